@@ -1,0 +1,54 @@
+"""Classifiers built on Bayes' rule, for tables with mixed columns, blanks and odd units."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from posteriori.errors import DataError, DataWarning, ModelFileError
+
+if TYPE_CHECKING:
+    from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
+    from posteriori.estimators.discriminant import LDA, QDA, RDA
+    from posteriori.estimators.loading import load
+    from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
+    from posteriori.selection.evaluation import Evaluation, evaluate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "LDA",
+    "QDA",
+    "RDA",
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "DataError",
+    "DataWarning",
+    "Evaluation",
+    "GaussianNB",
+    "ModelFileError",
+    "MultinomialNB",
+    "NaiveBayes",
+    "evaluate",
+    "load",
+]
+
+# Loaded on first use: scikit-learn and Numba take over a second, which `--help` must not pay.
+_HOMES = {
+    "estimators.counts": ("BernoulliNB", "ComplementNB", "MultinomialNB"),
+    "estimators.discriminant": ("LDA", "QDA", "RDA"),
+    "estimators.loading": ("load",),
+    "estimators.naive": ("CategoricalNB", "GaussianNB", "NaiveBayes"),
+    "selection.evaluation": ("Evaluation", "evaluate"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

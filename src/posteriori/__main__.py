@@ -1,0 +1,6 @@
+"""`python -m posteriori`."""
+
+from posteriori.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""The errors and notices that users see."""
+
+import sys
+import warnings
+from collections.abc import Collection
+from itertools import islice
+from types import FrameType
+
+
+class DataError(ValueError):
+    """A fault in the data. The message names the place and the remedy."""
+
+
+class CellTypeError(DataError, TypeError):
+    """A cell that holds no plain value. scikit-learn expects a `TypeError` for it."""
+
+
+class ModelFileError(DataError):
+    """A model file that is damaged, is no model file, or comes from a newer release."""
+
+
+class DataWarning(UserWarning):
+    """A notice about the data, such as a column or some rows that were left out."""
+
+
+def notify(message: str) -> None:
+    """Issue a notice that points at the first line outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("posteriori.", "functools")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
+
+
+def listing(values: Collection[object], most: int = 6) -> str:
+    """The first few values, quoted, and how many more there are."""
+    shown = ", ".join(shorten(value) for value in islice(values, most))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def shorten(value: object) -> str:
+    """A value as it stands in a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as '1 row' or '2,000 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,99 @@
+"""Runs chunks of rows on threads, with results that do not depend on how many there are."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+class _BlasHold:
+    """Holds BLAS to one thread. The setting is global, so callers share one hold."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limiter: Any = None
+        self._allowed = 1
+
+    @contextmanager
+    def __call__(self) -> Iterator[int]:
+        """Yields the number of threads that the process was allowed before the hold."""
+        with self._lock:
+            if not self._holders:
+                # threadpoolctl, joblib, Dask and Spark all state their limits through these pools.
+                limits = [library.num_threads for library in _controller().lib_controllers]
+                self._allowed = min([_cores(), *filter(None, limits)])
+                self._limiter = _controller().limit(limits=1, user_api="blas")
+            self._holders += 1
+        try:
+            yield self._allowed
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limiter.restore_original_limits()
+
+
+single_threaded_blas = _BlasHold()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=single_threaded_blas.reset)
+
+
+def cut(n_rows: int, most: int) -> list[slice]:
+    """Equal chunks of at most `most` rows: one, or an even number, to end together."""
+    if n_rows <= most:
+        return [slice(0, n_rows)]
+    n_chunks = min(n_rows, 2 * -(-n_rows // (2 * max(most, 1))))
+    edges = [n_rows * i // n_chunks for i in range(n_chunks + 1)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def run(
+    task: Callable[[slice], Result], chunks: Sequence[slice], n_jobs: int | None
+) -> Iterator[Result]:
+    """The task's result for each chunk, in order.
+
+    The pool lives for this call alone, which keeps it safe under `fork` and under callers' own
+    threads. Few chunks are in flight at a time, so unread results never pile up.
+    """
+    with single_threaded_blas() as allowed:
+        if n_jobs is None:
+            n_jobs = allowed
+        elif n_jobs < 0:
+            n_jobs = max(1, allowed + 1 + n_jobs)
+        workers = min(n_jobs, len(chunks))
+        if workers == 1:
+            yield from map(task, chunks)
+            return
+        with ThreadPoolExecutor(workers, thread_name_prefix="posteriori") as pool:
+            pending: deque[Future[Result]] = deque()
+            for chunk in chunks:
+                pending.append(pool.submit(task, chunk))
+                if len(pending) > 2 * workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
