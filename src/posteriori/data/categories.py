@@ -1,0 +1,76 @@
+"""Finds the values in a table's category columns, and turns the cells into codes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array, Bools, Ints
+from posteriori.data.table import Reader, Storage, Table
+from posteriori.kernels import cells, threads
+
+_CHUNK_CELLS = 2**20
+
+
+class Categories:
+    """The category columns of one table. `values[i]` lists what the i-th one holds."""
+
+    def __init__(self, table: Table, columns: Ints, n_jobs: int | None) -> None:
+        self._table, self._columns = table, columns
+        self._small = table.storage[columns] == Storage.NUMBER
+        seen, other = self._mark_small(n_jobs)
+        self._small[self._small] = ~other
+        marked = iter(seen[~other])
+        self.values: list[list[Any]] = [
+            np.flatnonzero(next(marked)).tolist() if small else table.distinct(column).values
+            for column, small in zip(columns.tolist(), self._small, strict=True)
+        ]
+
+    def _mark_small(self, n_jobs: int | None) -> tuple[Bools, Bools]:
+        columns = self._columns[self._small]
+        seen = np.zeros((len(columns), cells.SMALL + 1), bool)
+        if len(columns):
+            read = self._table.native(columns)
+
+            def mark(rows: slice) -> Bools:
+                own = np.zeros_like(seen)
+                cells.mark_small(_for_kernel(read(rows)), own)
+                return own
+
+            chunks = threads.cut(self._table.n_rows, _CHUNK_CELLS // len(columns))
+            for own in threads.run(mark, chunks, n_jobs):
+                seen |= own
+        return seen[:, :-1], seen[:, -1]
+
+    def reader(self, codes: Sequence[Sequence[int]]) -> Reader:
+        """Reads the columns with `codes[i][v]` in place of `values[i][v]`, and -1 for a blank."""
+        small = np.flatnonzero(self._small)
+        lookup = np.full((len(small), cells.SMALL), -1, np.int32)
+        for row, i in enumerate(small.tolist()):
+            lookup[row, self.values[i]] = codes[i]
+        read_small = self._table.native(self._columns[small])
+        others = {
+            i: (np.array([*codes[i], -1], np.int32), self._table.distinct(self._columns[i]).codes)
+            for i in np.flatnonzero(~self._small).tolist()
+        }
+
+        def read(rows: slice) -> Ints:
+            found = np.empty((rows.stop - rows.start, len(small)), np.int32)
+            if len(small):
+                cells.look_up_small(_for_kernel(read_small(rows)), lookup, found.reshape(-1))
+            if not others:
+                return found
+            block = np.empty((len(found), len(self._columns)), np.int32)
+            block[:, small] = found
+            for i, (recoded, own) in others.items():
+                block[:, i] = recoded[own[rows]]
+            return block
+
+        return read
+
+
+def _for_kernel(block: Array) -> Array:
+    """Flat, and of two types only, so that the kernels compile twice at most."""
+    return np.ascontiguousarray(block, np.float64 if block.dtype.kind == "f" else np.int64).reshape(
+        -1
+    )

@@ -1,0 +1,128 @@
+"""Reads and checks class labels and row weights."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.data.categories import Categories
+from posteriori.data.table import ArrayTable, FrameTable, Table, as_array
+from posteriori.data.values import is_boolean
+from posteriori.errors import DataError, listing, shorten
+
+_HEAVIEST = 1e18  # leaves room for sums of weighted squares
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The sorted classes, and each row's position among them; -1 is blank."""
+
+    classes: Array
+    codes: Ints
+
+    def take(self, rows: Ints | Bools) -> "Labels":
+        """Only these rows, none of them blank, and only their classes."""
+        codes = self.codes[rows]
+        present = np.bincount(codes, minlength=len(self.classes)) > 0
+        return Labels(self.classes[present], (np.cumsum(present) - 1).astype(np.int32)[codes])
+
+
+def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
+    """Labels from a list, an array or a series. They keep their type."""
+    table, dtype = _as_column(y)
+    found = Categories(table, np.array([0]), n_jobs)
+    values = found.values[0]
+    families = {_family(value) for value in values}
+    if len(families) > 1:
+        examples = {_family(value): value for value in values}.values()
+        raise DataError(
+            f"The labels mix types, such as {listing(examples)}. Make them all of one type."
+        )
+    if families == {"numbers"}:
+        fractions = [value for value in values if not float(value).is_integer()]
+        if fractions:
+            raise DataError(
+                f"Unknown label type: continuous. The labels include {listing(fractions, 3)}. "
+                "A classifier needs classes: whole numbers, strings or booleans."
+            )
+    plain = np.array(values, dtype if dtype.kind != "O" or families == {"strings"} else None)
+    classes, codes = np.unique(plain, return_inverse=True)
+    return Labels(classes, found.reader([codes.tolist()])(slice(0, table.n_rows))[:, 0])
+
+
+def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
+    series = (
+        y if isinstance(y, nw.Series) else nw.from_native(y, series_only=True, pass_through=True)
+    )
+    if isinstance(series, nw.Series):
+        series = series.alias("y")
+        dtype = series.drop_nulls().head(1).to_numpy().dtype
+        dtype = np.dtype(object) if dtype.kind == "U" else dtype  # as wide as the first label only
+        table: Table = FrameTable(series.to_frame())
+    else:
+        array = as_array(y)
+        if array.ndim == 2 and array.shape[1] == 1:
+            from sklearn.exceptions import DataConversionWarning
+
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        elif array.ndim != 1:
+            raise DataError(f"y should be a 1d array of labels, but its shape is {array.shape}.")
+        dtype, table = array.dtype, ArrayTable(array.reshape(-1, 1))
+    if dtype.kind not in "biufUOT":
+        raise DataError(f"Labels are whole numbers, strings or booleans, not {dtype}.")
+    return table, np.dtype(object) if dtype.kind == "T" else dtype
+
+
+def _family(label: Any) -> str:
+    if isinstance(label, str):
+        return "strings"
+    if is_boolean(label):
+        return "booleans"
+    if isinstance(label, int | float | np.integer | np.floating):
+        return "numbers"
+    raise DataError(f"Labels are whole numbers, strings or booleans, not {shorten(label)}.")
+
+
+def unite_classes(ours: Array, theirs: Array) -> Array:
+    """The sorted labels of both, in the type of the first where that holds them all."""
+    if not len(ours) or not len(theirs):
+        return ours if len(ours) else theirs
+    if _family(ours[0]) != _family(theirs[0]):
+        raise DataError(
+            f"The model's labels are {_family(ours[0])} ({listing(ours.tolist())}), but the new "
+            f"ones are {_family(theirs[0])} ({listing(theirs.tolist())}). Convert the new ones."
+        )
+    united = np.array(sorted({*ours.tolist(), *theirs.tolist()}), object)
+    if ours.dtype.kind == "U":
+        return united.astype(str)
+    try:
+        same_type = united.astype(ours.dtype)
+    except OverflowError:
+        return np.array(united.tolist())
+    return same_type if (same_type == united).all() else np.array(united.tolist())
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """One finite weight of 0 or more for each row."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError("sample_weight must hold numbers, one for each row.") from error
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise DataError(f"sample_weight has the shape {weights.shape}, but X has {n_rows:,} rows.")
+    valid = (weights >= 0) & (weights <= _HEAVIEST)
+    if not valid.all():
+        row = int(np.argmin(valid))
+        raise DataError(
+            f"sample_weight is {weights[row]} in row {row}. Weights count as repeated rows, so "
+            f"they cannot be negative, blank or above {_HEAVIEST:g}."
+        )
+    return np.ascontiguousarray(weights)
