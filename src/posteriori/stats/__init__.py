@@ -1,0 +1,1 @@
+"""Sums over rows that add, subtract and follow their schema as it grows."""

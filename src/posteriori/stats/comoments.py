@@ -1,0 +1,206 @@
+"""The scatter between columns, for the models with a full covariance."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.schema import Move, Schema, moved
+from posteriori.kernels import sums
+from posteriori.kernels.moments import write_residuals
+from posteriori.stats.moments import Moments, ratio
+from posteriori.stats.statistic import (
+    ACCURACY,
+    ROUNDING,
+    never_learned,
+    refuse_inexact,
+    reserve,
+)
+
+_PIECE_CELLS = 2**15  # residuals go from the kernel to BLAS without leaving the cache
+_PIECE_ROWS = 512
+
+
+class Summable(Protocol):
+    """Comoments, or the rows that stand in for them while they are few."""
+
+    def summed(self, schema: Schema) -> "Comoments": ...
+
+
+def rows_by_class(batch: LabelledBatch) -> list[Ints]:
+    """The positions of each class's rows."""
+    starts = np.zeros(len(batch.schema.classes) + 2, np.int64)
+    order = np.empty(len(batch), np.int64)
+    sums.order_by_class(batch.labels, starts, order)
+    return [order[start:stop] for start, stop in pairwise(starts[:-1].tolist())]
+
+
+def residuals(features: Floats, rows: Ints, batch: LabelledBatch, moments: Moments) -> Floats:
+    """These rows less their class's mean, times the root of their weight, with 0 for blanks."""
+    out = np.empty((len(rows), features.shape[1]))
+    write_residuals(features, rows, batch.labels, batch.weights, moments.mean, moments.residue, out)
+    return out
+
+
+@dataclass(frozen=True)
+class Comoments:
+    """Products of deviations from the class means, over the rows in which both cells are filled.
+
+    When two sets of rows join, their means move, and with blanks each pair of features moves over
+    its own rows. `pairs` and `drift` hold what that takes. They are kept for *groups* of features
+    that have always been blank together, so a table without blanks has one group and pays nothing.
+    """
+
+    reveals: ClassVar[str] = f"{Moments.reveals}; covariances"
+
+    by_class: bool
+    moments: Moments
+    scatter: Floats  # (classes, or 1 if pooled) x features x features
+    peak: Floats  # as in `Moments`, for the diagonals of `scatter`
+    groups: Ints  # the group of each feature
+    pairs: Floats  # classes x groups x groups: the weight of the rows in which both are filled
+    drift: Floats  # classes x features x groups: the sum of deviations where the group is filled
+
+    @staticmethod
+    def size(schema: Schema, by_class: bool, n_groups: int = 1) -> int:
+        n_classes, width = len(schema.classes), len(schema.feature_owners)
+        return (n_classes if by_class else 1) * width**2 + n_classes * n_groups * (width + n_groups)
+
+    @classmethod
+    def gather(cls, batch: LabelledBatch, by_class: bool) -> "Comoments":
+        schema = batch.schema
+        reserve(cls.size(schema, by_class), schema)
+        features = batch.features()
+        n_classes, width = len(schema.classes), features.shape[1]
+        moments = Moments.gather(features, batch, "features")
+        has_blanks = width > 0 and batch.has_blanks
+        keys = np.zeros(width, int)
+        if has_blanks:
+            keys = np.where(np.isnan(features).any(axis=0), schema.feature_owners, -1)
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        reserve(cls.size(schema, by_class, len(firsts)), schema)
+
+        scatter = np.zeros((n_classes if by_class else 1, width, width))
+        pairs = np.zeros((n_classes, len(firsts), len(firsts)))
+        drift = np.zeros((n_classes, width, len(firsts)))
+        step = max(_PIECE_CELLS // max(width, 1), _PIECE_ROWS)
+        parts = rows_by_class(batch) if by_class or has_blanks else [np.arange(len(batch))]
+        for k, part in enumerate(parts):
+            for start in range(0, len(part), step):
+                rows = part[start : start + step]
+                piece = residuals(features, rows, batch, moments)
+                scatter[k if by_class else 0] += piece.T @ piece
+                if has_blanks:
+                    filled = ~np.isnan(features[rows][:, firsts]) * np.sqrt(
+                        batch.weights[rows, None]
+                    )
+                    pairs[k] += filled.T @ filled
+                    drift[k] += piece.T @ filled
+        if not has_blanks:
+            pairs += moments.count[:, :1, None]
+        return cls(by_class, moments, scatter, np.zeros(scatter.shape[:2]), groups, pairs, drift)
+
+    def _about(self, moments: Moments, groups: Ints, own: Ints) -> "Comoments":
+        """The sums about other means, under finer groups, each part of the group `own` of this."""
+        offsets = self.moments.offset_from(moments)
+        pairs, drift = self.pairs[:, own][:, :, own], self.drift[:, :, own]
+        if len(own) == 1:
+            rows = offsets * np.sqrt(pairs[:, 0])
+            extra = rows[:, :, None] * rows[:, None, :] if self.by_class else rows.T @ rows
+            scatter: Floats = self.scatter + extra
+        else:
+            scatter = self.scatter.copy()
+            for k, offset in enumerate(offsets):
+                step = pairs[k, groups] * offset[:, None]
+                half = (drift[k] + step / 2)[:, groups] * offset
+                scatter[k if self.by_class else 0] += half + half.T
+                drift[k] += step
+        return Comoments(self.by_class, moments, scatter, self.peak, groups, pairs, drift)
+
+    def _aligned(
+        self, other: "Comoments", moments: Moments, schema: Schema
+    ) -> tuple["Comoments", "Comoments"]:
+        n_theirs = other.pairs.shape[1]
+        both, groups = np.unique(self.groups * n_theirs + other.groups, return_inverse=True)
+        reserve(self.size(schema, self.by_class, len(both)), schema)
+        ours, theirs = np.divmod(both, n_theirs)
+        return self._about(moments, groups, ours), other._about(moments, groups, theirs)
+
+    def plus(self, other: "Summable", schema: Schema) -> "Comoments":
+        other = other.summed(schema)
+        a, b = self._aligned(other, self.moments.plus(other.moments, schema), schema)
+        return replace(
+            a,
+            scatter=a.scatter + b.scatter,
+            peak=a.peak + b.peak,
+            pairs=a.pairs + b.pairs,
+            drift=a.drift + b.drift,
+        )
+
+    def minus(self, other: "Summable", schema: Schema) -> "Comoments":
+        other = other.summed(schema)
+        a, b = self._aligned(other, self.moments.minus(other.moments, schema), schema)
+        varies = ~a.moments.constant
+        kept: Bools = varies if self.by_class else varies.any(axis=0, keepdims=True)
+        scatter = (a.scatter - b.scatter) * (kept[:, :, None] & kept[:, None, :])
+        peak = (a.peak + np.diagonal(a.scatter, axis1=1, axis2=2)) * kept
+        diagonal = np.diagonal(scatter, axis1=1, axis2=2)
+        refuse_inexact(ROUNDING * peak > ACCURACY * diagonal, schema, "features")
+        pairs = a.pairs - b.pairs
+        if (pairs < -ACCURACY * a.pairs.max(initial=0)).any():
+            raise never_learned("no rows had their pattern of blanks")
+        if not all(map(_could_be_scatter, scatter, kept)):
+            raise never_learned("no rows had those combinations of values")
+        drift = (a.drift - b.drift) * varies[:, :, None]
+        return replace(a, scatter=scatter, peak=peak, pairs=np.maximum(pairs, 0), drift=drift)
+
+    def moved(self, move: Move) -> "Comoments":
+        used, groups = np.unique(moved(self.groups, move.siblings, fill=-1), return_inverse=True)
+        reserve(self.size(move.schema, self.by_class, len(used)), move.schema)
+        classes = move.classes if self.by_class else None
+        return Comoments(
+            self.by_class,
+            self.moments.moved(move),
+            moved(self.scatter, classes, move.features, move.features),
+            moved(self.peak, classes, move.features),
+            groups,
+            moved(self.pairs, move.classes, used, used),
+            moved(self.drift, move.classes, move.features, used),
+        )
+
+    def scaled(self, factor: float) -> "Comoments":
+        names = ("scatter", "peak", "pairs", "drift")
+        arrays = {name: getattr(self, name) * factor for name in names}
+        return replace(self, moments=self.moments.scaled(factor), **arrays)
+
+    def summed(self, schema: Schema) -> "Comoments":
+        return self
+
+    def fits(self, schema: Schema) -> bool:
+        n_classes, width = len(schema.classes), len(schema.feature_owners)
+        n_groups = self.pairs.shape[-1]
+        return (
+            self.moments.fits(schema)
+            and self.moments.weight.axis == "features"
+            and self.scatter.shape == (n_classes if self.by_class else 1, width, width)
+            and self.peak.shape == self.scatter.shape[:2]
+            and self.pairs.shape == (n_classes, n_groups, n_groups)
+            and self.drift.shape == (n_classes, width, n_groups)
+            and self.groups.shape == (width,)
+            and bool(((self.groups >= 0) & (self.groups < n_groups)).all())
+        )
+
+
+def _could_be_scatter(scatter: Floats, varies: Bools) -> bool:
+    """Sums of products of real rows have no negative eigenvalue."""
+    factor = ratio(varies.astype(float), np.sqrt(np.diagonal(scatter)))
+    try:
+        np.linalg.cholesky(
+            scatter * factor * factor[:, None] + 100 * ACCURACY * np.eye(len(factor))
+        )
+    except np.linalg.LinAlgError:
+        return False
+    return True

@@ -1,0 +1,117 @@
+"""Weighted counts by class: of rows, of levels, of flags and of the entries of a count matrix."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.blocks import Block, Sparse, blanks, without_blanks
+from posteriori.data.schema import Move, Schema, moved
+from posteriori.kernels import sums
+from posteriori.stats.statistic import SLACK, Axis, Statistic, owners, refuse_unlearned
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Sums of terms that are never negative. They are exact while the terms are whole numbers."""
+
+    reveals: ClassVar[str] = "counts by class"
+
+    axis: Axis
+    values: Floats  # classes x places
+    noise: Floats  # for each place, a bound on the error that removals of fractions have left
+
+    @classmethod
+    def of(cls, axis: Axis, values: Floats) -> "Counts":
+        return cls(axis, values, np.zeros(values.shape[1]))
+
+    def plus(self, other: "Counts", schema: Schema) -> "Counts":
+        return replace(self, values=self.values + other.values, noise=self.noise + other.noise)
+
+    def minus(self, other: "Counts", schema: Schema) -> "Counts":
+        inexact = (self.values % 1 != 0) | (other.values % 1 != 0) | (self.values > 2**53)
+        noise = np.maximum(self.noise, SLACK * np.max(self.values * inexact, axis=0, initial=0))
+        values = self.values - other.values
+        values[(other.values > 0) & (np.abs(values) <= noise)] = 0
+        refuse_unlearned(values < 0, schema, self.axis)
+        return replace(self, values=values, noise=noise)
+
+    def moved(self, move: Move) -> "Counts":
+        # Along the features, these count the rows that are not blank: so has a new level's column.
+        axes: dict[Axis, Ints] = {
+            "numbers": move.numbers,
+            "levels": move.levels,
+            "features": move.siblings,
+        }
+        places = axes.get(self.axis)
+        return Counts(
+            self.axis, moved(self.values, move.classes, places), moved(self.noise, places)
+        )
+
+    def scaled(self, factor: float) -> "Counts":
+        return replace(self, values=self.values * factor, noise=self.noise * factor)
+
+    def fits(self, schema: Schema) -> bool:
+        width = len(owners(schema, self.axis))
+        return self.values.shape == (len(schema.classes), width) and self.noise.shape == (width,)
+
+
+def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:
+    """The weight of each class, and by how much the weights below 1 fall short of it."""
+    values = np.zeros(len(batch.schema.classes))
+    shortfall = sums.add_classes(batch.labels, batch.weights, values)
+    return Counts.of("none", values[:, None]), shortfall
+
+
+def count_levels(batch: LabelledBatch) -> Counts:
+    values = np.zeros((len(batch.schema.classes), len(batch.schema.level_owners)))
+    if values.size:
+        sums.add_levels(batch.codes, batch.labels, batch.weights, values)
+    return Counts.of("levels", values)
+
+
+def count_flags(batch: LabelledBatch) -> dict[str, Statistic]:
+    """How often each numeric column holds 0, 1 and anything else."""
+    values = np.zeros((3, len(batch.schema.classes), len(batch.schema.numbers)))
+    if values.size:
+        sums.add_flags(batch.dense, batch.labels, batch.weights, values)
+    return {
+        name: Counts.of("numbers", own)
+        for name, own in zip(("zeros", "ones", "others"), values, strict=True)
+    }
+
+
+@dataclass(frozen=True)
+class Filled(Counts):
+    """The weight of each numeric column's filled cells: one place for all, until a blank is met."""
+
+    def moved(self, move: Move) -> "Filled":
+        places = move.numbers
+        if self.values.shape[1] == 1:
+            places = np.minimum(places, 0) if (places < 0).any() else np.array([0])
+        return replace(
+            self, values=moved(self.values, move.classes, places), noise=moved(self.noise, places)
+        )
+
+    def fits(self, schema: Schema) -> bool:
+        return super().fits(schema) or Counts("none", self.values, self.noise).fits(schema)
+
+
+def count_entries(block: Block, batch: LabelledBatch) -> dict[str, Statistic]:
+    """The sum of each column of a count matrix, and the weight of its filled cells."""
+
+    def add(block: Block) -> Floats:
+        values = np.zeros((len(batch.schema.classes), len(batch.schema.numbers)))
+        if isinstance(block, Sparse):
+            sums.add_sparse(*block, batch.labels, batch.weights, values)
+        else:
+            sums.add_dense(block, batch.labels, batch.weights, values)
+        return values
+
+    filled = weights = count_classes(batch)[0].values
+    if batch.has_blank_numbers:
+        filled, block = weights - add(blanks(block)), without_blanks(block)
+        filled[filled <= SLACK * weights] = 0
+    return {"totals": Counts.of("numbers", add(block)), "filled": Filled.of("numbers", filled)}

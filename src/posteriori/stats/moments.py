@@ -1,0 +1,212 @@
+"""The mean and scatter of each column in each class."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats
+from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.data.schema import Move, Schema, moved
+from posteriori.kernels.moments import sums_about
+from posteriori.stats.counts import Counts
+from posteriori.stats.statistic import (
+    ACCURACY,
+    ROUNDING,
+    SLACK,
+    Axis,
+    refuse_inexact,
+    refuse_unlearned,
+)
+
+_ARRAYS = ("mean", "residue", "scatter", "low", "high", "prints", "print_squares", "peak")
+_MANY_ROWS = 4096  # fewer are not worth compiling a second loop for
+_PILOT_ROWS = 16  # for each class
+_FLAT = 1e-9  # fingerprints whose variance is below this are all the same
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """`top / bottom`, or 0 where the bottom is not positive."""
+    return top / np.where(bottom > 0, bottom, np.inf)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Centred moments of the cells that are not blank. Every array is classes x columns.
+
+    A constant column is told by `low == high`, but those bounds cannot shrink when rows are
+    removed, and a scatter near zero may as well mean that an outlier took all the digits with it.
+    So each value also leaves a *fingerprint* between 0 and 1. Fingerprints have no outliers, so
+    their variance survives any removal, and it is zero only if the values are equal.
+    """
+
+    reveals: ClassVar[str] = (
+        "each class's means and variances, and its least and greatest values even if forgotten"
+    )
+
+    weight: Counts
+    mean: Floats
+    residue: Floats  # what `mean` lacks of the true mean; it keeps merges exact at large offsets
+    scatter: Floats  # the weighted sum of squared deviations from the mean
+    low: Floats
+    high: Floats
+    prints: Floats
+    print_squares: Floats
+    peak: Floats  # the sum of the scatters from which rows were removed; it bounds the error
+
+    @classmethod
+    def gather(cls, block: Floats, batch: LabelledBatch, axis: Axis) -> "Moments":
+        """Sums deviations from the mean of the first rows, and again if that proves far off."""
+        centre: Floats = np.zeros((len(batch.schema.classes), block.shape[1]))
+        first = slice(_PILOT_ROWS * len(centre))
+        plain = len(block) > _MANY_ROWS and (batch.weights == 1).all()
+        for rows in (first, slice(None), slice(None), slice(None)):
+            if plain:
+                sums = sums_about(centre, block[rows], batch.labels[rows], None)
+                plain = not np.isnan(sums).any()
+            if not plain:
+                sums = sums_about(centre, block[rows], batch.labels[rows], batch.weights[rows])
+            _, count, drift, squares, low, high, prints, print_squares = sums
+            if low.min(initial=0) < -LARGEST or high.max(initial=0) > LARGEST:
+                batch.check()
+            varies = low < high
+            shift = ratio(drift, count) * varies
+            centre, residue = _two_sum(np.where(low == high, low, centre), shift)
+            scatter = np.maximum(squares - drift * shift, 0) * varies
+            if rows is not first and (squares * varies <= 4 * scatter).all():
+                break
+        # Fingerprints are kept less 1, so that those of a new level's zeros are zero.
+        print_squares += count - 2 * prints
+        prints -= count
+        weight, peak = Counts.of(axis, count), np.zeros_like(count)
+        return cls(weight, centre, residue, scatter, low, high, prints, print_squares, peak)
+
+    @property
+    def count(self) -> Floats:
+        return self.weight.values
+
+    @property
+    def constant(self) -> Bools:
+        """Where there is one value at most."""
+        spread = self.print_squares - self.prints * ratio(self.prints, self.count)
+        flat = (spread <= _FLAT * self.count) & (self.scatter <= SLACK * self.peak)
+        return flat | (self.low >= self.high)
+
+    def offset_from(self, other: "Moments") -> Floats:
+        """This mean less the other's, where both have one."""
+        offset = (self.mean - other.mean) + (self.residue - other.residue)
+        return np.where((self.count > 0) & (other.count > 0), offset, 0)
+
+    def total(self) -> "Moments":
+        """The moments of all classes together, as one class."""
+
+        def add(array: Floats) -> Floats:
+            return array.sum(axis=0, keepdims=True)
+
+        count = add(self.count)
+        heaviest = np.take_along_axis(self.mean, self.count.argmax(axis=0)[None], axis=0)
+        offsets = (self.mean - heaviest) + self.residue
+        shift = ratio(add(self.count * offsets), count)
+        return Moments(
+            Counts.of(self.weight.axis, count),
+            *_two_sum(heaviest, shift),
+            add(self.scatter + self.count * (offsets - shift) ** 2),
+            self.low.min(axis=0, keepdims=True),
+            self.high.max(axis=0, keepdims=True),
+            add(self.prints),
+            add(self.print_squares),
+            add(self.peak),
+        )
+
+    def _combine(self, other: "Moments", weight: Counts, sign: int) -> "Moments":
+        """Chan's formula, which removes rows when the sign is -1."""
+        offset = other.offset_from(self)
+        share = sign * ratio(other.count, weight.values)
+        ours = self.count > 0
+        mean, residue = _two_sum(
+            np.where(ours, self.mean, other.mean),
+            np.where(ours, self.residue + offset * share, other.residue),
+        )
+        return Moments(
+            weight,
+            mean,
+            residue,
+            self.scatter + sign * other.scatter + offset**2 * self.count * share,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            self.prints + sign * other.prints,
+            self.print_squares + sign * other.print_squares,
+            self.peak + other.peak,
+        )
+
+    def plus(self, other: "Moments", schema: Schema) -> "Moments":
+        return self._combine(other, self.weight.plus(other.weight, schema), 1)
+
+    def minus(self, other: "Moments", schema: Schema) -> "Moments":
+        axis = self.weight.axis
+        rest = self._combine(other, self.weight.minus(other.weight, schema), -1)
+        rest = replace(rest, peak=rest.peak + np.where(other.count > 0, self.scatter, 0))
+        emptied = rest.count == 0
+
+        # The sums that remain must be those of some rows, inside the bounds of what was learned.
+        spread = rest.print_squares - rest.prints * ratio(rest.prints, rest.count)
+        print_slack = ACCURACY * self.count
+        refuse_unlearned(
+            (other.low < self.low)
+            | (other.high > self.high)
+            | (rest.scatter < -ACCURACY * rest.peak)
+            | (spread < -print_slack)
+            | emptied & (np.maximum(abs(rest.prints), abs(rest.print_squares)) > print_slack),
+            schema,
+            axis,
+        )
+
+        constant = rest.constant
+        mean_error = ROUNDING * np.sqrt(
+            ratio(rest.peak, rest.count) * ratio(self.count, rest.count)
+        )
+        zero = constant & (abs(rest.mean) <= mean_error) & (abs(rest.prints) <= _FLAT * self.count)
+        lost = np.where(
+            constant,
+            ~zero & (mean_error > ACCURACY * abs(rest.mean)),
+            ROUNDING * rest.peak > ACCURACY * rest.scatter,
+        )
+        refuse_inexact(lost & ~emptied, schema, axis)
+
+        def cleared(array: Floats, where: Bools = emptied, fill: float = 0) -> Floats:
+            return np.where(where | emptied, fill, array)
+
+        return Moments(
+            rest.weight,
+            cleared(rest.mean, zero),
+            cleared(rest.residue, zero),
+            cleared(rest.scatter, constant),
+            cleared(rest.low, fill=np.inf),
+            cleared(rest.high, fill=-np.inf),
+            cleared(rest.prints),
+            cleared(rest.print_squares),
+            cleared(rest.peak),
+        )
+
+    def moved(self, move: Move) -> "Moments":
+        weight = self.weight.moved(move)
+        places = move.numbers if weight.axis == "numbers" else move.features
+        arrays = {name: moved(getattr(self, name), move.classes, places) for name in _ARRAYS}
+        arrays["low"][weight.values == 0] = np.inf
+        arrays["high"][weight.values == 0] = -np.inf
+        return Moments(weight, **arrays)
+
+    def scaled(self, factor: float) -> "Moments":
+        names = ("scatter", "prints", "print_squares", "peak")
+        arrays = {name: getattr(self, name) * factor for name in names}
+        return replace(self, weight=self.weight.scaled(factor), **arrays)
+
+    def fits(self, schema: Schema) -> bool:
+        shapes = {getattr(self, name).shape for name in _ARRAYS}
+        return self.weight.fits(schema) and shapes == {self.count.shape}
+
+
+def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The rounded sum, and what the rounding lost."""
+    total = a + b
+    return total, b - (total - a)

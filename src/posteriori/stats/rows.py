@@ -1,0 +1,122 @@
+"""The rows themselves: the smaller statistic while they are fewer than the columns."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.data.schema import Move, Schema, moved
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.statistic import SLACK, Statistic, never_learned, reserve
+
+
+def spread_size(schema: Schema, n_rows: int, by_class: bool) -> int:
+    """How many numbers `gather_spread` needs."""
+    width = len(schema.feature_owners)
+    return n_rows * width if n_rows < width else Comoments.size(schema, by_class)
+
+
+def gather_spread(batch: LabelledBatch, by_class: bool) -> "Rows | Comoments":
+    """What a full covariance is estimated from, in its smaller form."""
+    if len(batch) >= len(batch.schema.feature_owners):
+        return Comoments.gather(batch, by_class)
+    batch.check()
+    return Rows(
+        by_class, batch.dense.copy(), batch.codes, batch.labels.copy(), batch.weights.copy()
+    )
+
+
+def within_scatter(spread: Statistic, schema: Schema) -> Floats:
+    """The pooled scatter, from either form."""
+    assert isinstance(spread, Rows | Comoments)
+    return spread.summed(schema).scatter.sum(axis=0)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Stands in for `Comoments`, and turns into them once there are as many rows as features."""
+
+    reveals: ClassVar[str] = "the training rows themselves, as they are fewer than the columns"
+
+    by_class: bool
+    numbers: Floats
+    codes: Ints
+    labels: Ints
+    weights: Floats
+
+    def batch(self, schema: Schema) -> LabelledBatch:
+        return LabelledBatch(schema, -LARGEST, self.numbers, self.codes, self.labels, self.weights)
+
+    def summed(self, schema: Schema) -> Comoments:
+        return Comoments.gather(self.batch(schema), self.by_class)
+
+    def plus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
+        if isinstance(other, Comoments):
+            return other.plus(self, schema)
+        n_rows = len(self.labels) + len(other.labels)
+        reserve(spread_size(schema, n_rows, self.by_class), schema)
+        both = Rows(
+            self.by_class,
+            np.concatenate([self.numbers, other.numbers]),
+            np.concatenate([self.codes, other.codes]),
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self.weights, other.weights]),
+        )
+        return both if n_rows < len(schema.feature_owners) else both.summed(schema)
+
+    def minus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
+        if isinstance(other, Comoments):
+            return self.summed(schema).minus(other, schema)
+        places = defaultdict(list)
+        for i, key in enumerate(self._keys()):
+            places[key].append(i)
+        weights = self.weights.copy()
+        for row, (key, weight) in enumerate(zip(other._keys(), other.weights, strict=True)):
+            owed = weight
+            for i in places[key]:
+                taken = min(owed, weights[i])
+                weights[i] -= taken
+                owed -= taken
+            if owed > SLACK * weight:
+                raise never_learned(f"the model holds no row like row {row}")
+        kept = weights > SLACK * self.weights
+        return Rows(
+            self.by_class, self.numbers[kept], self.codes[kept], self.labels[kept], weights[kept]
+        )
+
+    def _keys(self) -> Iterator[tuple[int, bytes, bytes]]:
+        for label, numbers, codes in zip(self.labels, self.numbers, self.codes, strict=True):
+            # NaN and zero each have several bit patterns.
+            yield int(label), np.nan_to_num(numbers + 0.0, nan=np.inf).tobytes(), codes.tobytes()
+
+    def moved(self, move: Move) -> "Rows":
+        return Rows(
+            self.by_class,
+            moved(self.numbers, None, move.numbers, fill=np.nan),
+            moved(_recoded(self.codes, move.levels), None, move.categories, fill=-1),
+            _recoded(self.labels, move.classes),
+            self.weights,
+        )
+
+    def scaled(self, factor: float) -> "Rows":
+        return replace(self, weights=self.weights * factor)
+
+    def fits(self, schema: Schema) -> bool:
+        n_rows = len(self.labels)
+        return (
+            self.numbers.shape == (n_rows, len(schema.numbers))
+            and self.codes.shape == (n_rows, len(schema.levels))
+            and self.weights.shape == self.labels.shape == (n_rows,)
+            and bool(((self.labels >= 0) & (self.labels < len(schema.classes))).all())
+        )
+
+
+def _recoded(codes: Ints, places: Ints) -> Ints:
+    """Old codes as new ones, given each new one's old place. A blank stays -1."""
+    new = np.full(max(codes.max(initial=-1), places.max(initial=-1)) + 2, -1, np.int32)
+    new[places[places >= 0]] = np.flatnonzero(places >= 0)
+    return new[codes]

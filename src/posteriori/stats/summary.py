@@ -1,0 +1,126 @@
+"""A schema with its statistics: all that a model has learned."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from typing import TypeAlias, TypeVar
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.encoding import Encoded, Examples
+from posteriori.data.schema import Move, Schema
+from posteriori.errors import listing
+from posteriori.kernels import threads
+from posteriori.stats.counts import Counts, count_classes, count_levels
+from posteriori.stats.statistic import Statistic, never_learned, reserve
+
+Gather: TypeAlias = Callable[[LabelledBatch], Mapping[str, Statistic]]
+Part = TypeVar("Part")
+
+_CHUNK_ROWS = 2**16  # keeps the rounding of a plain running sum within SLACK
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Adds and subtracts by column name, level and label."""
+
+    schema: Schema
+    parts: Mapping[str, Statistic]
+    n_rows: int
+    shortfall: float  # by how much the weights that are below 1 fall short of it, in all
+
+    @classmethod
+    def gather(cls, examples: Examples, gather: Gather, size: int, n_jobs: int | None) -> "Summary":
+        """One threaded pass. `size` is the count of numbers in the statistics.
+
+        Chunks depend on the table alone and are added in order, so every bit of the result is the
+        same for any number of threads.
+        """
+        schema = examples.rows.schema
+        reserve(size, schema)
+
+        def summarise(rows: slice) -> Summary:
+            batch = examples.batch(rows)
+            classes, shortfall = count_classes(batch)
+            parts = {"classes": classes, "levels": count_levels(batch), **gather(batch)}
+            return cls(schema, parts, len(batch), shortfall)
+
+        return reduce(add, threads.run(summarise, _chunks(examples.rows, size), n_jobs))
+
+    def part(self, name: str, kind: type[Part]) -> Part:
+        part = self.parts[name]
+        assert isinstance(part, kind)
+        return part
+
+    def counts(self, name: str) -> Floats:
+        return self.part(name, Counts).values
+
+    @property
+    def class_weights(self) -> Floats:
+        return self.counts("classes")[:, 0]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.class_weights.any()
+
+    def under(self, schema: Schema) -> "Summary":
+        """The same statistics, laid out along another schema's axes."""
+        move = Move.between(self.schema, schema)
+        parts = {name: part.moved(move) if move else part for name, part in self.parts.items()}
+        return replace(self, schema=schema, parts=parts)
+
+    def __add__(self, other: "Summary") -> "Summary":
+        if other.schema is not self.schema:
+            schema = self.schema.unite(other.schema)
+            return self.under(schema) + other.under(schema)
+        if other.is_empty:
+            return self
+        parts = {
+            name: part.plus(other.parts[name], self.schema) for name, part in self.parts.items()
+        }
+        return Summary(
+            self.schema, parts, self.n_rows + other.n_rows, self.shortfall + other.shortfall
+        )
+
+    def __sub__(self, other: "Summary") -> "Summary":
+        """Also drops the levels and classes that have no rows left, as a new fit would."""
+        if other.is_empty:
+            return self
+        schema = self.schema
+        _refuse_news(schema, schema.unite(other.schema))
+        removed = other.under(schema).parts
+        parts = {name: self.parts[name].minus(removed[name], schema) for name in removed}
+        rest = Summary(schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall)
+        return rest.under(schema.keep(rest.class_weights > 0, rest.counts("levels").any(axis=0)))
+
+    def at_full_weight(self) -> "Summary":
+        """Scales weights that total less than the number of rows up to that number."""
+        weight = self.class_weights.sum()
+        # Two equal rows may have been forgotten as one of weight 2, which leaves n_rows too high.
+        factor = min(self.n_rows, weight + self.shortfall) / weight
+        if factor <= 1:
+            return self
+        return replace(self, parts={name: part.scaled(factor) for name, part in self.parts.items()})
+
+
+def _chunks(rows: Encoded, size: int) -> list[slice]:
+    """Enough chunks to share out, each large enough to pay for the Python around it."""
+    width = max(rows.cells_in_a_row, 1)
+    n_chunks, most_cells = (16, 2**22) if rows.in_place else (32, 2**20)  # copies must stay small
+    cells = min(max(rows.n_rows * width // n_chunks, 2**18), most_cells)
+    # A chunk outweighs its statistics, or adding them would take longer than gathering them.
+    return threads.cut(rows.n_rows, max(min(cells // width, _CHUNK_ROWS), 8 * size // width))
+
+
+def _refuse_news(known: Schema, united: Schema) -> None:
+    labels = set(united.classes.tolist()) - set(known.classes.tolist())
+    if labels:
+        raise never_learned(f"the model has no class {listing(sorted(labels))}")
+    for column, was, now in zip(known.columns, known.kinds, united.kinds, strict=True):
+        if was != now:
+            raise never_learned(f"column {column!r} has always been blank")
+    for column, codes in united.level_codes.items():
+        levels = [level for level in codes if level not in known.level_codes[column]]
+        if levels:
+            raise never_learned(f"column {column!r} has never held {listing(levels)}")
