@@ -1,0 +1,1 @@
+"""Statistics in, frozen model out. Smoothing, shrinkage and priors enter only here."""

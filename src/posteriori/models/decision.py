@@ -1,0 +1,104 @@
+"""Bayes' rule: from likelihoods, priors and costs to probabilities and decisions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.errors import listing, shorten
+
+
+class Likelihood(Protocol):
+    """The distribution of the columns in each class. Results are rows x classes."""
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        """log p(x | class), with blanks summed or integrated out."""
+
+    def scores(self, batch: Batch) -> Floats:
+        """The same up to a constant for each row, which may be cheaper and more exact."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What the user believes and stands to lose, in the order of the classes."""
+
+    priors: Floats
+    log_priors: Floats
+    costs: Floats | None  # true class x predicted class
+
+    @classmethod
+    def of(cls, priors: Any, costs: Any, classes: Array, weights: Floats) -> "Decision":
+        labels = classes.tolist()
+        shares = _priors(priors, labels, weights)
+        with np.errstate(divide="ignore"):
+            return cls(shares, np.log(shares), None if costs is None else _costs(costs, labels))
+
+    def choose(self, log_odds: Floats) -> Ints:
+        """The class of least expected cost for each row, or the first of several."""
+        if self.costs is None:
+            return log_odds.argmax(axis=1)
+        return (np.exp(log_odds) @ self.costs).argmin(axis=1)
+
+
+def _priors(priors: Any, labels: list[Any], weights: Floats) -> Floats:
+    if priors is None:
+        return weights / weights.sum()
+    if isinstance(priors, str):
+        if priors != "uniform":
+            raise ValueError(
+                f"priors must be None, 'uniform', a sequence or a dict by label, not {priors!r}."
+            )
+        priors = [1] * len(labels)
+    if hasattr(priors, "keys"):  # a dict, or a pandas series such as that of `value_counts`
+        given = dict(priors)
+        _refuse_unknown("priors", given, labels)
+        absent = [label for label in labels if label not in given]
+        if absent:
+            raise ValueError(f"priors lacks the class {listing(absent)}. Give one for each class.")
+        priors = [given[label] for label in labels]
+    shares = _amounts("priors", priors, (len(labels),), labels)
+    shares = shares * (weights > 0)  # a declared class has no likelihood until it has rows
+    if not shares.any():
+        raise ValueError("priors must be above zero for at least one class that has rows.")
+    return shares / shares.sum()
+
+
+def _costs(costs: Any, labels: list[Any]) -> Floats:
+    if hasattr(costs, "columns") and hasattr(costs, "stack"):  # a labelled pandas table
+        costs = dict(costs.stack())
+    if isinstance(costs, Mapping):
+        matrix = (1 - np.eye(len(labels))).tolist()
+        for pair, cost in costs.items():
+            if not isinstance(pair, tuple) or len(pair) != 2:
+                raise ValueError(f"The keys of costs are pairs (true, predicted), not {pair!r}.")
+            _refuse_unknown("costs", pair, labels)
+            matrix[labels.index(pair[0])][labels.index(pair[1])] = cost
+        costs = matrix
+    return _amounts("costs", costs, (len(labels), len(labels)), labels)
+
+
+def _refuse_unknown(option: str, given: Any, labels: list[Any]) -> None:
+    unknown = [label for label in given if label not in labels]
+    if unknown:
+        raise ValueError(
+            f"{option} names the class {listing(unknown)}, but the classes are "
+            f"{listing(labels, 20)}."
+        )
+
+
+def _amounts(option: str, given: Any, shape: tuple[int, ...], labels: list[Any]) -> Floats:
+    try:
+        amounts = np.array(given, float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{option} must hold numbers, not {shorten(given)}.") from None
+    if amounts.shape != shape:
+        raise ValueError(
+            f"{option} has the shape {amounts.shape}, but the classes {listing(labels)} "
+            f"need {shape}."
+        )
+    if not (np.isfinite(amounts) & (amounts >= 0)).all():
+        raise ValueError(f"{option} cannot be negative, infinite or blank: {shorten(given)}.")
+    return amounts

@@ -1,0 +1,160 @@
+"""Gaussian classes: the one model behind LDA, QDA and RDA."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.data.schema import Schema
+from posteriori.kernels import scores as kernels
+from posteriori.models.factors import NEGLIGIBLE, Factors, Whitened
+
+_MANY_BLANKS = 64  # past this, and half of the columns, it is cheaper to factor the filled ones
+_FAR = 1e3  # a class mean this many deviations out would cost the shortcut its digits
+
+
+@dataclass(frozen=True)
+class Units:
+    """Turns a batch into the standardised features that vary."""
+
+    columns: Ints | None  # None if all features vary
+    owners: Ints  # the column of the table that each comes from
+    centre: Floats
+    factor: Floats
+
+    @classmethod
+    def of(cls, schema: Schema, varies: Bools, centre: Floats, variances: Floats) -> "Units":
+        columns = None if varies.all() else np.flatnonzero(varies)
+        owners = schema.feature_owners[varies]
+        return cls(columns, owners, centre[varies], variances[varies] ** -0.5)
+
+    def read(self, batch: Batch) -> tuple[Floats, Bools | None]:
+        """The rows, with 0 for each blank, and where the blanks are if there may be any."""
+        features = batch.features()
+        if self.columns is not None:
+            features = features.take(self.columns, axis=1)
+        rows = np.empty(features.shape)
+        kernels.standardise(features, self.centre, self.factor, rows)
+        return rows, np.isnan(features) if batch.has_blanks else None
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """Means are standardised. `factors` holds one covariance for all classes, or one for each."""
+
+    units: Units
+    means: Floats
+    factors: Factors
+
+    @property
+    def is_linear(self) -> bool:
+        return len(self.factors.log_peaks) == 1
+
+    @cached_property
+    def discriminants(self) -> tuple[Floats, Floats]:
+        """With one covariance: the slopes, columns x classes, and the intercepts of the scores."""
+        slopes = self.factors.solve(0, self.means)
+        return np.ascontiguousarray(slopes.T), -0.5 * (slopes * self.means).sum(axis=1)
+
+    def scores(self, batch: Batch) -> Floats:
+        return self.score_rows(*self.units.read(batch), relative=self.is_linear)
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        return self.score_rows(*self.units.read(batch), relative=False)
+
+    def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
+        """Log densities of the filled cells; if `relative`, less that of a class at the centre."""
+        scores = self._complete(rows, relative)
+        if blank is not None:
+            n_blank = np.count_nonzero(blank, axis=1)
+            width = rows.shape[1]
+            hard = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
+            hard |= blank[:, self._entangled].any(axis=1)
+            easy = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~hard))
+            if len(easy):
+                scores += self._corrections(rows, blank, easy, relative)
+            for same in _split(blank, _by_pattern(blank, np.flatnonzero(hard))):
+                filled = ~blank[same[0]]
+                marginal = Gaussian(
+                    self.units, self.means[:, filled], self.factors.restrict(filled)
+                )
+                scores[same] = marginal._complete(rows[np.ix_(same, filled)], relative)
+        if not relative:
+            log_factors = np.log(self.units.factor)
+            scores += log_factors.sum() if blank is None else (~blank @ log_factors)[:, None]
+        return scores
+
+    def _complete(self, rows: Floats, relative: bool) -> Floats:
+        factors = self.factors
+        if not self.is_linear:
+            scores = np.empty((len(rows), len(self.means)))
+            for k, mean in enumerate(self.means):
+                scores[:, k] = factors.log_peaks[k] - 0.5 * factors.distances(k, rows, mean)
+            return scores
+        slopes, intercepts = self.discriminants
+        scores = rows @ slopes
+        scores += intercepts
+        if not relative:
+            distances = factors.distances(0, rows, np.zeros(rows.shape[1]))
+            scores += (factors.log_peaks[0] - 0.5 * distances)[:, None]
+        return scores
+
+    @cached_property
+    def _entangled(self) -> Bools:
+        """The features whose blanks the inverse covariance cannot integrate out.
+
+        A column that is a combination of others is one: when it is blank, they still tell it.
+        """
+        factors, owners = self.factors, self.units.owners
+        if (
+            not isinstance(factors, Whitened)
+            or len(owners) > 2 * factors.whiteners[0].shape[1] + _MANY_BLANKS
+        ):
+            return np.ones(len(owners), bool)  # wide data has no inverse covariance to hold
+        entangled = np.abs(self.means).max(axis=0) > _FAR
+        if factors.dropped is not None:
+            entangled |= ((abs(factors.dropped) > NEGLIGIBLE) & (owners != owners[:, None])).any(
+                axis=1
+            )
+        return entangled
+
+    @cached_property
+    def _pulls(self) -> list[Floats]:
+        """Each inverse covariance times its classes' means, and the centre if it is shared."""
+        if self.is_linear:
+            return [np.vstack([self.discriminants[0].T, np.zeros(self.means.shape[1])])]
+        return [self.factors.solve(k, mean[None]) for k, mean in enumerate(self.means)]
+
+    def _corrections(self, rows: Floats, blank: Bools, order: Ints, relative: bool) -> Floats:
+        """What integrating out the blanks adds to the scores of the rows in `order`."""
+        assert isinstance(self.factors, Whitened)
+        parts = []
+        for precision, pulls in zip(self.factors.precisions, self._pulls, strict=True):
+            parts.append(np.zeros((len(rows), len(pulls))))
+            kernels.integrate_blanks(
+                rows, blank, order, precision, np.ascontiguousarray(pulls), parts[-1]
+            )
+        if not self.is_linear:
+            return np.hstack(parts)
+        return parts[0][:, :-1] - parts[0][:, -1:] if relative else parts[0][:, :-1]
+
+
+def _by_pattern(blank: Bools, rows: Ints) -> Ints:
+    """The rows in an order that puts equal patterns of blanks together."""
+    if len(rows) < 2:
+        return rows
+    words = np.packbits(blank[rows], axis=1)
+    words = np.pad(words, [(0, 0), (0, -words.shape[1] % 8)]).view(np.uint64)
+    return rows[np.lexsort(words.T)]
+
+
+def _split(blank: Bools, ordered: Ints) -> Iterator[Ints]:
+    """Runs of rows that have the same pattern."""
+    if len(ordered):
+        patterns = blank[ordered]
+        yield from np.split(
+            ordered, np.flatnonzero((patterns[1:] != patterns[:-1]).any(axis=1)) + 1
+        )

@@ -1,0 +1,112 @@
+"""Naive Bayes: a sum of independent terms, one family for each kind of column."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.data.schema import Schema
+from posteriori.kernels import scores as kernels
+from posteriori.models.marginals import Marginals, report_separators
+from posteriori.stats.statistic import owners
+from posteriori.stats.summary import Summary
+
+
+class Terms(Protocol):
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        """Adds the log-likelihood of some columns, leaving blank cells out."""
+
+
+@dataclass(frozen=True)
+class Naive:
+    n_classes: int
+    terms: Mapping[str, Terms]
+
+    @classmethod
+    def of(cls, numeric: Mapping[str, Terms], summary: Summary, alpha: float) -> "Naive":
+        """The terms of the numeric columns, joined by those of the categories."""
+        levels = LevelTerms.of(summary.counts("levels"), summary.schema, alpha)
+        return cls(len(summary.schema.classes), {**numeric, "levels": levels})
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        scores = np.zeros((len(batch), self.n_classes))
+        for terms in self.terms.values():
+            terms.add_to(scores, batch)
+        return scores
+
+    scores = log_likelihood
+
+
+def log_shares(counts: Floats, totals: Floats, n_levels: Ints | int, alpha: float) -> Floats:
+    """log (count + alpha) / (total + alpha x levels), or an even share if that is 0 / 0."""
+    bottom = totals + alpha * n_levels
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = counts + alpha
+        shares /= bottom
+        if not bottom.all():
+            shares = np.where(bottom > 0, shares, np.divide(1, n_levels))
+        return np.log(shares, out=shares)
+
+
+@dataclass(frozen=True)
+class NormalTerms:
+    """The kernel's arrays are columns x classes. A column left out has no slope or peak."""
+
+    variances: Floats  # classes x columns
+    means: Floats
+    slopes: Floats
+    peaks: Floats
+
+    @classmethod
+    def of(cls, marginals: Marginals, observed: Bools, used: Bools) -> "NormalTerms":
+        # A class that is blank throughout is given the distribution of all rows.
+        variances = np.where(observed, marginals.variances, marginals.total)
+        safe = np.where(used, variances, 1)
+        arrays = marginals.means, used * np.sqrt(0.5 / safe), used * np.log(2 * np.pi * safe) / -2
+        return cls(variances, *(np.ascontiguousarray(array.T, float) for array in arrays))
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        kernels.add_normal_terms(batch.dense, self.means, self.slopes, self.peaks, scores)
+
+
+@dataclass(frozen=True)
+class LevelTerms:
+    table: Floats  # levels x classes
+
+    @classmethod
+    def of(cls, counts: Floats, schema: Schema, alpha: float) -> "LevelTerms":
+        column = schema.level_owners
+        totals: Any = np.stack([np.bincount(column, own)[column] for own in counts])
+        always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
+        exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
+        repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
+        report_separators(owners(schema, "levels")[exact & repeated], schema)
+        table = log_shares(counts, totals, np.bincount(column)[column], alpha)
+        return cls(np.ascontiguousarray(table.T))
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        if self.table.size:
+            kernels.add_level_terms(batch.codes, self.table, scores)
+
+
+@dataclass(frozen=True)
+class FlagTerms:
+    """Numeric columns of zeros and ones, as categories. Any other value is an unseen level."""
+
+    columns: Ints
+    table: Floats  # the zeros of all flags, then their ones, x classes
+
+    @classmethod
+    def of(cls, zeros: Floats, ones: Floats, columns: Ints, alpha: float) -> "FlagTerms":
+        counts = np.hstack([zeros[:, columns], ones[:, columns]])
+        totals = np.tile(zeros[:, columns] + ones[:, columns], 2)
+        return cls(columns, np.ascontiguousarray(log_shares(counts, totals, 2, alpha).T))
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        values = batch.dense[:, self.columns]
+        first = np.arange(len(self.columns), dtype=np.int32)
+        codes = np.where(values == 0, first, np.where(values == 1, first + len(first), -1))
+        kernels.add_level_terms(np.ascontiguousarray(codes), self.table, scores)

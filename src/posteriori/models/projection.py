@@ -1,0 +1,71 @@
+"""Fisher's projection, and the model that classifies in its first axes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import Batch
+from posteriori.kernels import posterior
+from posteriori.models.gaussian import Gaussian
+
+_NO_AXIS = 1e-13  # an eigenvalue below this share of the first, or of 1, is rounding
+_CLEARLY = 1e-6  # a centroid is off the origin beyond this share of the furthest one
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The axes along which the class means lie furthest apart, given their one covariance."""
+
+    model: Gaussian
+    log_priors: Floats
+    origin: Floats  # the prior-weighted mean, standardised
+    axes: Floats  # standardised columns x axes
+    mixes: Floats  # classes x axes: the covariance times an axis is this mix of the class means
+    ratios: Floats
+
+    @classmethod
+    def of(
+        cls, model: Gaussian, priors: Floats, log_priors: Floats, most: int | None
+    ) -> "Projection":
+        """Solves a classes x classes problem, so the number of columns does not matter."""
+        origin = priors @ model.means
+        means = model.means - origin
+        solved = model.factors.solve(0, means)
+        roots = np.sqrt(priors)[:, None]
+        values, vectors = np.linalg.eigh((roots * solved) @ (roots * means).T)
+        values, vectors = values[::-1], vectors[:, ::-1]
+        real = np.count_nonzero(values[:-1] > _NO_AXIS * max(values[0], 1))
+        kept = slice(min(real, means.shape[1], most or real))
+        mixes = roots * vectors[:, kept] / np.sqrt(values[kept])
+
+        # The sign rule: the first class that is clearly off the origin lies on the negative side.
+        centroids = means @ solved.T @ mixes
+        first = np.argmax(abs(centroids) > _CLEARLY * abs(centroids).max(axis=0), axis=0)
+        mixes *= -np.sign(centroids[first, np.arange(len(first))])
+        ratios = values[kept] / values[:real].sum()
+        return cls(model, log_priors, origin, solved.T @ mixes, mixes, ratios)
+
+    def reduced(self) -> Gaussian:
+        """The same covariance with the means moved into the span of the axes.
+
+        Its posteriors are those of the distances in the projection, and it handles blanks as is.
+        """
+        means = self.model.means - self.origin
+        return replace(self.model, means=self.origin + means @ self.axes @ self.mixes.T @ means)
+
+    def transform(self, batch: Batch) -> Floats:
+        """The scores. For a row with blanks, their expected value given the filled cells."""
+        rows, blank = self.model.units.read(batch)
+        scores = (rows - self.origin) @ self.axes
+        if blank is not None and (gappy := blank.any(axis=1)).any():
+            rows, blank = rows[gappy], blank[gappy]
+            linear = self.model.score_rows(rows, blank, relative=True)
+            shares = np.empty_like(linear)
+            posterior.log_odds(linear, self.log_priors, shares)
+            posterior.softmax(shares)
+            expected = shares @ self.model.means
+            # The regression of a score on the filled cells is a mix of the discriminant scores.
+            linear -= self.model.score_rows(expected * ~blank, blank, relative=True)
+            scores[gappy] = (expected - self.origin) @ self.axes + linear @ self.mixes
+        return scores

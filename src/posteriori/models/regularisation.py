@@ -1,0 +1,66 @@
+"""Pooling, shrinkage toward the diagonal, and the ridge, in that order."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.models.matrices import ZERO_EIGENVALUE, Matrix
+from posteriori.models.sample import Sample
+
+_PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
+
+
+@dataclass(frozen=True)
+class Regularisation:
+    pooling: float
+    shrinkage: float | Literal["auto"]
+    ridge: float
+
+    def apply(self, sample: Sample) -> tuple[Floats, list[Matrix], Matrix]:
+        """The shrinkage and covariance of each class (or the one of all), and the pooled one."""
+        marginals = sample.marginals
+        ridge = self.ridge / marginals.pooled[marginals.varies]
+        blends = [
+            matrix.blend(sample.pooled, self.pooling) if 0 < self.pooling < 1 else matrix
+            for matrix in sample.classes or [sample.pooled]
+        ]
+        if self.shrinkage != "auto":
+            shrinkages = np.full(len(blends), float(self.shrinkage))
+        else:
+            shrinkages = np.array([self._automatic(sample, k, m) for k, m in enumerate(blends)])
+            if self.pooling and sample.weight < len(ridge):
+                # Every blend of wide data spans all the training rows, and the least shrunk one
+                # would claim them all.
+                shrinkages[:] = shrinkages.mean()
+        matrices = [_shrunk(m, s, ridge) for m, s in zip(blends, shrinkages, strict=True)]
+        pooled = _shrunk(sample.pooled, shrinkages.min(), ridge) if sample.classes else matrices[0]
+        return shrinkages, matrices, pooled
+
+    def _automatic(self, sample: Sample, k: int, matrix: Matrix) -> float:
+        """The shrinkage of least squared error: the correlations' variance over their mean square.
+
+        For Gaussian rows a standardised product has the variance 1 + r^2, so the sum of the
+        squared correlations is all that this needs, and fourth moments need not be kept.
+        """
+        marginals, width = sample.marginals, sample.counts.shape[1]
+        # With blanks, each feature has degrees of freedom of its own: take their mean.
+        by_class = np.maximum(sample.counts - 1, 0).sum(axis=1) / max(width, 1)
+        pooled = by_class.sum()
+        own = by_class[k] if sample.classes else pooled
+        if own >= _PLENTY * width * (1 - 1e-9):
+            return 0.0
+        squares = matrix.squared_correlations()
+        if squares <= ZERO_EIGENVALUE:
+            return 1.0
+        usable = np.count_nonzero(marginals.varies_within if self.pooling else marginals.own[k])
+        share = (1 - self.pooling) ** 2  # of the blend's variance that the class's own rows cause
+        variance = (share / own if own > 1e-9 else 0) + (1 - share) / max(pooled, 1)
+        return min(1.0, variance * (usable * (usable - 1) + squares) / squares)
+
+
+def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:
+    if not shrinkage and not ridge.any():
+        return matrix
+    return matrix.adjust(1 - shrinkage, shrinkage * matrix.diagonal() + ridge)
