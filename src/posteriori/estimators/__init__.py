@@ -1,0 +1,1 @@
+"""The public classes: scikit-learn classifiers over one pipeline."""

@@ -1,0 +1,290 @@
+"""The base estimator, which gives every model all its public methods from three hooks."""
+
+import copy
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+
+from posteriori.arrays import Array, Floats
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.encoding import Encoded, encode, read_examples, read_test_rows
+from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
+from posteriori.data.labels import read_labels
+from posteriori.data.schema import Column, Schema
+from posteriori.data.values import Level
+from posteriori.errors import DataError, shorten
+from posteriori.estimators import options
+from posteriori.estimators.fitted import Fitted, Model
+from posteriori.models.decision import Decision
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+from posteriori.storage import file
+
+
+class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
+    """Bayes' rule over class-conditional distributions that are a function of sums.
+
+    A model says how its columns are read, which statistics it gathers, and how they become a
+    likelihood. A method that fails leaves the estimator as it was.
+    """
+
+    _reading: ClassVar[Reading] = Reading()
+    _state: Fitted[Model]
+
+    priors: options.Priors
+    costs: options.Costs
+    kinds: options.Kinds
+    n_jobs: int | None
+
+    @abstractmethod
+    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        """The model's statistics of one batch. Those of the classes and levels come anyway."""
+
+    @abstractmethod
+    def _estimate(self, summary: Summary, decision: Decision) -> Model:
+        """The likelihood that follows from the statistics and the options."""
+
+    def _size(self, schema: Schema, n_rows: int) -> int:
+        """About how many numbers the statistics hold."""
+        return len(schema.classes) * len(schema.feature_owners)
+
+    # Learning
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows alone.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame
+            One row for each example. Cells may be blank.
+        y : array-like or str
+            The labels, or the name of the column of `X` that holds them.
+        sample_weight : array-like, optional
+            A weight counts as that many repeats of the row.
+        """
+        summary = self._summarise(X, y, sample_weight, None)
+        if summary.is_empty:
+            raise DataError(
+                "There are no rows to learn from: none has a label and a non-zero weight."
+            )
+        self._state = self._ready(summary)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from these rows as well. They may bring new classes and categories.
+
+        `classes` names classes that are to be in `classes_` even before they have rows; until
+        then their probability is 0. The other arguments are those of `fit`.
+        """
+        known = self._state.summary if self.__sklearn_is_fitted__() else None
+        summary = self._summarise(X, y, sample_weight, known.schema if known else None)
+        if classes is not None:
+            labels = read_labels(classes).classes
+            declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
+            summary = summary.under(summary.schema.unite(declared))
+        if known or not summary.is_empty:
+            self._state = self._pending(known + summary if known else summary)
+        return self
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Remove rows learned earlier, given with the same labels and weights.
+
+        Raises `DataError` if the statistics show that they were never learned, or if they lie so
+        far out that what remains would have fewer than six correct digits.
+        """
+        known = self._fitted.summary
+        self._state = self._pending(known - self._summarise(X, y, sample_weight, known.schema))
+        return self
+
+    def merge(self, other: Self) -> Self:
+        """A new model, as if fitted on the rows of both. Their options and kinds must agree."""
+        if type(other) is not type(self):
+            raise TypeError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
+        ours, theirs = self._fitted.options, other._fitted.options
+        differences = [
+            f"{name} is {shorten(ours[name])} and {shorten(theirs[name])}"
+            for name in ours
+            if name not in ("kinds", "n_jobs") and not options.same(ours[name], theirs[name])
+        ]
+        if differences:
+            raise ValueError(
+                f"The models' options differ: {'; '.join(differences)}. Make them agree with "
+                "with_params first."
+            )
+        merged = self._with_options(ours)
+        merged._state = merged._pending(self._fitted.summary + other._fitted.summary)
+        return merged
+
+    def with_params(self, **params: Any) -> Self:
+        """A new fitted model with other options, from the statistics that this one holds."""
+        fitted = self._fitted
+        if "kinds" in params and not options.same(params["kinds"], fitted.options["kinds"]):
+            raise ValueError("kinds decides what is learned from the rows, so it takes a new fit.")
+        changed = self._with_options({**fitted.options, **params})
+        changed._state = changed._ready(fitted.summary)
+        return changed
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, which `posteriori.load` reads. An old one is replaced in one step.
+
+        The file is not anonymous: it holds labels, category levels and each class's extreme values
+        and, for discriminant analysis with fewer rows than columns, the rows themselves.
+        """
+        if not type(self).__module__.startswith("posteriori."):
+            raise TypeError(f"Only posteriori's own models can be saved; pickle a {type(self)}.")
+        file.write(
+            file.Saved(type(self).__name__, self._fitted.options, self._fitted.summary), path
+        )
+
+    def _summarise(self, X: Any, y: Any, sample_weight: Any, known: Schema | None) -> Summary:
+        options.check(self.get_params(deep=False))
+        examples = read_examples(
+            X,
+            y,
+            sample_weight,
+            known=known,
+            kinds=self.kinds or {},
+            reading=self._reading,
+            model=type(self).__name__,
+            n_jobs=self.n_jobs,
+        )
+        size = self._size(examples.rows.schema, examples.rows.n_rows)
+        return Summary.gather(examples, self._gather, size, self.n_jobs)
+
+    def _with_options(self, values: Mapping[str, Any]) -> Self:
+        return clone(self).set_params(**copy.deepcopy(dict(values)))
+
+    def _pending(self, summary: Summary) -> Fitted[Model]:
+        """Copies the options, so that a later change waits for the next call that learns."""
+        values = copy.deepcopy(self.get_params(deep=False))
+        options.check(values)
+        return Fitted(summary, values, type(self)(**values)._estimate)
+
+    def _ready(self, summary: Summary) -> Fitted[Model]:
+        fitted = self._pending(summary)
+        _ = fitted.model
+        return fitted
+
+    # Predicting
+
+    def predict(self, X: Any) -> Array:
+        """The class of least expected cost: without `costs`, the most probable one."""
+        rows = self._encode(X)
+        out = np.empty(rows.n_rows, rows.schema.classes.dtype)
+        self._fitted.fill(out, rows, self._fitted.write_choice, self.n_jobs)
+        return out
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), rows x classes. Blanks and unseen categories are summed out."""
+        return self._score(X, self._fitted.write_proba)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """log P(class | row), which stays exact where the probability underflows."""
+        return self._score(X, self._fitted.write_log_proba)
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """log P(row, class)."""
+        return self._score(X, self._fitted.write_joint)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`. `y` may be the name of a column."""
+        test = read_test_rows(X, y, sample_weight, self._fitted.summary.schema, type(self).__name__)
+        right = self.predict(test.table) == test.labels.classes[test.labels.codes]
+        return float(np.average(right, weights=test.weights))
+
+    def _encode(self, X: Any) -> Encoded:
+        fitted = self._fitted
+        _ = fitted.model  # estimated here, once, before any thread asks for it
+        return encode(X, fitted.summary.schema, self._reading, type(self).__name__, self.n_jobs)
+
+    def _score(self, X: Any, write: Callable[[Batch, Floats], int | None]) -> Floats:
+        rows = self._encode(X)
+        out = np.empty((rows.n_rows, len(rows.schema.classes)))
+        self._state.fill(out, rows, write, self.n_jobs)
+        return out
+
+    # What was learned
+
+    @property
+    def _fitted(self) -> Fitted[Model]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._state
+
+    @property
+    def _schema(self) -> Schema:
+        return self._fitted.summary.schema
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self._schema.classes.copy()
+
+    @property
+    def class_count_(self) -> Floats:
+        """The total weight of each class's rows."""
+        return self._fitted.summary.class_weights.copy()
+
+    @property
+    def priors_(self) -> Floats:
+        """The prior probability of each class."""
+        return self._fitted.decision.priors.copy()
+
+    @property
+    def kinds_(self) -> dict[Column, str]:
+        """Each column's kind: "numeric", "category", "text" or "ignore"."""
+        return dict(zip(self._schema.columns, map(user_kind, self._schema.kinds), strict=True))
+
+    @property
+    def left_out_(self) -> dict[Column, str]:
+        """The columns that take no part, and why."""
+        kinds = zip(self._schema.columns, self._schema.kinds, strict=True)
+        return {column: WHY_LEFT_OUT[kind] for column, kind in kinds if kind in WHY_LEFT_OUT}
+
+    @property
+    def categories_(self) -> dict[Column, list[Level]]:
+        """The levels of each category column."""
+        return {column: list(codes) for column, codes in self._schema.level_codes.items()}
+
+    @property
+    def target_(self) -> str | None:
+        """The name of the target column, if `y` was given as one."""
+        return self._schema.target
+
+    @property
+    def holds_(self) -> list[str]:
+        """What the model, and so its file, reveals of the training data."""
+        parts = self._fitted.summary.parts.values()
+        return [
+            "column names, labels and category levels",
+            *dict.fromkeys(part.reveals for part in parts),
+        ]
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of input columns."""
+        return len(self._schema.kinds)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the input columns, if they had any."""
+        if self._schema.names is None:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(self._schema.names, object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self._reading.counts
+        tags.input_tags.categorical = self._reading.numbers == "category"
+        return tags

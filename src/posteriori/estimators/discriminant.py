@@ -1,0 +1,311 @@
+"""Linear, quadratic and regularised discriminant analysis."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sklearn.base import TransformerMixin
+
+from posteriori.arrays import Array, Floats
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.kinds import Reading
+from posteriori.data.schema import Schema
+from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
+from posteriori.models.decision import Decision
+from posteriori.models.discriminant import Discriminant, LinearDiscriminant
+from posteriori.models.regularisation import Regularisation
+from posteriori.stats.rows import gather_spread, spread_size, within_scatter
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+
+Model = TypeVar("Model", bound=Discriminant)
+
+
+class DiscriminantAnalysis(BayesClassifier[Model]):
+    """Gaussian classes. Fitted arrays run over the numeric columns, then over all the levels."""
+
+    _reading = Reading(indicators=True)
+    _by_class: ClassVar[bool] = True
+
+    shrinkage: Shrinkage
+    ridge: float
+    ddof: int
+
+    def _size(self, schema: Schema, n_rows: int) -> int:
+        return spread_size(schema, n_rows, self._by_class)
+
+    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        return {"spread": gather_spread(batch, self._by_class)}
+
+    def _discriminant(self, summary: Summary, pooling: float) -> Discriminant:
+        options = Regularisation(pooling, self.shrinkage, self.ridge)
+        return Discriminant.of(summary, options, self.ddof)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The discriminant score of each class or, with two classes, the second less the first."""
+        scores = self._score(X, self._fitted.write_scores)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    @property
+    def features_(self) -> list[str]:
+        """What the fitted arrays run over, such as `mass` and `island=Dream`."""
+        return self._schema.feature_names
+
+    @property
+    def means_(self) -> Floats:
+        """Classes x features."""
+        return self._fitted.model.marginals.means.copy()
+
+    @property
+    def covariance_(self) -> Floats:
+        """The regularised covariance, built on request: in `QDA` and `RDA`, one for each class."""
+        model = self._fitted.model
+        return self._for_classes(
+            np.stack([model.covariance(g) for g in range(len(model.matrices))])
+        )
+
+    @property
+    def shrinkage_(self) -> Any:
+        """The shrinkage that was applied: in `QDA` and `RDA`, one for each class."""
+        return self._for_classes(self._fitted.model.shrinkages)
+
+    def _for_classes(self, values: Floats) -> Any:
+        if not self._by_class:
+            return values[0]
+        return np.repeat(values, len(self._schema.classes) // len(values), axis=0)
+
+
+class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
+    """Linear discriminant analysis: Gaussian classes with one covariance, and Fisher's projection.
+
+    The pooled covariance S is the within-class scatter over `n - ddof * K`. The model uses
+
+        C = (1 - shrinkage) * S + shrinkage * diag(S) + ridge * I
+
+    A category column enters with an indicator for each level. In training, each pair of columns
+    is judged by the rows that have both. At prediction, blanks and unseen categories are
+    integrated out. With more columns than rows, no columns x columns matrix is formed.
+
+    Parameters
+    ----------
+    shrinkage : "auto" or float, default="auto"
+        "auto" is 0 with ten or more degrees of freedom for each column that varies, and an
+        analytic estimate with fewer. Shrinkage does not depend on units.
+    ridge : float, default=0
+        Added to every variance, in the columns' own units.
+    ddof : {0, 1}, default=1
+        1 gives the answer of R's MASS, and 0 that of scikit-learn.
+    n_components : int, optional
+        The number of axes that `transform` returns and that prediction uses.
+    priors, costs, kinds, n_jobs
+        As in `NaiveBayes`. Priors weight the projection, but never the covariance.
+
+    References
+    ----------
+    Fisher (1936), The use of multiple measurements in taxonomic problems.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = po.LDA().fit(X, y)
+    >>> model.score(X, y), model.explained_variance_ratio_.round(4)
+    (0.98, array([0.9912, 0.0088]))
+    """
+
+    _by_class = False
+
+    def __init__(
+        self,
+        *,
+        shrinkage: Shrinkage = "auto",
+        ridge: float = 0,
+        ddof: int = 1,
+        n_components: int | None = None,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.ddof = ddof
+        self.n_components = n_components
+        self.priors = priors
+        self.costs = costs
+        self.kinds = kinds
+        self.n_jobs = n_jobs
+
+    def _estimate(self, summary: Summary, decision: Decision) -> LinearDiscriminant:
+        n_classes, n_features = len(summary.schema.classes), len(summary.schema.feature_owners)
+        if (self.n_components or 0) > (most := min(n_features, n_classes - 1)):
+            raise ValueError(
+                f"n_components is {self.n_components}, but it can be at most {most}: the data has "
+                f"{n_classes} class(es) and {n_features} feature(s)."
+            )
+        full = self._discriminant(summary, pooling=1)
+        return LinearDiscriminant.projected(full, decision, self.n_components)
+
+    def transform(self, X: Any) -> Floats:
+        """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
+
+        On each axis, the first class that is clearly off the origin lies on the negative side. A
+        row with blanks gets its expected scores.
+        """
+        rows, projection = self._encode(X), self._fitted.model.projection
+
+        def write(batch: Batch, out: Floats) -> None:
+            out[:] = projection.transform(batch)
+
+        out = np.empty((rows.n_rows, len(projection.ratios)))
+        self._fitted.fill(out, rows, write, self.n_jobs)
+        return out
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+        """`fit`, then `transform` of the same rows."""
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""
+        return np.array([f"lda{i}" for i in range(len(self.explained_variance_ratio_))], object)
+
+    def _linear(self) -> tuple[Floats, Floats]:
+        model = self._fitted.model
+        slopes, intercepts = model.gaussian.discriminants
+        coef = model.per_unit(slopes).T
+        intercepts = intercepts + self._fitted.decision.log_priors - coef @ model.marginals.centre
+        if len(coef) == 2:
+            return np.diff(coef, axis=0), np.diff(intercepts)
+        return coef, intercepts
+
+    @property
+    def coef_(self) -> Floats:
+        """The slopes of `decision_function`: classes x features, or one row for two classes."""
+        return self._linear()[0]
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercepts of `decision_function`."""
+        return self._linear()[1]
+
+    @property
+    def scalings_(self) -> Floats:
+        """The axes of the projection: features x axes."""
+        return self._fitted.model.per_unit(self._fitted.model.projection.axes)
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """Each axis's share of the variance between the classes."""
+        return self._fitted.model.projection.ratios.copy()
+
+    @property
+    def within_scatter_(self) -> Floats:
+        """The sums of products of deviations from the class means. A blank adds nothing."""
+        summary = self._fitted.summary.at_full_weight()
+        return within_scatter(summary.parts["spread"], summary.schema)
+
+    @property
+    def between_scatter_(self) -> Floats:
+        """n times the prior-weighted covariance of the class means."""
+        weight = self._fitted.summary.at_full_weight().class_weights.sum()
+        means = self.means_ - self.priors_ @ self.means_
+        return weight * (means.T * self.priors_) @ means
+
+
+class QDA(DiscriminantAnalysis[Discriminant]):
+    """Quadratic discriminant analysis: Gaussian classes, each with its own covariance.
+
+    A class's covariance is its scatter over `n_k - ddof`, regularised as in `LDA`. Where a class
+    does not vary, it borrows the pooled variance, so even a class of one row can be fitted.
+
+    Parameters
+    ----------
+    shrinkage, ridge, ddof
+        As in `LDA`. "auto" is decided for each class.
+    priors, costs, kinds, n_jobs
+        As in `NaiveBayes`.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, section 4.3.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> model = po.QDA().fit([[-1], [0], [1], [-9], [0], [9]], ["calm"] * 3 + ["wild"] * 3)
+    >>> model.predict([[-5], [0.5], [5]])
+    array(['wild', 'calm', 'wild'], dtype=object)
+    """
+
+    def __init__(
+        self,
+        *,
+        shrinkage: Shrinkage = "auto",
+        ridge: float = 0,
+        ddof: int = 1,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.ddof = ddof
+        self.priors = priors
+        self.costs = costs
+        self.kinds = kinds
+        self.n_jobs = n_jobs
+
+    def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
+        return self._discriminant(summary, pooling=0)
+
+
+class RDA(DiscriminantAnalysis[Discriminant]):
+    """Regularised discriminant analysis, between `QDA` (pooling 0) and `LDA` (pooling 1).
+
+    Before shrinkage and ridge, a class's covariance is `(1 - pooling) * S_k + pooling * S`.
+
+    Parameters
+    ----------
+    pooling : float, default=0.5
+        The share of the pooled covariance.
+    shrinkage, ridge, ddof, priors, costs, kinds, n_jobs
+        As in `QDA`.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, equation 4.13.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> model = po.RDA().fit([[-1], [0], [1], [-9], [0], [9]], ["calm"] * 3 + ["wild"] * 3)
+    >>> model.covariance_.ravel().round(6)
+    array([21., 61.])
+    """
+
+    def __init__(
+        self,
+        *,
+        pooling: float = 0.5,
+        shrinkage: Shrinkage = "auto",
+        ridge: float = 0,
+        ddof: int = 1,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.pooling = pooling
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.ddof = ddof
+        self.priors = priors
+        self.costs = costs
+        self.kinds = kinds
+        self.n_jobs = n_jobs
+
+    def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
+        return self._discriminant(summary, self.pooling)

@@ -1,0 +1,40 @@
+"""Turns a model file back into an estimator."""
+
+import os
+from typing import Any
+
+from posteriori.errors import ModelFileError
+from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
+from posteriori.estimators.discriminant import LDA, QDA, RDA
+from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
+from posteriori.storage import file
+
+_MODELS: dict[str, type[BayesClassifier[Any]]] = {
+    model.__name__: model
+    for model in (
+        *(LDA, QDA, RDA),
+        *(NaiveBayes, GaussianNB, CategoricalNB),
+        *(MultinomialNB, BernoulliNB, ComplementNB),
+    )
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. It can go on learning. Loading runs no code from the file.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is cut short, altered, no model file, or from a newer release.
+    """
+    saved = file.read(path)
+    try:
+        model = _MODELS[saved.model](**saved.options)
+        model._state = model._pending(saved.summary)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ModelFileError(
+            f"{path} holds a model or an option that this release of posteriori lacks "
+            f"({saved.model}: {error}). Upgrade posteriori to open it."
+        ) from error
+    return model

@@ -1,0 +1,121 @@
+"""How well a fitted model does on rows whose labels are known."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.encoding import read_test_rows
+from posteriori.data.labels import unite_classes
+from posteriori.errors import counted, listing, notify
+from posteriori.estimators.base import BayesClassifier
+
+_LEAST_PROBABILITY = 1e-15
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The quality of some predictions.
+
+    Attributes
+    ----------
+    classes : array
+        The model's classes and any others among the labels, sorted.
+    proba : array, rows x classes
+        The predicted probabilities of the rows that have a label.
+    confusion : array, classes x classes
+        Counts, with the true class down and the predicted one across.
+    accuracy, balanced_accuracy : float
+        The share of right predictions, and its mean over the classes that occur.
+    log_loss : float
+        The mean of -log P(true class), with probabilities taken as 1e-15 at least.
+    brier : float
+        The mean squared error of the probabilities, summed over the classes. With two classes it
+        is that of one of them.
+    auc : float
+        The area under the ROC curve of each class against the rest, averaged over the classes
+        that occur. NaN if only one does.
+    calibration_error : float
+        The mean gap between the greatest probability and how often it is right, in ten bins.
+    cost : float
+        The mean cost under the model's `costs`. Without them, each mistake costs 1.
+    """
+
+    classes: Array = field(repr=False)
+    proba: Floats = field(repr=False)
+    confusion: Ints = field(repr=False)
+    accuracy: float
+    balanced_accuracy: float
+    log_loss: float
+    brier: float
+    auc: float
+    calibration_error: float
+    cost: float
+
+    @classmethod
+    def of(
+        cls, classes: Array, truth: Ints, proba: Floats, choice: Ints, costs: Floats
+    ) -> "Evaluation":
+        """From positions among the classes."""
+        n_rows, n_classes = proba.shape
+        confusion = np.bincount(truth * n_classes + choice, minlength=n_classes**2)
+        confusion = confusion.reshape(n_classes, n_classes)
+        occurring = np.flatnonzero(confusion.any(axis=1))
+        right = proba[np.arange(n_rows), truth]
+        squared_error = np.einsum("ij,ij->i", proba, proba) - 2 * right + 1
+        confidence = proba.max(axis=1)
+        bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        gaps = np.bincount(bins, confidence - (proba.argmax(axis=1) == truth))
+        areas = [roc_auc_score(truth == k, proba[:, k]) for k in occurring if len(occurring) > 1]
+        return cls(
+            classes,
+            proba,
+            confusion,
+            accuracy=float(np.trace(confusion) / n_rows),
+            balanced_accuracy=float(
+                np.mean([confusion[k, k] / confusion[k].sum() for k in occurring])
+            ),
+            log_loss=float(-np.log(np.maximum(right, _LEAST_PROBABILITY)).mean()),
+            brier=float(squared_error.mean() / (2 if n_classes == 2 else 1)),
+            auc=float(np.mean(areas)) if areas else np.nan,
+            calibration_error=float(np.abs(gaps).sum() / n_rows),
+            cost=float((confusion * costs).sum() / n_rows),
+        )
+
+
+def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
+    """Compare a fitted model's predictions with the labels, which `y` gives or names.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> po.evaluate(po.LDA().fit(X[::2], y[::2]), X[1::2], y[1::2]).confusion
+    array([[25,  0,  0],
+           [ 0, 24,  1],
+           [ 0,  2, 23]])
+    """
+    schema, decision = model._schema, model._fitted.decision
+    test = read_test_rows(X, y, None, schema, type(model).__name__)
+    classes = unite_classes(schema.classes, test.labels.classes)
+    known, given = (
+        np.searchsorted(classes, schema.classes),
+        np.searchsorted(classes, test.labels.classes),
+    )
+    truth = given[test.labels.codes]
+    strangers = np.delete(classes, known).tolist()
+    if strangers:
+        rows = counted(int(np.isin(truth, known, invert=True).sum()), "row")
+        notify(f"The model never saw the label {listing(strangers)}. Counted {rows} as mistakes.")
+
+    log_proba = model.predict_log_proba(test.table)
+    proba = np.zeros((len(truth), len(classes)))
+    proba[:, known] = np.exp(log_proba)
+    costs = 1 - np.eye(len(classes))
+    if decision.costs is not None:
+        costs[np.ix_(known, known)] = decision.costs
+    return Evaluation.of(classes, truth, proba, known[decision.choose(log_proba)], costs)

@@ -1,0 +1,101 @@
+"""Options and statistics as JSON and arrays. Only the types listed here are ever built."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array
+from posteriori.data.schema import Schema
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.counts import Counts, Filled
+from posteriori.stats.moments import Moments
+from posteriori.stats.rows import Rows
+from posteriori.stats.summary import Summary
+
+# These names, and the names of the classes' fields, are part of the file format.
+_STATISTICS: Mapping[str, Any] = {
+    "counts": Counts,
+    "filled": Filled,
+    "moments": Moments,
+    "comoments": Comoments,
+    "rows": Rows,
+}
+_NAMES = {kind: name for name, kind in _STATISTICS.items()}
+
+
+def pack_option(value: Any) -> Any:
+    """JSON has only strings for keys, so a dict becomes a list of pairs."""
+    if hasattr(value, "columns") and hasattr(value, "stack"):  # a labelled pandas table of costs
+        value = value.stack()
+    if hasattr(value, "keys"):
+        return {"pairs": [[pack_option(key), pack_option(own)] for key, own in dict(value).items()]}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return [pack_option(own) for own in value] if np.iterable(value) else float(value)
+
+
+def unpack_option(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {tuple(key) if isinstance(key, list) else key: own for key, own in value["pairs"]}
+
+
+def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
+    """A description, and the arrays that it names."""
+    arrays: dict[str, Array] = {}
+
+    def pack(value: Any, path: str) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[path] = np.ascontiguousarray(value)  # safetensors scrambles any other order
+            return {"array": path}
+        if type(value) in _NAMES:
+            own = {f.name: pack(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
+            return {"statistic": _NAMES[type(value)], **own}
+        return value
+
+    schema = summary.schema
+    description = {
+        "columns": schema.names,
+        "kinds": schema.kinds,
+        "levels": schema.levels,
+        "classes": schema.classes.tolist(),
+        "class_type": "str" if schema.classes.dtype.kind == "U" else schema.classes.dtype.name,
+        "declared": schema.declared,
+        "target": schema.target,
+        "rows": summary.n_rows,
+        "shortfall": summary.shortfall,
+        "statistics": {name: pack(part, name) for name, part in summary.parts.items()},
+    }
+    return description, arrays
+
+
+def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Summary:
+    """Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if it makes no sense."""
+
+    def unpack(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if "array" in value:
+            return arrays[value["array"]]
+        own = {name: unpack(field) for name, field in value.items() if name != "statistic"}
+        return _STATISTICS[value["statistic"]](**own)
+
+    schema = Schema(
+        description["columns"] and tuple(description["columns"]),
+        tuple(description["kinds"]),
+        tuple(map(tuple, description["levels"])),
+        np.array(description["classes"], description["class_type"]),
+        tuple(description["declared"]),
+        description["target"],
+    )
+    parts = {name: unpack(part) for name, part in description["statistics"].items()}
+    agree = len(schema.columns) == len(schema.kinds) and len(schema.levels) == len(
+        schema.categories
+    )
+    if not agree or not all(part.fits(schema) for part in parts.values()):
+        raise ValueError("its statistics do not fit its columns")
+    return Summary(schema, parts, int(description["rows"]), float(description["shortfall"]))
