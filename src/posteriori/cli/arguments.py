@@ -1,0 +1,96 @@
+"""Turns the words of a command into a model's options."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import StrEnum
+from typing import Any
+
+import posteriori as po
+from posteriori.errors import listing
+
+
+class ModelName(StrEnum):
+    nb = "nb"
+    lda = "lda"
+    qda = "qda"
+    rda = "rda"
+    gaussian = "gaussian"
+    categorical = "categorical"
+    multinomial = "multinomial"
+    bernoulli = "bernoulli"
+    complement = "complement"
+
+    def create(self, settings: Sequence[str], kinds: Sequence[str]) -> Any:
+        """The estimator, with the options of `--set` and `--kind`."""
+        name = self.upper() if self.endswith("da") else f"{self.title()}NB"
+        model = po.NaiveBayes() if self is ModelName.nb else getattr(po, name)()
+        known = sorted(model.get_params().keys() - {"priors", "costs", "kinds"})
+        for option, text in pairs("--set", settings, "shrinkage=0.2").items():
+            if option not in known:
+                raise ValueError(f"--set {option}: the options of {self} are {listing(known)}.")
+            model.set_params(**{option: _value(text)})
+        return model.set_params(kinds=pairs("--kind", kinds, "zip=category") or None)
+
+
+def pairs(flag: str, items: Sequence[str], example: str) -> dict[str, str]:
+    """NAME=VALUE items. A name may itself hold the sign."""
+    for item in items:
+        if "=" not in item:
+            raise ValueError(f"{flag} {item}: write it like {flag} {example}.")
+    return {name.strip(): value.strip() for name, _, value in (i.rpartition("=") for i in items)}
+
+
+def priors(text: str | None, classes: Sequence[Any]) -> Any:
+    """`uniform`, `0.2,0.8` or `bad=0.2,good=0.8`."""
+    if text is None or text == "uniform":
+        return text
+    if "=" not in text:
+        return [_number("--priors", share) for share in text.split(",")]
+    shares = pairs("--priors", text.split(","), "bad=0.2,good=0.8")
+    return {_label("--priors", name, classes): _number("--priors", shares[name]) for name in shares}
+
+
+def costs(items: Sequence[str], classes: Sequence[Any]) -> dict[tuple[Any, Any], float] | None:
+    """TRUE:PREDICTED=COST items. A label may itself hold a colon."""
+    found = {}
+    spelled = {_spelling(label) for label in classes}
+    for pair, cost in pairs("--cost", items, "bad:good=5").items():
+        splits = [(pair[:i], pair[i + 1 :]) for i, sign in enumerate(pair) if sign == ":"]
+        if not splits:
+            raise ValueError(
+                f"--cost {pair}: write it like --cost bad:good=5, the true class first."
+            )
+        true, predicted = max(splits, key=lambda split: sum(_spelling(s) in spelled for s in split))
+        found[_label("--cost", true, classes), _label("--cost", predicted, classes)] = _number(
+            "--cost", cost
+        )
+    return found or None
+
+
+def _spelling(label: Any) -> str:
+    return str(label).lower() if isinstance(label, bool) else str(label).strip().removesuffix(".0")
+
+
+def _label(flag: str, text: str, classes: Sequence[Any]) -> Any:
+    for label in classes:
+        if _spelling(label) == _spelling(text.lower() if isinstance(label, bool) else text):
+            return label
+    raise ValueError(
+        f"{flag} names the class {text!r}, but the classes are {listing(classes, 20)}."
+    )
+
+
+def _number(flag: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"{flag}: {text!r} is not a number. See posteriori fit --help.") from None
+
+
+def _value(text: str) -> Any:
+    if text.lower() == "none":
+        return None
+    for convert in (int, float):
+        with suppress(ValueError):
+            return convert(text)
+    return text
