@@ -1,0 +1,120 @@
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors
+import safetensors.numpy
+from support import allow_notices, assert_same
+
+import posteriori as po
+from posteriori.storage import file
+
+pytestmark = allow_notices
+
+FILES = Path(__file__).parent / "files"
+ROWS = pd.DataFrame(
+    {
+        "size": [1, 2, None, 4, 3, 7, 5, 9, 6, 8],
+        "flag": [0, 1, 0, 0, 1, 1, None, 1, 0, 1],
+        "colour": ["red", "blå", "red", None, "blå", "blå", "red", "blå", "grey", "grey"],
+        "label": list("aabaabbabb"),
+    }
+)
+# Between them, these hold every type of statistic and of option. Never write the files again.
+RELEASED = {
+    "v1-naive": (po.NaiveBayes(alpha=0.5, priors={"a": 1, "b": 2}, costs={("a", "b"): 3}), 8),
+    "v1-counts": (po.BernoulliNB(costs=[[0, 1], [2, 0]]), 8),
+    "v1-sums": (po.RDA(shrinkage=0.1, kinds={"flag": "category"}), 8),
+    "v1-rows": (po.LDA(priors="uniform"), 3),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    po.LDA().fit(ROWS, "label").save(tmp_path / "m.model")
+    return tmp_path / "m.model"
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_files_of_every_version_open_and_go_on_learning(name):
+    (fresh, n_rows), loaded = RELEASED[name], po.load(FILES / f"{name}.model")
+    assert loaded.get_params() == fresh.get_params()
+    assert_same(loaded, fresh.fit(ROWS[:n_rows], "label"), ROWS)
+    loaded.partial_fit(ROWS[n_rows:], "label").forget(ROWS[:1], "label")
+    assert_same(loaded, fresh.fit(ROWS[1:], "label"), ROWS)
+
+
+def test_the_current_version_has_its_files():
+    assert any(name.startswith(f"v{file.VERSION}-") for name in RELEASED)
+
+
+def test_options_of_numpy_and_pandas_types(tmp_path):
+    y = (ROWS.label == "a").astype(int)
+    model = po.LDA(priors=y.value_counts().add([0, 3]), costs=1 - np.eye(2), ridge=np.float32(0.5))
+    model.fit(ROWS.drop(columns="label"), y).save(tmp_path / "m")
+    assert_same(po.load(tmp_path / "m").merge(model), model.merge(model), ROWS, 0)
+
+
+def test_every_truncation_and_every_altered_byte_is_refused(path):
+    whole = path.read_bytes()
+    altered = (whole[:i] + bytes([whole[i] ^ 1]) + whole[i + 1 :] for i in range(len(whole)))
+    for content in (*(whole[:n] for n in range(len(whole))), *altered, whole + b"\0"):
+        path.write_bytes(content)
+        with pytest.raises(po.ModelFileError, match=r"m\.model"):
+            po.load(path)
+
+
+def test_other_files_are_refused(path):
+    for content in (b"a,b\n1,2\n", b"cos\nabort\n(tR.", safetensors.numpy.save({"w": np.ones(2)})):
+        path.write_bytes(content)
+        with pytest.raises(po.ModelFileError, match="not a whole posteriori model file"):
+            po.load(path)
+    with pytest.raises(FileNotFoundError):
+        po.load(path.with_name("absent"))
+
+
+def test_a_newer_file_asks_for_an_upgrade(path):
+    header = json.dumps({"version": file.VERSION + 1})
+    path.write_bytes(safetensors.numpy.save({}, {"posteriori": header}))
+    with pytest.raises(po.ModelFileError, match=f"version {file.VERSION + 1}.*Upgrade"):
+        po.load(path)
+
+
+def test_a_valid_checksum_is_not_trusted_with_shapes_or_names(path):
+    saved = file.read(path)
+    schema = replace(saved.summary.schema, classes=np.array(["a", "b", "c"]))
+    for forged in (
+        replace(saved, summary=replace(saved.summary, schema=schema)),
+        replace(saved, model="os.system"),
+        replace(saved, options={"shrinkage": -1}),
+    ):
+        file.write(forged, path)
+        with pytest.raises(po.ModelFileError):
+            po.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        po.QDA().fit(ROWS, "label").save(path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
+def test_saving_keeps_permissions_and_links(path):
+    path.chmod(0o600)
+    link = path.with_name("link")
+    link.symlink_to(path)
+    po.QDA().fit(ROWS, "label").save(link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert isinstance(po.load(path), po.QDA)

@@ -1,0 +1,58 @@
+"""Models, data and assertions that many tests share."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import posteriori as po
+
+DISCRIMINANTS = [po.LDA, po.QDA, po.RDA]
+GAUSSIANS = [*DISCRIMINANTS, po.GaussianNB, po.NaiveBayes]
+COUNTERS = [po.MultinomialNB, po.BernoulliNB, po.ComplementNB]
+MODELS = [*GAUSSIANS, po.CategoricalNB, *COUNTERS]
+
+# Tiny tables often have a column that separates the classes by chance.
+allow_notices = pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
+
+
+def each(models):
+    return pytest.mark.parametrize("Model", models, ids=lambda model: model.__name__)
+
+
+def unshrunk(Model, **options):
+    return Model(shrinkage=0, **options) if Model in DISCRIMINANTS else Model(**options)
+
+
+def assert_close(actual, expected, tolerance=1e-9):
+    """1e-9 leaves room for rounding in a solve whose condition number is up to a million."""
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, equal_nan=False)
+
+
+def assert_same(a, b, X, tolerance=1e-9):
+    assert a.classes_.tolist() == b.classes_.tolist()
+    assert a.categories_ == b.categories_
+    assert_close(a.predict_proba(X), b.predict_proba(X), tolerance)
+
+
+def saved_bytes(model, folder):
+    model.save(folder / "snapshot.model")
+    return (folder / "snapshot.model").read_bytes()
+
+
+def mixed_table(Model, seed, n_rows=80, n_numbers=3, blanks=0.1):
+    """Numbers that suit the model, a flag, two categories with rare levels, and a rare class."""
+    random = np.random.default_rng(seed)
+    k = random.choice(4, n_rows, p=[0.45, 0.3, 0.2, 0.05])
+    numbers = random.normal(size=(n_rows, n_numbers)) + random.normal(size=(n_rows, 1))
+    numbers += 0.5 * random.normal(size=(4, n_numbers))[k]
+    if Model not in GAUSSIANS:
+        numbers = np.floor(np.abs(numbers))
+    X = pd.DataFrame(numbers, columns=[f"x{j}" for j in range(n_numbers)])
+    X["flag"] = (random.random(n_rows) < 0.3 + 0.1 * k).astype(float)
+    X["colour"] = np.array(["red", "green", "blue", "grey", "pink"])[
+        np.minimum(random.poisson(0.6 + 0.3 * k), 4)
+    ]
+    X["size"] = random.choice(["S", "M", "XL"], n_rows, p=[0.6, 0.37, 0.03])
+    kinds = dict.fromkeys(X, "category" if Model is po.CategoricalNB else "numeric")
+    kinds |= {"colour": "category", "size": "category"}
+    return X.mask(random.random(X.shape) < blanks), np.array(["a", "b", "c", "d"])[k], kinds
