@@ -6,6 +6,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch
+from posteriori.errors import listing, notify
 from posteriori.models.decision import Decision
 from posteriori.models.factors import factorise
 from posteriori.models.gaussian import Gaussian, Units
@@ -31,9 +32,11 @@ class Discriminant:
     def of(cls, summary: Summary, options: Regularisation, ddof: int) -> "Discriminant":
         spread = summary.parts["spread"]
         assert isinstance(spread, Rows | Comoments)
-        weight = summary.class_weights.sum()
-        sample = Sample.of(spread, summary.schema, weight, ddof, by_class=options.pooling < 1)
+        weights = summary.class_weights
+        sample = Sample.of(spread, summary.schema, weights, ddof, by_class=options.pooling < 1)
         marginals = sample.marginals
+        if options.pooling:
+            _report_empty(sample, summary)
         units = Units.of(summary.schema, marginals.varies, marginals.centre, marginals.pooled)
         means = (marginals.means[:, marginals.varies] - units.centre) * units.factor
         shrinkages, matrices, pooled = options.apply(sample)
@@ -72,3 +75,16 @@ class LinearDiscriminant(Discriminant):
         projection = Projection.of(full.gaussian, decision.priors, decision.log_priors, most)
         gaussian = full.gaussian if most is None else projection.reduced()
         return cls(gaussian, full.marginals, full.shrinkages, full.matrices, full.ridge, projection)
+
+
+def _report_empty(sample: Sample, summary: Summary) -> None:
+    """A shared covariance cannot give a class the wide spread that its lack of values calls for."""
+    schema = summary.schema
+    classes, features = np.nonzero((sample.counts == 0) & (summary.class_weights > 0)[:, None])
+    if len(classes):
+        positions = np.unique(schema.feature_owners[sample.marginals.varies][features])
+        notify(
+            f"The class {listing(schema.classes[np.unique(classes)].tolist())} has no values in "
+            f"the column {listing([schema.columns[i] for i in positions])}, and takes the mean of "
+            "all rows there. That favours it near the mean; QDA and naive Bayes do not."
+        )

@@ -19,11 +19,10 @@ class Marginals:
     """Arrays are classes x columns, or have one value for each column."""
 
     means: Floats  # a class that is blank throughout takes the mean of all rows
-    variances: Floats  # the class's own where `own`, and otherwise the pooled one
+    variances: Floats  # the class's own where `own`; else pooled or, with no values, the total
     own: Bools
     pooled: Floats  # positive wherever the column varies
     centre: Floats  # the mean of all rows
-    total: Floats  # the variance of all rows
     varies: Bools
     varies_within: Bools
 
@@ -51,11 +50,10 @@ class Marginals:
         own = ~constant & (variances >= _LEAST_VARIANCE)
         return cls(
             np.where(count > 0, moments.mean, everything.mean),
-            np.where(own, variances, pooled),
+            np.where(own, variances, np.where(count > 0, pooled, total)),
             own,
             pooled,
             everything.mean[0],
-            total,
             varies,
             varies_within,
         )

@@ -35,29 +35,38 @@ class Regularisation:
                 # would claim them all.
                 shrinkages[:] = shrinkages.mean()
         matrices = [_shrunk(m, s, ridge) for m, s in zip(blends, shrinkages, strict=True)]
-        pooled = _shrunk(sample.pooled, shrinkages.min(), ridge) if sample.classes else matrices[0]
-        return shrinkages, matrices, pooled
+        if not sample.classes:
+            return shrinkages, matrices, matrices[0]
+        # Where no row varies, as in the sum of a column's indicators, a class's variance is only
+        # what it was given. If the classes were given unlike amounts, that favours some whatever
+        # the row holds: the unshrunk matrix then has those directions dropped.
+        unlike = np.ptp(shrinkages) > 0 or not marginals.own[:, marginals.varies].all()
+        if unlike and sample.weight - len(blends) >= len(ridge):
+            return shrinkages, matrices, sample.pooled
+        return shrinkages, matrices, _shrunk(sample.pooled, shrinkages.min(), ridge)
 
     def _automatic(self, sample: Sample, k: int, matrix: Matrix) -> float:
         """The shrinkage of least squared error: the correlations' variance over their mean square.
 
         For Gaussian rows a standardised product has the variance 1 + r^2, so the sum of the
-        squared correlations is all that this needs, and fourth moments need not be kept.
+        squared correlations is all that this needs, and fourth moments need not be kept. It fades
+        to 0 as the rows become plenty, so that no single row changes the model much.
         """
         marginals, width = sample.marginals, sample.counts.shape[1]
         # With blanks, each feature has degrees of freedom of its own: take their mean.
         by_class = np.maximum(sample.counts - 1, 0).sum(axis=1) / max(width, 1)
         pooled = by_class.sum()
         own = by_class[k] if sample.classes else pooled
-        if own >= _PLENTY * width * (1 - 1e-9):
+        scarcity = 1 - (own / (_PLENTY * width)) ** 2 if width else 0
+        if scarcity < ZERO_EIGENVALUE:
             return 0.0
         squares = matrix.squared_correlations()
         if squares <= ZERO_EIGENVALUE:
-            return 1.0
+            return scarcity
         usable = np.count_nonzero(marginals.varies_within if self.pooling else marginals.own[k])
         share = (1 - self.pooling) ** 2  # of the blend's variance that the class's own rows cause
         variance = (share / own if own > 1e-9 else 0) + (1 - share) / max(pooled, 1)
-        return min(1.0, variance * (usable * (usable - 1) + squares) / squares)
+        return scarcity * min(1.0, variance * (usable * (usable - 1) + squares) / squares)
 
 
 def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:

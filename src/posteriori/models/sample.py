@@ -17,6 +17,7 @@ from posteriori.stats.comoments import Comoments, residuals, rows_by_class
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.rows import Rows
 
+_HAIR = 1e-9  # weights that differ by less than this share differ by rounding
 _PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
 
 
@@ -30,16 +31,16 @@ class Sample:
 
     @classmethod
     def of(
-        cls, spread: Rows | Comoments, schema: Schema, weight: float, ddof: int, by_class: bool
+        cls, spread: Rows | Comoments, schema: Schema, weights: Floats, ddof: int, by_class: bool
     ) -> "Sample":
         """The method follows from the weight of the rows, never from the form they are kept in."""
-        weight *= 1 + 1e-9  # so that rounding never decides a comparison with a whole number
+        weight = weights.sum() * (1 + _HAIR)
         pairwise = len(schema.feature_owners) <= min(weight, _PAIRWISE_FEATURES)
         source: _FromRows | _FromSums
         if isinstance(spread, Rows) and not pairwise:
             source = _FromRows(spread, schema)
         else:
-            source = _FromSums(spread.summed(schema), pairwise)
+            source = _FromSums(spread.summed(schema), weights, pairwise)
         marginals = Marginals.of(source.moments, ddof, schema)
         varies = marginals.varies
         variances = marginals.variances[:, varies] / marginals.pooled[varies]
@@ -69,8 +70,8 @@ class _FromRows:
 class _FromSums:
     """The same correlations or, if `pairwise`, those of the rows in which both cells are filled."""
 
-    def __init__(self, sums: Comoments, pairwise: bool) -> None:
-        self.moments, self._sums = sums.moments, sums
+    def __init__(self, sums: Comoments, weights: Floats, pairwise: bool) -> None:
+        self.moments, self._sums, self._weights = sums.moments, sums, weights
         self._pairwise = pairwise and sums.pairs.shape[1] > 1
 
     def matrix(self, k: int | None, varies: Bools, usable: Bools, variances: Floats) -> Full:
@@ -80,32 +81,46 @@ class _FromSums:
         correlation = scatter / roots / roots[:, None]
         if self._pairwise and usable.any():
             pairs = sums.pairs.sum(axis=0) if k is None else sums.pairs[k]
+            weight = self._weights.sum() if k is None else self._weights[k]
             groups = sums.groups[usable]
-            correlation = _pairwise(correlation, pairs[groups][:, groups])
+            correlation = _pairwise(correlation, pairs[groups][:, groups], weight)
         matrix = np.eye(len(variances))
         matrix[np.ix_(usable[varies], usable[varies])] = correlation
         deviations = np.sqrt(variances)
         return Full(matrix * deviations * deviations[:, None])
 
 
-def _pairwise(filled_in: Floats, pairs: Floats) -> Floats:
+def _pairwise(filled_in: Floats, pairs: Floats, weight: float) -> Floats:
     """Correlations judged pair by pair, from those with blanks at the mean and each pair's weight.
 
-    As the pairs rest on different rows, small eigenvalues are mostly noise, and may be negative.
+    Those between features that are never blank are exact. What the others add to them rests on
+    different rows for each pair, so its small eigenvalues are mostly noise, and may be negative.
     Each is raised smoothly to about the size of that noise, which vanishes as the rows grow.
     """
     roots = np.sqrt(np.diagonal(pairs))
     overlap = pairs / roots / roots[:, None]
-    overlap[overlap < 1e-9] = 0
-    overlap[overlap > 1 - 1e-9] = 1
-    if (overlap == 1).all():
+    overlap[overlap < _HAIR] = 0
+    overlap[overlap > 1 - _HAIR] = 1
+    gappy = np.diagonal(pairs) < weight * (1 - _HAIR)
+    if (overlap == 1).all() or not gappy.any():
         return filled_in
     correlation = ratio(filled_in, overlap)
     variance = (1 - overlap**2) / np.maximum(pairs, 1) * (1 + np.minimum(correlation**2, 1))
-    values, vectors = np.linalg.eigh(correlation)
+
+    values, vectors = np.linalg.eigh(correlation[np.ix_(~gappy, ~gappy)])
+    real = values > ZERO_EIGENVALUE
+    across = correlation[np.ix_(gappy, ~gappy)] @ (vectors[:, real] / np.sqrt(values[real]))
+    explained = across @ across.T
+    rest = correlation[np.ix_(gappy, gappy)] - explained
+    correlation[np.ix_(gappy, gappy)] = explained + _raised(rest, variance[gappy].sum(axis=1))
+    return correlation
+
+
+def _raised(matrix: Floats, noise_by_feature: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(matrix)
     # Equal eigenvalues share their noise, since their vectors are arbitrary.
-    tied = np.cumsum(np.diff(values, prepend=values[0]) > 1e-8)
-    noise = (np.bincount(tied, variance.sum(axis=1) @ vectors**2) / np.bincount(tied))[tied]
+    tied = np.cumsum(np.diff(values, prepend=values[0]) > 100 * ZERO_EIGENVALUE)
+    noise = (np.bincount(tied, noise_by_feature @ vectors**2) / np.bincount(tied))[tied]
     positive = np.maximum(values, 0)
     raised = np.maximum((positive + np.sqrt(positive**2 + noise)) / 2, -values)
     raised[abs(values) <= ZERO_EIGENVALUE] = 0  # such as the sum of a column's indicators
