@@ -218,6 +218,7 @@ def test_16_breast_cancer_in_batches_of_ten(Model):
     assert_same(model, Model().fit(A, labels), A)
 
 
+@allow_notices
 @each(MODELS)
 def test_17_failures_and_predictions_change_nothing(Model, tmp_path):
     A = np.c_[suited(Model), np.ones(60)]

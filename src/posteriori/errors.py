@@ -15,6 +15,10 @@ class CellTypeError(DataError, TypeError):
     """A cell that holds no plain value. scikit-learn expects a `TypeError` for it."""
 
 
+class UnreadyError(DataError, AttributeError):
+    """The options do not suit the rows learned so far, so the fitted attributes do not exist."""
+
+
 class ModelFileError(DataError):
     """A model file that is damaged, is no model file, or comes from a newer release."""
 

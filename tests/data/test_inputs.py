@@ -30,6 +30,7 @@ FRAMES = {
     "pyarrow": pa.table,
     "pyarrow dictionary": lambda X: pa.table(X.astype({"colour": "category"})),
     "pyarrow in chunks": lambda X: pa.concat_tables([pa.table(X)[:9], pa.table(X)[9:]]),
+    "pyarrow from polars": lambda X: pa.table(pl.from_pandas(X)),
     "lists": lambda X: X.to_numpy().tolist(),
     "object array": lambda X: X.to_numpy(),
 }
@@ -41,7 +42,7 @@ MATRICES = {
     "big-endian": lambda X: X.astype(">f8"),
     "read-only": lambda X: np.broadcast_to(X, X.shape),
     "masked": lambda X: np.ma.masked_array(np.nan_to_num(X, nan=99).astype(int), np.isnan(X)),
-    "unnamed frame": lambda X: pd.DataFrame(X).iloc[:, ::-1],
+    "unnamed frame": pd.DataFrame,
     "csr": sparse.csr_matrix,
     "csc": sparse.csc_array,
     "coo": sparse.coo_array,
@@ -160,6 +161,28 @@ def test_a_level_of_another_type_is_not_taken_for_a_new_one():
     for call in (model.predict, lambda X: model.partial_fit(X, [0])):
         with pytest.raises(po.DataError, match="'zip' holds 7 where the model knows '007'"):
             call(pd.DataFrame({"zip": [7]}))
+
+
+def test_numbered_columns_are_matched_by_their_numbers():
+    X, y, _ = mixed_table(po.LDA, 0)
+    X = pd.DataFrame(X.iloc[:, :4].to_numpy())
+    for train, test in [(X, X[[2, 0, 3, 1]]), (X[[2, 0, 3, 1]], X), (X[[3, 1]], X)]:
+        model = po.LDA().fit(train, y)
+        assert_close(model.predict_proba(test), model.predict_proba(train.to_numpy()))
+    with pytest.raises(po.DataError, match="lacks the column '0'"):
+        po.LDA().fit(X[[0, 1, 2]], y).predict(X[[2, 1, 3]])
+    assert po.LDA(kinds={3: "ignore"}).fit(X[[3, 1]], y).kinds_ == {"3": "ignore", "1": "numeric"}
+
+
+def test_large_arrow_integers():
+    X = pa.table({"hash": pa.array([2**60 + 1, 2**61 + 1], pa.uint64())})
+    assert po.GaussianNB().fit(X, [0, 0]).theta_ == [[1.5 * 2**60]]
+
+
+def test_a_column_of_nothing_but_unseen_values_is_pointed_out():
+    X = np.array([[0.1], [0.2], [0.1], [0.2]])
+    with pytest.warns(po.DataWarning, match="none of the values of column 0"):
+        po.CategoricalNB().fit(X, [0, 0, 1, 1]).predict(X.astype("f4"))
 
 
 def test_whole_floats_are_the_same_levels_as_integers():

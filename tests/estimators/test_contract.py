@@ -97,6 +97,7 @@ def test_options_wait_for_their_classes(options):
     model = po.LDA(**options).partial_fit(X[:100], y[:100])
     with pytest.raises(ValueError, match=next(iter(options))):
         model.predict(X)
+    assert not hasattr(model, "coef_")
     assert_same(model.partial_fit(X[100:], y[100:]), po.LDA(**options).fit(X, y), X)
 
 
@@ -104,7 +105,7 @@ def test_options_wait_for_their_classes(options):
 @pytest.mark.parametrize("priors", [None, "uniform"])
 def test_declared_classes_have_no_probability_until_they_have_rows(Model, priors):
     X, y, _ = mixed_table(Model, 0)
-    model = Model(priors=priors).partial_fit(X, y, classes=["A", "b"])
+    model = Model(priors=priors).partial_fit(X[:0], y[:0], classes=["A", "b"]).partial_fit(X, y)
     expected = Model(priors=priors).fit(X, y).predict_proba(X)
     assert_close(model.predict_proba(X), np.c_[np.zeros(len(X)), expected])
     model.partial_fit(X[:1], ["A"]).forget(X[:1], ["A"])

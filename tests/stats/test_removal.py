@@ -95,9 +95,32 @@ def test_wide_data_knows_its_rows(Model):
 def test_forgetting_everything(Model):
     A, labels, _ = mixed_table(Model, 0)
     model = Model().fit(A, labels).forget(A, labels)
-    with pytest.raises(po.DataError, match="forgotten all"):
+    with pytest.raises(po.DataError, match="has no rows"):
         model.predict(A)
     assert_same(model.partial_fit(A[:50], labels[:50]), Model().fit(A[:50], labels[:50]), A)
+
+
+@pytest.mark.parametrize(
+    ("Model", "rows"),
+    [
+        (po.BernoulliNB, [[0, 0], [0, 0]]),
+        (po.CategoricalNB, [[None, None]]),
+        (po.GaussianNB, [[None, None]]),
+        (po.LDA, [[None, None]]),
+        (po.MultinomialNB, [[1, 1], [1, 1], [1, 0]]),
+    ],
+)
+def test_a_column_cannot_outlive_its_class(Model, rows):
+    model = Model().fit([[1, 1], [1, 1], [1, 1], [0, 1]], [0, 0, 0, 1])
+    with pytest.raises(po.DataError, match="never learned"):
+        model.forget(rows, [0] * len(rows))
+
+
+def test_a_huge_fraction_cannot_be_taken_out_again():
+    with pytest.raises(po.DataError, match=r"weights .* too few correct digits"):
+        po.LDA().fit(X, y, np.r_[1e13 + 0.5, np.ones(999)]).forget(X[:1], y[:1], [1e13 + 0.5])
+    with pytest.raises(po.DataError, match=r"column 0 .* too few correct digits"):
+        po.MultinomialNB().fit([[1e12 + 0.5], [2.5]], [0, 0]).forget([[1e12 + 0.5]], [0])
 
 
 def test_statistics_past_the_limit_are_refused_at_once():

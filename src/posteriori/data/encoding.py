@@ -194,6 +194,7 @@ def _first_schema(
     columns: Sequence[Column] = names or range(width)
     places = {column: i for i, column in enumerate(columns)} if kinds else {}
     for column, kind in kinds.items():
+        column = str(column) if names else column
         if column not in places:
             raise DataError(
                 f"`kinds` names the column {column!r}, but the input columns are "
@@ -230,21 +231,27 @@ def _report(column: Column, kind: Kind) -> None:
 
 def _locate(table: Table, schema: Schema, target: str | None, model: str) -> Ints | None:
     """Where the table has each of the schema's columns, or -1. None if each is in its own place."""
-    if table.names and schema.names:
-        if table.names == schema.names:
+    found, wanted = table.names, schema.names
+    if isinstance(table, FrameTable) and table.is_numbered and found != wanted:
+        # A selection of pandas' numbered columns is named by those numbers, and so is the whole.
+        numbers = wanted or tuple(map(str, schema.columns))
+        if all(map(str.isdigit, numbers)):
+            found, wanted = table.labels, numbers
+    if found and wanted:
+        if found == wanted:
             return None
-        places = {name: i for i, name in enumerate(table.names)}
+        places = {name: i for i, name in enumerate(found)}
         absent = [
             name
-            for name, kind in zip(schema.names, schema.kinds, strict=True)
+            for name, kind in zip(wanted, schema.kinds, strict=True)
             if name not in places and user_kind(kind) != "ignore"
         ]
         if absent:
             raise DataError(
                 f"The table lacks the column {listing(absent)}, which the model was fitted with. "
-                "Add it; it may be blank."
+                f"Add it; it may be blank. The table has {listing(found, 20)}."
             )
-        return np.array([places.get(name, -1) for name in schema.names])
+        return np.array([places.get(name, -1) for name in wanted])
     width = table.width - (target is not None)
     if width != len(schema.kinds):
         raise DataError(
@@ -269,4 +276,9 @@ def _code_reader(found: Categories, levels: list[list[Level]], schema: Schema) -
     for (column, known), own in zip(schema.level_codes.items(), levels, strict=True):
         refuse_lookalikes(column, known, own)
         codes.append([known.get(level, -1) for level in own])
+        if len(own) > 1 and max(codes[-1]) < 0:
+            notify(
+                f"The model has seen none of the values of column {column!r}, such as "
+                f"{listing(own, 3)}. It knows {listing(known, 3)}."
+            )
     return found.reader(codes)

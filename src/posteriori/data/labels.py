@@ -13,7 +13,7 @@ from posteriori.data.table import ArrayTable, FrameTable, Table, as_array
 from posteriori.data.values import is_boolean
 from posteriori.errors import DataError, listing, shorten
 
-_HEAVIEST = 1e18  # leaves room for sums of weighted squares
+_LIGHTEST, _HEAVIEST = 1e-100, 1e18  # leaves room for sums of weighted squares
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
         y if isinstance(y, nw.Series) else nw.from_native(y, series_only=True, pass_through=True)
     )
     if isinstance(series, nw.Series):
-        series = series.alias("y")
-        dtype = series.drop_nulls().head(1).to_numpy().dtype
+        table: Table
+        table = frame = FrameTable(series.alias("y").to_frame())
+        dtype = frame.frame["y"].drop_nulls().head(1).to_numpy().dtype
         dtype = np.dtype(object) if dtype.kind == "U" else dtype  # as wide as the first label only
-        table: Table = FrameTable(series.to_frame())
     else:
         array = as_array(y)
         if array.ndim == 2 and array.shape[1] == 1:
@@ -125,4 +125,6 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
             f"sample_weight is {weights[row]} in row {row}. Weights count as repeated rows, so "
             f"they cannot be negative, blank or above {_HEAVIEST:g}."
         )
+    if 0 < weights.max(initial=0) < _LIGHTEST:
+        raise DataError(f"Every sample_weight is below {_LIGHTEST:g}. Scale them up.")
     return np.ascontiguousarray(weights)

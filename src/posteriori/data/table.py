@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import polars as pl
 from narwhals.exceptions import DuplicateError
 from scipy import sparse
 
@@ -192,18 +193,17 @@ class ArrayTable(Table):
 
 
 class FrameTable(Table):
-    """A pandas, polars or pyarrow table."""
+    """A pandas, polars or pyarrow table. The numbers 0, 1, 2 that pandas gives are no names."""
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        if frame.implementation.is_pyarrow():  # which lacks kernels for some of its own types
+            frame = nw.from_native(pl.DataFrame(frame.to_native()))
         labels: list[Any] = frame.columns
-        self.names = tuple(map(str, labels))
-        if not any(isinstance(label, str) for label in labels) and set(labels) == set(
-            range(len(labels))
-        ):  # pandas numbers the columns that have no names
-            self.names = None
-            frame = frame[:, sorted(range(len(labels)), key=labels.__getitem__)]
-        elif len(set(self.names)) < len(labels):
-            raise _repeated(self.names)
+        self.labels = tuple(map(str, labels))
+        self.is_numbered = all(isinstance(label, int) for label in labels)
+        self.names = None if labels == [*range(len(labels))] else self.labels
+        if len(set(self.labels)) < len(labels):
+            raise _repeated(self.labels)
         self.frame = frame
         self.n_rows, self.width = frame.shape
         self._dtypes = frame.schema.dtypes()
@@ -310,6 +310,12 @@ def as_table(X: Any) -> Table:
         if isinstance(frame, nw.LazyFrame):
             raise DataError("X is a lazy frame. Collect it first.")
         X = X if sparse.issparse(X) else as_array(X)
+    if (
+        isinstance(X, np.ndarray)
+        and X.ndim < 2
+        and (X.dtype.names or (X.size and isinstance(X.flat[0], dict)))
+    ):
+        raise DataError("X holds dicts or records. Make a pandas or polars DataFrame of it.")
     if X.ndim != 2:
         raise DataError(
             f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your "

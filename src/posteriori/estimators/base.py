@@ -88,7 +88,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
             labels = read_labels(classes).classes
             declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
             summary = summary.under(summary.schema.unite(declared))
-        if known or not summary.is_empty:
+        if known or len(summary.schema.classes):
             self._state = self._pending(known + summary if known else summary)
         return self
 

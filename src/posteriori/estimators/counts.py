@@ -45,7 +45,7 @@ class CountClassifier(BayesClassifier[Naive]):
         """`filled` weighs the cells that are not blank; `used` marks columns that have any."""
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        return count_entries(batch.numbers, batch)
+        return count_entries(batch.numbers, batch, "amounts")
 
     def _estimate(self, summary: Summary, decision: Decision) -> Naive:
         totals, filled = summary.counts("totals"), summary.counts("filled")
@@ -145,7 +145,7 @@ class BernoulliNB(CountClassifier):
     """
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        return count_entries(presence(batch.numbers, len(batch.schema.numbers)), batch)
+        return count_entries(presence(batch.numbers, len(batch.schema.numbers)), batch, "numbers")
 
     def _terms(self, totals: Floats, filled: Floats, used: Bools) -> PresenceTerms:
         return PresenceTerms.of(totals, filled, used, self.alpha)

@@ -10,6 +10,7 @@ from posteriori.arrays import Array, Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
+from posteriori.errors import UnreadyError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.models.decision import Decision
@@ -141,7 +142,7 @@ class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
     def _estimate(self, summary: Summary, decision: Decision) -> LinearDiscriminant:
         n_classes, n_features = len(summary.schema.classes), len(summary.schema.feature_owners)
         if (self.n_components or 0) > (most := min(n_features, n_classes - 1)):
-            raise ValueError(
+            raise UnreadyError(
                 f"n_components is {self.n_components}, but it can be at most {most}: the data has "
                 f"{n_classes} class(es) and {n_features} feature(s)."
             )

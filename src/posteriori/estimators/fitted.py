@@ -10,7 +10,7 @@ import numpy as np
 from posteriori.arrays import Array, Floats
 from posteriori.data.batch import Batch
 from posteriori.data.encoding import Encoded
-from posteriori.errors import DataError, counted, notify
+from posteriori.errors import UnreadyError, counted, notify
 from posteriori.kernels import posterior, threads
 from posteriori.models.decision import Decision, Likelihood
 from posteriori.stats.summary import Summary
@@ -33,7 +33,7 @@ class Fitted(Generic[Model]):
     def decision(self) -> Decision:
         weights = self.summary.class_weights
         if self.summary.is_empty:
-            raise DataError("The model has forgotten all its rows. Teach it some with partial_fit.")
+            raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
         priors, costs = self.options["priors"], self.options["costs"]
         return Decision.of(priors, costs, self.summary.schema.classes, weights)
 

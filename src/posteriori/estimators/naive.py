@@ -90,15 +90,14 @@ class NaiveBayes(BayesClassifier[Naive]):
         schema = summary.schema
         terms: dict[str, Terms] = {}
         if len(schema.numbers):
-            moments = summary.part("moments", Moments)
-            marginals = Marginals.of(moments, self.ddof, schema)
+            marginals = Marginals.of(summary.part("moments", Moments), self.ddof, schema)
             normal = marginals.varies
             if self._flags:
                 normal = normal & summary.counts("others").any(axis=0)
                 if len(flags := np.flatnonzero(marginals.varies & ~normal)):
                     zeros, ones = summary.counts("zeros"), summary.counts("ones")
                     terms["flags"] = FlagTerms.of(zeros, ones, flags, self.alpha)
-            terms["numbers"] = NormalTerms.of(marginals, moments.count > 0, normal)
+            terms["numbers"] = NormalTerms.of(marginals, normal)
         return Naive.of(terms, summary, self.alpha)
 
     def _normal(self) -> NormalTerms:

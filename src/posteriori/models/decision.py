@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import Batch
-from posteriori.errors import listing, shorten
+from posteriori.errors import UnreadyError, listing, shorten
 
 
 class Likelihood(Protocol):
@@ -48,7 +48,7 @@ def _priors(priors: Any, labels: list[Any], weights: Floats) -> Floats:
         return weights / weights.sum()
     if isinstance(priors, str):
         if priors != "uniform":
-            raise ValueError(
+            raise UnreadyError(
                 f"priors must be None, 'uniform', a sequence or a dict by label, not {priors!r}."
             )
         priors = [1] * len(labels)
@@ -57,12 +57,15 @@ def _priors(priors: Any, labels: list[Any], weights: Floats) -> Floats:
         _refuse_unknown("priors", given, labels)
         absent = [label for label in labels if label not in given]
         if absent:
-            raise ValueError(f"priors lacks the class {listing(absent)}. Give one for each class.")
+            raise UnreadyError(
+                f"priors lacks the class {listing(absent)}. Give one for each class."
+            )
         priors = [given[label] for label in labels]
     shares = _amounts("priors", priors, (len(labels),), labels)
     shares = shares * (weights > 0)  # a declared class has no likelihood until it has rows
     if not shares.any():
-        raise ValueError("priors must be above zero for at least one class that has rows.")
+        raise UnreadyError("priors must be above zero for at least one class that has rows.")
+    shares /= shares.max()  # or their sum could overflow
     return shares / shares.sum()
 
 
@@ -73,7 +76,7 @@ def _costs(costs: Any, labels: list[Any]) -> Floats:
         matrix = (1 - np.eye(len(labels))).tolist()
         for pair, cost in costs.items():
             if not isinstance(pair, tuple) or len(pair) != 2:
-                raise ValueError(f"The keys of costs are pairs (true, predicted), not {pair!r}.")
+                raise UnreadyError(f"The keys of costs are pairs (true, predicted), not {pair!r}.")
             _refuse_unknown("costs", pair, labels)
             matrix[labels.index(pair[0])][labels.index(pair[1])] = cost
         costs = matrix
@@ -83,7 +86,7 @@ def _costs(costs: Any, labels: list[Any]) -> Floats:
 def _refuse_unknown(option: str, given: Any, labels: list[Any]) -> None:
     unknown = [label for label in given if label not in labels]
     if unknown:
-        raise ValueError(
+        raise UnreadyError(
             f"{option} names the class {listing(unknown)}, but the classes are "
             f"{listing(labels, 20)}."
         )
@@ -93,12 +96,12 @@ def _amounts(option: str, given: Any, shape: tuple[int, ...], labels: list[Any])
     try:
         amounts = np.array(given, float)
     except (TypeError, ValueError):
-        raise ValueError(f"{option} must hold numbers, not {shorten(given)}.") from None
+        raise UnreadyError(f"{option} must hold numbers, not {shorten(given)}.") from None
     if amounts.shape != shape:
-        raise ValueError(
+        raise UnreadyError(
             f"{option} has the shape {amounts.shape}, but the classes {listing(labels)} "
             f"need {shape}."
         )
     if not (np.isfinite(amounts) & (amounts >= 0)).all():
-        raise ValueError(f"{option} cannot be negative, infinite or blank: {shorten(given)}.")
+        raise UnreadyError(f"{option} cannot be negative, infinite or blank: {shorten(given)}.")
     return amounts

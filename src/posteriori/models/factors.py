@@ -8,8 +8,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from posteriori.arrays import Bools, Floats
+from posteriori.kernels.linalg import is_positive
 from posteriori.kernels.scores import squared_distances
-from posteriori.models.matrices import ZERO_EIGENVALUE, Full, LowRank, Matrix, is_positive
+from posteriori.models.matrices import ZERO_EIGENVALUE, Full, LowRank, Matrix
 
 NEGLIGIBLE = 1e-7  # a component of a unit vector
 _FLOOR = 1e-6  # of its spread, the variance of a direction in which only the class means vary

@@ -80,12 +80,3 @@ class LowRank:
 
 
 Matrix: TypeAlias = Full | LowRank
-
-
-def is_positive(matrix: Floats, margin: float) -> bool:
-    """Whether every eigenvalue exceeds the margin, at a tenth of the cost of finding them."""
-    try:
-        np.linalg.cholesky(Full(matrix).adjust(1, np.full(len(matrix), -margin)).matrix)
-    except np.linalg.LinAlgError:
-        return False
-    return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from posteriori.data.batch import Batch
 from posteriori.data.schema import Schema
 from posteriori.kernels import scores as kernels
 from posteriori.models.marginals import Marginals, report_separators
+from posteriori.stats.counts import by_column
 from posteriori.stats.statistic import owners
 from posteriori.stats.summary import Summary
 
@@ -61,9 +62,8 @@ class NormalTerms:
     peaks: Floats
 
     @classmethod
-    def of(cls, marginals: Marginals, observed: Bools, used: Bools) -> "NormalTerms":
-        # A class that is blank throughout is given the distribution of all rows.
-        variances = np.where(observed, marginals.variances, marginals.total)
+    def of(cls, marginals: Marginals, used: Bools) -> "NormalTerms":
+        variances = marginals.variances
         safe = np.where(used, variances, 1)
         arrays = marginals.means, used * np.sqrt(0.5 / safe), used * np.log(2 * np.pi * safe) / -2
         return cls(variances, *(np.ascontiguousarray(array.T, float) for array in arrays))
@@ -79,7 +79,7 @@ class LevelTerms:
     @classmethod
     def of(cls, counts: Floats, schema: Schema, alpha: float) -> "LevelTerms":
         column = schema.level_owners
-        totals: Any = np.stack([np.bincount(column, own)[column] for own in counts])
+        totals = by_column(counts, schema)
         always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
         exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
         repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)

@@ -99,6 +99,8 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
            [ 0, 24,  1],
            [ 0,  2, 23]])
     """
+    if not isinstance(model, BayesClassifier):
+        raise TypeError(f"evaluate takes one of posteriori's models, not a {type(model).__name__}.")
     schema, decision = model._schema, model._fitted.decision
     test = read_test_rows(X, y, None, schema, type(model).__name__)
     classes = unite_classes(schema.classes, test.labels.classes)

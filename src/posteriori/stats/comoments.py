@@ -10,6 +10,7 @@ from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels import sums
+from posteriori.kernels.linalg import is_positive
 from posteriori.kernels.moments import write_residuals
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.statistic import (
@@ -179,6 +180,9 @@ class Comoments:
     def summed(self, schema: Schema) -> "Comoments":
         return self
 
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        self.moments.check_within(weights, schema)
+
     def fits(self, schema: Schema) -> bool:
         n_classes, width = len(schema.classes), len(schema.feature_owners)
         n_groups = self.pairs.shape[-1]
@@ -197,10 +201,4 @@ class Comoments:
 def _could_be_scatter(scatter: Floats, varies: Bools) -> bool:
     """Sums of products of real rows have no negative eigenvalue."""
     factor = ratio(varies.astype(float), np.sqrt(np.diagonal(scatter)))
-    try:
-        np.linalg.cholesky(
-            scatter * factor * factor[:, None] + 100 * ACCURACY * np.eye(len(factor))
-        )
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    return is_positive(scatter * factor * factor[:, None], -100 * ACCURACY)

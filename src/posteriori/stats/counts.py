@@ -10,7 +10,18 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Block, Sparse, blanks, without_blanks
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels import sums
-from posteriori.stats.statistic import SLACK, Axis, Statistic, owners, refuse_unlearned
+from posteriori.stats.statistic import (
+    ACCURACY,
+    ROUNDING,
+    SLACK,
+    Axis,
+    Statistic,
+    owners,
+    refuse_inexact,
+    refuse_unlearned,
+)
+
+_PART_OF_A_ROW = 0.01  # noise above this could hide a count that matters
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,11 @@ class Counts:
         inexact = (self.values % 1 != 0) | (other.values % 1 != 0) | (self.values > 2**53)
         noise = np.maximum(self.noise, SLACK * np.max(self.values * inexact, axis=0, initial=0))
         values = self.values - other.values
+        touched = inexact & (other.values > 0)
+        lost = (
+            touched & (noise > _PART_OF_A_ROW) & (ROUNDING * self.values > ACCURACY * abs(values))
+        )
+        refuse_inexact(lost, schema, self.axis)
         values[(other.values > 0) & (np.abs(values) <= noise)] = 0
         refuse_unlearned(values < 0, schema, self.axis)
         return replace(self, values=values, noise=noise)
@@ -42,6 +58,7 @@ class Counts:
         # Along the features, these count the rows that are not blank: so has a new level's column.
         axes: dict[Axis, Ints] = {
             "numbers": move.numbers,
+            "amounts": move.numbers,
             "levels": move.levels,
             "features": move.siblings,
         }
@@ -53,9 +70,24 @@ class Counts:
     def scaled(self, factor: float) -> "Counts":
         return replace(self, values=self.values * factor, noise=self.noise * factor)
 
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        values, limits = self.values, weights[:, None]
+        if self.axis == "levels":
+            values = by_column(values, schema)
+        elif self.axis == "amounts":
+            limits = np.where(limits > 0, np.inf, 0)
+        refuse_unlearned(values > limits * (1 + ACCURACY) + self.noise, schema, self.axis)
+
     def fits(self, schema: Schema) -> bool:
         width = len(owners(schema, self.axis))
         return self.values.shape == (len(schema.classes), width) and self.noise.shape == (width,)
+
+
+def by_column(counts: Floats, schema: Schema) -> Floats:
+    """For each class and level, the sum over all the levels of that level's column."""
+    sums = np.zeros((len(counts), len(schema.levels)))
+    np.add.at(sums.T, schema.level_owners, counts.T)
+    return sums[:, schema.level_owners]
 
 
 def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:
@@ -99,7 +131,7 @@ class Filled(Counts):
         return super().fits(schema) or Counts("none", self.values, self.noise).fits(schema)
 
 
-def count_entries(block: Block, batch: LabelledBatch) -> dict[str, Statistic]:
+def count_entries(block: Block, batch: LabelledBatch, axis: Axis) -> dict[str, Statistic]:
     """The sum of each column of a count matrix, and the weight of its filled cells."""
 
     def add(block: Block) -> Floats:
@@ -114,4 +146,4 @@ def count_entries(block: Block, batch: LabelledBatch) -> dict[str, Statistic]:
     if batch.has_blank_numbers:
         filled, block = weights - add(blanks(block)), without_blanks(block)
         filled[filled <= SLACK * weights] = 0
-    return {"totals": Counts.of("numbers", add(block)), "filled": Filled.of("numbers", filled)}
+    return {"totals": Counts.of(axis, add(block)), "filled": Filled.of("numbers", filled)}

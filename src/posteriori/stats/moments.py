@@ -201,6 +201,9 @@ class Moments:
         arrays = {name: getattr(self, name) * factor for name in names}
         return replace(self, weight=self.weight.scaled(factor), **arrays)
 
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        self.weight.check_within(weights, schema)
+
     def fits(self, schema: Schema) -> bool:
         shapes = {getattr(self, name).shape for name in _ARRAYS}
         return self.weight.fits(schema) and shapes == {self.count.shape}

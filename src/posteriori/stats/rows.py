@@ -105,6 +105,9 @@ class Rows:
     def scaled(self, factor: float) -> "Rows":
         return replace(self, weights=self.weights * factor)
 
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        """Rows are removed whole, so they cannot outnumber their classes."""
+
     def fits(self, schema: Schema) -> bool:
         n_rows = len(self.labels)
         return (

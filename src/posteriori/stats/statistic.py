@@ -4,11 +4,12 @@ from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Bools, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.schema import Move, Schema
 from posteriori.errors import DataError
 
-Axis: TypeAlias = Literal["none", "numbers", "levels", "features"]
+# "amounts" are the numbers again, for sums of their values and not of rows.
+Axis: TypeAlias = Literal["none", "numbers", "amounts", "levels", "features"]
 
 EPSILON = float(np.finfo(float).eps)
 LARGEST_STATISTIC = 2 * 2**30  # bytes
@@ -36,6 +37,9 @@ class Statistic(Protocol):
     def scaled(self, factor: float) -> "Statistic":
         """As if every weight had been multiplied by the factor."""
 
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        """Refuses to hold more rows than the classes, of these weights, have left."""
+
     def fits(self, schema: Schema) -> bool:
         """Whether all shapes and indices agree with the schema. Kernels rely on it."""
 
@@ -43,7 +47,7 @@ class Statistic(Protocol):
 def owners(schema: Schema, axis: Axis) -> Ints:
     """For each place on an axis, the position of its column."""
     match axis:
-        case "numbers":
+        case "numbers" | "amounts":
             return schema.numbers
         case "levels":
             return schema.categories[schema.level_owners]
@@ -92,8 +96,9 @@ def refuse_unlearned(wrong: Bools, schema: Schema, axis: Axis) -> None:
 def refuse_inexact(lost: Bools, schema: Schema, axis: Axis) -> None:
     """`lost` marks, by class and place, where a removal leaves too few correct digits."""
     if lost.any():
-        column = schema.columns[owners(schema, axis)[np.argwhere(lost)[0][1]]]
+        position = owners(schema, axis)[np.argwhere(lost)[0][1]]
+        place = "their weights" if position < 0 else f"column {schema.columns[position]!r}"
         raise DataError(
-            f"Cannot forget these rows: in column {column!r} they lie so far from the others that "
-            "too few correct digits would remain. Fit again without them."
+            f"Cannot forget these rows: in {place} they lie so far from the others that too few "
+            "correct digits would remain. Fit again without them."
         )

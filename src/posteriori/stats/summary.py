@@ -92,6 +92,8 @@ class Summary:
         removed = other.under(schema).parts
         parts = {name: self.parts[name].minus(removed[name], schema) for name in removed}
         rest = Summary(schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall)
+        for part in parts.values():
+            part.check_within(rest.class_weights, schema)
         return rest.under(schema.keep(rest.class_weights > 0, rest.counts("levels").any(axis=0)))
 
     def at_full_weight(self) -> "Summary":
