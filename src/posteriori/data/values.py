@@ -2,6 +2,8 @@
 
 import datetime as dt
 import sys
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -63,11 +65,17 @@ def is_number(value: Any) -> bool:
     return isinstance(value, _NUMBERS) and not is_boolean(value)
 
 
+def is_date(value: Any) -> bool:
+    return isinstance(value, dt.date | np.datetime64)
+
+
 def as_number(value: Any) -> float:
     """Raises `ValueError` or `TypeError` for a value that is no number."""
+    if isinstance(value, str) and value[4:5] == value[7:8] == "-":
+        value = dt.datetime.fromisoformat(value)
     if isinstance(value, dt.datetime) and value.tzinfo:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
-    if isinstance(value, dt.date | np.datetime64):
+    if is_date(value):
         return float((np.datetime64(value) - EPOCH) / DAY)
     if isinstance(value, dt.timedelta | np.timedelta64):
         return float(np.timedelta64(value) / DAY)
@@ -89,3 +97,34 @@ def as_level(value: Any) -> Level:
 def in_order(levels: Any) -> tuple[Level, ...]:
     """Distinct levels in an order that does not depend on the rows: numbers, then strings."""
     return tuple(sorted(set(levels), key=lambda level: (isinstance(level, str), level)))
+
+
+def tidy(text: str) -> str:
+    """Without the spaces around it, and with its accents composed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def loosely(text: str) -> str:
+    """What two spellings of one name have in common."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def respell(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """The names, each in its wanted spelling where there is no doubt which that is."""
+    lacking, spare = set(wanted) - set(names), set(names) - set(wanted)
+    spellings: dict[str, tuple[list[str], list[str]]] = {}
+    for side, own in enumerate([spare, lacking] if lacking else []):
+        for name in own:
+            spellings.setdefault(loosely(name), ([], []))[side].append(name)
+    changes = {old[0]: new[0] for old, new in spellings.values() if len(old) == len(new) == 1}
+    return [changes.get(name, name) for name in names]
+
+
+def confusable(old: Sequence[Level], new: Sequence[Level]) -> list[str]:
+    """The spellings of the first new string that is another but for case, form or a full stop."""
+    spellings: dict[str, list[str]] = {}
+    fresh = {level for level in new if isinstance(level, str)}.difference(old)
+    for level in dict.fromkeys([*old, *new] if fresh else []):
+        if isinstance(level, str):
+            spellings.setdefault(loosely(level).removesuffix("."), []).append(level)
+    return next((own for own in spellings.values() if len(own) > 1 and fresh.intersection(own)), [])

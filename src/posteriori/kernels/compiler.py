@@ -8,7 +8,12 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reassociation lets sums vectorise. Full fast-math would also make every NaN test false.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_OPTIONS = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "forceinline": True,
+}
 
 
 def kernel(function: Function) -> Function:

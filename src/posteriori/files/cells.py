@@ -1,0 +1,108 @@
+"""What every reader gives: runs of cells that know where they came from."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from posteriori.arrays import Ints
+from posteriori.data.values import tidy
+from posteriori.errors import DataError, counted, listing
+from posteriori.files.options import hint
+
+ROWS_IN_A_RUN = 2**17
+SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of a file. A column of strings is yet to be read, unless it is `literal`."""
+
+    frame: pl.DataFrame
+    origin: str  # such as "loans.csv, line" or "loans.xlsx, sheet '2024', row"
+    lines: Ints
+    literal: frozenset[str] = frozenset()  # the file itself says that these are strings
+    dot_is_decimal: bool = False  # numbers were written by the reader, not by a person
+    doubtful_dots: bool = False  # people who write such a file often mean 1234 by 1.234
+
+    def place(self, row: int, column: str | None = None) -> str:
+        where = f"{self.origin} {self.lines[row]}"
+        return where if column is None else f"{where}, column {column!r}"
+
+
+@dataclass(frozen=True)
+class Header:
+    """Where the table starts among the first rows of a sheet or a text file."""
+
+    row: int
+    names: list[str]  # an empty one is a column with neither a name nor values
+
+    @classmethod
+    def find(
+        cls,
+        rows: Sequence[Sequence[str]],
+        lines: Sequence[int],
+        origin: str,
+        given: int | None,
+        note: Callable[[str], None],
+    ) -> "Header":
+        """Skips a title and the like: rows that fill at most half of the table's width."""
+        usual = Counter(map(len, rows)).most_common(1)[0][0]
+        used = {j for row in rows if len(row) == usual for j, cell in enumerate(row) if cell}
+        if given is None:
+            row = _first_wide_row(rows, used)
+            if row:
+                note(
+                    f"{origin} {lines[row]} was taken for the header, and {counted(row, 'row')} "
+                    f"above it left out. If that is wrong, use {hint('header', 'NUMBER')}."
+                )
+        elif given in lines:
+            row = lines.index(given)
+        else:
+            raise DataError(f"{origin} {given} is empty, so it cannot be the header.")
+
+        below = {j for cells in rows[row + 1 :] for j, cell in enumerate(cells) if cell}
+        names = [tidy(name) or f"column {j + 1}" * (j in below) for j, name in enumerate(rows[row])]
+        while names and not names[-1]:
+            names.pop()
+        twice = [name for name, count in Counter(names).items() if name and count > 1]
+        if twice:
+            raise DataError(
+                f"{origin} {lines[row]}: more than one column is named {listing(twice)}. Give each "
+                f"its own name or, if this is not the header, use {hint('header', 'NUMBER')}."
+            )
+        return cls(row, names)
+
+    def select(self, frame: pl.DataFrame, origin: str, lines: Ints) -> pl.DataFrame:
+        """Names the frame's columns. A value under no name is an error."""
+        names = self.names + [""] * (frame.width - len(self.names))
+        for j, column in enumerate(frame.get_columns()):
+            if not names[j] and column.null_count() < len(column):
+                raise DataError(
+                    f"{origin} {lines[column.is_not_null().arg_max()]}: cell {j + 1} holds a "
+                    "value, but the header has no name there. Name the column, or empty the cell."
+                )
+        frame = frame if all(names) else frame[:, [j for j, name in enumerate(names) if name]]
+        frame.columns = [name for name in names if name]
+        return frame
+
+
+def _first_wide_row(rows: Sequence[Sequence[str]], used: set[int]) -> int:
+    def filled(row: Sequence[str]) -> set[int]:
+        return {j for j, cell in enumerate(row) if cell}
+
+    def is_complete(row: Sequence[str]) -> bool:  # pandas and R leave the first name empty
+        return bool(filled(row)) and used - {0} <= filled(row)
+
+    wide = (i for i, row in enumerate(rows) if is_complete(row) or 2 * len(filled(row)) > len(used))
+    first = next(wide, 0)
+    # Details of an export, or names of groups of columns, can be wide too. The header is then the
+    # first complete row, which holds no numbers and whose cells do not come again below it.
+    full = next(
+        (i for i in range(first, min(first + 10, len(rows))) if is_complete(rows[i])), first
+    )
+    below = {cell for row in rows[full + 1 :] for cell in enumerate(row)}
+    names = [(j, cell) for j, cell in enumerate(rows[full]) if cell]
+    is_header = all(name not in below and not name[1].lstrip("-")[:1].isdigit() for name in names)
+    return full if is_header else first

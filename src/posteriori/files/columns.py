@@ -1,0 +1,226 @@
+"""Turns cells into typed columns: by what a model expects of them, or else by what they hold."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import TypeAlias
+
+import polars as pl
+
+from posteriori.data.values import Level, as_level, tidy
+from posteriori.errors import DataError, listing
+from posteriori.files import notations
+from posteriori.files.cells import Cells
+from posteriori.files.judging import judge
+from posteriori.files.notations import BOOLEAN, DATE, NUMBER, Notation
+from posteriori.files.options import Options, hint, kind_hint
+from posteriori.files.values import Conventions
+from posteriori.files.wants import Want, Wants
+
+_PADDED = re.compile(r"0\d+")
+_MANY = 1000  # cells; fewer do not overturn what the first rows showed
+_MOST_EXAMPLES = 20
+
+
+Form: TypeAlias = Notation | Want | Collection[Level]
+
+
+class Reread(Exception):
+    """A late cell has changed the meaning of a column's earlier ones. Start again."""
+
+
+class Columns:
+    """The form of each column. It is kept from run to run, file to file, and reading to reading."""
+
+    def __init__(self, wants: Wants, options: Options, note: Callable[[str], None]) -> None:
+        self._wants, self._options, self._note = wants, options, note
+        self._forms: dict[str, Form] = dict(wants.named)
+        self._spellings: dict[str, dict[str, Level]] = {}
+        self._blanked: defaultdict[str, set[str]] = defaultdict(set)
+        self._unseen: defaultdict[str, dict[Level, None]] = defaultdict(dict)
+        self._lookalike_blanks: defaultdict[str, set[str]] = defaultdict(set)
+
+    def _form(self, name: str) -> Form:
+        return self._forms.get(name, self._wants.others)
+
+    def read(self, cells: Cells, conventions: Conventions) -> pl.DataFrame:
+        plain, done, pending = {}, {}, {}
+        for column in cells.frame.get_columns():
+            name, form = column.name, self._form(column.name)
+            is_new = form is Want.ANYTHING and name not in cells.literal
+            expected = (is_new or form in (NUMBER, Want.NUMBERS)) and column.dtype == pl.String
+            if expected and (numbers := conventions.read_plain_numbers(column)) is not None:
+                if is_new:
+                    self._point_out_zeros(column)
+                plain[name], self._forms[name] = numbers, NUMBER
+                continue
+            values = self._read_column(column, cells)
+            if isinstance(values, tuple):
+                pending[column.name] = values
+            else:
+                done[column.name] = values
+        done |= conventions.read(cells, pending, plain)
+        for name in pending:
+            _refuse_infinity(done[name], cells)
+        return pl.DataFrame([done[name] for name in cells.frame.columns])
+
+    def _read_column(
+        self, column: pl.Series, cells: Cells
+    ) -> pl.Series | tuple[pl.Series, Notation]:
+        """The values or, where they depend on the file's conventions, the text and its notation."""
+        name, form = column.name, self._form(column.name)
+        if form is Want.NOTHING:
+            return column
+        if column.dtype != pl.String:
+            if (
+                isinstance(form, Want | Notation)
+                or column.dtype.is_temporal()
+                or column.dtype.is_nested()
+            ):
+                return column
+            column = column.cast(pl.String)
+        text = column.str.strip_chars()
+        blanks = ["", *self._options.blanks, *notations.SPREADSHEET_ERRORS]
+        text = text.set(text.is_in(blanks).fill_null(False), None)
+        if not isinstance(form, Want | Notation):
+            return self._as_known(text, form)
+
+        is_blank_word = notations.is_blank_word(text)
+        values = text.set(is_blank_word, None)
+        literal = name in cells.literal
+        if form is not Want.WORDS and not (literal and form in (Want.ANYTHING, Want.CODES)):
+            form = self._settle(values.drop_nulls(), form)
+        elif text.null_count() < len(text):
+            form = self._become_words(name, form)
+        if form is Want.WORDS:
+            if not literal:
+                self._lookalike_blanks[name].update(text.filter(is_blank_word).unique())
+                self._watch_for_numbers(values, cells)
+            return text.str.normalize("NFC")
+        self._blanked[name].update(text.filter(is_blank_word).unique())
+        if isinstance(form, Notation):
+            return values, form
+        if values.null_count() == len(values):
+            return values.cast(pl.Float64)
+        numbers = values.cast(pl.Float64)
+        return numbers if (numbers % 1 != 0).any() else numbers.cast(pl.Int64)
+
+    def _settle(self, filled: pl.Series, form: Form) -> Form:
+        """The column's form, now that these cells have been seen too."""
+        name = filled.name
+        if not len(filled) or form in (NUMBER, DATE):
+            return form
+        if form is BOOLEAN:
+            asked = self._wants.named.get(name) is Want.NUMBERS
+            return (
+                form if asked or BOOLEAN.readable(filled).all() else self._become_words(name, form)
+            )
+        if form is Want.CODES:
+            seen = name in self._spellings
+            if filled.str.contains(notations.PLAIN_NUMBER).all():
+                self._spellings[name] = {}
+                return form
+            found = BOOLEAN if not seen and BOOLEAN.readable(filled).all() else None
+        elif form is Want.DATES:
+            found = DATE
+        else:
+            found = judge(filled) or (NUMBER if form is Want.NUMBERS else None)
+            if found is None and 2 * NUMBER.readable(filled).sum() > len(filled):
+                self._note(
+                    f"Column {name!r} mixes numbers and words, so its values were read as names."
+                )
+        if found is None:
+            return self._become_words(name, form)
+        self._forms[name] = found
+        return found
+
+    def _become_words(self, name: str, was: Form) -> Form:
+        self._forms[name] = Want.WORDS
+        misread = self._blanked.pop(name, None) or was is BOOLEAN or name in self._spellings
+        self._spellings.pop(name, None)
+        if misread:
+            raise Reread
+        return Want.WORDS
+
+    def _watch_for_numbers(self, values: pl.Series, cells: Cells) -> None:
+        """A column that began with a word for its blanks may turn out to be numeric."""
+        name, numbers = values.name, values.cast(pl.Float64, strict=False)
+        inferred = self._wants.named.get(name, self._wants.others) is Want.ANYTHING
+        if inferred and numbers.count() > _MANY and (numbers % 1 > 0).sum() > values.count() / 2:
+            raise DataError(
+                f"{cells.place(numbers.is_not_null().arg_true()[0], name)}: numbers follow words. "
+                f"If a word means a blank, use {hint('blanks', 'WORD')}. If the column holds "
+                f"codes, fit with {kind_hint(name, 'category')}."
+            )
+
+    def _as_known(self, text: pl.Series, levels: Collection[Level]) -> pl.Series:
+        """Each cell as the level that it meant in training, or as a new one of the same type."""
+        name = text.name
+        if name not in self._spellings:
+            words = [level for level in levels if isinstance(level, str)]
+            tidied: dict[str, Level] = {tidy(word): word for word in words}
+            self._spellings[name] = tidied | {word: word for word in words}
+        spellings = self._spellings[name]
+        meanings = {
+            cell: spellings[tidy(cell)]
+            if tidy(cell) in spellings
+            else _meaning(tidy(cell), levels, len(spellings) > 0)
+            for cell in text.drop_nulls().unique(maintain_order=True)
+        }
+        if not self._wants.learning and len(self._unseen[name]) < _MOST_EXAMPLES:
+            self._unseen[name] |= {
+                m: None for m in meanings.values() if m is not None and m not in levels
+            }
+        found = [meaning for meaning in meanings.values() if meaning is not None]
+        types = set(map(type, found))
+        if len(types) > 1 and types != {int, float}:
+            return pl.Series(name, [meanings.get(cell) for cell in text], pl.Object)
+        if not found:
+            return text.clear(len(text))
+        return text.replace_strict(
+            list(meanings), pl.Series(list(meanings.values()), strict=False), default=None
+        )
+
+    def _point_out_zeros(self, text: pl.Series) -> None:
+        if any(map(_PADDED.fullmatch, filter(None, text.head(_MANY).to_list()))):
+            self._note(
+                f"Column {text.name!r} was read as numbers, though some start with 0. If they are "
+                f"codes, fit with {kind_hint(text.name, 'category')}."
+            )
+
+    def report(self) -> None:
+        """Accounts for the cells that were taken as blanks, and for those that look like blanks."""
+        if names := [name for name, words in self._blanked.items() if words]:
+            words = sorted(set().union(*self._blanked.values()))
+            self._note(f"Read {listing(words)} as blank in the column {listing(names)}.")
+        if names := [name for name, words in self._lookalike_blanks.items() if words]:
+            words = sorted(set().union(*self._lookalike_blanks.values()))
+            self._note(
+                f"Kept {listing(words)} as a value in the column {listing(names)}. If it means a "
+                f"blank, use {hint('blanks', words[0])}."
+            )
+        for name, levels in self._unseen.items():
+            if levels:
+                self._note(f"The model has not seen {listing(levels)} in the column {name!r}.")
+
+
+def _meaning(cell: str, levels: Collection[Level], has_words: bool) -> Level | None:
+    """A cell that is none of the model's words."""
+    if has_words and isinstance(next(iter(levels)), str):  # numbers would come first
+        return cell
+    if cell.lower() in notations.BLANK_WORDS:
+        return None
+    if cell.lower() in notations.BOOLEANS:
+        return notations.BOOLEANS[cell.lower()]
+    with suppress(ValueError):
+        return int(cell)
+    with suppress(ValueError):
+        return as_level(float(cell.replace(",", ".")))
+    return cell
+
+
+def _refuse_infinity(values: pl.Series, cells: Cells) -> None:
+    if values.dtype == pl.Float64 and len(rows := values.is_infinite().arg_true()):
+        place = cells.place(rows[0], values.name)
+        raise DataError(f"{place}: the number is infinite. Correct or empty the cell.")

@@ -1,0 +1,247 @@
+"""Reads CSV and TSV."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from posteriori.arrays import Array, Ints
+from posteriori.errors import DataError, counted
+from posteriori.files.cells import ROWS_IN_A_RUN, SAMPLE_ROWS, Cells, Header
+from posteriori.files.opening import LONGEST_ROW, File, ahead
+from posteriori.files.options import Options, hint
+from posteriori.kernels.delimited import (
+    CELL,
+    CELLS,
+    FILLED,
+    LINE,
+    QUOTED,
+    ROW,
+    count_bare,
+    split_rows,
+)
+
+# Gives the columns that have held only plain numbers so far, with the polars type that reads them.
+Types: TypeAlias = Callable[[], Mapping[str, Any]]
+
+_SEPARATORS = "\t;|,"  # by preference: a comma is the likeliest to be part of a value
+_SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
+_UNQUOTED_BY_R = re.compile(r"[-+.,:/\d eE]*|NA|NaN|-?Inf|TRUE|FALSE|true|false")
+_SAMPLE_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class _Split:
+    """The result of the kernel."""
+
+    read: int
+    text: Array
+    rows: Ints
+    next_line: int
+
+    @classmethod
+    def of(
+        cls,
+        text: bytes,
+        line: int,
+        separator: str,
+        most: int,
+        *,
+        marks: bool = False,
+        drop_na: bool = False,
+    ) -> "_Split":
+        out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((most, 3), np.int64)
+        read, written, n_rows, line = split_rows(
+            np.frombuffer(text, np.uint8), line, ord(separator), marks, drop_na, out, rows
+        )
+        return cls(read, out[:written], rows[:n_rows], line)
+
+    def cells(self) -> list[list[str]]:
+        rows = self.text.tobytes().decode().split(chr(ROW))[:-1]
+        return [row.split(chr(CELL))[1:] for row in rows]
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    """How a file is written, judged by its first rows."""
+
+    separator: str
+    header: Header
+    header_line: int
+    usual_cells: int  # more than there are names, if the rows end in a separator
+    quotes_text: bool
+
+    @classmethod
+    def of(
+        cls,
+        text: bytes,
+        line: int,
+        separator: str | None,
+        file: File,
+        header: int | None,
+        note: Callable[[str], None],
+    ) -> "_Dialect":
+        n_rows = SAMPLE_ROWS + (header or 0)
+        separator = separator or max(
+            _SEPARATORS, key=lambda s: _regularity(_Split.of(text, line, s, n_rows))
+        )
+        sample = _Split.of(text, line, separator, n_rows, marks=True)
+        kept = np.flatnonzero(sample.rows[:, FILLED])
+        if not len(kept):
+            raise (
+                _unclosed(file, sample.next_line)
+                if text[sample.read :]
+                else DataError(f"{file.name} is empty.")
+            )
+        cells = sample.cells()
+        marked = [
+            cells[i]
+            for i in kept[: max(_SAMPLE_CELLS // sample.rows[:, CELLS].max(), 20) + (header or 0)]
+        ]
+        rows = [[cell.removeprefix(chr(QUOTED)) for cell in row] for row in marked]
+        lines = sample.rows[kept, LINE].tolist()[: len(rows)]
+        found = Header.find(rows, lines, f"{file.name}, line", header, note)
+        usual = Counter(map(len, rows[found.row + 1 :] or rows)).most_common(1)[0][0]
+        quotes_text = _quotes_text(marked[found.row :], separator)
+        return cls(separator, found, lines[found.row], usual, quotes_text)
+
+    def cells(self, frame: pl.DataFrame, origin: str, lines: Ints) -> Cells:
+        named = self.header.select(frame, origin, lines)
+        return Cells(named, origin, lines, doubtful_dots=self.separator == ";")
+
+
+def _regularity(sample: _Split) -> tuple[int, int]:
+    """How many rows have the usual number of cells, and that number, if it is more than one."""
+    counts = Counter(sample.rows[:, CELLS].tolist())
+    cells, n_rows = max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
+    return (n_rows, cells) if cells > 1 else (0, 0)
+
+
+def _quotes_text(rows: list[list[str]], separator: str) -> bool:
+    """Whether words are quoted even where they need not be, and never bare."""
+    special = {separator, '"', "\n", " "}
+    needless = any(c[:1] == chr(QUOTED) and not special & set(c) for row in rows for c in row)
+    body = (cell for row in rows[1:] for cell in row)
+    return needless and all(c[:1] == chr(QUOTED) or _UNQUOTED_BY_R.fullmatch(c) for c in body)
+
+
+def read(
+    file: File, options: Options, note: Callable[[str], None], types: Types
+) -> Iterator[Cells]:
+    """At least one run of cells. Every row has as many as the header, or it is an error."""
+    blocks = chain(ahead(file.blocks(options.encoding)), [b"\n"])
+    text, line, separator = next(blocks), 1, options.separator
+    if stated := _SEPARATOR_LINE.match(text):
+        text, line, separator = text[stated.end() :], 2, separator or stated[1].decode("latin-1")
+    dialect = _Dialect.of(text + b"\n", line, separator, file, options.header, note)
+    origin, n_empty = f"{file.name}, line", 0
+    for block in chain([b""], blocks):
+        text += block
+        if line > dialect.header_line and (
+            cells := _bare_table(text, line, dialect, origin, types)
+        ):
+            text, line = b"", line + len(cells.lines)
+            yield cells
+        while text:
+            split = _Split.of(
+                text, line, dialect.separator, ROWS_IN_A_RUN, drop_na=dialect.quotes_text
+            )
+            text, line = text[split.read :], split.next_line
+            if len(split.rows):
+                cells = _table(split, dialect, origin, types)
+                below_header = split.rows[:, LINE] > dialect.header_line
+                n_empty += int(below_header.sum()) - len(cells.lines)
+                yield cells
+            if len(split.rows) < ROWS_IN_A_RUN:
+                break
+        if len(text) > LONGEST_ROW:
+            break
+    if text:
+        raise _unclosed(file, line)
+    if n_empty:
+        note(f"Left out {counted(n_empty, 'row')} of {file.name} in which every cell is empty.")
+
+
+def _parse(text: bytes, names: list[str], types: Types, **dialect: Any) -> pl.DataFrame:
+    """Strings or, where that is known to mean the same, finite numbers."""
+
+    def attempt(known: Mapping[str, Any]) -> pl.DataFrame:
+        schema = {str(j): known.get(name, pl.String) for j, name in enumerate(names)}
+        return pl.read_csv(text, has_header=False, quote_char=None, schema=schema, **dialect)
+
+    if known := types():
+        with suppress(pl.exceptions.ComputeError):
+            columns = [
+                c.cast(pl.Float64) if c.dtype == pl.Int64 else c
+                for c in attempt(known).get_columns()
+            ]
+            if all(math.isfinite(c.sum()) for c in columns if c.dtype == pl.Float64):
+                return pl.DataFrame(columns)
+    return attempt({})
+
+
+def _bare_table(
+    text: bytes, line: int, dialect: _Dialect, origin: str, types: Types
+) -> Cells | None:
+    """Text that needs no rewriting goes to polars as it is. None if this is not such text."""
+    names, separator = dialect.header.names, dialect.separator
+    if len(names) < 2 or not text or dialect.quotes_text:
+        return None
+    n_separators, n_rows, others = count_bare(
+        np.frombuffer(text, np.uint8), np.uint8(ord(separator))
+    )
+    if others or n_separators != n_rows * (len(names) - 1):
+        return None
+    try:  # polars refuses a row that is too long, so by the count none is too short
+        frame = _parse(text, names, types, separator=separator, truncate_ragged_lines=False)
+    except pl.exceptions.PolarsError:
+        return None
+    may_have_empty_rows = min(frame.null_count().row(0)) > 0
+    if may_have_empty_rows and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+        return None
+    lines = np.arange(line, line + n_rows)
+    return dialect.cells(frame, origin, lines)
+
+
+def _unclosed(file: File, line: int) -> DataError:
+    return DataError(
+        f"{file.name}, line {line}: a quote opens and never closes, or the row is longer than "
+        f"{LONGEST_ROW // 2**20} MB. Close the quote, or check that the file is complete."
+    )
+
+
+def _table(split: _Split, dialect: _Dialect, origin: str, types: Types) -> Cells:
+    lines, n_cells, filled = split.rows.T
+    width = len(dialect.header.names)
+    # With one column, an empty pair of quotes is a row like any other.
+    body = (lines > dialect.header_line) & ((filled > 0) | (width == n_cells) & (width == 1))
+    trailing = (n_cells == dialect.usual_cells) & (n_cells > width) & (filled <= width)
+    wrong = body & (n_cells != width) & ~trailing
+    if wrong.any():
+        row, names = wrong.argmax(), dialect.header.names
+        remedy = (
+            f"Column {names[n_cells[row]]!r} is the first without one. Add the cells, or delete "
+            "the line"
+            if n_cells[row] < width
+            else f"There is more after the last column, {names[-1]!r}. Put quotes around a value "
+            f"that holds {dialect.separator!r}"
+        )
+        raise DataError(
+            f"{origin} {lines[row]} has {counted(n_cells[row], 'cell')}, but the header on line "
+            f"{dialect.header_line} has {width:,}. {remedy}. If the separator is not "
+            f"{dialect.separator!r}, use {hint('separator', 'SIGN')}."
+        )
+    # The first row tells polars the width, so it gets one that is as wide as the table.
+    text = bytes([CELL] * width + [ROW]) + split.text.data
+    options = {"separator": chr(CELL), "eol_char": chr(ROW), "truncate_ragged_lines": True}
+    frame = _parse(text, ["", *dialect.header.names], types, **options)[1:, 1:]
+    if not body.all():
+        frame, lines = frame.filter(body), lines[body]
+    return dialect.cells(frame, origin, lines)

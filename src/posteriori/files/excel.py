@@ -1,0 +1,120 @@
+"""Reads a sheet of an Excel or OpenDocument workbook."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from posteriori.data.values import loosely
+from posteriori.errors import DataError, listing
+from posteriori.files.cells import SAMPLE_ROWS, Cells, Header
+from posteriori.files.opening import File
+from posteriori.files.options import Options, hint
+
+_CELLS_IN_A_RUN = 2**19
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+
+class _Typed(str):
+    """Text such as 1.234 that the spreadsheet did not take for a number."""
+
+
+def read(
+    file: File, options: Options, note: Callable[[str], None], wanted: Collection[str]
+) -> Iterator[Cells]:
+    """Cells are turned into text, to be read by the same rules as those of a CSV file."""
+    try:
+        with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            sheet = book.get_sheet_by_name(_choose(book, file, options.sheet, note, wanted))
+    except CalamineError as error:
+        raise DataError(
+            f"{file.name} cannot be read as a workbook ({error}). Save it again without a "
+            "password, or unpack it if it is an archive."
+        ) from error
+    origin, rows = f"{file.name}, sheet {sheet.name!r}, row", _rows(sheet)
+    sample = list(islice(rows, SAMPLE_ROWS + (options.header or 0)))
+    if not sample:
+        raise DataError(f"Sheet {sheet.name!r} of {file.name} is empty.")
+    lines, cells = [line for line, _ in sample], [row for _, row in sample]
+    header = Header.find(cells, lines, origin, options.header, note)
+
+    rows = chain(sample[header.row + 1 :], rows)
+    width = len(cells[0])
+    while True:
+        run = list(islice(rows, _CELLS_IN_A_RUN // width))
+        numbers = np.array([line for line, _ in run], int)
+        columns = {str(j): [row[j] or None for _, row in run] for j in range(width)}
+        frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+        file.done = numbers.max(initial=0) / (sheet.total_height + 1)
+        named = header.select(frame, origin, numbers)
+        doubtful = any(isinstance(cell, _Typed) for _, row in run for cell in row)
+        yield Cells(named, origin, numbers, dot_is_decimal=True, doubtful_dots=doubtful)
+        if len(run) < _CELLS_IN_A_RUN // width:
+            return
+
+
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, with their numbers."""
+    for number, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+        row = [_text(value) for value in values]
+        if any(row):
+            yield number, row
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
+        return _Typed(value.strip())
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return (
+        repr(value.total_seconds() / 86_400)
+        if hasattr(value, "total_seconds")
+        else str(value).strip()
+    )
+
+
+def _choose(
+    book: Any,
+    file: File,
+    given: str | int | None,
+    note: Callable[[str], None],
+    wanted: Collection[str],
+) -> str:
+    """The sheet that was asked for, or else the one that has the wanted columns."""
+    names = book.sheet_names
+    if given is not None:
+        by_key = {str(i): name for i, name in enumerate(names, 1)} | {loosely(n): n for n in names}
+        if loosely(str(given)) not in by_key:
+            raise DataError(
+                f"{file.name} has no sheet {given!r}. Its sheets are {listing(names, 20)}."
+            )
+        return by_key[loosely(str(given))]
+    shown = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+    ]
+    if len(shown) < 2:
+        return (shown or names)[0]
+
+    keys = set(map(loosely, wanted))
+
+    def merit(name: str) -> tuple[int, bool]:
+        rows = [row for _, row in islice(_rows(book.get_sheet_by_name(name)), 30)]
+        found = max((len(keys.intersection(map(loosely, row))) for row in rows), default=0)
+        is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
+        return found, is_table
+
+    merits = {name: merit(name) for name in shown}
+    best = [name for name in shown if merits[name] == max(merits.values())]
+    if len(best) > 1 and any(merits[best[0]]):
+        raise DataError(
+            f"{file.name} has a table on more than one sheet: {listing(best)}. Choose one with "
+            f"{hint('sheet', 'NAME')}."
+        )
+    note(f"Read the sheet {best[0]!r} of {file.name}. For another, use {hint('sheet', 'NAME')}.")
+    return best[0]

@@ -1,0 +1,53 @@
+"""What the user can say about a file, where the file does not say it itself."""
+
+import codecs
+from dataclasses import dataclass
+
+from posteriori.errors import shorten
+
+
+@dataclass(frozen=True)
+class Options:
+    """`scan` describes each of them."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    blanks: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        separator, header = self.separator or ",", 1 if self.header is None else self.header
+        for name, valid, wanted in [
+            (
+                "separator",
+                len(separator.encode()) == 1 and separator not in '"\r\n',
+                "one character",
+            ),
+            ("header", isinstance(header, int) and header >= 1, "a line number, counted from 1"),
+            ("decimal", self.decimal in (None, ".", ","), "'.' or ','"),
+            ("date_order", self.date_order in (None, "dmy", "mdy"), "'dmy' or 'mdy'"),
+            ("encoding", _is_encoding(self.encoding or "utf-8"), "a name such as 'cp1251'"),
+        ]:
+            if not valid:
+                raise ValueError(f"{name} must be {wanted}, not {shorten(getattr(self, name))}.")
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        return isinstance(codecs.getincrementaldecoder(name)().decode(b""), str)
+    except (LookupError, TypeError):
+        return False
+
+
+def hint(option: str, value: str) -> str:
+    """An option as the command line and as Python spell it."""
+    flag = "--blank" if option == "blanks" else f"--{option.replace('_', '-')}"
+    shown = f"[{value!r}]" if option == "blanks" else value if value.isupper() else repr(value)
+    return f"{flag} {value} (in Python, {option}={shown})"
+
+
+def kind_hint(column: str, kind: str) -> str:
+    return f"--kind {column}={kind} (in Python, kinds={{{column!r}: {kind!r}}})"

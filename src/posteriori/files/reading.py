@@ -1,0 +1,145 @@
+"""Reads any list of files as one table, a run of rows at a time."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+from rich.console import Console
+from rich.progress import Progress
+
+from posteriori.data.values import respell
+from posteriori.errors import DataError, listing, notify
+from posteriori.files import delimited, excel, typed
+from posteriori.files.cells import Cells
+from posteriori.files.columns import Columns
+from posteriori.files.opening import File, ahead
+from posteriori.files.options import Options
+from posteriori.files.totals import Totals
+from posteriori.files.values import Conventions
+from posteriori.files.wants import Want, Wants
+
+_PATIENCE = 1.0  # seconds before a progress bar appears
+
+
+@dataclass(frozen=True)
+class Run:
+    table: pl.DataFrame
+    cells: Cells  # the same rows; those of the `verbatim` columns are as they were written
+
+
+class Reading:
+    """Iterate over it to read the files. After a `Reread`, iterate again."""
+
+    def __init__(self, files: Sequence[File], options: Options, wants: Wants) -> None:
+        self._files, self._options, self._wants = files, options, wants
+        self._notes: dict[str, bool] = {}  # whether each has been given
+        self._columns = Columns(wants, options, self._note)
+
+    def _note(self, message: str) -> None:
+        self._notes.setdefault(message, False)
+
+    def __iter__(self) -> Iterator[Run]:
+        names: list[str] = []
+        with _progress(self._files) as advance:
+            for file in self._files:
+                for run in self._read(file, names):
+                    advance(file)
+                    yield run
+        self._columns.report()
+        for message in [message for message, given in self._notes.items() if not given]:
+            self._notes[message] = True
+            notify(message)
+
+    def _read(self, file: File, names: list[str]) -> Iterator[Run]:
+        """Holds each run back until the next has come, to check the last before it is used."""
+        conventions, totals, held = Conventions(self._options), Totals(), None
+        types: dict[str, Any] = {}
+        for written in ahead(self._cells(file, lambda: types)):  # noqa: B023  (the latest ones)
+            spelled = self._spelled(written, file, names)
+            cells = self._aligned(written, spelled, file, names)
+            run = Run(self._columns.read(cells, conventions), cells)
+            types = {
+                name: conventions.types[new]
+                for name, new in zip(written.frame.columns, spelled, strict=True)
+                if new in conventions.types and new not in self._wants.verbatim
+            }
+            totals.add(run.table)
+            if held and len(held.table) and len(run.table):
+                yield held
+            if not held or len(run.table):
+                held = run
+        if held:
+            totals.check_last_row(held.table, held.cells)
+            yield held
+
+    def _cells(self, file: File, types: delimited.Types) -> Iterator[Cells]:
+        start = file.start()
+        if start.startswith(b"PAR1"):
+            return typed.read_parquet(file)
+        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return excel.read(file, self._options, self._note, self._wants.named)
+        if start.translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n").startswith(
+            (b'{"', b'[{"', b"{}")
+        ):
+            return typed.read_json_lines(file, self._options)
+        return delimited.read(file, self._options, self._note, types)
+
+    def _spelled(self, cells: Cells, file: File, names: list[str]) -> list[str]:
+        """The columns' names, as the model and the first file spell them."""
+        columns = cells.frame.columns
+        if patterns := [name for name in columns if re.fullmatch(r"\*|\^.*\$", name)]:
+            raise DataError(  # polars would take it for a pattern of names
+                f"{file.name}: a column cannot be named {listing(patterns)}. Rename it."
+            )
+        return respell(columns, [*self._wants.named, *names])
+
+    def _aligned(self, cells: Cells, spelled: list[str], file: File, names: list[str]) -> Cells:
+        """Renames the columns and orders them as in the first file, which fills in `names`."""
+        frame = cells.frame
+        literal = frozenset(
+            new for old, new in zip(frame.columns, spelled, strict=True) if old in cells.literal
+        )
+        frame = frame.clone()
+        frame.columns = spelled
+        if not names:
+            names += spelled
+        needed = self._needed({*names, *spelled})
+        lone = sorted(needed - (set(names) & set(spelled)))
+        if lone:
+            raise DataError(
+                f"Only one of {self._files[0].name} and {file.name} has the column "
+                f"{listing(lone)}. Give all the files the same columns."
+            )
+        present = set(spelled)
+        return replace(
+            cells, frame=frame[[name for name in names if name in present]], literal=literal
+        )
+
+    def _needed(self, names: Collection[str]) -> set[str]:
+        wants = self._wants
+        return {name for name in names if wants.named.get(name, wants.others) is not Want.NOTHING}
+
+
+@contextmanager
+def _progress(files: Sequence[File]) -> Iterator[Callable[[File], None]]:
+    """A bar on standard error, if that is a terminal and the reading takes a while."""
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task("Reading", total=sum(file.size for file in files))
+    started, done = time.monotonic(), {}
+
+    def advance(file: File) -> None:
+        done[file] = file.done * file.size
+        if sys.stderr and sys.stderr.isatty() and time.monotonic() - started >= _PATIENCE:
+            bar.update(task, completed=sum(done.values()))
+            bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,76 @@
+"""Reads the formats whose values have types of their own: Parquet and JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from posteriori.errors import DataError
+from posteriori.files.cells import ROWS_IN_A_RUN, Cells
+from posteriori.files.opening import LONGEST_ROW, File
+from posteriori.files.options import Options
+
+_PARQUET_CELLS = 2**22
+_JSON_CELLS = 2**19  # each is a Python object for a while
+
+
+def read_parquet(file: File) -> Iterator[Cells]:
+    try:
+        table = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+        schema, n_rows = table.collect_schema(), table.select(pl.len()).collect().item()
+        step = max(_PARQUET_CELLS // max(len(schema), 1), 100)
+        # pandas stores an unnamed index as a column.
+        table = table.drop("^__index_level_\\d+__$")
+        for start in range(0, max(n_rows, 1), step):
+            frame = table.slice(start, step).collect()
+            file.done = (start + len(frame)) / max(n_rows, 1)
+            lines = np.arange(len(frame)) + start + 1
+            yield Cells(frame, f"{file.name}, row", lines, frozenset(schema), dot_is_decimal=True)
+    except pl.exceptions.PolarsError as error:
+        raise DataError(f"{file.name} is damaged or cut short. Copy it again.") from error
+
+
+def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
+    """Reads the file twice, since a key may first appear on the last line."""
+    names = list({name: None for _, record in _records(file, options) for name in record})
+    records, step = (
+        _records(file, options),
+        min(_JSON_CELLS // max(len(names), 1) + 1, ROWS_IN_A_RUN),
+    )
+    while run := list(islice(records, step)):
+        columns, literal = [], set()
+        for name in names:
+            values = [record.get(name) for _, record in run]
+            types = set(map(type, values)) - {type(None)}
+            if types != {str}:
+                values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+            columns.append(pl.Series(name, values, pl.String))
+            if types == {str} and not columns[-1].str.contains(r"^\d{4}-\d\d-\d\d").all():
+                literal.add(name)
+        lines = np.array([line for line, _ in run])
+        yield Cells(pl.DataFrame(columns), f"{file.name}, line", lines, frozenset(literal), True)
+
+
+def _records(file: File, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
+    rest, number = b"", 0
+    for block in chain(file.blocks(options.encoding), [b"\n"]):
+        *lines, rest = (rest + block).split(b"\n")
+        if len(rest) > LONGEST_ROW:
+            raise DataError(f"{file.name} has a line of more than {LONGEST_ROW // 2**20} MB.")
+        for line in lines:
+            number += 1
+            if line.strip():
+                yield number, _record(line, f"{file.name}, line {number}")
+
+
+def _record(line: bytes, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise DataError(f"{place} is not one whole JSON object. Write one object on each line.")
+    return record

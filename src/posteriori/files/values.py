@@ -1,0 +1,152 @@
+"""Reads the numbers, dates and booleans of one file, by the conventions that its cells reveal."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from posteriori.errors import DataError, shorten
+from posteriori.files.cells import Cells
+from posteriori.files.notations import NUMBER, Notation
+from posteriori.files.options import Options, hint, kind_hint
+
+_EVIDENCE_ROWS = 200
+
+
+class Conventions:
+    """Which readings each column of a file still allows.
+
+    A cell such as 1,234 or 01/02/2024 has two. The other cells of its column decide, then the other
+    columns; failing both, it is an error. Only 1.234 is a decimal unless something hints otherwise.
+    """
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        # The columns that have held only plain numbers, with the type that can parse them.
+        self.types: Mapping[str, Any] = {}
+        self._ever_read: set[str] = set()
+        is_number = pl.Series(options.blanks, dtype=pl.String).cast(pl.Float64, strict=False)
+        self._never_plain = options.decimal == "," or is_number.count() > 0
+        self._allowed: dict[str, list[str]] = {}
+        self._proven: defaultdict[Notation, set[str]] = defaultdict(set)
+
+    def read_plain_numbers(self, text: pl.Series) -> pl.Series | None:
+        """The values, if all are finite numbers such as 12.5. That is the usual and quick case."""
+        if self._never_plain or "," in self._proven[NUMBER] or not text.count():
+            return None
+        values = text.cast(pl.Float64, strict=False)
+        return (
+            values
+            if values.null_count() == text.null_count() and math.isfinite(values.sum())
+            else None
+        )
+
+    def read(
+        self,
+        cells: Cells,
+        columns: Mapping[str, tuple[pl.Series, Notation]],
+        plain: Mapping[str, pl.Series],
+    ) -> dict[str, pl.Series]:
+        """The values of these columns and of the plain ones, which the others may cast doubt on."""
+        found = {name: self._narrow(cells, text, kind) for name, (text, kind) in columns.items()}
+        kinds = {name: kind for name, (_, kind) in columns.items()}
+        in_doubt = any(kinds[name] is NUMBER and len(own) > 1 for name, own in found.items())
+        if in_doubt or "," in self._proven[NUMBER]:
+            for name in plain:
+                found[name], kinds[name] = self._narrow(cells, cells.frame[name], NUMBER), NUMBER
+        else:
+            self._accept(cells, plain)
+        self.types = {name: kind for name, kind in self.types.items() if name not in found}
+        self._ever_read.update(found)
+        return dict(plain) | {
+            name: self._choose(cells, own, kinds[name]) for name, own in found.items()
+        }
+
+    def _accept(self, cells: Cells, plain: Mapping[str, pl.Series]) -> None:
+        """Notes which columns have a decimal point, and which are whole so far."""
+        text = {name: cells.frame.get_column(name) for name in plain}
+        pointed = [
+            name
+            for name, values in plain.items()
+            if self._allowed.get(name) != ["."]
+            and text[name].cast(pl.Int64, strict=False).null_count() > values.null_count()
+        ]
+        for name in pointed:
+            if not self._proven[NUMBER]:
+                self._narrow(cells, text[name].head(_EVIDENCE_ROWS), NUMBER)
+        if not self._proven[NUMBER] or (cells.dot_is_decimal and cells.doubtful_dots):
+            readings = [self._narrow(cells, text[name], NUMBER) for name in pointed]
+            for own in readings:
+                self._choose(cells, own, NUMBER)  # which refuses a column that is in real doubt
+        self._allowed |= {name: ["."] for name in pointed}
+        self.types = {
+            **self.types,
+            **{
+                n: pl.Float64 if n in self._allowed else pl.Int64
+                for n in plain
+                if n not in self._ever_read
+            },
+        }
+
+    def _narrow(self, cells: Cells, text: pl.Series, notation: Notation) -> dict[str, pl.Series]:
+        """The different ways to read all the cells. Readings that fail are ruled out for good."""
+        given = getattr(self._options, notation.option, None)
+        allowed = self._allowed.get(text.name) or ([given] if given else list(notation.readings))
+        attempts = {key: notation.readings[key](text) for key in allowed}
+        fits = {key: own for key, own in attempts.items() if own.null_count() == text.null_count()}
+        if not fits:
+            nearest = min(attempts.values(), key=pl.Series.null_count)
+            raise _unreadable(
+                cells, text, notation, (nearest.is_null() & text.is_not_null()).arg_true()[0]
+            )
+        self._allowed[text.name] = list(fits)
+        if len(fits) == 1 < len(allowed):
+            self._proven[notation].update(fits)
+        (key, first), *others = fits.items()
+        return {key: first} if all(first.equals(other) for _, other in others) else fits
+
+    def _choose(
+        self, cells: Cells, readings: Mapping[str, pl.Series], notation: Notation
+    ) -> pl.Series:
+        if len(readings) == 1:
+            return next(iter(readings.values()))
+        (one, first), (other, second) = readings.items()
+        row = (first != second).arg_true()[0]
+        cell = cells.frame[row, first.name]
+        hints = self._proven[notation]
+        if notation is NUMBER:
+            if cells.dot_is_decimal:  # true numbers say nothing about text
+                hints = hints - {"."}
+            usual = not cells.doubtful_dots and not _like_thousands(cells.frame[first.name])
+            if "," not in cell and usual and (cells.dot_is_decimal or not hints):
+                hints = {"."}
+        if len(hints) != 1:
+            raise DataError(
+                f"{cells.place(row, first.name)}: {shorten(cell)} can mean {first[row]} or "
+                f"{second[row]}, and nothing in the file tells which. For the first, use "
+                f"{hint(notation.option, one)}; for the second, {hint(notation.option, other)}."
+            )
+        self._allowed[first.name] = list(hints)
+        return readings[next(iter(hints))]
+
+
+def _like_thousands(text: pl.Series) -> bool:
+    """950 beside 3.750: a program that meant decimals would pad both, or neither."""
+    return bool(text.str.contains(r"\.\d\d0$").any() and text.str.contains(r"^-?\d+$").any())
+
+
+def _unreadable(cells: Cells, text: pl.Series, notation: Notation, row: int) -> DataError:
+    cell, place = text[row], cells.place(row, text.name)
+    if notation.readable(text[row : row + 1]).item():
+        return DataError(
+            f"{place}: the {notation.noun} {shorten(cell)} is written in another way than the "
+            f"rest. Write them all alike, or choose the way with {hint(notation.option, 'VALUE')}."
+        )
+    return DataError(
+        f"{place}: {shorten(cell)} is not a {notation.noun}, as the column needs. Correct the "
+        "cell, or delete the row if it holds totals, units or a second header. If the word means "
+        f"a blank, use {hint('blanks', 'WORD')}. If the column holds codes, fit with "
+        f"{kind_hint(text.name, 'category')}."
+    )

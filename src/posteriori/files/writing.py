@@ -1,0 +1,90 @@
+"""Writes a table that comes a run at a time, as CSV, Parquet or Excel."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+import xlsxwriter
+
+from posteriori.errors import DataError
+
+_FORMULA = r"^\s*([=@]|[-+]\s*\S)|^[\t\r]"
+_NUMBER = r"^[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?$"
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20, 2**14, 2**15 - 1
+
+
+def write(runs: Iterable[pl.DataFrame], stream: IO[bytes], suffix: str) -> None:
+    writers: dict[str, Callable[[Iterable[pl.DataFrame], IO[bytes]], None]] = {
+        "": _write_csv,
+        ".csv": _write_csv,
+        ".txt": _write_csv,
+        ".tsv": partial(_write_csv, separator="\t"),
+        ".parquet": _write_parquet,
+        ".xlsx": _write_excel,
+    }
+    if suffix.lower() not in writers:
+        raise ValueError(f"Cannot write a {suffix} file. Use .csv, .tsv, .parquet or .xlsx.")
+    writers[suffix.lower()](runs, stream)
+
+
+def _as_text(cells: pl.Expr) -> pl.Expr:
+    """An apostrophe in front keeps a spreadsheet from running a cell as a formula."""
+    runs = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+    return pl.when(runs).then("'" + cells).otherwise(cells).name.keep()
+
+
+def _write_csv(runs: Iterable[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
+    for i, run in enumerate(runs):
+        if i == 0:
+            names = pl.DataFrame({"name": run.columns}).select(_as_text(pl.col("name"))).transpose()
+            stream.write(names.write_csv(include_header=False, separator=separator).encode())
+        run = run.with_columns(
+            _as_text(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)),
+            pl.col(pl.Boolean).cast(pl.String).str.to_titlecase(),
+        )
+        stream.write(run.write_csv(include_header=False, separator=separator).encode())
+    stream.flush()
+
+
+def _write_parquet(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
+    """polars streams only from files, so the runs rest in a temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="posteriori-") as folder:
+        parts = []
+        for i, run in enumerate(runs):
+            run.write_parquet(Path(folder, str(i)), compression="lz4", statistics=False)
+            parts.append(pl.scan_parquet(Path(folder, str(i)), glob=False))
+        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(stream)
+
+
+def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
+    with tempfile.TemporaryDirectory(prefix="posteriori-") as folder:
+        options = {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True}
+        options |= {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+        with xlsxwriter.Workbook(stream, options) as book:
+            sheet, n_rows = book.add_worksheet("predictions"), 0
+            sheet.add_write_handler(str, _write_string)
+            for run in runs:
+                rows = run.rows() if n_rows else [tuple(run.columns), *run.rows()]
+                if n_rows + len(rows) > _SHEET_ROWS or run.width > _SHEET_COLUMNS:
+                    raise _too_large(f"{_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns")
+                for number, row in enumerate(rows, n_rows):
+                    sheet.write_row(number, 0, row)
+                n_rows += len(rows)
+
+
+def _write_string(
+    sheet: xlsxwriter.worksheet.Worksheet, row: int, column: int, text: str, *_: object
+) -> int:
+    """Left to itself, the library would make formulas and links of some strings."""
+    if len(text) > _CELL_LENGTH:
+        raise _too_large(f"{_CELL_LENGTH:,} characters in a cell")
+    if text.startswith("<r>") and text.endswith("</r>"):  # which it would take for its own markup
+        return sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    return sheet.write_string(row, column, text)
+
+
+def _too_large(limit: str) -> DataError:
+    return DataError(f"A sheet holds at most {limit}. Write .csv or .parquet instead.")

@@ -1,0 +1,130 @@
+"""The loop that splits delimited text into cells.
+
+No fast CSV parser tells on which line a row starts, how many cells it really had, or whether a cell
+was quoted, and most fail on an inch sign. This loop settles those things and rewrites the text
+without quotes, which polars then parses.
+"""
+
+import numpy as np
+
+from posteriori.arrays import Array, Ints
+from posteriori.kernels.compiler import kernel
+
+CELL, ROW, QUOTED = 0x1F, 0x1E, 0x02  # start a cell, end a row, and mark a cell that had quotes
+LINE, CELLS, FILLED = range(3)
+
+_TAB, _LF, _CR, _SPACE, _QUOTE = 9, 10, 13, 32, 34
+
+
+@kernel
+def _skip_spaces(text: Array, i: int, separator: int) -> int:
+    while i < len(text) and text[i] != separator and (text[i] == _SPACE or text[i] == _TAB):
+        i += 1
+    return i
+
+
+@kernel
+def _copy_quoted(text: Array, i: int, out: Array, o: int) -> tuple[int, int, int]:
+    """Copies up to the closing quote. Returns the places after it, and the line breaks inside."""
+    breaks = 0
+    while i + 1 < len(text):
+        byte = text[i]
+        if byte == _QUOTE and text[i + 1] != _QUOTE:
+            return i + 1, o, breaks
+        if byte == _QUOTE or (byte == _CR and text[i + 1] == _LF):
+            i += 1
+        if byte == _CR or byte == _LF:
+            byte, breaks = _LF, breaks + 1
+        out[o] = byte if 0 < byte < ROW or byte > CELL else _SPACE
+        i, o = i + 1, o + 1
+    return len(text), o, breaks
+
+
+@kernel
+def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple[int, int]:
+    """Copies up to the end of the cell. Returns the places after it."""
+    while i < len(text):
+        byte = text[np.uint64(i)]
+        if byte == separator:
+            break
+        if byte < _SPACE:
+            if byte == _LF or byte == _CR:
+                break
+            byte = byte if 0 < byte < ROW else _SPACE
+        out[np.uint64(o)] = byte
+        i, o = i + 1, o + 1
+    return i, o
+
+
+@kernel
+def split_rows(
+    text: Array, line: int, separator: int, mark_quotes: bool, drop_na: bool, out: Array, rows: Ints
+) -> tuple[int, int, int, int]:
+    """Rewrites the whole rows at the start of the text, or as many as `rows` has room for.
+
+    `out` must be twice as long as the text, plus 2. For each row but an empty line, `rows` gets its
+    line, its number of cells, and the number up to its last filled one. `drop_na` empties a bare
+    NA. Returns the bytes read, the bytes written, the number of rows, and the next line.
+    """
+    read, written, n_rows = 0, 0, 0
+    while n_rows < rows.shape[0]:
+        i, o, cells, filled, breaks, quoted = read, written, 0, 0, 0, False
+        while True:
+            out[o], out[o + 1] = CELL, QUOTED
+            start = o + 1
+            i = _skip_spaces(text, i, separator)
+            quoted = i < len(text) and text[i] == _QUOTE
+            if quoted:
+                end, o, inside = _copy_quoted(text, i + 1, out, start + mark_quotes)
+                end = _skip_spaces(text, end, separator)
+                if end == len(text):
+                    return read, written, n_rows, line
+                # A quote that does not enclose the whole cell is part of its text.
+                quoted = text[end] == separator or text[end] == _LF or text[end] == _CR
+                if quoted:
+                    i, breaks, start = end, breaks + inside, start + mark_quotes
+            if not quoted:
+                i, o = _copy_bare(text, i, separator, out, start)
+            while o > start and (out[o - 1] == _SPACE or out[o - 1] == _TAB):
+                o -= 1
+            if i == len(text) or (text[i] == _CR and i + 1 == len(text)):
+                return read, written, n_rows, line
+            cells += 1
+            filled = cells if o > start else filled
+            if drop_na and not quoted and o == start + 2 and out[start] == 78 and out[o - 1] == 65:
+                o = start
+            i += 1
+            if text[i - 1] != separator:
+                break
+        read = i + 1 if text[i - 1] == _CR and text[i] == _LF else i
+        if cells > 1 or filled or quoted:
+            rows[n_rows, LINE], rows[n_rows, CELLS], rows[n_rows, FILLED] = line, cells, filled
+            out[o] = ROW
+            written, n_rows = o + 1, n_rows + 1
+        line += 1 + breaks
+    return read, written, n_rows, line
+
+
+@kernel
+def count_bare(text: Array, separator: np.uint8) -> tuple[int, int, int]:
+    """The separators, the line feeds, and the bytes that `split_rows` would do something about.
+
+    Those are quotes, control characters, a lone carriage return, and a space at a cell's edge. The
+    first byte is taken to follow a line feed. The loop is vector code, and very cheap.
+    """
+    separators, feeds, others = 0, 0, 0
+    for start in range(0, len(text) - 1, 128):
+        a, b, c = np.uint8(0), np.uint8(0), np.uint8(0)  # narrow sums fill wider vectors
+        for i in range(np.uint64(start), np.uint64(min(start + 128, len(text) - 1))):
+            byte, after = text[i], text[i + np.uint64(1)]
+            ends, next_ends = (
+                (byte == separator) | (byte == _LF),
+                (after == separator) | (after < _SPACE),
+            )
+            control = (byte < _SPACE) & ~ends & ~((byte == _CR) & (after == _LF))
+            padded = (ends & (after == _SPACE)) | ((byte == _SPACE) & next_ends)
+            a = np.uint8(a + (byte == separator))
+            b = np.uint8(b + (byte == _LF))
+            c = np.uint8(c + (control | padded | (byte == _QUOTE)))
+        separators, feeds, others = separators + int(a), feeds + int(b), others + int(c)
+    return separators, feeds + 1, others + int(text[0] == _SPACE) + int(text[-1] != _LF)
