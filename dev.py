@@ -17,7 +17,7 @@ TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 # For each task, the extra that it needs and its commands. Further arguments go to the last one.
 TASKS = {
     "example": ("example", ["python examples/penguins.py"]),
-    "test": ("dev", ["pytest"]),
+    "test": ("dev", ["pytest --numprocesses 2 --dist loadfile"]),
     "check": ("dev", ["ruff format --check", "ruff check", "lint-imports", "mypy"]),
     "benchmark": ("dev", ["python benchmarks/speed.py"]),
 }

@@ -56,3 +56,16 @@ def mixed_table(Model, seed, n_rows=80, n_numbers=3, blanks=0.1):
     kinds = dict.fromkeys(X, "category" if Model is po.CategoricalNB else "numeric")
     kinds |= {"colour": "category", "size": "category"}
     return X.mask(random.random(X.shape) < blanks), np.array(["a", "b", "c", "d"])[k], kinds
+
+
+def awkward_table(Model, n_rows=400):
+    """Sorted by class and level, with columns whose kinds only the whole table reveals."""
+    X, y, _ = mixed_table(Model, 0, n_rows=n_rows)
+    X = X.assign(label=y).sort_values(["label", "colour"], ignore_index=True)
+    X["id"] = np.random.default_rng(0).permutation(n_rows) + 1
+    X["key"] = [f"k{i}" for i in range(n_rows)]
+    X["shop"] = [f"the shop no {i % 30}" for i in range(n_rows)]
+    X["weight"] = np.arange(n_rows) % 3 + 1
+    X.loc[:150, ["x1", "size"]] = np.nan
+    X.loc[[5, 300], "label"] = np.nan
+    return X

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from posteriori.estimators.loading import load
     from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
     from posteriori.selection.evaluation import Evaluation, evaluate
+    from posteriori.sources.scan import scan
 
 __version__ = "0.1.0"
 
@@ -30,6 +31,7 @@ __all__ = [
     "NaiveBayes",
     "evaluate",
     "load",
+    "scan",
 ]
 
 # Loaded on first use: scikit-learn and Numba take over a second, which `--help` must not pay.
@@ -39,6 +41,7 @@ _HOMES = {
     "estimators.loading": ("load",),
     "estimators.naive": ("CategoricalNB", "GaussianNB", "NaiveBayes"),
     "selection.evaluation": ("Evaluation", "evaluate"),
+    "sources.scan": ("scan",),
 }
 
 

@@ -92,7 +92,7 @@ def test_a_mistake_gives_one_plain_message(run, words, message):
     assert (result.out, result.err.count("\n")) == ("", 1)
     assert result.err.startswith("Error: ")
     assert message in result.err
-    assert [path.name for path in Path().iterdir()] == ["penguins.csv"]
+    assert [path.name for path in Path().glob("[!.]*")] == ["penguins.csv"]
 
 
 def test_help_loads_nothing_heavy():

@@ -1,8 +1,11 @@
 """The commands. Heavy imports wait inside them, so that `--help` is quick."""
 
+import io
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +14,7 @@ import typer
 import posteriori as po
 from posteriori.cli import arguments
 from posteriori.cli.arguments import ModelName
+from posteriori.cli.data import reads_data
 
 app = typer.Typer(
     help="Classifiers built on Bayes' rule, for tables with mixed columns and blanks.",
@@ -20,13 +24,21 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file, or - for standard input.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
 
 def _repeated(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{text} May be repeated.")
+
+
+def _output(text: str) -> Any:
+    return typer.Option("--output", "-o", metavar="FILE", help=text)
+
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
+Target = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The labels, if not in the model's own target.")
+]
+Instead = Annotated[Path | None, _output("Save here, and leave MODEL as it is.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _version(asked: bool) -> None:
@@ -45,11 +57,12 @@ def _options(
 
 
 @app.command()
+@reads_data
 def fit(
-    data: Data,
+    data: Any,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The model file. [default: DATA.model]")
+        Path | None, _output("The model file. By default, named after the data.")
     ] = None,
     model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.nb,
     settings: Annotated[
@@ -67,93 +80,128 @@ def fit(
 ) -> None:
     """Fit a model to a table and save it."""
     from posteriori.cli import display
-    from posteriori.sources.csv import read_csv
 
     estimator = model.create(settings or [], kinds or [])
-    output = output or Path(f"{'posteriori' if str(data) == '-' else data.stem}.model")
-    _protect(output, data)
-    given = estimator.kinds or {}
-    words = [target, *(name for name in given if given[name] != "numeric")]
-    estimator.fit(read_csv(data, words, given), target)
+    output = output or Path(f"{data.stem}.model")
+    data.refuse_to_replace(output)
+    estimator.fit(data, target)
     if priors or costs:
         classes = estimator.classes_.tolist()
         estimator = estimator.with_params(
             priors=arguments.priors(priors, classes), costs=arguments.costs(costs or [], classes)
         )
-    estimator.save(output)
-    display.describe(estimator)
-    print(display.plain(f"Saved the model to {output}."))
-
-
-def _protect(output: Path | None, *inputs: Path) -> None:
-    if output and output.exists() and any(i.exists() and output.samefile(i) for i in inputs):
-        raise ValueError(f"{output} is also an input, which would be lost. Choose another output.")
-
-
-def _read_for(model: Any, data: Path, *more: str) -> Any:
-    from posteriori.sources.csv import read_csv
-
-    numbers = [name for name, kind in model.kinds_.items() if kind == "numeric"]
-    numbers += [
-        name for name, own in model.categories_.items() if not any(isinstance(v, str) for v in own)
-    ]
-    return read_csv(data, [*(model.kinds_.keys() - numbers), *more], numbers)
+    with _saving(output):
+        estimator.save(output)
+        display.describe(estimator)
 
 
 @app.command()
+@reads_data
 def predict(
     model: ModelFile,
-    data: Data,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
+    data: Any,
+    output: Annotated[Path | None, _output("A .csv, .tsv, .parquet or .xlsx file.")] = None,
+    keep: Annotated[
+        list[str] | None, _repeated("--keep", "COLUMN", "Copy it to the output.")
     ] = None,
 ) -> None:
-    """Write each row's prediction and class probabilities as CSV."""
-    import polars as pl
-
-    from posteriori.storage.atomic import replacing
-
+    """Write each row's prediction and class probabilities."""
     estimator = po.load(model)
-    _protect(output, model, data)
-    table = _read_for(estimator, data)
-    names = [f"p_{label}" for label in estimator.classes_.tolist()]
-    result = pl.DataFrame(estimator.predict_proba(table), names, orient="row")
-    result.insert_column(0, pl.Series("prediction", estimator.predict(table).tolist()))
-    if output is None:
-        result.write_csv(sys.stdout.buffer)
-    else:
-        with replacing(output) as file:
-            result.write_csv(file)
+    if output and output.exists() and output.samefile(model):
+        raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
+    estimator.predict_file(data, output or sys.stdout.buffer, keep or [])
 
 
 @app.command()
-def evaluate(
-    model: ModelFile,
-    data: Data,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The labels. [default: the model's target]")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@reads_data
+def evaluate(model: ModelFile, data: Any, target: Target = None, as_json: AsJson = False) -> None:
     """Measure a model on rows whose labels are known."""
     from posteriori.cli import display
 
     estimator = po.load(model)
-    target = target or estimator.target_
-    if target is None:
-        raise ValueError("The model does not know its target column. Name it with --target.")
-    display.evaluation(po.evaluate(estimator, _read_for(estimator, data, target), target), as_json)
+    display.evaluation(po.evaluate(estimator, data, _target(estimator, target)), as_json)
 
 
 @app.command()
 def show(model: ModelFile, as_json: AsJson = False) -> None:
-    """Describe a model, and say what its file holds of the training data."""
+    """Describe a model, and what it reveals of the data."""
     from posteriori.cli import display
 
     estimator = po.load(model)
     display.describe(estimator, as_json)
     if not as_json:
         display.privacy(estimator)
+
+
+@app.command()
+@reads_data
+def update(model: ModelFile, data: Any, target: Target = None, output: Instead = None) -> None:
+    """Teach a model more rows."""
+    _change("partial_fit", model, data, target, output or model)
+
+
+@app.command()
+@reads_data
+def forget(model: ModelFile, data: Any, target: Target = None, output: Instead = None) -> None:
+    """Remove rows that a model has learned."""
+    _change("forget", model, data, target, output or model)
+
+
+@app.command()
+def merge(
+    models: Annotated[
+        list[Path], typer.Argument(metavar="MODEL...", help="Two or more model files.")
+    ],
+    output: Annotated[Path, _output("The merged model.")],
+) -> None:
+    """Join models, as if fitted on all their rows."""
+    from posteriori.cli import display
+
+    if len({path.resolve() for path in models}) < max(len(models), 2):
+        raise ValueError("Name two or more different model files.")
+    with _saving(output):
+        merged = po.load(models[0])
+        for path in models[1:]:
+            other = po.load(path)
+            try:
+                merged = merged.merge(other)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{path} does not agree with {models[0]}. {error}") from error
+        merged.with_params().save(output)
+        display.describe(merged)
+
+
+def _target(model: Any, given: str | None) -> str:
+    if (target := given or model.target_) is None:
+        raise ValueError("The model does not know its target column. Name it with --target.")
+    return target
+
+
+def _change(method: str, path: Path, data: Any, target: str | None, output: Path) -> None:
+    from posteriori.cli import display
+
+    data.refuse_to_replace(output)
+    with _saving(output):
+        model = po.load(path)
+        before = model.class_count_.sum()
+        getattr(model, method)(data, _target(model, target))
+        if model.class_count_.any():
+            model = (
+                model.with_params()
+            )  # a model that could not predict must not replace one that can
+        model.save(output)
+        display.change(before, model.class_count_.sum())
+
+
+@contextmanager
+def _saving(path: Path) -> Iterator[None]:
+    """Waits for other commands that write this model, and says where it went."""
+    from posteriori.cli.display import plain
+    from posteriori.storage.atomic import locked
+
+    with locked(path):
+        yield
+    print(plain(f"Saved the model to {path}."))
 
 
 def _say(kind: str, message: object) -> None:
@@ -164,9 +212,18 @@ def _say(kind: str, message: object) -> None:
 
 def main() -> None:
     """Runs a command. A mistake in the data or the options ends in one plain message."""
+    said = set()
+
+    def notice(message: object, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            _say("Notice", message)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
-        warnings.simplefilter("default", po.DataWarning)
-        warnings.showwarning = lambda message, *_, **__: _say("Notice", message)
+        warnings.simplefilter("always", po.DataWarning)
+        warnings.showwarning = notice
         try:
             app(prog_name="posteriori")
         except OSError as error:

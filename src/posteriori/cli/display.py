@@ -104,6 +104,11 @@ def describe(model: Any, as_json: bool = False) -> None:
     return _table(["Column", "Kind", ""], lines)
 
 
+def change(before: float, after: float) -> None:
+    verb = "Learned" if after >= before else "Forgot"
+    print(f"{verb} {_rows(abs(after - before))} rows. The model now has {_rows(after)}.")
+
+
 def privacy(model: Any) -> None:
     print(f"The file is not anonymous. It holds {'; '.join(model.holds_)}.")
 

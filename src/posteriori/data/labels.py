@@ -111,7 +111,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     try:
-        weights = np.asarray(sample_weight, np.float64)
+        is_series = isinstance(sample_weight, nw.Series)
+        weights = np.asarray(sample_weight.to_numpy() if is_series else sample_weight, np.float64)
     except (TypeError, ValueError) as error:
         raise DataError("sample_weight must hold numbers, one for each row.") from error
     if weights.ndim == 0:

@@ -10,10 +10,12 @@ import numpy as np
 from posteriori.arrays import Array, Bools, Ints
 from posteriori.data.kinds import Kind, positions, user_kind
 from posteriori.data.labels import unite_classes
-from posteriori.data.values import Level, in_order
+from posteriori.data.values import Level, in_order, respell
 from posteriori.errors import DataError, listing
 
 Column: TypeAlias = str | int  # a name or, in a table without names, a position
+
+MOST_COLUMNS, MOST_CLASSES, MOST_LEVELS = 2**24, 50_000, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,20 @@ class Schema:
     declared: tuple[Level, ...] = ()  # classes that stay even while they have no rows
     target: str | None = None
 
+    def __post_init__(self) -> None:
+        if len(self.classes) > MOST_CLASSES:
+            target = "y" if self.target is None else f"The target column {self.target!r}"
+            raise DataError(
+                f"{target} has over {MOST_CLASSES:,} classes, which is the limit. Check that it "
+                "holds classes, and not identifiers or measurements."
+            )
+        for i, levels in enumerate(self.levels):
+            if len(levels) > MOST_LEVELS:
+                raise DataError(
+                    f"Column {self.columns[self.categories[i]]!r} has over {MOST_LEVELS:,} levels, "
+                    "which is the limit. Group them, or give the column the kind 'ignore'."
+                )
+
     @property
     def columns(self) -> Sequence[Column]:
         return self.names or range(len(self.kinds))
@@ -38,7 +54,7 @@ class Schema:
     @cached_property
     def numbers(self) -> Ints:
         """The positions of the numeric columns."""
-        return positions(self.kinds, "numeric")
+        return positions(self.kinds, "numeric", "date")
 
     @cached_property
     def categories(self) -> Ints:
@@ -71,6 +87,12 @@ class Schema:
         codes = self.level_codes
         return numbers + [f"{column}={level}" for column in codes for level in codes[column]]
 
+    def spelled_like(self, other: "Schema") -> "Schema":
+        """With the other's spelling of the names that differ only in case, spaces or accents."""
+        if not self.names or not other.names or self.names == other.names:
+            return self
+        return replace(self, names=tuple(respell(self.names, other.names)))
+
     def unite(self, other: "Schema") -> "Schema":
         """A schema for the rows of both, with the columns in this one's order."""
         kinds = self._unite_kinds(other)
@@ -79,7 +101,9 @@ class Schema:
             if kind == "category":
                 ours, theirs = (schema.level_codes.get(column, {}) for schema in (self, other))
                 refuse_lookalikes(column, ours, theirs)
-                levels.append(in_order([*ours, *theirs]))
+                levels.append(
+                    tuple(ours) if theirs.keys() <= ours.keys() else in_order([*ours, *theirs])
+                )
         classes = unite_classes(self.classes, other.classes)
         declared = in_order(self.declared + other.declared)
         return Schema(
@@ -174,6 +198,11 @@ def moved(array: Array, *places: Ints | None, fill: float = 0) -> Array:
             result[(*before, place >= 0)] = array[(*before, place[place >= 0])]
             array = result
     return array
+
+
+def refuse_too_many_columns(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise DataError(f"X has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Use fewer.")
 
 
 def refuse_lookalikes(column: Column, known: Mapping[Level, int], new: Iterable[Level]) -> None:

@@ -27,9 +27,10 @@ class Storage(IntEnum):
     """How a column is held, which says how it can be read and hints at its kind."""
 
     NUMBER = 0
-    BOOLEAN = 1
-    CATEGORICAL = 2
-    OTHER = 3
+    DATE = 1
+    BOOLEAN = 2
+    CATEGORICAL = 3
+    OTHER = 4
 
 
 class Table(ABC):
@@ -233,6 +234,12 @@ class FrameTable(Table):
     def take(self, rows: Ints) -> Table:
         return FrameTable(self.frame[rows])
 
+    def without(self, names: Sequence[str]) -> "FrameTable":
+        kept = [i for i, label in enumerate(self.labels) if label not in names]
+        table = FrameTable(self.frame[:, kept])
+        table.n_rows = self.n_rows  # which a frame without columns forgets
+        return table
+
     def _factorise(self, column: int) -> Distinct:
         series = self.frame[:, column]
         dtype = self._dtypes[column]
@@ -256,8 +263,10 @@ _PLAIN_NUMBERS = (nw.dtypes.FloatType, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw
 
 
 def _storage(dtype: Any) -> Storage:
-    if dtype.is_numeric() or isinstance(dtype, nw.Date | nw.Datetime | nw.Duration):
+    if dtype.is_numeric() or isinstance(dtype, nw.Duration):
         return Storage.NUMBER
+    if isinstance(dtype, nw.Date | nw.Datetime):
+        return Storage.DATE
     if isinstance(dtype, nw.Boolean):
         return Storage.BOOLEAN
     return Storage.CATEGORICAL if isinstance(dtype, nw.Categorical | nw.Enum) else Storage.OTHER

@@ -3,25 +3,33 @@
 import copy
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, Self
+from functools import partial
+from typing import IO, Any, ClassVar, Generic, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from posteriori.arrays import Array, Floats
-from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.encoding import Encoded, encode, read_examples, read_test_rows
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.examples import Labelled, nothing_labelled
 from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
-from posteriori.data.labels import read_labels
+from posteriori.data.labels import read_labels, unite_classes
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
-from posteriori.errors import DataError, shorten
+from posteriori.errors import shorten
 from posteriori.estimators import options
 from posteriori.estimators.fitted import Fitted, Model
+from posteriori.estimators.learning import Learner, fold_labelled
+from posteriori.estimators.predicting import write_predictions
+from posteriori.estimators.predictor import Predictor, Write
+from posteriori.files.wants import Wants
 from posteriori.models.decision import Decision
+from posteriori.sources.choosing import as_source
+from posteriori.sources.scan import Scan
+from posteriori.sources.source import FLOAT, Answer, Source, Total
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
@@ -61,18 +69,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame
+        X : array, sparse matrix, data frame, `scan`, or a Dask or Spark collection
             One row for each example. Cells may be blank.
         y : array-like or str
             The labels, or the name of the column of `X` that holds them.
-        sample_weight : array-like, optional
+        sample_weight : array-like or str, optional
             A weight counts as that many repeats of the row.
         """
         summary = self._summarise(X, y, sample_weight, None)
         if summary.is_empty:
-            raise DataError(
-                "There are no rows to learn from: none has a label and a non-zero weight."
-            )
+            raise nothing_labelled()
         self._state = self._ready(summary)
         return self
 
@@ -118,7 +124,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
                 "with_params first."
             )
         merged = self._with_options(ours)
-        merged._state = merged._pending(self._fitted.summary + other._fitted.summary)
+        summary = other._fitted.summary
+        summary = replace(summary, schema=summary.schema.spelled_like(self._schema))
+        merged._state = merged._pending(self._fitted.summary + summary)
         return merged
 
     def with_params(self, **params: Any) -> Self:
@@ -143,19 +151,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         )
 
     def _summarise(self, X: Any, y: Any, sample_weight: Any, known: Schema | None) -> Summary:
-        options.check(self.get_params(deep=False))
-        examples = read_examples(
-            X,
-            y,
-            sample_weight,
-            known=known,
-            kinds=self.kinds or {},
-            reading=self._reading,
-            model=type(self).__name__,
-            n_jobs=self.n_jobs,
-        )
-        size = self._size(examples.rows.schema, examples.rows.n_rows)
-        return Summary.gather(examples, self._gather, size, self.n_jobs)
+        values = self.get_params(deep=False)
+        options.check(values)
+        bare = type(self)(**values)  # workers get the hooks without what was learned
+        name, kinds = type(self).__name__, self.kinds or {}
+        learner = Learner(name, self._reading, bare._gather, bare._size, kinds, known, self.n_jobs)
+        return learner.learn(as_source(X), y, sample_weight)
 
     def _with_options(self, values: Mapping[str, Any]) -> Self:
         return clone(self).set_params(**copy.deepcopy(dict(values)))
@@ -164,7 +165,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         """Copies the options, so that a later change waits for the next call that learns."""
         values = copy.deepcopy(self.get_params(deep=False))
         options.check(values)
-        return Fitted(summary, values, type(self)(**values)._estimate)
+        return Fitted(
+            type(self).__name__, self._reading, summary, values, type(self)(**values)._estimate
+        )
 
     def _ready(self, summary: Summary) -> Fitted[Model]:
         fitted = self._pending(summary)
@@ -173,41 +176,83 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
 
     # Predicting
 
-    def predict(self, X: Any) -> Array:
-        """The class of least expected cost: without `costs`, the most probable one."""
-        rows = self._encode(X)
-        out = np.empty(rows.n_rows, rows.schema.classes.dtype)
-        self._fitted.fill(out, rows, self._fitted.write_choice, self.n_jobs)
-        return out
+    def predict(self, X: Any) -> Any:
+        """The class of least expected cost: without `costs`, the most probable one.
 
-    def predict_proba(self, X: Any) -> Floats:
+        Like the other predictions, it is a lazy array for Dask, and for Spark the frame with a
+        further column, `prediction`.
+        """
+        return self._ask(
+            X, Predictor.write_choice, Answer(self._schema.classes.dtype, "prediction")
+        )
+
+    def predict_proba(self, X: Any) -> Any:
         """P(class | row), rows x classes. Blanks and unseen categories are summed out."""
-        return self._score(X, self._fitted.write_proba)
+        return self._ask(X, Predictor.write_proba, self._for_each_class("p_"))
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any) -> Any:
         """log P(class | row), which stays exact where the probability underflows."""
-        return self._score(X, self._fitted.write_log_proba)
+        return self._ask(X, Predictor.write_log_proba, self._for_each_class("log_p_"))
 
-    def predict_joint_log_proba(self, X: Any) -> Floats:
+    def predict_joint_log_proba(self, X: Any) -> Any:
         """log P(row, class)."""
-        return self._score(X, self._fitted.write_joint)
+        return self._ask(X, Predictor.write_joint, self._for_each_class("log_joint_"))
+
+    def predict_file(
+        self, data: Scan, output: str | os.PathLike[str] | IO[bytes], keep: Sequence[str] = ()
+    ) -> None:
+        """Write `prediction` and `p_<class>` for each row of a scan, in bounded memory.
+
+        The output is CSV, TSV, Parquet or Excel by its suffix, and CSV if it is a binary stream.
+        A file is replaced only once all rows are written. `keep` names columns to copy in front.
+        """
+        write_predictions(self._fitted.predictor, data, output, keep, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`. `y` may be the name of a column."""
-        test = read_test_rows(X, y, sample_weight, self._fitted.summary.schema, type(self).__name__)
-        right = self.predict(test.table) == test.labels.classes[test.labels.codes]
-        return float(np.average(right, weights=test.weights))
+        classes = self._schema.classes
 
-    def _encode(self, X: Any) -> Encoded:
-        fitted = self._fitted
-        _ = fitted.model  # estimated here, once, before any thread asks for it
-        return encode(X, fitted.summary.schema, self._reading, type(self).__name__, self.n_jobs)
+        def count(rows: Labelled, choices: Array) -> Floats:
+            right = choices == rows.labels.classes[rows.labels.codes]
+            weights = np.ones(len(right)) if rows.weights is None else rows.weights
+            return np.array([weights[right].sum(), weights.sum()])
 
-    def _score(self, X: Any, write: Callable[[Batch, Floats], int | None]) -> Floats:
-        rows = self._encode(X)
-        out = np.empty((rows.n_rows, len(rows.schema.classes)))
-        self._state.fill(out, rows, write, self.n_jobs)
-        return out
+        answer = Answer(classes.dtype, "prediction")
+        right, total = self._test(X, y, sample_weight, Predictor.write_choice, answer, count)
+        if not total:
+            raise nothing_labelled()
+        return float(right / total)
+
+    def _for_each_class(self, prefix: str) -> Answer:
+        return Answer(FLOAT, prefix, self._schema.classes.tolist())
+
+    def _task(self, source: Source, write: Write, answer: Answer) -> Callable[[Any], Array]:
+        n_jobs = self.n_jobs or (1 if source.has_workers else None)
+        return partial(self._fitted.predictor.answer, write, answer, n_jobs)
+
+    def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
+        source = as_source(X).expecting(lambda: Wants.to_predict(self._schema))
+        return source.map(self._task(source, write, answer), answer)
+
+    def _test(
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        write: Write,
+        answer: Answer,
+        compare: Callable[[Labelled, Array], Total],
+    ) -> Total:
+        """Adds up a comparison of the labelled rows with the answers for them."""
+        schema = self._schema
+        source = as_source(X).expecting(lambda: Wants.to_predict(schema, y, weights))
+        predict = self._task(source, write, answer)
+
+        def task(rows: Labelled) -> Total:
+            unite_classes(schema.classes, rows.labels.classes)  # refuses labels of another type
+            return compare(rows, predict(rows.table))
+
+        return fold_labelled(source, y, weights, lambda: task, 1)
 
     # What was learned
 

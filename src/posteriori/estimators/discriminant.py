@@ -13,14 +13,28 @@ from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
+from posteriori.estimators.predictor import Predictor
 from posteriori.models.decision import Decision
 from posteriori.models.discriminant import Discriminant, LinearDiscriminant
 from posteriori.models.regularisation import Regularisation
+from posteriori.sources.source import FLOAT, Answer
 from posteriori.stats.rows import gather_spread, spread_size, within_scatter
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
 Model = TypeVar("Model", bound=Discriminant)
+
+
+def _write_scores(predictor: Predictor, batch: Batch, out: Floats) -> None:
+    np.add(predictor.model.scores(batch), predictor.decision.log_priors, out=out)
+
+
+def _write_difference(predictor: Predictor, batch: Batch, out: Floats) -> None:
+    out[:] = np.diff(predictor.model.scores(batch) + predictor.decision.log_priors)[:, 0]
+
+
+def _write_projection(predictor: Predictor, batch: Batch, out: Floats) -> None:
+    out[:] = predictor.model.projection.transform(batch)
 
 
 class DiscriminantAnalysis(BayesClassifier[Model]):
@@ -43,10 +57,11 @@ class DiscriminantAnalysis(BayesClassifier[Model]):
         options = Regularisation(pooling, self.shrinkage, self.ridge)
         return Discriminant.of(summary, options, self.ddof)
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Any:
         """The discriminant score of each class or, with two classes, the second less the first."""
-        scores = self._score(X, self._fitted.write_scores)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+        if len(self._schema.classes) == 2:
+            return self._ask(X, _write_difference, Answer(FLOAT, "score"))
+        return self._ask(X, _write_scores, self._for_each_class("score_"))
 
     @property
     def features_(self) -> list[str]:
@@ -149,22 +164,16 @@ class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
         full = self._discriminant(summary, pooling=1)
         return LinearDiscriminant.projected(full, decision, self.n_components)
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Any:
         """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
 
         On each axis, the first class that is clearly off the origin lies on the negative side. A
         row with blanks gets its expected scores.
         """
-        rows, projection = self._encode(X), self._fitted.model.projection
+        axes = range(len(self.explained_variance_ratio_))
+        return self._ask(X, _write_projection, Answer(FLOAT, "lda", axes))
 
-        def write(batch: Batch, out: Floats) -> None:
-            out[:] = projection.transform(batch)
-
-        out = np.empty((rows.n_rows, len(projection.ratios)))
-        self._fitted.fill(out, rows, write, self.n_jobs)
-        return out
-
-    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """`fit`, then `transform` of the same rows."""
         return self.fit(X, y, sample_weight).transform(X)
 

@@ -1,16 +1,18 @@
 """How well a fitted model does on rows whose labels are known."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from posteriori.arrays import Array, Floats, Ints
-from posteriori.data.encoding import read_test_rows
+from posteriori.data.examples import nothing_labelled
 from posteriori.data.labels import unite_classes
 from posteriori.errors import counted, listing, notify
 from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.predictor import Predictor
 
 _LEAST_PROBABILITY = 1e-15
 _CALIBRATION_BINS = 10
@@ -102,19 +104,24 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
     if not isinstance(model, BayesClassifier):
         raise TypeError(f"evaluate takes one of posteriori's models, not a {type(model).__name__}.")
     schema, decision = model._schema, model._fitted.decision
-    test = read_test_rows(X, y, None, schema, type(model).__name__)
-    classes = unite_classes(schema.classes, test.labels.classes)
-    known, given = (
-        np.searchsorted(classes, schema.classes),
-        np.searchsorted(classes, test.labels.classes),
+    answer = model._for_each_class("log_p_")
+    parts = model._test(
+        X, y, None, Predictor.write_log_proba, answer, lambda rows, logs: [(rows.labels, logs)]
     )
-    truth = given[test.labels.codes]
+    classes = reduce(unite_classes, (labels.classes for labels, _ in parts), schema.classes)
+    truth = np.concatenate(
+        [np.searchsorted(classes, own.classes)[own.codes] for own, _ in parts if len(own.codes)]
+        or [np.empty(0, int)]
+    )
+    if not len(truth):
+        raise nothing_labelled()
+    known = np.searchsorted(classes, schema.classes)
     strangers = np.delete(classes, known).tolist()
     if strangers:
         rows = counted(int(np.isin(truth, known, invert=True).sum()), "row")
         notify(f"The model never saw the label {listing(strangers)}. Counted {rows} as mistakes.")
 
-    log_proba = model.predict_log_proba(test.table)
+    log_proba = np.concatenate([logs for _, logs in parts])
     proba = np.zeros((len(truth), len(classes)))
     proba[:, known] = np.exp(log_proba)
     costs = 1 - np.eye(len(classes))

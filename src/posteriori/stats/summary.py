@@ -8,7 +8,8 @@ from typing import TypeAlias, TypeVar
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.encoding import Encoded, Examples
+from posteriori.data.encoding import Encoded
+from posteriori.data.examples import Examples
 from posteriori.data.schema import Move, Schema
 from posteriori.errors import listing
 from posteriori.kernels import threads

@@ -1,5 +1,6 @@
 """Replaces a file in one step, so that a reader sees the old one or the new one, whole."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from filelock import FileLock
 
 
 @contextmanager
@@ -27,8 +30,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename == str(draft) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def locked(path: str | os.PathLike[str]) -> FileLock:
+    """Hold it from reading a model to replacing it, so that updates wait for each other.
+
+    The system frees the lock when its process ends, however that happens.
+    """
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    return FileLock(target.with_name(f".{target.name}.lock"))

@@ -1,0 +1,51 @@
+"""The argument and options by which every command is told its data."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+import posteriori as po
+
+_DATA = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="DATA...",
+        help="CSV, TSV, Parquet, JSON Lines or Excel files, a glob, or - for standard input.",
+    ),
+]
+
+
+def _option(kind: Any, flag: str, metavar: str, text: str) -> Any:
+    return Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text)]
+
+
+_OPTIONS = {
+    "sheet": _option(str, "--sheet", "NAME", "The sheet of a workbook."),
+    "encoding": _option(str, "--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+    "separator": _option(str, "--separator", "SIGN", "If not a comma, semicolon, tab or bar."),
+    "header": _option(int, "--header", "NUMBER", "The line of the column names."),
+    "decimal": _option(str, "--decimal", ".|,", "The decimal mark."),
+    "date_order": _option(str, "--date-order", "dmy|mdy", "How to read 01/02/2024."),
+    "blanks": _option(list[str], "--blank", "WORD", "A word that means a blank. May be repeated."),
+}
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `scan`, and the scan itself as its parameter `data`."""
+
+    @wraps(command)
+    def run(data: list[str], **given: Any) -> None:
+        options = {name: given.pop(name) for name in _OPTIONS}
+        command(data=po.scan(data, **{n: v for n, v in options.items() if v is not None}), **given)
+
+    own = inspect.signature(command).parameters.values()
+    parameters = [p.replace(annotation=_DATA) if p.name == "data" else p for p in own] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _OPTIONS.items()
+    ]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,100 @@
+"""Rows with their labels and weights."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.categories import Categories
+from posteriori.data.encoding import Encoded, code_reader, found_levels
+from posteriori.data.kinds import Reading
+from posteriori.data.labels import Labels, read_labels, read_weights
+from posteriori.data.schema import Schema
+from posteriori.data.table import FrameTable, Table, as_table
+from posteriori.data.values import in_order
+from posteriori.errors import DataError, counted, listing
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The rows that have a label and a weight above zero, without the columns that hold those."""
+
+    table: Table
+    labels: Labels
+    weights: Floats | None
+    everything: Table  # also the rows that were left out
+    n_unlabelled: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> "Labelled":
+        """`y` and `sample_weight` may name columns. Only a named target may have blanks."""
+        table = as_table(X)
+        labels = read_labels(_column(table, y), n_jobs)
+        weights = read_weights(_column(table, sample_weight), table.n_rows)
+        if len(labels.codes) != table.n_rows:
+            raise DataError(
+                f"X has {counted(table.n_rows, 'row')}, but y has {len(labels.codes):,}."
+            )
+        used = labels.codes >= 0
+        n_unlabelled = table.n_rows - int(np.count_nonzero(used))
+        if n_unlabelled and not isinstance(y, str):
+            raise DataError(
+                f"y contains NaN or another blank, first in row {np.argmin(used)}. Drop such rows, "
+                "or give y as the name of a column to have them left out."
+            )
+        named = [name for name in (y, sample_weight) if isinstance(name, str)]
+        if named and isinstance(table, FrameTable):
+            table = table.without(named)
+        if weights is not None:
+            used &= weights > 0
+        if used.all():
+            return cls(table, labels, weights, table, 0)
+        rows = np.flatnonzero(used)
+        weights = None if weights is None else weights[rows]
+        return cls(table.take(rows), labels.take(rows), weights, table, n_unlabelled)
+
+    def encode(
+        self, schema: Schema, places: Ints, reading: Reading, n_jobs: int | None
+    ) -> "Examples":
+        """Under the schema's columns and kinds, but with these rows' own levels and classes."""
+        found = Categories(self.table, places[schema.categories], n_jobs)
+        levels = found_levels(found, schema)
+        schema = replace(schema, levels=tuple(map(in_order, levels)), classes=self.labels.classes)
+        codes = code_reader(found, levels, schema)
+        rows = Encoded(self.table, schema, places[schema.numbers], codes, reading)
+        return Examples(rows, self.labels.codes, self.weights)
+
+
+def _column(table: Table, given: Any) -> Any:
+    """The values, which are given as such or as the name of a column."""
+    if not isinstance(given, str):
+        return given
+    if not isinstance(table, FrameTable) or not table.names:
+        raise DataError(f"X has no column names, so give the values, and not the name {given!r}.")
+    if given not in table.names:
+        raise DataError(
+            f"There is no column {given!r}. The columns are {listing(table.names, 20)}."
+        )
+    return table.frame[:, table.names.index(given)]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Encoded rows to learn from."""
+
+    rows: Encoded
+    labels: Ints
+    weights: Floats | None
+
+    def batch(self, rows: slice) -> LabelledBatch:
+        batch = self.rows.batch(rows)
+        weights = np.ones(len(batch)) if self.weights is None else self.weights[rows]
+        return LabelledBatch(
+            batch.schema, batch.least, batch.numbers, batch.codes, self.labels[rows], weights
+        )
+
+
+def nothing_labelled() -> DataError:
+    return DataError("There are no rows to use: none has a label and a non-zero weight.")

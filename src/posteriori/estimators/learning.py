@@ -1,0 +1,222 @@
+"""From any source of rows to a summary, in one pass where the first rows reveal the kinds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic
+
+import numpy as np
+
+from posteriori.arrays import Ints
+from posteriori.data.encoding import locate
+from posteriori.data.examples import Labelled
+from posteriori.data.kinds import WHY_LEFT_OUT, Kind, Reading, positions
+from posteriori.data.profile import Profile
+from posteriori.data.schema import Column, Schema, refuse_too_many_columns
+from posteriori.data.table import Table
+from posteriori.data.values import confusable
+from posteriori.errors import DataError, counted, listing, notify
+from posteriori.files.wants import Wants
+from posteriori.sources.source import Source, Total
+from posteriori.stats.summary import Gather, Summary
+
+
+@dataclass(frozen=True)
+class _Tally(Generic[Total]):
+    value: Total
+    n_unlabelled: int
+
+    def __add__(self, other: "_Tally[Total]") -> "_Tally[Total]":
+        return _Tally(self.value + other.value, self.n_unlabelled + other.n_unlabelled)
+
+
+def fold_labelled(
+    source: Source,
+    y: Any,
+    weights: Any,
+    start: Callable[[], Callable[[Labelled], Total]],
+    n_jobs: int | None,
+    *,
+    quiet: bool = False,
+) -> Total:
+    """Adds up a task over the source's labelled rows, and reports those that have no label."""
+    if y is None:
+        raise DataError(
+            "This requires y to be passed, but the target y is None. Give the labels, or the name "
+            "of their column."
+        )
+
+    def start_labelled() -> Callable[[Any, Any, Any], _Tally[Total]]:
+        task = start()
+
+        def run(table: Any, y: Any, weights: Any) -> _Tally[Total]:
+            rows = Labelled.of(table, y, weights, n_jobs)
+            return _Tally(task(rows), rows.n_unlabelled)
+
+        return run
+
+    tally = source.fold(start_labelled, y, weights)
+    if tally.n_unlabelled and not quiet:
+        notify(
+            f"Left out {counted(tally.n_unlabelled, 'row')} with a blank in the target column "
+            f"{y!r}."
+        )
+    return tally.value
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    """What some rows teach under the kinds that were guessed from them."""
+
+    base: Schema  # the columns, with the kinds that were known before these rows
+    undecided: Ints
+    profile: Profile  # of the undecided columns
+    summary: Summary | None  # None if parts of the rows were guessed to be of different kinds
+    extra: frozenset[str]
+
+    def __add__(self, other: "_Lesson") -> "_Lesson":
+        if self.base.columns != other.base.columns or len(self.undecided) != len(other.undecided):
+            raise DataError(
+                "The parts of the table have different columns. Give them all the same."
+            )
+        summary = None
+        if self.summary and other.summary:
+            pairs = set(zip(self.summary.schema.kinds, other.summary.schema.kinds, strict=True))
+            if all(ours == theirs or "blank" in (ours, theirs) for ours, theirs in pairs):
+                summary = self.summary + other.summary
+        return replace(self, profile=self.profile + other.profile, summary=summary)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """All that a worker needs to summarise its rows for one model."""
+
+    model: str
+    reading: Reading
+    gather: Gather
+    size: Callable[[Schema, int], int]
+    kinds: Mapping[Column, Any]
+    known: Schema | None
+    n_jobs: int | None
+
+    def learn(self, source: Source, y: Any, weights: Any) -> Summary:
+        """Kinds come from `known`, then from `kinds`, then from the values of all rows.
+
+        Rows are gathered under the kinds of the first ones, while the evidence of all is added up.
+        Only if that says otherwise is the source read again.
+        """
+        target = y if isinstance(y, str) else None
+        if self.known and target in (self.known.names or ()):
+            raise DataError(
+                f"Column {target!r} is one of the model's inputs, so it is not its target."
+            )
+        source = source.expecting(
+            lambda: Wants.of(self.known, self.kinds, self.reading, y, weights)
+        )
+        lesson = self._pass(source, y, weights, quiet=False)
+        kinds = self._decide(lesson.base, lesson.undecided, lesson.profile)
+        summary = lesson.summary
+        if summary is None or summary.schema.kinds != kinds:
+            settled = replace(self, known=replace(lesson.base, kinds=kinds))
+            summary = settled._pass(source, y, weights, quiet=True).summary
+            assert summary is not None
+        self._report(lesson, summary.schema)
+        return replace(summary, schema=replace(summary.schema, target=target))
+
+    def _pass(self, source: Source, y: Any, weights: Any, quiet: bool) -> _Lesson:
+        is_whole, n_jobs = source.is_whole, self.n_jobs or (1 if source.has_workers else None)
+
+        def start() -> Callable[[Labelled], _Lesson]:
+            guess: tuple[Kind, ...] = ()
+
+            def teach(rows: Labelled) -> _Lesson:
+                nonlocal guess
+                base = self.known or _first_schema(rows.table, self.kinds, self.model)
+                places = locate(rows.table, base, self.model)
+                places = np.arange(rows.table.width) if places is None else places
+                undecided = positions(base.kinds, "blank")
+                undecided = undecided[places[undecided] >= 0]
+                profile = Profile.of(rows.table, rows.everything, places[undecided], is_whole)
+                kinds = self._decide(base, undecided, profile)
+                guess = (
+                    tuple(
+                        new if old == "blank" else old
+                        for old, new in zip(guess, kinds, strict=True)
+                    )
+                    if guess
+                    else kinds
+                )
+                schema = Schema(
+                    base.names, guess, (), np.empty(0), target=y if isinstance(y, str) else None
+                )
+                examples = rows.encode(schema, places, self.reading, n_jobs)
+                size = self.size(examples.rows.schema, rows.table.n_rows)
+                summary = Summary.gather(examples, self.gather, size, n_jobs)
+                extra = (
+                    set(rows.table.names or ()) - {*base.names, base.target} if base.names else ()
+                )
+                return _Lesson(base, undecided, profile, summary, frozenset(filter(None, extra)))
+
+            return teach
+
+        return fold_labelled(source, y, weights, start, n_jobs, quiet=quiet)
+
+    def _decide(self, base: Schema, undecided: Ints, profile: Profile) -> tuple[Kind, ...]:
+        if not len(undecided):
+            return base.kinds
+        identifiers = base.names is not None and len(base.names) > 1
+        inferred = profile.kinds(self.reading, identifiers, base.columns, undecided)
+        if len(undecided) == len(base.kinds):
+            return tuple(inferred.tolist())
+        kinds = np.array(base.kinds, object)
+        kinds[undecided] = inferred
+        return tuple(kinds.tolist())
+
+    def _report(self, lesson: _Lesson, schema: Schema) -> None:
+        if lesson.extra:
+            notify(
+                f"Left out the column {listing(sorted(lesson.extra))}, which the first fit lacked."
+            )
+        for position in positions(schema.kinds, "identifier", "text"):
+            if not self.known or position in lesson.undecided:
+                why = WHY_LEFT_OUT[schema.kinds[position]]
+                notify(
+                    f"Left out the column {schema.columns[position]!r}: {why}. To use it, give it "
+                    "another kind."
+                )
+        known = self.known or lesson.base
+        _report_spellings("The labels", known.classes.tolist(), schema.classes.tolist())
+        for column, levels in schema.level_codes.items():
+            _report_spellings(
+                f"In column {column!r}, the values",
+                list(known.level_codes.get(column, ())) if self.known else [],
+                list(levels),
+            )
+
+
+def _report_spellings(subject: str, old: Sequence[Any], new: Sequence[Any]) -> None:
+    if twins := confusable(old, new):
+        notify(
+            f"{subject} {listing(twins)} differ only in case, spaces or the like, and are kept "
+            "apart. If they mean the same, spell them alike."
+        )
+
+
+def _first_schema(table: Table, kinds: Mapping[Column, Kind], model: str) -> Schema:
+    if not table.width:
+        raise DataError(
+            f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required by "
+            f"{model}."
+        )
+    refuse_too_many_columns(table.width)
+    given: list[Kind] = ["blank"] * table.width
+    columns: Sequence[Column] = table.names or range(table.width)
+    places = {column: i for i, column in enumerate(columns)} if kinds else {}
+    for key, kind in kinds.items():
+        column = str(key) if table.names else key
+        if column not in places:
+            raise DataError(
+                f"`kinds` names the column {column!r}, but the input columns are "
+                f"{listing(places, 20)}."
+            )
+        given[places[column]] = kind
+    return Schema(table.names, tuple(given), (), np.empty(0))

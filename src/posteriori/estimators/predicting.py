@@ -1,0 +1,68 @@
+"""Predictions from files to a file, a run of rows at a time."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from posteriori.data.values import respell
+from posteriori.errors import DataError, listing
+from posteriori.estimators.predictor import Predictor
+from posteriori.files import writing
+from posteriori.files.wants import Want, Wants
+from posteriori.sources.scan import Scan
+from posteriori.sources.source import FLOAT, Answer
+from posteriori.storage.atomic import replacing
+
+
+def write_predictions(
+    predictor: Predictor,
+    data: Scan,
+    output: str | os.PathLike[str] | IO[bytes],
+    keep: Sequence[str],
+    n_jobs: int | None,
+) -> None:
+    if not isinstance(data, Scan):
+        raise TypeError("predict_file reads files: give it posteriori.scan(path).")
+    runs = _runs(
+        predictor, data, list(dict.fromkeys([keep] if isinstance(keep, str) else keep)), n_jobs
+    )
+    if not isinstance(output, str | os.PathLike):
+        writing.write(runs, output, "")
+        return
+    data.refuse_to_replace(output)
+    with replacing(output) as stream:
+        writing.write(runs, stream, Path(output).suffix)
+
+
+def _runs(
+    predictor: Predictor, data: Scan, keep: list[str], n_jobs: int | None
+) -> Iterator[pl.DataFrame]:
+    classes = predictor.schema.classes.tolist()
+    answer = Answer(FLOAT, "p_", classes)
+    if taken := [name for name in keep if name in ("prediction", *answer.columns)]:
+        raise DataError(
+            f"Cannot keep the column {listing(taken)}: the output has one of that name."
+        )
+    wants = Wants.to_predict(predictor.schema)
+    wants = replace(
+        wants,
+        named=dict.fromkeys(keep, Want.NOTHING) | dict(wants.named),
+        verbatim=respell(keep, list(wants.named)),
+    )
+    for run in data.expecting(lambda: wants).runs():
+        written = run.cells.frame
+        kept = respell(keep, written.columns)
+        if absent := [name for name in kept if name not in written.columns]:
+            raise DataError(
+                f"There is no column {listing(absent)} to keep. The columns are "
+                f"{listing(written.columns, 20)}."
+            )
+        logs = predictor.answer(Predictor.write_log_proba, answer, n_jobs, run.table)
+        choices = pl.Series("prediction", classes).gather(predictor.decision.choose(logs))
+        shares = pl.DataFrame(np.exp(logs), answer.columns, orient="row")
+        yield pl.DataFrame([*written[:, kept], choices, *shares])

@@ -1,0 +1,28 @@
+"""Tells which source the user gave, without importing an engine that they do not use."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from posteriori.errors import DataError
+from posteriori.sources.source import Memory, Source
+
+
+def as_source(X: Any) -> Source:
+    if type(X) is np.ndarray:
+        return Memory(X)
+    if isinstance(X, Source):
+        return X
+    if isinstance(X, str | os.PathLike):
+        raise DataError(f"X is a path. To read the file, give posteriori.scan({os.fspath(X)!r}).")
+    package = type(X).__module__.partition(".")[0]
+    if package == "dask":
+        from posteriori.sources.dask import DaskSource
+
+        return DaskSource(X)
+    if package == "pyspark":
+        from posteriori.sources.spark import SparkSource
+
+        return SparkSource(X)
+    return Memory(X)

@@ -1,0 +1,152 @@
+"""Files as a source of rows."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from posteriori.arrays import Array
+from posteriori.data.table import as_array
+from posteriori.errors import DataError
+from posteriori.files.columns import Reread
+from posteriori.files.opening import File, Paths, find
+from posteriori.files.options import Options
+from posteriori.files.reading import Reading, Run
+from posteriori.files.wants import Wants
+from posteriori.sources.source import Answer, Source, Total, is_per_row
+
+Result = TypeVar("Result")
+
+
+def scan(
+    path: Paths,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    blanks: str | Sequence[str] = (),
+) -> "Scan":
+    """A table in files, which any model takes as `X` and reads a part at a time.
+
+    It reads CSV and TSV (also gzipped), Parquet, JSON Lines and Excel, and tells them apart by
+    their content. The options are needed only where a message asks for one.
+
+    Parameters
+    ----------
+    path : path, glob or list of them
+        "-" is standard input. The files' columns may be in different orders.
+    sheet : str or int, optional
+        The sheet of a workbook, by its name or its number from 1.
+    encoding : str, optional
+        For text that is not UTF-8, UTF-16 or Windows-1252.
+    separator : str, optional
+        For cells that are not separated by commas, semicolons, tabs or bars.
+    header : int, optional
+        The line of the column names, counted from 1.
+    decimal : {".", ","}, optional
+        The decimal mark. The other one may then separate thousands.
+    date_order : {"dmy", "mdy"}, optional
+        Whether 01/02/2024 is in February or in January.
+    blanks : str or sequence of str, optional
+        Further words that mean a blank, in any column.
+    """
+    words = (blanks,) if isinstance(blanks, str) else tuple(map(str, blanks))
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    options = Options(sheet, encoding, separator, header, decimal, date_order, words)
+    return Scan(find(path), options, Wants({}))
+
+
+@dataclass(frozen=True, repr=False)
+class Scan(Source):
+    """What `scan` returns. It holds no rows."""
+
+    files: Sequence[File]
+    options: Options
+    wants: Wants
+
+    def __repr__(self) -> str:
+        return f"scan({[file.name for file in self.files]})"
+
+    @property
+    def stem(self) -> str:
+        """The first file's name without its suffixes."""
+        name = Path(self.files[0].name).name.removesuffix(".gz")
+        return Path(name).stem.replace("standard input", "posteriori")
+
+    def collect(self) -> pl.DataFrame:
+        """The whole table, in memory."""
+        table = self._read(lambda runs: _join([run.table for run in runs]))
+        return pl.DataFrame([_narrowed(column) for column in table])
+
+    def runs(self) -> Iterator[Run]:
+        """One reading, for columns whose forms are all settled by `wants`."""
+        return iter(Reading(self.files, self.options, self.wants))
+
+    def refuse_to_replace(self, output: str | os.PathLike[str]) -> None:
+        """Keeps an output from taking the place of one of the files."""
+        if Path(output).exists() and any(file.path.samefile(output) for file in self.files):
+            raise ValueError(
+                f"{output} is also an input, which would be lost. Choose another output."
+            )
+
+    def expecting(self, wants: Callable[[], Wants]) -> "Scan":
+        return replace(self, wants=wants())
+
+    def fold(
+        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
+    ) -> Total:
+        y, weights = (as_array(own) if is_per_row(own) else own for own in (y, weights))
+
+        def results(runs: Iterator[Run]) -> Iterator[Total]:
+            task, rows = start(), slice(0, 0)
+            for run in runs:
+                rows = slice(rows.stop, rows.stop + len(run.table))
+                yield task(
+                    run.table, *(own[rows] if is_per_row(own) else own for own in (y, weights))
+                )
+            if any(is_per_row(own) and len(own) != rows.stop for own in (y, weights)):
+                raise DataError(
+                    f"The files have {rows.stop:,} rows, but y or the weights have more."
+                )
+
+        return self._read(lambda runs: reduce(add, results(runs)))
+
+    def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
+        return self._read(lambda runs: np.concatenate([task(run.table) for run in runs]))
+
+    def _read(self, consume: Callable[[Iterator[Run]], Result]) -> Result:
+        reading = Reading(self.files, self.options, self.wants)
+        while True:
+            try:
+                return consume(iter(reading))
+            except Reread:  # at most once for each column
+                continue
+
+
+def _join(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """A run in which a column is blank has no say in its type."""
+    blanked = [
+        table.with_columns(
+            pl.lit(None).alias(column.name) for column in table if not column.count()
+        )
+        for table in tables
+    ]
+    return pl.concat(blanked, how="vertical_relaxed")
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """Whole numbers as integers and midnights as dates, now that all rows have been seen."""
+    if column.dtype == pl.Float64 and ((column % 1 == 0) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime(time_zone=None) and (column.dt.truncate("1d") == column).all():
+        return column.cast(pl.Date)
+    return column

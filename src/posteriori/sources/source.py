@@ -1,0 +1,78 @@
+"""A source of rows: some tables that can be read again, wherever they live."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from posteriori.arrays import Array
+from posteriori.files.wants import Wants
+
+
+class Addable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+FLOAT = np.dtype(float)
+Total = TypeVar("Total", bound=Addable)
+
+
+class Answer(NamedTuple):
+    """What a function of a table returns, for the sources that must say so before it runs."""
+
+    dtype: np.dtype[Any]
+    name: str
+    parts: Sequence[Any] | None = None  # a column for each, named after it; None is a vector
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.name] if self.parts is None else [f"{self.name}{part}" for part in self.parts]
+
+    def shape(self, n_rows: Any) -> tuple[Any, ...]:
+        return (n_rows,) if self.parts is None else (n_rows, len(self.parts))
+
+
+class Source(ABC):
+    """Every source has at least one table, which may be empty."""
+
+    is_whole: ClassVar[bool] = False  # there is just the one table
+    has_workers: ClassVar[bool] = False  # which already keep the cores busy
+
+    @abstractmethod
+    def fold(
+        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
+    ) -> Total:
+        """Adds up `task(table, y, weights)` over the tables, in an order fixed by the source.
+
+        `start()` gives a task for some consecutive tables. `y` and `weights` reach it as they are
+        if they name a column, and otherwise cut to the table's rows.
+        """
+
+    @abstractmethod
+    def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
+        """The task's results for all rows, in the form that suits the source."""
+
+    def expecting(self, wants: Callable[[], Wants]) -> "Source":
+        """The source as a model wants it read, which matters where cells have no types."""
+        return self
+
+
+class Memory(Source):
+    is_whole = True
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+
+    def fold(
+        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
+    ) -> Total:
+        return start()(self._table, y, weights)
+
+    def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
+        return task(self._table)
+
+
+def is_per_row(given: Any) -> bool:
+    """Whether labels or weights are values to be cut up, and not a name, a number or None."""
+    return given is not None and not np.isscalar(given)

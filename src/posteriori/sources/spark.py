@@ -1,0 +1,106 @@
+"""Spark data frames as a source of rows. Only `mapInArrow` is used, which Spark Connect has too."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from operator import add
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from posteriori.arrays import Array
+from posteriori.errors import DataError, listing
+from posteriori.sources.source import Answer, Source, Total, is_per_row
+
+_TABLE_CELLS = 2**21
+
+
+class SparkSource(Source):
+    """Each partition is summarised where it lies, and the driver adds the summaries in order."""
+
+    has_workers = True
+
+    def __init__(self, frame: Any) -> None:
+        if not hasattr(frame, "mapInArrow"):
+            raise DataError(
+                "X must be a Spark SQL data frame. For pandas on Spark, use to_spark()."
+            )
+        self._frame, self._names = frame, list(frame.columns)
+        self._numbered = frame.toDF(*map(str, range(len(self._names))))  # dots upset `mapInArrow`
+
+    def _empty(self) -> Any:
+        """A table without rows. A task fails on it at once if a column is absent."""
+        return self._frame.limit(0).toArrow()
+
+    def fold(
+        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
+    ) -> Total:
+        if is_per_row(y) or is_per_row(weights):
+            raise DataError("Spark's rows have no order, so y and sample_weight must name columns.")
+
+        own = self._names  # the workers get this list, and never `self` with its session
+
+        def summarise(batches: Iterable[Any]) -> Iterator[Any]:
+            task, total = start(), None
+            try:
+                for table in _tables(batches, own):
+                    result = task(table, y, weights)
+                    total = result if total is None else total + result
+            except DataError as error:  # sent home as it is, or Spark would bury it in its own
+                yield pa.record_batch({"result": [pickle.dumps(error)]})
+            else:
+                if total is not None:
+                    yield pa.record_batch({"result": [pickle.dumps(total)]})
+
+        first = start()(self._empty(), y, weights)
+        rows = self._numbered.mapInArrow(summarise, "result binary").collect()
+        return reduce(add, (_unpack(row.result) for row in rows), first)
+
+    def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
+        """The lazy frame, with the answer's columns added."""
+        own, names = self._names, answer.columns
+        taken = [name for name in own if name.lower() in map(str.lower, names)]
+        if taken:
+            raise DataError(
+                f"The frame already has the column {listing(taken)}. Rename or drop it."
+            )
+        task(self._empty())
+        kind = answer.dtype.kind
+        arrow_type = {"b": pa.bool_(), "i": pa.int64(), "u": pa.int64(), "f": pa.float64()}.get(
+            kind, pa.string()
+        )
+
+        numbers = list(map(str, range(len(own) + len(names))))
+        fields = self._numbered.schema.fields + [
+            StructField(number, from_arrow_type(arrow_type)) for number in numbers[len(own) :]
+        ]
+
+        def extend(batches: Iterable[Any]) -> Iterator[Any]:
+            for table in _tables(batches, own):
+                columns = task(table).reshape(len(table), len(names)).T
+                added = [pa.array(column, arrow_type) for column in columns]
+                yield from pa.table([*table.columns, *added], numbers).to_batches()
+
+        return self._numbered.mapInArrow(extend, StructType(fields)).toDF(*own, *names)
+
+
+def _tables(batches: Iterable[Any], names: list[str]) -> Iterator[Any]:
+    """Spark's batches are small, so several make a table."""
+    waiting, n_cells = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        n_cells += batch.num_rows * batch.num_columns
+        if n_cells >= _TABLE_CELLS:
+            yield pa.Table.from_batches(waiting).rename_columns(names)
+            waiting, n_cells = [], 0
+    if n_cells:
+        yield pa.Table.from_batches(waiting).rename_columns(names)
+
+
+def _unpack(content: bytes) -> Any:
+    result = pickle.loads(content)
+    if isinstance(result, DataError):
+        raise result
+    return result

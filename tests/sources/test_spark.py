@@ -1,0 +1,87 @@
+"""Spark, in a real local session."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from support import MODELS, allow_notices, assert_close, assert_same, awkward_table, each
+
+import posteriori as po
+
+sql = pytest.importorskip("pyspark.sql")
+
+pytestmark = [
+    allow_notices,
+    pytest.mark.skipif(
+        not shutil.which("java") and "JAVA_HOME" not in os.environ,
+        reason="Spark needs Java 17 or later, and there is no Java here",
+    ),
+    # Raised inside pyspark, about its own sockets and its support for pandas.
+    pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:PySpark:FutureWarning"),
+]
+
+
+@pytest.fixture(scope="module")
+def spark():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        builder = sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+        with builder.config("spark.driver.host", "127.0.0.1").getOrCreate() as session:
+            yield session
+
+
+def partitioned(spark, table):
+    """Each partition has one class or none."""
+    return spark.createDataFrame(pa.table(table)).repartition(7, "label")
+
+
+@each(MODELS)
+def test_a_frame_gives_the_in_memory_model(spark, Model):
+    table = awkward_table(Model)
+    frame, expected = partitioned(spark, table), Model().fit(table, "label", "weight")
+    model = Model().fit(frame, "label", "weight")
+    assert model.kinds_ == expected.kinds_
+    assert_same(model, expected, table)
+    result = model.predict(model.predict_proba(frame))
+    added = ["p_a", "p_b", "p_c", "p_d", "prediction"]
+    assert result.columns == [*table.columns, *added]
+    result = result.toArrow().to_pandas()
+    assert_close(result[added[:4]], expected.predict_proba(result))
+    assert (result.prediction == expected.predict(result)).all()
+
+
+def test_other_types_and_methods(spark):
+    frame = spark.range(0, 90, numPartitions=3).selectExpr(
+        "cast(id * id % 7 / 4 as decimal(6, 2)) as `a.b`",
+        "date_add(date'2024-01-01', cast(id as int)) as day",
+        "id % 5 = 0 as flag",
+        "cast(id div 30 as int) as y",
+    )
+    table = frame.toArrow()
+    model, expected = po.LDA().fit(frame, "y"), po.LDA().fit(table, "y")
+    assert_same(model, expected, table)
+    assert model.score(frame, "y") == expected.score(table, "y")
+    result = model.predict(model.transform(frame)).toArrow()
+    assert_close(np.c_[result["lda0"], result["lda1"]], expected.transform(table))
+    assert result["prediction"].to_pylist() == expected.predict(table).tolist()
+
+
+def test_errors_in_the_data_come_home(spark):
+    table = awkward_table(po.LDA)
+    model = po.LDA().fit(table, "label")
+    table.loc[200, "x2"] = np.inf
+    frame = partitioned(spark, table)
+    for call, message in [
+        (lambda: po.LDA().fit(frame, "label"), "'x2' holds infinity"),
+        (lambda: po.LDA().fit(frame, "kind"), "no column 'kind'"),
+        (lambda: po.LDA().fit(frame, table.label), "must name columns"),
+        (lambda: po.LDA().fit(frame.limit(0), "label"), "no rows"),
+        (lambda: model.predict(frame.drop("x0")), "lacks the column 'x0'"),
+        (lambda: model.predict(model.predict(frame)), "already has the column 'prediction'"),
+    ]:
+        with pytest.raises(po.DataError, match=message):
+            call()
