@@ -39,7 +39,7 @@ def saved_bytes(model, folder):
     return (folder / "snapshot.model").read_bytes()
 
 
-def mixed_table(Model, seed, n_rows=80, n_numbers=3, blanks=0.1):
+def mixed_table(Model, seed, n_rows=80, n_numbers=3, blanks=0.1, text=False):
     """Numbers that suit the model, a flag, two categories with rare levels, and a rare class."""
     random = np.random.default_rng(seed)
     k = random.choice(4, n_rows, p=[0.45, 0.3, 0.2, 0.05])
@@ -55,6 +55,12 @@ def mixed_table(Model, seed, n_rows=80, n_numbers=3, blanks=0.1):
     X["size"] = random.choice(["S", "M", "XL"], n_rows, p=[0.6, 0.37, 0.03])
     kinds = dict.fromkeys(X, "category" if Model is po.CategoricalNB else "numeric")
     kinds |= {"colour": "category", "size": "category"}
+    if text:
+        for name in ("subject", "body"):
+            X[name] = [
+                " ".join(f"w{n}" for n in random.poisson(9 + 2 * c, random.integers(6))) for c in k
+            ]
+            kinds[name] = "text"
     return X.mask(random.random(X.shape) < blanks), np.array(["a", "b", "c", "d"])[k], kinds
 
 
@@ -65,6 +71,7 @@ def awkward_table(Model, n_rows=400):
     X["id"] = np.random.default_rng(0).permutation(n_rows) + 1
     X["key"] = [f"k{i}" for i in range(n_rows)]
     X["shop"] = [f"the shop no {i % 30}" for i in range(n_rows)]
+    X["note"] = [f"about {i % 5} of {label} no {i % 290}" for i, label in enumerate(X.label)]
     X["weight"] = np.arange(n_rows) % 3 + 1
     X.loc[:150, ["x1", "size"]] = np.nan
     X.loc[[5, 300], "label"] = np.nan

@@ -274,8 +274,10 @@ def test_21_every_option_has_an_effect(Model):
     base = proba(Model(), A)
     changes = {"shrinkage": 0.9, "ridge": 1, "pooling": 0.2, "alpha": 3, "n_components": 1}
     changes |= {"priors": "uniform", "ddof": 1 - Model().get_params().get("ddof", 0)}
+    changes["max_features"] = 1
+    of_text = ("ngrams", "presence", "min_count", "buckets")  # see the tests of text
     kinds = {"a": "numeric"} if Model is po.CategoricalNB else None
-    for name in Model().get_params().keys() - {"costs", "kinds", "n_jobs"}:
+    for name in Model().get_params().keys() - {"costs", "kinds", "n_jobs", *of_text}:
         base = proba(Model(kinds=kinds), A)
         assert abs(proba(Model(kinds=kinds, **{name: changes[name]}), A) - base).max() > 1e-3, name
 

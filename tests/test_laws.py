@@ -27,6 +27,7 @@ shapes = st.fixed_dictionaries(
     {
         "n_rows": st.sampled_from([12, 30, 200]),
         "n_numbers": st.sampled_from([1, 3, 12, 40]),
+        "text": st.booleans(),
         "blanks": st.sampled_from([0, 0.05, 0.4]),
     }
 )
@@ -130,7 +131,7 @@ def test_saving_and_loading_changes_no_bit(Model, seed, shape, tmp_path_factory)
 
 @each(MODELS)
 def test_the_number_of_threads_changes_no_bit(Model):
-    X, y, kinds = mixed_table(Model, 0, n_rows=60_000, n_numbers=12, blanks=0.02)
+    X, y, kinds = mixed_table(Model, 0, n_rows=60_000, n_numbers=12, blanks=0.02, text=True)
     one, *others = (Model(kinds=kinds, n_jobs=n).fit(X, y) for n in (1, 2, 7))
     for other in others:
         assert_same(other, one, X[:30_000], 0)

@@ -103,6 +103,8 @@ def test_kinds_are_inferred(frame):
         "phrase": ([f"one of few {n % 5}" for n in i], "category"),
         "pairs": ([f"two words{n}" for n in i], "category"),
         "note": ([f"a note on row {n}" for n in i], "text"),
+        "chinese": ([f"明天一起吃饭{chr(0x4E00 + n)}" for n in i], "text"),
+        "tokens": ([["a", str(n % 2)] for n in i], "text"),
         "row": ([100 + n * 7 % 60 for n in i], "ignore"),
         "key": ([f"k{n}" for n in i], "ignore"),
         "nothing": ([None] * 60, "ignore"),
@@ -111,10 +113,8 @@ def test_kinds_are_inferred(frame):
     with pytest.warns(po.DataWarning) as notices:
         model = po.NaiveBayes().fit(X, np.arange(60) % 2)
     assert model.kinds_ == {name: kind for name, (_, kind) in columns.items()}
-    assert list(model.left_out_) == ["note", "row", "key", "nothing"]
-    assert all(
-        any(repr(name) in str(n.message) for n in notices) for name in ("note", "row", "key")
-    )
+    assert list(model.left_out_) == ["row", "key", "nothing"]
+    assert all(any(repr(name) in str(n.message) for n in notices) for name in ("row", "key"))
     assert {n.filename for n in notices} == {__file__}
     days = np.mean([(day - dt.date(1970, 1, 1)).days for day in columns["date"][0][::2]])
     assert_close(model.theta_[0, 2:5], [days, 18262 + 9.4 / 24 + 0.4 / 24, 2 / 24])

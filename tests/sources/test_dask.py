@@ -106,3 +106,10 @@ def test_a_worker_killed_during_the_fit(tmp_path):
     model = po.QDA().fit(partitioned(table).map_partitions(die_once, meta=table[:0]), "label")
     assert (tmp_path / "died").exists()
     assert_same(model, po.QDA().fit(table, "label"), table)
+
+
+def test_a_series_of_documents():
+    table = awkward_table(po.MultinomialNB).dropna(subset="label")
+    frame, expected = partitioned(table), po.MultinomialNB().fit(table.note, table.label)
+    model = po.MultinomialNB().fit(frame.note, frame.label)
+    assert_close(model.predict_proba(frame.note).compute(), expected.predict_proba(table.note))

@@ -21,6 +21,7 @@ ROWS = pd.DataFrame(
         "size": [1, 2, None, 4, 3, 7, 5, 9, 6, 8],
         "flag": [0, 1, 0, 0, 1, 1, None, 1, 0, 1],
         "colour": ["red", "blå", "red", None, "blå", "blå", "red", "blå", "grey", "grey"],
+        "note": ["Win $5", "lunch?", None, "", "中奖了", "win WIN", "lunch", "a b", "b c", "$"],
         "label": list("aabaabbabb"),
     }
 )
@@ -28,14 +29,16 @@ ROWS = pd.DataFrame(
 RELEASED = {
     "v1-naive": (po.NaiveBayes(alpha=0.5, priors={"a": 1, "b": 2}, costs={("a", "b"): 3}), 8),
     "v1-counts": (po.BernoulliNB(costs=[[0, 1], [2, 0]]), 8),
-    "v1-sums": (po.RDA(shrinkage=0.1, kinds={"flag": "category"}), 8),
-    "v1-rows": (po.LDA(priors="uniform"), 3),
+    "v1-text": (po.MultinomialNB(ngrams=2, kinds={"note": "text"}), 8),
+    "v1-hashed": (po.NaiveBayes(buckets=64, kinds={"note": "text"}), 8),
+    "v1-sums": (po.RDA(shrinkage=0.1, kinds={"flag": "category", "note": "ignore"}), 8),
+    "v1-rows": (po.LDA(priors="uniform", kinds={"note": "ignore"}), 3),
 }
 
 
 @pytest.fixture
 def path(tmp_path):
-    po.LDA().fit(ROWS, "label").save(tmp_path / "m.model")
+    po.LDA().fit(ROWS.drop(columns="note"), "label").save(tmp_path / "m.model")
     return tmp_path / "m.model"
 
 

@@ -60,7 +60,10 @@ def _options(
 @reads_data
 def fit(
     data: Any,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column to predict. A folder needs none."),
+    ] = None,
     output: Annotated[
         Path | None, _output("The model file. By default, named after the data.")
     ] = None,
@@ -84,7 +87,9 @@ def fit(
     estimator = model.create(settings or [], kinds or [])
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
-    estimator.fit(data, target)
+    if target is None and not data.is_folder:
+        raise ValueError("Name the column to predict with --target.")
+    estimator.fit(data, target or "label")
     if priors or costs:
         classes = estimator.classes_.tolist()
         estimator = estimator.with_params(
@@ -119,7 +124,7 @@ def evaluate(model: ModelFile, data: Any, target: Target = None, as_json: AsJson
     from posteriori.cli import display
 
     estimator = po.load(model)
-    display.evaluation(po.evaluate(estimator, data, _target(estimator, target)), as_json)
+    display.evaluation(po.evaluate(estimator, data, _target(estimator, target, data)), as_json)
 
 
 @app.command()
@@ -130,6 +135,7 @@ def show(model: ModelFile, as_json: AsJson = False) -> None:
     estimator = po.load(model)
     display.describe(estimator, as_json)
     if not as_json:
+        display.top_words(estimator)
         display.privacy(estimator)
 
 
@@ -171,8 +177,8 @@ def merge(
         display.describe(merged)
 
 
-def _target(model: Any, given: str | None) -> str:
-    if (target := given or model.target_) is None:
+def _target(model: Any, given: str | None, data: Any) -> str:
+    if not (target := given or model.target_ or "label" * data.is_folder):
         raise ValueError("The model does not know its target column. Name it with --target.")
     return target
 
@@ -184,7 +190,7 @@ def _change(method: str, path: Path, data: Any, target: str | None, output: Path
     with _saving(output):
         model = po.load(path)
         before = model.class_count_.sum()
-        getattr(model, method)(data, _target(model, target))
+        getattr(model, method)(data, _target(model, target, data))
         if model.class_count_.any():
             model = (
                 model.with_params()

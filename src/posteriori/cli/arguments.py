@@ -88,8 +88,9 @@ def _number(flag: str, text: str) -> float:
 
 
 def _value(text: str) -> Any:
-    if text.lower() == "none":
-        return None
+    words = {"none": None, "true": True, "false": False}
+    if text.lower() in words:
+        return words[text.lower()]
     for convert in (int, float):
         with suppress(ValueError):
             return convert(text)

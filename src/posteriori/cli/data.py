@@ -13,7 +13,7 @@ _DATA = Annotated[
     list[str],
     typer.Argument(
         metavar="DATA...",
-        help="CSV, TSV, Parquet, JSON Lines or Excel files, a glob, or - for standard input.",
+        help="Tables in files, a glob, a folder of documents, or - for standard input.",
     ),
 ]
 

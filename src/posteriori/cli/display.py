@@ -77,6 +77,10 @@ def describe(model: Any, as_json: bool = False) -> None:
                 "rows": model.class_count_.sum(),
                 "classes": [{"label": k, "rows": n, "prior": prior} for k, n, prior in classes],
                 "columns": columns,
+                "top_words": [
+                    {"column": column, "label": label, "words": words}
+                    for column, label, words in _top_words(model)
+                ],
                 "holds": model.holds_,
             }
         )
@@ -102,6 +106,21 @@ def describe(model: Any, as_json: bool = False) -> None:
     if len(shown) < len(kinds):
         lines.append([f"and {len(kinds) - len(shown):,} more", "numeric", ""])
     return _table(["Column", "Kind", ""], lines)
+
+
+def _top_words(model: Any) -> list[tuple[Any, Any, list[str]]]:
+    found = model.top_words() if hasattr(model, "top_words") else {}
+    return [
+        (column, label, words)
+        for column in found
+        for label, words in found[column].items()
+        if words
+    ]
+
+
+def top_words(model: Any) -> None:
+    if lines := [(column, label, " | ".join(words)) for column, label, words in _top_words(model)]:
+        _table(["Column", "Class", "Most telling words"], lines)
 
 
 def change(before: float, after: float) -> None:

@@ -1,7 +1,9 @@
 """A run of rows as plain arrays, with one block for each kind of column."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +28,7 @@ class Batch:
     least: float  # the least number allowed
     numbers: Block  # float64, with NaN for a blank; sparse only for the models of counts
     codes: Ints  # positions among the levels of all category columns; -1 is blank or unseen
+    texts: Sequence[Sequence[Any]]  # the documents of each text column
     _blanks: int | None = field(default=None, init=False)
 
     def check(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from posteriori.data.blocks import Block
 from posteriori.data.categories import Categories
 from posteriori.data.kinds import Reading, user_kind
 from posteriori.data.schema import Schema, refuse_lookalikes
-from posteriori.data.table import ArrayTable, FrameTable, Reader, Table, as_table
+from posteriori.data.table import ArrayTable, Documents, FrameTable, Reader, Table, as_table
 from posteriori.data.values import Level, as_level, tidy
 from posteriori.errors import DataError, listing, notify
 
@@ -21,10 +22,16 @@ class Encoded:
     """A table that can be read under a schema, any run of rows at a time and from any thread."""
 
     def __init__(
-        self, table: Table, schema: Schema, numbers: Ints, codes: Reader | None, reading: Reading
+        self,
+        table: Table,
+        schema: Schema,
+        places: Ints | None,
+        codes: Reader | None,
+        reading: Reading,
     ) -> None:
         self.schema, self.n_rows = schema, table.n_rows
         self._codes = codes
+        numbers = schema.numbers if places is None else places[schema.numbers]
         self._least = 0.0 if reading.counts else -LARGEST
         self._numbers: Callable[[slice], Block]
         if reading.counts and isinstance(table, ArrayTable) and table.is_sparse:
@@ -33,6 +40,12 @@ class Encoded:
             self._numbers, self.cells_in_a_row = table.numbers(numbers), len(numbers)
         self._table = table
         self.cells_in_a_row += len(schema.level_owners if reading.indicators else schema.levels)
+        self._texts = []
+        for position in schema.texts.tolist() if reading.text else ():
+            documents = table.documents(position if places is None else int(places[position]))
+            sample = documents[:: len(documents) // 100 + 1]
+            self.cells_in_a_row += sum(map(length_hint, sample)) // (4 * len(sample) or 1) + 1
+            self._texts.append(documents)
 
     @property
     def in_place(self) -> bool:
@@ -43,25 +56,32 @@ class Encoded:
         codes = (
             self._codes(rows) if self._codes else np.empty((rows.stop - rows.start, 0), np.int32)
         )
-        return Batch(self.schema, self._least, self._numbers(rows), codes)
+        texts = [documents[rows] for documents in self._texts]
+        return Batch(self.schema, self._least, self._numbers(rows), codes, texts)
 
 
 def encode(X: Any, schema: Schema, reading: Reading, model: str, n_jobs: int | None) -> Encoded:
     """Rows to predict. A level that the schema lacks is read as a blank."""
-    table = X if isinstance(X, Table) else as_table(X)
+    table = as_table(X)
     places = locate(table, schema, model)
-    numbers = schema.numbers if places is None else places[schema.numbers]
     if not schema.levels:
-        return Encoded(table, schema, numbers, None, reading)
+        return Encoded(table, schema, places, None, reading)
     columns = schema.categories if places is None else places[schema.categories]
     found = Categories(table, columns, n_jobs)
     return Encoded(
-        table, schema, numbers, code_reader(found, found_levels(found, schema), schema), reading
+        table, schema, places, code_reader(found, found_levels(found, schema), schema), reading
     )
 
 
 def locate(table: Table, schema: Schema, model: str) -> Ints | None:
     """Where the table has each of the schema's columns, or -1. None if each is in its own place."""
+    if isinstance(table, Documents):
+        if not schema.is_just_text:
+            raise DataError(
+                f"X is a list of documents, but {model} was fitted on a table. Give a table with "
+                f"the column {listing(schema.columns)}."
+            )
+        return np.where(np.arange(len(schema.kinds)) == schema.texts[0], 0, -1)
     found, wanted = table.names, schema.names
     if isinstance(table, FrameTable) and table.is_numbered and found != wanted:
         # A selection of pandas' numbered columns is named by those numbers, and so is the whole.

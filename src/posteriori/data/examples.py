@@ -63,7 +63,7 @@ class Labelled:
         levels = found_levels(found, schema)
         schema = replace(schema, levels=tuple(map(in_order, levels)), classes=self.labels.classes)
         codes = code_reader(found, levels, schema)
-        rows = Encoded(self.table, schema, places[schema.numbers], codes, reading)
+        rows = Encoded(self.table, schema, places, codes, reading)
         return Examples(rows, self.labels.codes, self.weights)
 
 
@@ -92,7 +92,13 @@ class Examples:
         batch = self.rows.batch(rows)
         weights = np.ones(len(batch)) if self.weights is None else self.weights[rows]
         return LabelledBatch(
-            batch.schema, batch.least, batch.numbers, batch.codes, self.labels[rows], weights
+            batch.schema,
+            batch.least,
+            batch.numbers,
+            batch.codes,
+            batch.texts,
+            self.labels[rows],
+            weights,
         )
 
 

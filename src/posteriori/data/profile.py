@@ -9,13 +9,14 @@ import polars as pl
 
 from posteriori.arrays import Array, Bools, Ints
 from posteriori.data.kinds import Kind, Reading
-from posteriori.data.table import ArrayTable, Storage, Table
+from posteriori.data.table import ArrayTable, Documents, Storage, Table
+from posteriori.data.tokens import UNSPACED
 from posteriori.data.values import is_boolean, is_date, is_number
-from posteriori.errors import DataError, shorten
+from posteriori.errors import CellTypeError, DataError, shorten
 from posteriori.kernels import threads
 
 # What a column has held, as bits. The first four follow `Storage`.
-_NUMBERS, _DATES, _BOOLEANS, _LEVELS, _STRINGS = 1, 2, 4, 8, 16
+_NUMBERS, _DATES, _BOOLEANS, _LEVELS, _STRINGS, _TOKENS = 1, 2, 4, 8, 16, 32
 
 _IDENTIFIER_ROWS = 50
 _FIRST_ROWS = 64
@@ -51,7 +52,7 @@ class _Strings:
 
     @classmethod
     def of(cls, strings: list[str], counts: Ints, is_whole: bool) -> "_Strings":
-        words = np.array([len(string.split(maxsplit=1000)) for string in strings])
+        words = np.array(list(map(_count_words, strings)))
         sketch = (
             np.empty(0, np.uint64)
             if is_whole
@@ -111,7 +112,13 @@ class Profile:
             held[native[_blank_throughout(used, columns[native])]] = 0
         strings = {}
         for i in np.flatnonzero(storage > Storage.BOOLEAN).tolist():
-            distinct = used.distinct(int(columns[i]))
+            try:
+                distinct = used.distinct(int(columns[i]))
+            except CellTypeError:
+                if not Documents.of(used.documents(int(columns[i])), expected=True):
+                    raise
+                held[i] = _TOKENS
+                continue
             kinds = set(map(_bit, {type(value): value for value in distinct.values}.values()))
             held[i] = sum(
                 kinds | {_LEVELS} if kinds and storage[i] == Storage.CATEGORICAL else kinds
@@ -145,7 +152,8 @@ class Profile:
     ) -> Array:
         """The kind of each column. `identifiers` says whether the table can have any."""
         dates = "date" if reading.numbers == "numeric" else reading.numbers
-        by_held = np.full(2 * _STRINGS, "category", object)
+        by_held = np.full(2 * _TOKENS, "category", object)
+        by_held[_TOKENS:] = "text"
         by_held[:_LEVELS] = reading.numbers
         by_held[[0, _DATES, _BOOLEANS]] = "blank", dates, reading.booleans
         kinds = by_held[self.held]
@@ -167,6 +175,12 @@ class Profile:
                 "identifier"
             )
         return kinds
+
+
+def _count_words(string: str) -> int:
+    """Up to a thousand. Where a script has no spaces, two letters make about a word."""
+    words = len(string.split(maxsplit=1000))
+    return words if string.isascii() else max(words, len(UNSPACED.findall(string, 0, 2000)) // 2)
 
 
 def _bit(value: Any) -> int:

@@ -62,6 +62,16 @@ class Schema:
         return positions(self.kinds, "category")
 
     @cached_property
+    def texts(self) -> Ints:
+        """The positions of the text columns."""
+        return positions(self.kinds, "text")
+
+    @property
+    def is_just_text(self) -> bool:
+        """Whether the only column that takes part is one of text."""
+        return len(self.texts) == 1 and not len(self.numbers) and not len(self.categories)
+
+    @cached_property
     def level_owners(self) -> Ints:
         """For each level, which of the category columns it belongs to."""
         return np.repeat(np.arange(len(self.levels)), [len(levels) for levels in self.levels])
@@ -155,6 +165,7 @@ class Move:
     levels: Ints
     features: Ints
     categories: Ints
+    texts: Ints
     siblings: Ints  # like `features`, but a new level takes the place of any level of its column
 
     @classmethod
@@ -164,9 +175,13 @@ class Move:
             old.classes.tolist() == new.classes.tolist()
         ):
             return None
-        numbers, categories = (
+        numbers, categories, texts = (
             _places([old.columns[i] for i in was], [new.columns[i] for i in now])
-            for was, now in [(old.numbers, new.numbers), (old.categories, new.categories)]
+            for was, now in [
+                (old.numbers, new.numbers),
+                (old.categories, new.categories),
+                (old.texts, new.texts),
+            ]
         )
         places = []
         for column, codes in new.level_codes.items():
@@ -180,7 +195,9 @@ class Move:
 
         classes = _places(old.classes.tolist(), new.classes.tolist())
         features = after_numbers(levels)
-        return cls(new, classes, numbers, levels, features, categories, after_numbers(siblings))
+        return cls(
+            new, classes, numbers, levels, features, categories, texts, after_numbers(siblings)
+        )
 
 
 def _places(old: Iterable[object], new: Iterable[object]) -> Ints:

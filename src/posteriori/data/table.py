@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from operator import length_hint
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -14,7 +15,7 @@ from scipy import sparse
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.blocks import Sparse
-from posteriori.data.values import DAY, EPOCH, Distinct, as_number
+from posteriori.data.values import DAY, EPOCH, Distinct, as_number, is_blank, is_list
 from posteriori.errors import CellTypeError, DataError, listing, shorten
 from posteriori.kernels import cells
 
@@ -53,6 +54,10 @@ class Table(ABC):
     @abstractmethod
     def take(self, rows: Ints) -> "Table":
         """Only these rows."""
+
+    @abstractmethod
+    def documents(self, column: int) -> list[Any]:
+        """The column's cells, as Python values."""
 
     @abstractmethod
     def _factorise(self, column: int) -> Distinct: ...
@@ -187,10 +192,51 @@ class ArrayTable(Table):
     def take(self, rows: Ints) -> Table:
         return ArrayTable(self._array, rows if self._rows is None else self._rows[rows])
 
+    def documents(self, column: int) -> list[Any]:
+        return self._column(column).tolist()
+
     def _factorise(self, column: int) -> Distinct:
+        return Distinct.of(self._column(column))
+
+    def _column(self, column: int) -> Array:
         values = self._array[:, [column]]
         values = (values.toarray() if self.is_sparse else values)[:, 0]
-        return Distinct.of(values if self._rows is None else values[self._rows])
+        return values if self._rows is None else values[self._rows]
+
+
+class Documents(ArrayTable):
+    """A list or a series of documents, as one text column."""
+
+    def take(self, rows: Ints) -> Table:
+        return Documents(self._array[rows])
+
+    @classmethod
+    def of(cls, X: Any, expected: bool = False) -> "Documents | None":
+        """None unless each item is a string, a list of strings or a blank.
+
+        Lists of equal length are the rows of a table, and blanks alone say nothing, unless
+        documents are `expected`.
+        """
+        series = nw.from_native(X, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            X, expected = series.to_list(), expected or series.dtype == nw.String
+        elif isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT":
+            X = X.tolist()
+        elif not isinstance(X, list | tuple) or (
+            not expected and X and is_list(X[0]) and len(set(map(length_hint, X))) == 1
+        ):
+            return None
+        if not (set(map(type, X)) == {str} or all(map(_is_document, X))):
+            return None
+        if not expected and all(not is_list(item) and is_blank(item) for item in X):
+            return None
+        return cls(np.fromiter(X, object, len(X))[:, None])
+
+
+def _is_document(item: Any) -> bool:
+    if is_list(item):
+        return all(isinstance(token, str) for token in item)
+    return isinstance(item, str) or is_blank(item)
 
 
 class FrameTable(Table):
@@ -233,6 +279,9 @@ class FrameTable(Table):
 
     def take(self, rows: Ints) -> Table:
         return FrameTable(self.frame[rows])
+
+    def documents(self, column: int) -> list[Any]:
+        return self.frame[:, column].to_list()
 
     def without(self, names: Sequence[str]) -> "FrameTable":
         kept = [i for i, label in enumerate(self.labels) if label not in names]
@@ -309,7 +358,11 @@ def as_array(values: Any) -> Array:
 
 def as_table(X: Any) -> Table:
     """Wraps whatever the user gave, without copying it."""
-    if type(X) is not np.ndarray:
+    if type(X) is not np.ndarray or X.ndim == 1:
+        if isinstance(X, Table):
+            return X
+        if documents := Documents.of(X):
+            return documents
         try:
             frame = nw.from_native(X, pass_through=True)
         except DuplicateError:

@@ -56,6 +56,10 @@ def is_blank(value: Any) -> bool:
     return value is None or value is missing or bool(value != value)
 
 
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray)
+
+
 def is_boolean(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
 

@@ -18,6 +18,7 @@ from posteriori.data.examples import Labelled, nothing_labelled
 from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
 from posteriori.data.labels import read_labels, unite_classes
 from posteriori.data.schema import Column, Schema
+from posteriori.data.table import Documents
 from posteriori.data.values import Level
 from posteriori.errors import shorten
 from posteriori.estimators import options
@@ -33,6 +34,8 @@ from posteriori.sources.source import FLOAT, Answer, Source, Total
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
+
+_TOKENISER = ("ngrams", "presence", "buckets")
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
@@ -69,7 +72,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame, `scan`, or a Dask or Spark collection
+        X : array, sparse matrix, data frame, documents, `scan`, or a Dask or Spark collection
             One row for each example. Cells may be blank.
         y : array-like or str
             The labels, or the name of the column of `X` that holds them.
@@ -132,8 +135,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
         fitted = self._fitted
-        if "kinds" in params and not options.same(params["kinds"], fitted.options["kinds"]):
-            raise ValueError("kinds decides what is learned from the rows, so it takes a new fit.")
+        self._refuse_new_reading(params, ("kinds", *_TOKENISER))
         changed = self._with_options({**fitted.options, **params})
         changed._state = changed._ready(fitted.summary)
         return changed
@@ -141,7 +143,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `posteriori.load` reads. An old one is replaced in one step.
 
-        The file is not anonymous: it holds labels, category levels and each class's extreme values
+        The file is not anonymous: it holds labels, levels, words, each class's extreme values
         and, for discriminant analysis with fewer rows than columns, the rows themselves.
         """
         if not type(self).__module__.startswith("posteriori."):
@@ -154,9 +156,25 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         values = self.get_params(deep=False)
         options.check(values)
         bare = type(self)(**values)  # workers get the hooks without what was learned
-        name, kinds = type(self).__name__, self.kinds or {}
+        if known:
+            self._refuse_new_reading(values, _TOKENISER)
+        source = self._source(X, known)
+        name, kinds = type(self).__name__, {**source.kinds, **(self.kinds or {})}
         learner = Learner(name, self._reading, bare._gather, bare._size, kinds, known, self.n_jobs)
-        return learner.learn(as_source(X), y, sample_weight)
+        return learner.learn(source, y, sample_weight)
+
+    def _source(self, X: Any, known: Schema | None) -> Source:
+        expects_documents = known.is_just_text if known else self._reading.counts
+        if expects_documents and self._reading.text:
+            X = Documents.of(X, expected=True) or X
+        return as_source(X)
+
+    def _refuse_new_reading(self, values: Mapping[str, Any], names: Sequence[str]) -> None:
+        for name in values.keys() & names & self._fitted.options.keys():
+            if not options.same(values[name], self._fitted.options[name]):
+                raise ValueError(
+                    f"{name} decides what is learned from the rows, so it takes a new fit."
+                )
 
     def _with_options(self, values: Mapping[str, Any]) -> Self:
         return clone(self).set_params(**copy.deepcopy(dict(values)))
@@ -231,7 +249,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         return partial(self._fitted.predictor.answer, write, answer, n_jobs)
 
     def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
-        source = as_source(X).expecting(lambda: Wants.to_predict(self._schema))
+        source = self._source(X, self._schema).expecting(
+            lambda: Wants.to_predict(self._schema, self._reading)
+        )
         return source.map(self._task(source, write, answer), answer)
 
     def _test(
@@ -245,7 +265,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
     ) -> Total:
         """Adds up a comparison of the labelled rows with the answers for them."""
         schema = self._schema
-        source = as_source(X).expecting(lambda: Wants.to_predict(schema, y, weights))
+        source = self._source(X, self._schema).expecting(
+            lambda: Wants.to_predict(schema, self._reading, y, weights)
+        )
         predict = self._task(source, write, answer)
 
         def task(rows: Labelled) -> Total:
@@ -290,7 +312,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
     def left_out_(self) -> dict[Column, str]:
         """The columns that take no part, and why."""
         kinds = zip(self._schema.columns, self._schema.kinds, strict=True)
-        return {column: WHY_LEFT_OUT[kind] for column, kind in kinds if kind in WHY_LEFT_OUT}
+        return {
+            column: WHY_LEFT_OUT[kind]
+            for column, kind in kinds
+            if kind in WHY_LEFT_OUT and not (kind == "text" and self._reading.text)
+        }
 
     @property
     def categories_(self) -> dict[Column, list[Level]]:
@@ -308,7 +334,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         parts = self._fitted.summary.parts.values()
         return [
             "column names, labels and category levels",
-            *dict.fromkeys(part.reveals for part in parts),
+            *dict.fromkeys(part.reveals for part in parts if part.reveals),
         ]
 
     @property

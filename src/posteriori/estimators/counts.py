@@ -1,6 +1,5 @@
-"""Naive Bayes on a matrix of counts."""
+"""Naive Bayes on a matrix of counts, or on text."""
 
-from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,47 +9,56 @@ from posteriori.arrays import Bools, Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import presence
 from posteriori.data.kinds import Reading
-from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.independent import IndependentColumns, NumericPart
 from posteriori.estimators.options import Costs, Kinds, Priors
+from posteriori.models import information
 from posteriori.models.counts import PresenceTerms, WordTerms
-from posteriori.models.decision import Decision
-from posteriori.models.naive import Naive
 from posteriori.stats.counts import count_entries
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
 
-class CountClassifier(BayesClassifier[Naive]):
+class CountClassifier(IndependentColumns):
     """Numbers and booleans are the counts. A category column is a term as in `NaiveBayes`."""
 
-    _reading = Reading(booleans="numeric", counts=True)
+    _reading = Reading(booleans="numeric", counts=True, text=True)
 
     def __init__(
         self,
         *,
         alpha: float = 1,
+        ngrams: int = 1,
+        presence: bool = True,
+        min_count: float = 1,
+        max_features: int | None = None,
+        buckets: int | None = None,
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
+        self.ngrams = ngrams
+        self.presence = presence
+        self.min_count = min_count
+        self.max_features = max_features
+        self.buckets = buckets
         self.priors = priors
         self.costs = costs
         self.kinds = kinds
         self.n_jobs = n_jobs
 
-    @abstractmethod
-    def _terms(self, totals: Floats, filled: Floats, used: Bools) -> WordTerms | PresenceTerms:
-        """`filled` weighs the cells that are not blank; `used` marks columns that have any."""
-
-    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+    def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         return count_entries(batch.numbers, batch, "amounts")
 
-    def _estimate(self, summary: Summary, decision: Decision) -> Naive:
+    def _estimate_numbers(self, summary: Summary) -> NumericPart:
         totals, filled = summary.counts("totals"), summary.counts("filled")
         used = np.broadcast_to(filled.any(axis=0), totals.shape[1])
-        return Naive.of({"numbers": self._terms(totals, filled, used)}, summary, self.alpha)
+        tell = information.of_presence if self._always_presence else information.of_amounts
+        return NumericPart(
+            lambda: np.where(used, tell(totals, filled, summary.class_weights.sum()), -np.inf),
+            lambda kept: {"numbers": self._count_terms(totals, filled, used & kept)},
+        )
 
     @property
     def feature_count_(self) -> Floats:
@@ -71,7 +79,7 @@ class CountClassifier(BayesClassifier[Naive]):
 
 
 class MultinomialNB(CountClassifier):
-    """Naive Bayes for counts, such as those of words, in a dense or sparse matrix.
+    """Naive Bayes for counts, such as those of words, in a dense or sparse matrix or in text.
 
         P(column | class) = (total + alpha) / (all totals of the class + alpha * columns)
 
@@ -82,7 +90,7 @@ class MultinomialNB(CountClassifier):
     ----------
     alpha : float, default=1
         Added to every column's total.
-    priors, costs, kinds, n_jobs
+    ngrams, presence, min_count, max_features, buckets, priors, costs, kinds, n_jobs
         As in `NaiveBayes`.
 
     References
@@ -95,10 +103,9 @@ class MultinomialNB(CountClassifier):
     >>> model = po.MultinomialNB().fit([[3, 0], [1, 0], [1, 2], [0, 1]], ["a", "a", "b", "b"])
     >>> model.predict_proba([[1, 0]]).round(3)
     array([[0.714, 0.286]])
+    >>> model.fit(["Win $500 now!", "Lunch now?"], ["spam", "ham"]).predict(["WIN a lunch for $5"])
+    array(['spam'], dtype=object)
     """
-
-    def _terms(self, totals: Floats, filled: Floats, used: Bools) -> WordTerms:
-        return WordTerms.multinomial(totals, used, self.alpha)
 
 
 class ComplementNB(CountClassifier):
@@ -120,7 +127,7 @@ class ComplementNB(CountClassifier):
     array([2])
     """
 
-    def _terms(self, totals: Floats, filled: Floats, used: Bools) -> WordTerms:
+    def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> WordTerms:
         return WordTerms.complement(totals, used, self.alpha)
 
 
@@ -129,7 +136,8 @@ class BernoulliNB(CountClassifier):
 
         P(present | class) = (rows with it + alpha) / (non-blank rows of the class + 2 * alpha)
 
-    A blank is neither present nor absent. It has the options of `MultinomialNB`.
+    A blank is neither present nor absent. It has the options of `MultinomialNB`, and counts
+    presence whatever `presence` says.
 
     References
     ----------
@@ -144,8 +152,10 @@ class BernoulliNB(CountClassifier):
     array([[125., 128.]])
     """
 
-    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+    _always_presence = True
+
+    def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         return count_entries(presence(batch.numbers, len(batch.schema.numbers)), batch, "numbers")
 
-    def _terms(self, totals: Floats, filled: Floats, used: Bools) -> PresenceTerms:
+    def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> PresenceTerms:
         return PresenceTerms.of(totals, filled, used, self.alpha)

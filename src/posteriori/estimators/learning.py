@@ -12,7 +12,7 @@ from posteriori.data.examples import Labelled
 from posteriori.data.kinds import WHY_LEFT_OUT, Kind, Reading, positions
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
-from posteriori.data.table import Table
+from posteriori.data.table import Documents, Table
 from posteriori.data.values import confusable
 from posteriori.errors import DataError, counted, listing, notify
 from posteriori.files.wants import Wants
@@ -130,7 +130,7 @@ class Learner:
 
             def teach(rows: Labelled) -> _Lesson:
                 nonlocal guess
-                base = self.known or _first_schema(rows.table, self.kinds, self.model)
+                base = self.known or _first_schema(rows.table, self.kinds, self.model, self.reading)
                 places = locate(rows.table, base, self.model)
                 places = np.arange(rows.table.width) if places is None else places
                 undecided = positions(base.kinds, "blank")
@@ -176,7 +176,9 @@ class Learner:
             notify(
                 f"Left out the column {listing(sorted(lesson.extra))}, which the first fit lacked."
             )
-        for position in positions(schema.kinds, "identifier", "text"):
+        for position in positions(
+            schema.kinds, "identifier", "identifier" if self.reading.text else "text"
+        ):
             if not self.known or position in lesson.undecided:
                 why = WHY_LEFT_OUT[schema.kinds[position]]
                 notify(
@@ -201,7 +203,15 @@ def _report_spellings(subject: str, old: Sequence[Any], new: Sequence[Any]) -> N
         )
 
 
-def _first_schema(table: Table, kinds: Mapping[Column, Kind], model: str) -> Schema:
+def _first_schema(
+    table: Table, kinds: Mapping[Column, Kind], model: str, reading: Reading
+) -> Schema:
+    if isinstance(table, Documents):
+        if not reading.text:
+            raise DataError(
+                f"X is a list of documents, which {model} cannot use. Use MultinomialNB."
+            )
+        return Schema(None, ("text",), (), np.empty(0))
     if not table.width:
         raise DataError(
             f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required by "

@@ -5,23 +5,23 @@ from typing import ClassVar
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
-from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.independent import IndependentColumns, NumericPart
 from posteriori.estimators.options import Costs, Kinds, Priors
-from posteriori.models.decision import Decision
+from posteriori.models import information
 from posteriori.models.marginals import Marginals
-from posteriori.models.naive import FlagTerms, LevelTerms, Naive, NormalTerms, Terms
+from posteriori.models.naive import FlagTerms, LevelTerms, NormalTerms, Terms
 from posteriori.stats.counts import count_flags
 from posteriori.stats.moments import Moments
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
 
-class NaiveBayes(BayesClassifier[Naive]):
-    """Naive Bayes on any mix of numeric and category columns.
+class NaiveBayes(IndependentColumns):
+    """Naive Bayes on any mix of numeric, category and text columns.
 
     The columns are taken to be independent within a class. A category column has
 
@@ -30,7 +30,8 @@ class NaiveBayes(BayesClassifier[Naive]):
     and a numeric one is Gaussian, with its scatter divided by `n_k - ddof`. There is no variance
     floor: a column that is constant within a class borrows the pooled variance there. A numeric
     column that has held only 0 and 1 is a category of two levels. Blank cells and unseen
-    categories are left out of the product.
+    categories are left out of the product. Each text column has its own vocabulary, and is
+    scored as in `MultinomialNB`.
 
     Parameters
     ----------
@@ -38,6 +39,16 @@ class NaiveBayes(BayesClassifier[Naive]):
         Added to the count of every level. The class prior is never smoothed.
     ddof : {0, 1}, default=0
         Subtracted from the class's count in the divisor of a variance.
+    ngrams : int, default=1
+        Runs of up to this many words are features too.
+    presence : bool, default=True
+        Whether a word counts once in a document, however often it occurs there.
+    min_count : float, default=1
+        Words with a lower count in all are left out, until more documents bring them in.
+    max_features : int, optional
+        Keeps only this many columns and words: those of most mutual information with the class.
+    buckets : int, optional
+        Hashes the words into this many buckets, which bounds memory and stores no word.
     priors : "uniform", sequence or dict by label, optional
         By default the class frequencies. They are scaled to a sum of 1.
     costs : matrix or dict, optional
@@ -60,6 +71,7 @@ class NaiveBayes(BayesClassifier[Naive]):
     array([[0.783, 0.217]])
     """
 
+    _reading = Reading(text=True)
     _flags: ClassVar[bool] = True
 
     def __init__(
@@ -67,6 +79,11 @@ class NaiveBayes(BayesClassifier[Naive]):
         *,
         alpha: float = 1,
         ddof: int = 0,
+        ngrams: int = 1,
+        presence: bool = True,
+        min_count: float = 1,
+        max_features: int | None = None,
+        buckets: int | None = None,
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
@@ -74,6 +91,11 @@ class NaiveBayes(BayesClassifier[Naive]):
     ) -> None:
         self.alpha = alpha
         self.ddof = ddof
+        self.ngrams = ngrams
+        self.presence = presence
+        self.min_count = min_count
+        self.max_features = max_features
+        self.buckets = buckets
         self.priors = priors
         self.costs = costs
         self.kinds = kinds
@@ -82,23 +104,42 @@ class NaiveBayes(BayesClassifier[Naive]):
     def _size(self, schema: Schema, n_rows: int) -> int:
         return len(schema.classes) * (12 * len(schema.numbers) + len(schema.level_owners))
 
-    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+    def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         moments = Moments.gather(batch.dense, batch, "numbers")
         return {"moments": moments, **(count_flags(batch) if self._flags else {})}
 
-    def _estimate(self, summary: Summary, decision: Decision) -> Naive:
-        schema = summary.schema
-        terms: dict[str, Terms] = {}
-        if len(schema.numbers):
-            marginals = Marginals.of(summary.part("moments", Moments), self.ddof, schema)
-            normal = marginals.varies
-            if self._flags:
-                normal = normal & summary.counts("others").any(axis=0)
-                if len(flags := np.flatnonzero(marginals.varies & ~normal)):
-                    zeros, ones = summary.counts("zeros"), summary.counts("ones")
-                    terms["flags"] = FlagTerms.of(zeros, ones, flags, self.alpha)
-            terms["numbers"] = NormalTerms.of(marginals, normal)
-        return Naive.of(terms, summary, self.alpha)
+    def _estimate_numbers(self, summary: Summary) -> NumericPart:
+        if not len(summary.schema.numbers):
+            return NumericPart(lambda: np.empty(0), lambda kept: {})
+        moments = summary.part("moments", Moments)
+        marginals = Marginals.of(moments, self.ddof, summary.schema)
+        normal = marginals.varies
+        if self._flags:
+            normal = normal & summary.counts("others").any(axis=0)
+        flags = marginals.varies & ~normal
+
+        def tell() -> Floats:
+            values, weight, filled = (
+                np.full(len(normal), -np.inf),
+                summary.class_weights.sum(),
+                moments.count,
+            )
+            means, variances = marginals.means[:, normal], marginals.variances[:, normal]
+            values[normal] = information.of_gaussians(means, variances, filled[:, normal], weight)
+            if flags.any():
+                values[flags] = information.of_presence(summary.counts("ones"), filled, weight)[
+                    flags
+                ]
+            return values
+
+        def terms(kept: Bools) -> dict[str, Terms]:
+            found: dict[str, Terms] = {"numbers": NormalTerms.of(marginals, normal & kept)}
+            if len(columns := np.flatnonzero(flags & kept)):
+                zeros, ones = summary.counts("zeros"), summary.counts("ones")
+                found["flags"] = FlagTerms.of(zeros, ones, columns, self.alpha)
+            return found
+
+        return NumericPart(tell, terms)
 
     def _normal(self) -> NormalTerms:
         normal = self._fitted.model.terms.get("numbers")
@@ -150,7 +191,7 @@ class GaussianNB(NaiveBayes):
     array([[-58.,   0.]])
     """
 
-    _reading = Reading(booleans="numeric")
+    _reading = Reading(booleans="numeric", text=True)
     _flags = False
 
 
@@ -168,4 +209,4 @@ class CategoricalNB(NaiveBayes):
            [0.6  , 0.4  ]])
     """
 
-    _reading = Reading(numbers="category")
+    _reading = Reading(numbers="category", text=True)

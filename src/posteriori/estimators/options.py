@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori.data.kinds import USER_KINDS
@@ -22,8 +23,16 @@ def _within(value: Any, low: float, high: float = math.inf, kind: Any = Real) ->
     return is_number and low <= value <= high and math.isfinite(value)
 
 
+_NONE_OR_COUNT = (
+    lambda v: v is None or _within(v, 1, kind=Integral),
+    "None or a whole number of 1 or more",
+)
 _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
     "alpha": (lambda v: _within(v, 0), "a number of 0 or more"),
+    "buckets": (
+        lambda v: v is None or _within(v, 1, 2**32, Integral),
+        "None or a whole number from 1 to 2**32",
+    ),
     "ddof": (lambda v: _within(v, 0, 1, Integral), "0 or 1"),
     "kinds": (
         lambda v: (
@@ -31,10 +40,11 @@ _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
         ),
         f"a dict that gives columns one of the kinds {listing(USER_KINDS)}",
     ),
-    "n_components": (
-        lambda v: v is None or _within(v, 1, kind=Integral),
-        "None or a whole number of 1 or more",
-    ),
+    "max_features": _NONE_OR_COUNT,
+    "min_count": (lambda v: _within(v, 1), "a number of 1 or more"),
+    "ngrams": (lambda v: _within(v, 1, 5, Integral), "the most words in a run, from 1 to 5"),
+    "presence": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
+    "n_components": _NONE_OR_COUNT,
     "n_jobs": (
         lambda v: v is None or (_within(v, -math.inf, kind=Integral) and v != 0),
         "None or a whole number other than 0",

@@ -48,7 +48,7 @@ def _runs(
         raise DataError(
             f"Cannot keep the column {listing(taken)}: the output has one of that name."
         )
-    wants = Wants.to_predict(predictor.schema)
+    wants = Wants.to_predict(predictor.schema, predictor.reading)
     wants = replace(
         wants,
         named=dict.fromkeys(keep, Want.NOTHING) | dict(wants.named),
@@ -62,7 +62,10 @@ def _runs(
                 f"There is no column {listing(absent)} to keep. The columns are "
                 f"{listing(written.columns, 20)}."
             )
-        logs = predictor.answer(Predictor.write_log_proba, answer, n_jobs, run.table)
+        table = run.table
+        if predictor.schema.names is None:  # matched by position, so the kept columns must go
+            table = table[:, [name for name in table.columns if name not in kept]]
+        logs = predictor.answer(Predictor.write_log_proba, answer, n_jobs, table)
         choices = pl.Series("prediction", classes).gather(predictor.decision.choose(logs))
         shares = pl.DataFrame(np.exp(logs), answer.columns, orient="row")
         yield pl.DataFrame([*written[:, kept], choices, *shares])

@@ -70,14 +70,17 @@ class Columns:
     ) -> pl.Series | tuple[pl.Series, Notation]:
         """The values or, where they depend on the file's conventions, the text and its notation."""
         name, form = column.name, self._form(column.name)
-        if form is Want.NOTHING:
+        if form is Want.NOTHING or column.dtype.is_nested():
             return column
+        if form is Want.TEXT:
+            column = column.cast(pl.String)
+            return (
+                column.set(column.is_in(self._options.blanks), None)
+                if self._options.blanks
+                else column
+            )
         if column.dtype != pl.String:
-            if (
-                isinstance(form, Want | Notation)
-                or column.dtype.is_temporal()
-                or column.dtype.is_nested()
-            ):
+            if isinstance(form, Want | Notation) or column.dtype.is_temporal():
                 return column
             column = column.cast(pl.String)
         text = column.str.strip_chars()

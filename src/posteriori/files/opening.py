@@ -33,14 +33,13 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes ar
 class File:
     """A file that can be read again. Standard input and pipes are copied to a temporary one."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.path = name, Path(name).absolute()
+    def __init__(self, name: str, path: Path | None = None) -> None:
+        self.name, self.path = name, path or Path(name).absolute()
+        self.is_folder = name != "-" and self.path.is_dir()
         if name == "-":
             self.name = "standard input"
             self._copy(sys.stdin.buffer)
-        elif self.path.is_dir():
-            raise DataError(f"{name} is a folder. Name its files, as in '{Path(name, '*.csv')}'.")
-        elif not self.path.is_file():
+        elif not self.is_folder and not self.path.is_file():
             with self.path.open("rb") as pipe:
                 self._copy(pipe)
         self.size = self.path.stat().st_size

@@ -14,7 +14,7 @@ from rich.progress import Progress
 
 from posteriori.data.values import respell
 from posteriori.errors import DataError, listing, notify
-from posteriori.files import delimited, excel, typed
+from posteriori.files import delimited, excel, folders, typed
 from posteriori.files.cells import Cells
 from posteriori.files.columns import Columns
 from posteriori.files.opening import File, ahead
@@ -74,10 +74,13 @@ class Reading:
             if not held or len(run.table):
                 held = run
         if held:
-            totals.check_last_row(held.table, held.cells)
+            if not file.is_folder:
+                totals.check_last_row(held.table, held.cells)
             yield held
 
     def _cells(self, file: File, types: delimited.Types) -> Iterator[Cells]:
+        if file.is_folder:
+            return folders.read(file, self._options, self._wants)
         start = file.start()
         if start.startswith(b"PAR1"):
             return typed.read_parquet(file)

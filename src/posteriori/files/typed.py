@@ -45,6 +45,9 @@ def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
         for name in names:
             values = [record.get(name) for _, record in run]
             types = set(map(type, values)) - {type(None)}
+            if types == {list} and all(isinstance(t, str) for v in values for t in v or ()):
+                columns.append(pl.Series(name, values, pl.List(pl.String)))  # a document's tokens
+                continue
             if types != {str}:
                 values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
             columns.append(pl.Series(name, values, pl.String))

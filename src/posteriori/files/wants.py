@@ -16,6 +16,7 @@ class Want(Enum):
     DATES = auto()
     CODES = auto()  # categories or labels: plain numbers or booleans if all are, or else words
     WORDS = auto()
+    TEXT = auto()  # as it is written
     NOTHING = auto()
 
 
@@ -29,6 +30,7 @@ class Wants:
     named: Mapping[str, Want | Collection[Level]]
     others: Want = Want.ANYTHING
     learning: bool = True  # if not, a level that the model lacks is worth a notice
+    target: str | None = None
     verbatim: Collection[str] = ()  # columns whose text is wanted too
 
     @classmethod
@@ -37,10 +39,11 @@ class Wants:
     ) -> "Wants":
         """To learn from, with `y` and `weights` as they were given."""
         undecided = Want.CODES if reading.numbers == "category" else Want.ANYTHING
+        by_kind = _BY_KIND | {"text": Want.TEXT if reading.text else Want.NOTHING}
         if known and known.names:
             kinds = dict(zip(known.names, known.kinds, strict=True))
         named: dict[str, Want | Collection[Level]] = {
-            str(name): undecided if kind == "blank" else _BY_KIND.get(kind, Want.NOTHING)
+            str(name): undecided if kind == "blank" else by_kind.get(kind, Want.NOTHING)
             for name, kind in kinds.items()
         }
         if known:
@@ -49,12 +52,18 @@ class Wants:
             named[y] = (dict.fromkeys(known.classes.tolist()) if known else None) or Want.CODES
         if isinstance(weights, str):
             named[weights] = Want.NUMBERS
-        return cls(named, Want.NOTHING if known and known.names else undecided)
+        others = undecided
+        if known and (known.names or known.is_just_text):
+            others = Want.NOTHING if known.names else Want.TEXT
+        target = y if isinstance(y, str) else known.target if known else None
+        return cls(named, others, target=target)
 
     @classmethod
-    def to_predict(cls, known: Schema, y: Any = None, weights: Any = None) -> "Wants":
+    def to_predict(
+        cls, known: Schema, reading: Reading, y: Any = None, weights: Any = None
+    ) -> "Wants":
         """Every form is settled by the model, so that no file is read twice."""
-        wants = cls.of(known, {}, Reading(), y, weights)
+        wants = cls.of(known, {}, reading, y, weights)
         named = {
             name: Want.NOTHING if want in (Want.ANYTHING, Want.CODES) else want
             for name, want in wants.named.items()

@@ -45,14 +45,14 @@ class WordTerms:
 
     @classmethod
     def multinomial(cls, totals: Floats, used: Bools, alpha: float) -> "WordTerms":
-        logs = log_shares(totals, totals.sum(axis=1, keepdims=True), int(used.sum()), alpha)
+        logs = log_shares(totals, (totals @ used)[:, None], int(used.sum()), alpha)
         logs[:, ~used] = 0
         return cls(logs, LogTable.of(logs))
 
     @classmethod
     def complement(cls, totals: Floats, used: Bools, alpha: float) -> "WordTerms":
         others = np.maximum(totals.sum(axis=0) - totals, 0)
-        logs = -log_shares(others, others.sum(axis=1, keepdims=True), int(used.sum()), alpha)
+        logs = -log_shares(others, (others @ used)[:, None], int(used.sum()), alpha)
         logs[:, ~used] = 0
         # Unsmoothed, a word of one class alone weighs infinitely for it: it rules out the others.
         certain = np.isposinf(logs)

@@ -13,7 +13,6 @@ from posteriori.kernels import scores as kernels
 from posteriori.models.marginals import Marginals, report_separators
 from posteriori.stats.counts import by_column
 from posteriori.stats.statistic import owners
-from posteriori.stats.summary import Summary
 
 
 class Terms(Protocol):
@@ -25,12 +24,6 @@ class Terms(Protocol):
 class Naive:
     n_classes: int
     terms: Mapping[str, Terms]
-
-    @classmethod
-    def of(cls, numeric: Mapping[str, Terms], summary: Summary, alpha: float) -> "Naive":
-        """The terms of the numeric columns, joined by those of the categories."""
-        levels = LevelTerms.of(summary.counts("levels"), summary.schema, alpha)
-        return cls(len(summary.schema.classes), {**numeric, "levels": levels})
 
     def log_likelihood(self, batch: Batch) -> Floats:
         scores = np.zeros((len(batch), self.n_classes))
@@ -77,7 +70,7 @@ class LevelTerms:
     table: Floats  # levels x classes
 
     @classmethod
-    def of(cls, counts: Floats, schema: Schema, alpha: float) -> "LevelTerms":
+    def of(cls, counts: Floats, schema: Schema, alpha: float, kept: Bools) -> "LevelTerms":
         column = schema.level_owners
         totals = by_column(counts, schema)
         always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
@@ -85,6 +78,7 @@ class LevelTerms:
         repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
         report_separators(owners(schema, "levels")[exact & repeated], schema)
         table = log_shares(counts, totals, np.bincount(column)[column], alpha)
+        table[:, ~kept[column]] = 0
         return cls(np.ascontiguousarray(table.T))
 
     def add_to(self, scores: Floats, batch: Batch) -> None:

@@ -15,7 +15,7 @@ def as_source(X: Any) -> Source:
     if isinstance(X, Source):
         return X
     if isinstance(X, str | os.PathLike):
-        raise DataError(f"X is a path. To read the file, give posteriori.scan({os.fspath(X)!r}).")
+        raise DataError("X is one string or path. Give [X] for a document, or scan(X) for a file.")
     package = type(X).__module__.partition(".")[0]
     if package == "dask":
         from posteriori.sources.dask import DaskSource

@@ -23,9 +23,9 @@ class DaskSource(Source):
     has_workers = True
 
     def __init__(self, X: Any) -> None:
-        if getattr(X, "ndim", None) != 2:
-            raise DataError("X must be a Dask data frame, or a Dask array of rows and columns.")
-        self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) else X
+        if getattr(X, "ndim", None) not in (1, 2):
+            raise DataError("X must be a Dask data frame, series or array.")
+        self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) and X.ndim == 2 else X
 
     def fold(
         self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any

@@ -1,7 +1,7 @@
 """Files as a source of rows."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -14,6 +14,7 @@ import polars as pl
 from posteriori.arrays import Array
 from posteriori.data.table import as_array
 from posteriori.errors import DataError
+from posteriori.files import folders
 from posteriori.files.columns import Reread
 from posteriori.files.opening import File, Paths, find
 from posteriori.files.options import Options
@@ -43,7 +44,8 @@ def scan(
     Parameters
     ----------
     path : path, glob or list of them
-        "-" is standard input. The files' columns may be in different orders.
+        "-" is standard input. The files' columns may be in different orders. A folder is a
+        table of documents: each file's `text`, with its subfolder as the `label`.
     sheet : str or int, optional
         The sheet of a workbook, by its name or its number from 1.
     encoding : str, optional
@@ -79,8 +81,16 @@ class Scan(Source):
     @property
     def stem(self) -> str:
         """The first file's name without its suffixes."""
-        name = Path(self.files[0].name).name.removesuffix(".gz")
+        name = Path(self.files[0].name).resolve().name.removesuffix(".gz")
         return Path(name).stem.replace("standard input", "posteriori")
+
+    @property
+    def is_folder(self) -> bool:
+        return any(file.is_folder for file in self.files)
+
+    @property
+    def kinds(self) -> Mapping[Any, str]:
+        return {folders.TEXT: "text"} if self.is_folder else {}
 
     def collect(self) -> pl.DataFrame:
         """The whole table, in memory."""

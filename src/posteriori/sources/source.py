@@ -1,7 +1,7 @@
 """A source of rows: some tables that can be read again, wherever they live."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -52,6 +52,11 @@ class Source(ABC):
     @abstractmethod
     def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
         """The task's results for all rows, in the form that suits the source."""
+
+    @property
+    def kinds(self) -> Mapping[Any, str]:
+        """The kinds that the source itself is sure of."""
+        return {}
 
     def expecting(self, wants: Callable[[], Wants]) -> "Source":
         """The source as a model wants it read, which matters where cells have no types."""

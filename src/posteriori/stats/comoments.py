@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Comoments:
     that have always been blank together, so a table without blanks has one group and pays nothing.
     """
 
-    reveals: ClassVar[str] = f"{Moments.reveals}; covariances"
+    reveals = f"{Moments.reveals}; covariances"
 
     by_class: bool
     moments: Moments

@@ -1,7 +1,6 @@
 """Weighted counts by class: of rows, of levels, of flags and of the entries of a count matrix."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -28,7 +27,7 @@ _PART_OF_A_ROW = 0.01  # noise above this could hide a count that matters
 class Counts:
     """Sums of terms that are never negative. They are exact while the terms are whole numbers."""
 
-    reveals: ClassVar[str] = "counts by class"
+    reveals = "counts by class"
 
     axis: Axis
     values: Floats  # classes x places

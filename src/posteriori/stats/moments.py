@@ -1,7 +1,6 @@
 """The mean and scatter of each column in each class."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -40,7 +39,7 @@ class Moments:
     their variance survives any removal, and it is zero only if the values are equal.
     """
 
-    reveals: ClassVar[str] = (
+    reveals = (
         "each class's means and variances, and its least and greatest values even if forgotten"
     )
 

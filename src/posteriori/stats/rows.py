@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -40,7 +39,7 @@ def within_scatter(spread: Statistic, schema: Schema) -> Floats:
 class Rows:
     """Stands in for `Comoments`, and turns into them once there are as many rows as features."""
 
-    reveals: ClassVar[str] = "the training rows themselves, as they are fewer than the columns"
+    reveals = "the training rows themselves, as they are fewer than the columns"
 
     by_class: bool
     numbers: Floats
@@ -49,7 +48,9 @@ class Rows:
     weights: Floats
 
     def batch(self, schema: Schema) -> LabelledBatch:
-        return LabelledBatch(schema, -LARGEST, self.numbers, self.codes, self.labels, self.weights)
+        return LabelledBatch(
+            schema, -LARGEST, self.numbers, self.codes, (), self.labels, self.weights
+        )
 
     def summed(self, schema: Schema) -> Comoments:
         return Comoments.gather(self.batch(schema), self.by_class)

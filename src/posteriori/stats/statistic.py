@@ -1,6 +1,6 @@
 """What every statistic can do, and the refusals that they share."""
 
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -24,7 +24,9 @@ SLACK = 1e-11
 class Statistic(Protocol):
     """An immutable record of what was observed. Both sides of a sum follow the same schema."""
 
-    reveals: ClassVar[str]  # what it tells of the rows, in the user's words
+    @property
+    def reveals(self) -> str:
+        """What it tells of the rows, in the user's words."""
 
     def plus(self, other: Any, schema: Schema) -> "Statistic": ...
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from posteriori.arrays import Array
 from posteriori.data.schema import Schema
+from posteriori.data.tokens import Spellings
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
 from posteriori.stats.moments import Moments
 from posteriori.stats.rows import Rows
 from posteriori.stats.summary import Summary
+from posteriori.stats.words import Layer, Vocabulary, Words
 
 # These names, and the names of the classes' fields, are part of the file format.
 _STATISTICS: Mapping[str, Any] = {
@@ -21,6 +23,10 @@ _STATISTICS: Mapping[str, Any] = {
     "moments": Moments,
     "comoments": Comoments,
     "rows": Rows,
+    "words": Words,
+    "vocabulary": Vocabulary,
+    "layer": Layer,
+    "spellings": Spellings,
 }
 _NAMES = {kind: name for name, kind in _STATISTICS.items()}
 
@@ -52,7 +58,10 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
         if isinstance(value, np.ndarray):
             arrays[path] = np.ascontiguousarray(value)  # safetensors scrambles any other order
             return {"array": path}
+        if isinstance(value, tuple):
+            return [pack(own, f"{path}.{i}") for i, own in enumerate(value)]
         if type(value) in _NAMES:
+            value = value.flattened() if isinstance(value, Words) else value
             own = {f.name: pack(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
             return {"statistic": _NAMES[type(value)], **own}
         return value
@@ -77,6 +86,8 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
     """Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if it makes no sense."""
 
     def unpack(value: Any) -> Any:
+        if isinstance(value, list):
+            return tuple(map(unpack, value))
         if not isinstance(value, dict):
             return value
         if "array" in value:

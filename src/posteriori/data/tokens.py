@@ -1,0 +1,207 @@
+"""The one tokeniser: from documents to the keys of their words."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array, Bools, Ints
+from posteriori.data.blocks import Sparse
+from posteriori.data.values import as_level, is_blank, is_list
+from posteriori.errors import DataError, shorten
+from posteriori.kernels import words
+
+LONGEST_DOCUMENT = 2**27  # characters
+LONGEST_SPELLING = 64  # bytes; the key still stands for the whole word
+
+# Thai and Lao, Myanmar, Khmer, Tai, kana, Bopomofo, Han and Yi.
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u19df\u1a20-\u1aaf\u3005-\u3007\u3040-\u312f"
+    "\u31f0-\u31ff\u3400-\u9fff\ua000-\ua48f\uf900-\ufaff\U00020000-\U0003ffff]"
+)
+# Soft hyphens, joiners, direction marks and variation selectors, which hide inside words.
+_INVISIBLE = re.compile("[\xad\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+_UNCLASSIFIED = 255
+
+
+def _classify(character: str) -> int:
+    category = unicodedata.category(character)
+    if category[0] == "M":
+        return words.MARK
+    if category[0] in "LN" or character == "_":
+        return words.UNSPACED if category != "Nd" and UNSPACED.match(character) else words.LETTER
+    # A character that this Python does not know yet is most likely a new emoji.
+    return words.SYMBOL if category[0] in "PS" or category == "Cn" else words.SPACE
+
+
+# By code point. Classifying them all would take longer than most fits, so it is filled as needed.
+_CLASSES = np.full(0x110000, _UNCLASSIFIED, np.uint8)
+_CLASSES[:128] = [_classify(chr(point)) for point in range(128)]
+
+
+def _fold(document: str) -> str:
+    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", document))
+    return unicodedata.normalize("NFC", plain.casefold()).replace(
+        "\N{RIGHT SINGLE QUOTATION MARK}", "'"
+    )
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """Strings, end to end."""
+
+    text: Array
+    edges: Ints
+
+    @classmethod
+    def of(cls, text: Array, spans: Ints, runs: Ints) -> "Spellings":
+        out, edges = (
+            np.empty(LONGEST_SPELLING * len(runs), np.uint8),
+            np.zeros(len(runs) + 1, np.int64),
+        )
+        words.spell(text, spans, runs, LONGEST_SPELLING, out, edges)
+        return cls(out[: edges[-1]].copy(), edges)
+
+    def take(self, places: Ints) -> "Spellings":
+        spans = np.stack([self.edges[places], self.edges[places + 1]], axis=1)
+        return Spellings.of(self.text, spans, np.arange(len(places))[:, None] + np.array([0, 1]))
+
+    def __add__(self, other: "Spellings") -> "Spellings":
+        edges = np.concatenate([self.edges, other.edges[1:] + len(self.text)])
+        return Spellings(np.concatenate([self.text, other.text]), edges)
+
+    def tolist(self) -> list[str]:
+        text = self.text.tobytes()
+        return [
+            text[start:end].decode(errors="ignore") for start, end in pairwise(self.edges.tolist())
+        ]
+
+
+@dataclass(frozen=True)
+class Index:
+    """Gives each of some distinct keys its position."""
+
+    slots: Ints
+    keys: Array
+
+    @classmethod
+    def build(cls, keys: Array) -> tuple["Index", Ints, Ints]:
+        """Also returns where each distinct key first appears, and the position of every key."""
+        slots = np.full(2 << len(keys).bit_length(), -1, np.int32)
+        known, firsts, numbers = (
+            np.empty_like(keys),
+            np.empty(len(keys), np.int64),
+            np.empty(len(keys), np.int32),
+        )
+        n = words.number_keys(keys, slots, known, firsts, numbers)
+        return cls(slots, known[:n]), firsts[:n], numbers
+
+    def counts(self, tokens: "Tokens") -> Sparse:
+        """Documents x keys. Other words are left out."""
+        numbers = np.empty(len(tokens.keys), np.int32)
+        words.look_up_keys(tokens.keys, self.slots, self.keys, numbers)
+        return Sparse(tokens.indptr, np.maximum(numbers, 0), (numbers >= 0).astype(float))
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The words and runs of words of some documents."""
+
+    indptr: Ints
+    keys: Array
+    filled: Bools  # an empty document is not a blank one
+    _text: Array
+    _spans: Ints
+    _runs: Ints
+
+    def spell(self, places: Ints) -> Spellings:
+        return Spellings.of(self._text, self._spans, self._runs[places].astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    ngrams: int
+    presence: bool  # whether a word counts once in a document, however often it occurs
+    buckets: int | None
+
+    def __call__(self, documents: Sequence[Any]) -> Tokens:
+        """A document is a string, a list of the user's own tokens, or a blank."""
+        filled, are_lists = np.ones(len(documents), bool), False
+        if not set(map(type, documents)) <= {str}:
+            are_lists = any(map(is_list, documents))
+            filled[:] = [is_list(document) or not is_blank(document) for document in documents]
+            documents = [
+                (document if are_lists else _as_text(document))
+                if is_filled
+                else []
+                if are_lists
+                else ""
+                for document, is_filled in zip(documents, filled, strict=True)
+            ]
+        text, spans, unspaced, indptr = _given(documents) if are_lists else _cut(documents)
+
+        keys = np.empty(len(spans), np.uint64)
+        words.hash_words(text, spans, keys)
+        most = len(keys) * max(self.ngrams, 1 + bool(unspaced.any()))
+        joined, runs, ends = (
+            np.empty(most, np.uint64),
+            np.empty((most, 2), np.int32),
+            np.zeros_like(indptr),
+        )
+        words.join_words(keys, unspaced, indptr, self.ngrams, joined, runs, ends)
+        joined = joined[: ends[-1]]
+        if self.buckets:
+            joined %= np.uint64(self.buckets)
+        return Tokens(ends, joined, filled, text, spans, runs)
+
+
+def _as_text(document: Any) -> str:
+    if isinstance(document, bytes):
+        raise DataError("A document is bytes. Decode it first.")
+    return str(as_level(document))
+
+
+def _pack(strings: Sequence[str]) -> tuple[bytes, Ints]:
+    encoded = [string.encode(errors="replace") for string in strings]
+    edges = np.zeros(len(encoded) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=edges[1:])
+    return b"".join(encoded), edges
+
+
+def _cut(documents: Sequence[str]) -> tuple[Array, Ints, Bools, Ints]:
+    if max(map(len, documents), default=0) > LONGEST_DOCUMENT:
+        raise DataError(
+            f"A document has over {LONGEST_DOCUMENT:,} characters, which is the limit. Shorten it."
+        )
+    folded = list(documents)
+    foreign = [i for i, document in enumerate(documents) if not document.isascii()]
+    for i in foreign:
+        folded[i] = _fold(folded[i])
+    characters = "".join(folded[i] for i in foreign).encode("utf-32-le", "replace")
+    points = np.frombuffer(characters, np.uint32)
+    for point in np.unique(points[_CLASSES[points] == _UNCLASSIFIED]).tolist():
+        _CLASSES[point] = _classify(chr(point))
+
+    packed, edges = _pack(folded)
+    text = np.frombuffer(packed.lower(), np.uint8)
+    spans, unspaced = np.empty((len(text), 2), np.int64), np.empty(len(text), bool)
+    indptr = np.zeros_like(edges)
+    words.find_words(text, edges, _CLASSES, spans, unspaced, indptr)
+    return text, spans[: indptr[-1]], unspaced[: indptr[-1]], indptr
+
+
+def _given(documents: Sequence[Any]) -> tuple[Array, Ints, Bools, Ints]:
+    for document in documents:
+        if not is_list(document) or not all(isinstance(t, str) for t in document):
+            raise DataError(
+                f"Some documents are lists of tokens, but {shorten(document)} is not a list of "
+                "strings. Give all documents in one form."
+            )
+    packed, edges = _pack([token for document in documents for token in document])
+    indptr = np.cumsum([0, *map(len, documents)], dtype=np.int64)
+    spans = np.stack([edges[:-1], edges[1:]], axis=1)
+    return np.frombuffer(packed, np.uint8), spans, np.zeros(len(spans), bool), indptr

@@ -1,0 +1,256 @@
+"""The count of each word in each class, for every text column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.blocks import Sparse, presence
+from posteriori.data.schema import Column, Move, Schema, moved
+from posteriori.data.tokens import Index, Spellings, Tokeniser
+from posteriori.errors import DataError
+from posteriori.kernels import sums
+from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, SLACK, never_learned
+
+_BYTES_IN_A_WORD = 32  # its key, and about its spelling
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Some words, in the order of their keys, and their counts."""
+
+    keys: Array
+    counts: Floats  # classes x words
+    spellings: Spellings  # all empty if the vocabulary is hashed
+
+    def take(self, places: Ints) -> "Layer":
+        return Layer(
+            self.keys[places], self.counts.take(places, axis=1), self.spellings.take(places)
+        )
+
+    def under(self, newer: "Layer") -> "Layer":
+        """The words of both, with the newer counts where both have a word."""
+        keys = np.concatenate([self.keys, newer.keys])
+        order = np.argsort(keys, kind="stable")
+        is_last = np.diff(keys[order], append=keys[order[:1]] - np.uint64(1)) != 0
+        both = Layer(keys, np.hstack([self.counts, newer.counts]), self.spellings + newer.spellings)
+        return both.take(order[is_last])
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words of one column.
+
+    An update lays the new counts of its own words over the old ones, and two layers are joined
+    only once they are of like size. So its cost follows the new messages, not the history.
+    """
+
+    layers: tuple[Layer, ...]  # the oldest first
+    documents: Floats  # by class: the weight of those that are not blank
+    total: Floats  # by class: the sum of all counts
+    most: Floats  # by class: no word is in more documents than this; 0 if that is not counted
+    noise: float  # a bound on the error that removals of fractions have left
+
+    @classmethod
+    def gather(
+        cls, documents: Sequence[Any], batch: LabelledBatch, tokeniser: Tokeniser, column: Column
+    ) -> "Vocabulary":
+        tokens, n_classes = tokeniser(documents), len(batch.schema.classes)
+        index, firsts, numbers = Index.build(tokens.keys)
+        _reserve(len(firsts), n_classes, column)
+        block: Any = Sparse(tokens.indptr, numbers, np.ones(len(numbers)))
+        if tokeniser.presence:
+            block = presence(block, len(firsts))
+        counts = np.zeros((n_classes, len(firsts)))
+        sums.add_sparse(
+            block.indptr, block.indices, block.data, batch.labels, batch.weights, counts
+        )
+        order = np.argsort(index.keys)
+        spellings = _unspelled(len(order)) if tokeniser.buckets else tokens.spell(firsts[order])
+        layer = Layer(index.keys[order], counts.take(order, axis=1), spellings)
+        filled = np.bincount(batch.labels, batch.weights * tokens.filled, n_classes).astype(float)
+        return cls(
+            (layer,),
+            filled,
+            counts.sum(axis=1),
+            counts.max(axis=1, initial=0) * tokeniser.presence,
+            0.0,
+        )
+
+    @classmethod
+    def empty(cls, n_classes: int) -> "Vocabulary":
+        zeros = np.zeros(n_classes)
+        layer = Layer(np.empty(0, np.uint64), np.empty((n_classes, 0)), _unspelled(0))
+        return cls((layer,), zeros, zeros, zeros, 0.0)
+
+    def flat(self) -> Layer:
+        """One layer, without the words that have been forgotten."""
+        layer = reduce(lambda newer, older: older.under(newer), reversed(self.layers))
+        present = layer.counts.any(axis=0)
+        return layer if present.all() else layer.take(np.flatnonzero(present))
+
+    def _counts(self, keys: Array) -> Floats:
+        counts = np.zeros((len(self.documents), len(keys)))
+        for layer in filter(None, self.layers):
+            places = np.minimum(np.searchsorted(layer.keys, keys), len(layer) - 1)
+            found = layer.keys[places] == keys
+            counts[:, found] = layer.counts[:, places[found]]
+        return counts
+
+    def _stacked(self, layer: Layer) -> tuple[Layer, ...]:
+        layers = list(self.layers)
+        while layers and 2 * len(layer) >= len(layers[-1]):
+            layer = layers.pop().under(layer)
+        if not layers:
+            layer = replace(self, layers=(layer,)).flat()
+        return (*layers, layer)
+
+    def plus(self, other: "Vocabulary", column: Column) -> "Vocabulary":
+        added = other.flat()
+        counts = self._counts(added.keys) + added.counts
+        layers = self._stacked(replace(added, counts=counts))
+        _reserve(len(layers[0]), len(counts), column)
+        most = np.maximum(self.most, counts.max(axis=1, initial=0) * (self.most + other.most > 0))
+        return Vocabulary(
+            layers,
+            self.documents + other.documents,
+            self.total + other.total,
+            most,
+            self.noise + other.noise,
+        )
+
+    def minus(self, other: "Vocabulary", column: Column, labels: list[Any]) -> "Vocabulary":
+        removed = other.flat()
+        before = np.c_[self._counts(removed.keys), self.documents, self.total]
+        taken = np.c_[removed.counts, other.documents, other.total]
+        inexact = (before % 1 != 0) | (taken % 1 != 0)
+        noise = max(self.noise, SLACK * before.max(initial=0, where=inexact))
+        rest = before - taken
+        rest[(taken > 0) & (abs(rest) <= noise)] = 0
+        if (rest < 0).any():
+            k, place = np.argwhere(rest < 0)[0]
+            word = "".join(
+                removed.spellings.take(np.arange(len(removed))[place : place + 1]).tolist()
+            )
+            what = repr(word) if word else "those words"
+            raise never_learned(
+                f"the class {labels[k]!r} has not held {what} that often in column {column!r}"
+            )
+        layers = self._stacked(replace(removed, counts=np.ascontiguousarray(rest[:, :-2])))
+        result = Vocabulary(layers, rest[:, -2].copy(), rest[:, -1].copy(), self.most, noise)
+        if (result.most > result.documents).any():  # the bound may be stale
+            result = replace(result, most=result.flat().counts.max(axis=1, initial=0))
+        return result
+
+    def moved(self, classes: Ints) -> "Vocabulary":
+        if np.array_equal(classes, np.arange(len(self.documents))):
+            return self
+        layers = tuple(replace(layer, counts=moved(layer.counts, classes)) for layer in self.layers)
+        return Vocabulary(
+            layers,
+            moved(self.documents, classes),
+            moved(self.total, classes),
+            moved(self.most, classes),
+            self.noise,
+        )
+
+    def scaled(self, factor: float) -> "Vocabulary":
+        layers = tuple(replace(layer, counts=layer.counts * factor) for layer in self.layers)
+        return Vocabulary(
+            layers,
+            self.documents * factor,
+            self.total * factor,
+            self.most * factor,
+            self.noise * factor,
+        )
+
+    def fits(self, n_classes: int) -> bool:
+        def is_sound(layer: Layer) -> bool:
+            edges = layer.spellings.edges
+            return (
+                layer.counts.shape == (n_classes, len(layer))
+                and edges.shape == (len(layer) + 1,)
+                and bool((np.diff(edges, prepend=0, append=len(layer.spellings.text)) >= 0).all())
+                and bool((layer.keys[1:] > layer.keys[:-1]).all())
+            )
+
+        shapes = {self.documents.shape, self.total.shape, self.most.shape}
+        return shapes == {(n_classes,)} and len(self.layers) == 1 and is_sound(self.layers[0])
+
+
+@dataclass(frozen=True)
+class Words:
+    """A vocabulary for each text column."""
+
+    columns: tuple[Vocabulary, ...]
+
+    @property
+    def reveals(self) -> str:
+        if any(len(layer.spellings.text) for own in self.columns for layer in own.layers):
+            return "every word of the training text"
+        return "hashes of the training text's words" if self.columns else ""
+
+    @classmethod
+    def gather(cls, batch: LabelledBatch, tokeniser: Tokeniser) -> "Words":
+        named = zip(batch.texts, _names(batch.schema), strict=True)
+        return cls(
+            tuple(Vocabulary.gather(documents, batch, tokeniser, name) for documents, name in named)
+        )
+
+    def flattened(self) -> "Words":
+        """As it is saved: the same for the same counts, and with no trace of a forgotten word."""
+        return Words(tuple(replace(own, layers=(own.flat(),)) for own in self.columns))
+
+    def plus(self, other: "Words", schema: Schema) -> "Words":
+        return Words(tuple(map(Vocabulary.plus, self.columns, other.columns, _names(schema))))
+
+    def minus(self, other: "Words", schema: Schema) -> "Words":
+        named = zip(self.columns, other.columns, _names(schema), strict=True)
+        return Words(
+            tuple(ours.minus(theirs, name, schema.classes.tolist()) for ours, theirs, name in named)
+        )
+
+    def moved(self, move: Move) -> "Words":
+        empty = Vocabulary.empty(len(move.classes))
+        return Words(
+            tuple(self.columns[i].moved(move.classes) if i >= 0 else empty for i in move.texts)
+        )
+
+    def scaled(self, factor: float) -> "Words":
+        return Words(tuple(own.scaled(factor) for own in self.columns))
+
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        for own, name in zip(self.columns, _names(schema), strict=True):
+            wrong = (own.documents == 0) & (own.total > 0)
+            wrong |= own.documents > weights * (1 + ACCURACY) + own.noise
+            wrong |= own.most > own.documents * (1 + ACCURACY) + own.noise
+            if wrong.any():
+                label = schema.classes.tolist()[wrong.argmax()]
+                raise never_learned(f"the class {label!r} never held that text in column {name!r}")
+
+    def fits(self, schema: Schema) -> bool:
+        sound = all(own.fits(len(schema.classes)) for own in self.columns)
+        return sound and len(self.columns) == len(schema.texts)
+
+
+def _names(schema: Schema) -> list[Column]:
+    return [schema.columns[position] for position in schema.texts]
+
+
+def _unspelled(n_words: int) -> Spellings:
+    return Spellings(np.empty(0, np.uint8), np.zeros(n_words + 1, np.int64))
+
+
+def _reserve(n_words: int, n_classes: int, column: Column) -> None:
+    if n_words * (8 * n_classes + _BYTES_IN_A_WORD) > LARGEST_STATISTIC:
+        raise DataError(
+            f"Column {column!r} has {n_words:,} different words, which with {n_classes:,} classes "
+            f"pass the limit of {LARGEST_STATISTIC // 2**30} GiB. Lower ngrams, or set buckets."
+        )

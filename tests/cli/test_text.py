@@ -1,0 +1,64 @@
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import assert_close, assert_same
+
+import posteriori as po
+
+MAILS = {
+    "ham/1.txt": "Lunch at the café?\r\nSee you",
+    "ham/old/2.txt": "lunch",
+    "ham/3.txt": "",
+    "spam/1.eml": "WIN £100",
+    "spam/2.eml": "win, win",
+}
+LABELS = [name.split("/")[0] for name in MAILS]
+
+
+@pytest.fixture
+def mails(run):
+    for (name, text), encoding in zip(
+        MAILS.items(), ["cp1252", "utf-16", "ascii", "utf-8", "ascii"], strict=True
+    ):
+        Path("mail", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("mail", name).write_bytes(text.encode(encoding))
+    Path("mail/ham/.DS_Store").write_bytes(b"\x81\x00")
+    return po.NaiveBayes().fit(list(MAILS.values()), LABELS)
+
+
+def test_a_folder_of_documents(run, mails):
+    run("fit", "mail/")
+    assert_same(po.load("mail.model"), mails, ["win a café", "lunch £"], 0)
+    result = pd.read_csv(io.StringIO(run("predict", "mail.model", "mail", "--keep", "file").out))
+    assert result.file.tolist() == sorted(MAILS)
+    assert_close(result.iloc[:, 2:], mails.predict_proba([MAILS[name] for name in result.file]))
+    assert run("predict", "mail.model", "mail/spam").out.count("\nspam,") == 2
+    assert json.loads(run("evaluate", "mail.model", "mail", "--json").out)["accuracy"] == 1
+    run("update", "mail.model", "mail")
+    assert "now has 5" in run("forget", "mail.model", "mail").out
+
+
+def test_show_lists_the_telling_words(run, mails):
+    run("fit", "mail", "--model", "multinomial", "--set", "presence=false")
+    out = " ".join(run("show", "mail.model").out.split())
+    assert all(part in out for part in ("text spam win |", "text ham lunch |", "every word"))
+
+
+def test_models_from_lists_tables_and_folders_read_each_other(run, mails):
+    table = pd.DataFrame({"message": MAILS.values(), "kind": LABELS})
+    table.to_csv("mail.csv", index=False)
+    run("fit", "mail.csv", "--target", "kind", "--kind", "message=text", "-o", "table")
+    mails.save("list")
+    assert run("predict", "table", "mail").out == run("predict", "list", "mail").out
+    assert (
+        run("evaluate", "table", "mail").out
+        == run("evaluate", "list", "mail.csv", "--target", "kind").out
+    )
+
+
+def test_a_folder_of_tables_is_not_taken_for_documents(run):
+    assert "holds tables, such as penguins.csv" in run("fit", ".", status=1).err
+    assert "--target" in run("fit", "penguins.csv", status=1).err
