@@ -184,8 +184,59 @@ def test_a_lone_point_is_a_decimal_unless_it_is_text_in_a_workbook(write, tmp_pa
     pl.DataFrame({"x": [1.234], "z": ["0,5"]}).write_excel(tmp_path / "t.xlsx")
     assert po.scan(tmp_path / "t.xlsx").collect().row(0) == (1.234, 0.5)
     pl.DataFrame({"x": ["3.750"], "z": [0.5]}).write_excel(tmp_path / "t.xlsx")
-    with pytest.raises(po.DataError, match=r"'3\.750' can mean"):
+    with pytest.warns(po.DataWarning, match=r"'3\.750' can mean"):
         po.scan(tmp_path / "t.xlsx").collect()
+
+
+def test_true_numbers_follow_no_convention(write, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate(
+            [("x", "z", "c"), (1.234, 1.234, 1.5), (2.5, "1.234", "a"), (3, 1, "b"), (4, 2, "c")]
+        ):
+            sheet.write_row(i, 0, row)
+    table = po.scan(tmp_path / "t.xlsx", decimal=",").collect()
+    assert table.rows()[:2] == [(1.234, 1.234, "1.5"), (2.5, 1234, "a")]
+    assert po.scan(write('{"x": 1.234}\n{"x": "1,5"}'), decimal=",").collect()["x"].to_list() == [
+        1.234,
+        1.5,
+    ]
+
+
+def test_typed_strings_stay_as_they_are_and_stand_ins_go_by_value(tmp_path):
+    table = pl.DataFrame({"c": ["", " u", "#N/A", "1"], "x": [-999.0, 1.5, 2, 3]})
+    for form in ("parquet", "ndjson"):
+        getattr(table, f"write_{form}")(tmp_path / "t")
+        found = po.scan(tmp_path / "t", blanks="-999").collect()
+        assert_frame_equal(found, table.with_columns(x=pl.Series([None, 1.5, 2, 3])))
+
+
+@pytest.mark.usefixtures("small_runs")
+def test_later_rows_and_earlier_files_settle_a_doubt(write):
+    late = write("day;x\n" + "01/02/2024;1,101\n" * 300 + "13/02/2024;1,5\n")
+    table = po.scan([late, write("day;x\n02/03/2024;1.275\n", "next.csv")]).collect()
+    assert table[[0, -1]].rows() == [(dt.date(2024, 2, 1), 1.101), (dt.date(2024, 3, 2), 1275)]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("weight\n78,5\n60\n61,25\n", [(78.5,), (60,), (61.25,)]),
+        ("x\n1\n\n2\n", [(1,), (None,), (2,)]),
+        ("Weight, kg;Height, cm\n70,5;180,2\n", [(70.5, 180.2)]),
+        (
+            '"my x"\t"my y"\n"r 1"\tNA\t"a b"\n"r 2"\t"c d"\tNA\n',
+            [("r 1", None, "a b"), ("r 2", "c d", None)],
+        ),
+        (
+            "x,rating\n1.5,good\n2.5,poor\n4,average\n",
+            [(1.5, "good"), (2.5, "poor"), (4, "average")],
+        ),
+        ("x,day\n($1.50),31.01.24\n", [(-1.5, dt.date(2024, 1, 31))]),
+    ],
+)
+def test_small_odd_files(write, content, rows):
+    assert po.scan(write(content)).collect().rows() == rows
 
 
 def test_a_late_decimal(write):
@@ -233,7 +284,7 @@ def test_json_keeps_its_strings_and_finds_late_keys(write):
         (["1,234", "0,125"], {}, [1.234, 0.125]),
         (["1,234", "1,000,000"], {}, [1234, 1e6]),
         (["01/02/2024"], {"date_order": "mdy"}, [dt.date(2024, 1, 2)]),
-        (["1", "-999", "unknown"], {"blanks": ["-999", "unknown"]}, [1, None, None]),
+        (["1", "-999.0", "unknown"], {"blanks": ["-999", "unknown"]}, [1, None, None]),
         (["NA", "DE"], {"blanks": "NA"}, [None, "DE"]),
         (["2", "3", "5more"] * 9, {}, ["2", "3", "5more"] * 9),
         (["36 months", "60 months"], {}, ["36 months", "60 months"]),
@@ -289,7 +340,7 @@ ROWS = "".join(f"{i % 7}.5,{i},w{i % 2}\n" for i in range(40))
             'x,y\n7,a\n"1,234",b\n',
             "line 3, column 'x': '1,234' can mean 1234.0 or 1.234.*--decimal",
         ),
-        ("x;y\n1.234;a\n", "line 2, column 'x': '1.234' can mean 1.234 or 1234"),
+        ("x;y\n1.234;a\n950;b\n", "line 2, column 'x': '1.234' can mean 1.234 or 1234"),
         ("x\ty\n950\ta\n3.750\tb\n", "line 3, column 'x': '3.750' can mean"),
         ("x;y\n1.5;a\n1,5;b\n", "column 'x': the number .* another way"),
         ("x|y\n" + "1.234|a\n" * 30 + "1,5|b\n", "line 32, column 'x': the number '1,5'"),
@@ -300,6 +351,15 @@ ROWS = "".join(f"{i % 7}.5,{i},w{i % 2}\n" for i in range(40))
         ('x,y\n1,a\n2,"b\n3,c\n', "line 3: a quote opens and never closes"),
         ('{"x": 1}\n{"x": \n', "line 2 is not one whole JSON object"),
         ("", "is empty"),
+        (
+            "x,n,y\npending,1,w\n" + ",1,w\n" * 50 + ROWS,
+            "line 2, column 'x': 'pending' is a word among",
+        ),
+        (f"x,n,y\n{ROWS}135,780,Total 2024\n3.4,19.5,Mean\n,,Source: us\n", "line 42.*totals"),
+        (f"x,n,y\n{ROWS}135,780,All\n", "line 42.*totals"),
+        ('x,tags\n1.234,"1,2"\n', "line 2, column 'x': '1.234' can mean"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "--encoding"),
+        ("x,y\n1,2\n".encode("utf-32"), "--encoding"),
         ("x,*\n1,2\n", "cannot be named"),
         (b"x,y\n\x81\x8d,1\n", "--encoding"),
         (gzip.compress(ROWS.encode())[:-20], "cut short"),

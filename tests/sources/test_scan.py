@@ -113,6 +113,10 @@ def test_consecutive_dates_are_a_column_and_no_identifier(write):
     assert model.predict(pd.DataFrame({"day": ["2024-02-15"], "x": 0})) == [2]
     with pytest.raises(po.DataError, match="'45337' is not a date"):
         model.predict(po.scan(write("day,x\n45337,0\n")))
+    with pytest.raises(po.DataError, match="'2024-01-01' is not a number"):
+        model.predict(po.scan(write("day,x\n2024-01-01,2024-01-01\n")))
+    with pytest.raises(po.DataError, match="line 2, column 'month': 'May' is a word"):
+        model.partial_fit(po.scan(write("day,x,month\n2024-05-01,0,May\n")), "month")
 
 
 def test_columns_that_the_model_does_not_use_are_not_read(write):
@@ -130,6 +134,7 @@ def test_columns_that_the_model_does_not_use_are_not_read(write):
         ("x,y\n1,a\n?,a\n", "Read '\\?' as blank in the column 'x'"),
         ("x,y\nNA,a\nDE,a\n", "Kept 'NA' as a value in the column 'x'"),
         ("x,y\n007,a\n12,a\n", "'x' was read as numbers, though some start with 0"),
+        ("x,y\nUSD 1.50,a\nUSD 2.50,a\n", "'x' mixes numbers and words"),
         ("Title\nx,y\n1,a\n2,a\n", "line 2 was taken for the header"),
         ("x,y\n" + "1,\n1,a\n" * 50, "Left out 50 rows with a blank in the target"),
     ],

@@ -112,6 +112,7 @@ def predict(
 ) -> None:
     """Write each row's prediction and class probabilities."""
     estimator = po.load(model)
+    output = None if str(output) == "-" else output
     if output and output.exists() and output.samefile(model):
         raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
     estimator.predict_file(data, output or sys.stdout.buffer, keep or [])

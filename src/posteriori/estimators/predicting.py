@@ -13,6 +13,7 @@ from posteriori.data.values import respell
 from posteriori.errors import DataError, listing
 from posteriori.estimators.predictor import Predictor
 from posteriori.files import writing
+from posteriori.files.cells import as_text
 from posteriori.files.wants import Want, Wants
 from posteriori.sources.scan import Scan
 from posteriori.sources.source import FLOAT, Answer
@@ -37,6 +38,12 @@ def write_predictions(
     data.refuse_to_replace(output)
     with replacing(output) as stream:
         writing.write(runs, stream, Path(output).suffix)
+
+
+def _copied(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        raise DataError(f"Cannot keep the column {column.name!r}, which holds {column.dtype}.")
+    return as_text(column) if column.dtype == pl.String else column
 
 
 def _runs(
@@ -68,4 +75,4 @@ def _runs(
         logs = predictor.answer(Predictor.write_log_proba, answer, n_jobs, table)
         choices = pl.Series("prediction", classes).gather(predictor.decision.choose(logs))
         shares = pl.DataFrame(np.exp(logs), answer.columns, orient="row")
-        yield pl.DataFrame([*written[:, kept], choices, *shares])
+        yield pl.DataFrame([*map(_copied, written[:, kept]), choices, *shares])

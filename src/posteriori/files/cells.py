@@ -1,5 +1,6 @@
 """What every reader gives: runs of cells that know where they came from."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import polars as pl
 from posteriori.arrays import Ints
 from posteriori.data.values import tidy
 from posteriori.errors import DataError, counted, listing
+from posteriori.files.notations import EXACT
 from posteriori.files.options import hint
 
 ROWS_IN_A_RUN = 2**17
@@ -23,12 +25,32 @@ class Cells:
     origin: str  # such as "loans.csv, line" or "loans.xlsx, sheet '2024', row"
     lines: Ints
     literal: frozenset[str] = frozenset()  # the file itself says that these are strings
-    dot_is_decimal: bool = False  # numbers were written by the reader, not by a person
     doubtful_dots: bool = False  # people who write such a file often mean 1234 by 1.234
+
+    is_typed_by_hand: bool = True  # if not, a program wrote it, and added no totals
 
     def place(self, row: int, column: str | None = None) -> str:
         where = f"{self.origin} {self.lines[row]}"
         return where if column is None else f"{where}, column {column!r}"
+
+
+def column_of(name: str, values: Sequence[str | float | None]) -> pl.Series:
+    """Cells of a format that tells numbers from text. The numbers stay exactly what they are."""
+    types = set(map(type, values)) - {type(None)}
+    if types and str not in types:
+        numbers = pl.Series(name, values, strict=False)
+        whole = numbers.cast(pl.Int64, strict=False)
+        return whole if whole.count() == numbers.count() and (whole == numbers).all() else numbers
+    text = (
+        v if v is None or isinstance(v, str) else EXACT + repr(v).removesuffix(".0") for v in values
+    )
+    return pl.Series(name, list(text), pl.String)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """The cells as a person would read them."""
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_prefix(EXACT)
 
 
 @dataclass(frozen=True)
@@ -62,6 +84,12 @@ class Header:
         else:
             raise DataError(f"{origin} {given} is empty, so it cannot be the header.")
 
+        numbers = [name for name in rows[row] if re.fullmatch(r"-?\d+[.,]\d+", name)]
+        if given is None and 2 * len(numbers) >= len(rows[row]):
+            note(
+                f"{origin} {lines[row]} was taken for the header, though it holds numbers such as "
+                f"{numbers[0]}. If the file has no header, add one."
+            )
         below = {j for cells in rows[row + 1 :] for j, cell in enumerate(cells) if cell}
         names = [tidy(name) or f"column {j + 1}" * (j in below) for j, name in enumerate(rows[row])]
         while names and not names[-1]:

@@ -11,15 +11,16 @@ import polars as pl
 from posteriori.data.values import Level, as_level, tidy
 from posteriori.errors import DataError, listing
 from posteriori.files import notations
-from posteriori.files.cells import Cells
+from posteriori.files.cells import Cells, as_text
 from posteriori.files.judging import judge
+from posteriori.files.mixtures import Mixture
 from posteriori.files.notations import BOOLEAN, DATE, NUMBER, Notation
 from posteriori.files.options import Options, hint, kind_hint
 from posteriori.files.values import Conventions
 from posteriori.files.wants import Want, Wants
 
 _PADDED = re.compile(r"0\d+")
-_MANY = 1000  # cells; fewer do not overturn what the first rows showed
+_FIRST_ROWS = 1000
 _MOST_EXAMPLES = 20
 
 
@@ -36,10 +37,17 @@ class Columns:
     def __init__(self, wants: Wants, options: Options, note: Callable[[str], None]) -> None:
         self._wants, self._options, self._note = wants, options, note
         self._forms: dict[str, Form] = dict(wants.named)
+        as_numbers = pl.Series(options.blanks, dtype=pl.String).cast(pl.Float64, strict=False)
+        self._stand_ins = as_numbers.drop_nulls().to_list()
+        self._mixtures: defaultdict[str, Mixture] = defaultdict(Mixture)
         self._spellings: dict[str, dict[str, Level]] = {}
         self._blanked: defaultdict[str, set[str]] = defaultdict(set)
         self._unseen: defaultdict[str, dict[Level, None]] = defaultdict(dict)
         self._lookalike_blanks: defaultdict[str, set[str]] = defaultdict(set)
+
+    def start(self) -> None:
+        """Call it before each reading."""
+        self._mixtures.clear()
 
     def _form(self, name: str) -> Form:
         return self._forms.get(name, self._wants.others)
@@ -49,6 +57,9 @@ class Columns:
         for column in cells.frame.get_columns():
             name, form = column.name, self._form(column.name)
             is_new = form is Want.ANYTHING and name not in cells.literal
+            if column.dtype.is_numeric() and (is_new or form in (NUMBER, Want.NUMBERS)):
+                done[name], self._forms[name] = column, NUMBER
+                continue
             expected = (is_new or form in (NUMBER, Want.NUMBERS)) and column.dtype == pl.String
             if expected and (numbers := conventions.read_plain_numbers(column)) is not None:
                 if is_new:
@@ -63,7 +74,13 @@ class Columns:
         done |= conventions.read(cells, pending, plain)
         for name in pending:
             _refuse_infinity(done[name], cells)
-        return pl.DataFrame([done[name] for name in cells.frame.columns])
+        return pl.DataFrame([self._without_stand_ins(done[name]) for name in cells.frame.columns])
+
+    def _without_stand_ins(self, column: pl.Series) -> pl.Series:
+        """A number that stands for a blank does so however it is written."""
+        if not self._stand_ins or not column.dtype.is_numeric():
+            return column
+        return column.set(column.cast(pl.Float64).is_in(self._stand_ins).fill_null(False), None)
 
     def _read_column(
         self, column: pl.Series, cells: Cells
@@ -72,41 +89,41 @@ class Columns:
         name, form = column.name, self._form(column.name)
         if form is Want.NOTHING or column.dtype.is_nested():
             return column
-        if form is Want.TEXT:
-            column = column.cast(pl.String)
-            return (
-                column.set(column.is_in(self._options.blanks), None)
-                if self._options.blanks
-                else column
-            )
-        if column.dtype != pl.String:
-            if isinstance(form, Want | Notation) or column.dtype.is_temporal():
-                return column
-            column = column.cast(pl.String)
-        text = column.str.strip_chars()
-        blanks = ["", *self._options.blanks, *notations.SPREADSHEET_ERRORS]
-        text = text.set(text.is_in(blanks).fill_null(False), None)
+        literal = name in cells.literal
+        is_open = isinstance(form, Want | Notation)
+        if column.dtype != pl.String and ((literal and is_open) or column.dtype.is_temporal()):
+            return column
+        # Where the file says that these are strings, only the user's own words are blanks.
+        as_written = form is Want.TEXT or (
+            literal and form not in (Want.NUMBERS, Want.DATES, NUMBER, DATE)
+        )
+        text = column if column.dtype == pl.String else as_text(column)
+        blanks = list(self._options.blanks)
+        if not as_written:
+            text, blanks = text.str.strip_chars(), ["", *blanks, *notations.SPREADSHEET_ERRORS]
+        text = text.set(text.is_in(blanks).fill_null(False), None) if blanks else text
         if not isinstance(form, Want | Notation):
-            return self._as_known(text, form)
+            return self._as_known(as_text(text), form, cells)
+        if as_written:
+            if form is not Want.TEXT and text.count():
+                self._become_words(name, form)
+            return as_text(text)
 
         is_blank_word = notations.is_blank_word(text)
         values = text.set(is_blank_word, None)
-        literal = name in cells.literal
-        if form is not Want.WORDS and not (literal and form in (Want.ANYTHING, Want.CODES)):
-            form = self._settle(values.drop_nulls(), form)
-        elif text.null_count() < len(text):
-            form = self._become_words(name, form)
+        if form is not Want.WORDS:
+            form = self._settle(as_text(values).drop_nulls(), form)
         if form is Want.WORDS:
-            if not literal:
-                self._lookalike_blanks[name].update(text.filter(is_blank_word).unique())
-                self._watch_for_numbers(values, cells)
-            return text.str.normalize("NFC")
+            self._lookalike_blanks[name].update(text.filter(is_blank_word).unique())
+            if self._wants.named.get(name, self._wants.others) is Want.ANYTHING:
+                self._mixtures[name].add(as_text(values), cells)
+            return as_text(text).str.normalize("NFC")
         self._blanked[name].update(text.filter(is_blank_word).unique())
         if isinstance(form, Notation):
             return values, form
         if values.null_count() == len(values):
             return values.cast(pl.Float64)
-        numbers = values.cast(pl.Float64)
+        numbers = as_text(values).cast(pl.Float64)
         return numbers if (numbers % 1 != 0).any() else numbers.cast(pl.Int64)
 
     def _settle(self, filled: pl.Series, form: Form) -> Form:
@@ -125,14 +142,12 @@ class Columns:
                 self._spellings[name] = {}
                 return form
             found = BOOLEAN if not seen and BOOLEAN.readable(filled).all() else None
+        elif form is Want.NUMBERS:
+            found = BOOLEAN if BOOLEAN.readable(filled).all() else NUMBER
         elif form is Want.DATES:
             found = DATE
         else:
-            found = judge(filled) or (NUMBER if form is Want.NUMBERS else None)
-            if found is None and 2 * NUMBER.readable(filled).sum() > len(filled):
-                self._note(
-                    f"Column {name!r} mixes numbers and words, so its values were read as names."
-                )
+            found = judge(filled)
         if found is None:
             return self._become_words(name, form)
         self._forms[name] = found
@@ -146,18 +161,7 @@ class Columns:
             raise Reread
         return Want.WORDS
 
-    def _watch_for_numbers(self, values: pl.Series, cells: Cells) -> None:
-        """A column that began with a word for its blanks may turn out to be numeric."""
-        name, numbers = values.name, values.cast(pl.Float64, strict=False)
-        inferred = self._wants.named.get(name, self._wants.others) is Want.ANYTHING
-        if inferred and numbers.count() > _MANY and (numbers % 1 > 0).sum() > values.count() / 2:
-            raise DataError(
-                f"{cells.place(numbers.is_not_null().arg_true()[0], name)}: numbers follow words. "
-                f"If a word means a blank, use {hint('blanks', 'WORD')}. If the column holds "
-                f"codes, fit with {kind_hint(name, 'category')}."
-            )
-
-    def _as_known(self, text: pl.Series, levels: Collection[Level]) -> pl.Series:
+    def _as_known(self, text: pl.Series, levels: Collection[Level], cells: Cells) -> pl.Series:
         """Each cell as the level that it meant in training, or as a new one of the same type."""
         name = text.name
         if name not in self._spellings:
@@ -166,7 +170,7 @@ class Columns:
             self._spellings[name] = tidied | {word: word for word in words}
         spellings = self._spellings[name]
         meanings = {
-            cell: spellings[tidy(cell)]
+            cell: spellings.get(cell, spellings[tidy(cell)])
             if tidy(cell) in spellings
             else _meaning(tidy(cell), levels, len(spellings) > 0)
             for cell in text.drop_nulls().unique(maintain_order=True)
@@ -175,6 +179,12 @@ class Columns:
             self._unseen[name] |= {
                 m: None for m in meanings.values() if m is not None and m not in levels
             }
+        if name == self._wants.target and not spellings:
+            for cell in (cell for cell, meaning in meanings.items() if isinstance(meaning, str)):
+                raise DataError(
+                    f"{cells.place((text == cell).arg_true()[0], name)}: {cell!r} is a word, but "
+                    f"the model's labels are {listing(levels)}. Correct or empty the cell."
+                )
         found = [meaning for meaning in meanings.values() if meaning is not None]
         types = set(map(type, found))
         if len(types) > 1 and types != {int, float}:
@@ -186,7 +196,7 @@ class Columns:
         )
 
     def _point_out_zeros(self, text: pl.Series) -> None:
-        if any(map(_PADDED.fullmatch, filter(None, text.head(_MANY).to_list()))):
+        if any(map(_PADDED.fullmatch, filter(None, text.head(_FIRST_ROWS).to_list()))):
             self._note(
                 f"Column {text.name!r} was read as numbers, though some start with 0. If they are "
                 f"codes, fit with {kind_hint(text.name, 'category')}."
@@ -194,6 +204,8 @@ class Columns:
 
     def report(self) -> None:
         """Accounts for the cells that were taken as blanks, and for those that look like blanks."""
+        for name, mixture in self._mixtures.items():
+            mixture.report(name, self._note)
         if names := [name for name, words in self._blanked.items() if words]:
             words = sorted(set().union(*self._blanked.values()))
             self._note(f"Read {listing(words)} as blank in the column {listing(names)}.")

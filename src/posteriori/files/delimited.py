@@ -33,6 +33,7 @@ Types: TypeAlias = Callable[[], Mapping[str, Any]]
 
 _SEPARATORS = "\t;|,"  # by preference: a comma is the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
+_ONE_COLUMN_OF_DECIMALS = re.compile(rb"[^,;\t|\n]+\n(?=[^,]*,)((-?[\d.]+(,\d+)?)?\r?\n)+\Z")
 _UNQUOTED_BY_R = re.compile(r"[-+.,:/\d eE]*|NA|NaN|-?Inf|TRUE|FALSE|true|false")
 _SAMPLE_CELLS = 200_000
 
@@ -56,10 +57,18 @@ class _Split:
         *,
         marks: bool = False,
         drop_na: bool = False,
+        keep_empty: bool = False,
     ) -> "_Split":
         out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((most, 3), np.int64)
         read, written, n_rows, line = split_rows(
-            np.frombuffer(text, np.uint8), line, ord(separator), marks, drop_na, out, rows
+            np.frombuffer(text, np.uint8),
+            line,
+            ord(separator),
+            marks,
+            drop_na,
+            keep_empty,
+            out,
+            rows,
         )
         return cls(read, out[:written], rows[:n_rows], line)
 
@@ -89,9 +98,7 @@ class _Dialect:
         note: Callable[[str], None],
     ) -> "_Dialect":
         n_rows = SAMPLE_ROWS + (header or 0)
-        separator = separator or max(
-            _SEPARATORS, key=lambda s: _regularity(_Split.of(text, line, s, n_rows))
-        )
+        separator = separator or _guess_separator(text, line, n_rows)
         sample = _Split.of(text, line, separator, n_rows, marks=True)
         kept = np.flatnonzero(sample.rows[:, FILLED])
         if not len(kept):
@@ -107,6 +114,12 @@ class _Dialect:
         ]
         rows = [[cell.removeprefix(chr(QUOTED)) for cell in row] for row in marked]
         lines = sample.rows[kept, LINE].tolist()[: len(rows)]
+        # R's write.table leaves the column of row names out of the header.
+        is_short = {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and any(
+            row[-1] for row in rows[1:]
+        )
+        if is_short and all(row[0].startswith(chr(QUOTED)) for row in marked):
+            rows[0].insert(0, "")
         found = Header.find(rows, lines, f"{file.name}, line", header, note)
         usual = Counter(map(len, rows[found.row + 1 :] or rows)).most_common(1)[0][0]
         quotes_text = _quotes_text(marked[found.row :], separator)
@@ -114,19 +127,26 @@ class _Dialect:
 
     def cells(self, frame: pl.DataFrame, origin: str, lines: Ints) -> Cells:
         named = self.header.select(frame, origin, lines)
-        return Cells(named, origin, lines, doubtful_dots=self.separator == ";")
+        return Cells(named, origin, lines, doubtful_dots=self.separator != ",")
 
 
-def _regularity(sample: _Split) -> tuple[int, int]:
-    """How many rows have the usual number of cells, and that number, if it is more than one."""
-    counts = Counter(sample.rows[:, CELLS].tolist())
-    cells, n_rows = max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
-    return (n_rows, cells) if cells > 1 else (0, 0)
+def _guess_separator(text: bytes, line: int, n_rows: int) -> str:
+    """The one that gives most rows the same number of cells, if that is more than one."""
+
+    def regular_rows(separator: str) -> int:
+        counts = Counter(_Split.of(text, line, separator, n_rows).rows[:, CELLS].tolist())
+        cells, n_regular = max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
+        return n_regular if cells > 1 else 0
+
+    if _ONE_COLUMN_OF_DECIMALS.match(text[:1000].rpartition(b"\n")[0] + b"\n"):
+        return ";"
+    best = max(_SEPARATORS, key=regular_rows)
+    return best if regular_rows(best) else ","
 
 
 def _quotes_text(rows: list[list[str]], separator: str) -> bool:
     """Whether words are quoted even where they need not be, and never bare."""
-    special = {separator, '"', "\n", " "}
+    special = {separator, '"', "\n"}
     needless = any(c[:1] == chr(QUOTED) and not special & set(c) for row in rows for c in row)
     body = (cell for row in rows[1:] for cell in row)
     return needless and all(c[:1] == chr(QUOTED) or _UNQUOTED_BY_R.fullmatch(c) for c in body)
@@ -136,14 +156,14 @@ def read(
     file: File, options: Options, note: Callable[[str], None], types: Types
 ) -> Iterator[Cells]:
     """At least one run of cells. Every row has as many as the header, or it is an error."""
-    blocks = chain(ahead(file.blocks(options.encoding)), [b"\n"])
-    text, line, separator = next(blocks), 1, options.separator
+    blocks = ahead(file.blocks(options.encoding))
+    text, line, separator = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
         text, line, separator = text[stated.end() :], 2, separator or stated[1].decode("latin-1")
     dialect = _Dialect.of(text + b"\n", line, separator, file, options.header, note)
     origin, n_empty = f"{file.name}, line", 0
-    for block in chain([b""], blocks):
-        text += block
+    for block in chain([b""], blocks, [None]):
+        text += b"\n" * bool(text) if block is None else block
         if line > dialect.header_line and (
             cells := _bare_table(text, line, dialect, origin, types)
         ):
@@ -151,7 +171,12 @@ def read(
             yield cells
         while text:
             split = _Split.of(
-                text, line, dialect.separator, ROWS_IN_A_RUN, drop_na=dialect.quotes_text
+                text,
+                line,
+                dialect.separator,
+                ROWS_IN_A_RUN,
+                drop_na=dialect.quotes_text,
+                keep_empty=len(dialect.header.names) == 1,
             )
             text, line = text[split.read :], split.next_line
             if len(split.rows):
@@ -220,7 +245,7 @@ def _unclosed(file: File, line: int) -> DataError:
 def _table(split: _Split, dialect: _Dialect, origin: str, types: Types) -> Cells:
     lines, n_cells, filled = split.rows.T
     width = len(dialect.header.names)
-    # With one column, an empty pair of quotes is a row like any other.
+    # With one column, an empty line is a row with a blank.
     body = (lines > dialect.header_line) & ((filled > 0) | (width == n_cells) & (width == 1))
     trailing = (n_cells == dialect.usual_cells) & (n_cells > width) & (filled <= width)
     wrong = body & (n_cells != width) & ~trailing

@@ -1,6 +1,6 @@
 """Reads a sheet of an Excel or OpenDocument workbook."""
 
-import re
+import datetime as dt
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -11,22 +11,17 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from posteriori.data.values import loosely
 from posteriori.errors import DataError, listing
-from posteriori.files.cells import SAMPLE_ROWS, Cells, Header
+from posteriori.files.cells import SAMPLE_ROWS, Cells, Header, column_of
 from posteriori.files.opening import File
 from posteriori.files.options import Options, hint
 
 _CELLS_IN_A_RUN = 2**19
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-
-
-class _Typed(str):
-    """Text such as 1.234 that the spreadsheet did not take for a number."""
 
 
 def read(
     file: File, options: Options, note: Callable[[str], None], wanted: Collection[str]
 ) -> Iterator[Cells]:
-    """Cells are turned into text, to be read by the same rules as those of a CSV file."""
+    """All but numbers are turned into text, to be read by the same rules as those of a CSV file."""
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheet = book.get_sheet_by_name(_choose(book, file, options.sheet, note, wanted))
@@ -39,7 +34,7 @@ def read(
     sample = list(islice(rows, SAMPLE_ROWS + (options.header or 0)))
     if not sample:
         raise DataError(f"Sheet {sheet.name!r} of {file.name} is empty.")
-    lines, cells = [line for line, _ in sample], [row for _, row in sample]
+    lines, cells = [line for line, _ in sample], [_words(row) for _, row in sample]
     header = Header.find(cells, lines, origin, options.header, note)
 
     rows = chain(sample[header.row + 1 :], rows)
@@ -47,34 +42,31 @@ def read(
     while True:
         run = list(islice(rows, _CELLS_IN_A_RUN // width))
         numbers = np.array([line for line, _ in run], int)
-        columns = {str(j): [row[j] or None for _, row in run] for j in range(width)}
-        frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+        frame = pl.DataFrame([column_of(str(j), [row[j] for _, row in run]) for j in range(width)])
         file.done = numbers.max(initial=0) / (sheet.total_height + 1)
-        named = header.select(frame, origin, numbers)
-        doubtful = any(isinstance(cell, _Typed) for _, row in run for cell in row)
-        yield Cells(named, origin, numbers, dot_is_decimal=True, doubtful_dots=doubtful)
+        yield Cells(header.select(frame, origin, numbers), origin, numbers, doubtful_dots=True)
         if len(run) < _CELLS_IN_A_RUN // width:
             return
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str | float | None]]]:
     """The rows that hold anything, with their numbers."""
     for number, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
-        row = [_text(value) for value in values]
-        if any(row):
+        row = [value if type(value) is float else _cell(value) for value in values]
+        if row.count(None) < len(row):
             yield number, row
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
-        return _Typed(value.strip())
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return (
-        repr(value.total_seconds() / 86_400)
-        if hasattr(value, "total_seconds")
-        else str(value).strip()
-    )
+def _cell(value: Any) -> str | float | None:
+    if isinstance(value, dt.timedelta):
+        return value / dt.timedelta(days=1)
+    return float(value) if type(value) is int else str(value).strip() or None
+
+
+def _words(row: list[str | float | None]) -> list[str]:
+    return [
+        repr(cell).removesuffix(".0") if isinstance(cell, float) else cell or "" for cell in row
+    ]
 
 
 def _choose(
@@ -104,7 +96,7 @@ def _choose(
     keys = set(map(loosely, wanted))
 
     def merit(name: str) -> tuple[int, bool]:
-        rows = [row for _, row in islice(_rows(book.get_sheet_by_name(name)), 30)]
+        rows = [_words(row) for _, row in islice(_rows(book.get_sheet_by_name(name)), 30)]
         found = max((len(keys.intersection(map(loosely, row))) for row in rows), default=0)
         is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
         return found, is_table

@@ -41,7 +41,13 @@ def read(folder: File, options: Options, wants: Wants) -> Iterator[Cells]:
             frame = frame[:, [text] + [label] * has_labels + [FILE] * (FILE in wants.verbatim)]
             folder.done = number / len(paths)
             numbers = np.arange(number - len(run), number) + 1
-            yield Cells(frame, f"{folder.name}, document", numbers, frozenset([text]))
+            yield Cells(
+                frame,
+                f"{folder.name}, document",
+                numbers,
+                frozenset([text]),
+                is_typed_by_hand=False,
+            )
             run, size = [], 0
 
 

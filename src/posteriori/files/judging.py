@@ -26,13 +26,18 @@ def judge(cells: pl.Series) -> Notation | None:
     return DATE if 2 * weights.filter(DATE.readable(values)).sum() > len(cells) else None
 
 
+def are_strays(n_words: int, n_numbers: int) -> bool:
+    """Whether words are so few among numbers that they must be mistakes."""
+    return n_words <= min(n_numbers, max(2, _RARE * (n_numbers + n_words)))
+
+
 def _are_measurements(values: pl.Series, weights: pl.Series, is_number: pl.Series) -> bool:
     """Whether a mix of numbers and words is a faulty numeric column, and no set of codes."""
     numbers, words = values.filter(is_number), values.filter(~is_number)
     n_numbers, n_words = int(weights.filter(is_number).sum()), int(weights.filter(~is_number).sum())
     if n_words > n_numbers:
         return (len(numbers) > _FEW and len(words) <= 3) or _have_one_unit(words)
-    if n_words <= max(2, _RARE * (n_numbers + n_words)):
+    if are_strays(n_words, n_numbers):
         return True
     if len(numbers) <= _FEW and n_numbers >= 2 * len(numbers):  # such as 1, 2, 3 and "more"
         return False

@@ -20,27 +20,32 @@ BOOLEANS = {"true": True, "false": False}
 # A number that loses nothing by being stored as one: not 007 or 1.10.
 PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.0+|\.\d{0,14}[1-9])?$"
 
+# Starts a number that the file holds as such, among cells of text. No convention applies to it.
+EXACT = "\x01"
+
 _CURRENCY = r"\p{Sc}"
 _TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z"]
 _TIME = r"( \d\d?:\d\d.*)?$"
 
 
 def _numbers(mark: str, cells: pl.Series) -> pl.Series:
-    """Also reads thousands separators, a currency sign, and a per cent sign as a hundredth."""
+    """Also reads thousands separators, a currency sign, (5) as -5, and 5% as 0.05."""
     plain = cells if mark == "." else cells.str.replace_many([".", ","], ["_", "."])
     values = plain.cast(pl.Float64, strict=False)
     failed = (values.is_null() & cells.is_not_null()).arg_true()
     if not len(failed):
         return values
     text = cells[failed].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
+    text = text.str.replace(r"^\((.*)\)$", "-$1")
     text = text.str.replace(rf"^([-+]?){_CURRENCY} ?| ?{_CURRENCY}$", "$1").str.strip_chars()
     bare = text.str.replace(" ?%$", "")
+    exact = text.str.extract(f"^{EXACT}(.*)").cast(pl.Float64, strict=False)
     between = "[ '\N{RIGHT SINGLE QUOTATION MARK}" + ("," if mark == "." else ".") + "]"
     whole = rf"[1-9][0-9]{{0,2}}({between}[0-9]{{3}})+|[0-9]*"
     valid = bare.str.contains(rf"^[-+]?({whole})({re.escape(mark)}[0-9]*)?([eE][-+]?[0-9]+)?$")
     digits = bare.str.replace_all(between, "").str.replace(",", ".", literal=True)
     mended = digits.cast(pl.Float64, strict=False) / (1 + 99 * (bare != text).cast(pl.Float64))
-    return values.scatter(failed, mended.set(~valid, None))
+    return values.scatter(failed, mended.set(~valid, None).fill_null(exact))
 
 
 def _dates(order: str, cells: pl.Series) -> pl.Series:
@@ -58,6 +63,7 @@ def _dates(order: str, cells: pl.Series) -> pl.Series:
         cells.str.replace(
             r"^(\d\d?)\.(\d\d?)\.(\d{4})", "$3-$2-$1"
         )  # dots always put the day first
+        .str.replace(r"^(\d\d)\.(\d\d)\.(\d\d)( |$)", "20$3-$2-$1$4")
         .str.replace(r"^(\w+)[-/. ](\w+)(?:[-/]|,? )(\d+)T?( ?)", "$1-$2-$3 ")
         .str.replace(r"^(\d{4})\.(\d\d)\.(\d\d)", "$1-$2-$3")
         .str.replace(" UTC$", "")

@@ -26,7 +26,11 @@ class Options:
                 len(separator.encode()) == 1 and separator not in '"\r\n',
                 "one character",
             ),
-            ("header", isinstance(header, int) and header >= 1, "a line number, counted from 1"),
+            (
+                "header",
+                isinstance(header, int) and 1 <= header <= 10_000,
+                "a line number from 1 to 10,000",
+            ),
             ("decimal", self.decimal in (None, ".", ","), "'.' or ','"),
             ("date_order", self.date_order in (None, "dmy", "mdy"), "'dmy' or 'mdy'"),
             ("encoding", _is_encoding(self.encoding or "utf-8"), "a name such as 'cp1251'"),

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -18,11 +19,12 @@ from posteriori.files import delimited, excel, folders, typed
 from posteriori.files.cells import Cells
 from posteriori.files.columns import Columns
 from posteriori.files.opening import File, ahead
-from posteriori.files.options import Options
+from posteriori.files.options import Options, hint
 from posteriori.files.totals import Totals
 from posteriori.files.values import Conventions
 from posteriori.files.wants import Want, Wants
 
+_PACKED = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _PATIENCE = 1.0  # seconds before a progress bar appears
 
 
@@ -45,9 +47,13 @@ class Reading:
 
     def __iter__(self) -> Iterator[Run]:
         names: list[str] = []
+        conventions = None
+        self._columns.start()
         with _progress(self._files) as advance:
             for file in self._files:
-                for run in self._read(file, names):
+                whole_column = partial(self._whole_column, file)
+                conventions = Conventions(self._options, self._note, conventions, whole_column)
+                for run in self._read(file, names, conventions):
                     advance(file)
                     yield run
         self._columns.report()
@@ -55,9 +61,9 @@ class Reading:
             self._notes[message] = True
             notify(message)
 
-    def _read(self, file: File, names: list[str]) -> Iterator[Run]:
+    def _read(self, file: File, names: list[str], conventions: Conventions) -> Iterator[Run]:
         """Holds each run back until the next has come, to check the last before it is used."""
-        conventions, totals, held = Conventions(self._options), Totals(), None
+        totals, held = Totals(), None
         types: dict[str, Any] = {}
         for written in ahead(self._cells(file, lambda: types)):  # noqa: B023  (the latest ones)
             spelled = self._spelled(written, file, names)
@@ -68,15 +74,21 @@ class Reading:
                 for name, new in zip(written.frame.columns, spelled, strict=True)
                 if new in conventions.types and new not in self._wants.verbatim
             }
-            totals.add(run.table)
+            if cells.is_typed_by_hand:
+                totals.add(run.table)
             if held and len(held.table) and len(run.table):
                 yield held
             if not held or len(run.table):
                 held = run
         if held:
-            if not file.is_folder:
-                totals.check_last_row(held.table, held.cells)
+            if held.cells.is_typed_by_hand:
+                totals.check_last_rows(held.table, held.cells)
             yield held
+
+    def _whole_column(self, file: File, name: str) -> Iterator[pl.Series]:
+        for cells in self._cells(file, dict):
+            if name in (spelled := respell(cells.frame.columns, [name])):
+                yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 
     def _cells(self, file: File, types: delimited.Types) -> Iterator[Cells]:
         if file.is_folder:
@@ -86,6 +98,13 @@ class Reading:
             return typed.read_parquet(file)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return excel.read(file, self._options, self._note, self._wants.named)
+        is_wide_text = start.startswith((b"\xff\xfe", b"\xfe\xff"))
+        is_binary = start.count(0) > len(start) * (0.6 if is_wide_text else 0.3)
+        if (is_binary and not self._options.encoding) or start.startswith(_PACKED):
+            raise DataError(
+                f"{file.name} is no table in a form that can be told. Unpack it, save it as CSV in "
+                f"UTF-8, or name its encoding with {hint('encoding', 'NAME')}."
+            )
         if start.translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n").startswith(
             (b'{"', b'[{"', b"{}")
         ):

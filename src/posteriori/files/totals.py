@@ -3,23 +3,22 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
 from posteriori.errors import DataError
 from posteriori.files.cells import Cells
 
-_WORDS = re.compile(
-    r"((grand|sub)[ -]?)?"
-    r"(totals?|totale|totaal|sum|summe|somme|suma|gesamt(summe)?|average|mean):?",
-    re.IGNORECASE,
-)
-_ENOUGH = 4  # non-zero cells, for a sum to be more than chance
-_FIRST_ROWS = 1000
+_NAMED = r"(?i)\b(sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b"
+_ONLY_NAMED = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_ENOUGH = 6  # non-zero cells, for a sum alone to be more than chance
+_FIRST_ROWS, _LAST_ROWS = 1000, 5  # notes and averages may follow the totals
 
 
 class Totals:
-    """Follows the sums of a file's numeric columns, to compare its last row with them."""
+    """Follows the sums of a file's numeric columns, to compare its last rows with them."""
 
     def __init__(self) -> None:
         self._sums: defaultdict[str, float] = defaultdict(float)
@@ -29,36 +28,38 @@ class Totals:
     def add(self, table: pl.DataFrame) -> None:
         for column in table.get_columns():
             name, dtype = column.name, column.dtype
-            if dtype.is_numeric():
+            if dtype.is_numeric() and column.count():
                 self._sums[name] += float(column.cast(pl.Float64).sum())
                 if self._nonzero[name] < _ENOUGH:
                     self._nonzero[name] += sum(map(bool, column.head(_FIRST_ROWS).to_list()))
             elif dtype == pl.String:
-                self._words[name] += int(column.str.contains(f"(?i)^{_WORDS.pattern}$").sum())
+                self._words[name] += int(column.str.contains(_NAMED).sum())
 
-    def check_last_row(self, table: pl.DataFrame, cells: Cells) -> None:
-        """Call it after `add`. One sign could be chance, so it takes two."""
-        if not len(table):
-            return
-        row = table.row(-1, named=True)
-        filled = [name for name, value in row.items() if value is not None]
-        numbers = [name for name in filled if name in self._sums and row[name]]
-        sums = [
-            name
-            for name in numbers
-            if self._nonzero[name] >= _ENOUGH
-            and math.isclose(self._sums[name], 2 * row[name], rel_tol=1e-4)
-        ]
-        words = [name for name in filled if name not in self._sums]
-        titled = [n for n in words if self._words.get(n) == 1 and _WORDS.fullmatch(str(row[n]))]
-        lacks_words = len(filled) < len(row) and words == titled
-        all_sums = len(sums) == len(numbers) > 0
-        if (
-            (titled and (sums or words == titled))
-            or (all_sums and lacks_words)
-            or (len(sums) > 2 and all_sums)
-        ):
-            raise DataError(
-                f"{cells.place(len(table) - 1, (titled or sums)[0])}: this is a row of totals, "
-                "which would be taken for one more example. Delete it."
-            )
+    def check_last_rows(self, table: pl.DataFrame, cells: Cells) -> None:
+        """Call it after `add`."""
+        above = dict(self._sums)
+        for i in reversed(range(len(table))[-_LAST_ROWS:]):
+            row = table.row(i, named=True)
+            above = {name: total - float(row[name] or 0) for name, total in above.items()}
+            if column := self._giveaway(row, above, is_late=i >= _ENOUGH):
+                raise DataError(
+                    f"{cells.place(i, column)}: this is a row of totals, which would be taken for "
+                    "one more example. Delete it."
+                )
+
+    def _giveaway(
+        self, row: Mapping[str, Any], above: Mapping[str, float], is_late: bool
+    ) -> str | None:
+        """A column that shows the row to be totals. One sign could be chance, so it takes two."""
+        numbers = [name for name in above if row[name]]
+        sums = [name for name in numbers if math.isclose(above[name], row[name], rel_tol=2e-4)]
+        words = {name: value for name, value in row.items() if isinstance(value, str)}
+        for name, word in words.items():
+            if self._words[name] == 1 and re.search(_NAMED, word):
+                if any(self._nonzero[n] > 2 for n in sums):
+                    return name
+                if is_late and len(words) == 1 and _ONLY_NAMED.fullmatch(word):
+                    return name
+        if sums and sums == numbers and all(self._nonzero[name] >= _ENOUGH for name in sums):
+            return sums[0] if len(sums) > 1 or None in row.values() else None
+        return None

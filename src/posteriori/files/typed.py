@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from posteriori.errors import DataError
-from posteriori.files.cells import ROWS_IN_A_RUN, Cells
+from posteriori.files.cells import ROWS_IN_A_RUN, Cells, column_of
 from posteriori.files.opening import LONGEST_ROW, File
 from posteriori.files.options import Options
 
 _PARQUET_CELLS = 2**22
+_AS_THEY_ARE = (str, int, float, type(None))
 _JSON_CELLS = 2**19  # each is a Python object for a while
 
 
@@ -28,7 +29,9 @@ def read_parquet(file: File) -> Iterator[Cells]:
             frame = table.slice(start, step).collect()
             file.done = (start + len(frame)) / max(n_rows, 1)
             lines = np.arange(len(frame)) + start + 1
-            yield Cells(frame, f"{file.name}, row", lines, frozenset(schema), dot_is_decimal=True)
+            yield Cells(
+                frame, f"{file.name}, row", lines, frozenset(schema), is_typed_by_hand=False
+            )
     except pl.exceptions.PolarsError as error:
         raise DataError(f"{file.name} is damaged or cut short. Copy it again.") from error
 
@@ -49,12 +52,18 @@ def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
                 columns.append(pl.Series(name, values, pl.List(pl.String)))  # a document's tokens
                 continue
             if types != {str}:
-                values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
-            columns.append(pl.Series(name, values, pl.String))
+                values = [v if type(v) in _AS_THEY_ARE else json.dumps(v) for v in values]
+            columns.append(column_of(name, values))
             if types == {str} and not columns[-1].str.contains(r"^\d{4}-\d\d-\d\d").all():
                 literal.add(name)
         lines = np.array([line for line, _ in run])
-        yield Cells(pl.DataFrame(columns), f"{file.name}, line", lines, frozenset(literal), True)
+        yield Cells(
+            pl.DataFrame(columns),
+            f"{file.name}, line",
+            lines,
+            frozenset(literal),
+            is_typed_by_hand=False,
+        )
 
 
 def _records(file: File, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:

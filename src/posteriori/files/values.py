@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
 from posteriori.errors import DataError, shorten
 from posteriori.files.cells import Cells
-from posteriori.files.notations import NUMBER, Notation
+from posteriori.files.notations import DATE, NUMBER, Notation
 from posteriori.files.options import Options, hint, kind_hint
 
 _EVIDENCE_ROWS = 200
@@ -19,22 +19,33 @@ class Conventions:
     """Which readings each column of a file still allows.
 
     A cell such as 1,234 or 01/02/2024 has two. The other cells of its column decide, then the other
-    columns; failing both, it is an error. Only 1.234 is a decimal unless something hints otherwise.
+    columns, then the files before it; failing all, it is an error. Only 1.234 is a decimal unless
+    something hints otherwise.
     """
 
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(
+        self,
+        options: Options,
+        note: Callable[[str], None],
+        earlier: "Conventions | None",
+        whole_column: Callable[[str], Iterator[pl.Series]],
+    ) -> None:
+        self._options, self._note, self._whole_column = options, note, whole_column
+        self._earlier: dict[Notation, set[str]] = {}
+        if earlier:
+            self._earlier = {kind: earlier._hints(kind) for kind in (NUMBER, DATE)}
         # The columns that have held only plain numbers, with the type that can parse them.
         self.types: Mapping[str, Any] = {}
         self._ever_read: set[str] = set()
-        is_number = pl.Series(options.blanks, dtype=pl.String).cast(pl.Float64, strict=False)
-        self._never_plain = options.decimal == "," or is_number.count() > 0
         self._allowed: dict[str, list[str]] = {}
         self._proven: defaultdict[Notation, set[str]] = defaultdict(set)
 
+    def _hints(self, notation: Notation) -> set[str]:
+        return self._proven[notation] or self._earlier.get(notation, set())
+
     def read_plain_numbers(self, text: pl.Series) -> pl.Series | None:
         """The values, if all are finite numbers such as 12.5. That is the usual and quick case."""
-        if self._never_plain or "," in self._proven[NUMBER] or not text.count():
+        if self._options.decimal == "," or "," in self._hints(NUMBER) or not text.count():
             return None
         values = text.cast(pl.Float64, strict=False)
         return (
@@ -76,7 +87,7 @@ class Conventions:
         for name in pointed:
             if not self._proven[NUMBER]:
                 self._narrow(cells, text[name].head(_EVIDENCE_ROWS), NUMBER)
-        if not self._proven[NUMBER] or (cells.dot_is_decimal and cells.doubtful_dots):
+        if not self._proven[NUMBER]:
             readings = [self._narrow(cells, text[name], NUMBER) for name in pointed]
             for own in readings:
                 self._choose(cells, own, NUMBER)  # which refuses a column that is in real doubt
@@ -115,26 +126,41 @@ class Conventions:
         (one, first), (other, second) = readings.items()
         row = (first != second).arg_true()[0]
         cell = cells.frame[row, first.name]
-        hints = self._proven[notation]
-        if notation is NUMBER:
-            if cells.dot_is_decimal:  # true numbers say nothing about text
-                hints = hints - {"."}
-            usual = not cells.doubtful_dots and not _like_thousands(cells.frame[first.name])
-            if "," not in cell and usual and (cells.dot_is_decimal or not hints):
+        choice = (
+            f"{cells.place(row, first.name)}: {shorten(cell)} can mean {first[row]} or "
+            f"{second[row]}, and nothing in the file tells which. For the first, use "
+            f"{hint(notation.option, one)}; for the second, {hint(notation.option, other)}."
+        )
+        hints = self._hints(notation)
+        if notation is NUMBER and "," not in cell and hints != {"."}:
+            text = cells.frame[first.name]
+            if hints == {","} and not cells.doubtful_dots:
+                hints = set()  # between commas, "1,2" is as likely a list
+            elif not hints and not _like_thousands(text, cells.doubtful_dots):
                 hints = {"."}
+                if cells.doubtful_dots:
+                    self._note(f"{choice} It was read as the first.")
         if len(hints) != 1:
-            raise DataError(
-                f"{cells.place(row, first.name)}: {shorten(cell)} can mean {first[row]} or "
-                f"{second[row]}, and nothing in the file tells which. For the first, use "
-                f"{hint(notation.option, one)}; for the second, {hint(notation.option, other)}."
-            )
+            hints = self._look_ahead(first.name, notation)
+            self._proven[notation] |= hints
+        if len(hints) != 1:
+            raise DataError(choice)
         self._allowed[first.name] = list(hints)
         return readings[next(iter(hints))]
 
+    def _look_ahead(self, name: str, notation: Notation) -> set[str]:
+        """Reads on until a cell allows only one reading: a sorted log reaches the 13th late."""
+        for text in self._whole_column(name):
+            counts = {key: read(text).count() for key, read in notation.readings.items()}
+            if len(set(counts.values())) > 1:
+                return {max(counts, key=counts.__getitem__)}
+        return set()
 
-def _like_thousands(text: pl.Series) -> bool:
+
+def _like_thousands(text: pl.Series, is_likely: bool) -> bool:
     """950 beside 3.750: a program that meant decimals would pad both, or neither."""
-    return bool(text.str.contains(r"\.\d\d0$").any() and text.str.contains(r"^-?\d+$").any())
+    is_padded = is_likely or text.str.contains(r"\.\d\d0$").any()
+    return bool(is_padded and text.str.contains(r"^-?\d+$").any())
 
 
 def _unreadable(cells: Cells, text: pl.Series, notation: Notation, row: int) -> DataError:

@@ -12,7 +12,7 @@ from posteriori.data.values import Level
 
 class Want(Enum):
     ANYTHING = auto()
-    NUMBERS = auto()  # or dates or booleans, which count as numbers
+    NUMBERS = auto()  # or booleans, which count as numbers
     DATES = auto()
     CODES = auto()  # categories or labels: plain numbers or booleans if all are, or else words
     WORDS = auto()

@@ -66,6 +66,7 @@ def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
         with xlsxwriter.Workbook(stream, options) as book:
             sheet, n_rows = book.add_worksheet("predictions"), 0
             sheet.add_write_handler(str, _write_string)
+            sheet.add_write_handler(int, _write_integer)
             for run in runs:
                 rows = run.rows() if n_rows else [tuple(run.columns), *run.rows()]
                 if n_rows + len(rows) > _SHEET_ROWS or run.width > _SHEET_COLUMNS:
@@ -84,6 +85,13 @@ def _write_string(
     if text.startswith("<r>") and text.endswith("</r>"):  # which it would take for its own markup
         return sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     return sheet.write_string(row, column, text)
+
+
+def _write_integer(
+    sheet: xlsxwriter.worksheet.Worksheet, row: int, column: int, number: int, *_: object
+) -> int | None:
+    """A sheet keeps 15 digits, so longer numbers go as text. None leaves it to the library."""
+    return sheet.write_string(row, column, str(number)) if abs(number) >= 10**15 else None
 
 
 def _too_large(limit: str) -> DataError:

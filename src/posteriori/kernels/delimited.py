@@ -58,13 +58,21 @@ def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple
 
 @kernel
 def split_rows(
-    text: Array, line: int, separator: int, mark_quotes: bool, drop_na: bool, out: Array, rows: Ints
+    text: Array,
+    line: int,
+    separator: int,
+    mark_quotes: bool,
+    drop_na: bool,
+    keep_empty: bool,
+    out: Array,
+    rows: Ints,
 ) -> tuple[int, int, int, int]:
     """Rewrites the whole rows at the start of the text, or as many as `rows` has room for.
 
-    `out` must be twice as long as the text, plus 2. For each row but an empty line, `rows` gets its
-    line, its number of cells, and the number up to its last filled one. `drop_na` empties a bare
-    NA. Returns the bytes read, the bytes written, the number of rows, and the next line.
+    `out` must be twice as long as the text, plus 2. For each row, `rows` gets its line,
+    its number of cells, and the number up to its last filled one. `drop_na` empties a bare NA.
+    An empty line is a row only with `keep_empty`.
+    Returns the bytes read, the bytes written, the number of rows, and the next line.
     """
     read, written, n_rows = 0, 0, 0
     while n_rows < rows.shape[0]:
@@ -97,7 +105,7 @@ def split_rows(
             if text[i - 1] != separator:
                 break
         read = i + 1 if text[i - 1] == _CR and text[i] == _LF else i
-        if cells > 1 or filled or quoted:
+        if cells > 1 or filled or keep_empty:
             rows[n_rows, LINE], rows[n_rows, CELLS], rows[n_rows, FILLED] = line, cells, filled
             out[o] = ROW
             written, n_rows = o + 1, n_rows + 1
