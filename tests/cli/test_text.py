@@ -41,6 +41,20 @@ def test_a_folder_of_documents(run, mails):
     assert "now has 5" in run("forget", "mail.model", "mail").out
 
 
+def test_single_classes_single_documents_and_litter(run, mails):
+    Path("mail/spam").rename("spam")
+    Path("mail/spam").symlink_to("../spam")
+    Path("spam/loop").symlink_to("../mail")
+    Path("mail/ham/logo.png").write_bytes(b"\x89PNG\0\0\0")
+    assert "'ham/logo.png'" in run("fit", "mail").err
+    assert_same(po.load("mail.model"), mails, ["win a café"], 0)
+    Path("spam/loop").unlink()
+    assert run("predict", "mail.model", "spam/1.eml", "spam/2.eml").out.count("\nspam,") == 2
+    assert "Learned 2 rows" in run("update", "mail.model", "spam").out
+    Path("spam").rename("inbox")
+    assert "none of the model's classes" in run("update", "mail.model", "inbox", status=1).err
+
+
 def test_show_lists_the_telling_words(run, mails):
     run("fit", "mail", "--model", "multinomial", "--set", "presence=false")
     out = " ".join(run("show", "mail.model").out.split())

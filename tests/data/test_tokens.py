@@ -25,6 +25,7 @@ def words(document, ngrams=1):
         ("cafe\u0301 CAFÉ", "café café"),
         ("it\N{RIGHT SINGLE QUOTATION MARK}s", "it ' s"),
         ("vi\xadag\u200dra\0x\ty", "viagra x y"),
+        ("fr\u200bee \u0130STANBUL", "free istanbul"),
         ("ok👍❤\ufe0f", "ok 👍 ❤"),
         ("ЖИЗНЬ مرحبا हिन्दी 안녕 하세요", "жизнь مرحبا हिन्दी 안녕 하세요"),
         ("\ud800", "?"),
@@ -59,6 +60,10 @@ def test_keys_never_change():
         key = (key ^ key >> 33) * factor % 2**64
     assert Tokeniser(1, True, None)(["É1"]).keys.tolist() == [key ^ key >> 33]
     assert Tokeniser(1, True, 1000)(["É1"]).keys.tolist() == [(key ^ key >> 33) % 1000]
+
+
+def test_a_run_of_marks_is_cut_before_it_is_normalised():
+    assert len(words("a" + "\u0301" * 3000 + "\u0323" * 3000)) == 200
 
 
 def test_huge_documents_and_words(monkeypatch, tmp_path):

@@ -57,7 +57,16 @@ def test_scikit_learn_agrees(Model, ngrams, presence, min_count):
 @pytest.mark.parametrize(
     "form",
     [
-        *(tuple, np.array, pd.Series, pl.Series, lambda X: pa.chunked_array([X])),
+        *(
+            tuple,
+            np.array,
+            pd.array,
+            pd.Index,
+            pa.array,
+            pd.Series,
+            pl.Series,
+            lambda X: pa.chunked_array([X]),
+        ),
         lambda X: pd.DataFrame({"body": X}),
         lambda X: [document.split() for document in X],
         lambda X: pl.DataFrame({"body": [document.split() for document in X]}),
@@ -67,8 +76,25 @@ def test_forms_of_documents(Model, form):
     expected = Model().fit(DOCUMENTS, Y, np.arange(300) % 3).predict_proba(NEW)
     model = Model().fit(form(DOCUMENTS), Y, np.arange(300) % 3)
     assert_close(model.predict_proba(form(NEW)), expected)
-    assert_close(model.predict_proba(NEW), expected)
-    assert_close(model.predict_proba([NEW[0].split()]), expected[:1])
+
+
+def test_strings_and_tokens_are_told_apart():
+    model = po.MultinomialNB().fit(pd.Series(DOCUMENTS, name="body"), Y)
+    expected = model.predict_proba(NEW)
+    assert_close(model.predict_proba([[document] for document in NEW]), expected)
+    assert_close(model.predict_proba(pd.DataFrame({"id": 1, "body": NEW})), expected)
+    for call in (model.predict, lambda X: model.partial_fit(X, [0])):
+        with pytest.warns(po.DataWarning, match="one form of document"):
+            call([["w1", "w2"]])
+
+
+def test_repeated_and_short_messages_are_text():
+    table = pd.DataFrame({"body": DOCUMENTS * 3, "y": np.tile(Y, 3)})
+    for rows in (table, pd.DataFrame({"body": ["Ok then"], "y": [0]})):
+        assert po.MultinomialNB().fit(rows, "y").kinds_ == {"body": "text"}
+    with pytest.warns(po.DataWarning, match="'body' is a category.*look like text"):
+        po.NaiveBayes().fit(table, "y")
+    assert po.MultinomialNB().fit(["win", 1000], [0, 1]).vocabulary_ == {0: ["1000", "win"]}
 
 
 def test_each_text_column_is_a_term_of_its_own():

@@ -197,7 +197,9 @@ def _change(method: str, path: Path, data: Any, target: str | None, output: Path
                 model.with_params()
             )  # a model that could not predict must not replace one that can
         model.save(output)
-        display.change(before, model.class_count_.sum())
+        display.change(
+            "Forgot" if method == "forget" else "Learned", before, model.class_count_.sum()
+        )
 
 
 @contextmanager

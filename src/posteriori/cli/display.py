@@ -123,8 +123,7 @@ def top_words(model: Any) -> None:
         _table(["Column", "Class", "Most telling words"], lines)
 
 
-def change(before: float, after: float) -> None:
-    verb = "Learned" if after >= before else "Forgot"
+def change(verb: str, before: float, after: float) -> None:
     print(f"{verb} {_rows(abs(after - before))} rows. The model now has {_rows(after)}.")
 
 

@@ -9,9 +9,9 @@ import polars as pl
 
 from posteriori.arrays import Array, Bools, Ints
 from posteriori.data.kinds import Kind, Reading
-from posteriori.data.table import ArrayTable, Documents, Storage, Table
+from posteriori.data.table import ArrayTable, Storage, Table
 from posteriori.data.tokens import UNSPACED
-from posteriori.data.values import is_boolean, is_date, is_number
+from posteriori.data.values import is_blank, is_boolean, is_date, is_list, is_number
 from posteriori.errors import CellTypeError, DataError, shorten
 from posteriori.kernels import threads
 
@@ -83,8 +83,11 @@ class _Strings:
             both[:_SKETCH],
         )
 
-    def kind(self, identifiers: bool) -> Kind:
-        if self.words >= 3 * self.filled and 2 * self.distinct > self.filled:
+    def kind(self, identifiers: bool, of_counts: bool, is_alone: bool) -> Kind:
+        """The models of counts are made for text, and messages repeat, so they lean toward it."""
+        if self.words >= 3 * self.filled and (of_counts or 2 * self.distinct > self.filled):
+            return "text"
+        if of_counts and is_alone and self.has_spaces:
             return "text"
         is_key = not self.repeats and not self.has_spaces and self.filled >= _IDENTIFIER_ROWS
         return "identifier" if identifiers and is_key else "category"
@@ -115,7 +118,8 @@ class Profile:
             try:
                 distinct = used.distinct(int(columns[i]))
             except CellTypeError:
-                if not Documents.of(used.documents(int(columns[i])), expected=True):
+                cells = used.documents(int(columns[i]))
+                if not all(map(_is_token_list, cells)):
                     raise
                 held[i] = _TOKENS
                 continue
@@ -159,7 +163,7 @@ class Profile:
         kinds = by_held[self.held]
         for i, strings in self.strings.items():
             if self.held[i] & ~_LEVELS == _STRINGS:
-                kinds[i] = strings.kind(identifiers)
+                kinds[i] = strings.kind(identifiers, reading.counts, len(names) == 1)
             elif (
                 self.held[i] & (_NUMBERS | _DATES)
                 and not self.held[i] & _LEVELS
@@ -168,13 +172,17 @@ class Profile:
                 raise DataError(
                     f"Column {names[positions[i]]!r} mixes numbers with strings such as "
                     f"{shorten(strings.example)}. Correct or blank those cells, or give the column "
-                    "the kind 'category'."
+                    "the kind 'category' or 'text'."
                 )
         if identifiers and self.n_rows >= _IDENTIFIER_ROWS:
             kinds[[i for i, run in self.runs.items() if run.is_consecutive(self.n_rows)]] = (
                 "identifier"
             )
         return kinds
+
+
+def _is_token_list(cell: Any) -> bool:
+    return all(isinstance(token, str) for token in cell) if is_list(cell) else is_blank(cell)
 
 
 def _count_words(string: str) -> int:

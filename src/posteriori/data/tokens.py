@@ -12,19 +12,26 @@ import numpy as np
 from posteriori.arrays import Array, Bools, Ints
 from posteriori.data.blocks import Sparse
 from posteriori.data.values import as_level, is_blank, is_list
-from posteriori.errors import DataError, shorten
+from posteriori.errors import DataError, notify, shorten
 from posteriori.kernels import words
 
+STRINGS, LISTS = 1, 2  # the forms of documents, as bits
 LONGEST_DOCUMENT = 2**27  # characters
 LONGEST_SPELLING = 64  # bytes; the key still stands for the whole word
 
-# Thai and Lao, Myanmar, Khmer, Tai, kana, Bopomofo, Han and Yi.
+# Thai and Lao, Myanmar, Khmer, Tai, kana, Bopomofo, Han, Yi, Balinese and Javanese.
 UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u19df\u1a20-\u1aaf\u3005-\u3007\u3040-\u312f"
-    "\u31f0-\u31ff\u3400-\u9fff\ua000-\ua48f\uf900-\ufaff\U00020000-\U0003ffff]"
+    "\u31f0-\u31ff\u3400-\u9fff\ua000-\ua48f"
+    "\u1b00-\u1b7f\ua980-\ua9df\uf900-\ufaff\U00020000-\U0003ffff]"
 )
 # Soft hyphens, joiners, direction marks and variation selectors, which hide inside words.
-_INVISIBLE = re.compile("[\xad\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
+)
+# Normalising a run of marks takes quadratic time. No language has 30 in a row, so a space ends it.
+_MANY_MARKS = re.compile(r"(?:[^\w\s\0-\x7f]|[\uff9e\uff9f]){30}")
 _UNCLASSIFIED = 255
 
 
@@ -44,10 +51,9 @@ _CLASSES[:128] = [_classify(chr(point)) for point in range(128)]
 
 
 def _fold(document: str) -> str:
-    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", document))
-    return unicodedata.normalize("NFC", plain.casefold()).replace(
-        "\N{RIGHT SINGLE QUOTATION MARK}", "'"
-    )
+    plain = unicodedata.normalize("NFKC", _MANY_MARKS.sub(r"\g<0> ", _INVISIBLE.sub("", document)))
+    folded = plain.casefold().replace("i\N{COMBINING DOT ABOVE}", "i")  # from the Turkish capital
+    return unicodedata.normalize("NFC", folded).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,7 @@ class Tokens:
     indptr: Ints
     keys: Array
     filled: Bools  # an empty document is not a blank one
+    form: int  # STRINGS or LISTS; 0 if there are no words
     _text: Array
     _spans: Ints
     _runs: Ints
@@ -156,7 +163,23 @@ class Tokeniser:
         joined = joined[: ends[-1]]
         if self.buckets:
             joined %= np.uint64(self.buckets)
-        return Tokens(ends, joined, filled, text, spans, runs)
+        return Tokens(
+            ends,
+            joined,
+            filled,
+            (LISTS if are_lists else STRINGS) * bool(len(joined)),
+            text,
+            spans,
+            runs,
+        )
+
+
+def compare_forms(learned: int, given: int) -> None:
+    if learned and given & ~learned:
+        notify(
+            "The model learned from one form of document and is given another. Strings are folded "
+            "and cut by its tokeniser, and lists of tokens are not, so their words may not match."
+        )
 
 
 def _as_text(document: Any) -> str:

@@ -124,7 +124,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         if differences:
             raise ValueError(
                 f"The models' options differ: {'; '.join(differences)}. Make them agree with "
-                "with_params first."
+                "with_params or, where that refuses, a new fit."
             )
         merged = self._with_options(ours)
         summary = other._fitted.summary

@@ -82,7 +82,9 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         for i, position in enumerate(schema.texts):
             layer = layers[i] if kept[2 + i].all() else layers[i].take(np.flatnonzero(kept[2 + i]))
             counted = self._count_terms(layer.counts, filled[i], np.ones(len(layer), bool))
-            terms[f"text {i}"] = TextTerms(i, self._tokeniser, Index.build(layer.keys)[0], counted)
+            terms[f"text {i}"] = TextTerms(
+                i, self._tokeniser, vocabularies[i].forms, Index.build(layer.keys)[0], counted
+            )
             words[schema.columns[position]] = layer
         return NaiveWithWords(len(schema.classes), terms, words)
 
@@ -118,12 +120,14 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
 
     @property
     def vocabulary_(self) -> dict[Column, list[str]]:
-        """The words of each text column that the model uses, sorted. None if they are hashed."""
+        """The words of each text column that the model uses, sorted. Hashed ones have no names."""
         words = self._fitted.model.words
         return {column: sorted(filter(None, words[column].spellings.tolist())) for column in words}
 
     def top_words(self, n: int = 10) -> dict[Column, dict[Any, list[str]]]:
         """For each text column and class, the `n` words that speak most for that class."""
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise ValueError(f"n must be a whole number of 0 or more, not {n!r}.")
         labels = self._schema.classes.tolist()
         return {
             column: {

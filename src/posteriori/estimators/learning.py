@@ -1,7 +1,8 @@
 """From any source of rows to a summary, in one pass where the first rows reveal the kinds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Generic
 
 import numpy as np
@@ -188,11 +189,23 @@ class Learner:
         known = self.known or lesson.base
         _report_spellings("The labels", known.classes.tolist(), schema.classes.tolist())
         for column, levels in schema.level_codes.items():
+            if not self.known and column not in self.kinds and _are_sentences(levels):
+                notify(
+                    f"Column {column!r} is a category, as its values repeat, but they look like "
+                    "text. If they are, give it the kind 'text'."
+                )
             _report_spellings(
                 f"In column {column!r}, the values",
                 list(known.level_codes.get(column, ())) if self.known else [],
                 list(levels),
             )
+
+
+def _are_sentences(levels: Collection[Any]) -> bool:
+    first = [str(level) for level in islice(levels, 200)]
+    return len(first) > 20 and sum(len(level.split(maxsplit=50)) for level in first) > 5 * len(
+        first
+    )
 
 
 def _report_spellings(subject: str, old: Sequence[Any], new: Sequence[Any]) -> None:
@@ -211,7 +224,7 @@ def _first_schema(
             raise DataError(
                 f"X is a list of documents, which {model} cannot use. Use MultinomialNB."
             )
-        return Schema(None, ("text",), (), np.empty(0))
+        return Schema(None if table.title is None else (table.title,), ("text",), (), np.empty(0))
     if not table.width:
         raise DataError(
             f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required by "

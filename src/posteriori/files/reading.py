@@ -91,8 +91,8 @@ class Reading:
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 
     def _cells(self, file: File, types: delimited.Types) -> Iterator[Cells]:
-        if file.is_folder:
-            return folders.read(file, self._options, self._wants)
+        if file.is_folder or folders.is_document(file, self._wants):
+            return folders.read(file, self._options, self._wants, self._note)
         start = file.start()
         if start.startswith(b"PAR1"):
             return typed.read_parquet(file)

@@ -11,7 +11,7 @@ from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse, presence
 from posteriori.data.schema import Column, Move, Schema, moved
-from posteriori.data.tokens import Index, Spellings, Tokeniser
+from posteriori.data.tokens import Index, Spellings, Tokeniser, compare_forms
 from posteriori.errors import DataError
 from posteriori.kernels import sums
 from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, SLACK, never_learned
@@ -57,6 +57,7 @@ class Vocabulary:
     total: Floats  # by class: the sum of all counts
     most: Floats  # by class: no word is in more documents than this; 0 if that is not counted
     noise: float  # a bound on the error that removals of fractions have left
+    forms: int = 0  # those of the documents that it has been given
 
     @classmethod
     def gather(
@@ -82,6 +83,7 @@ class Vocabulary:
             counts.sum(axis=1),
             counts.max(axis=1, initial=0) * tokeniser.presence,
             0.0,
+            tokens.form,
         )
 
     @classmethod
@@ -113,6 +115,7 @@ class Vocabulary:
         return (*layers, layer)
 
     def plus(self, other: "Vocabulary", column: Column) -> "Vocabulary":
+        compare_forms(self.forms, other.forms)
         added = other.flat()
         counts = self._counts(added.keys) + added.counts
         layers = self._stacked(replace(added, counts=counts))
@@ -124,6 +127,7 @@ class Vocabulary:
             self.total + other.total,
             most,
             self.noise + other.noise,
+            self.forms | other.forms,
         )
 
     def minus(self, other: "Vocabulary", column: Column, labels: list[Any]) -> "Vocabulary":
@@ -144,7 +148,9 @@ class Vocabulary:
                 f"the class {labels[k]!r} has not held {what} that often in column {column!r}"
             )
         layers = self._stacked(replace(removed, counts=np.ascontiguousarray(rest[:, :-2])))
-        result = Vocabulary(layers, rest[:, -2].copy(), rest[:, -1].copy(), self.most, noise)
+        result = Vocabulary(
+            layers, rest[:, -2].copy(), rest[:, -1].copy(), self.most, noise, self.forms
+        )
         if (result.most > result.documents).any():  # the bound may be stale
             result = replace(result, most=result.flat().counts.max(axis=1, initial=0))
         return result
@@ -159,6 +165,7 @@ class Vocabulary:
             moved(self.total, classes),
             moved(self.most, classes),
             self.noise,
+            self.forms,
         )
 
     def scaled(self, factor: float) -> "Vocabulary":
@@ -169,6 +176,7 @@ class Vocabulary:
             self.total * factor,
             self.most * factor,
             self.noise * factor,
+            self.forms,
         )
 
     def fits(self, n_classes: int) -> bool:
