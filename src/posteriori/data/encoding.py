@@ -11,9 +11,12 @@ from posteriori.arrays import Ints
 from posteriori.data.batch import LARGEST, Batch, infinite
 from posteriori.data.blocks import Block
 from posteriori.data.categories import Categories
+from posteriori.data.documents import Documents
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading, user_kind
 from posteriori.data.schema import Schema, refuse_lookalikes
-from posteriori.data.table import ArrayTable, Documents, FrameTable, Reader, Table, as_table
+from posteriori.data.table import ArrayTable, Reader, Table
 from posteriori.data.values import Level, as_level, tidy
 from posteriori.errors import DataError, listing, notify
 

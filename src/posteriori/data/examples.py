@@ -9,10 +9,12 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.categories import Categories
 from posteriori.data.encoding import Encoded, code_reader, found_levels
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading
 from posteriori.data.labels import Labels, read_labels, read_weights
 from posteriori.data.schema import Schema
-from posteriori.data.table import FrameTable, Table, as_table
+from posteriori.data.table import Table
 from posteriori.data.values import in_order
 from posteriori.errors import DataError, counted, listing
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.categories import Categories
-from posteriori.data.table import ArrayTable, FrameTable, Table, as_array
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import as_array
+from posteriori.data.table import ArrayTable, Table
 from posteriori.data.values import is_boolean
 from posteriori.errors import DataError, listing, shorten
 

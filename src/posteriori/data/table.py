@@ -1,26 +1,19 @@
 """One view of arrays, sparse matrices and data frames, which converts them a chunk at a time."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, TypeAlias
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import polars as pl
-from narwhals.exceptions import DuplicateError
-from scipy import sparse
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.blocks import Sparse
-from posteriori.data.values import DAY, EPOCH, Distinct, as_number, is_blank, is_list
-from posteriori.errors import CellTypeError, DataError, listing, shorten
+from posteriori.data.values import Distinct, as_number
+from posteriori.errors import CellTypeError, DataError, shorten
 from posteriori.kernels import cells
 
 Reader: TypeAlias = Callable[[slice], Array]
-
-_MICROSECONDS_IN_A_DAY = 86_400e6
 
 
 class Storage(IntEnum):
@@ -201,199 +194,3 @@ class ArrayTable(Table):
         values = self._array[:, [column]]
         values = (values.toarray() if self.is_sparse else values)[:, 0]
         return values if self._rows is None else values[self._rows]
-
-
-class Documents(ArrayTable):
-    """A list or a series of documents, as one text column."""
-
-    def __init__(self, array: Array, title: str | None) -> None:
-        super().__init__(array)
-        self.title = title  # the name of a series
-
-    def take(self, rows: Ints) -> Table:
-        return Documents(self._array[rows], self.title)
-
-    @classmethod
-    def of(cls, X: Any, expected: bool = False) -> "Documents | None":
-        """None unless the items are strings or lists of strings.
-
-        Lists of equal length are the rows of a table, and blanks alone say nothing, unless
-        documents are `expected`. Even then, a sentence in such a list is a cell and no token.
-        """
-        title = getattr(X, "name", None) if getattr(X, "ndim", 1) == 1 else None
-        series = nw.from_native(X, series_only=True, pass_through=True)
-        if isinstance(series, nw.Series):
-            X, expected = series.to_list(), expected or series.dtype == nw.String
-        elif hasattr(X, "to_pylist") and not hasattr(X, "schema"):  # an Arrow array
-            X = X.to_pylist()
-        elif getattr(X, "ndim", 0) == 1 and not hasattr(X, "dask") and hasattr(X, "tolist"):
-            X = X.tolist()
-        if not isinstance(X, list | tuple) or not _are_documents(X, expected):
-            return None
-        is_named = isinstance(title, str) and title and isinstance(series, nw.Series)
-        return cls(np.fromiter(X, object, len(X))[:, None], title if is_named else None)
-
-
-def _are_documents(items: Sequence[Any], expected: bool) -> bool:
-    types = set(map(type, items))
-    if not any(issubclass(kind, list | tuple | np.ndarray) for kind in types):
-        has_strings = any(issubclass(kind, str | bytes) for kind in types)
-        return has_strings or (expected and all(map(is_blank, items)))
-    are_even = all(map(is_list, items)) and len(set(map(len, items))) == 1
-    if are_even and not expected:
-        return False
-    tokens = (token for item in items if is_list(item) for token in item)
-    return all(
-        isinstance(token, str) and not (are_even and token.count(" ") > 1) for token in tokens
-    )
-
-
-class FrameTable(Table):
-    """A pandas, polars or pyarrow table. The numbers 0, 1, 2 that pandas gives are no names."""
-
-    def __init__(self, frame: nw.DataFrame[Any]) -> None:
-        if frame.implementation.is_pyarrow():  # which lacks kernels for some of its own types
-            frame = nw.from_native(pl.DataFrame(frame.to_native()))
-        labels: list[Any] = frame.columns
-        self.labels = tuple(map(str, labels))
-        self.is_numbered = all(isinstance(label, int) for label in labels)
-        self.names = None if labels == [*range(len(labels))] else self.labels
-        if len(set(self.labels)) < len(labels):
-            raise _repeated(self.labels)
-        self.frame = frame
-        self.n_rows, self.width = frame.shape
-        self._dtypes = frame.schema.dtypes()
-        self._storage = np.array([_storage(dtype) for dtype in self._dtypes], np.int8)
-        self._distinct = {}
-
-    @property
-    def storage(self) -> Ints:
-        return self._storage
-
-    def native(self, columns: Ints) -> Reader:
-        if not len(columns):
-            return lambda rows: np.empty((rows.stop - rows.start, 0))
-        positions: list[int] = columns.tolist()
-        part = self.frame if positions == [*range(self.width)] else self.frame[:, positions]
-        converted = [
-            _as_numbers(part[:, i])
-            for i, column in enumerate(positions)
-            if not isinstance(self._dtypes[column], _PLAIN_NUMBERS)
-        ]
-        if converted:
-            part = part.with_columns(converted)
-        if part.implementation.is_pandas_like():
-            return _pandas_reader(part.to_native())
-        return lambda rows: part[rows].to_numpy()
-
-    def take(self, rows: Ints) -> Table:
-        return FrameTable(self.frame[rows])
-
-    def documents(self, column: int) -> list[Any]:
-        return self.frame[:, column].to_list()
-
-    def without(self, names: Sequence[str]) -> "FrameTable":
-        kept = [i for i, label in enumerate(self.labels) if label not in names]
-        table = FrameTable(self.frame[:, kept])
-        table.n_rows = self.n_rows  # which a frame without columns forgets
-        return table
-
-    def _factorise(self, column: int) -> Distinct:
-        series = self.frame[:, column]
-        dtype = self._dtypes[column]
-        if dtype.is_nested():
-            raise TypeError
-        if isinstance(dtype, nw.Date | nw.Datetime | nw.Duration):
-            series = _as_numbers(series)
-        if series.implementation.is_pandas_like():  # eight times as fast as the general way
-            codes, values = series.to_native().factorize()
-            return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
-        if dtype not in (nw.String, nw.Categorical, nw.Enum) or series.null_count() == len(series):
-            return Distinct.of(np.array(series.to_list(), object))
-        values = series.drop_nulls().unique().to_list()
-        codes = series.replace_strict(
-            values, list(range(len(values))), default=-1, return_dtype=nw.Int32
-        )
-        return Distinct(values, codes.to_numpy())
-
-
-_PLAIN_NUMBERS = (nw.dtypes.FloatType, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt8, nw.UInt16)
-
-
-def _storage(dtype: Any) -> Storage:
-    if dtype.is_numeric() or isinstance(dtype, nw.Duration):
-        return Storage.NUMBER
-    if isinstance(dtype, nw.Date | nw.Datetime):
-        return Storage.DATE
-    if isinstance(dtype, nw.Boolean):
-        return Storage.BOOLEAN
-    return Storage.CATEGORICAL if isinstance(dtype, nw.Categorical | nw.Enum) else Storage.OTHER
-
-
-def _as_numbers(series: nw.Series[Any]) -> nw.Series[Any]:
-    """Booleans and decimals as floats; dates as days since 1970, and durations as days."""
-    if isinstance(series.dtype, nw.Duration):
-        return series.dt.total_microseconds().cast(nw.Float64) / _MICROSECONDS_IN_A_DAY
-    if isinstance(series.dtype, nw.Date | nw.Datetime):
-        return series.dt.timestamp("us").cast(nw.Float64) / _MICROSECONDS_IN_A_DAY
-    return series.cast(nw.Float64)
-
-
-def _pandas_reader(frame: Any) -> Reader:
-    """Nullable columns would come out as objects unless pandas is told what a blank becomes."""
-    if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes)):
-        return lambda rows: frame.iloc[rows].to_numpy()
-    return lambda rows: frame.iloc[rows].to_numpy(np.float64, na_value=np.nan)
-
-
-def _repeated(names: Sequence[Any]) -> DataError:
-    twice = [name for name, count in Counter(names).items() if count > 1]
-    return DataError(f"More than one column is named {listing(twice)}. Give each its own name.")
-
-
-def as_array(values: Any) -> Array:
-    """Like `np.asarray`, but numbers beside strings stay numbers, and masked cells are blank."""
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise DataError("The rows differ in length. Fill short rows with None.") from error
-    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
-        return np.asarray(values, object)
-    if isinstance(values, np.ma.MaskedArray):
-        blank: Any = np.nan if array.dtype.kind in "iuf" else None
-        return np.where(np.ma.getmaskarray(values), blank, array)
-    return array
-
-
-def as_table(X: Any) -> Table:
-    """Wraps whatever the user gave, without copying it."""
-    if type(X) is not np.ndarray or X.ndim == 1:
-        if isinstance(X, Table):
-            return X
-        if documents := Documents.of(X):
-            return documents
-        try:
-            frame = nw.from_native(X, pass_through=True)
-        except DuplicateError:
-            raise _repeated(getattr(X, "column_names", None) or list(X.columns)) from None
-        if isinstance(frame, nw.DataFrame):
-            return FrameTable(frame)
-        if isinstance(frame, nw.LazyFrame):
-            raise DataError("X is a lazy frame. Collect it first.")
-        X = X if sparse.issparse(X) else as_array(X)
-    if (
-        isinstance(X, np.ndarray)
-        and X.ndim < 2
-        and (X.dtype.names or (X.size and isinstance(X.flat[0], dict)))
-    ):
-        raise DataError("X holds dicts or records. Make a pandas or polars DataFrame of it.")
-    if X.ndim != 2:
-        raise DataError(
-            f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your "
-            "data: X.reshape(-1, 1) makes one column, and X.reshape(1, -1) one row."
-        )
-    if X.dtype.kind == "c":
-        raise DataError("Complex data not supported. Give the two parts a column each.")
-    if X.dtype.kind in "Mm":
-        X = (X - EPOCH if X.dtype.kind == "M" else X) / DAY
-    return ArrayTable(X if isinstance(X, np.ndarray) else X.tocsr())

@@ -14,11 +14,11 @@ from sklearn.exceptions import NotFittedError
 
 from posteriori.arrays import Array, Floats
 from posteriori.data.batch import LabelledBatch
+from posteriori.data.documents import Documents
 from posteriori.data.examples import Labelled, nothing_labelled
 from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
 from posteriori.data.labels import read_labels, unite_classes
 from posteriori.data.schema import Column, Schema
-from posteriori.data.table import Documents
 from posteriori.data.values import Level
 from posteriori.errors import shorten
 from posteriori.estimators import options
@@ -245,8 +245,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         return Answer(FLOAT, prefix, self._schema.classes.tolist())
 
     def _task(self, source: Source, write: Write, answer: Answer) -> Callable[[Any], Array]:
-        n_jobs = self.n_jobs or (1 if source.has_workers else None)
-        return partial(self._fitted.predictor.answer, write, answer, n_jobs)
+        return partial(self._fitted.predictor.answer, write, answer, source.threads(self.n_jobs))
 
     def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
         source = self._source(X, self._schema).expecting(

@@ -1,20 +1,21 @@
 """From any source of rows to a summary, in one pass where the first rows reveal the kinds."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import partial
 from typing import Any, Generic
 
 import numpy as np
 
 from posteriori.arrays import Ints
+from posteriori.data import notices
+from posteriori.data.documents import Documents
 from posteriori.data.encoding import locate
 from posteriori.data.examples import Labelled
-from posteriori.data.kinds import WHY_LEFT_OUT, Kind, Reading, positions
+from posteriori.data.kinds import Kind, Reading, positions
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
-from posteriori.data.table import Documents, Table
-from posteriori.data.values import confusable
+from posteriori.data.table import Table
 from posteriori.errors import DataError, counted, listing, notify
 from posteriori.files.wants import Wants
 from posteriori.sources.source import Source, Total
@@ -124,42 +125,36 @@ class Learner:
         return replace(summary, schema=replace(summary.schema, target=target))
 
     def _pass(self, source: Source, y: Any, weights: Any, quiet: bool) -> _Lesson:
-        is_whole, n_jobs = source.is_whole, self.n_jobs or (1 if source.has_workers else None)
+        learner = replace(self, n_jobs=source.threads(self.n_jobs))
+        teach = partial(learner._teach, y if isinstance(y, str) else None, source.is_whole)
+        return fold_labelled(
+            source, y, weights, lambda: partial(teach, []), learner.n_jobs, quiet=quiet
+        )
 
-        def start() -> Callable[[Labelled], _Lesson]:
-            guess: tuple[Kind, ...] = ()
+    def _teach(
+        self, target: str | None, is_whole: bool, guess: list[Kind], rows: Labelled
+    ) -> _Lesson:
+        """`guess` holds the kinds that the tables before this one suggested, and is filled in."""
+        table = rows.table
+        base = self.known or _first_schema(table, self.kinds, self.model, self.reading)
+        places = locate(table, base, self.model)
+        places = np.arange(table.width) if places is None else places
+        undecided = positions(base.kinds, "blank")
+        undecided = undecided[places[undecided] >= 0]
+        profile = Profile.of(table, rows.everything, places[undecided], is_whole)
+        kinds = self._decide(base, undecided, profile)
+        guess[:] = [
+            new if old == "blank" else old for old, new in zip(guess, kinds, strict=False)
+        ] or kinds
 
-            def teach(rows: Labelled) -> _Lesson:
-                nonlocal guess
-                base = self.known or _first_schema(rows.table, self.kinds, self.model, self.reading)
-                places = locate(rows.table, base, self.model)
-                places = np.arange(rows.table.width) if places is None else places
-                undecided = positions(base.kinds, "blank")
-                undecided = undecided[places[undecided] >= 0]
-                profile = Profile.of(rows.table, rows.everything, places[undecided], is_whole)
-                kinds = self._decide(base, undecided, profile)
-                guess = (
-                    tuple(
-                        new if old == "blank" else old
-                        for old, new in zip(guess, kinds, strict=True)
-                    )
-                    if guess
-                    else kinds
-                )
-                schema = Schema(
-                    base.names, guess, (), np.empty(0), target=y if isinstance(y, str) else None
-                )
-                examples = rows.encode(schema, places, self.reading, n_jobs)
-                size = self.size(examples.rows.schema, rows.table.n_rows)
-                summary = Summary.gather(examples, self.gather, size, n_jobs)
-                extra = (
-                    set(rows.table.names or ()) - {*base.names, base.target} if base.names else ()
-                )
-                return _Lesson(base, undecided, profile, summary, frozenset(filter(None, extra)))
-
-            return teach
-
-        return fold_labelled(source, y, weights, start, n_jobs, quiet=quiet)
+        schema = Schema(base.names, tuple(guess), (), np.empty(0), target=target)
+        examples = rows.encode(schema, places, self.reading, self.n_jobs)
+        size = self.size(examples.rows.schema, table.n_rows)
+        summary = Summary.gather(examples, self.gather, size, self.n_jobs)
+        extra = (
+            frozenset(table.names or ()) - {*base.names, base.target} if base.names else frozenset()
+        )
+        return _Lesson(base, undecided, profile, summary, extra)
 
     def _decide(self, base: Schema, undecided: Ints, profile: Profile) -> tuple[Kind, ...]:
         if not len(undecided):
@@ -177,43 +172,13 @@ class Learner:
             notify(
                 f"Left out the column {listing(sorted(lesson.extra))}, which the first fit lacked."
             )
-        for position in positions(
-            schema.kinds, "identifier", "identifier" if self.reading.text else "text"
-        ):
-            if not self.known or position in lesson.undecided:
-                why = WHY_LEFT_OUT[schema.kinds[position]]
-                notify(
-                    f"Left out the column {schema.columns[position]!r}: {why}. To use it, give it "
-                    "another kind."
-                )
-        known = self.known or lesson.base
-        _report_spellings("The labels", known.classes.tolist(), schema.classes.tolist())
-        for column, levels in schema.level_codes.items():
-            if not self.known and column not in self.kinds and _are_sentences(levels):
-                notify(
-                    f"Column {column!r} is a category, as its values repeat, but they look like "
-                    "text. If they are, give it the kind 'text'."
-                )
-            _report_spellings(
-                f"In column {column!r}, the values",
-                list(known.level_codes.get(column, ())) if self.known else [],
-                list(levels),
-            )
-
-
-def _are_sentences(levels: Collection[Any]) -> bool:
-    first = [str(level) for level in islice(levels, 200)]
-    return len(first) > 20 and sum(len(level.split(maxsplit=50)) for level in first) > 5 * len(
-        first
-    )
-
-
-def _report_spellings(subject: str, old: Sequence[Any], new: Sequence[Any]) -> None:
-    if twins := confusable(old, new):
-        notify(
-            f"{subject} {listing(twins)} differ only in case, spaces or the like, and are kept "
-            "apart. If they mean the same, spell them alike."
-        )
+        for position in positions(schema.kinds, "identifier", "text"):
+            is_new = not self.known or position in lesson.undecided
+            if is_new and not (schema.kinds[position] == "text" and self.reading.text):
+                notices.report_left_out(schema, position)
+        notices.report_spellings(schema, self.known)
+        if not self.known and self.reading.text:
+            notices.report_sentences(schema, self.kinds)
 
 
 def _first_schema(

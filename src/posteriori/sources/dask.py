@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from posteriori.arrays import Array
-from posteriori.data.table import as_array
+from posteriori.data.inputs import as_array
 from posteriori.errors import DataError
 from posteriori.sources.source import Answer, Source, Total, is_per_row
 

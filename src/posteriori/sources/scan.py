@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.arrays import Array
-from posteriori.data.table import as_array
+from posteriori.data.inputs import as_array
 from posteriori.errors import DataError
 from posteriori.files import folders
 from posteriori.files.columns import Reread

@@ -58,6 +58,10 @@ class Source(ABC):
         """The kinds that the source itself is sure of."""
         return {}
 
+    def threads(self, n_jobs: int | None) -> int | None:
+        """How many a task may use."""
+        return n_jobs or (1 if self.has_workers else None)
+
     def expecting(self, wants: Callable[[], Wants]) -> "Source":
         """The source as a model wants it read, which matters where cells have no types."""
         return self

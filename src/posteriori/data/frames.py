@@ -1,0 +1,119 @@
+"""Data frames as tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from posteriori.arrays import Ints
+from posteriori.data.table import Reader, Storage, Table
+from posteriori.data.values import Distinct
+from posteriori.errors import DataError, listing
+
+_MICROSECONDS_IN_A_DAY = 86_400e6
+
+
+class FrameTable(Table):
+    """A pandas, polars or pyarrow table. The numbers 0, 1, 2 that pandas gives are no names."""
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        if frame.implementation.is_pyarrow():  # which lacks kernels for some of its own types
+            frame = nw.from_native(pl.DataFrame(frame.to_native()))
+        labels: list[Any] = frame.columns
+        self.labels = tuple(map(str, labels))
+        self.is_numbered = all(isinstance(label, int) for label in labels)
+        self.names = None if labels == [*range(len(labels))] else self.labels
+        if len(set(self.labels)) < len(labels):
+            raise repeated(self.labels)
+        self.frame = frame
+        self.n_rows, self.width = frame.shape
+        self._dtypes = frame.schema.dtypes()
+        self._storage = np.array([_storage(dtype) for dtype in self._dtypes], np.int8)
+        self._distinct = {}
+
+    @property
+    def storage(self) -> Ints:
+        return self._storage
+
+    def native(self, columns: Ints) -> Reader:
+        if not len(columns):
+            return lambda rows: np.empty((rows.stop - rows.start, 0))
+        positions: list[int] = columns.tolist()
+        part = self.frame if positions == [*range(self.width)] else self.frame[:, positions]
+        converted = [
+            _as_numbers(part[:, i])
+            for i, column in enumerate(positions)
+            if not isinstance(self._dtypes[column], _PLAIN_NUMBERS)
+        ]
+        if converted:
+            part = part.with_columns(converted)
+        if part.implementation.is_pandas_like():
+            return _pandas_reader(part.to_native())
+        return lambda rows: part[rows].to_numpy()
+
+    def take(self, rows: Ints) -> Table:
+        return FrameTable(self.frame[rows])
+
+    def documents(self, column: int) -> list[Any]:
+        return self.frame[:, column].to_list()
+
+    def without(self, names: Sequence[str]) -> "FrameTable":
+        kept = [i for i, label in enumerate(self.labels) if label not in names]
+        table = FrameTable(self.frame[:, kept])
+        table.n_rows = self.n_rows  # which a frame without columns forgets
+        return table
+
+    def _factorise(self, column: int) -> Distinct:
+        series = self.frame[:, column]
+        dtype = self._dtypes[column]
+        if dtype.is_nested():
+            raise TypeError
+        if isinstance(dtype, nw.Date | nw.Datetime | nw.Duration):
+            series = _as_numbers(series)
+        if series.implementation.is_pandas_like():  # eight times as fast as the general way
+            codes, values = series.to_native().factorize()
+            return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
+        if dtype not in (nw.String, nw.Categorical, nw.Enum) or series.null_count() == len(series):
+            return Distinct.of(np.array(series.to_list(), object))
+        values = series.drop_nulls().unique().to_list()
+        codes = series.replace_strict(
+            values, list(range(len(values))), default=-1, return_dtype=nw.Int32
+        )
+        return Distinct(values, codes.to_numpy())
+
+
+_PLAIN_NUMBERS = (nw.dtypes.FloatType, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt8, nw.UInt16)
+
+
+def _storage(dtype: Any) -> Storage:
+    if dtype.is_numeric() or isinstance(dtype, nw.Duration):
+        return Storage.NUMBER
+    if isinstance(dtype, nw.Date | nw.Datetime):
+        return Storage.DATE
+    if isinstance(dtype, nw.Boolean):
+        return Storage.BOOLEAN
+    return Storage.CATEGORICAL if isinstance(dtype, nw.Categorical | nw.Enum) else Storage.OTHER
+
+
+def _as_numbers(series: nw.Series[Any]) -> nw.Series[Any]:
+    """Booleans and decimals as floats; dates as days since 1970, and durations as days."""
+    if isinstance(series.dtype, nw.Duration):
+        return series.dt.total_microseconds().cast(nw.Float64) / _MICROSECONDS_IN_A_DAY
+    if isinstance(series.dtype, nw.Date | nw.Datetime):
+        return series.dt.timestamp("us").cast(nw.Float64) / _MICROSECONDS_IN_A_DAY
+    return series.cast(nw.Float64)
+
+
+def _pandas_reader(frame: Any) -> Reader:
+    """Nullable columns would come out as objects unless pandas is told what a blank becomes."""
+    if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes)):
+        return lambda rows: frame.iloc[rows].to_numpy()
+    return lambda rows: frame.iloc[rows].to_numpy(np.float64, na_value=np.nan)
+
+
+def repeated(names: Sequence[Any]) -> DataError:
+    twice = [name for name, count in Counter(names).items() if count > 1]
+    return DataError(f"More than one column is named {listing(twice)}. Give each its own name.")

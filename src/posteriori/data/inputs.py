@@ -1,0 +1,63 @@
+"""Tells what sort of table the user gave."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+from scipy import sparse
+
+from posteriori.arrays import Array
+from posteriori.data.documents import Documents
+from posteriori.data.frames import FrameTable, repeated
+from posteriori.data.table import ArrayTable, Table
+from posteriori.data.values import DAY, EPOCH
+from posteriori.errors import DataError
+
+
+def as_array(values: Any) -> Array:
+    """Like `np.asarray`, but numbers beside strings stay numbers, and masked cells are blank."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise DataError("The rows differ in length. Fill short rows with None.") from error
+    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+        return np.asarray(values, object)
+    if isinstance(values, np.ma.MaskedArray):
+        blank: Any = np.nan if array.dtype.kind in "iuf" else None
+        return np.where(np.ma.getmaskarray(values), blank, array)
+    return array
+
+
+def as_table(X: Any) -> Table:
+    """Wraps whatever the user gave, without copying it."""
+    if type(X) is not np.ndarray or X.ndim == 1:
+        if isinstance(X, Table):
+            return X
+        if documents := Documents.of(X):
+            return documents
+        try:
+            frame = nw.from_native(X, pass_through=True)
+        except DuplicateError:
+            raise repeated(getattr(X, "column_names", None) or list(X.columns)) from None
+        if isinstance(frame, nw.DataFrame):
+            return FrameTable(frame)
+        if isinstance(frame, nw.LazyFrame):
+            raise DataError("X is a lazy frame. Collect it first.")
+        X = X if sparse.issparse(X) else as_array(X)
+    if (
+        isinstance(X, np.ndarray)
+        and X.ndim < 2
+        and (X.dtype.names or (X.size and isinstance(X.flat[0], dict)))
+    ):
+        raise DataError("X holds dicts or records. Make a pandas or polars DataFrame of it.")
+    if X.ndim != 2:
+        raise DataError(
+            f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your "
+            "data: X.reshape(-1, 1) makes one column, and X.reshape(1, -1) one row."
+        )
+    if X.dtype.kind == "c":
+        raise DataError("Complex data not supported. Give the two parts a column each.")
+    if X.dtype.kind in "Mm":
+        X = (X - EPOCH if X.dtype.kind == "M" else X) / DAY
+    return ArrayTable(X if isinstance(X, np.ndarray) else X.tocsr())

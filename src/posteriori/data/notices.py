@@ -1,0 +1,41 @@
+"""What a user should hear about the columns and labels of rows that were just learned."""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from posteriori.data.kinds import WHY_LEFT_OUT
+from posteriori.data.schema import Column, Schema
+from posteriori.data.values import Level, confusable
+from posteriori.errors import listing, notify
+
+
+def report_left_out(schema: Schema, position: int) -> None:
+    column, why = schema.columns[position], WHY_LEFT_OUT[schema.kinds[position]]
+    notify(f"Left out the column {column!r}: {why}. To use it, give it another kind.")
+
+
+def report_spellings(schema: Schema, known: Schema | None) -> None:
+    """New labels and levels that are nearly others."""
+
+    def report(subject: str, old: Sequence[Level], new: Sequence[Level]) -> None:
+        if twins := confusable(old, new):
+            notify(
+                f"{subject} {listing(twins)} differ only in case, spaces or the like, and are kept "
+                "apart. If they mean the same, spell them alike."
+            )
+
+    report("The labels", known.classes.tolist() if known else [], schema.classes.tolist())
+    for column, levels in schema.level_codes.items():
+        old = known.level_codes.get(column, ()) if known else ()
+        report(f"In column {column!r}, the values", list(old), list(levels))
+
+
+def report_sentences(schema: Schema, given: Collection[Column]) -> None:
+    """Columns that were inferred to be categories, though their many levels are long."""
+    for column, levels in schema.level_codes.items():
+        lengths = [len(str(level).split(maxsplit=50)) for level in islice(levels, 200)]
+        if column not in given and len(lengths) > 20 and sum(lengths) > 5 * len(lengths):
+            notify(
+                f"Column {column!r} is a category, as its values repeat, but they look like text. "
+                "If they are, give it the kind 'text'."
+            )
