@@ -22,12 +22,12 @@ class Job:
 
 
 def best_time(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The best of several runs after a warm-up, and the answer. Quick calls are run in a loop."""
+    """The best of two seconds of runs after a warm-up, and the answer. Quick calls are looped."""
     answer = call()
     once = timeit.timeit(call, number=1)
     time.sleep(0.2)  # the other side's BLAS threads spin for a while after their last product
     loops = max(1, int(0.02 / once))
-    runs = timeit.repeat(call, number=loops, repeat=2 if once > 1 else 7)
+    runs = timeit.repeat(call, number=loops, repeat=max(2, min(40, int(2 / (once * loops)))))
     return min(runs) / loops, answer
 
 

@@ -31,7 +31,7 @@ _INVISIBLE = re.compile(
     "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
 )
 # Normalising a run of marks takes quadratic time. No language has 30 in a row, so a space ends it.
-_MANY_MARKS = re.compile(r"(?:[^\w\s\0-\x7f]|[\uff9e\uff9f]){30}")
+_MANY_MARKS = re.compile(r"[^\0-\x7f\w\s]{30}")
 _UNCLASSIFIED = 255
 
 
@@ -51,6 +51,7 @@ _CLASSES[:128] = [_classify(chr(point)) for point in range(128)]
 
 
 def _fold(document: str) -> str:
+    document = document.replace("\uff9e", "\u3099").replace("\uff9f", "\u309a")  # marks in disguise
     plain = unicodedata.normalize("NFKC", _MANY_MARKS.sub(r"\g<0> ", _INVISIBLE.sub("", document)))
     folded = plain.casefold().replace("i\N{COMBINING DOT ABOVE}", "i")  # from the Turkish capital
     return unicodedata.normalize("NFC", folded).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
