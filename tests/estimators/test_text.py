@@ -176,6 +176,12 @@ def test_what_was_never_learned_is_refused(Model, documents, labels):
         model.forget(documents, labels)
 
 
+def test_a_huge_fraction_does_not_take_small_counts_with_it():
+    model = po.MultinomialNB().fit(["a", "a", "b"], [0, 0, 0], [1e13 + 0.5, 2.5, 1e6])
+    with pytest.raises(po.DataError, match="too few correct digits"):
+        model.forget(["a"], [0], [1e13 + 0.5])
+
+
 def test_hashing_bounds_the_model_and_keeps_no_word(tmp_path):
     exact, hashed = (po.MultinomialNB(buckets=n).fit(DOCUMENTS, Y) for n in (None, 2**32))
     assert_same(hashed, exact, NEW)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Block, Sparse, blanks, without_blanks
 from posteriori.data.schema import Move, Schema, moved
@@ -21,6 +21,16 @@ from posteriori.stats.statistic import (
 )
 
 _PART_OF_A_ROW = 0.01  # noise above this could hide a count that matters
+
+
+def subtract(before: Floats, taken: Floats, noise: Floats) -> tuple[Floats, Floats, Bools]:
+    """What remains of some counts, each place's new noise, and where too few digits are left."""
+    inexact = (before % 1 != 0) | (taken % 1 != 0) | (before > 2**53)
+    noise = np.maximum(noise, SLACK * np.max(before * inexact, axis=0, initial=0))
+    rest, touched = before - taken, taken > 0
+    lost = inexact & touched & (noise > _PART_OF_A_ROW) & (ROUNDING * before > ACCURACY * abs(rest))
+    rest[touched & (abs(rest) <= noise)] = 0
+    return rest, noise, lost
 
 
 @dataclass(frozen=True)
@@ -41,15 +51,8 @@ class Counts:
         return replace(self, values=self.values + other.values, noise=self.noise + other.noise)
 
     def minus(self, other: "Counts", schema: Schema) -> "Counts":
-        inexact = (self.values % 1 != 0) | (other.values % 1 != 0) | (self.values > 2**53)
-        noise = np.maximum(self.noise, SLACK * np.max(self.values * inexact, axis=0, initial=0))
-        values = self.values - other.values
-        touched = inexact & (other.values > 0)
-        lost = (
-            touched & (noise > _PART_OF_A_ROW) & (ROUNDING * self.values > ACCURACY * abs(values))
-        )
+        values, noise, lost = subtract(self.values, other.values, self.noise)
         refuse_inexact(lost, schema, self.axis)
-        values[(other.values > 0) & (np.abs(values) <= noise)] = 0
         refuse_unlearned(values < 0, schema, self.axis)
         return replace(self, values=values, noise=noise)
 
@@ -84,9 +87,9 @@ class Counts:
 
 def by_column(counts: Floats, schema: Schema) -> Floats:
     """For each class and level, the sum over all the levels of that level's column."""
-    sums = np.zeros((len(counts), len(schema.levels)))
-    np.add.at(sums.T, schema.level_owners, counts.T)
-    return sums[:, schema.level_owners]
+    totals = np.zeros((len(counts), len(schema.levels)))
+    np.add.at(totals.T, schema.level_owners, counts.T)
+    return totals[:, schema.level_owners]
 
 
 def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:

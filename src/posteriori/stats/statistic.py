@@ -100,7 +100,11 @@ def refuse_inexact(lost: Bools, schema: Schema, axis: Axis) -> None:
     if lost.any():
         position = owners(schema, axis)[np.argwhere(lost)[0][1]]
         place = "their weights" if position < 0 else f"column {schema.columns[position]!r}"
-        raise DataError(
-            f"Cannot forget these rows: in {place} they lie so far from the others that too few "
-            "correct digits would remain. Fit again without them."
-        )
+        raise too_few_digits(place)
+
+
+def too_few_digits(place: str) -> DataError:
+    return DataError(
+        f"Cannot forget these rows: in {place} they lie so far from the others that too few "
+        "correct digits would remain. Fit again without them."
+    )

@@ -14,7 +14,8 @@ from posteriori.data.schema import Column, Move, Schema, moved
 from posteriori.data.tokens import Index, Spellings, Tokeniser, compare_forms
 from posteriori.errors import DataError
 from posteriori.kernels import sums
-from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, SLACK, never_learned
+from posteriori.stats.counts import subtract
+from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, too_few_digits
 
 _BYTES_IN_A_WORD = 32  # its key, and about its spelling
 
@@ -134,10 +135,13 @@ class Vocabulary:
         removed = other.flat()
         before = np.c_[self._counts(removed.keys), self.documents, self.total]
         taken = np.c_[removed.counts, other.documents, other.total]
-        inexact = (before % 1 != 0) | (taken % 1 != 0)
-        noise = max(self.noise, SLACK * before.max(initial=0, where=inexact))
-        rest = before - taken
-        rest[(taken > 0) & (abs(rest) <= noise)] = 0
+        # As a single place, since a vocabulary keeps one bound on its noise.
+        rest, noise, lost = subtract(
+            before.reshape(-1, 1), taken.reshape(-1, 1), np.array([self.noise])
+        )
+        if lost.any():
+            raise too_few_digits(f"column {column!r}")
+        rest = rest.reshape(before.shape)
         if (rest < 0).any():
             k, place = np.argwhere(rest < 0)[0]
             word = "".join(
@@ -148,9 +152,8 @@ class Vocabulary:
                 f"the class {labels[k]!r} has not held {what} that often in column {column!r}"
             )
         layers = self._stacked(replace(removed, counts=np.ascontiguousarray(rest[:, :-2])))
-        result = Vocabulary(
-            layers, rest[:, -2].copy(), rest[:, -1].copy(), self.most, noise, self.forms
-        )
+        documents, total = rest[:, -2].copy(), rest[:, -1].copy()
+        result = replace(self, layers=layers, documents=documents, total=total, noise=noise.item())
         if (result.most > result.documents).any():  # the bound may be stale
             result = replace(result, most=result.flat().counts.max(axis=1, initial=0))
         return result
