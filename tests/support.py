@@ -3,13 +3,39 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import posteriori as po
 
 DISCRIMINANTS = [po.LDA, po.QDA, po.RDA]
 GAUSSIANS = [*DISCRIMINANTS, po.GaussianNB, po.NaiveBayes]
 COUNTERS = [po.MultinomialNB, po.BernoulliNB, po.ComplementNB]
-MODELS = [*GAUSSIANS, po.CategoricalNB, *COUNTERS]
+NETWORKS = [po.TAN, po.AODE, po.KDB, po.BayesNet]
+MODELS = [*GAUSSIANS, po.CategoricalNB, *COUNTERS, *NETWORKS]
+
+
+def settled(Model, name="", **options):
+    """The model with nothing left to choose from its first rows, on a `mixed_table`."""
+
+    def make(kinds, **more):
+        if Model in NETWORKS or options.get("numeric") == "bins":
+            more["bins"] = {column: [0.5, 1.5] for column in kinds if kinds[column] == "numeric"}
+        return Model(kinds=kinds, **options, **more)
+
+    make.__name__ = Model.__name__ + name
+    return make
+
+
+_ARCS = [("x0", "flag"), ("colour", "flag"), ("size", "colour")]
+# Every way of learning whose result depends on the rows alone, and not on their batches.
+LEARNERS = [
+    *MODELS[: -len(NETWORKS)],
+    *(settled(po.NaiveBayes, f"-{name}", numeric=name) for name in ("bins", "kernel", "poisson")),
+    settled(po.TAN),
+    settled(po.AODE),
+    settled(po.KDB, arcs=_ARCS),
+    settled(po.BayesNet, arcs=[*_ARCS, ("class", "x0"), ("size", "class")]),
+]
 
 # Tiny tables often have a column that separates the classes by chance.
 allow_notices = pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
@@ -17,6 +43,14 @@ allow_notices = pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
 
 def each(models):
     return pytest.mark.parametrize("Model", models, ids=lambda model: model.__name__)
+
+
+def like(model):
+    """An unfitted model that has the options of this one, and what it chose from its first rows."""
+    chosen = {
+        name: getattr(model, f"{name}_") for name in ("bins", "arcs") if name in model.get_params()
+    }
+    return clone(model).set_params(**chosen)
 
 
 def unshrunk(Model, **options):

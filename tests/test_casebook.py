@@ -10,15 +10,18 @@ from support import (
     DISCRIMINANTS,
     GAUSSIANS,
     MODELS,
+    NETWORKS,
     allow_notices,
     assert_close,
     assert_same,
     each,
+    like,
     saved_bytes,
     unshrunk,
 )
 
 import posteriori as po
+from posteriori.models.structure import dependence
 
 RS = np.random.RandomState
 y = np.repeat([0, 1, 2], [30, 20, 10])
@@ -27,6 +30,11 @@ T, t = [[-1.0], [1], [1], [3]], [0, 0, 1, 1]
 C, c = np.array([[0], [0], [1], [1], [1]]), np.array([0, 0, 0, 1, 1])
 S, s = np.array([[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 0]]), [1, 1, 0, 0, 1]
 SAME = 1e-6
+
+
+def usual_priors(Model):
+    """In a general network, the class is a node like any other."""
+    return Model().fit(suited(Model), y).priors_ if Model is po.BayesNet else [1 / 2, 1 / 3, 1 / 6]
 
 
 def suited(Model):
@@ -171,7 +179,8 @@ def test_11_a_class_of_one_row(Model, ddof):
 
 @each(MODELS)
 def test_12_an_unseen_category(Model):
-    assert_close(proba(Model(kinds={0: "category"}), C, c, [[2]]), [[0.6, 0.4]])
+    expected = [4 / 7, 3 / 7] if Model is po.BayesNet else [0.6, 0.4]  # its class is smoothed too
+    assert_close(proba(Model(kinds={0: "category"}), C, c, [[2]]), [expected])
 
 
 @categorical()
@@ -192,6 +201,7 @@ def test_14_a_category_in_a_later_batch(make, batches):
     assert model.n_categories_.tolist() == [2]
 
 
+@allow_notices
 @each(MODELS)
 def test_15_a_class_in_a_later_batch(Model):
     model = Model().partial_fit(S, s, classes=[0, 1]).partial_fit([[0, 0, 9]], [2])
@@ -201,7 +211,7 @@ def test_15_a_class_in_a_later_batch(Model):
 @each(MODELS)
 def test_16_batching_changes_nothing(Model, tmp_path):
     A = np.c_[suited(Model), np.ones(60)]
-    model = Model()
+    model = like(Model().fit(A, y))
     for i in range(60):
         model.partial_fit(A[i : i + 1], y[i : i + 1])
     assert_same(model, Model().fit(A, y), A)
@@ -264,20 +274,20 @@ def test_19_bad_priors(Model):
 @each(MODELS)
 def test_20_priors_only_reweight(Model):
     A, priors = suited(Model), np.array([0.1, 0.1, 0.8])
-    expected = proba(Model(), A) * priors / [1 / 2, 1 / 3, 1 / 6]
+    expected = proba(Model(), A) * priors / usual_priors(Model)
     assert_close(proba(Model(priors=priors), A), expected / expected.sum(axis=1, keepdims=True))
 
 
-@each(MODELS)
+@each(MODELS[: -len(NETWORKS)])  # the tests of networks cover theirs
 def test_21_every_option_has_an_effect(Model):
     A = pd.DataFrame(suited(Model), columns=list("abc")).assign(d=list("uvw") * 20)
     base = proba(Model(), A)
     changes = {"shrinkage": 0.9, "ridge": 1, "pooling": 0.2, "alpha": 3, "n_components": 1}
     changes |= {"priors": "uniform", "ddof": 1 - Model().get_params().get("ddof", 0)}
-    changes["max_features"] = 1
+    changes |= {"max_features": 1, "numeric": "kernel"}
     of_text = ("ngrams", "presence", "min_count", "buckets")  # see the tests of text
     kinds = {"a": "numeric"} if Model is po.CategoricalNB else None
-    for name in Model().get_params().keys() - {"costs", "kinds", "n_jobs", *of_text}:
+    for name in Model().get_params().keys() - {"costs", "kinds", "n_jobs", "bins", *of_text}:
         base = proba(Model(kinds=kinds), A)
         assert abs(proba(Model(kinds=kinds, **{name: changes[name]}), A) - base).max() > 1e-3, name
 
@@ -320,7 +330,7 @@ def test_25_far_tails(Model):
 
 
 @allow_notices
-@each(MODELS)
+@each(MODELS[: -len(NETWORKS)])  # which refuse so many pairs
 def test_25_ten_thousand_columns(Model):
     k = np.arange(40) % 2
     A = RS(0).poisson(1 + k[:, None] * (np.arange(10_000) % 2), (40, 10_000))
@@ -342,7 +352,7 @@ def test_26_no_smoothing(Model, form):
 @each(MODELS)
 def test_27_a_blank_row_and_a_blank_column(Model):
     A = suited(Model)
-    assert_close(proba(Model(), A, y, np.full((1, 3), np.nan)), [[1 / 2, 1 / 3, 1 / 6]])
+    assert_close(proba(Model(), A, y, np.full((1, 3), np.nan)), [usual_priors(Model)])
     for kinds in (None, {3: "numeric"}, {3: "category"}):
         model = Model(kinds=kinds).fit(np.c_[A, np.full(60, np.nan)], y)
         assert_close(model.predict_proba(np.c_[A, np.ones(60)]), proba(Model(), A))
@@ -393,7 +403,9 @@ def test_29_columns_are_matched_by_name(Model):
     A = pd.DataFrame(suited(Model), columns=["a", "b", "c"])
     model, turned = Model().fit(A, y), A[["c", "a", "b"]]
     assert_close(model.predict_proba(turned.assign(d="extra")), model.predict_proba(A), 0)
-    assert_same(Model().fit(A[::2], y[::2]).merge(Model().fit(turned[1::2], y[1::2])), model, A)
+    assert_same(
+        like(model).fit(A[::2], y[::2]).merge(like(model).fit(turned[1::2], y[1::2])), model, A
+    )
     with pytest.raises(po.DataError, match="lacks the column 'b'"):
         model.predict(A.rename(columns={"b": "B2"}))
 
@@ -405,7 +417,8 @@ def test_29_columns_are_matched_by_name(Model):
 )
 def test_30_labels_keep_their_type(Model, labels, tmp_path):
     A = suited(Model)
-    Model().fit(A[:25], labels[:25]).merge(Model().fit(A[25:], labels[25:])).save(tmp_path / "m")
+    first = Model().fit(A[:25], labels[:25])
+    first.merge(like(first).fit(A[25:], labels[25:])).save(tmp_path / "m")
     model = po.load(tmp_path / "m")
     assert model.classes_.tolist() == sorted(set(labels.tolist()))
     assert model.predict(A).dtype == labels.dtype
@@ -432,7 +445,7 @@ def test_31_empty_documents_and_unknown_words(form):
     )
 
 
-@each(MODELS)
+@each(MODELS[:-1])  # `BayesNet` smooths the class
 def test_32_an_identifier(Model):
     k = np.repeat([0, 1], [90, 10])
     model = Model(kinds={0: "category"}).fit(np.arange(100)[:, None], k)
@@ -450,6 +463,38 @@ def test_33_ties(Model):
     model = Model().fit(T, t)
     assert (model.predict(np.full((100, 1), 1.0)) == 0).all()
     assert (model.predict(np.full((100, 1), 1 + 1e-6)) == 1).all()
+
+
+def noisy_copies():
+    random = RS(0)
+    k = random.randint(2, size=200)
+    return pd.DataFrame({name: k ^ (random.rand(200) < 0.2) for name in "abc"}), k
+
+
+def test_34_a_constant_root_loses_no_edge():
+    A, k = noisy_copies()
+    edges = {frozenset(arc) for arc in po.TAN().fit(A, k).arcs_}
+    arcs = po.TAN(root="one").fit(A.assign(one=1), k).arcs_
+    assert len(edges) == 2
+    assert {frozenset(arc) for arc in arcs} == edges | {frozenset(["one", "a"])}
+    assert all(child != "one" for _, child in arcs)
+    assert_close(proba(po.TAN(), A.assign(one=1), k), proba(po.TAN(), A, k))
+
+
+@pytest.mark.parametrize("order", ["abc", "cba", "bca"])
+def test_34_ties_go_by_name(order):
+    A, k = noisy_copies()
+    same = pd.DataFrame(dict.fromkeys(order, A.a))
+    assert po.TAN().fit(same, k).arcs_ == [("a", "b"), ("a", "c")]
+    assert po.KDB().fit(same, k).arcs_ == [("a", "b"), ("a", "c"), ("b", "c")]
+
+
+def test_34_exclusive_or():
+    A, k = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 5), [0, 1, 1, 0] * 5
+    tan = po.TAN(smoothing="laplace").fit(A, k)
+    assert_close(dependence(tan._fitted.summary)[0, 1], np.log(2))
+    assert_close(tan.predict_proba(A)[range(20), k], 6 / 7)
+    assert_close(proba(po.NaiveBayes(), A, k), 1 / 2)
 
 
 def test_35_mixed_columns_count_the_prior_once():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import (
     DISCRIMINANTS,
     GAUSSIANS,
-    MODELS,
+    LEARNERS,
     allow_notices,
     assert_close,
     assert_same,
@@ -40,7 +40,7 @@ def pieces(n_rows, random):
     return np.split(random.permutation(n_rows), np.sort(random.integers(0, n_rows, 4)))
 
 
-@each(MODELS)
+@each(LEARNERS)
 @given(seed=seeds, shape=shapes)
 def test_any_batches_in_any_order_equal_one_fit(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
@@ -50,7 +50,7 @@ def test_any_batches_in_any_order_equal_one_fit(Model, seed, shape):
     assert_same(model, Model(kinds=kinds).fit(X, y), X, TOLERANCE)
 
 
-@each(MODELS)
+@each(LEARNERS)
 @given(seed=seeds, shape=shapes)
 def test_any_merge_tree_equals_one_fit(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
@@ -66,7 +66,7 @@ def test_any_merge_tree_equals_one_fit(Model, seed, shape):
     assert_same(models[0], Model(kinds=kinds).fit(X, y), X, TOLERANCE)
 
 
-@each(MODELS)
+@each(LEARNERS)
 @given(seed=seeds, shape=shapes, weighted=st.booleans())
 def test_forgetting_undoes_learning(Model, seed, shape, weighted):
     X, y, kinds = mixed_table(Model, seed, **shape)
@@ -83,7 +83,7 @@ def test_forgetting_undoes_learning(Model, seed, shape, weighted):
     assert_same(model, Model(kinds=kinds).fit(X, y, w), X, TOLERANCE)
 
 
-@each(MODELS)
+@each(LEARNERS)
 @given(seed=seeds, shape=shapes)
 def test_a_weight_is_a_repeated_row(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
@@ -94,7 +94,7 @@ def test_a_weight_is_a_repeated_row(Model, seed, shape):
     assert_same(Model(kinds=kinds).fit(X, y, w), repeated, X, TOLERANCE)
 
 
-@each(MODELS)
+@each(LEARNERS)
 @given(seed=seeds, shape=shapes)
 def test_repeats_and_weights_forget_each_other(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
@@ -117,7 +117,7 @@ def test_units_and_offsets_change_nothing(Model, seed, shape):
     assert_close(Model(kinds=kinds).fit(other, y).predict_proba(other), expected, TOLERANCE)
 
 
-@each(MODELS)
+@each(LEARNERS)
 @given(seed=seeds, shape=shapes)
 def test_saving_and_loading_changes_no_bit(Model, seed, shape, tmp_path_factory):
     X, y, kinds = mixed_table(Model, seed, **shape)
@@ -129,7 +129,7 @@ def test_saving_and_loading_changes_no_bit(Model, seed, shape, tmp_path_factory)
     assert_same(loaded.partial_fit(X[8:], y[8:]), model.partial_fit(X[8:], y[8:]), X, 0)
 
 
-@each(MODELS)
+@each(LEARNERS)
 def test_the_number_of_threads_changes_no_bit(Model):
     X, y, kinds = mixed_table(Model, 0, n_rows=60_000, n_numbers=12, blanks=0.02, text=True)
     one, *others = (Model(kinds=kinds, n_jobs=n).fit(X, y) for n in (1, 2, 7))
@@ -140,7 +140,7 @@ def test_the_number_of_threads_changes_no_bit(Model):
     pieces = [
         Model(kinds=kinds).fit(X[i : i + 4000], y[i : i + 4000]) for i in range(0, len(X), 4000)
     ]
-    assert_same(reduce(Model.merge, pieces), one, X[:500])
+    assert_same(reduce(type(one).merge, pieces), one, X[:500])
 
 
 @each(DISCRIMINANTS)

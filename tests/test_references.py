@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from support import allow_notices, assert_close, each
 
@@ -171,3 +171,63 @@ def test_blanks_beat_mean_imputation(shared, seed):
     imputed = make_pipeline(SimpleImputer(), LinearDiscriminantAnalysis())
     ours, theirs = (cross_val_score(m, X, y, cv=folds).mean() for m in (po.LDA(), imputed))
     assert ours > theirs
+
+
+@allow_notices
+@pytest.mark.parametrize("name", ["house_votes", "soybean_untied", "soybean"])
+def test_bnlearns_tan(shared, name):
+    expected, (X, y), _ = reference(shared, f"tan_{name}")
+    complete = (
+        table(shared, expected["train"])
+        .select(pl.all_horizontal(pl.all().is_not_null()))
+        .to_series()
+    )
+    rows = X.filter(complete), y[complete.to_numpy()]
+    model = po.TAN(smoothing="laplace", root=expected["root"]).fit(*rows)
+    places = [[X.columns.index(column) for column in arc] for arc in model.arcs_]
+    assert_close(sum(expected["cmi"][a][b] for a, b in places), expected["tree_weight"], R)
+    arcs = sorted(map(tuple, expected["arcs"]))
+    if expected["tree_margin"]:
+        assert sorted(model.arcs_) == arcs
+    else:
+        model = po.KDB(smoothing="laplace", arcs=arcs).fit(*rows)
+    assert_close(
+        model.predict_proba(X[expected["rows"]]), expected["empirical_prior"]["posterior"], R
+    )
+    assert errors(model, *rows) == expected["empirical_prior"]["errors"]
+
+
+@pytest.mark.parametrize("name", ["asia", "alarm"])
+def test_bnlearns_networks(shared, name):
+    expected = json.loads((shared / "reference" / f"bn_{name}.json").read_text())
+    data, target = table(shared, expected["train"]), expected["target"]
+    for graph in (expected[key] for key in ("hc", "tabu", "true")):
+        for criterion, key in ("bdeu", "bdeu_iss1"), ("bic", "bic"):
+            model = po.BayesNet(arcs=graph["arcs"], criterion=criterion, smoothing="laplace")
+            assert_close(model.fit(data, target).score_, graph[key], R)
+    assert_close(model.predict_proba(data[expected["rows"]]), expected["posterior"], R)
+    for asked in expected.get("partial_evidence", []):
+        assert_close(list(model.query(target, asked["evidence"]).values()), asked["posterior"], R)
+    best = max(expected[key]["bic"] for key in ("hc", "tabu", "true"))
+    assert po.BayesNet().fit(data, target).score_ > best - R
+
+
+@allow_notices
+@pytest.mark.parametrize(
+    ("name", "accuracy"),
+    [
+        ("iris", 92.7),
+        ("glass", 69.2),
+        ("vehicle", 70),
+        ("pima", 76.2),
+        ("german_credit", 72),
+        ("house_votes", 93.3),
+        ("soybean", 93.3),
+    ],
+)
+def test_tan_is_as_accurate_as_a_smoothed_tan_on_prepared_tables(shared, name, accuracy):
+    data = table(shared, f"{name}.csv")
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+    assert (
+        100 * cross_val_score(po.TAN(), data[:, :-1], data[:, -1], cv=folds).mean() > accuracy - 2
+    )

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from posteriori.errors import DataError, DataWarning, ModelFileError
 
 if TYPE_CHECKING:
+    from posteriori.estimators.augmented import AODE, KDB, TAN
     from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
     from posteriori.estimators.discriminant import LDA, QDA, RDA
+    from posteriori.estimators.graphs import BayesNet
     from posteriori.estimators.loading import load
     from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
     from posteriori.selection.evaluation import Evaluation, evaluate
@@ -16,9 +18,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AODE",
+    "KDB",
     "LDA",
     "QDA",
     "RDA",
+    "TAN",
+    "BayesNet",
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
@@ -36,6 +42,8 @@ __all__ = [
 
 # Loaded on first use: scikit-learn and Numba take over a second, which `--help` must not pay.
 _HOMES = {
+    "estimators.augmented": ("AODE", "KDB", "TAN"),
+    "estimators.graphs": ("BayesNet",),
     "estimators.counts": ("BernoulliNB", "ComplementNB", "MultinomialNB"),
     "estimators.discriminant": ("LDA", "QDA", "RDA"),
     "estimators.loading": ("load",),

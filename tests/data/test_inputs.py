@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
-from support import COUNTERS, MODELS, allow_notices, assert_close, each, mixed_table
+from support import COUNTERS, MODELS, allow_notices, assert_close, each, like, mixed_table
 
 import posteriori as po
 
@@ -136,8 +136,8 @@ def test_a_blank_column_takes_its_kind_from_its_first_values(Model):
     first = X[:40].astype({"colour": float, "x0": object})
     expected = Model().fit(X, y)
     for model in (
-        Model().fit(first, y[:40]).partial_fit(X[40:], y[40:]),
-        Model().fit(first, y[:40]).merge(Model().fit(X[40:], y[40:])),
+        like(expected).fit(first, y[:40]).partial_fit(X[40:], y[40:]),
+        like(expected).fit(first, y[:40]).merge(like(expected).fit(X[40:], y[40:])),
     ):
         assert model.kinds_ == expected.kinds_
         assert_close(model.predict_proba(X), expected.predict_proba(X))

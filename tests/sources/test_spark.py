@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import MODELS, allow_notices, assert_close, assert_same, awkward_table, each
+from support import allow_notices, assert_close, assert_same, awkward_table, each
 
 import posteriori as po
 
@@ -39,7 +39,7 @@ def partitioned(spark, table):
     return spark.createDataFrame(pa.table(table)).repartition(7, "label")
 
 
-@each(MODELS)
+@each([po.RDA, po.NaiveBayes, po.BernoulliNB, po.KDB, po.BayesNet])  # each way of gathering
 def test_a_frame_gives_the_in_memory_model(spark, Model):
     table = awkward_table(Model)
     frame, expected = partitioned(spark, table), Model().fit(table, "label", "weight")

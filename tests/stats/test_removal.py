@@ -3,7 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import DISCRIMINANTS, GAUSSIANS, MODELS, allow_notices, assert_same, each, mixed_table
+from support import (
+    DISCRIMINANTS,
+    GAUSSIANS,
+    MODELS,
+    allow_notices,
+    assert_same,
+    each,
+    like,
+    mixed_table,
+)
 
 import posteriori as po
 
@@ -94,10 +103,12 @@ def test_wide_data_knows_its_rows(Model):
 @each(MODELS)
 def test_forgetting_everything(Model):
     A, labels, _ = mixed_table(Model, 0)
-    model = Model().fit(A, labels).forget(A, labels)
+    model = Model().fit(A, labels)
+    expected = like(model).fit(A[:50], labels[:50])
+    model.forget(A, labels)
     with pytest.raises(po.DataError, match="has no rows"):
         model.predict(A)
-    assert_same(model.partial_fit(A[:50], labels[:50]), Model().fit(A[:50], labels[:50]), A)
+    assert_same(model.partial_fit(A[:50], labels[:50]), expected, A)
 
 
 @pytest.mark.parametrize(

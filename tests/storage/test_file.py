@@ -33,6 +33,12 @@ RELEASED = {
     "v1-hashed": (po.NaiveBayes(buckets=64, kinds={"note": "text"}), 8),
     "v1-sums": (po.RDA(shrinkage=0.1, kinds={"flag": "category", "note": "ignore"}), 8),
     "v1-rows": (po.LDA(priors="uniform", kinds={"note": "ignore"}), 3),
+    "v2-pairs": (po.TAN(bins={"size": [3.5]}, kinds={"note": "ignore"}, root="flag"), 8),
+    "v2-families": (
+        po.BayesNet(arcs=[["label", "size"], ["colour", "size"]], bins={"size": [3.5]}),
+        8,
+    ),
+    "v2-densities": (po.NaiveBayes(numeric={"size": "kernel", "flag": "bins"}), 8),
 }
 
 

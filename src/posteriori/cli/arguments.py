@@ -1,5 +1,6 @@
 """Turns the words of a command into a model's options."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -19,11 +20,17 @@ class ModelName(StrEnum):
     multinomial = "multinomial"
     bernoulli = "bernoulli"
     complement = "complement"
+    tan = "tan"
+    aode = "aode"
+    kdb = "kdb"
+    bayesnet = "bayesnet"
 
     def create(self, settings: Sequence[str], kinds: Sequence[str]) -> Any:
         """The estimator, with the options of `--set` and `--kind`."""
-        name = self.upper() if self.endswith("da") else f"{self.title()}NB"
-        model = po.NaiveBayes() if self is ModelName.nb else getattr(po, name)()
+        names = {name.lower().removesuffix("nb"): name for name in po.__all__} | {
+            "nb": "NaiveBayes"
+        }
+        model = getattr(po, names[self])()
         known = sorted(model.get_params().keys() - {"priors", "costs", "kinds"})
         for option, text in pairs("--set", settings, "shrinkage=0.2").items():
             if option not in known:
@@ -91,7 +98,7 @@ def _value(text: str) -> Any:
     words = {"none": None, "true": True, "false": False}
     if text.lower() in words:
         return words[text.lower()]
-    for convert in (int, float):
+    for convert in (int, float, json.loads):
         with suppress(ValueError):
             return convert(text)
     return text

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.blocks import Block, Sparse, stored
-from posteriori.data.schema import Column, Schema
+from posteriori.data.blocks import Block, Sparse, stored, taken
+from posteriori.data.schema import Column, Move, Schema, moved, recoded
 from posteriori.errors import DataError
 from posteriori.kernels import cells
 
@@ -66,6 +66,36 @@ class Batch:
         features[:, n_numbers:][codes < 0] = np.nan
         return features
 
+    def bins(self) -> Ints:
+        """The bin of each number, as its position among the bins of all columns; -1 is blank."""
+        self.check()
+        bins = np.empty(self.dense.shape, np.int32)
+        if bins.size:
+            cells.find_bins(self.dense, self.schema.lower_edges, self.schema.firsts, bins)
+        return bins
+
+    def states(self) -> Ints:
+        """The bins, then the levels, as positions among all states."""
+        if not len(self.schema.numbers):
+            return self.codes
+        levels = np.where(self.codes < 0, self.codes, self.codes + len(self.schema.lower_edges))
+        return np.hstack([self.bins(), levels]) if levels.size else self.bins()
+
+    def take(self, rows: Ints) -> Self:
+        """Only these rows."""
+        texts = [[documents[i] for i in rows.tolist()] for documents in self.texts]
+        return replace(self, numbers=taken(self.numbers, rows), codes=self.codes[rows], texts=texts)
+
+    def moved(self, move: Move) -> Self:
+        """The same rows under another schema. A level that it lacks becomes a blank."""
+        numbers, texts = self.numbers, self.texts
+        if not np.array_equal(move.numbers, np.arange(len(self.schema.numbers))):
+            numbers = moved(self.dense, None, move.numbers, fill=np.nan)
+        codes = moved(recoded(self.codes, move.levels), None, move.categories, fill=-1)
+        if texts or not len(self.schema.texts):
+            texts = [texts[i] if i >= 0 else [None] * len(self) for i in move.texts]
+        return replace(self, schema=move.schema, numbers=numbers, codes=codes, texts=texts)
+
     def __len__(self) -> int:
         return len(self.codes)
 
@@ -93,6 +123,22 @@ class LabelledBatch(Batch):
 
     labels: Ints  # positions among the classes
     weights: Floats  # all positive
+
+    def take(self, rows: Ints) -> Self:
+        return replace(Batch.take(self, rows), labels=self.labels[rows], weights=self.weights[rows])
+
+    def moved(self, move: Move) -> Self:
+        return replace(Batch.moved(self, move), labels=recoded(self.labels, move.classes))
+
+    def followed_by(self, other: Self) -> Self:
+        return replace(
+            self,
+            numbers=np.concatenate([self.dense, other.dense]),
+            codes=np.concatenate([self.codes, other.codes]),
+            texts=[[*ours, *theirs] for ours, theirs in zip(self.texts, other.texts, strict=False)],
+            labels=np.concatenate([self.labels, other.labels]),
+            weights=np.concatenate([self.weights, other.weights]),
+        )
 
 
 def infinite(column: Column) -> DataError:

@@ -29,6 +29,16 @@ def refilled(block: Block, values: Floats) -> Block:
     return block._replace(data=values) if isinstance(block, Sparse) else values
 
 
+def taken(block: Block, rows: Ints) -> Block:
+    """Only these rows."""
+    if not isinstance(block, Sparse):
+        return block[rows]
+    lengths = np.diff(block.indptr)[rows]
+    indptr = np.r_[0, np.cumsum(lengths)].astype(block.indptr.dtype)
+    entries = np.repeat(block.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
+    return Sparse(indptr, block.indices[entries], block.data[entries])
+
+
 def without_blanks(block: Block) -> Block:
     """Zero in place of each blank."""
     return refilled(block, np.nan_to_num(stored(block)))

@@ -1,7 +1,7 @@
 """Matches a user's table to a schema, and serves its rows as batches."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import length_hint
 from typing import Any
 
@@ -15,7 +15,7 @@ from posteriori.data.documents import Documents
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading, user_kind
-from posteriori.data.schema import Schema, refuse_lookalikes
+from posteriori.data.schema import Column, Schema, refuse_lookalikes
 from posteriori.data.table import ArrayTable, Reader, Table
 from posteriori.data.values import Level, as_level, tidy
 from posteriori.errors import DataError, listing, notify
@@ -122,13 +122,19 @@ def found_levels(found: Categories, schema: Schema) -> list[list[Level]]:
     return levels
 
 
+def level_codes(column: Column, known: Mapping[Level, int], levels: list[Level]) -> list[int]:
+    """The code of each level, or -1."""
+    refuse_lookalikes(column, known, levels)
+    codes = [known.get(level, -1) for level in levels]
+    if -1 in codes:  # files are read with tidy spaces and accents, and frames as they are
+        return [known.get(level, known.get(tidy(str(level)), -1)) for level in levels]
+    return codes
+
+
 def code_reader(found: Categories, levels: list[list[Level]], schema: Schema) -> Reader:
     codes = []
     for (column, known), own in zip(schema.level_codes.items(), levels, strict=True):
-        refuse_lookalikes(column, known, own)
-        codes.append([known.get(level, -1) for level in own])
-        if -1 in codes[-1]:  # files are read with tidy spaces and accents, and frames as they are
-            codes[-1] = [known.get(level, known.get(tidy(str(level)), -1)) for level in own]
+        codes.append(level_codes(column, known, own))
         if len(own) > 1 and max(codes[-1]) < 0:
             notify(
                 f"The model has seen none of the values of column {column!r}, such as "

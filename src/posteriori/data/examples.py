@@ -53,9 +53,13 @@ class Labelled:
             used &= weights > 0
         if used.all():
             return cls(table, labels, weights, table, 0)
-        rows = np.flatnonzero(used)
-        weights = None if weights is None else weights[rows]
-        return cls(table.take(rows), labels.take(rows), weights, table, n_unlabelled)
+        return cls(table, labels, weights, table, n_unlabelled).take(np.flatnonzero(used))
+
+    def take(self, rows: Ints) -> "Labelled":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self, table=self.table.take(rows), labels=self.labels.take(rows), weights=weights
+        )
 
     def encode(
         self, schema: Schema, places: Ints, reading: Reading, n_jobs: int | None

@@ -55,6 +55,12 @@ def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
     return Labels(classes, found.reader([codes.tolist()])(slice(0, table.n_rows))[:, 0])
 
 
+def label_name(y: Any) -> str | None:
+    """What the labels are called: their column, or their series."""
+    name = getattr(y, "name", None) if hasattr(y, "to_frame") else y
+    return name if isinstance(name, str) else None
+
+
 def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
     series = (
         y if isinstance(y, nw.Series) else nw.from_native(y, series_only=True, pass_through=True)

@@ -6,7 +6,9 @@ from itertools import islice
 from posteriori.data.kinds import WHY_LEFT_OUT
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, confusable
-from posteriori.errors import listing, notify
+from posteriori.errors import counted, listing, notify
+
+_FEW_ROWS = 50
 
 
 def report_left_out(schema: Schema, position: int) -> None:
@@ -39,3 +41,12 @@ def report_sentences(schema: Schema, given: Collection[Column]) -> None:
                 f"Column {column!r} is a category, as its values repeat, but they look like text. "
                 "If they are, give it the kind 'text'."
             )
+
+
+def report_early_choice(before: Schema, chosen: Schema, n_rows: int) -> None:
+    """Bins and graphs last, however few rows they were chosen from."""
+    if n_rows < _FEW_ROWS and (before.edges, before.design) != (chosen.edges, chosen.design):
+        notify(
+            f"The model's bins or structure were fixed from only {counted(n_rows, 'row')}, and "
+            "later rows will not change them. Start with a larger batch, or give them as options."
+        )

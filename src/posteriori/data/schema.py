@@ -1,13 +1,13 @@
-"""What a model knows of its table: columns, kinds, levels and classes."""
+"""What a model knows of its table: columns, kinds, levels, bins and classes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Array, Bools, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.kinds import Kind, positions, user_kind
 from posteriori.data.labels import unite_classes
 from posteriori.data.values import Level, in_order, respell
@@ -18,12 +18,21 @@ Column: TypeAlias = str | int  # a name or, in a table without names, a position
 MOST_COLUMNS, MOST_CLASSES, MOST_LEVELS = 2**24, 50_000, 1_000_000
 
 
+class Design(Protocol):
+    """What a model chose from its first rows and keeps, such as a graph. It compares by value."""
+
+    def conflict(self, other: Any) -> str:
+        """Why models of these two designs cannot merge, and what to do."""
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The axes along which every statistic is laid out.
 
     *Numbers* are the numeric columns, in order. *Levels* are those of all category columns, one
     column after another. *Features* are the numbers followed by an indicator for each level.
+    *Variables* are the numeric columns followed by the category columns, and their *states* are
+    the bins followed by the levels. A numeric column that has no edges has no states.
     """
 
     names: tuple[str, ...] | None
@@ -32,6 +41,8 @@ class Schema:
     classes: Array
     declared: tuple[Level, ...] = ()  # classes that stay even while they have no rows
     target: str | None = None
+    edges: Mapping[Column, tuple[float, ...]] = field(default_factory=dict)  # between the bins
+    design: Design | None = None
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -50,6 +61,20 @@ class Schema:
     @property
     def columns(self) -> Sequence[Column]:
         return self.names or range(len(self.kinds))
+
+    @cached_property
+    def _positions(self) -> Mapping[Column, int]:
+        return {column: i for i, column in enumerate(self.columns)}
+
+    def position(self, key: Any, option: str) -> int:
+        """That of the column that an option names."""
+        column = str(key) if self.names else key
+        if column not in self._positions:
+            raise DataError(
+                f"`{option}` names the column {column!r}, but the input columns are "
+                f"{listing(self.columns, 20)}."
+            )
+        return self._positions[column]
 
     @cached_property
     def numbers(self) -> Ints:
@@ -90,6 +115,46 @@ class Schema:
             for position, levels in zip(self.categories, self.levels, strict=True)
         }
 
+    @cached_property
+    def nodes(self) -> list[Column]:
+        """The name of each variable."""
+        return [self.columns[i] for i in (*self.numbers.tolist(), *self.categories.tolist())]
+
+    @cached_property
+    def variable_of(self) -> Mapping[Column, int]:
+        return {node: v for v, node in enumerate(self.nodes)}
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many states each variable has."""
+        sizes = np.r_[np.zeros(len(self.numbers), int), np.array(list(map(len, self.levels)), int)]
+        for column in self.edges.keys() & self.variable_of.keys() if self.edges else ():
+            if (v := self.variable_of[column]) < len(self.numbers):
+                sizes[v] = len(self.edges[column]) + 1
+        return sizes
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """The first state of each variable, and then the number of all states."""
+        return np.r_[0, np.cumsum(self.sizes)]
+
+    @cached_property
+    def lower_edges(self) -> Floats:
+        """That of each bin."""
+        binned = np.flatnonzero(self.sizes[: len(self.numbers)]).tolist()
+        return np.array([e for v in binned for e in (-np.inf, *self.edges[self.nodes[v]])])
+
+    def span(self, node: Column | None) -> range:
+        """A column's states, if it has any. For None, the classes."""
+        if node is None:
+            return range(len(self.classes))
+        v = self.variable_of.get(node)
+        return range(0) if v is None else range(self.firsts[v], self.firsts[v + 1])
+
+    def states_of(self, variables: Ints) -> Ints:
+        """The states of these variables, which are in order."""
+        return np.flatnonzero(np.repeat(np.isin(np.arange(len(self.sizes)), variables), self.sizes))
+
     @property
     def feature_names(self) -> list[str]:
         """Such as `mass` and `island=Dream`."""
@@ -101,7 +166,9 @@ class Schema:
         """With the other's spelling of the names that differ only in case, spaces or accents."""
         if not self.names or not other.names or self.names == other.names:
             return self
-        return replace(self, names=tuple(respell(self.names, other.names)))
+        names = tuple(respell(self.names, other.names))
+        changes: dict[Column, Column] = dict(zip(self.names, names, strict=True))
+        return replace(self, names=names, edges={changes[c]: e for c, e in self.edges.items()})
 
     def unite(self, other: "Schema") -> "Schema":
         """A schema for the rows of both, with the columns in this one's order."""
@@ -116,8 +183,23 @@ class Schema:
                 )
         classes = unite_classes(self.classes, other.classes)
         declared = in_order(self.declared + other.declared)
-        return Schema(
-            self.names, kinds, tuple(levels), classes, declared, self.target or other.target
+        target, edges = self.target or other.target, self._unite_edges(other)
+        if self.design and other.design and self.design != other.design:
+            raise DataError(self.design.conflict(other.design))
+        design = self.design or other.design
+        return Schema(self.names, kinds, tuple(levels), classes, declared, target, edges, design)
+
+    def _unite_edges(self, other: "Schema") -> Mapping[Column, tuple[float, ...]]:
+        if unlike := [c for c, edges in self.edges.items() if other.edges.get(c, edges) != edges]:
+            raise DataError(
+                f"The models cut the column {listing(unlike)} into different bins. To share them, "
+                "fit one model first and give the others bins=first.bins_."
+            )
+        lacking = other.edges.keys() - self.edges.keys()
+        return (
+            {**self.edges, **{c: other.edges[c] for c in self.columns if c in lacking}}
+            if lacking
+            else self.edges
         )
 
     def _unite_kinds(self, other: "Schema") -> tuple[Kind, ...]:
@@ -159,6 +241,7 @@ class Schema:
 class Move:
     """For each place on each axis of one schema, its place in an older one, or -1 if it is new."""
 
+    old: Schema
     schema: Schema
     classes: Ints
     numbers: Ints
@@ -172,7 +255,7 @@ class Move:
     def between(cls, old: Schema, new: Schema) -> "Move | None":
         """None if nothing moves."""
         if (old.names, old.kinds, old.levels) == (new.names, new.kinds, new.levels) and (
-            old.classes.tolist() == new.classes.tolist()
+            (old.classes.tolist(), old.edges) == (new.classes.tolist(), new.edges)
         ):
             return None
         numbers, categories, texts = (
@@ -195,9 +278,21 @@ class Move:
 
         classes = _places(old.classes.tolist(), new.classes.tolist())
         features = after_numbers(levels)
-        return cls(
-            new, classes, numbers, levels, features, categories, texts, after_numbers(siblings)
-        )
+        siblings = after_numbers(siblings)
+        return cls(old, new, classes, numbers, levels, features, categories, texts, siblings)
+
+    @cached_property
+    def bins(self) -> Ints:
+        places: list[int] = []
+        for node in self.schema.nodes[: len(self.numbers)]:
+            size = len(self.schema.span(node))
+            places += self.old.span(node)[:size] or [-1] * size
+        return np.array(places, int)
+
+    @property
+    def states(self) -> Ints:
+        levels = np.where(self.levels < 0, -1, self.levels + len(self.old.lower_edges))
+        return np.concatenate([self.bins, levels])
 
 
 def _places(old: Iterable[object], new: Iterable[object]) -> Ints:
@@ -215,6 +310,13 @@ def moved(array: Array, *places: Ints | None, fill: float = 0) -> Array:
             result[(*before, place >= 0)] = array[(*before, place[place >= 0])]
             array = result
     return array
+
+
+def recoded(codes: Ints, places: Ints) -> Ints:
+    """Old codes as new ones, given each new one's old place. The rest, and blanks, are -1."""
+    new = np.full(max(codes.max(initial=-1), places.max(initial=-1)) + 2, -1, np.int32)
+    new[places[places >= 0]] = np.flatnonzero(places >= 0)
+    return new[codes]
 
 
 def refuse_too_many_columns(width: int) -> None:

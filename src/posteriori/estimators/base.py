@@ -1,4 +1,4 @@
-"""The base estimator, which gives every model all its public methods from three hooks."""
+"""The base estimator, which gives every model all its public methods from a few hooks."""
 
 import copy
 import os
@@ -17,7 +17,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.documents import Documents
 from posteriori.data.examples import Labelled, nothing_labelled
 from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
-from posteriori.data.labels import read_labels, unite_classes
+from posteriori.data.labels import label_name, read_labels, unite_classes
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
 from posteriori.errors import shorten
@@ -35,7 +35,9 @@ from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
 
-_TOKENISER = ("ngrams", "presence", "buckets")
+# Options that lead to bins or a graph. Models that reached the same ones may differ in these.
+_CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden")
+_FIXED = (*_CHOICES, "criterion", "numeric", "ngrams", "presence", "buckets")  # by the first fit
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
@@ -65,6 +67,26 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         """About how many numbers the statistics hold."""
         return len(schema.classes) * len(schema.feature_owners)
 
+    def _given(self, schema: Schema, label: str | None) -> Schema:
+        """The first schema, with the edges and the design that the options give.
+
+        Kinds are not inferred yet. `label` is what the labels are called, if anything.
+        """
+        return schema
+
+    def _sample_size(self, schema: Schema) -> int:
+        """How many rows to draw for `_choose`, as the part "drawn". 0 gathers straight away."""
+        return 0
+
+    def _choose(self, summary: Summary, label: str | None) -> Schema | None:
+        """The schema with what is to be fixed before the rows are read again. None if nothing."""
+        return None
+
+    def _build(self, summary: Summary) -> tuple[Model, Decision]:
+        classes, weights = summary.schema.classes, summary.class_weights
+        decision = Decision.of(self.priors, self.costs, classes, weights)
+        return self._estimate(summary, decision), decision
+
     # Learning
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -92,7 +114,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         then their probability is 0. The other arguments are those of `fit`.
         """
         known = self._state.summary if self.__sklearn_is_fitted__() else None
-        summary = self._summarise(X, y, sample_weight, known.schema if known else None)
+        summary = self._summarise(X, y, sample_weight, known.schema if known else None, True)
         if classes is not None:
             labels = read_labels(classes).classes
             declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
@@ -119,7 +141,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         differences = [
             f"{name} is {shorten(ours[name])} and {shorten(theirs[name])}"
             for name in ours
-            if name not in ("kinds", "n_jobs") and not options.same(ours[name], theirs[name])
+            if name not in (*_CHOICES, "kinds", "n_jobs")
+            and not options.same(ours[name], theirs[name])
         ]
         if differences:
             raise ValueError(
@@ -135,7 +158,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
         fitted = self._fitted
-        self._refuse_new_reading(params, ("kinds", *_TOKENISER))
+        self._refuse_new_reading(params, ("kinds", *_FIXED))
         changed = self._with_options({**fitted.options, **params})
         changed._state = changed._ready(fitted.summary)
         return changed
@@ -152,15 +175,17 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
             file.Saved(type(self).__name__, self._fitted.options, self._fitted.summary), path
         )
 
-    def _summarise(self, X: Any, y: Any, sample_weight: Any, known: Schema | None) -> Summary:
+    def _summarise(
+        self, X: Any, y: Any, sample_weight: Any, known: Schema | None, expects_more: bool = False
+    ) -> Summary:
         values = self.get_params(deep=False)
         options.check(values)
         bare = type(self)(**values)  # workers get the hooks without what was learned
         if known:
-            self._refuse_new_reading(values, _TOKENISER)
+            self._refuse_new_reading(values, _FIXED)
         source = self._source(X, known)
-        name, kinds = type(self).__name__, {**source.kinds, **(self.kinds or {})}
-        learner = Learner(name, self._reading, bare._gather, bare._size, kinds, known, self.n_jobs)
+        kinds = {**source.kinds, **(self.kinds or {})}
+        learner = Learner(bare, kinds, known, self.n_jobs, label_name(y), expects_more)
         return learner.learn(source, y, sample_weight)
 
     def _source(self, X: Any, known: Schema | None) -> Source:
@@ -184,7 +209,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         values = copy.deepcopy(self.get_params(deep=False))
         options.check(values)
         return Fitted(
-            type(self).__name__, self._reading, summary, values, type(self)(**values)._estimate
+            type(self).__name__, self._reading, summary, values, type(self)(**values)._build
         )
 
     def _ready(self, summary: Summary) -> Fitted[Model]:

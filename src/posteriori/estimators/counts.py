@@ -9,7 +9,8 @@ from posteriori.arrays import Bools, Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import presence
 from posteriori.data.kinds import Reading
-from posteriori.estimators.independent import IndependentColumns, NumericPart
+from posteriori.estimators.independent import IndependentColumns
+from posteriori.estimators.numeric import NumericPart
 from posteriori.estimators.options import Costs, Kinds, Priors
 from posteriori.models import information
 from posteriori.models.counts import PresenceTerms, WordTerms

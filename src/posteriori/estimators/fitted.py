@@ -23,21 +23,19 @@ class Fitted(Generic[Model]):
     reading: Reading
     summary: Summary
     options: Mapping[str, Any]  # as they were when the rows were learned
-    estimate: Callable[[Summary, Decision], Model]
-
-    @cached_property
-    def decision(self) -> Decision:
-        if self.summary.is_empty:
-            raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
-        priors, costs = self.options["priors"], self.options["costs"]
-        return Decision.of(priors, costs, self.summary.schema.classes, self.summary.class_weights)
+    build: Callable[[Summary], tuple[Model, Decision]]
 
     @cached_property
     def predictor(self) -> Predictor:
-        decision = self.decision
+        if self.summary.is_empty:
+            raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
         with threads.single_threaded_blas():  # so that no bit depends on the number of threads
-            model = self.estimate(self.summary.at_full_weight(), decision)
+            model, decision = self.build(self.summary.at_full_weight())
         return Predictor(self.name, self.summary.schema, self.reading, model, decision)
+
+    @property
+    def decision(self) -> Decision:
+        return self.predictor.decision
 
     @property
     def model(self) -> Model:

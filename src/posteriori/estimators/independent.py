@@ -1,7 +1,7 @@
 """What all naive Bayes models share: category columns, text columns, and the choice of features."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,23 +12,15 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Column
 from posteriori.data.tokens import Index, Tokeniser
 from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.numeric import NumericPart
 from posteriori.models import information
 from posteriori.models.counts import WordTerms
 from posteriori.models.decision import Decision
 from posteriori.models.naive import LevelTerms, Naive, Terms
 from posteriori.models.text import TextTerms, most_telling
-from posteriori.stats.counts import by_column
 from posteriori.stats.statistic import SLACK, Statistic
 from posteriori.stats.summary import Summary
 from posteriori.stats.words import Layer, Words
-
-
-@dataclass(frozen=True)
-class NumericPart:
-    """A model's numeric columns: how much each tells, and the terms of those that are kept."""
-
-    information: Callable[[], Floats]
-    terms: Callable[[Bools], Mapping[str, Terms]]
 
 
 @dataclass(frozen=True)
@@ -74,7 +66,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         least = self.min_count * (1 - SLACK) if self.min_count > 1 else 0
         kept += [layer.counts.sum(axis=0) >= least for layer in layers]
         if self.max_features:
-            kept = self._choose(summary, numbers, layers, filled, kept)
+            kept = self._select(summary, numbers, layers, filled, kept)
 
         terms = dict(numbers.terms(kept[0]))
         terms["levels"] = LevelTerms.of(summary.counts("levels"), schema, self.alpha, kept[1])
@@ -88,7 +80,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
             words[schema.columns[position]] = layer
         return NaiveWithWords(len(schema.classes), terms, words)
 
-    def _choose(
+    def _select(
         self,
         summary: Summary,
         numbers: NumericPart,
@@ -97,16 +89,12 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         allowed: list[Bools],
     ) -> list[Bools]:
         """Marks the `max_features` columns and words that tell most about the class."""
-        schema, weight, levels = (
-            summary.schema,
-            summary.class_weights.sum(),
-            summary.counts("levels"),
-        )
-        by_level = information.of_values(levels, by_column(levels, schema), weight)
+        schema, weight = summary.schema, summary.class_weights.sum()
+        n_levels = schema.sizes[len(schema.numbers) :]
         of_words = information.of_presence if self._tokeniser.presence else information.of_amounts
         values = [
             numbers.information(),
-            np.bincount(schema.level_owners, by_level, len(schema.levels)),
+            information.of_columns(summary.counts("levels"), n_levels, weight),
         ]
         values += [
             of_words(layer.counts, own, weight) for layer, own in zip(layers, filled, strict=True)

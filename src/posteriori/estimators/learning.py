@@ -1,14 +1,15 @@
 """From any source of rows to a summary, in one pass where the first rows reveal the kinds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic
+from typing import Any, Generic, Protocol
 
 import numpy as np
 
 from posteriori.arrays import Ints
 from posteriori.data import notices
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.documents import Documents
 from posteriori.data.encoding import locate
 from posteriori.data.examples import Labelled
@@ -19,7 +20,9 @@ from posteriori.data.table import Table
 from posteriori.errors import DataError, counted, listing, notify
 from posteriori.files.wants import Wants
 from posteriori.sources.source import Source, Total
-from posteriori.stats.summary import Gather, Summary
+from posteriori.stats.drawn import Drawn, draw
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -83,28 +86,50 @@ class _Lesson:
         summary = None
         if self.summary and other.summary:
             pairs = set(zip(self.summary.schema.kinds, other.summary.schema.kinds, strict=True))
-            if all(ours == theirs or "blank" in (ours, theirs) for ours, theirs in pairs):
+            parts = {frozenset(own.parts) for own in (self.summary, other.summary) if own.n_rows}
+            if len(parts) < 2 and all(a == b or "blank" in (a, b) for a, b in pairs):
                 summary = self.summary + other.summary
         return replace(self, profile=self.profile + other.profile, summary=summary)
+
+
+class Hooks(Protocol):
+    """What `BayesClassifier` documents, and a model supplies."""
+
+    @property
+    def _reading(self) -> Reading: ...
+    def _given(self, schema: Schema, label: str | None) -> Schema: ...
+    def _sample_size(self, schema: Schema) -> int: ...
+    def _choose(self, summary: Summary, label: str | None) -> Schema | None: ...
+    def _size(self, schema: Schema, n_rows: int) -> int: ...
+    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]: ...
 
 
 @dataclass(frozen=True)
 class Learner:
     """All that a worker needs to summarise its rows for one model."""
 
-    model: str
-    reading: Reading
-    gather: Gather
-    size: Callable[[Schema, int], int]
+    hooks: Hooks
     kinds: Mapping[Column, Any]
     known: Schema | None
     n_jobs: int | None
+    label: str | None = None  # what the labels are called, if anything
+    expects_more: bool = False  # rows, in later calls
+    may_sample: bool = True
+
+    @property
+    def model(self) -> str:
+        return type(self.hooks).__name__
+
+    @property
+    def reading(self) -> Reading:
+        return self.hooks._reading
 
     def learn(self, source: Source, y: Any, weights: Any) -> Summary:
         """Kinds come from `known`, then from `kinds`, then from the values of all rows.
 
         Rows are gathered under the kinds of the first ones, while the evidence of all is added up.
-        Only if that says otherwise is the source read again.
+        Only if that says otherwise is the source read again, and once more after each choice that
+        the model makes from what it has gathered.
         """
         target = y if isinstance(y, str) else None
         if self.known and target in (self.known.names or ()):
@@ -119,6 +144,12 @@ class Learner:
         summary = lesson.summary
         if summary is None or summary.schema.kinds != kinds:
             settled = replace(self, known=replace(lesson.base, kinds=kinds))
+            summary = settled._pass(source, y, weights, quiet=True).summary
+            assert summary is not None
+        while not summary.is_empty and (chosen := self.hooks._choose(summary, self.label)):
+            if self.expects_more:
+                notices.report_early_choice(summary.schema, chosen, summary.n_rows)
+            settled = replace(self, known=chosen, may_sample=False)
             summary = settled._pass(source, y, weights, quiet=True).summary
             assert summary is not None
         self._report(lesson, summary.schema)
@@ -136,7 +167,9 @@ class Learner:
     ) -> _Lesson:
         """`guess` holds the kinds that the tables before this one suggested, and is filled in."""
         table = rows.table
-        base = self.known or _first_schema(table, self.kinds, self.model, self.reading)
+        base = self.known or self.hooks._given(
+            _first_schema(table, self.kinds, self.model, self.reading), self.label
+        )
         places = locate(table, base, self.model)
         places = np.arange(table.width) if places is None else places
         undecided = positions(base.kinds, "blank")
@@ -147,14 +180,28 @@ class Learner:
             new if old == "blank" else old for old, new in zip(guess, kinds, strict=False)
         ] or kinds
 
-        schema = Schema(base.names, tuple(guess), (), np.empty(0), target=target)
-        examples = rows.encode(schema, places, self.reading, self.n_jobs)
-        size = self.size(examples.rows.schema, table.n_rows)
-        summary = Summary.gather(examples, self.gather, size, self.n_jobs)
+        schema = Schema(
+            base.names, tuple(guess), (), np.empty(0), (), target, base.edges, base.design
+        )
+        summary = self._summarise(rows, schema, places)
         extra = (
             frozenset(table.names or ()) - {*base.names, base.target} if base.names else frozenset()
         )
         return _Lesson(base, undecided, profile, summary, extra)
+
+    def _summarise(self, rows: Labelled, schema: Schema, places: Ints) -> Summary:
+        n_rows = rows.table.n_rows
+        if self.may_sample and n_rows and (most := self.hooks._sample_size(schema)):
+            drawn, keys = draw(rows.labels.codes, most)
+            rows = rows.take(drawn) if n_rows > most else rows
+            batch = rows.encode(schema, places, self.reading, self.n_jobs).batch(
+                slice(0, len(keys))
+            )
+            batch.check()
+            return Summary.of(batch, lambda batch: {"drawn": Drawn(batch, keys, most)})
+        examples = rows.encode(schema, places, self.reading, self.n_jobs)
+        size = self.hooks._size(examples.rows.schema, n_rows)
+        return Summary.gather(examples, self.hooks._gather, size, self.n_jobs)
 
     def _decide(self, base: Schema, undecided: Ints, profile: Profile) -> tuple[Kind, ...]:
         if not len(undecided):
@@ -197,14 +244,7 @@ def _first_schema(
         )
     refuse_too_many_columns(table.width)
     given: list[Kind] = ["blank"] * table.width
-    columns: Sequence[Column] = table.names or range(table.width)
-    places = {column: i for i, column in enumerate(columns)} if kinds else {}
+    schema = Schema(table.names, tuple(given), (), np.empty(0))
     for key, kind in kinds.items():
-        column = str(key) if table.names else key
-        if column not in places:
-            raise DataError(
-                f"`kinds` names the column {column!r}, but the input columns are "
-                f"{listing(places, 20)}."
-            )
-        given[places[column]] = kind
-    return Schema(table.names, tuple(given), (), np.empty(0))
+        given[schema.position(key, "kinds")] = kind
+    return replace(schema, kinds=tuple(given))

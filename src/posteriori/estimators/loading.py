@@ -4,9 +4,11 @@ import os
 from typing import Any
 
 from posteriori.errors import ModelFileError
+from posteriori.estimators.augmented import AODE, KDB, TAN
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
 from posteriori.estimators.discriminant import LDA, QDA, RDA
+from posteriori.estimators.graphs import BayesNet
 from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
 from posteriori.storage import file
 
@@ -16,6 +18,7 @@ _MODELS: dict[str, type[BayesClassifier[Any]]] = {
         *(LDA, QDA, RDA),
         *(NaiveBayes, GaussianNB, CategoricalNB),
         *(MultinomialNB, BernoulliNB, ComplementNB),
+        *(TAN, AODE, KDB, BayesNet),
     )
 }
 

@@ -1,35 +1,39 @@
 """Naive Bayes on columns of numbers and categories."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
-from posteriori.data.schema import Schema
-from posteriori.estimators.independent import IndependentColumns, NumericPart
-from posteriori.estimators.options import Costs, Kinds, Priors
-from posteriori.models import information
+from posteriori.data.schema import Column, Schema
+from posteriori.errors import DataError
+from posteriori.estimators.binning import Binning
+from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
+from posteriori.estimators.numeric import Densities, NumericPart
+from posteriori.estimators.options import Bins, Costs, Kinds, Priors
+from posteriori.models.densities import refuse_negative
 from posteriori.models.marginals import Marginals
-from posteriori.models.naive import FlagTerms, LevelTerms, NormalTerms, Terms
-from posteriori.stats.counts import count_flags
+from posteriori.models.naive import LevelTerms, NormalTerms
+from posteriori.stats.counts import count_codes, count_flags
+from posteriori.stats.histograms import MOST_CELLS, Histograms
 from posteriori.stats.moments import Moments
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
 
-class NaiveBayes(IndependentColumns):
+class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
     """Naive Bayes on any mix of numeric, category and text columns.
 
     The columns are taken to be independent within a class. A category column has
 
         P(value | class) = (count + alpha) / (non-blank count in the class + alpha * levels)
 
-    and a numeric one is Gaussian, with its scatter divided by `n_k - ddof`. There is no variance
-    floor: a column that is constant within a class borrows the pooled variance there. A numeric
-    column that has held only 0 and 1 is a category of two levels. Blank cells and unseen
+    and a numeric one is by default Gaussian, with its scatter divided by `n_k - ddof`. There is no
+    variance floor: a column that is constant within a class borrows the pooled variance there. A
+    numeric column that has held only 0 and 1 is a category of two levels. Blank cells and unseen
     categories are left out of the product. Each text column has its own vocabulary, and is
     scored as in `MultinomialNB`.
 
@@ -39,6 +43,12 @@ class NaiveBayes(IndependentColumns):
         Added to the count of every level. The class prior is never smoothed.
     ddof : {0, 1}, default=0
         Subtracted from the class's count in the divisor of a variance.
+    numeric : {"gaussian", "kernel", "poisson", "bins"} or dict by column, default="gaussian"
+        The density of the numeric columns. "kernel" is a Gaussian kernel density with Silverman's
+        bandwidth, "poisson" has the rate (total + alpha) / non-blank count, and "bins" makes
+        categories of them.
+    bins : "auto", "mdl", int or dict, default="auto"
+        How the columns with `numeric="bins"` are cut, as in `TAN`.
     ngrams : int, default=1
         Runs of up to this many words are features too.
     presence : bool, default=True
@@ -79,6 +89,8 @@ class NaiveBayes(IndependentColumns):
         *,
         alpha: float = 1,
         ddof: int = 0,
+        numeric: str | Mapping[Any, str] = "gaussian",
+        bins: Bins = "auto",
         ngrams: int = 1,
         presence: bool = True,
         min_count: float = 1,
@@ -91,6 +103,8 @@ class NaiveBayes(IndependentColumns):
     ) -> None:
         self.alpha = alpha
         self.ddof = ddof
+        self.numeric = numeric
+        self.bins = bins
         self.ngrams = ngrams
         self.presence = presence
         self.min_count = min_count
@@ -101,45 +115,63 @@ class NaiveBayes(IndependentColumns):
         self.kinds = kinds
         self.n_jobs = n_jobs
 
+    def _densities(self, schema: Schema) -> Array:
+        """The name of each numeric column's density."""
+        if isinstance(self.numeric, str):
+            return np.full(len(schema.numbers), self.numeric, "U8")
+        names = np.full(len(schema.kinds), "gaussian")
+        for column, name in self.numeric.items():
+            position = schema.position(column, "numeric")
+            if (kind := schema.kinds[position]) in ("category", "text"):
+                raise DataError(
+                    f"`numeric` names the {kind} column {column!r}. Give it the kind 'numeric', or "
+                    "leave it out."
+                )
+            names[position] = name
+        return names[schema.numbers]
+
+    def _uses(self, density: str) -> bool:
+        return density in (
+            [self.numeric] if isinstance(self.numeric, str) else self.numeric.values()
+        )
+
+    def _binned(self, schema: Schema) -> list[Column]:
+        if not self._uses("bins"):
+            return []
+        return [schema.nodes[j] for j in np.flatnonzero(self._densities(schema) == "bins")]
+
     def _size(self, schema: Schema, n_rows: int) -> int:
-        return len(schema.classes) * (12 * len(schema.numbers) + len(schema.level_owners))
+        each = 12 + self._uses("kernel") * min(n_rows, MOST_CELLS)
+        return len(schema.classes) * (each * len(schema.numbers) + int(schema.firsts[-1]))
 
     def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        moments = Moments.gather(batch.dense, batch, "numbers")
-        return {"moments": moments, **(count_flags(batch) if self._flags else {})}
+        parts: dict[str, Statistic] = {"moments": Moments.gather(batch.dense, batch, "numbers")}
+        if self._flags:
+            parts |= count_flags(batch)
+        if self._uses("bins"):
+            parts["bins"] = count_codes(batch.bins(), batch, "bins")
+        if self._uses("kernel"):
+            parts["histograms"] = Histograms.gather(
+                batch, self._densities(batch.schema) == "kernel"
+            )
+        if self._uses("poisson"):
+            refuse_negative(batch, np.flatnonzero(self._densities(batch.schema) == "poisson"))
+        return parts
 
     def _estimate_numbers(self, summary: Summary) -> NumericPart:
-        if not len(summary.schema.numbers):
+        names = self._densities(summary.schema)
+        if not len(names):
             return NumericPart(lambda: np.empty(0), lambda kept: {})
-        moments = summary.part("moments", Moments)
-        marginals = Marginals.of(moments, self.ddof, summary.schema)
-        normal = marginals.varies
+        marginals = Marginals.of(summary.part("moments", Moments), self.ddof, summary.schema)
         if self._flags:
-            normal = normal & summary.counts("others").any(axis=0)
-        flags = marginals.varies & ~normal
-
-        def tell() -> Floats:
-            values, weight, filled = (
-                np.full(len(normal), -np.inf),
-                summary.class_weights.sum(),
-                moments.count,
-            )
-            means, variances = marginals.means[:, normal], marginals.variances[:, normal]
-            values[normal] = information.of_gaussians(means, variances, filled[:, normal], weight)
-            if flags.any():
-                values[flags] = information.of_presence(summary.counts("ones"), filled, weight)[
-                    flags
-                ]
-            return values
-
-        def terms(kept: Bools) -> dict[str, Terms]:
-            found: dict[str, Terms] = {"numbers": NormalTerms.of(marginals, normal & kept)}
-            if len(columns := np.flatnonzero(flags & kept)):
-                zeros, ones = summary.counts("zeros"), summary.counts("ones")
-                found["flags"] = FlagTerms.of(zeros, ones, columns, self.alpha)
-            return found
-
-        return NumericPart(tell, terms)
+            is_flag = ~summary.counts("others").any(axis=0)
+            names[is_flag & ((names == "gaussian") | (names == "kernel"))] = "flags"
+        densities = Densities(summary, marginals, self.alpha)
+        part = densities.gaussian(marginals.varies & (names == "gaussian"))
+        for name in ("flags", "bins", "poisson", "kernel"):
+            if (own := marginals.varies & (names == name)).any():
+                part += getattr(densities, name)(own)
+        return part
 
     def _normal(self) -> NormalTerms:
         normal = self._fitted.model.terms.get("numbers")

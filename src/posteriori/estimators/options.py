@@ -1,7 +1,8 @@
 """The options of all models, and what each may be. One name means one thing everywhere."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
@@ -12,9 +13,14 @@ from posteriori.data.kinds import USER_KINDS
 from posteriori.errors import listing, shorten
 from posteriori.storage.codec import pack_option, unpack_option
 
+MOST_BINS = 10_000
+DENSITIES = ("gaussian", "kernel", "poisson", "bins")
+
 Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float] | None
 Costs: TypeAlias = ArrayLike | Mapping[tuple[Any, Any], float] | None
 Kinds: TypeAlias = Mapping[Any, str] | None
+Bins: TypeAlias = Literal["auto", "mdl"] | int | Mapping[Any, Any]
+Arcs: TypeAlias = Sequence[Sequence[Any]] | None
 Shrinkage: TypeAlias = float | Literal["auto"]
 
 
@@ -23,12 +29,64 @@ def _within(value: Any, low: float, high: float = math.inf, kind: Any = Real) ->
     return is_number and low <= value <= high and math.isfinite(value)
 
 
+def _one_of(value: Any, words: Sequence[str]) -> bool:
+    return isinstance(value, str) and value in words
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | Mapping)
+
+
+def _is_rule(value: Any) -> bool:
+    return _one_of(value, ("auto", "mdl")) or _within(value, 1, MOST_BINS, Integral)
+
+
+def _are_edges(value: Any) -> bool:
+    if not _is_list(value) or not all(isinstance(edge, Real) and edge == edge for edge in value):
+        return False
+    return len(value) <= MOST_BINS and all(low < high for low, high in pairwise(value))
+
+
+def _values(option: Any) -> Collection[Any]:
+    return option.values() if isinstance(option, Mapping) else [option]
+
+
+_ARCS = (
+    lambda v: v is None or (_is_list(v) and all(_is_list(arc) and len(arc) == 2 for arc in v)),
+    "None or a list of pairs (parent, child)",
+)
 _NONE_OR_COUNT = (
     lambda v: v is None or _within(v, 1, kind=Integral),
     "None or a whole number of 1 or more",
 )
 _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
     "alpha": (lambda v: _within(v, 0), "a number of 0 or more"),
+    "arcs": _ARCS,
+    "required": _ARCS,
+    "forbidden": _ARCS,
+    "bins": (
+        lambda v: (
+            _is_rule(v)
+            or (
+                isinstance(v, Mapping)
+                and all(_is_rule(own) or _are_edges(own) for own in v.values())
+            )
+        ),
+        f"'auto', 'mdl', a number up to {MOST_BINS:,}, or a dict that gives columns one of those "
+        "or rising edges",
+    ),
+    "criterion": (lambda v: _one_of(v, ("bic", "bdeu")), "'bic' or 'bdeu'"),
+    "k": (lambda v: _within(v, 0, kind=Integral), "a whole number of 0 or more"),
+    "max_parents": (
+        lambda v: v is None or _within(v, 0, kind=Integral),
+        "None or a whole number of 0 or more",
+    ),
+    "numeric": (
+        lambda v: all(_one_of(own, DENSITIES) for own in _values(v)),
+        f"one of {listing(DENSITIES)}, or a dict that gives columns one of them",
+    ),
+    "root": (lambda v: v is None or isinstance(v, str | Integral), "None or a column"),
+    "smoothing": (lambda v: _one_of(v, ("backoff", "laplace")), "'backoff' or 'laplace'"),
     "buckets": (
         lambda v: v is None or _within(v, 1, 2**32, Integral),
         "None or a whole number from 1 to 2**32",

@@ -70,3 +70,20 @@ def mark_presence(indptr: Ints, indices: Ints, data: Floats, last_row: Ints, out
             else:
                 last_row[j] = i
                 out[e] = 1.0 if data[e] > 0 else data[e]
+
+
+@kernel
+def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
+    """The bin of each cell, counted on from `firsts[j]` in column j, and -1 for a blank.
+
+    `edges` holds the lower edge of every bin. A column without bins is blank throughout.
+    """
+    for i in range(block.shape[0]):
+        for j in range(block.shape[1]):
+            x, low, size = block[i, j], firsts[j], firsts[j + 1] - firsts[j]
+            is_blank = size == 0 or x != x
+            while size > 1:
+                half = size >> 1
+                low += half * (edges[np.uint32(low + half)] <= x)
+                size -= half
+            states[i, j] = -1 if is_blank else low

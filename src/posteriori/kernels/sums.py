@@ -72,3 +72,21 @@ def add_sparse(
         k, w = np.uint32(labels[i]), weights[i]
         for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
             totals[k, np.uint32(indices[e])] += w * data[e]
+
+
+@kernel
+def add_pairs(states: Ints, order: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
+    """The weight of each pair of states in each class, on and above the diagonal.
+
+    `order` puts each class's rows together, so that one class's table stays in the cache.
+    """
+    filled = np.empty(states.shape[1], np.uint32)
+    for i in order:
+        size, w, table = np.uint64(0), weights[i], counts[labels[i]]
+        for j in range(states.shape[1]):
+            filled[size] = states[i, j]
+            size += np.uint64(states[i, j] >= 0)
+        for a in range(size):
+            line = table[filled[a]]
+            for b in range(a, size):
+                line[filled[b]] += w

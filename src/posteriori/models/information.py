@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from posteriori.arrays import Bools, Floats, Ints
+from posteriori.stats.counts import by_column
 from posteriori.stats.moments import ratio
 
 _NODES, _NODE_WEIGHTS = special.roots_hermitenorm(32)
@@ -18,6 +19,18 @@ def of_values(counts: Floats, filled: Floats, weight: float) -> Floats:
     """Each value's part, from its counts and those of its whole column, both classes x values."""
     expected = filled * ratio(counts.sum(axis=0), filled.sum(axis=0))
     return special.xlogy(counts, ratio(counts, expected)).sum(axis=0) / weight
+
+
+def of_columns(counts: Floats, sizes: Ints, weight: float) -> Floats:
+    """That of each column, from the counts of all their values and how many each has."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    parts = of_values(counts, by_column(counts, owners), weight)
+    return np.bincount(owners, parts, len(sizes)).astype(float)
+
+
+def of_table(counts: Floats) -> float:
+    """That of the two axes of a table with each other."""
+    return float(of_values(counts, counts.sum(axis=1, keepdims=True), counts.sum() or 1).sum())
 
 
 def of_presence(present: Floats, filled: Floats, weight: float) -> Floats:
@@ -43,6 +56,19 @@ def of_gaussians(means: Floats, variances: Floats, filled: Floats, weight: float
             )
             total += node_weight * filled[k] * (logs[k] - special.logsumexp(logs, 0, shares))
     return total / weight
+
+
+def of_poissons(rates: Floats, filled: Floats, weight: float) -> Floats:
+    """Over the counts in each class, grouped where there are many. Arrays are classes x columns."""
+    values = []
+    for own, weights in zip(np.maximum(rates, 0).T, filled.T, strict=True):
+        edges = np.unique(
+            np.floor(own[:, None] + np.sqrt(own[:, None] + 1) * np.linspace(-8, 8, 65))
+        )
+        below = special.pdtr(edges[edges >= 0], own[:, None])
+        counts = weights[:, None] * np.maximum(np.diff(below, prepend=0, append=1), 0)
+        values.append(of_values(counts, weights[:, None], weight).sum())
+    return np.array(values)
 
 
 def best(groups: Sequence[Floats], ranks: Ints, n_kept: int) -> list[Bools]:

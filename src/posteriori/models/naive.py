@@ -65,21 +65,42 @@ class NormalTerms:
         kernels.add_normal_terms(batch.dense, self.means, self.slopes, self.peaks, scores)
 
 
+def report_exact_levels(counts: Floats, schema: Schema) -> None:
+    """Points out the category columns that tell some classes apart without fail."""
+    totals = by_column(counts, schema.level_owners)
+    always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
+    exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
+    repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
+    report_separators(owners(schema, "levels")[exact & repeated], schema)
+
+
+def _log_table(counts: Floats, column: Ints, alpha: float, kept: Bools) -> Floats:
+    """Values x classes, given the column of each value. A column that is not kept has zeros."""
+    table = log_shares(counts, by_column(counts, column), np.bincount(column)[column], alpha)
+    table[:, ~kept[column]] = 0
+    return np.ascontiguousarray(table.T)
+
+
+@dataclass(frozen=True)
+class BinTerms:
+    table: Floats  # bins x classes
+
+    @classmethod
+    def of(cls, counts: Floats, sizes: Ints, alpha: float, kept: Bools) -> "BinTerms":
+        return cls(_log_table(counts, np.repeat(np.arange(len(sizes)), sizes), alpha, kept))
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        kernels.add_level_terms(batch.bins(), self.table, scores)
+
+
 @dataclass(frozen=True)
 class LevelTerms:
     table: Floats  # levels x classes
 
     @classmethod
     def of(cls, counts: Floats, schema: Schema, alpha: float, kept: Bools) -> "LevelTerms":
-        column = schema.level_owners
-        totals = by_column(counts, schema)
-        always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
-        exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
-        repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
-        report_separators(owners(schema, "levels")[exact & repeated], schema)
-        table = log_shares(counts, totals, np.bincount(column)[column], alpha)
-        table[:, ~kept[column]] = 0
-        return cls(np.ascontiguousarray(table.T))
+        report_exact_levels(counts, schema)
+        return cls(_log_table(counts, schema.level_owners, alpha, kept))
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         if self.table.size:

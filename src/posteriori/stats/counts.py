@@ -18,6 +18,7 @@ from posteriori.stats.statistic import (
     owners,
     refuse_inexact,
     refuse_unlearned,
+    too_few_digits,
 )
 
 _PART_OF_A_ROW = 0.01  # noise above this could hide a count that matters
@@ -31,6 +32,14 @@ def subtract(before: Floats, taken: Floats, noise: Floats) -> tuple[Floats, Floa
     lost = inexact & touched & (noise > _PART_OF_A_ROW) & (ROUNDING * before > ACCURACY * abs(rest))
     rest[touched & (abs(rest) <= noise)] = 0
     return rest, noise, lost
+
+
+def subtract_all(before: Floats, taken: Floats, noise: float, place: str) -> tuple[Floats, float]:
+    """`subtract` for counts that keep one bound on their noise. Refuses to lose too many digits."""
+    rest, bound, lost = subtract(before.reshape(-1, 1), taken.reshape(-1, 1), np.array([noise]))
+    if lost.any():
+        raise too_few_digits(place)
+    return rest.reshape(before.shape), bound.item()
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,7 @@ class Counts:
             "levels": move.levels,
             "features": move.siblings,
         }
-        places = axes.get(self.axis)
+        places = move.bins if self.axis == "bins" else axes.get(self.axis)
         return Counts(
             self.axis, moved(self.values, move.classes, places), moved(self.noise, places)
         )
@@ -74,8 +83,8 @@ class Counts:
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
         values, limits = self.values, weights[:, None]
-        if self.axis == "levels":
-            values = by_column(values, schema)
+        if self.axis in ("bins", "levels"):
+            values = by_column(values, owners(schema, self.axis))
         elif self.axis == "amounts":
             limits = np.where(limits > 0, np.inf, 0)
         refuse_unlearned(values > limits * (1 + ACCURACY) + self.noise, schema, self.axis)
@@ -85,11 +94,12 @@ class Counts:
         return self.values.shape == (len(schema.classes), width) and self.noise.shape == (width,)
 
 
-def by_column(counts: Floats, schema: Schema) -> Floats:
-    """For each class and level, the sum over all the levels of that level's column."""
-    totals = np.zeros((len(counts), len(schema.levels)))
-    np.add.at(totals.T, schema.level_owners, counts.T)
-    return totals[:, schema.level_owners]
+def by_column(counts: Floats, columns: Ints) -> Floats:
+    """For each place on the last axis, the sum over the run of places that belong to its column."""
+    if not len(columns):
+        return counts
+    changes = np.diff(columns, prepend=-1) != 0
+    return np.add.reduceat(counts, np.flatnonzero(changes), axis=-1)[..., np.cumsum(changes) - 1]
 
 
 def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:
@@ -99,11 +109,12 @@ def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:
     return Counts.of("none", values[:, None]), shortfall
 
 
-def count_levels(batch: LabelledBatch) -> Counts:
-    values = np.zeros((len(batch.schema.classes), len(batch.schema.level_owners)))
+def count_codes(codes: Ints, batch: LabelledBatch, axis: Axis) -> Counts:
+    """The weight of each level, or of each bin, in each class."""
+    values = np.zeros((len(batch.schema.classes), len(owners(batch.schema, axis))))
     if values.size:
-        sums.add_levels(batch.codes, batch.labels, batch.weights, values)
-    return Counts.of("levels", values)
+        sums.add_levels(codes, batch.labels, batch.weights, values)
+    return Counts.of(axis, values)
 
 
 def count_flags(batch: LabelledBatch) -> dict[str, Statistic]:

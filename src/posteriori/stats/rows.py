@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LARGEST, LabelledBatch
-from posteriori.data.schema import Move, Schema, moved
+from posteriori.data.schema import Move, Schema
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.statistic import SLACK, Statistic, never_learned, reserve
 
@@ -60,13 +60,8 @@ class Rows:
             return other.plus(self, schema)
         n_rows = len(self.labels) + len(other.labels)
         reserve(spread_size(schema, n_rows, self.by_class), schema)
-        both = Rows(
-            self.by_class,
-            np.concatenate([self.numbers, other.numbers]),
-            np.concatenate([self.codes, other.codes]),
-            np.concatenate([self.labels, other.labels]),
-            np.concatenate([self.weights, other.weights]),
-        )
+        rows = self.batch(schema).followed_by(other.batch(schema))
+        both = Rows(self.by_class, rows.dense, rows.codes, rows.labels, rows.weights)
         return both if n_rows < len(schema.feature_owners) else both.summed(schema)
 
     def minus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
@@ -95,13 +90,8 @@ class Rows:
             yield int(label), np.nan_to_num(numbers + 0.0, nan=np.inf).tobytes(), codes.tobytes()
 
     def moved(self, move: Move) -> "Rows":
-        return Rows(
-            self.by_class,
-            moved(self.numbers, None, move.numbers, fill=np.nan),
-            moved(_recoded(self.codes, move.levels), None, move.categories, fill=-1),
-            _recoded(self.labels, move.classes),
-            self.weights,
-        )
+        batch = self.batch(move.old).moved(move)
+        return Rows(self.by_class, batch.dense, batch.codes, batch.labels, self.weights)
 
     def scaled(self, factor: float) -> "Rows":
         return replace(self, weights=self.weights * factor)
@@ -117,10 +107,3 @@ class Rows:
             and self.weights.shape == self.labels.shape == (n_rows,)
             and bool(((self.labels >= 0) & (self.labels < len(schema.classes))).all())
         )
-
-
-def _recoded(codes: Ints, places: Ints) -> Ints:
-    """Old codes as new ones, given each new one's old place. A blank stays -1."""
-    new = np.full(max(codes.max(initial=-1), places.max(initial=-1)) + 2, -1, np.int32)
-    new[places[places >= 0]] = np.flatnonzero(places >= 0)
-    return new[codes]

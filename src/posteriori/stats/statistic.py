@@ -9,7 +9,7 @@ from posteriori.data.schema import Move, Schema
 from posteriori.errors import DataError
 
 # "amounts" are the numbers again, for sums of their values and not of rows.
-Axis: TypeAlias = Literal["none", "numbers", "amounts", "levels", "features"]
+Axis: TypeAlias = Literal["none", "numbers", "amounts", "bins", "levels", "features"]
 
 EPSILON = float(np.finfo(float).eps)
 LARGEST_STATISTIC = 2 * 2**30  # bytes
@@ -51,6 +51,8 @@ def owners(schema: Schema, axis: Axis) -> Ints:
     match axis:
         case "numbers" | "amounts":
             return schema.numbers
+        case "bins":
+            return np.repeat(schema.numbers, schema.sizes[: len(schema.numbers)])
         case "levels":
             return schema.categories[schema.level_owners]
         case "features":
@@ -63,13 +65,13 @@ def reserve(floats: int, schema: Schema) -> None:
     if 8 * floats <= LARGEST_STATISTIC:
         return
     n_levels = [len(levels) for levels in schema.levels]
-    if sum(n_levels) > max(len(schema.numbers), len(schema.classes)):
+    if sum(n_levels) > max(len(schema.numbers), len(schema.classes)) and max(n_levels) > 20:
         column = schema.columns[schema.categories[np.argmax(n_levels)]]
         cause = f"Column {column!r} has {max(n_levels):,} levels: group them, or ignore the column."
     else:
         cause = (
             f"There are {len(schema.feature_owners):,} columns and {len(schema.classes):,} "
-            "classes: use fewer, or a smaller model. QDA needs most, and naive Bayes least."
+            "classes: use fewer, or a smaller model. Naive Bayes needs least."
         )
     raise DataError(
         f"The model's statistics would take {8 * floats / 2**30:,.1f} GiB, and the limit is "

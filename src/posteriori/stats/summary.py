@@ -6,6 +6,8 @@ from functools import reduce
 from operator import add
 from typing import TypeAlias, TypeVar
 
+import numpy as np
+
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Encoded
@@ -13,7 +15,7 @@ from posteriori.data.examples import Examples
 from posteriori.data.schema import Move, Schema
 from posteriori.errors import listing
 from posteriori.kernels import threads
-from posteriori.stats.counts import Counts, count_classes, count_levels
+from posteriori.stats.counts import Counts, count_classes, count_codes
 from posteriori.stats.statistic import Statistic, never_learned, reserve
 
 Gather: TypeAlias = Callable[[LabelledBatch], Mapping[str, Statistic]]
@@ -38,16 +40,17 @@ class Summary:
         Chunks depend on the table alone and are added in order, so every bit of the result is the
         same for any number of threads.
         """
-        schema = examples.rows.schema
-        reserve(size, schema)
+        reserve(size, examples.rows.schema)
+        chunks = _chunks(examples.rows, size)
+        return reduce(
+            add, threads.run(lambda rows: cls.of(examples.batch(rows), gather), chunks, n_jobs)
+        )
 
-        def summarise(rows: slice) -> Summary:
-            batch = examples.batch(rows)
-            classes, shortfall = count_classes(batch)
-            parts = {"classes": classes, "levels": count_levels(batch), **gather(batch)}
-            return cls(schema, parts, len(batch), shortfall)
-
-        return reduce(add, threads.run(summarise, _chunks(examples.rows, size), n_jobs))
+    @classmethod
+    def of(cls, batch: LabelledBatch, gather: Gather) -> "Summary":
+        classes, shortfall = count_classes(batch)
+        parts = {"classes": classes, "levels": count_codes(batch.codes, batch, "levels")}
+        return cls(batch.schema, {**parts, **gather(batch)}, len(batch), shortfall)
 
     def part(self, name: str, kind: type[Part]) -> Part:
         part = self.parts[name]
@@ -60,6 +63,11 @@ class Summary:
     @property
     def class_weights(self) -> Floats:
         return self.counts("classes")[:, 0]
+
+    @property
+    def state_counts(self) -> Floats:
+        """Classes x states, in a summary that has the part "bins"."""
+        return np.hstack([self.counts("bins"), self.counts("levels")])
 
     @property
     def is_empty(self) -> bool:
@@ -75,8 +83,8 @@ class Summary:
         if other.schema is not self.schema:
             schema = self.schema.unite(other.schema)
             return self.under(schema) + other.under(schema)
-        if other.is_empty:
-            return self
+        if other.is_empty or self.is_empty:
+            return self if other.is_empty else other
         parts = {
             name: part.plus(other.parts[name], self.schema) for name, part in self.parts.items()
         }
@@ -121,7 +129,7 @@ def _refuse_news(known: Schema, united: Schema) -> None:
     if labels:
         raise never_learned(f"the model has no class {listing(sorted(labels))}")
     for column, was, now in zip(known.columns, known.kinds, united.kinds, strict=True):
-        if was != now:
+        if was != now or (column in united.edges) != (column in known.edges):
             raise never_learned(f"column {column!r} has always been blank")
     for column, codes in united.level_codes.items():
         levels = [level for level in codes if level not in known.level_codes[column]]

@@ -14,8 +14,8 @@ from posteriori.data.schema import Column, Move, Schema, moved
 from posteriori.data.tokens import Index, Spellings, Tokeniser, compare_forms
 from posteriori.errors import DataError
 from posteriori.kernels import sums
-from posteriori.stats.counts import subtract
-from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, too_few_digits
+from posteriori.stats.counts import subtract_all
+from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned
 
 _BYTES_IN_A_WORD = 32  # its key, and about its spelling
 
@@ -135,13 +135,7 @@ class Vocabulary:
         removed = other.flat()
         before = np.c_[self._counts(removed.keys), self.documents, self.total]
         taken = np.c_[removed.counts, other.documents, other.total]
-        # As a single place, since a vocabulary keeps one bound on its noise.
-        rest, noise, lost = subtract(
-            before.reshape(-1, 1), taken.reshape(-1, 1), np.array([self.noise])
-        )
-        if lost.any():
-            raise too_few_digits(f"column {column!r}")
-        rest = rest.reshape(before.shape)
+        rest, noise = subtract_all(before, taken, self.noise, f"column {column!r}")
         if (rest < 0).any():
             k, place = np.argwhere(rest < 0)[0]
             word = "".join(
@@ -153,7 +147,7 @@ class Vocabulary:
             )
         layers = self._stacked(replace(removed, counts=np.ascontiguousarray(rest[:, :-2])))
         documents, total = rest[:, -2].copy(), rest[:, -1].copy()
-        result = replace(self, layers=layers, documents=documents, total=total, noise=noise.item())
+        result = replace(self, layers=layers, documents=documents, total=total, noise=noise)
         if (result.most > result.documents).any():  # the bound may be stale
             result = replace(result, most=result.flat().counts.max(axis=1, initial=0))
         return result

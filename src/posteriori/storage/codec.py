@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from posteriori.arrays import Array
+from posteriori.data.graph import Graph
 from posteriori.data.schema import Schema
 from posteriori.data.tokens import Spellings
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
+from posteriori.stats.histograms import Histogram, Histograms
 from posteriori.stats.moments import Moments
 from posteriori.stats.rows import Rows
 from posteriori.stats.summary import Summary
+from posteriori.stats.tables import Families, Pairs
 from posteriori.stats.words import Layer, Vocabulary, Words
 
 # These names, and the names of the classes' fields, are part of the file format.
@@ -27,6 +30,11 @@ _STATISTICS: Mapping[str, Any] = {
     "vocabulary": Vocabulary,
     "layer": Layer,
     "spellings": Spellings,
+    "histograms": Histograms,
+    "histogram": Histogram,
+    "pairs": Pairs,
+    "families": Families,
+    "graph": Graph,
 }
 _NAMES = {kind: name for name, kind in _STATISTICS.items()}
 
@@ -75,6 +83,8 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
         "class_type": "str" if schema.classes.dtype.kind == "U" else schema.classes.dtype.name,
         "declared": schema.declared,
         "target": schema.target,
+        "edges": list(schema.edges.items()),
+        "design": pack(schema.design, "design"),
         "rows": summary.n_rows,
         "shortfall": summary.shortfall,
         "statistics": {name: pack(part, name) for name, part in summary.parts.items()},
@@ -102,6 +112,8 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
         np.array(description["classes"], description["class_type"]),
         tuple(description["declared"]),
         description["target"],
+        {column: tuple(map(float, edges)) for column, edges in description["edges"]},
+        unpack(description["design"]),
     )
     parts = {name: unpack(part) for name, part in description["statistics"].items()}
     agree = len(schema.columns) == len(schema.kinds) and len(schema.levels) == len(

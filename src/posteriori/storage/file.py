@@ -17,7 +17,7 @@ from posteriori.stats.summary import Summary
 from posteriori.storage import codec
 from posteriori.storage.atomic import replacing
 
-VERSION = 1
+VERSION = 2
 _KEY = "posteriori"
 
 
@@ -53,7 +53,8 @@ def read(path: str | os.PathLike[str]) -> Saved:
         if header.pop("sha256") != _digest(header, arrays):
             raise damaged(path, "its checksum does not match")
         options = {name: codec.unpack_option(value) for name, value in header["options"].items()}
-        return Saved(header["model"], options, codec.unpack_summary(header["summary"], arrays))
+        summary = header["summary"] | ({"edges": [], "design": None} if version == 1 else {})
+        return Saved(header["model"], options, codec.unpack_summary(summary, arrays))
     except ModelFileError:
         raise
     except (

@@ -1,0 +1,96 @@
+"""Where to cut a numeric column into bins. Cuts lie halfway between values that were seen."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import xlogy
+
+from posteriori.arrays import Floats, Ints
+
+Rule: TypeAlias = Literal["auto", "mdl"] | int
+
+_FEW_VALUES, _EVEN_BINS = 10, 8
+_CANDIDATES = 512  # of a column's quantiles, among which supervised cuts are sought
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A column's distinct values in order, with the weight of each in each class."""
+
+    values: Floats
+    counts: Floats  # values x classes
+
+    @classmethod
+    def of(cls, column: Floats, labels: Ints, weights: Floats, n_classes: int) -> "Tally":
+        filled = ~np.isnan(column)
+        if not filled.all():
+            column, labels, weights = column[filled], labels[filled], weights[filled]
+        values = np.unique(column)
+        cells = np.searchsorted(values, column) * n_classes + labels
+        counts = np.bincount(cells, weights, len(values) * n_classes).astype(float)
+        return cls(values, counts.reshape(len(values), n_classes))
+
+    def cut(self, rule: Rule) -> tuple[float, ...]:
+        if rule == "auto":
+            places = self._automatic()
+        else:
+            places = self._supervised() if rule == "mdl" else self._quantiles(rule)
+        below, above = self.values[places - 1], self.values[places]
+        middles = below / 2 + above / 2
+        return tuple(np.where(middles > below, middles, above).tolist())
+
+    def _quantiles(self, n_bins: int) -> Ints:
+        """The places, among the values, that part the weight most evenly."""
+        if len(self.values) <= n_bins:
+            return np.arange(1, len(self.values))
+        weights = self.counts.sum(axis=1)
+        # A value that would fill a bin by itself gets one, and the others share the rest.
+        heaviest = np.sort(weights)[::-1][: n_bins - 1]
+        shares = (weights.sum() - np.cumsum(np.r_[0, heaviest])) / np.arange(n_bins, 0, -1)
+        weights = np.minimum(weights, shares.min())
+        centres = (np.cumsum(weights) - weights / 2) / weights.sum()
+        return np.flatnonzero(np.diff(np.floor(centres * n_bins + 1e-9))) + 1
+
+    def _supervised(self) -> Ints:
+        """Fayyad and Irani's: the best cut of each part, while it shortens the description."""
+        candidates = np.r_[0, self._quantiles(_CANDIDATES), len(self.values)]
+        below = np.vstack([np.zeros(self.counts.shape[1]), self.counts.cumsum(axis=0)])[candidates]
+        found, parts = [], [(0, len(candidates) - 1)]
+        while parts:
+            start, stop = parts.pop()
+            if step := _best_cut(below[start + 1 : stop + 1] - below[start]):
+                found.append(start + step)
+                parts += [(start, start + step), (start + step, stop)]
+        return candidates[sorted(found)]
+
+    def _automatic(self) -> Ints:
+        """Supervised cuts miss what a column tells beside others, so quantiles fill the gaps."""
+        if len(self.values) <= _FEW_VALUES:
+            return self._quantiles(_FEW_VALUES)
+        supervised, even = self._supervised(), self._quantiles(_EVEN_BINS)
+        below = np.r_[0, self.counts.sum(axis=1).cumsum()] / self.counts.sum()
+        gaps = abs(below[even, None] - below[supervised]).min(axis=1, initial=1)
+        return np.union1d(supervised, even[gaps > 0.5 / _EVEN_BINS + 1e-9])
+
+
+def _description(counts: Floats) -> Floats:
+    """The weight times the entropy of the classes, along the last axis."""
+    totals = counts.sum(axis=-1)
+    return xlogy(totals, totals) - xlogy(counts, counts).sum(axis=-1)
+
+
+def _best_cut(below: Floats) -> int:
+    """How many of the steps, whose running counts these are, lie under the cut. 0 for no cut."""
+    whole, left = below[-1], below[:-1]
+    weight = whole.sum()
+    if not len(left) or weight <= 1:
+        return 0
+    right = np.maximum(whole - left, 0)
+    best = int(np.round((_description(left) + _description(right)) / weight, 12).argmin())
+    parts = np.stack([whole, left[best], right[best]])
+    lengths, n_classes = _description(parts), np.count_nonzero(parts > 1e-9 * weight, axis=1)
+    signs = np.array([1, -1, -1])
+    price = np.log(weight - 1) + np.log(3.0 ** min(n_classes[0], 600) - 2)
+    price -= signs @ (n_classes * lengths / np.maximum(parts.sum(axis=1), 1e-300))
+    return best + 1 if signs @ lengths > max(price, 1e-9 * weight) else 0

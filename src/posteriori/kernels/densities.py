@@ -1,0 +1,37 @@
+"""Loops for densities that are kept as tables."""
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.kernels.compiler import kernel
+
+
+@kernel
+def add_bumps(
+    points: Floats, weights: Floats, width: float, reach: float, knots: Floats, out: Floats
+) -> None:
+    """Adds a Gaussian of each point's weight at the knots within its reach. Both are sorted."""
+    first = 0
+    for i in range(points.shape[0]):
+        while first < knots.shape[0] and knots[first] < points[i] - reach:
+            first += 1
+        for j in range(first, knots.shape[0]):
+            if knots[j] > points[i] + reach:
+                break
+            z = (knots[j] - points[i]) / width
+            out[j] += weights[i] * np.exp(-0.5 * z * z)
+
+
+@kernel
+def add_interpolated(values: Floats, knots: Floats, table: Floats, scores: Floats) -> None:
+    """Adds the straight line through the table's two nearest rows, for each value but a blank."""
+    for i in range(values.shape[0]):
+        x, low, size = values[i], 0, knots.shape[0] - 1
+        if x == x:
+            while size > 1:
+                half = size >> 1
+                low += half * (knots[np.uint32(low + half)] <= x)
+                size -= half
+            share = (x - knots[low]) / (knots[low + 1] - knots[low])
+            for k in range(table.shape[1]):
+                scores[i, k] += table[low, k] + share * (table[low + 1, k] - table[low, k])

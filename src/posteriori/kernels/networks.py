@@ -1,0 +1,192 @@
+"""Loops that score rows under a product of tables.
+
+Table f holds a line of `logs` for each combination of the states of `members[f]`, at `offsets[f]`
+plus the sum of those states times `strides[f]`. A stride of 0 pads the list.
+"""
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.kernels.compiler import kernel
+
+_WIDEST = 64  # columns in one step; so many are past any cap
+
+
+@kernel
+def add_table_terms(
+    states: Ints,
+    members: Ints,
+    strides: Ints,
+    offsets: Ints,
+    logs: Floats,
+    scores: Floats,
+    gappy: Bools,
+) -> None:
+    """Adds each table's line to the complete rows, and marks the others in `gappy`."""
+    lines = np.empty(len(offsets), np.uint64)
+    for i in range(states.shape[0]):
+        signs = 0
+        for f in range(len(offsets)):
+            line = offsets[f]
+            for a in range(members.shape[1]):
+                state = states[i, np.uint32(members[f, a])]
+                signs |= state
+                line += state * strides[f, a]
+            lines[f] = line
+        gappy[i] = signs < 0
+        if signs >= 0:
+            for f in range(len(offsets)):
+                for k in range(logs.shape[1]):
+                    scores[i, k] += logs[lines[f], k]
+
+
+@kernel
+def _log_sum(terms: Floats, n_terms: int, k: int) -> float:
+    top = -np.inf
+    for s in range(n_terms):
+        top = max(top, terms[s, k])
+    total = 0.0
+    for s in range(n_terms):
+        total += np.exp(terms[s, k] - top)
+    return top + np.log(total) if top > -np.inf else top
+
+
+@kernel
+def eliminate(
+    states: Ints,
+    rows: Ints,
+    members: Ints,
+    strides: Ints,
+    offsets: Ints,
+    logs: Floats,
+    children: Ints,
+    firsts: Ints,
+    order: Ints,
+    cap: float,
+    scores: Floats,
+) -> int:
+    """Adds the log of the tables' product, summed over each row's blanks, to the scores of `rows`.
+
+    Tables come with children before their parents. Blanks are summed out in `order`: the factors
+    that hold one wait in its bucket, and their sum over it is a new factor for a later bucket. In
+    a tree that is a message to the next column. Returns the first row that takes more than `cap`
+    terms, or -1.
+    """
+    n_tables, width, n_classes = len(offsets), states.shape[1], logs.shape[1]
+    n_factors = n_tables + width
+    ranks, sizes, largest = np.empty(width, np.int64), np.empty(width, np.int64), 1
+    for v in range(width):
+        ranks[order[v]], sizes[v] = v, firsts[v + 1] - firsts[v]
+        largest = max(largest, sizes[v])
+    scopes = np.empty((n_factors, _WIDEST), np.int64)  # each factor's blank columns
+    steps = np.empty((n_factors, _WIDEST), np.int64)  # and their strides
+    lengths, bases = np.empty(n_factors, np.int64), np.empty(n_factors, np.int64)
+    heads, links = np.empty(width, np.int64), np.empty(n_factors, np.int64)
+    needed, shifts = np.empty(width, np.bool_), np.zeros(width, np.int64)
+    terms, work = np.empty((largest, n_classes)), np.empty((256, n_classes))
+
+    for i in rows:
+        for v in range(width):
+            heads[v], needed[v] = -1, states[i, v] >= 0
+        for f in range(n_tables):
+            if children[f] >= 0 and not needed[children[f]]:
+                continue  # nothing below this blank is filled, so its table sums to 1
+            base, length, first = offsets[f], 0, width
+            for a in range(members.shape[1]):
+                v = members[f, a]
+                base += max(states[i, v], firsts[v]) * strides[f, a]
+                if strides[f, a] and states[i, v] < 0 and sizes[v] > 1:
+                    scopes[f, length], steps[f, length], needed[v] = v, strides[f, a], True
+                    length, first = length + 1, min(first, ranks[v])
+            if length:
+                lengths[f], bases[f], links[f], heads[first] = length, base, heads[first], f
+            else:
+                for k in range(n_classes):
+                    scores[i, k] += logs[base, k]
+
+        new, used, spent = n_tables, 0, 0.0
+        for rank in range(width):
+            if heads[rank] < 0:
+                continue
+            v, f = order[rank], heads[rank]
+            length, n_cells, first = 0, 1, width
+            while f >= 0:
+                for a in range(lengths[f]):
+                    u, is_new = scopes[f, a], scopes[f, a] != v
+                    for b in range(length):
+                        is_new &= scopes[new, b] != u
+                    if is_new:
+                        scopes[new, length], steps[new, length] = u, n_cells
+                        length, n_cells = length + 1, n_cells * sizes[u]
+                        first = min(first, ranks[u])
+                        if n_cells > cap:
+                            return i
+                f = links[f]
+            spent += float(n_cells) * sizes[v] * n_classes
+            if spent > cap:
+                return i
+            if used + n_cells > len(work):
+                larger = np.empty((2 * (used + n_cells), n_classes))
+                for cell in range(used):
+                    for k in range(n_classes):
+                        larger[cell, k] = work[cell, k]
+                work = larger
+
+            for cell in range(used, used + n_cells):
+                for s in range(sizes[v]):
+                    for k in range(n_classes):
+                        terms[s, k] = 0.0
+                f = heads[rank]
+                while f >= 0:
+                    base, step = bases[f], 0
+                    for a in range(lengths[f]):
+                        base += shifts[scopes[f, a]] * steps[f, a]
+                        step += steps[f, a] * (scopes[f, a] == v)
+                    for s in range(sizes[v]):
+                        line = base + s * step
+                        for k in range(n_classes):
+                            terms[s, k] += logs[line, k] if f < n_tables else work[line, k]
+                    f = links[f]
+                for k in range(n_classes):
+                    work[cell, k] = _log_sum(terms, sizes[v], k)
+                for a in range(length):  # counts through the new factor's cells, and back to zero
+                    u = scopes[new, a]
+                    shifts[u] = shifts[u] + 1 if shifts[u] + 1 < sizes[u] else 0
+                    if shifts[u]:
+                        break
+
+            if length:
+                lengths[new], bases[new], links[new], heads[first] = length, used, heads[first], new
+                new, used = new + 1, used + n_cells
+            else:
+                for k in range(n_classes):
+                    scores[i, k] += work[used, k]
+    return -1
+
+
+@kernel
+def add_left_out_fits(
+    counts: Floats, totals: Floats, fewer: Floats, owners: Ints, strengths: Floats, fits: Floats
+) -> None:
+    """For each child and strength, the log-likelihood of the counts with each row left out in turn.
+
+    The first three are combinations of parents x states, and `owners` gives each state's child.
+    """
+    for q in range(counts.shape[0]):
+        for s in range(counts.shape[1]):
+            if counts[q, s] > 0:
+                own, all_others = max(counts[q, s] - 1, 0.0), max(totals[q, s] - 1, 0.0)
+                for g in range(strengths.shape[0]):
+                    share = (own + strengths[g] * fewer[q, s]) / (all_others + strengths[g])
+                    fits[owners[s], g] += counts[q, s] * np.log(share)
+
+
+@kernel
+def mark_detours(arcs: Bools, detours: Bools) -> None:
+    """Marks where a path of two or more arcs leads from one node to another, by Warshall's way."""
+    n_nodes = arcs.shape[0]
+    for via in range(n_nodes):
+        for a in range(n_nodes):
+            if arcs[a, via] | detours[a, via]:
+                for b in range(n_nodes):
+                    detours[a, b] |= arcs[via, b] | detours[via, b]

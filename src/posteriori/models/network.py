@@ -1,0 +1,122 @@
+"""The one table model behind TAN, AODE, KDB and general networks."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.data.schema import Schema
+from posteriori.errors import DataError, listing
+from posteriori.kernels import networks as kernels
+
+CLASS = -1  # in the place of a variable
+MOST_TERMS = 2**25  # that summing out one row's blanks may take
+
+
+class TooManyBlanksError(DataError):
+    """Exact inference is past its cap."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """log P(child | parents) in each class, whether or not the class is one of the parents."""
+
+    child: int
+    parents: tuple[int, ...]  # the other ones
+    logs: Floats  # an axis for each of those, one for the child unless it is the class, classes
+
+
+@dataclass(frozen=True)
+class Network:
+    """A product of tables, laid out for the kernels with children before their parents."""
+
+    schema: Schema
+    children: Ints
+    members: Ints
+    strides: Ints
+    offsets: Ints
+    logs: Floats
+
+    @classmethod
+    def of(cls, schema: Schema, tables: Sequence[Table]) -> "Network":
+        by_child = {table.child: table for table in tables}
+        order = TopologicalSorter({table.child: table.parents for table in tables}).static_order()
+        children = np.array([*order][::-1], int)
+        width = max((table.logs.ndim - 1 for table in tables), default=0)
+        members, strides = np.zeros((2, len(tables), width), int)
+        lines = [by_child[child].logs.reshape(-1, len(schema.classes)) for child in children]
+        for f, table in enumerate(by_child[child] for child in children):
+            own = [v for v in (*table.parents, table.child) if v != CLASS]
+            members[f] = (own or [children[children != CLASS].max(initial=0)])[0]
+            members[f, : len(own)] = own
+            strides[f, : len(own)] = len(lines[f]) // np.cumprod(schema.sizes[own])
+        starts = np.cumsum([0, *map(len, lines)])[:-1]
+        offsets = starts - (strides * schema.firsts[members]).sum(axis=1)
+        logs = np.concatenate([np.empty((0, len(schema.classes))), *lines])
+        return cls(schema, children, members, strides, offsets, np.ascontiguousarray(logs))
+
+    def log_product(self, states: Ints) -> Floats:
+        """For each row and class, the log of the product with the row's blanks summed out."""
+        scores, gappy = np.zeros((len(states), self.logs.shape[1])), np.empty(len(states), bool)
+        tables = self.members, self.strides, self.offsets, self.logs
+        kernels.add_table_terms(states, *tables, scores, gappy)
+        if len(rows := np.flatnonzero(gappy)):
+            firsts, cap = self.schema.firsts, float(MOST_TERMS)
+            row = kernels.eliminate(
+                states, rows, *tables, self.children, firsts, self._order, cap, scores
+            )
+            if row >= 0:
+                blanks = [self.schema.nodes[v] for v in np.flatnonzero(states[row] < 0)]
+                raise TooManyBlanksError(
+                    f"Summing out the blank or unseen values of {listing(blanks)} in one row "
+                    f"would take over {MOST_TERMS:,} terms, which is the limit. Fill some of them, "
+                    "or use fewer parents or bins. TAN and AODE take any blanks."
+                )
+        return scores
+
+    @cached_property
+    def _order(self) -> Ints:
+        """The order in which to sum out: each time, the variable with the fewest neighbours."""
+        sizes = self.schema.sizes.tolist()
+        neighbours: list[set[int]] = [set() for _ in sizes]  # each is among its own
+        for members, strides in zip(self.members, self.strides, strict=True):
+            family = members[strides > 0].tolist()
+            for v in family:
+                neighbours[v].update(family)
+        waiting = sorted((len(own), -sizes[v], v) for v, own in enumerate(neighbours))
+        order: dict[int, None] = {}
+        while waiting:
+            degree, _, v = heapq.heappop(waiting)
+            if v not in order and degree == len(neighbours[v]):
+                order[v] = None
+                for u in neighbours[v] - {v}:
+                    neighbours[u].update(neighbours[v])
+                    neighbours[u].remove(v)
+                    heapq.heappush(waiting, (len(neighbours[u]), -sizes[u], u))
+        return np.array(list(order), int)
+
+
+@dataclass(frozen=True)
+class Networks:
+    """The mean of one or more networks, as the distribution of the columns in each class."""
+
+    members: Sequence[Network]
+    log_shares: Floats | float = 0.0  # the classes' own probabilities, if the class is a node
+
+    def of_states(self, states: Ints) -> Floats:
+        """The log of the mean product."""
+        first, *others = self.members
+        logs = first.log_product(states)
+        for member in others:
+            np.logaddexp(logs, member.log_product(states), out=logs)
+        return logs - np.log(len(self.members)) if others else logs
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        return self.of_states(batch.states()) - self.log_shares
+
+    scores = log_likelihood

@@ -1,0 +1,68 @@
+"""From counts to the conditional probabilities of a network's tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.kernels.networks import add_left_out_fits
+from posteriori.stats.counts import by_column
+from posteriori.stats.moments import ratio
+
+Method: TypeAlias = Literal["backoff", "laplace"]
+
+_STRENGTHS = 2.0 ** np.arange(-1, 12, 2)
+_LOG_PRIOR = -0.5 * (np.log(_STRENGTHS / 8) / 1.5) ** 2
+_CAUTION = 2  # the errors of many tables add up in a posterior
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    method: Method
+    alpha: float
+
+    def first(self, counts: Floats, owners: Ints) -> Floats:
+        """P(state), with no parents. `owners` gives the variable of each state, in runs."""
+        sizes = by_column(np.ones(len(owners)), owners)
+        return self._blend(counts, by_column(counts, owners), 1 / sizes, sizes)
+
+    def step(self, fewer: Floats, counts: Floats, owners: Ints) -> Floats:
+        """P(state | parents), given the same for all parents but the last.
+
+        `counts` has an axis for each parent, and then one for the states of one or more children.
+        """
+        if self.method == "laplace" or not counts.size:
+            return self.first(counts, owners)
+        totals, fewer = (
+            by_column(counts, owners),
+            np.broadcast_to(fewer[..., None, :], counts.shape),
+        )
+        return self._blend(counts, totals, fewer, _strengths(counts, totals, fewer, owners))
+
+    def chain(self, levels: Sequence[Floats]) -> Floats:
+        """The table of one child, from its counts with no parents, with one, and so on."""
+        owners = np.zeros(len(levels[0]), int)
+        shares = self.first(levels[0], owners)
+        for counts in levels[1:]:
+            shares = self.step(shares, counts, owners)
+        return shares
+
+    def _blend(self, counts: Floats, totals: Floats, target: Floats, strengths: Floats) -> Floats:
+        strengths = self.alpha * strengths
+        shares = ratio(counts + strengths * target, totals + strengths)
+        return shares if self.alpha else np.where(totals > 0, shares, target)
+
+
+def _strengths(counts: Floats, totals: Floats, fewer: Floats, owners: Ints) -> Floats:
+    """How many rows the smaller table is worth to each child, judged by leaving each row out.
+
+    A weighted mean of the candidates changes smoothly with the counts, where the best would jump.
+    """
+    children = np.cumsum(np.diff(owners, prepend=owners[0]) != 0)
+    fits = np.tile(_LOG_PRIOR, (children[-1] + 1, 1))
+    a, b, c = (np.array(own, order="C").reshape(-1, len(owners)) for own in (counts, totals, fewer))
+    add_left_out_fits(a, b, c, children, _STRENGTHS, fits)
+    weights = np.exp(fits - fits.max(axis=1, keepdims=True))
+    return _CAUTION * np.exp(weights @ np.log(_STRENGTHS) / weights.sum(axis=1))[children]

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from support import allow_notices, assert_close, assert_same
+
+import posteriori as po
+
+
+def edges(values, y, bins, weights=None):
+    return po.TAN(bins=bins).fit(np.array(values, float)[:, None], y, weights).bins_[0]
+
+
+def test_supervised_cuts_of_iris_are_the_well_known_ones():
+    found = po.TAN(bins="mdl").fit(*load_iris(return_X_y=True)).bins_
+    assert_close(list(found.values()), [[5.55, 6.15], [2.95, 3.35], [2.45, 4.75], [0.8, 1.75]])
+
+
+def test_noise_gets_no_supervised_cut_and_even_bins_by_default():
+    x, y = np.arange(800), np.random.default_rng(0).integers(2, size=800)
+    assert edges(x, y, "mdl") == []
+    assert edges(x, y, "auto") == [99.5 + 100 * i for i in range(7)]
+
+
+def test_the_default_finds_a_rare_class_in_a_tail():
+    assert 989.5 in edges(np.arange(1000), np.arange(1000) >= 990, "auto")
+
+
+def test_quantiles_give_a_common_value_its_own_bin():
+    assert edges([0] * 90 + [*range(1, 10)], [0] * 99, 4) == [0.5, 3.5, 6.5]
+    assert edges([1, 2, 3, 4], [0] * 4, 2, [3, 1, 1, 1]) == [1.5]
+    assert edges([1, np.nextafter(1, 2)], [0, 1], 5) == [np.nextafter(1, 2)]
+
+
+@allow_notices
+def test_bins_equal_categories_made_by_numpy():
+    X, y = load_iris(return_X_y=True)
+    cuts = {0: [5, 6.5], 1: [-np.inf, 3, np.inf], 2: [4], 3: [1, 1.5, 2]}
+    codes = np.column_stack([np.digitize(X[:, j], cuts[j]) for j in cuts])
+    for binned, plain in [
+        (po.NaiveBayes(numeric="bins", bins=cuts), po.CategoricalNB()),
+        (po.AODE(bins=cuts), po.AODE(kinds=dict.fromkeys(cuts, "category"))),
+    ]:
+        assert_close(binned.fit(X, y).predict_proba(X), plain.fit(codes, y).predict_proba(codes))
+
+
+@allow_notices
+def test_a_sorted_file_is_sampled_from_end_to_end(write, small_runs, monkeypatch):
+    monkeypatch.setattr(po.TAN, "_sample_rows", 400)
+    data = po.scan(write("x,y\n" + "".join(f"{i / 2},{i // 1000}\n" for i in range(2000))))
+    model = po.TAN(bins=4).fit(data, "y")
+    assert_close(model.bins_["x"], [250, 500, 750], 75)  # three standard errors
+    assert model.class_count_.tolist() == [1000, 1000]
+    assert model.bins_ == po.TAN(bins=4).fit(data, "y").bins_
+
+
+def test_bins_are_fixed_at_the_first_fit_and_shared_to_merge():
+    X, y = load_iris(return_X_y=True)
+    first = po.TAN().fit(X[::2], y[::2])
+    with pytest.raises(po.DataError, match=r"different bins.*bins=first.bins_"):
+        first.merge(po.TAN().fit(X[1::2], y[1::2]))
+    expected = po.TAN(bins=first.bins_).fit(X, y)
+    assert_same(first.merge(po.TAN(bins=first.bins_).fit(X[1::2], y[1::2])), expected, X, 0)
+    assert_same(first.partial_fit(X[1::2], y[1::2]), expected, X, 0)
+    with pytest.warns(po.DataWarning, match="fixed from only 3 rows"):
+        po.TAN().partial_fit(X[::50], y[::50])
+
+
+@pytest.mark.parametrize("kinds", [None, {"late": "numeric"}])
+def test_a_blank_column_gets_bins_with_its_first_values(kinds):
+    X = pd.DataFrame({"x": np.arange(60) % 7, "late": np.arange(60) / 2})
+    y = np.arange(60) % 2
+    model = po.TAN(bins=2, kinds=kinds).fit(X.assign(late=np.nan), y)
+    with pytest.raises(po.DataError, match="always been blank"):
+        model.forget(X, y)
+    assert model.partial_fit(X, y).bins_ == {"x": [2.5], "late": [14.75]}
