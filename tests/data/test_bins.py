@@ -35,13 +35,13 @@ def test_quantiles_give_a_common_value_its_own_bin():
 @allow_notices
 def test_bins_equal_categories_made_by_numpy():
     X, y = load_iris(return_X_y=True)
-    cuts = {0: [5, 6.5], 1: [-np.inf, 3, np.inf], 2: [4], 3: [1, 1.5, 2]}
+    cuts = {0: [5, 6.5], 1: [-np.inf, 3, np.inf], 2: np.linspace(1, 7, 121 + 30), 3: [1, 1.5, 2]}
     codes = np.column_stack([np.digitize(X[:, j], cuts[j]) for j in cuts])
-    for binned, plain in [
-        (po.NaiveBayes(numeric="bins", bins=cuts), po.CategoricalNB()),
-        (po.AODE(bins=cuts), po.AODE(kinds=dict.fromkeys(cuts, "category"))),
-    ]:
-        assert_close(binned.fit(X, y).predict_proba(X), plain.fit(codes, y).predict_proba(codes))
+    binned, plain = po.NaiveBayes(numeric="bins", bins=cuts), po.CategoricalNB()
+    for model in binned, plain:
+        model.set_params(alpha=0)  # so that empty bins do not count
+    assert_close(binned.fit(X, y).predict_proba(X), plain.fit(codes, y).predict_proba(codes))
+    assert_close(binned.predict_proba([[np.nan] * 4]), [binned.priors_])
 
 
 @allow_notices

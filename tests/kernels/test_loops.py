@@ -89,3 +89,16 @@ def test_a_kernel_compiles_where_it_cannot_be_cached():
     space = {}
     exec(compile("def double(x): return 2 * x", "/no/such/folder/file.py", "exec"), space)
     assert compiler.kernel(space["double"])(21) == 42
+
+
+def test_pairs_with_weights_and_as_bits():
+    random = np.random.default_rng(0)
+    states = (random.integers(3, size=(20_000, 4)) + 3 * np.arange(4)).astype(np.int32)
+    states[random.random(states.shape) < 0.1] = -1
+    rows, weights = np.flatnonzero(random.random(20_000) < 0.5), random.random(20_000)
+    marks = (states[rows, :, None] == np.arange(12)).any(axis=1).astype(float)
+    weighted, plain = np.zeros((2, 12, 12))
+    sums.add_pairs(states, rows, weights, weighted)
+    sums.add_plain_pairs(states, rows, plain)
+    assert_close(weighted, np.triu(marks.T * weights[rows] @ marks))
+    assert (plain == np.triu(marks.T @ marks)).all()

@@ -60,11 +60,11 @@ class Categories:
                 cells.look_up_small(_for_kernel(read_small(rows)), lookup, found.reshape(-1))
             if not others:
                 return found
-            block = np.empty((len(found), len(self._columns)), np.int32)
-            block[:, small] = found
+            columns = np.empty((len(self._columns), len(found)), np.int32)
+            columns[small] = found.T
             for i, (recoded, own) in others.items():
-                block[:, i] = recoded[own[rows]]
-            return block
+                recoded.take(own[rows], out=columns[i], mode="wrap")
+            return np.ascontiguousarray(columns.T)
 
         return read
 

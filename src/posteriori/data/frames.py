@@ -78,11 +78,16 @@ class FrameTable(Table):
             return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
         if dtype not in (nw.String, nw.Categorical, nw.Enum) or series.null_count() == len(series):
             return Distinct.of(np.array(series.to_list(), object))
-        values = series.drop_nulls().unique().to_list()
-        codes = series.replace_strict(
-            values, list(range(len(values))), default=-1, return_dtype=nw.Int32
-        )
-        return Distinct(values, codes.to_numpy())
+        native = series.to_native()
+        if dtype == nw.String:  # a mapping of its own, which leaves nothing behind in polars
+            native = native.cast(pl.Categorical(pl.Categories.random()))
+        physical = native.to_physical()
+        firsts = physical.arg_unique()
+        known = physical.gather(firsts).cast(pl.Int64).fill_null(-1).to_numpy()
+        codes = np.empty(known.max() + 2, np.int32)
+        codes[known] = np.arange(len(known))
+        own = physical.cast(pl.Int64).fill_null(-1).to_numpy()
+        return Distinct(native.gather(firsts).to_list(), codes[own]).without_blanks()
 
 
 _PLAIN_NUMBERS = (nw.dtypes.FloatType, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt8, nw.UInt16)

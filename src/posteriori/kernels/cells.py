@@ -5,6 +5,7 @@ import numpy as np
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.kernels.compiler import kernel
 
+_TILE, _FEW_BINS = 128, 128
 SMALL = 256  # whole numbers below this index a table, which beats sorting or hashing them
 
 
@@ -78,12 +79,25 @@ def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
 
     `edges` holds the lower edge of every bin. A column without bins is blank throughout.
     """
-    for i in range(block.shape[0]):
+    tile, below = np.zeros(_TILE), np.zeros(_TILE, np.int64)
+    for start in range(0, block.shape[0], _TILE):
+        n_rows = min(_TILE, block.shape[0] - start)
         for j in range(block.shape[1]):
-            x, low, size = block[i, j], firsts[j], firsts[j + 1] - firsts[j]
-            is_blank = size == 0 or x != x
-            while size > 1:
-                half = size >> 1
-                low += half * (edges[np.uint32(low + half)] <= x)
-                size -= half
-            states[i, j] = -1 if is_blank else low
+            for t in range(n_rows):
+                tile[t], below[t] = block[start + t, j], 0
+            if firsts[j + 1] - firsts[j] <= _FEW_BINS:  # counting has no branch to mispredict
+                for e in range(firsts[j], firsts[j + 1]):
+                    edge = edges[e]
+                    for t in range(n_rows):
+                        below[t] += edge <= tile[t]
+            else:
+                for t in range(n_rows):
+                    size = firsts[j + 1] - firsts[j]
+                    while size > 1:
+                        below[t] += (size >> 1) * (
+                            edges[firsts[j] + below[t] + (size >> 1)] <= tile[t]
+                        )
+                        size -= size >> 1
+                    below[t] += tile[t] == tile[t]
+            for t in range(n_rows):
+                states[start + t, j] = firsts[j] + below[t] - 1 if below[t] else -1

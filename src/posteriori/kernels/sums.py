@@ -5,6 +5,8 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels.compiler import kernel
 
+_WORDS = 120  # in a set of bits; a power of two would put all sets in the same lines of the cache
+
 
 @kernel
 def order_by_class(labels: Ints, starts: Ints, order: Ints) -> None:
@@ -75,14 +77,11 @@ def add_sparse(
 
 
 @kernel
-def add_pairs(states: Ints, order: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
-    """The weight of each pair of states in each class, on and above the diagonal.
-
-    `order` puts each class's rows together, so that one class's table stays in the cache.
-    """
+def add_pairs(states: Ints, rows: Ints, weights: Floats, table: Floats) -> None:
+    """The weight of each pair of states in some rows, on and above the diagonal."""
     filled = np.empty(states.shape[1], np.uint32)
-    for i in order:
-        size, w, table = np.uint64(0), weights[i], counts[labels[i]]
+    for i in rows:
+        size, w = np.uint64(0), weights[i]
         for j in range(states.shape[1]):
             filled[size] = states[i, j]
             size += np.uint64(states[i, j] >= 0)
@@ -90,3 +89,34 @@ def add_pairs(states: Ints, order: Ints, labels: Ints, weights: Floats, counts: 
             line = table[filled[a]]
             for b in range(a, size):
                 line[filled[b]] += w
+
+
+@kernel
+def _ones(x: np.uint64) -> np.uint64:
+    """How many bits are set. The compiler knows this form, and uses the processor's own count."""
+    x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def add_plain_pairs(states: Ints, rows: Ints, table: Floats) -> None:
+    """`add_pairs` for rows of weight 1. Each state marks its rows in a set of bits."""
+    bits = np.empty((len(table) + 1, _WORDS), np.uint64)  # the first is for blanks
+    for start in range(0, len(rows), 64 * _WORDS):
+        size = min(64 * _WORDS, len(rows) - start)
+        n_words = (size + 63) // 64
+        for a in range(len(bits)):
+            for word in range(n_words):
+                bits[a, word] = 0
+        for t in range(size):
+            word, bit, row = t >> 6, np.uint64(1) << np.uint64(t & 63), states[rows[start + t]]
+            for j in range(len(row)):
+                bits[np.uint32(row[j] + 1), word] |= bit
+        for a in range(len(table)):
+            for b in range(a, len(table)):
+                both = np.uint64(0)
+                for word in range(n_words):
+                    both += _ones(bits[a + 1, word] & bits[b + 1, word])
+                table[a, b] += both

@@ -17,6 +17,7 @@ from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, reserve
 
 MOST_PAIRED_STATES = 128  # a column with more has the class as its only parent, and no children
+_FEW_STATES, _MANY_ROWS = 16, 1000  # in a column and in a class, for sets of bits to be quicker
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,12 @@ class Pairs:
             places[kept] = np.arange(len(kept))
             states = np.ascontiguousarray(places[states[:, variables]])
         values = np.zeros((len(schema.classes), len(kept), len(kept)))
-        if values.size:
-            order = np.concatenate(rows_by_class(batch))
-            sums.add_pairs(states, order, batch.labels, batch.weights, values)
-        for table in values:
+        plain = len(kept) <= _FEW_STATES * len(variables) and (batch.weights == 1).all()
+        for rows, table in zip(rows_by_class(batch), values, strict=True):
+            if plain and len(rows) > _MANY_ROWS:
+                sums.add_plain_pairs(states, rows, table)
+            else:
+                sums.add_pairs(states, rows, batch.weights, table)
             np.maximum(table, table.T.copy(), out=table)
         return cls(variables, values, 0.0)
 
