@@ -14,6 +14,7 @@ import polars as pl
 from scipy import sparse
 from sklearn import discriminant_analysis as da
 from sklearn import naive_bayes as nb
+from sklearn.model_selection import GridSearchCV
 from timing import Job, report
 
 import posteriori as po
@@ -89,6 +90,22 @@ def genes(path: Path | None) -> Job:
     return Job(name, lambda: ours.fit(X, y), lambda: peer.fit(X, y), gap, 50)
 
 
+def tuning() -> Job:
+    """The columns have about equal variances, so both sides' shrinkages mean nearly the same."""
+    X, y = blobs(50_000, 100, 10)
+    grid = {"shrinkage": np.linspace(0, 0.95, 20)}
+    ours = po.Tuned(po.LDA(), grid, cv=10)
+    peer = GridSearchCV(
+        da.LinearDiscriminantAnalysis(solver="lsqr"), grid, cv=10, scoring="neg_log_loss", n_jobs=-1
+    )
+
+    def gap(*_: Any) -> float:
+        return float(abs(ours.cv_results_["log_loss"] + peer.cv_results_["mean_test_score"]).max())
+
+    name = "`Tuned(LDA)`, 20 shrinkages x 10 folds, 50,000 x 100, 10 classes"
+    return Job(name, lambda: ours.fit(X, y), lambda: peer.fit(X, y), gap, 20, 1e-4)
+
+
 def headline(gene_file: Path | None) -> Iterator[Job]:
     X, y = blobs(1_000_000, 50, 10)
     shape = "1,000,000 x 50, 10 classes"
@@ -112,6 +129,7 @@ def headline(gene_file: Path | None) -> Iterator[Job]:
     shape = "sparse 200,000 x 50,000, 12 million entries, 20 classes"
     yield from fit_and_predict(po.MultinomialNB(), nb.MultinomialNB(), X, y, (3, 2), shape)
     yield genes(gene_file)
+    yield tuning()
 
 
 if __name__ == "__main__":

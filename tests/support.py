@@ -1,5 +1,6 @@
 """Models, data and assertions that many tests share."""
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,3 +111,29 @@ def awkward_table(Model, n_rows=400):
     X.loc[:150, ["x1", "size"]] = np.nan
     X.loc[[5, 300], "label"] = np.nan
     return X
+
+
+def assert_explains(model, X):
+    """Each row's contributions, whole or cut short, sum to its log-odds."""
+    logs, choices = model.predict_log_proba(X), model.predict(X)
+    for top in None, 2:
+        lines = pd.DataFrame(
+            {
+                name: np.array(own)
+                for name, own in nw.from_native(model.explain(X, top)).to_dict().items()
+            }
+        )
+        rows = lines.groupby("row").agg(
+            {"predicted": "first", "against": "first", "contribution": "sum"}
+        )
+        assert rows.predicted.tolist() == choices.tolist()
+        a, b = (
+            np.searchsorted(model.classes_, rows[name].tolist())
+            for name in ("predicted", "against")
+        )
+        others = np.where(np.arange(logs.shape[1]) == a[:, None], -np.inf, logs)
+        assert (logs[rows.index, b] == others.max(axis=1)).all()
+        np.testing.assert_allclose(
+            rows.contribution, logs[rows.index, a] - logs[rows.index, b], 1e-9, 1e-8
+        )
+        assert not lines.contribution.isna().any()

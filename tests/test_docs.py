@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import allow_notices
 
+import posteriori as po
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -34,3 +36,31 @@ def test_the_penguin_example(capsys):
     accuracies = re.findall(r"accuracy (\S+),", capsys.readouterr().out)
     assert len(accuracies) == 2
     assert min(map(float, accuracies)) > 0.95
+
+
+def test_the_learning_curves_example(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["", "--repeats", "2", "-o", str(tmp_path / "curves.svg")])
+    runpy.run_path(ROOT / "examples" / "learning_curves.py", run_name="__main__")
+    assert "logistic regression" in (tmp_path / "curves.svg").read_text()
+
+
+@allow_notices
+@pytest.mark.parametrize(
+    ("name", "naive", "logistic"),
+    [
+        (
+            "pima",
+            [0.340, 0.298, 0.273, 0.255, 0.250, 0.246],
+            [0.368, 0.332, 0.291, 0.254, 0.241, 0.228],
+        ),
+        ("house_votes", [0.109, 0.102, 0.096, 0.094, 0.088], [0.116, 0.089, 0.067, 0.055, 0.056]),
+    ],
+)
+def test_the_learning_curves_equal_an_independent_run(shared, name, naive, logistic):
+    curves = runpy.run_path(ROOT / "examples" / "learning_curves.py")["curves"]
+    found = curves(po.scan(shared / "data" / f"{name}.csv").collect(), 60)
+    # Four standard errors of a difference between two runs.
+    assert (
+        abs(found["error"].to_numpy() - [*naive, *logistic])
+        < 4 * 2**0.5 * found["error_se"].to_numpy()
+    ).all()

@@ -231,3 +231,36 @@ def test_tan_is_as_accurate_as_a_smoothed_tan_on_prepared_tables(shared, name, a
     assert (
         100 * cross_val_score(po.TAN(), data[:, :-1], data[:, -1], cv=folds).mean() > accuracy - 2
     )
+
+
+@allow_notices
+@pytest.mark.parametrize(
+    "name",
+    ["lda_iris", "lda_vehicle", "lda_vowel", "lda_default", "qda_iris", "qda_vowel", "qda_default"],
+)
+def test_leaving_one_out_as_in_mass(shared, name):
+    expected, train, _ = reference(shared, name)
+    for entry in expected["priors"].values():
+        model = getattr(po, name[:3].upper())(shrinkage=0, priors=entry["prior"])
+        result = po.cross_validate(model, *train, cv="loo")
+        assert_close(result.proba[entry["loo"]["rows"]], entry["loo"]["posterior"], R)
+
+
+def test_tuned_lda_on_the_khan_genes(shared):
+    train, test = (table(shared, f"khan_{part}.csv") for part in ("train", "test"))
+    assert (
+        errors(
+            po.Tuned(po.LDA()).fit(train[:, :-1], train[:, -1]),
+            test[:, :-1],
+            test[:, -1].to_numpy(),
+        )
+        <= 1
+    )
+
+
+def test_calibration_and_costs_on_german_credit(shared):
+    loans, costs = table(shared, "german_credit.csv"), {("bad", "good"): 5}
+    plain = po.cross_validate(po.NaiveBayes(), loans, "risk")
+    careful = po.cross_validate(po.Calibrated(po.NaiveBayes(costs=costs)), loans, "risk")
+    assert careful.log_loss < plain.log_loss
+    assert careful.cost < min((plain.confusion * [[0, 5], [1, 0]]).sum() / 1000, 0.7)

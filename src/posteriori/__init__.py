@@ -10,9 +10,13 @@ if TYPE_CHECKING:
     from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
     from posteriori.estimators.discriminant import LDA, QDA, RDA
     from posteriori.estimators.graphs import BayesNet
-    from posteriori.estimators.loading import load
     from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
+    from posteriori.loading import load
+    from posteriori.selection.calibrated import Calibrated
     from posteriori.selection.evaluation import Evaluation, evaluate
+    from posteriori.selection.ranking import mutual_information
+    from posteriori.selection.tuned import Tuned
+    from posteriori.selection.validation import compare, cross_validate, learning_curve
     from posteriori.sources.scan import scan
 
 __version__ = "0.2.0"
@@ -26,6 +30,7 @@ __all__ = [
     "TAN",
     "BayesNet",
     "BernoulliNB",
+    "Calibrated",
     "CategoricalNB",
     "ComplementNB",
     "DataError",
@@ -35,8 +40,13 @@ __all__ = [
     "ModelFileError",
     "MultinomialNB",
     "NaiveBayes",
+    "Tuned",
+    "compare",
+    "cross_validate",
     "evaluate",
+    "learning_curve",
     "load",
+    "mutual_information",
     "scan",
 ]
 
@@ -46,7 +56,11 @@ _HOMES = {
     "estimators.graphs": ("BayesNet",),
     "estimators.counts": ("BernoulliNB", "ComplementNB", "MultinomialNB"),
     "estimators.discriminant": ("LDA", "QDA", "RDA"),
-    "estimators.loading": ("load",),
+    "loading": ("load",),
+    "selection.calibrated": ("Calibrated",),
+    "selection.ranking": ("mutual_information",),
+    "selection.tuned": ("Tuned",),
+    "selection.validation": ("compare", "cross_validate", "learning_curve"),
     "estimators.naive": ("CategoricalNB", "GaussianNB", "NaiveBayes"),
     "selection.evaluation": ("Evaluation", "evaluate"),
     "sources.scan": ("scan",),

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from types import FrameType
 
@@ -27,8 +29,23 @@ class DataWarning(UserWarning):
     """A notice about the data, such as a column or some rows that were left out."""
 
 
+_QUIET = ContextVar("quiet", default=False)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """No notices from this thread: about a fold or a candidate, they would repeat or mislead."""
+    token = _QUIET.set(True)
+    try:
+        yield
+    finally:
+        _QUIET.reset(token)
+
+
 def notify(message: str) -> None:
     """Issue a notice that points at the first line outside this package."""
+    if _QUIET.get():
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith(("posteriori.", "functools")):

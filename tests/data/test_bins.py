@@ -67,10 +67,24 @@ def test_bins_are_fixed_at_the_first_fit_and_shared_to_merge():
 
 
 @pytest.mark.parametrize("kinds", [None, {"late": "numeric"}])
-def test_a_blank_column_gets_bins_with_its_first_values(kinds):
+@pytest.mark.parametrize("sampled", [60, 1000])
+def test_a_blank_column_gets_bins_with_its_first_values(kinds, sampled, monkeypatch):
+    monkeypatch.setattr(po.TAN, "_sample_rows", sampled)
     X = pd.DataFrame({"x": np.arange(60) % 7, "late": np.arange(60) / 2})
     y = np.arange(60) % 2
     model = po.TAN(bins=2, kinds=kinds).fit(X.assign(late=np.nan), y)
     with pytest.raises(po.DataError, match="always been blank"):
         model.forget(X, y)
     assert model.partial_fit(X, y).bins_ == {"x": [2.5], "late": [14.75]}
+
+
+def test_many_classes_get_few_enough_bins_to_be_paired():
+    y = np.arange(20_000) % 200
+    assert 50 < len(edges(np.random.default_rng(0).normal(y, 0.3), y, "auto")) < 128
+
+
+def test_edges_may_be_dates(tmp_path):
+    days = pd.DataFrame({"day": pd.date_range("1970-01-01", periods=8)})
+    model = po.TAN(bins={"day": [pd.Timestamp("1970-01-05")]}).fit(days, [0] * 4 + [1] * 4)
+    model.save(tmp_path / "m")
+    assert po.load(tmp_path / "m").merge(model).bins_ == {"day": [4]}

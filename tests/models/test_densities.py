@@ -96,3 +96,14 @@ def test_the_most_telling_column_is_kept(numeric):
 def test_bad_densities_are_named(numeric, message):
     with pytest.raises(ValueError, match=message):
         po.NaiveBayes(numeric=numeric).fit(pd.DataFrame({"x": [1, 2], "c": ["u", "v"]}), [0, 1])
+
+
+@pytest.mark.parametrize("shape", ["mixed", "lognormal"])
+def test_a_long_tail_leaves_the_bulk_its_detail(shape):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=100_000)
+    mixed = np.where(
+        random.random(len(y)) < 0.1, random.uniform(0, 1e6, len(y)), random.normal(20 + 10 * y, 2)
+    )
+    X, best = (mixed, 0.944) if shape == "mixed" else (np.exp(4 * random.normal(y)), 0.69)
+    assert po.NaiveBayes(numeric="kernel").fit(X[:, None], y).score(X[:, None], y) > best - 0.02

@@ -291,3 +291,11 @@ def test_dot_keeps_names_as_text():
         '    n0 [style=filled, fillcolor="#dddddd"];',
         "    n2 -> n1;",
     ]
+
+
+def test_a_column_that_lost_its_pairs_is_pointed_out():
+    rows = random_network(0)[0]
+    more = rows.assign(a=[f"new {i}" for i in range(len(rows))])
+    model = po.TAN().fit(rows, "y").partial_fit(more, "y").forget(more, "y")
+    with pytest.warns(po.DataWarning, match="'a' once had over 128 levels"):
+        model.predict(rows)

@@ -85,3 +85,12 @@ def test_errors_in_the_data_come_home(spark):
     ]:
         with pytest.raises(po.DataError, match=message):
             call()
+
+
+def test_cross_validation_and_reasons(spark, monkeypatch):
+    monkeypatch.setattr("posteriori.selection.survey.HELD_CELLS", 0)
+    frame = partitioned(spark, awkward_table(po.LDA)).cache()
+    table, model = frame.toArrow(), po.NaiveBayes()
+    assert_close(*(po.cross_validate(model, own, "label").proba for own in (frame, table)))
+    model.fit(table, "label")
+    assert_close(*(model.explain(own, 1)["contribution"].to_numpy() for own in (frame, table)))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
-from support import allow_notices, assert_same
+from support import allow_notices, assert_close, assert_same
 
 import posteriori as po
 from posteriori.storage import file
@@ -42,6 +42,10 @@ RELEASED = {
 }
 
 
+# These keep what they chose from their first rows.
+CHOOSING = {"v2-wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}, cv=2), cv=2), 8)}
+
+
 @pytest.fixture
 def path(tmp_path):
     po.LDA().fit(ROWS.drop(columns="note"), "label").save(tmp_path / "m.model")
@@ -55,6 +59,18 @@ def test_files_of_every_version_open_and_go_on_learning(name):
     assert_same(loaded, fresh.fit(ROWS[:n_rows], "label"), ROWS)
     loaded.partial_fit(ROWS[n_rows:], "label").forget(ROWS[:1], "label")
     assert_same(loaded, fresh.fit(ROWS[1:], "label"), ROWS)
+
+
+@pytest.mark.parametrize("name", CHOOSING)
+def test_files_with_choices_open_and_go_on_learning(name):
+    loaded, expected = po.load(FILES / f"{name}.model"), np.loadtxt(FILES / f"{name}.txt")
+    assert repr(loaded) == repr(CHOOSING[name][0])
+    assert_close(loaded.predict_proba(ROWS), expected)
+    assert_close(
+        loaded.partial_fit(ROWS[8:], "label").forget(ROWS[8:], "label").predict_proba(ROWS),
+        expected,
+        1e-6,
+    )
 
 
 def test_the_current_version_has_its_files():

@@ -37,6 +37,15 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file."
 Target = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The labels, if not in the model's own target.")
 ]
+NewTarget = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column to predict. A folder needs none.")
+]
+Kinds = Annotated[
+    list[str] | None, _repeated("--kind", "COLUMN=KIND", "numeric, category, text or ignore.")
+]
+Groups = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Rows with one value here stay in one fold.")
+]
 Instead = Annotated[Path | None, _output("Save here, and leave MODEL as it is.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -60,10 +69,7 @@ def _options(
 @reads_data
 def fit(
     data: Any,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The column to predict. A folder needs none."),
-    ] = None,
+    target: NewTarget = None,
     output: Annotated[
         Path | None, _output("The model file. By default, named after the data.")
     ] = None,
@@ -71,33 +77,88 @@ def fit(
     settings: Annotated[
         list[str] | None, _repeated("--set", "OPTION=VALUE", "An option of the model.")
     ] = None,
-    kinds: Annotated[
-        list[str] | None, _repeated("--kind", "COLUMN=KIND", "numeric, category, text or ignore.")
-    ] = None,
+    kinds: Kinds = None,
     costs: Annotated[
         list[str] | None, _repeated("--cost", "TRUE:PREDICTED=COST", "Other mistakes cost 1.")
     ] = None,
     priors: Annotated[
         str | None, typer.Option(help="uniform, or shares such as bad=0.2,good=0.8.")
     ] = None,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Choose its options by cross-validation.")
+    ] = False,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Correct its probabilities by cross-validation.")
+    ] = False,
+    groups: Groups = None,
 ) -> None:
     """Fit a model to a table and save it."""
     from posteriori.cli import display
+    from posteriori.selection.validation import estimate_quality
 
-    estimator = model.create(settings or [], kinds or [])
+    estimator = model.create(settings or [], kinds or [], groups)
+    estimator = (
+        po.Tuned(estimator, scoring="brier" if calibrate else "log_loss") if tune else estimator
+    )
+    estimator = po.Calibrated(estimator) if calibrate else estimator
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
-    if target is None and not data.is_folder:
-        raise ValueError("Name the column to predict with --target.")
-    estimator.fit(data, target or "label")
+    target = _new_target(target, data)
+    estimator.fit(data, target, **({"groups": groups} if "cv" in estimator.get_params() else {}))
     if priors or costs:
         classes = estimator.classes_.tolist()
         estimator = estimator.with_params(
             priors=arguments.priors(priors, classes), costs=arguments.costs(costs or [], classes)
         )
+    quality = estimate_quality(estimator, data, target, groups)
     with _saving(output):
         estimator.save(output)
         display.describe(estimator)
+        display.estimate(quality)
+
+
+@app.command()
+@reads_data
+def compare(
+    data: Any,
+    target: NewTarget = None,
+    models: Annotated[
+        list[ModelName] | None,
+        _repeated("--model", "NAME", "As in fit. By default, all that suit."),
+    ] = None,
+    kinds: Kinds = None,
+    folds: Annotated[int, typer.Option(min=2, metavar="NUMBER", help="How many.")] = 5,
+    groups: Groups = None,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-validate several models, beside some baselines."""
+    from posteriori.cli import display
+    from posteriori.selection.baselines import baselines
+
+    chosen = models and {str(name): name.create([], [], None) for name in models} | baselines()
+    table = po.compare(
+        data, _new_target(target, data), chosen or None, folds, groups, arguments.kinds(kinds or [])
+    )
+    display.comparison(table, as_json)
+
+
+@app.command()
+@reads_data
+def rank(
+    data: Any,
+    target: NewTarget = None,
+    kinds: Kinds = None,
+    top: Annotated[int, typer.Option(min=1, metavar="NUMBER", help="How many to list.")] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """List the columns and words by how much they tell about the target."""
+    from posteriori.cli import display
+
+    display.ranking(
+        po.mutual_information(data, _new_target(target, data), arguments.kinds(kinds or [])),
+        top,
+        as_json,
+    )
 
 
 @app.command()
@@ -109,13 +170,16 @@ def predict(
     keep: Annotated[
         list[str] | None, _repeated("--keep", "COLUMN", "Copy it to the output.")
     ] = None,
+    reasons: Annotated[
+        int, typer.Option(min=0, metavar="NUMBER", help="Add each row's strongest reasons.")
+    ] = 0,
 ) -> None:
     """Write each row's prediction and class probabilities."""
     estimator = po.load(model)
     output = None if str(output) == "-" else output
     if output and output.exists() and output.samefile(model):
         raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
-    estimator.predict_file(data, output or sys.stdout.buffer, keep or [])
+    estimator.predict_file(data, output or sys.stdout.buffer, keep or [], reasons)
 
 
 @app.command()
@@ -176,6 +240,12 @@ def merge(
                 raise ValueError(f"{path} does not agree with {models[0]}. {error}") from error
         merged.with_params().save(output)
         display.describe(merged)
+
+
+def _new_target(given: str | None, data: Any) -> str:
+    if given is None and not data.is_folder:
+        raise ValueError("Name the column to predict with --target.")
+    return given or "label"
 
 
 def _target(model: Any, given: str | None, data: Any) -> str:

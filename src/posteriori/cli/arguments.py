@@ -25,7 +25,7 @@ class ModelName(StrEnum):
     kdb = "kdb"
     bayesnet = "bayesnet"
 
-    def create(self, settings: Sequence[str], kinds: Sequence[str]) -> Any:
+    def create(self, settings: Sequence[str], kind_items: Sequence[str], groups: str | None) -> Any:
         """The estimator, with the options of `--set` and `--kind`."""
         names = {name.lower().removesuffix("nb"): name for name in po.__all__} | {
             "nb": "NaiveBayes"
@@ -34,17 +34,22 @@ class ModelName(StrEnum):
         known = sorted(model.get_params().keys() - {"priors", "costs", "kinds"})
         for option, text in pairs("--set", settings, "shrinkage=0.2").items():
             if option not in known:
-                raise ValueError(f"--set {option}: the options of {self} are {listing(known)}.")
+                raise ValueError(f"--set {option}: the options of {self} are {listing(known, 20)}.")
             model.set_params(**{option: _value(text)})
-        return model.set_params(kinds=pairs("--kind", kinds, "zip=category") or None)
+        return model.set_params(kinds=kinds([*[f"{groups}=ignore"] * bool(groups), *kind_items]))
+
+
+def kinds(items: Sequence[str]) -> dict[str, str] | None:
+    return pairs("--kind", items, "zip=category") or None
 
 
 def pairs(flag: str, items: Sequence[str], example: str) -> dict[str, str]:
-    """NAME=VALUE items. A name may itself hold the sign."""
+    """NAME=VALUE items. A column or a label may itself hold the sign."""
     for item in items:
         if "=" not in item:
             raise ValueError(f"{flag} {item}: write it like {flag} {example}.")
-    return {name.strip(): value.strip() for name, _, value in (i.rpartition("=") for i in items)}
+    parts = (item.partition("=") if flag == "--set" else item.rpartition("=") for item in items)
+    return {name.strip(): value.strip() for name, _, value in parts}
 
 
 def priors(text: str | None, classes: Sequence[Any]) -> Any:

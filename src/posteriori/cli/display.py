@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from rich.text import Text
 from posteriori.errors import counted, listing
 
 _MOST_LINES = 60
+_CHOSEN = ("bins", "arcs", "score", "best_params")
 _METRICS = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -44,7 +46,7 @@ def _table(
     print()
 
 
-def _as_json(facts: dict[str, Any]) -> None:
+def _as_json(facts: Any) -> None:
     print(json.dumps(facts, indent=2, ensure_ascii=False))
 
 
@@ -58,7 +60,12 @@ def describe(model: Any, as_json: bool = False) -> None:
         model.classes_.tolist(), model.class_count_.tolist(), model.priors_.tolist(), strict=True
     )
     levels, left_out = model.categories_, model.left_out_
-    options = model.get_params()
+    wrappers, options, inner = [], model.get_params(deep=False), model
+    while hasattr(inner, "model_"):
+        wrappers.append(inner)
+        inner = inner.model_
+        options = {**inner.get_params(deep=False), **options}
+    options.pop("model", None)
     if as_json:
         costs = options["costs"]
         if isinstance(costs, dict):
@@ -71,12 +78,19 @@ def describe(model: Any, as_json: bool = False) -> None:
         ]
         return _as_json(
             {
-                "model": type(model).__name__,
+                "model": type(inner).__name__,
+                "wrapped_in": [type(wrapper).__name__ for wrapper in wrappers],
                 "options": options,
                 "target": model.target_,
                 "rows": model.class_count_.sum(),
                 "classes": [{"label": k, "rows": n, "prior": prior} for k, n, prior in classes],
                 "columns": columns,
+                **{
+                    name: getattr(own, f"{name}_")
+                    for own in (*wrappers, inner)
+                    for name in _CHOSEN
+                    if hasattr(own, f"{name}_")
+                },
                 "top_words": [
                     {"column": column, "label": label, "words": words}
                     for column, label, words in _top_words(model)
@@ -86,16 +100,27 @@ def describe(model: Any, as_json: bool = False) -> None:
         )
 
     settings = ", ".join(
-        f"{name}={value!r}" for name, value in options.items() if value is not None
+        f"{name}={value!r}" for name, value in inner.get_params().items() if value is not None
     )
-    print(plain(f"{type(model).__name__}({settings})"))
+    print(plain(f"{type(inner).__name__}({settings})"))
+    for wrapper in wrappers:
+        chosen = (
+            listing(wrapper.best_params_) if hasattr(wrapper, "best_params_") else wrapper.method
+        )
+        print(plain(f"{type(wrapper).__name__} by cross-validation: {chosen}."))
     target = f" to predict {model.target_!r}" if model.target_ else ""
     print(plain(f"Learned from {_rows(model.class_count_.sum())} rows{target}."), end="\n\n")
     _table(
         ["Class", "Rows", "Prior"], ([k, _rows(n), f"{prior:.3f}"] for k, n, prior in classes), 1
     )
 
+    edges, parents = getattr(inner, "bins_", {}), defaultdict(list)
+    for parent, child in getattr(inner, "arcs_", []):
+        parents[child].append(parent)
+
     def note(name: Any) -> str:
+        if name in edges:
+            return counted(len(edges[name]) + 1, "bin")
         if name in levels:
             return f"{counted(len(levels[name]), 'level')}: {listing(levels[name], 4)}"
         return f"left out: {left_out[name]}" if name in left_out else ""
@@ -105,10 +130,18 @@ def describe(model: Any, as_json: bool = False) -> None:
     lines = [[name, kinds[name], note(name)] for name in shown]
     if len(shown) < len(kinds):
         lines.append([f"and {len(kinds) - len(shown):,} more", "numeric", ""])
-    return _table(["Column", "Kind", ""], lines)
+    _table(["Column", "Kind", ""], lines)
+    if parents:
+        _table(
+            ["Column", "Depends on"],
+            ([child, ", ".join(map(str, own))] for child, own in parents.items()),
+        )
+    return None
 
 
 def _top_words(model: Any) -> list[tuple[Any, Any, list[str]]]:
+    while hasattr(model, "model_"):
+        model = model.model_
     found = model.top_words() if hasattr(model, "top_words") else {}
     return [
         (column, label, words)
@@ -147,3 +180,48 @@ def evaluation(result: Any, as_json: bool) -> None:
         [label, *(f"{n:,}" for n in row)] for label, row in zip(classes, confusion, strict=True)
     )
     return _table(["True \\ predicted", *classes], counts, 1)
+
+
+def estimate(result: Any) -> None:
+    """Beside always answering with the class frequencies."""
+    if result is None:
+        return
+    counts = result.confusion.sum(axis=1)
+    shares = counts[counts > 0] / counts.sum()
+    entropy = -sum(share * math.log(share) for share in shares) + 0.0
+    lines = [
+        ["This model", result.accuracy, result.log_loss],
+        ["Majority class", shares.max(), entropy],
+    ]
+    _table(
+        ["On held-out rows", "Accuracy", "Log-loss"],
+        ([name, f"{a:.3f}", f"{b:.3f}"] for name, a, b in lines),
+        1,
+    )
+    if result.costs is not None:
+        fixed = counts @ result.costs / counts.sum()
+        label = result.classes.tolist()[fixed.argmin()]
+        print(
+            plain(
+                f"Its mean cost is {result.cost:.3f}, against {fixed.min():.3f} by always "
+                f"answering {label!r}."
+            )
+        )
+
+
+def comparison(table: Any, as_json: bool) -> None:
+    if as_json:
+        return _as_json(table.fill_nan(None).to_dicts())
+    lines = (
+        [name, f"{accuracy:.3f} ± {a:.3f}", f"{loss:.3f} ± {b:.3f}", f"{seconds:.2f}"]
+        for name, accuracy, a, loss, b, seconds in table.rows()
+    )
+    return _table(["Model", "Accuracy", "Log-loss", "Seconds"], lines, 1)
+
+
+def ranking(table: Any, top: int, as_json: bool) -> None:
+    if as_json:
+        return _as_json(table.head(top).to_dicts())
+    lines = [[name, f"{nats:.4f}"] for name, nats in table.head(top).rows()]
+    lines += [[f"and {len(table) - top:,} more", ""]] * (len(table) > top)
+    return _table(["Feature", "Mutual information (nats)"], lines, 1)

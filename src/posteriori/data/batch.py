@@ -1,9 +1,9 @@
 """A run of rows as plain arrays, with one block for each kind of column."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from posteriori.data.blocks import Block, Sparse, stored, taken
 from posteriori.data.schema import Column, Move, Schema, moved, recoded
 from posteriori.errors import DataError
 from posteriori.kernels import cells
+
+Result = TypeVar("Result")
 
 LARGEST = 1e140  # sums of weighted squares of such numbers still fit in a float
 
@@ -30,6 +32,13 @@ class Batch:
     codes: Ints  # positions among the levels of all category columns; -1 is blank or unseen
     texts: Sequence[Sequence[Any]]  # the documents of each text column
     _blanks: int | None = field(default=None, init=False)
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def shared(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        """Something made from the rows once, for all models that score them. It is read-only."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
 
     def check(self) -> int:
         """Refuses numbers that are out of range. Returns how many are blank."""

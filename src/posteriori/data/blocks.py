@@ -1,8 +1,9 @@
 """A block of numbers, dense or sparse, and the few changes that apply to both forms."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import cells
@@ -37,6 +38,16 @@ def taken(block: Block, rows: Ints) -> Block:
     indptr = np.r_[0, np.cumsum(lengths)].astype(block.indptr.dtype)
     entries = np.repeat(block.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
     return Sparse(indptr, block.indices[entries], block.data[entries])
+
+
+def as_matrix(block: Block, width: int) -> Any:
+    """SciPy's compressed rows, with each cell stored once and no zeros. Blanks are stored."""
+    if not isinstance(block, Sparse):
+        return sparse.csr_array(block)
+    matrix = sparse.csr_array(block[::-1], (len(block.indptr) - 1, width), copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def without_blanks(block: Block) -> Block:

@@ -10,7 +10,7 @@ from posteriori.arrays import Floats, Ints
 
 Rule: TypeAlias = Literal["auto", "mdl"] | int
 
-_FEW_VALUES, _EVEN_BINS = 10, 8
+_FEW_VALUES, _EVEN_BINS, _MANY_BINS = 10, 8, 100
 _CANDIDATES = 512  # of a column's quantiles, among which supervised cuts are sought
 
 
@@ -52,9 +52,9 @@ class Tally:
         centres = (np.cumsum(weights) - weights / 2) / weights.sum()
         return np.flatnonzero(np.diff(np.floor(centres * n_bins + 1e-9))) + 1
 
-    def _supervised(self) -> Ints:
+    def _supervised(self, most: int = _CANDIDATES) -> Ints:
         """Fayyad and Irani's: the best cut of each part, while it shortens the description."""
-        candidates = np.r_[0, self._quantiles(_CANDIDATES), len(self.values)]
+        candidates = np.r_[0, self._quantiles(most), len(self.values)]
         below = np.vstack([np.zeros(self.counts.shape[1]), self.counts.cumsum(axis=0)])[candidates]
         found, parts = [], [(0, len(candidates) - 1)]
         while parts:
@@ -69,6 +69,8 @@ class Tally:
         if len(self.values) <= _FEW_VALUES:
             return self._quantiles(_FEW_VALUES)
         supervised, even = self._supervised(), self._quantiles(_EVEN_BINS)
+        if len(supervised) >= _MANY_BINS:
+            supervised = self._supervised(_MANY_BINS)
         below = np.r_[0, self.counts.sum(axis=1).cumsum()] / self.counts.sum()
         gaps = abs(below[even, None] - below[supervised]).min(axis=1, initial=1)
         return np.union1d(supervised, even[gaps > 0.5 / _EVEN_BINS + 1e-9])

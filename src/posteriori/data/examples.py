@@ -28,6 +28,9 @@ class Labelled:
     weights: Floats | None
     everything: Table  # also the rows that were left out
     n_unlabelled: int
+    places: Ints | None = None  # those of the rows in `everything`, unless they are all
+    part: int = 0  # the partition of the source
+    first: int = 0  # the number there of the first row of `everything`
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> "Labelled":
@@ -55,11 +58,31 @@ class Labelled:
             return cls(table, labels, weights, table, 0)
         return cls(table, labels, weights, table, n_unlabelled).take(np.flatnonzero(used))
 
+    @property
+    def numbers(self) -> Ints:
+        """That of each row in the source."""
+        return self.first + (np.arange(self.table.n_rows) if self.places is None else self.places)
+
     def take(self, rows: Ints) -> "Labelled":
-        weights = None if self.weights is None else self.weights[rows]
         return replace(
-            self, table=self.table.take(rows), labels=self.labels.take(rows), weights=weights
+            self,
+            table=self.table.take(rows),
+            labels=self.labels.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            places=rows if self.places is None else self.places[rows],
         )
+
+    def find(self, numbers: Ints) -> Ints:
+        """Where the rows of these sorted numbers are, as far as they are here."""
+        low, high = np.searchsorted(numbers, [self.first, self.first + self.everything.n_rows])
+        wanted = numbers[low:high] - self.first
+        if self.places is None:
+            return wanted
+        rows = np.searchsorted(self.places, wanted)
+        return rows[np.append(self.places, -1)[rows] == wanted]
+
+    def among(self, numbers: Ints) -> "Labelled":
+        return self.take(self.find(numbers))
 
     def encode(
         self, schema: Schema, places: Ints, reading: Reading, n_jobs: int | None

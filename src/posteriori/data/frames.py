@@ -122,3 +122,15 @@ def _pandas_reader(frame: Any) -> Reader:
 def repeated(names: Sequence[Any]) -> DataError:
     twice = [name for name, count in Counter(names).items() if count > 1]
     return DataError(f"More than one column is named {listing(twice)}. Give each its own name.")
+
+
+def like_input(result: pl.DataFrame, X: Any) -> Any:
+    """A table of results in the data-frame library that the caller used, or else as it is."""
+    library = type(X).__module__.partition(".")[0]
+    if library == "pyarrow":
+        return result.to_arrow()
+    if library in ("pandas", "dask"):
+        import pandas as pd
+
+        return pd.DataFrame({column.name: column.to_numpy() for column in result})
+    return result

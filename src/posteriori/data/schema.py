@@ -193,7 +193,8 @@ class Schema:
         if unlike := [c for c, edges in self.edges.items() if other.edges.get(c, edges) != edges]:
             raise DataError(
                 f"The models cut the column {listing(unlike)} into different bins. To share them, "
-                "fit one model first and give the others bins=first.bins_."
+                "fit one model first and give the others bins=first.bins_, which `posteriori show "
+                "--json` prints."
             )
         lacking = other.edges.keys() - self.edges.keys()
         return (

@@ -1,6 +1,8 @@
 """Naive Bayes with arcs between the columns: TAN, AODE and KDB."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from posteriori.data.graph import Graph
 from posteriori.data.schema import Column, Schema
@@ -164,7 +166,7 @@ class KDB(OneGraph):
     k : int, default=2
         The most parents of a column, beside the class.
     arcs : list of (parent, child), optional
-        The arcs between the columns, in place of a choice. Models need the same ones to merge.
+        The arcs between the columns, in place of `k`. Models need the same ones to merge.
     smoothing, alpha, bins, priors, costs, kinds, n_jobs
         As in `TAN`.
 
@@ -215,6 +217,12 @@ class KDB(OneGraph):
                 f"In KDB, {target!r} is the parent of every column. Leave out its arcs."
             )
         return replace(schema, design=Graph.of(arcs, True, target))
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        return {**({"k": [1, 2, 3]} if self.arcs is None else {}), **super()._grid(schema, n_rows)}
+
+    def _chooses(self, schema: Schema) -> bool:
+        return not schema.design or super()._chooses(schema)
 
     def _choose(self, summary: Summary, label: str | None) -> Schema | None:
         schema = summary.schema

@@ -3,57 +3,61 @@
 import copy
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import IO, Any, ClassVar, Generic, Self
+from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.exceptions import NotFittedError
+from sklearn.base import clone
 
-from posteriori.arrays import Array, Floats
+from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.documents import Documents
-from posteriori.data.examples import Labelled, nothing_labelled
-from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
-from posteriori.data.labels import label_name, read_labels, unite_classes
-from posteriori.data.schema import Column, Schema
-from posteriori.data.values import Level
+from posteriori.data.examples import nothing_labelled
+from posteriori.data.labels import read_labels
+from posteriori.data.schema import Schema
 from posteriori.errors import shorten
 from posteriori.estimators import options
+from posteriori.estimators.answering import Answering
+from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.fitted import Fitted, Model
-from posteriori.estimators.learning import Learner, fold_labelled
-from posteriori.estimators.predicting import write_predictions
-from posteriori.estimators.predictor import Predictor, Write
-from posteriori.files.wants import Wants
+from posteriori.estimators.learning import Learner
+from posteriori.estimators.predictor import Predictor
 from posteriori.models.decision import Decision
-from posteriori.sources.choosing import as_source
-from posteriori.sources.scan import Scan
-from posteriori.sources.source import FLOAT, Answer, Source, Total
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
 
-# Options that lead to bins or a graph. Models that reached the same ones may differ in these.
-_CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden")
-_FIXED = (*_CHOICES, "criterion", "numeric", "ngrams", "presence", "buckets")  # by the first fit
+# Options that lead to a choice, such as bins or a graph. Models that merge may differ in these.
+_CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden", "cv", "grid")
+FIXED = (
+    *_CHOICES,
+    "criterion",
+    "method",
+    "scoring",
+    "numeric",
+    "ngrams",
+    "presence",
+    "buckets",
+)  # by the first fit
 
 
-class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
+def _copied(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: (clone if name == "model" else copy.deepcopy)(own) for name, own in values.items()
+    }
+
+
+class BayesClassifier(Answering[Model], ABC):
     """Bayes' rule over class-conditional distributions that are a function of sums.
 
     A model says how its columns are read, which statistics it gathers, and how they become a
     likelihood. A method that fails leaves the estimator as it was.
     """
 
-    _reading: ClassVar[Reading] = Reading()
-    _state: Fitted[Model]
+    _cost: int = 1  # of a fit, in that of a model that only gathers
 
     priors: options.Priors
     costs: options.Costs
     kinds: options.Kinds
-    n_jobs: int | None
 
     @abstractmethod
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
@@ -78,8 +82,23 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         """How many rows to draw for `_choose`, as the part "drawn". 0 gathers straight away."""
         return 0
 
+    def _chooses(self, schema: Schema) -> bool:
+        """Whether `_choose` has anything to do, so that statistics of parts of the rows differ."""
+        return self._sample_size(schema) > 0
+
     def _choose(self, summary: Summary, label: str | None) -> Schema | None:
         """The schema with what is to be fixed before the rows are read again. None if nothing."""
+        return None
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        """What `Tuned` tries by default."""
+        return {}
+
+    def _left_out(self, summary: Summary, model: Model, batch: LabelledBatch) -> Floats | None:
+        """The scores of rows of weight 1 as if each had not been learned, where a formula has them.
+
+        Rows of NaN, or with None all of them, are estimated again without that row.
+        """
         return None
 
     def _build(self, summary: Summary) -> tuple[Model, Decision]:
@@ -101,7 +120,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         sample_weight : array-like or str, optional
             A weight counts as that many repeats of the row.
         """
-        summary = self._summarise(X, y, sample_weight, None)
+        return self._fit(X, y, sample_weight, None)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+        self._check_options()
+        summary = self._learn(Dataset(self._source(X, None), y, sample_weight, groups), None)
         if summary.is_empty:
             raise nothing_labelled()
         self._state = self._ready(summary)
@@ -114,7 +137,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         then their probability is 0. The other arguments are those of `fit`.
         """
         known = self._state.summary if self.__sklearn_is_fitted__() else None
-        summary = self._summarise(X, y, sample_weight, known.schema if known else None, True)
+        summary = self._summarise(X, y, sample_weight, known, expects_more=True)
         if classes is not None:
             labels = read_labels(classes).classes
             declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
@@ -130,17 +153,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         far out that what remains would have fewer than six correct digits.
         """
         known = self._fitted.summary
-        self._state = self._pending(known - self._summarise(X, y, sample_weight, known.schema))
+        self._state = self._pending(known - self._summarise(X, y, sample_weight, known))
         return self
 
     def merge(self, other: Self) -> Self:
         """A new model, as if fitted on the rows of both. Their options and kinds must agree."""
         if type(other) is not type(self):
             raise TypeError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
-        ours, theirs = self._fitted.options, other._fitted.options
+        ours, theirs = options.flat(self._fitted.options), options.flat(other._fitted.options)
         differences = [
             f"{name} is {shorten(ours[name])} and {shorten(theirs[name])}"
             for name in ours
+            if name in theirs
             if name not in (*_CHOICES, "kinds", "n_jobs")
             and not options.same(ours[name], theirs[name])
         ]
@@ -149,7 +173,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
                 f"The models' options differ: {'; '.join(differences)}. Make them agree with "
                 "with_params or, where that refuses, a new fit."
             )
-        merged = self._with_options(ours)
+        merged = self._with_options(self._fitted.options)
         summary = other._fitted.summary
         summary = replace(summary, schema=summary.schema.spelled_like(self._schema))
         merged._state = merged._pending(self._fitted.summary + summary)
@@ -158,9 +182,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
         fitted = self._fitted
-        self._refuse_new_reading(params, ("kinds", *_FIXED))
+        self._refuse_new_reading(params, ("kinds", *FIXED))
         changed = self._with_options({**fitted.options, **params})
-        changed._state = changed._ready(fitted.summary)
+        changed._state = changed._ready(self._overruled(fitted.summary, params))
         return changed
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -169,217 +193,67 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[Model]):
         The file is not anonymous: it holds labels, levels, words, each class's extreme values
         and, for discriminant analysis with fewer rows than columns, the rows themselves.
         """
-        if not type(self).__module__.startswith("posteriori."):
-            raise TypeError(f"Only posteriori's own models can be saved; pickle a {type(self)}.")
+        for model in self, *self.get_params().values():
+            if isinstance(model, BayesClassifier) and not model.__module__.startswith(
+                "posteriori."
+            ):
+                raise TypeError(
+                    f"Only posteriori's own models can be saved; pickle a {type(model)}."
+                )
         file.write(
             file.Saved(type(self).__name__, self._fitted.options, self._fitted.summary), path
         )
 
-    def _summarise(
-        self, X: Any, y: Any, sample_weight: Any, known: Schema | None, expects_more: bool = False
-    ) -> Summary:
-        values = self.get_params(deep=False)
-        options.check(values)
-        bare = type(self)(**values)  # workers get the hooks without what was learned
-        if known:
-            self._refuse_new_reading(values, _FIXED)
-        source = self._source(X, known)
-        kinds = {**source.kinds, **(self.kinds or {})}
-        learner = Learner(bare, kinds, known, self.n_jobs, label_name(y), expects_more)
-        return learner.learn(source, y, sample_weight)
+    def _check_options(self) -> None:
+        options.check(options.flat(self.get_params(deep=False)))
 
-    def _source(self, X: Any, known: Schema | None) -> Source:
-        expects_documents = known.is_just_text if known else self._reading.counts
-        if expects_documents and self._reading.text:
-            X = Documents.of(X, expected=True) or X
-        return as_source(X)
+    def _summarise(
+        self, X: Any, y: Any, sample_weight: Any, known: Summary | None, expects_more: bool = False
+    ) -> Summary:
+        self._check_options()
+        if known:
+            self._refuse_new_reading(self.get_params(deep=False), FIXED)
+        source = self._source(X, known.schema if known else None)
+        return self._learn(Dataset(source, y, sample_weight, expects_more=expects_more), known)
+
+    def _learn(self, data: Dataset, known: Summary | None) -> Summary:
+        """The summary of these rows alone, with what `known` has fixed."""
+        return self._learner(data, known).learn(data)
+
+    def _learn_each(self, data: Dataset, known: Summary, subsets: Sequence[Ints]) -> list[Summary]:
+        return self._learner(data, known).learn_each(data, subsets)
+
+    def _overruled(self, summary: Summary, params: Mapping[str, Any]) -> Summary:
+        """Without any earlier choice of these options."""
+        return summary
+
+    def _predictor(self, summary: Summary) -> Predictor:
+        return Predictor(type(self).__name__, summary.schema, self._reading, *self._build(summary))
+
+    def _learner(self, data: Dataset, known: Summary | None) -> Learner:
+        bare = type(self)(**self.get_params(deep=False))  # for workers: without what was learned
+        groups = {data.groups: "ignore"} if isinstance(data.groups, str) else {}
+        kinds = {**data.source.kinds, **groups, **(self.kinds or {})}
+        return Learner(bare, kinds, known.schema if known else None, self.n_jobs, data.label)
 
     def _refuse_new_reading(self, values: Mapping[str, Any], names: Sequence[str]) -> None:
-        for name in values.keys() & names & self._fitted.options.keys():
-            if not options.same(values[name], self._fitted.options[name]):
+        old, new = options.flat(self._fitted.options), options.flat(values)
+        for name in new.keys() & old.keys() & {*names, "model"}:
+            if not options.same(new[name], old[name]):
                 raise ValueError(
                     f"{name} decides what is learned from the rows, so it takes a new fit."
                 )
 
     def _with_options(self, values: Mapping[str, Any]) -> Self:
-        return clone(self).set_params(**copy.deepcopy(dict(values)))
+        return clone(self).set_params(**_copied(values))
 
     def _pending(self, summary: Summary) -> Fitted[Model]:
         """Copies the options, so that a later change waits for the next call that learns."""
-        values = copy.deepcopy(self.get_params(deep=False))
-        options.check(values)
-        return Fitted(
-            type(self).__name__, self._reading, summary, values, type(self)(**values)._build
-        )
+        self._check_options()
+        values = _copied(self.get_params(deep=False))
+        return Fitted(summary, values, type(self)(**values)._predictor)
 
     def _ready(self, summary: Summary) -> Fitted[Model]:
         fitted = self._pending(summary)
         _ = fitted.model
         return fitted
-
-    # Predicting
-
-    def predict(self, X: Any) -> Any:
-        """The class of least expected cost: without `costs`, the most probable one.
-
-        Like the other predictions, it is a lazy array for Dask, and for Spark the frame with a
-        further column, `prediction`.
-        """
-        return self._ask(
-            X, Predictor.write_choice, Answer(self._schema.classes.dtype, "prediction")
-        )
-
-    def predict_proba(self, X: Any) -> Any:
-        """P(class | row), rows x classes. Blanks and unseen categories are summed out."""
-        return self._ask(X, Predictor.write_proba, self._for_each_class("p_"))
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """log P(class | row), which stays exact where the probability underflows."""
-        return self._ask(X, Predictor.write_log_proba, self._for_each_class("log_p_"))
-
-    def predict_joint_log_proba(self, X: Any) -> Any:
-        """log P(row, class)."""
-        return self._ask(X, Predictor.write_joint, self._for_each_class("log_joint_"))
-
-    def predict_file(
-        self, data: Scan, output: str | os.PathLike[str] | IO[bytes], keep: Sequence[str] = ()
-    ) -> None:
-        """Write `prediction` and `p_<class>` for each row of a scan, in bounded memory.
-
-        The output is CSV, TSV, Parquet or Excel by its suffix, and CSV if it is a binary stream.
-        A file is replaced only once all rows are written. `keep` names columns to copy in front.
-        """
-        write_predictions(self._fitted.predictor, data, output, keep, self.n_jobs)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict`. `y` may be the name of a column."""
-        classes = self._schema.classes
-
-        def count(rows: Labelled, choices: Array) -> Floats:
-            right = choices == rows.labels.classes[rows.labels.codes]
-            weights = np.ones(len(right)) if rows.weights is None else rows.weights
-            return np.array([weights[right].sum(), weights.sum()])
-
-        answer = Answer(classes.dtype, "prediction")
-        right, total = self._test(X, y, sample_weight, Predictor.write_choice, answer, count)
-        if not total:
-            raise nothing_labelled()
-        return float(right / total)
-
-    def _for_each_class(self, prefix: str) -> Answer:
-        return Answer(FLOAT, prefix, self._schema.classes.tolist())
-
-    def _task(self, source: Source, write: Write, answer: Answer) -> Callable[[Any], Array]:
-        return partial(self._fitted.predictor.answer, write, answer, source.threads(self.n_jobs))
-
-    def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
-        source = self._source(X, self._schema).expecting(
-            lambda: Wants.to_predict(self._schema, self._reading)
-        )
-        return source.map(self._task(source, write, answer), answer)
-
-    def _test(
-        self,
-        X: Any,
-        y: Any,
-        weights: Any,
-        write: Write,
-        answer: Answer,
-        compare: Callable[[Labelled, Array], Total],
-    ) -> Total:
-        """Adds up a comparison of the labelled rows with the answers for them."""
-        schema = self._schema
-        source = self._source(X, self._schema).expecting(
-            lambda: Wants.to_predict(schema, self._reading, y, weights)
-        )
-        predict = self._task(source, write, answer)
-
-        def task(rows: Labelled) -> Total:
-            unite_classes(schema.classes, rows.labels.classes)  # refuses labels of another type
-            return compare(rows, predict(rows.table))
-
-        return fold_labelled(source, y, weights, lambda: task, 1)
-
-    # What was learned
-
-    @property
-    def _fitted(self) -> Fitted[Model]:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._state
-
-    @property
-    def _schema(self) -> Schema:
-        return self._fitted.summary.schema
-
-    @property
-    def classes_(self) -> Array:
-        """The labels, sorted."""
-        return self._schema.classes.copy()
-
-    @property
-    def class_count_(self) -> Floats:
-        """The total weight of each class's rows."""
-        return self._fitted.summary.class_weights.copy()
-
-    @property
-    def priors_(self) -> Floats:
-        """The prior probability of each class."""
-        return self._fitted.decision.priors.copy()
-
-    @property
-    def kinds_(self) -> dict[Column, str]:
-        """Each column's kind: "numeric", "category", "text" or "ignore"."""
-        return dict(zip(self._schema.columns, map(user_kind, self._schema.kinds), strict=True))
-
-    @property
-    def left_out_(self) -> dict[Column, str]:
-        """The columns that take no part, and why."""
-        kinds = zip(self._schema.columns, self._schema.kinds, strict=True)
-        return {
-            column: WHY_LEFT_OUT[kind]
-            for column, kind in kinds
-            if kind in WHY_LEFT_OUT and not (kind == "text" and self._reading.text)
-        }
-
-    @property
-    def categories_(self) -> dict[Column, list[Level]]:
-        """The levels of each category column."""
-        return {column: list(codes) for column, codes in self._schema.level_codes.items()}
-
-    @property
-    def target_(self) -> str | None:
-        """The name of the target column, if `y` was given as one."""
-        return self._schema.target
-
-    @property
-    def holds_(self) -> list[str]:
-        """What the model, and so its file, reveals of the training data."""
-        parts = self._fitted.summary.parts.values()
-        return [
-            "column names, labels and category levels",
-            *dict.fromkeys(part.reveals for part in parts if part.reveals),
-        ]
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of input columns."""
-        return len(self._schema.kinds)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the input columns, if they had any."""
-        if self._schema.names is None:
-            raise AttributeError("The model was fitted on columns without names.")
-        return np.array(self._schema.names, object)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_state" in self.__dict__
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = True
-        tags.input_tags.positive_only = self._reading.counts
-        tags.input_tags.categorical = self._reading.numbers == "category"
-        return tags

@@ -10,6 +10,7 @@ import numpy as np
 from posteriori.data.cuts import Tally
 from posteriori.data.kinds import user_kind
 from posteriori.data.schema import Column, Schema
+from posteriori.data.values import as_number
 from posteriori.errors import DataError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
@@ -38,7 +39,7 @@ class Binning(BayesClassifier[Model]):
 
     def _given(self, schema: Schema, label: str | None) -> Schema:
         edges = {
-            column: tuple(float(edge) for edge in own if np.isfinite(edge))
+            column: tuple(edge for edge in map(as_number, own) if np.isfinite(edge))
             for column, own in self._rules(schema).items()
             if not isinstance(own, str | Integral)
         }
@@ -67,13 +68,13 @@ class Binning(BayesClassifier[Model]):
         drawn = summary.at_full_weight().part("drawn", Drawn)
         batch, edges = drawn.batch, dict(schema.edges)
         usual = "auto" if isinstance(self.bins, Mapping) else self.bins
+        # An inferred kind shows that a column has values, even if the sample missed them all.
+        declared = {schema.columns[schema.position(key, "kinds")] for key in self.kinds or ()}
         for column in binned:
             if column not in edges:
                 values = np.ascontiguousarray(batch.dense[:, schema.variable_of[column]])
                 tally = Tally.of(values, batch.labels, batch.weights, len(schema.classes))
-                if (
-                    len(tally.values) or len(batch) == drawn.most
-                ):  # or it waits for its first values
+                if len(tally.values) or (len(batch) == drawn.most and column not in declared):
                     edges[column] = tally.cut(rules.get(column, usual))
         return replace(schema, edges=edges)
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.blocks import presence
+from posteriori.data.blocks import as_matrix, presence
 from posteriori.data.kinds import Reading
-from posteriori.estimators.independent import IndependentColumns
+from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
 from posteriori.estimators.numeric import NumericPart
 from posteriori.estimators.options import Costs, Kinds, Priors
-from posteriori.models import information
-from posteriori.models.counts import PresenceTerms, WordTerms
+from posteriori.models import information, leaving
+from posteriori.models.counts import CountTerms, PresenceTerms, WordTerms
 from posteriori.stats.counts import count_entries
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -61,6 +61,15 @@ class CountClassifier(IndependentColumns):
             lambda kept: {"numbers": self._count_terms(totals, filled, used & kept)},
         )
 
+    def _left_out_numbers(
+        self, summary: Summary, model: NaiveWithWords, batch: LabelledBatch
+    ) -> Floats | None:
+        totals, weights = summary.counts("totals"), summary.class_weights
+        if (summary.counts("filled") != weights[:, None]).any():
+            return None
+        rows = as_matrix(batch.numbers, totals.shape[1])
+        return self._left_out_counts(totals, weights, rows, batch.labels, shrinks=False)
+
     @property
     def feature_count_(self) -> Floats:
         """The weighted total of each numeric column in each class."""
@@ -70,7 +79,7 @@ class CountClassifier(IndependentColumns):
     def feature_log_prob_(self) -> Floats:
         """The weight of each numeric column in each class, as in scikit-learn."""
         terms = self._fitted.model.terms["numbers"]
-        assert isinstance(terms, WordTerms | PresenceTerms)
+        assert isinstance(terms, CountTerms)
         return terms.logs.copy()
 
     def __sklearn_tags__(self) -> Any:
@@ -128,8 +137,15 @@ class ComplementNB(CountClassifier):
     array([2])
     """
 
+    _has_density = False
+
     def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> WordTerms:
         return WordTerms.complement(totals, used, self.alpha)
+
+    def _left_out_counts(
+        self, totals: Floats, filled: Floats, rows: Any, labels: Ints, shrinks: bool
+    ) -> Floats:
+        return leaving.words(totals, rows, labels, self.alpha, shrinks, complement=True)
 
 
 class BernoulliNB(CountClassifier):
@@ -160,3 +176,8 @@ class BernoulliNB(CountClassifier):
 
     def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> PresenceTerms:
         return PresenceTerms.of(totals, filled, used, self.alpha)
+
+    def _left_out_counts(
+        self, totals: Floats, filled: Floats, rows: Any, labels: Ints, shrinks: bool
+    ) -> Floats:
+        return leaving.presence(totals, filled, rows, labels, self.alpha, shrinks)

@@ -1,6 +1,6 @@
 """Linear, quadratic and regularised discriminant analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -14,10 +14,12 @@ from posteriori.errors import UnreadyError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.predictor import Predictor
+from posteriori.models import leaving
 from posteriori.models.decision import Decision
-from posteriori.models.discriminant import Discriminant, LinearDiscriminant
-from posteriori.models.regularisation import Regularisation
+from posteriori.models.discriminant import Discriminant, Discriminants, LinearDiscriminant
+from posteriori.models.regularisation import PLENTY, Regularisation
 from posteriori.sources.source import FLOAT, Answer
+from posteriori.stats.comoments import Comoments
 from posteriori.stats.rows import gather_spread, spread_size, within_scatter
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -54,8 +56,26 @@ class DiscriminantAnalysis(BayesClassifier[Model]):
         return {"spread": gather_spread(batch, self._by_class)}
 
     def _discriminant(self, summary: Summary, pooling: float) -> Discriminant:
-        options = Regularisation(pooling, self.shrinkage, self.ridge)
-        return Discriminant.of(summary, options, self.ddof)
+        made = summary.shared("discriminants", lambda: Discriminants(summary))
+        return made.make(Regularisation(pooling, self.shrinkage, self.ridge), self.ddof)
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        is_wide = n_rows <= len(schema.feature_owners)
+        return {"shrinkage": [0.0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0][is_wide:]}
+
+    def _left_out(self, summary: Summary, model: Model, batch: LabelledBatch) -> Floats | None:
+        counts, spread = summary.class_weights, summary.parts["spread"]
+        freedom = counts.min() - 1 if self._by_class else counts.sum() - len(counts)
+        is_plain = not (self.ridge or model.shrinkages.any() or getattr(self, "n_components", None))
+        is_plain &= self.shrinkage != "auto" or freedom - 1 >= PLENTY * model.marginals.varies.sum()
+        is_plain &= getattr(self, "pooling", 0) == 0 and len(counts) > 1
+        if (
+            is_plain
+            and isinstance(spread, Comoments)
+            and (spread.moments.count == counts[:, None]).all()
+        ):
+            return leaving.discriminant(model, batch, counts, self.ddof)
+        return None
 
     def decision_function(self, X: Any) -> Any:
         """The discriminant score of each class or, with two classes, the second less the first."""
@@ -163,6 +183,13 @@ class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
             )
         full = self._discriminant(summary, pooling=1)
         return LinearDiscriminant.projected(full, decision, self.n_components)
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        grid, most = super()._grid(schema, n_rows), min(len(schema.classes) - 1, len(schema.nodes))
+        axes = sorted(
+            {round(most * share) for share in (0.2, 0.4, 0.7)} - {0, 1, most}, reverse=True
+        )
+        return {**grid, "n_components": [None, *axes]} if axes else grid
 
     def transform(self, X: Any) -> Any:
         """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
@@ -319,3 +346,7 @@ class RDA(DiscriminantAnalysis[Discriminant]):
 
     def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
         return self._discriminant(summary, self.pooling)
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        shrinkages = super()._grid(schema, n_rows)["shrinkage"]
+        return {"pooling": [1.0, 0.9, 0.7, 0.4, 0.1, 0.0], "shrinkage": [*shrinkages[:-1:2], 1.0]}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from posteriori.data.kinds import Reading
 from posteriori.errors import UnreadyError
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
@@ -19,19 +18,16 @@ Model = TypeVar("Model", bound=Likelihood)
 class Fitted(Generic[Model]):
     """Never changes. The model is estimated when first needed, so a run of updates stays cheap."""
 
-    name: str
-    reading: Reading
     summary: Summary
     options: Mapping[str, Any]  # as they were when the rows were learned
-    build: Callable[[Summary], tuple[Model, Decision]]
+    build: Callable[[Summary], Predictor]
 
     @cached_property
     def predictor(self) -> Predictor:
         if self.summary.is_empty:
             raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
         with threads.single_threaded_blas():  # so that no bit depends on the number of threads
-            model, decision = self.build(self.summary.at_full_weight())
-        return Predictor(self.name, self.summary.schema, self.reading, model, decision)
+            return self.build(self.summary.at_full_weight())
 
     @property
     def decision(self) -> Decision:

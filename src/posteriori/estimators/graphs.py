@@ -68,6 +68,7 @@ class BayesNet(OneGraph):
     """
 
     _sample_rows = 100_000
+    _cost = 200
 
     def __init__(
         self,
@@ -194,6 +195,10 @@ class BayesNet(OneGraph):
         dict
             The probability of each value. For a numeric column, that of each bin (low, high).
         """
+        if evidence is not None and not hasattr(evidence, "keys"):
+            raise TypeError(
+                f"evidence must be a dict of names and values, not {shorten(evidence)}."
+            )
         schema, graph, predictor = self._schema, self._graph(), self._fitted.predictor
         asked = read_node(variable, "variable", schema, graph.target)
         refuse_left_out([asked], "variable", schema)
@@ -241,6 +246,8 @@ def _values(schema: Schema, node: Node) -> list[Any]:
 
 def _state(schema: Schema, node: Node, value: Any, graph: Graph) -> int:
     """The state that a value stands for, or -1."""
+    if node in schema.edges and isinstance(value, tuple) and value in _values(schema, node):
+        return schema.span(node)[_values(schema, node).index(value)]
     if not np.isscalar(value) and np.iterable(value):
         raise DataError(
             f"The evidence for {graph.name(node)!r} must be one value, not {shorten(value)}."

@@ -1,22 +1,23 @@
 """What all naive Bayes models share: category columns, text columns, and the choice of features."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats
-from posteriori.data.batch import LabelledBatch
-from posteriori.data.schema import Column
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.blocks import as_matrix
+from posteriori.data.schema import Column, Schema
 from posteriori.data.tokens import Index, Tokeniser
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.numeric import NumericPart
-from posteriori.models import information
-from posteriori.models.counts import WordTerms
+from posteriori.models import information, leaving
+from posteriori.models.counts import CountTerms, WordTerms
 from posteriori.models.decision import Decision
-from posteriori.models.naive import LevelTerms, Naive, Terms
+from posteriori.models.naive import LevelTerms, Naive
 from posteriori.models.text import TextTerms, most_telling
 from posteriori.stats.statistic import SLACK, Statistic
 from posteriori.stats.summary import Summary
@@ -26,6 +27,16 @@ from posteriori.stats.words import Layer, Words
 @dataclass(frozen=True)
 class NaiveWithWords(Naive):
     words: Mapping[Column, Layer]  # those that were kept
+
+    def log_orders(self, batch: Batch) -> Floats | float:
+        """The multinomial coefficients, which the density has and the scores lack."""
+        return sum(
+            terms.log_orders(batch)
+            if isinstance(terms, TextTerms)
+            else terms.log_orders(batch.numbers)
+            for terms in self.terms.values()
+            if isinstance(terms, TextTerms | CountTerms)
+        )
 
 
 class IndependentColumns(BayesClassifier[NaiveWithWords]):
@@ -46,9 +57,49 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
     @abstractmethod
     def _estimate_numbers(self, summary: Summary) -> NumericPart: ...
 
-    def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> Terms:
+    def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> CountTerms:
         """`filled` weighs the cells that are not blank; `used` marks the columns that take part."""
-        return WordTerms.multinomial(totals, used, self.alpha)
+        return WordTerms.multinomial(totals, filled, used, self.alpha)
+
+    @abstractmethod
+    def _left_out_numbers(
+        self, summary: Summary, model: NaiveWithWords, batch: LabelledBatch
+    ) -> Floats | None: ...
+
+    def _left_out_counts(
+        self, totals: Floats, filled: Floats, rows: Any, labels: Ints, shrinks: bool
+    ) -> Floats:
+        return leaving.words(totals, rows, labels, self.alpha, shrinks, complement=False)
+
+    def _left_out(
+        self, summary: Summary, model: NaiveWithWords, batch: LabelledBatch
+    ) -> Floats | None:
+        if self.max_features or self.min_count > 1 or not self.alpha:
+            return None
+        if (scores := self._left_out_numbers(summary, model, batch)) is None:
+            return None
+        owners, labels = summary.schema.level_owners, batch.labels
+        scores += leaving.values(summary.counts("levels"), owners, batch.codes, labels, self.alpha)
+        texts = (terms for terms in model.terms.values() if isinstance(terms, TextTerms))
+        for terms, layer, own in zip(
+            texts, model.words.values(), summary.part("words", Words).columns, strict=True
+        ):
+            if len(layer):
+                tokens, _, block = terms.read(batch)
+                rows = as_matrix(block, len(layer))
+                scores += tokens.filled[:, None] * self._left_out_counts(
+                    layer.counts, own.documents, rows, labels, True
+                )
+        return scores
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        width = len(schema.nodes)
+        sizes = {round(width * share) for share in (0.75, 0.5, 0.25, 0.1, 0.03, 0.01)} - {0, width}
+        sizes = {10_000, 3000, 1000, 300} if len(schema.texts) else sizes
+        return {
+            "max_features": [None, *sorted(sizes, reverse=True)],
+            "alpha": [1.0, 0.3, 3.0, 0.1, 10.0, 0.03],
+        }
 
     @property
     def _tokeniser(self) -> Tokeniser:
@@ -75,7 +126,12 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
             layer = layers[i] if kept[2 + i].all() else layers[i].take(np.flatnonzero(kept[2 + i]))
             counted = self._count_terms(layer.counts, filled[i], np.ones(len(layer), bool))
             terms[f"text {i}"] = TextTerms(
-                i, self._tokeniser, vocabularies[i].forms, Index.build(layer.keys)[0], counted
+                i,
+                self._tokeniser,
+                vocabularies[i].forms,
+                Index.build(layer.keys)[0],
+                layer.spellings,
+                counted,
             )
             words[schema.columns[position]] = layer
         return NaiveWithWords(len(schema.classes), terms, words)

@@ -1,9 +1,10 @@
 """From any source of rows to a summary, in one pass where the first rows reveal the kinds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, Protocol
+from operator import add
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,61 +12,18 @@ from posteriori.arrays import Ints
 from posteriori.data import notices
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.documents import Documents
-from posteriori.data.encoding import locate
-from posteriori.data.examples import Labelled
+from posteriori.data.encoding import encode, locate
+from posteriori.data.examples import Examples, Labelled
 from posteriori.data.kinds import Kind, Reading, positions
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import Table
-from posteriori.errors import DataError, counted, listing, notify
+from posteriori.errors import DataError, listing, notify
+from posteriori.estimators.dataset import Dataset
 from posteriori.files.wants import Wants
-from posteriori.sources.source import Source, Total
 from posteriori.stats.drawn import Drawn, draw
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
-
-
-@dataclass(frozen=True)
-class _Tally(Generic[Total]):
-    value: Total
-    n_unlabelled: int
-
-    def __add__(self, other: "_Tally[Total]") -> "_Tally[Total]":
-        return _Tally(self.value + other.value, self.n_unlabelled + other.n_unlabelled)
-
-
-def fold_labelled(
-    source: Source,
-    y: Any,
-    weights: Any,
-    start: Callable[[], Callable[[Labelled], Total]],
-    n_jobs: int | None,
-    *,
-    quiet: bool = False,
-) -> Total:
-    """Adds up a task over the source's labelled rows, and reports those that have no label."""
-    if y is None:
-        raise DataError(
-            "This requires y to be passed, but the target y is None. Give the labels, or the name "
-            "of their column."
-        )
-
-    def start_labelled() -> Callable[[Any, Any, Any], _Tally[Total]]:
-        task = start()
-
-        def run(table: Any, y: Any, weights: Any) -> _Tally[Total]:
-            rows = Labelled.of(table, y, weights, n_jobs)
-            return _Tally(task(rows), rows.n_unlabelled)
-
-        return run
-
-    tally = source.fold(start_labelled, y, weights)
-    if tally.n_unlabelled and not quiet:
-        notify(
-            f"Left out {counted(tally.n_unlabelled, 'row')} with a blank in the target column "
-            f"{y!r}."
-        )
-    return tally.value
 
 
 @dataclass(frozen=True)
@@ -77,6 +35,7 @@ class _Lesson:
     profile: Profile  # of the undecided columns
     summary: Summary | None  # None if parts of the rows were guessed to be of different kinds
     extra: frozenset[str]
+    notes: list[Any]
 
     def __add__(self, other: "_Lesson") -> "_Lesson":
         if self.base.columns != other.base.columns or len(self.undecided) != len(other.undecided):
@@ -89,7 +48,12 @@ class _Lesson:
             parts = {frozenset(own.parts) for own in (self.summary, other.summary) if own.n_rows}
             if len(parts) < 2 and all(a == b or "blank" in (a, b) for a, b in pairs):
                 summary = self.summary + other.summary
-        return replace(self, profile=self.profile + other.profile, summary=summary)
+        return replace(
+            self,
+            profile=self.profile + other.profile,
+            summary=summary,
+            notes=self.notes + other.notes,
+        )
 
 
 class Hooks(Protocol):
@@ -113,8 +77,8 @@ class Learner:
     known: Schema | None
     n_jobs: int | None
     label: str | None = None  # what the labels are called, if anything
-    expects_more: bool = False  # rows, in later calls
     may_sample: bool = True
+    note: Callable[[Labelled], Any] | None = None  # in a survey, which gathers nothing
 
     @property
     def model(self) -> str:
@@ -124,43 +88,86 @@ class Learner:
     def reading(self) -> Reading:
         return self.hooks._reading
 
-    def learn(self, source: Source, y: Any, weights: Any) -> Summary:
+    def learn(self, data: Dataset) -> Summary:
         """Kinds come from `known`, then from `kinds`, then from the values of all rows.
 
         Rows are gathered under the kinds of the first ones, while the evidence of all is added up.
         Only if that says otherwise is the source read again, and once more after each choice that
         the model makes from what it has gathered.
         """
-        target = y if isinstance(y, str) else None
-        if self.known and target in (self.known.names or ()):
-            raise DataError(
-                f"Column {target!r} is one of the model's inputs, so it is not its target."
-            )
-        source = source.expecting(
-            lambda: Wants.of(self.known, self.kinds, self.reading, y, weights)
+        data, lesson, summary = self._settle(data)
+        while not summary.is_empty and (chosen := self.hooks._choose(summary, self.label)):
+            if data.expects_more:
+                notices.report_early_choice(summary.schema, chosen, summary.n_rows)
+            summary = replace(self, known=chosen, may_sample=False)._again(data)
+        self._report(lesson, summary.schema)
+        return summary
+
+    def survey(self, data: Dataset, note: Callable[[Labelled], Any]) -> tuple[Summary, list[Any]]:
+        """A summary without rows, in the schema of all of them, and a note on each table."""
+        _, lesson, summary = replace(self, note=note)._settle(data)
+        self._report(lesson, summary.schema)
+        return summary, lesson.notes
+
+    def learn_each(self, data: Dataset, subsets: Sequence[Ints]) -> list[Summary]:
+        """`learn` for each of some sets of rows, in the passes of one. Kinds must be known."""
+        data, n_jobs = self.reading_of(data), data.source.threads(self.n_jobs)
+        target, done = data.y if isinstance(data.y, str) else None, {}
+        learners = dict.fromkeys(range(len(subsets)), replace(self, n_jobs=n_jobs))
+        while learners:
+            work = [(learner, subsets[i]) for i, learner in learners.items()]
+            found = data.fold(lambda work=work: partial(_teach_each, work, target), n_jobs)  # type: ignore[misc]
+            for j, i in enumerate(list(learners)):
+                done[i] = summary = found.summaries[j]
+                if not summary.is_empty and (chosen := self.hooks._choose(summary, self.label)):
+                    learners[i] = replace(learners[i], known=chosen, may_sample=False)
+                else:
+                    del learners[i]
+        return list(done.values())
+
+    def collect(self, data: Dataset) -> list[LabelledBatch]:
+        """Every table as a batch, in the schema that is known."""
+        return self.reading_of(data).fold(lambda: self._whole_batch, self.n_jobs)
+
+    def _whole_batch(self, rows: Labelled) -> list[LabelledBatch]:
+        assert self.known
+        encoded = encode(rows.table, self.known, self.reading, self.model, self.n_jobs)
+        labels = np.searchsorted(self.known.classes, rows.labels.classes).astype(np.int32)
+        batch = Examples(encoded, labels[rows.labels.codes], rows.weights).batch(
+            slice(0, encoded.n_rows)
         )
-        lesson = self._pass(source, y, weights, quiet=False)
+        batch.check()
+        return [batch]
+
+    def reading_of(self, data: Dataset) -> Dataset:
+        return data.expecting(
+            lambda: Wants.of(self.known, self.kinds, self.reading, data.y, data.weights)
+        )
+
+    def _settle(self, data: Dataset) -> tuple[Dataset, _Lesson, Summary]:
+        if self.known and isinstance(data.y, str) and data.y in (self.known.names or ()):
+            raise DataError(
+                f"Column {data.y!r} is one of the model's inputs, so it is not its target."
+            )
+        data = self.reading_of(data)
+        lesson = self._pass(data)
         kinds = self._decide(lesson.base, lesson.undecided, lesson.profile)
         summary = lesson.summary
         if summary is None or summary.schema.kinds != kinds:
-            settled = replace(self, known=replace(lesson.base, kinds=kinds))
-            summary = settled._pass(source, y, weights, quiet=True).summary
-            assert summary is not None
-        while not summary.is_empty and (chosen := self.hooks._choose(summary, self.label)):
-            if self.expects_more:
-                notices.report_early_choice(summary.schema, chosen, summary.n_rows)
-            settled = replace(self, known=chosen, may_sample=False)
-            summary = settled._pass(source, y, weights, quiet=True).summary
-            assert summary is not None
-        self._report(lesson, summary.schema)
-        return replace(summary, schema=replace(summary.schema, target=target))
+            summary = replace(self, known=replace(lesson.base, kinds=kinds))._again(data)
+        return data, lesson, summary
 
-    def _pass(self, source: Source, y: Any, weights: Any, quiet: bool) -> _Lesson:
-        learner = replace(self, n_jobs=source.threads(self.n_jobs))
-        teach = partial(learner._teach, y if isinstance(y, str) else None, source.is_whole)
-        return fold_labelled(
-            source, y, weights, lambda: partial(teach, []), learner.n_jobs, quiet=quiet
+    def _again(self, data: Dataset) -> Summary:
+        summary = self._pass(replace(data, quiet=True)).summary
+        assert summary is not None
+        return summary
+
+    def _pass(self, data: Dataset) -> _Lesson:
+        learner = replace(self, n_jobs=data.source.threads(self.n_jobs))
+        teach = partial(
+            learner._teach, data.y if isinstance(data.y, str) else None, data.source.is_whole
         )
+        return data.fold(lambda: partial(teach, []), learner.n_jobs)
 
     def _teach(
         self, target: str | None, is_whole: bool, guess: list[Kind], rows: Labelled
@@ -180,17 +187,20 @@ class Learner:
             new if old == "blank" else old for old, new in zip(guess, kinds, strict=False)
         ] or kinds
 
-        schema = Schema(
-            base.names, tuple(guess), (), np.empty(0), (), target, base.edges, base.design
-        )
-        summary = self._summarise(rows, schema, places)
+        summary = self._summarise(rows, replace(base, kinds=tuple(guess)), target, places)
         extra = (
             frozenset(table.names or ()) - {*base.names, base.target} if base.names else frozenset()
         )
-        return _Lesson(base, undecided, profile, summary, extra)
+        return _Lesson(
+            base, undecided, profile, summary, extra, [self.note(rows)] if self.note else []
+        )
 
-    def _summarise(self, rows: Labelled, schema: Schema, places: Ints) -> Summary:
+    def _summarise(self, rows: Labelled, base: Schema, target: str | None, places: Ints) -> Summary:
         n_rows = rows.table.n_rows
+        schema = replace(base, levels=(), classes=np.empty(0), declared=(), target=target)
+        if self.note:
+            batch = rows.encode(schema, places, self.reading, self.n_jobs).batch(slice(0, 0))
+            return Summary.of(batch, lambda batch: {})
         if self.may_sample and n_rows and (most := self.hooks._sample_size(schema)):
             drawn, keys = draw(rows.labels.codes, most)
             rows = rows.take(drawn) if n_rows > most else rows
@@ -226,6 +236,24 @@ class Learner:
         notices.report_spellings(schema, self.known)
         if not self.known and self.reading.text:
             notices.report_sentences(schema, self.kinds)
+
+
+@dataclass(frozen=True)
+class _Each:
+    summaries: list[Summary]
+
+    def __add__(self, other: "_Each") -> "_Each":
+        return _Each(list(map(add, self.summaries, other.summaries)))
+
+
+def _teach_each(work: list[tuple[Learner, Ints]], target: str | None, rows: Labelled) -> _Each:
+    summaries = []
+    for learner, subset in work:
+        assert learner.known
+        places = locate(rows.table, learner.known, learner.model)
+        places = np.arange(rows.table.width) if places is None else places
+        summaries.append(learner._summarise(rows.among(subset), learner.known, target, places))
+    return _Each(summaries)
 
 
 def _first_schema(

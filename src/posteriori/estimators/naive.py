@@ -9,14 +9,15 @@ from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError
+from posteriori.errors import DataError, quietly
 from posteriori.estimators.binning import Binning
 from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
 from posteriori.estimators.numeric import Densities, NumericPart
 from posteriori.estimators.options import Bins, Costs, Kinds, Priors
+from posteriori.models import leaving
 from posteriori.models.densities import refuse_negative
 from posteriori.models.marginals import Marginals
-from posteriori.models.naive import LevelTerms, NormalTerms
+from posteriori.models.naive import FlagTerms, LevelTerms, NormalTerms
 from posteriori.stats.counts import count_codes, count_flags
 from posteriori.stats.histograms import MOST_CELLS, Histograms
 from posteriori.stats.moments import Moments
@@ -117,6 +118,8 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
 
     def _densities(self, schema: Schema) -> Array:
         """The name of each numeric column's density."""
+        if self.bins not in ("auto", {}) and not self._uses("bins"):
+            raise ValueError("bins is given, but no column is cut into any. Set numeric='bins'.")
         if isinstance(self.numeric, str):
             return np.full(len(schema.numbers), self.numeric, "U8")
         names = np.full(len(schema.kinds), "gaussian")
@@ -166,12 +169,41 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         if self._flags:
             is_flag = ~summary.counts("others").any(axis=0)
             names[is_flag & ((names == "gaussian") | (names == "kernel"))] = "flags"
+        filled = summary.part("moments", Moments).count.any(axis=0)
         densities = Densities(summary, marginals, self.alpha)
         part = densities.gaussian(marginals.varies & (names == "gaussian"))
         for name in ("flags", "bins", "poisson", "kernel"):
-            if (own := marginals.varies & (names == name)).any():
+            if (own := (marginals.varies | (name == "poisson") & filled) & (names == name)).any():
                 part += getattr(densities, name)(own)
         return part
+
+    def _left_out_numbers(
+        self, summary: Summary, model: NaiveWithWords, batch: LabelledBatch
+    ) -> Floats | None:
+        normal, flags = model.terms.get("numbers"), model.terms.get("flags")
+        if model.terms.keys() & {"bins", "poisson", "kernel"}:
+            return None
+        if not isinstance(normal, NormalTerms):
+            return np.zeros((len(batch), model.n_classes))
+        moments, used = summary.part("moments", Moments), normal.slopes.any(axis=1)
+        with quietly():
+            marginals = Marginals.of(moments, self.ddof, summary.schema)
+        scores = leaving.normal(moments, marginals, used, batch, self.ddof)
+        if self._flags:  # without its one other value, a column would turn into a flag
+            cells = batch.dense[:, summary.counts("others").sum(axis=0) == 1]
+            scores[((cells != 0) & (cells != 1) & ~np.isnan(cells)).any(axis=1)] = np.nan
+        if isinstance(flags, FlagTerms):
+            counts = np.stack(
+                [summary.counts(name)[:, flags.columns] for name in ("zeros", "ones")], 2
+            )
+            owners, codes = np.arange(counts[0].size) // 2, flags.codes(batch)
+            codes = np.where(
+                codes < 0, -1, 2 * (codes % len(flags.columns)) + codes // len(flags.columns)
+            )
+            scores += leaving.values(
+                counts.reshape(len(counts), -1), owners, codes, batch.labels, self.alpha
+            )
+        return scores
 
     def _normal(self) -> NormalTerms:
         normal = self._fitted.model.terms.get("numbers")

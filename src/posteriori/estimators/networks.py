@@ -1,6 +1,6 @@
 """What all Bayesian networks share: their states, their smoothing, and the names in their arcs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,9 @@ class NetworkClassifier(Binning[Networks]):
         bins: Ints = np.ascontiguousarray(states[:, : len(batch.schema.numbers)])
         name, kind = ("families", Families) if batch.schema.design else ("pairs", Pairs)
         return {"bins": count_codes(bins, batch, "bins"), name: kind.gather(batch, states)}
+
+    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        return {"alpha": [1.0, 0.5, 2.0, 0.25, 4.0, 0.1, 10.0]}
 
     def _tables(self, summary: Summary) -> Tables:
         report_exact_levels(summary.counts("levels"), summary.schema)

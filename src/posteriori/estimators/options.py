@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori.data.kinds import USER_KINDS
+from posteriori.data.values import as_number, is_number
 from posteriori.errors import listing, shorten
 from posteriori.storage.codec import pack_option, unpack_option
 
 MOST_BINS = 10_000
+METHODS = ("sigmoid", "isotonic", "temperature")
+SCORINGS = ("log_loss", "accuracy", "balanced_accuracy", "brier", "auc", "cost")
 DENSITIES = ("gaussian", "kernel", "poisson", "bins")
 
 Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float] | None
@@ -42,15 +45,25 @@ def _is_rule(value: Any) -> bool:
 
 
 def _are_edges(value: Any) -> bool:
-    if not _is_list(value) or not all(isinstance(edge, Real) and edge == edge for edge in value):
+    if not _is_list(value) or not all(is_number(edge) and edge == edge for edge in value):
         return False
-    return len(value) <= MOST_BINS and all(low < high for low, high in pairwise(value))
+    return len(value) <= MOST_BINS and all(
+        low < high for low, high in pairwise(map(as_number, value))
+    )
 
 
 def _values(option: Any) -> Collection[Any]:
     return option.values() if isinstance(option, Mapping) else [option]
 
 
+def _is_cv(value: Any) -> bool:
+    if isinstance(value, str):
+        return value == "loo"
+    return _within(value, 2, kind=Integral) or hasattr(value, "split") or _is_list(value)
+
+
+_WHOLE = (lambda v: _within(v, 0, kind=Integral), "a whole number of 0 or more")
+_NONE_OR_WHOLE = (lambda v: v is None or _WHOLE[0](v), f"None or {_WHOLE[1]}")
 _ARCS = (
     lambda v: v is None or (_is_list(v) and all(_is_list(arc) and len(arc) == 2 for arc in v)),
     "None or a list of pairs (parent, child)",
@@ -76,11 +89,29 @@ _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
         "or rising edges",
     ),
     "criterion": (lambda v: _one_of(v, ("bic", "bdeu")), "'bic' or 'bdeu'"),
-    "k": (lambda v: _within(v, 0, kind=Integral), "a whole number of 0 or more"),
-    "max_parents": (
-        lambda v: v is None or _within(v, 0, kind=Integral),
-        "None or a whole number of 0 or more",
+    "k": _WHOLE,
+    "n": _WHOLE,
+    "repeats": (lambda v: _within(v, 1, 10_000, Integral), "a whole number from 1 to 10,000"),
+    "grid": (
+        lambda v: (
+            v is None
+            or all(
+                isinstance(own, Mapping)
+                and all(_is_list(values) and len(values) for values in own.values())
+                for own in (v if _is_list(v) else [v])
+            )
+        ),
+        "None, a dict that gives options a list of values each, or a list of such dicts",
     ),
+    "reasons": (lambda v: _within(v, 0, 1000, Integral), "a whole number from 0 to 1,000"),
+    "top": _NONE_OR_WHOLE,
+    "cv": (
+        _is_cv,
+        "a number of folds from 2 on, 'loo', a splitter or a list of (train, test) rows",
+    ),
+    "method": (lambda v: _one_of(v, METHODS), f"one of {listing(METHODS)}"),
+    "scoring": (lambda v: _one_of(v, SCORINGS), f"one of {listing(SCORINGS)}"),
+    "max_parents": _NONE_OR_WHOLE,
     "numeric": (
         lambda v: all(_one_of(own, DENSITIES) for own in _values(v)),
         f"one of {listing(DENSITIES)}, or a dict that gives columns one of them",
@@ -127,3 +158,13 @@ def check(options: Mapping[str, Any]) -> None:
 def same(ours: Any, theirs: Any) -> bool:
     """Whether two values of an option say the same, be they lists, arrays or dicts."""
     return unpack_option(pack_option(ours)) == unpack_option(pack_option(theirs))
+
+
+def flat(options: Mapping[str, Any]) -> dict[str, Any]:
+    """With the options of a wrapped model in its place. Where both have one, the outer counts."""
+    inner = options.get("model")
+    options = {name.split("__")[-1]: value for name, value in options.items()}
+    if not hasattr(inner, "get_params"):
+        return options
+    own = flat(inner.get_params(deep=False))  # type: ignore[union-attr]
+    return {**own, **options, "model": [type(inner).__name__, own.get("model")]}

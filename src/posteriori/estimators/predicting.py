@@ -11,6 +11,8 @@ import polars as pl
 
 from posteriori.data.values import respell
 from posteriori.errors import DataError, listing
+from posteriori.estimators import options
+from posteriori.estimators.explaining import as_columns, explain
 from posteriori.estimators.predictor import Predictor
 from posteriori.files import writing
 from posteriori.files.cells import as_text
@@ -25,12 +27,18 @@ def write_predictions(
     data: Scan,
     output: str | os.PathLike[str] | IO[bytes],
     keep: Sequence[str],
+    reasons: int,
     n_jobs: int | None,
 ) -> None:
     if not isinstance(data, Scan):
         raise TypeError("predict_file reads files: give it posteriori.scan(path).")
+    options.check({"reasons": reasons})
     runs = _runs(
-        predictor, data, list(dict.fromkeys([keep] if isinstance(keep, str) else keep)), n_jobs
+        predictor,
+        data,
+        list(dict.fromkeys([keep] if isinstance(keep, str) else keep)),
+        reasons,
+        n_jobs,
     )
     if not isinstance(output, str | os.PathLike):
         writing.write(runs, output, "")
@@ -47,11 +55,15 @@ def _copied(column: pl.Series) -> pl.Series:
 
 
 def _runs(
-    predictor: Predictor, data: Scan, keep: list[str], n_jobs: int | None
+    predictor: Predictor, data: Scan, keep: list[str], reasons: int, n_jobs: int | None
 ) -> Iterator[pl.DataFrame]:
     classes = predictor.schema.classes.tolist()
     answer = Answer(FLOAT, "p_", classes)
-    if taken := [name for name in keep if name in ("prediction", *answer.columns)]:
+    if taken := [
+        name
+        for name in keep
+        if name in ("prediction", *answer.columns, *(f"reason_{i + 1}" for i in range(reasons)))
+    ]:
         raise DataError(
             f"Cannot keep the column {listing(taken)}: the output has one of that name."
         )
@@ -75,4 +87,9 @@ def _runs(
         logs = predictor.answer(Predictor.write_log_proba, answer, n_jobs, table)
         choices = pl.Series("prediction", classes).gather(predictor.decision.choose(logs))
         shares = pl.DataFrame(np.exp(logs), answer.columns, orient="row")
-        yield pl.DataFrame([*map(_copied, written[:, kept]), choices, *shares])
+        why = (
+            as_columns(explain(predictor, table, reasons, n_jobs), len(logs), reasons)
+            if reasons
+            else ()
+        )
+        yield pl.DataFrame([*map(_copied, written[:, kept]), choices, *shares, *why])

@@ -73,6 +73,12 @@ class Predictor:
     def write_joint(self, batch: Batch, out: Floats) -> None:
         np.add(self.model.log_likelihood(batch), self.decision.log_priors, out=out)
 
+    def write_density(self, batch: Batch, out: Floats) -> None:
+        joint = self.model.log_likelihood(batch) + self.decision.log_priors
+        out[:] = np.logaddexp.reduce(joint, axis=1)
+        if hasattr(self.model, "log_orders"):
+            out += self.model.log_orders(batch)
+
     def write_choice(self, batch: Batch, out: Array) -> int:
         odds = np.empty((len(batch), len(self.decision.priors)))
         impossible = self.write_log_odds(batch, odds)

@@ -14,6 +14,7 @@ import joblib
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
+Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 
@@ -73,7 +74,7 @@ def cut(n_rows: int, most: int) -> list[slice]:
 
 
 def run(
-    task: Callable[[slice], Result], chunks: Sequence[slice], n_jobs: int | None
+    task: Callable[[Chunk], Result], chunks: Sequence[Chunk], n_jobs: int | None
 ) -> Iterator[Result]:
     """The task's result for each chunk, in order.
 
@@ -86,7 +87,7 @@ def run(
         elif n_jobs < 0:
             n_jobs = max(1, allowed + 1 + n_jobs)
         workers = min(n_jobs, len(chunks))
-        if workers == 1:
+        if workers <= 1:
             yield from map(task, chunks)
             return
         with ThreadPoolExecutor(workers, thread_name_prefix="posteriori") as pool:

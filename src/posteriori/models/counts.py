@@ -1,14 +1,20 @@
 """The naive Bayes terms of a matrix of counts. All three are linear in the row."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.special import gammaln
 
-from posteriori.arrays import Bools, Floats
-from posteriori.data.batch import Batch
-from posteriori.data.blocks import Block, Sparse, blanks, presence, without_blanks
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.blocks import Block, Sparse, as_matrix, blanks, presence, without_blanks
 from posteriori.kernels import scores as kernels
 from posteriori.models.naive import log_shares
+from posteriori.models.reasons import ABSENT, NO_COLUMN, Reasons
+from posteriori.models.sampling import Random, pick
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,12 @@ class LogTable:
         vetoes = np.isneginf(table)
         return cls(np.where(vetoes, 0, table), vetoes.astype(float))
 
+    def at(self, columns: Ints, classes: Ints) -> Floats:
+        logs = self.finite[columns, classes]
+        return (
+            logs if self.vetoes is None else np.where(self.vetoes[columns, classes], -np.inf, logs)
+        )
+
 
 def _product(block: Block, table: Floats) -> Floats:
     if not isinstance(block, Sparse):
@@ -37,17 +49,60 @@ def _product(block: Block, table: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class WordTerms:
+class CountTerms(ABC):
+    logs: Floats  # classes x columns
+    used: Bools
+
+    @abstractmethod
+    def add_to(self, scores: Floats, batch: Batch) -> None: ...
+
+    @abstractmethod
+    def of_entries(self, entries: Any, classes: Ints) -> tuple[Floats, Floats | None]:
+        """The term of each entry of a sparse matrix, and for each row that of what it lacks."""
+
+    @abstractmethod
+    def draw(self, labels: Ints, random: Random) -> Any:
+        """A sparse matrix of counts."""
+
+    def log_orders(self, block: Block) -> Floats | float:
+        """What the density has beyond the score: the log of the ways to order each row's counts."""
+        return 0.0
+
+    def itemise_block(self, block: Block, classes: Ints) -> Reasons:
+        """With the block's own columns. Only the counts above zero are listed one by one."""
+        entries = as_matrix(block, len(self.used)).tocoo()
+        values, rest = self.of_entries(entries, classes)
+        found = replace(Reasons.of(entries.row, entries.col, values), counts=entries.data)
+        found = found.take(self.used[entries.col])
+        if rest is None:
+            return found
+        return Reasons.join(
+            [found, Reasons.of(np.arange(len(rest)), np.full(len(rest), NO_COLUMN), rest, ABSENT)]
+        )
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        found = self.itemise_block(batch.numbers, classes)
+        return replace(found, columns=np.append(batch.schema.numbers, NO_COLUMN)[found.columns])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        batch.dense[:, self.used] = self.draw(batch.labels, random)[:, self.used].toarray()
+
+
+@dataclass(frozen=True)
+class WordTerms(CountTerms):
     """Each count times its column's weight."""
 
-    logs: Floats  # classes x columns
     table: LogTable
+    length: float = 0  # the mean of a row's counts together
 
     @classmethod
-    def multinomial(cls, totals: Floats, used: Bools, alpha: float) -> "WordTerms":
-        logs = log_shares(totals, (totals @ used)[:, None], int(used.sum()), alpha)
+    def multinomial(cls, totals: Floats, filled: Floats, used: Bools, alpha: float) -> "WordTerms":
+        lengths = totals @ used
+        logs = log_shares(totals, lengths[:, None], int(used.sum()), alpha)
         logs[:, ~used] = 0
-        return cls(logs, LogTable.of(logs))
+        return cls(
+            logs, used, LogTable.of(logs), lengths.sum() / (filled.sum(axis=0).max(initial=0) or 1)
+        )
 
     @classmethod
     def complement(cls, totals: Floats, used: Bools, alpha: float) -> "WordTerms":
@@ -57,13 +112,32 @@ class WordTerms:
         # Unsmoothed, a word of one class alone weighs infinitely for it: it rules out the others.
         certain = np.isposinf(logs)
         weights = np.where(certain.any(axis=0), np.where(certain, 0, -np.inf), logs)
-        return cls(logs, LogTable.of(weights))
+        return cls(logs, used, LogTable.of(weights))
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         counts = without_blanks(batch.numbers) if batch.has_blank_numbers else batch.numbers
         scores += _product(counts, self.table.finite)
         if self.table.vetoes is not None:
             scores[_product(counts, self.table.vetoes) > 0] = -np.inf
+
+    def of_entries(self, entries: Any, classes: Ints) -> tuple[Floats, None]:
+        logs = self.table.at(entries.col, classes[entries.row])
+        return np.where(np.isnan(entries.data), 0, entries.data * logs), None
+
+    def draw(self, labels: Ints, random: Random) -> Any:
+        """The model is given each row's length, so that is Poisson with the same mean in all."""
+        rows = np.repeat(np.arange(len(labels)), random.poisson(self.length, len(labels)))
+        logs = np.where(self.used, self.logs, -np.inf)
+        columns = pick(logs, labels[rows], random.random(len(rows))) if len(rows) else rows
+        return sparse.csr_array(
+            (np.ones(len(rows)), (rows, columns)), (len(labels), len(self.used))
+        )
+
+    def log_orders(self, block: Block) -> Floats:
+        counts = as_matrix(without_blanks(block), len(self.used))
+        lengths = counts @ self.used
+        counts.data = gammaln(counts.data + 1)
+        return gammaln(lengths + 1) - counts @ self.used
 
 
 @dataclass(frozen=True)
@@ -85,10 +159,9 @@ class _PresenceSum:
 
 
 @dataclass(frozen=True)
-class PresenceTerms:
+class PresenceTerms(CountTerms):
     """Whether each count is above zero. Absence is evidence too."""
 
-    logs: Floats  # of presence, classes x columns
     finite: _PresenceSum
     vetoes: _PresenceSum | None
 
@@ -100,10 +173,29 @@ class PresenceTerms:
         vetoes = None
         if yes.vetoes is not None or no.vetoes is not None:
             vetoes = _PresenceSum.of(*(np.isneginf(own).T.astype(float, order="C") for own in logs))
-        return cls(logs[0], _PresenceSum.of(yes.finite, no.finite), vetoes)
+        return cls(logs[0], used, _PresenceSum.of(yes.finite, no.finite), vetoes)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         block = presence(batch.numbers, self.logs.shape[1])
         scores += self.finite.over(block, batch.has_blank_numbers)
         if self.vetoes is not None:
             scores[self.vetoes.over(block, batch.has_blank_numbers) > 0] = -np.inf
+
+    def of_entries(self, entries: Any, classes: Ints) -> tuple[Floats, Floats]:
+        own = classes[entries.row]
+
+        def lacking(table: _PresenceSum) -> Floats:
+            held = np.bincount(entries.row, table.absent[entries.col, own], len(classes))
+            return table.none_present[classes] - held
+
+        rest = lacking(self.finite)
+        if self.vetoes is not None:
+            rest[lacking(self.vetoes) > 0] = -np.inf
+        return np.where(np.isnan(entries.data), 0, self.logs[own, entries.col]), rest
+
+    def draw(self, labels: Ints, random: Random) -> Any:
+        shares, step = np.exp(self.logs) * self.used, 2**20 // (len(self.used) + 1) + 1
+        parts = (shares[own] for own in np.split(labels, range(step, len(labels), step)))
+        return sparse.vstack(
+            [sparse.csr_array(random.random(own.shape) < own) for own in parts], dtype=float
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.errors import UnreadyError, listing, shorten
+from posteriori.models.reasons import Contest, Reasons
 
 
 class Likelihood(Protocol):
@@ -19,6 +20,9 @@ class Likelihood(Protocol):
 
     def scores(self, batch: Batch) -> Floats:
         """The same up to a constant for each row, which may be cheaper and more exact."""
+
+    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        """Contributions that sum to the gap between each row's two scores."""
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import exprel, gammaln, xlogy
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.batch import Batch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.errors import DataError
 from posteriori.kernels import densities as kernels
 from posteriori.models import information
 from posteriori.models.marginals import Marginals
+from posteriori.models.reasons import Reasons
+from posteriori.models.sampling import Random, pick
 from posteriori.stats.histograms import Histogram
 from posteriori.stats.moments import Moments, ratio
 
@@ -51,6 +53,14 @@ class PoissonTerms:
         if not self.rates.all():
             scores[counts @ (self.rates == 0) > 0] = -np.inf
 
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        counts, rates = batch.dense[:, self.columns], self.rates.T[classes]
+        values = np.where(np.isnan(counts), 0, xlogy(counts, rates) - rates - gammaln(counts + 1))
+        return Reasons.of_cells(values, batch.schema.numbers[self.columns])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        batch.dense[:, self.columns] = random.poisson(self.rates.T[batch.labels])
+
 
 @dataclass(frozen=True)
 class Density:
@@ -72,7 +82,10 @@ class Density:
         widths = np.array(
             [_bandwidth(points, *own) for own in zip(counts, deviations, strict=True)]
         )
-        widths = np.maximum(widths, histogram.width / 2)
+        cells = abs(
+            histogram.widths(np.concatenate([_quantiles(points, own, [0.5]) for own in counts]))
+        )
+        widths = np.maximum(widths, cells / 2)
         origin = _quantiles(points, overall, [0.5])[0]
         points, means = points - origin, means - origin
         scale = np.sqrt(
@@ -105,6 +118,21 @@ class Density:
             logs[:, k] = np.logaddexp(near, far) - np.log(overall.sum() + 1)
         knots, kept = np.unique(knots + origin, return_index=True)
         return cls(knots, logs[kept])
+
+    def add_to(self, scores: Floats, values: Floats) -> None:
+        kernels.add_interpolated(np.ascontiguousarray(values), self.knots, self.logs, scores)
+
+    def draw(self, labels: Ints, random: Random) -> Floats:
+        """Between two knots the density is exponential. What lies beyond the last is left out."""
+        steps, rises = np.diff(self.knots), np.diff(self.logs.T)
+        tops = np.maximum(self.logs[1:], self.logs[:-1]).T
+        spans = pick(
+            tops + np.log(steps) + np.log(exprel(-abs(rises))), labels, random.random(len(labels))
+        )
+        rise, chances = rises[labels, spans], random.random(len(labels))
+        fall = np.maximum(abs(rise), 1e-9)
+        shares = -np.log1p(chances * np.expm1(-fall)) / fall  # from the higher end
+        return self.knots[spans] + steps[spans] * np.where(rise > 0, 1 - shares, shares)
 
     def information(self, filled: Floats, weight: float) -> float:
         """Its mutual information with the class, given each class's filled cells."""
@@ -142,5 +170,16 @@ class KernelTerms:
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         for j, density in zip(self.columns, self.densities, strict=True):
-            values = np.ascontiguousarray(batch.dense[:, j])
-            kernels.add_interpolated(values, density.knots, density.logs, scores)
+            density.add_to(scores, batch.dense[:, j])
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        values = np.empty((len(batch), len(self.columns)))
+        for i, (j, density) in enumerate(zip(self.columns, self.densities, strict=True)):
+            scores = np.zeros((len(batch), density.logs.shape[1]))
+            density.add_to(scores, batch.dense[:, j])
+            values[:, i] = scores[np.arange(len(batch)), classes]
+        return Reasons.of_cells(values, batch.schema.numbers[self.columns])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        for j, density in zip(self.columns, self.densities, strict=True):
+            batch.dense[:, j] = density.draw(batch.labels, random)

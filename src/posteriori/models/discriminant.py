@@ -1,20 +1,25 @@
 """Estimates Gaussian classes from a summary, and states them in the user's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.data.batch import Batch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.errors import listing, notify
+from posteriori.kernels import threads
 from posteriori.models.decision import Decision
 from posteriori.models.factors import factorise
 from posteriori.models.gaussian import Gaussian, Units
 from posteriori.models.marginals import Marginals
 from posteriori.models.matrices import Matrix
 from posteriori.models.projection import Projection
+from posteriori.models.reasons import Contest, Reasons
 from posteriori.models.regularisation import Regularisation
 from posteriori.models.sample import Sample
+from posteriori.models.sampling import Random
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.rows import Rows
 from posteriori.stats.summary import Summary
@@ -28,26 +33,27 @@ class Discriminant:
     matrices: list[Matrix]
     ridge: float
 
-    @classmethod
-    def of(cls, summary: Summary, options: Regularisation, ddof: int) -> "Discriminant":
-        spread = summary.parts["spread"]
-        assert isinstance(spread, Rows | Comoments)
-        weights = summary.class_weights
-        sample = Sample.of(spread, summary.schema, weights, ddof, by_class=options.pooling < 1)
-        marginals = sample.marginals
-        if options.pooling:
-            _report_empty(sample, summary)
-        units = Units.of(summary.schema, marginals.varies, marginals.centre, marginals.pooled)
-        means = (marginals.means[:, marginals.varies] - units.centre) * units.factor
-        shrinkages, matrices, pooled = options.apply(sample)
-        factors = factorise(matrices, pooled, means, regular=shrinkages.min() + options.ridge > 0)
-        return cls(Gaussian(units, means, factors), marginals, shrinkages, matrices, options.ridge)
-
     def scores(self, batch: Batch) -> Floats:
         return self.gaussian.scores(batch)
 
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.gaussian.log_likelihood(batch)
+
+    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        columns, starts = np.unique(self.gaussian.units.owners, return_index=True)
+        order, parts = np.argsort(starts), self.gaussian.itemise(batch, contest)
+        sums = np.add.reduceat(parts, starts[order], axis=1) if len(order) else parts
+        return Reasons.of_cells(sums, columns[order])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        """A category column takes the level whose indicator comes out greatest."""
+        features = np.tile(self.marginals.centre, (len(batch), 1))
+        features[:, self.marginals.varies] = self.gaussian.draw(batch.labels, random)
+        schema, n_numbers = batch.schema, len(batch.schema.numbers)
+        batch.dense[:] = features[:, :n_numbers]
+        for j, (start, stop) in enumerate(pairwise(schema.firsts[n_numbers:].tolist())):
+            if stop > start:
+                batch.codes[:, j] = start + features[:, n_numbers:][:, start:stop].argmax(axis=1)
 
     def covariance(self, g: int) -> Floats:
         """Covariance g over all features. One that never varies has only the ridge."""
@@ -65,16 +71,61 @@ class Discriminant:
 
 @dataclass(frozen=True)
 class LinearDiscriminant(Discriminant):
-    projection: Projection
+    full: Gaussian
+    decision: Decision
+    most: int | None
 
     @classmethod
     def projected(
         cls, full: Discriminant, decision: Decision, most: int | None
     ) -> "LinearDiscriminant":
         """With `most`, rows are classified by that many axes alone."""
-        projection = Projection.of(full.gaussian, decision.priors, decision.log_priors, most)
-        gaussian = full.gaussian if most is None else projection.reduced()
-        return cls(gaussian, full.marginals, full.shrinkages, full.matrices, full.ridge, projection)
+        model = cls(**vars(full), full=full.gaussian, decision=decision, most=most)
+        return model if most is None else replace(model, gaussian=model.projection.reduced())
+
+    @cached_property
+    def projection(self) -> Projection:
+        with threads.single_threaded_blas():
+            return Projection.of(
+                self.full, self.decision.priors, self.decision.log_priors, self.most
+            )
+
+
+class Discriminants:
+    """Those of one summary. They share its sample covariances, and equal options their factors."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._summary = replace(summary)  # a copy, as the summary holds this in turn
+        self._samples: dict[tuple[int, bool], tuple[Sample, Units, Floats]] = {}
+        self._last: tuple[Regularisation, int, Discriminant] | None = None
+
+    def _sample(self, ddof: int, by_class: bool) -> tuple[Sample, Units, Floats]:
+        summary, spread = self._summary, self._summary.parts["spread"]
+        if (ddof, by_class) not in self._samples:
+            assert isinstance(spread, Rows | Comoments)
+            sample = Sample.of(spread, summary.schema, summary.class_weights, ddof, by_class)
+            marginals = sample.marginals
+            units = Units.of(summary.schema, marginals.varies, marginals.centre, marginals.pooled)
+            means = (marginals.means[:, marginals.varies] - units.centre) * units.factor
+            self._samples[ddof, by_class] = sample, units, means
+        return self._samples[ddof, by_class]
+
+    def make(self, options: Regularisation, ddof: int) -> Discriminant:
+        if self._last is None or self._last[:2] != (options, ddof):
+            sample, units, means = self._sample(ddof, by_class=options.pooling < 1)
+            if options.pooling:
+                _report_empty(sample, self._summary)
+            shrinkages, matrices, pooled = options.apply(sample)
+            factors = factorise(
+                matrices, pooled, means, regular=shrinkages.min() + options.ridge > 0
+            )
+            gaussian = Gaussian(units, means, factors)
+            self._last = (
+                options,
+                ddof,
+                Discriminant(gaussian, sample.marginals, shrinkages, matrices, options.ridge),
+            )
+        return self._last[2]
 
 
 def _report_empty(sample: Sample, summary: Summary) -> None:

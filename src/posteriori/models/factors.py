@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import cho_solve, solve_triangular
 
 from posteriori.arrays import Bools, Floats
 from posteriori.kernels.linalg import is_positive
 from posteriori.kernels.scores import squared_distances
 from posteriori.models.matrices import ZERO_EIGENVALUE, Full, LowRank, Matrix
+from posteriori.models.sampling import Random
 
 NEGLIGIBLE = 1e-7  # a component of a unit vector
 _FLOOR = 1e-6  # of its spread, the variance of a direction in which only the class means vary
@@ -18,9 +19,7 @@ _APART = 1e-4  # class means that differ by less than this, in such a direction,
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
-def _inverse_factor(matrix: Floats) -> Floats:
-    """The inverse of the lower Cholesky factor."""
-    lower = np.linalg.cholesky(matrix)
+def _inverse(lower: Floats) -> Floats:
     return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False)
 
 
@@ -29,19 +28,35 @@ class Whitened:
 
     def __init__(self, matrices: Sequence[Floats], basis: Floats | None) -> None:
         self._matrices, self.basis = matrices, basis
-        self.whiteners, self.log_peaks = [], []
-        for matrix in matrices:
-            whitener = _inverse_factor(matrix).T
-            self.log_peaks.append(
-                np.log(np.diagonal(whitener)).sum() - len(matrix) * _LOG_TWO_PI / 2
-            )
-            self.whiteners.append(
-                np.ascontiguousarray(whitener) if basis is None else basis @ whitener
-            )
+        self._lowers = [np.linalg.cholesky(matrix) for matrix in matrices]
+        self.rank = len(matrices[0])
+        self.log_peaks = [
+            -np.log(np.diagonal(lower)).sum() - self.rank * _LOG_TWO_PI / 2
+            for lower in self._lowers
+        ]
+
+    def _turned(self, rows: Floats) -> Floats:
+        """From the basis's coordinates to the columns."""
+        return rows if self.basis is None else rows @ self.basis.T
+
+    @cached_property
+    def whiteners(self) -> list[Floats]:
+        """Rows times one of these have unit covariance."""
+        return [np.ascontiguousarray(self._turned(_inverse(lower)).T) for lower in self._lowers]
 
     def solve(self, g: int, rows: Floats) -> Floats:
         """The rows times the inverse of covariance g."""
-        return rows @ self.whiteners[g] @ self.whiteners[g].T
+        inner = rows if self.basis is None else rows @ self.basis
+        return self._turned(cho_solve((self._lowers[g], True), inner.T, check_finite=False).T)
+
+    def noise(self, g: int, n_rows: int, random: Random) -> Floats:
+        """Rows of mean zero and covariance g."""
+        return self._turned(random.normal(size=(n_rows, self.rank)) @ self._lowers[g].T)
+
+    def log_volumes(self, g: int) -> Floats:
+        """Each column's share of the log determinant: the diagonal of the matrix's logarithm."""
+        vectors, lengths, _ = np.linalg.svd(self._lowers[g])
+        return 2 * np.log(lengths) @ self._turned(vectors.T) ** 2
 
     def distances(self, g: int, rows: Floats, mean: Floats) -> Floats:
         """Squared Mahalanobis distances."""
@@ -79,7 +94,7 @@ class Woodbury:
         for matrix in matrices:
             rows = matrix.rows()
             rows /= np.sqrt(matrix.extra)
-            core = _inverse_factor(rows @ rows.T + np.eye(len(rows)))
+            core = _inverse(np.linalg.cholesky(rows @ rows.T + np.eye(len(rows))))
             log_volume = np.log(matrix.extra).sum() + len(matrix.extra) * _LOG_TWO_PI
             self._cores.append(core)
             self.log_peaks.append(np.log(np.diagonal(core)).sum() - log_volume / 2)
@@ -98,6 +113,18 @@ class Woodbury:
         divided = deviations / self._matrices[g].extra
         inner = self._inner(g, divided)
         return np.einsum("ij,ij->i", deviations, divided) - np.einsum("ij,ij->i", inner, inner)
+
+    def noise(self, g: int, n_rows: int, random: Random) -> Floats:
+        rows, extra = self._matrices[g].rows(), self._matrices[g].extra
+        shared = random.normal(size=(n_rows, len(rows))) @ rows
+        return shared + random.normal(size=shared.shape) * np.sqrt(extra)
+
+    def log_volumes(self, g: int) -> Floats:
+        matrix = self._matrices[g]
+        _, lengths, vectors = np.linalg.svd(
+            matrix.rows() / np.sqrt(matrix.extra), full_matrices=False
+        )
+        return np.log(matrix.extra) + np.log1p(lengths**2) @ vectors**2
 
     def restrict(self, columns: Bools) -> "Woodbury":
         return Woodbury([matrix.take(columns) for matrix in self._matrices])

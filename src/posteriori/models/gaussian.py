@@ -11,12 +11,14 @@ from posteriori.data.batch import Batch
 from posteriori.data.schema import Schema
 from posteriori.kernels import scores as kernels
 from posteriori.models.factors import NEGLIGIBLE, Factors, Whitened
+from posteriori.models.reasons import Contest
+from posteriori.models.sampling import Random
 
 _MANY_BLANKS = 64  # past this, and half of the columns, it is cheaper to factor the filled ones
 _FAR = 1e3  # a class mean this many deviations out would cost the shortcut its digits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Units:
     """Turns a batch into the standardised features that vary."""
 
@@ -33,6 +35,9 @@ class Units:
 
     def read(self, batch: Batch) -> tuple[Floats, Bools | None]:
         """The rows, with 0 for each blank, and where the blanks are if there may be any."""
+        return batch.shared(self, lambda: self._read(batch))
+
+    def _read(self, batch: Batch) -> tuple[Floats, Bools | None]:
         features = batch.features()
         if self.columns is not None:
             features = features.take(self.columns, axis=1)
@@ -65,6 +70,42 @@ class Gaussian:
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.score_rows(*self.units.read(batch), relative=False)
 
+    def itemise(self, batch: Batch, contest: Contest) -> Floats:
+        """Each feature's part of the gap between the two classes' log densities."""
+        rows, blank = self.units.read(batch)
+        if blank is None:
+            return self._parts(rows, contest)
+        parts = np.zeros(rows.shape)
+        for same in _split(blank, _by_pattern(blank, np.flatnonzero(~blank.all(axis=1)))):
+            filled, own = ~blank[same[0]], Contest(contest.predicted[same], contest.against[same])
+            marginal = self if filled.all() else self._marginal(filled)
+            parts[np.ix_(same, filled)] = marginal._parts(rows[np.ix_(same, filled)], own)
+        return parts
+
+    def _marginal(self, filled: Bools) -> "Gaussian":
+        return Gaussian(self.units, self.means[:, filled], self.factors.restrict(filled))
+
+    def _parts(self, rows: Floats, contest: Contest) -> Floats:
+        a, b = contest
+        if self.is_linear:
+            slopes = self.discriminants[0].T
+            return (slopes[a] - slopes[b]) * (rows - (self.means[a] + self.means[b]) / 2)
+        parts = np.zeros(rows.shape)
+        for k in np.union1d(a, b).tolist():
+            own = (a == k) | (b == k)
+            deviations = rows[own] - self.means[k]
+            terms = deviations * self.factors.solve(k, deviations) + self.factors.log_volumes(k)
+            parts[own] += np.where(a[own] == k, -0.5, 0.5)[:, None] * terms
+        return parts
+
+    def draw(self, labels: Ints, random: Random) -> Floats:
+        """The features that vary, in the user's units."""
+        rows = self.means[labels]
+        for g in range(len(self.factors.log_peaks)):
+            own = np.flatnonzero((labels == g) | self.is_linear)
+            rows[own] += self.factors.noise(g, len(own), random)
+        return rows / self.units.factor + self.units.centre
+
     def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
         """Log densities of the filled cells; if `relative`, less that of a class at the centre."""
         scores = self._complete(rows, relative)
@@ -78,9 +119,7 @@ class Gaussian:
                 scores += self._corrections(rows, blank, easy, relative)
             for same in _split(blank, _by_pattern(blank, np.flatnonzero(hard))):
                 filled = ~blank[same[0]]
-                marginal = Gaussian(
-                    self.units, self.means[:, filled], self.factors.restrict(filled)
-                )
+                marginal = self._marginal(filled)
                 scores[same] = marginal._complete(rows[np.ix_(same, filled)], relative)
         if not relative:
             log_factors = np.log(self.units.factor)
@@ -109,10 +148,7 @@ class Gaussian:
         A column that is a combination of others is one: when it is blank, they still tell it.
         """
         factors, owners = self.factors, self.units.owners
-        if (
-            not isinstance(factors, Whitened)
-            or len(owners) > 2 * factors.whiteners[0].shape[1] + _MANY_BLANKS
-        ):
+        if not isinstance(factors, Whitened) or len(owners) > 2 * factors.rank + _MANY_BLANKS:
             return np.ones(len(owners), bool)  # wide data has no inverse covariance to hold
         entangled = np.abs(self.means).max(axis=0) > _FAR
         if factors.dropped is not None:

@@ -6,12 +6,13 @@ A column is judged by its filled cells, and the result scaled by their share of 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.stats.counts import by_column
 from posteriori.stats.moments import ratio
 
+_FEW_ROWS = 64
 _NODES, _NODE_WEIGHTS = special.roots_hermitenorm(32)
 
 
@@ -26,6 +27,23 @@ def of_columns(counts: Floats, sizes: Ints, weight: float) -> Floats:
     owners = np.repeat(np.arange(len(sizes)), sizes)
     parts = of_values(counts, by_column(counts, owners), weight)
     return np.bincount(owners, parts, len(sizes)).astype(float)
+
+
+def by_chance(counts: Floats, sizes: Ints, weight: float) -> Floats:
+    """About what `of_columns` gives where the labels have nothing to do with the column."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    filled, rows = by_column(counts, owners), counts.sum(axis=0)
+    shares, few = ratio(filled, filled.sum(axis=0)), rows <= _FEW_ROWS
+    # The mean of x log(x / its mean) for a binomial count x, which tends to (1 - share) / 2.
+    excess = (1 - shares) / 2 * (shares > 0) * ~few
+    for x in range(1, _FEW_ROWS + 1):
+        own = few & (rows >= x)
+        chances = stats.binom.pmf(x, rows[own].round(), shares[:, own])
+        excess[:, own] += special.xlogy(
+            chances * x, ratio(np.ones(1) * x, shares[:, own] * rows[own])
+        )
+    totals = np.bincount(owners, excess.sum(axis=0), len(sizes))
+    return np.maximum(totals - (np.count_nonzero(counts.any(axis=1)) - 1) / 2, 0) / weight
 
 
 def of_table(counts: Floats) -> float:

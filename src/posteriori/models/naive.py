@@ -1,16 +1,18 @@
 """Naive Bayes: a sum of independent terms, one family for each kind of column."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
-from posteriori.data.batch import Batch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.kernels import scores as kernels
 from posteriori.models.marginals import Marginals, report_separators
+from posteriori.models.reasons import Contest, Reasons
+from posteriori.models.sampling import Random, fill_from_table
 from posteriori.stats.counts import by_column
 from posteriori.stats.statistic import owners
 
@@ -18,6 +20,12 @@ from posteriori.stats.statistic import owners
 class Terms(Protocol):
     def add_to(self, scores: Floats, batch: Batch) -> None:
         """Adds the log-likelihood of some columns, leaving blank cells out."""
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        """The same cell by cell, for one class in each row."""
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        """Draws its columns, given the labels."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,16 @@ class Naive:
         return scores
 
     scores = log_likelihood
+
+    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        ours, theirs = (
+            Reasons.join([t.itemise(batch, own) for t in self.terms.values()]) for own in contest
+        )
+        return replace(ours, values=ours.values - theirs.values)
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        for terms in self.terms.values():
+            terms.fill(batch, random)
 
 
 def log_shares(counts: Floats, totals: Floats, n_levels: Ints | int, alpha: float) -> Floats:
@@ -64,6 +82,22 @@ class NormalTerms:
     def add_to(self, scores: Floats, batch: Batch) -> None:
         kernels.add_normal_terms(batch.dense, self.means, self.slopes, self.peaks, scores)
 
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        used = self.slopes.any(axis=1)
+        means, slopes, peaks = (
+            own[used].T[classes] for own in (self.means, self.slopes, self.peaks)
+        )
+        cells = batch.dense[:, used]
+        with np.errstate(over="ignore"):
+            values = np.where(np.isnan(cells), 0, peaks - (slopes * (cells - means)) ** 2)
+        return Reasons.of_cells(values, batch.schema.numbers[used])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        """A constant column gets its value, although it takes no part."""
+        own = self.slopes.any(axis=1) | ~self.variances.any(axis=0)
+        means, variances = self.means[own].T[batch.labels], self.variances[:, own][batch.labels]
+        batch.dense[:, own] = random.normal(means, np.sqrt(variances))
+
 
 def report_exact_levels(counts: Floats, schema: Schema) -> None:
     """Points out the category columns that tell some classes apart without fail."""
@@ -81,30 +115,54 @@ def _log_table(counts: Floats, column: Ints, alpha: float, kept: Bools) -> Float
     return np.ascontiguousarray(table.T)
 
 
+def _looked_up(table: Floats, codes: Ints, classes: Ints) -> Floats:
+    return np.vstack([table, np.zeros(table.shape[1])])[codes, classes[:, None]]
+
+
 @dataclass(frozen=True)
 class BinTerms:
     table: Floats  # bins x classes
+    kept: Ints
 
     @classmethod
     def of(cls, counts: Floats, sizes: Ints, alpha: float, kept: Bools) -> "BinTerms":
-        return cls(_log_table(counts, np.repeat(np.arange(len(sizes)), sizes), alpha, kept))
+        return cls(
+            _log_table(counts, np.repeat(np.arange(len(sizes)), sizes), alpha, kept),
+            np.flatnonzero(kept),
+        )
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         kernels.add_level_terms(batch.bins(), self.table, scores)
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        values = _looked_up(self.table, batch.bins()[:, self.kept], classes)
+        return Reasons.of_cells(values, batch.schema.numbers[self.kept])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        fill_from_table(batch, self.table, self.kept, 0, random)
 
 
 @dataclass(frozen=True)
 class LevelTerms:
     table: Floats  # levels x classes
+    kept: Ints
 
     @classmethod
     def of(cls, counts: Floats, schema: Schema, alpha: float, kept: Bools) -> "LevelTerms":
         report_exact_levels(counts, schema)
-        return cls(_log_table(counts, schema.level_owners, alpha, kept))
+        return cls(_log_table(counts, schema.level_owners, alpha, kept), np.flatnonzero(kept))
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         if self.table.size:
             kernels.add_level_terms(batch.codes, self.table, scores)
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        values = _looked_up(self.table, batch.codes[:, self.kept], classes)
+        return Reasons.of_cells(values, batch.schema.categories[self.kept])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        variables, first = len(batch.schema.numbers) + self.kept, len(batch.schema.lower_edges)
+        fill_from_table(batch, self.table, variables, first, random)
 
 
 @dataclass(frozen=True)
@@ -120,8 +178,19 @@ class FlagTerms:
         totals = np.tile(zeros[:, columns] + ones[:, columns], 2)
         return cls(columns, np.ascontiguousarray(log_shares(counts, totals, 2, alpha).T))
 
-    def add_to(self, scores: Floats, batch: Batch) -> None:
+    def codes(self, batch: Batch) -> Ints:
         values = batch.dense[:, self.columns]
         first = np.arange(len(self.columns), dtype=np.int32)
         codes = np.where(values == 0, first, np.where(values == 1, first + len(first), -1))
-        kernels.add_level_terms(np.ascontiguousarray(codes), self.table, scores)
+        return np.ascontiguousarray(codes)
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        kernels.add_level_terms(self.codes(batch), self.table, scores)
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        values = _looked_up(self.table, self.codes(batch), classes)
+        return Reasons.of_cells(values, batch.schema.numbers[self.columns])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        shares = np.exp(self.table[len(self.columns) :].T)[batch.labels]
+        batch.dense[:, self.columns] = random.random(shares.shape) < shares

@@ -9,10 +9,12 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.batch import Batch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import networks as kernels
+from posteriori.models.reasons import Contest, Reasons, by_revealing, there_and_back
+from posteriori.models.sampling import Random, fill_state, pick
 
 CLASS = -1  # in the place of a variable
 MOST_TERMS = 2**25  # that summing out one row's blanks may take
@@ -79,6 +81,38 @@ class Network:
                 )
         return scores
 
+    def draw(self, labels: Ints, chances: Floats) -> Ints:
+        """Each variable in turn given its parents and the labels, and in the last place the class.
+
+        `chances` has a place for each of those. A state is -1 where there is no table.
+        """
+        schema, n_classes = self.schema, self.logs.shape[1]
+        states = np.full(chances.shape, -1)
+        for f, v in reversed(list(enumerate(self.children.tolist()))):
+            given = self.members[f] != v
+            lines = self.offsets[f] + states[:, self.members[f, given]] @ self.strides[f, given]
+            if v == CLASS:
+                cases, own = np.unique(lines, return_inverse=True)
+                states[:, v] = pick(self.logs[cases], own, chances[:, v])
+                continue
+            cases, own = np.unique(lines * n_classes + labels, return_inverse=True)
+            span = np.arange(schema.firsts[v], schema.firsts[v + 1])
+            logs = self.logs[cases[:, None] // n_classes + span, cases[:, None] % n_classes]
+            states[:, v] = span[pick(logs, own, chances[:, v])]
+        return states
+
+    @cached_property
+    def revealing_order(self) -> Ints:
+        """Parents first. The variables that share no table with the class come after the others."""
+        order = self.children[self.children != CLASS][::-1]
+        if len(order) == len(self.children):
+            return order
+        firsts = self.schema.firsts[self.members]
+        starts = self.offsets + (firsts * self.strides).sum(axis=1)
+        differ = np.add.reduceat((self.logs != self.logs[:, :1]).any(axis=1), starts) > 0
+        near = np.isin(order, self.members[differ][self.strides[differ] > 0])
+        return np.r_[order[near], order[~near]]
+
     @cached_property
     def _order(self) -> Ints:
         """The order in which to sum out: each time, the variable with the fewest neighbours."""
@@ -117,6 +151,37 @@ class Networks:
         return logs - np.log(len(self.members)) if others else logs
 
     def log_likelihood(self, batch: Batch) -> Floats:
-        return self.of_states(batch.states()) - self.log_shares
+        return self.of_states(batch.shared("states", batch.states)) - self.log_shares
 
     scores = log_likelihood
+
+    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        first, *others = self.members
+        orders = there_and_back(batch) if others else [first.revealing_order]
+        return by_revealing(self.scores, batch, contest, orders)
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)
+        members = random.integers(len(self.members), size=len(batch))
+        for i, member in enumerate(self.members):
+            states[members == i] = _drawn(member, batch.labels[members == i], random)
+        for v in np.flatnonzero(batch.schema.sizes).tolist():
+            fill_state(batch, v, states[:, v] - batch.schema.firsts[v], random)
+
+
+def _drawn(network: Network, labels: Ints, random: Random) -> Ints:
+    """Where the class is a node, it is drawn too, and rows wait for one of their own class."""
+    width = len(network.schema.nodes) + 1
+    if CLASS not in network.children:
+        return network.draw(labels, random.random((len(labels), width)))
+    states, waiting = np.empty((len(labels), width), int), np.ones(len(labels), bool)
+    while waiting.any():
+        chances = random.random((max(len(labels), 2**18 // width), width))
+        # The class's parents do not depend on it, so they come out the same both times.
+        classes = network.draw(np.full(len(chances), labels[0]), chances)[:, CLASS]
+        pool = network.draw(classes, chances)
+        for k in np.unique(labels[waiting]):
+            rows, found = np.flatnonzero(waiting & (labels == k)), pool[classes == k]
+            rows = rows[: len(found)]
+            states[rows], waiting[rows] = found[: len(rows)], False
+    return states

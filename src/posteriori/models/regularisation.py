@@ -9,7 +9,7 @@ from posteriori.arrays import Floats
 from posteriori.models.matrices import ZERO_EIGENVALUE, Matrix
 from posteriori.models.sample import Sample
 
-_PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
+PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,22 @@ class Regularisation:
             shrinkages = np.full(len(blends), float(self.shrinkage))
         else:
             shrinkages = np.array([self._automatic(sample, k, m) for k, m in enumerate(blends)])
-            if self.pooling and sample.weight < len(ridge):
+            if sample.classes and self.pooling and sample.weight < len(ridge):
                 # Every blend of wide data spans all the training rows, and the least shrunk one
                 # would claim them all.
-                shrinkages[:] = shrinkages.mean()
+                shrinkages[:] = shrinkages[sample.has_rows].mean()
+        if sample.classes:
+            shrinkages[~sample.has_rows] = shrinkages[sample.has_rows][0]
         matrices = [_shrunk(m, s, ridge) for m, s in zip(blends, shrinkages, strict=True)]
         if not sample.classes:
             return shrinkages, matrices, matrices[0]
         # Where no row varies, as in the sum of a column's indicators, a class's variance is only
         # what it was given. If the classes were given unlike amounts, that favours some whatever
         # the row holds: the unshrunk matrix then has those directions dropped.
-        unlike = np.ptp(shrinkages) > 0 or not marginals.own[:, marginals.varies].all()
-        if unlike and sample.weight - len(blends) >= len(ridge):
+        unlike = (
+            np.ptp(shrinkages) > 0 or not marginals.own[sample.has_rows][:, marginals.varies].all()
+        )
+        if unlike and sample.weight - sample.has_rows.sum() >= len(ridge):
             return shrinkages, matrices, sample.pooled
         return shrinkages, matrices, _shrunk(sample.pooled, shrinkages.min(), ridge)
 
@@ -57,7 +61,7 @@ class Regularisation:
         by_class = np.maximum(sample.counts - 1, 0).sum(axis=1) / max(width, 1)
         pooled = by_class.sum()
         own = by_class[k] if sample.classes else pooled
-        scarcity = 1 - (own / (_PLENTY * width)) ** 2 if width else 0
+        scarcity = 1 - (own / (PLENTY * width)) ** 2 if width else 0
         if scarcity < ZERO_EIGENVALUE:
             return 0.0
         squares = matrix.squared_correlations()

@@ -25,6 +25,7 @@ _PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
 class Sample:
     marginals: Marginals
     weight: float
+    has_rows: Bools  # a declared class may have none, and must then change nothing
     counts: Floats  # classes x features that vary: the weight of the cells that are filled
     pooled: Any  # a `Matrix`, of the same form as those of `classes`
     classes: tuple[Any, ...]  # empty unless they were asked for
@@ -47,7 +48,7 @@ class Sample:
         pooled = source.matrix(None, varies, marginals.varies_within, np.ones(variances.shape[1]))
         classes = range(len(schema.classes) if by_class else 0)
         own = tuple(source.matrix(k, varies, marginals.own[k], variances[k]) for k in classes)
-        return cls(marginals, weight, source.moments.count[:, varies], pooled, own)
+        return cls(marginals, weight, weights > 0, source.moments.count[:, varies], pooled, own)
 
 
 class _FromRows:

@@ -7,11 +7,12 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.graph import Node
+from posteriori.errors import listing, notify
 from posteriori.models import information
 from posteriori.models.network import CLASS, Network, Table
 from posteriori.models.smoothing import Smoothing
 from posteriori.stats.summary import Summary
-from posteriori.stats.tables import Families, Pairs, families
+from posteriori.stats.tables import MOST_PAIRED_STATES, Families, Pairs, families, pairable
 
 
 def _log(shares: Floats) -> Floats:
@@ -49,6 +50,13 @@ class Tables:
         """The counts, the states that they run over, and the place of each state among those."""
         pairs = self.summary.part("pairs", Pairs)
         states = self.schema.states_of(pairs.variables)
+        if lost := [
+            self.schema.nodes[v] for v in np.setdiff1d(pairable(self.schema), pairs.variables)
+        ]:
+            notify(
+                f"The column {listing(lost)} once had over {MOST_PAIRED_STATES} levels, so it has "
+                "no arcs. A new fit would give it some."
+            )
         return pairs.values, states, np.searchsorted(states, np.arange(self.schema.firsts[-1]))
 
     def _given(self, parent: int, children: Ints) -> Floats:

@@ -5,7 +5,6 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.examples import nothing_labelled
@@ -13,8 +12,8 @@ from posteriori.data.labels import unite_classes
 from posteriori.errors import counted, listing, notify
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.predictor import Predictor
+from posteriori.selection import scoring
 
-_LEAST_PROBABILITY = 1e-15
 _CALIBRATION_BINS = 10
 
 
@@ -30,6 +29,10 @@ class Evaluation:
         The predicted probabilities of the rows that have a label.
     confusion : array, classes x classes
         Counts, with the true class down and the predicted one across.
+    truth, choice : array
+        Each row's class and prediction, as positions among the classes.
+    costs : array, classes x classes, or None
+        Those of the model.
     accuracy, balanced_accuracy : float
         The share of right predictions, and its mean over the classes that occur.
     log_loss : float
@@ -44,11 +47,17 @@ class Evaluation:
         The mean gap between the greatest probability and how often it is right, in ten bins.
     cost : float
         The mean cost under the model's `costs`. Without them, each mistake costs 1.
+    rows, splits : array or None
+        In cross-validation: each row's number in the input, and the split that held it out. Rows
+        are in the input's order, and one that several splits held out comes that often.
     """
 
     classes: Array = field(repr=False)
     proba: Floats = field(repr=False)
     confusion: Ints = field(repr=False)
+    truth: Ints = field(repr=False)
+    choice: Ints = field(repr=False)
+    costs: Floats | None = field(repr=False)
     accuracy: float
     balanced_accuracy: float
     log_loss: float
@@ -56,35 +65,39 @@ class Evaluation:
     auc: float
     calibration_error: float
     cost: float
+    rows: Any = field(default=None, repr=False)
+    splits: Any = field(default=None, repr=False)
 
     @classmethod
     def of(
-        cls, classes: Array, truth: Ints, proba: Floats, choice: Ints, costs: Floats
+        cls, classes: Array, truth: Ints, proba: Floats, choice: Ints, costs: Floats | None
     ) -> "Evaluation":
         """From positions among the classes."""
         n_rows, n_classes = proba.shape
         confusion = np.bincount(truth * n_classes + choice, minlength=n_classes**2)
         confusion = confusion.reshape(n_classes, n_classes)
         occurring = np.flatnonzero(confusion.any(axis=1))
-        right = proba[np.arange(n_rows), truth]
-        squared_error = np.einsum("ij,ij->i", proba, proba) - 2 * right + 1
         confidence = proba.max(axis=1)
-        bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        bins = np.fmin(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
         gaps = np.bincount(bins, confidence - (proba.argmax(axis=1) == truth))
-        areas = [roc_auc_score(truth == k, proba[:, k]) for k in occurring if len(occurring) > 1]
+        means = {
+            name: float(scoring.by_row(name, proba, truth, choice, costs).mean())
+            for name in ("accuracy", "log_loss", "brier", "cost")
+        }
+        has_proba = not np.isnan(confidence).any()
         return cls(
             classes,
             proba,
             confusion,
-            accuracy=float(np.trace(confusion) / n_rows),
+            truth,
+            choice,
+            costs,
             balanced_accuracy=float(
                 np.mean([confusion[k, k] / confusion[k].sum() for k in occurring])
             ),
-            log_loss=float(-np.log(np.maximum(right, _LEAST_PROBABILITY)).mean()),
-            brier=float(squared_error.mean() / (2 if n_classes == 2 else 1)),
-            auc=float(np.mean(areas)) if areas else np.nan,
+            auc=scoring.area(proba, truth) if has_proba else np.nan,
             calibration_error=float(np.abs(gaps).sum() / n_rows),
-            cost=float((confusion * costs).sum() / n_rows),
+            **means,
         )
 
 
@@ -124,7 +137,8 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
     log_proba = np.concatenate([logs for _, logs in parts])
     proba = np.zeros((len(truth), len(classes)))
     proba[:, known] = np.exp(log_proba)
-    costs = 1 - np.eye(len(classes))
+    costs = None
     if decision.costs is not None:
+        costs = 1 - np.eye(len(classes))
         costs[np.ix_(known, known)] = decision.costs
     return Evaluation.of(classes, truth, proba, known[decision.choose(log_proba)], costs)

@@ -12,7 +12,7 @@ import numpy as np
 from posteriori.arrays import Array
 from posteriori.data.inputs import as_array
 from posteriori.errors import DataError
-from posteriori.sources.source import Answer, Source, Total, is_per_row
+from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
 
 _FAN_IN = 4
 
@@ -27,12 +27,10 @@ class DaskSource(Source):
             raise DataError("X must be a Dask data frame, series or array.")
         self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) and X.ndim == 2 else X
 
-    def fold(
-        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
-    ) -> Total:
+    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
         shared = dask.delayed(start, traverse=False)
         parts = zip(_partitions(self._X), self._cut(y), self._cut(weights), strict=True)
-        results = [dask.delayed(_run_task)(shared, *part) for part in parts]
+        results = [dask.delayed(_run_task)(shared, i, *part) for i, part in enumerate(parts)]
         while len(results) > 1:
             groups = (results[i : i + _FAN_IN] for i in range(0, len(results), _FAN_IN))
             results = [dask.delayed(_add_up)(*group) for group in groups]
@@ -92,8 +90,8 @@ def _sized(collection: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def _run_task(start: Callable[[], Callable[..., Total]], *part: Any) -> Total:
-    return start()(*part)
+def _run_task(start: Callable[[], Callable[..., Total]], number: int, *part: Any) -> Total:
+    return start()(*part, Place(number, 0))
 
 
 def _add_up(*results: Total) -> Total:

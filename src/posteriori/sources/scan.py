@@ -20,7 +20,7 @@ from posteriori.files.opening import File, Paths, find
 from posteriori.files.options import Options
 from posteriori.files.reading import Reading, Run
 from posteriori.files.wants import Wants
-from posteriori.sources.source import Answer, Source, Total, is_per_row
+from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
 
 Result = TypeVar("Result")
 
@@ -111,18 +111,15 @@ class Scan(Source):
     def expecting(self, wants: Callable[[], Wants]) -> "Scan":
         return replace(self, wants=wants())
 
-    def fold(
-        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
-    ) -> Total:
+    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
         y, weights = (as_array(own) if is_per_row(own) else own for own in (y, weights))
 
         def results(runs: Iterator[Run]) -> Iterator[Total]:
             task, rows = start(), slice(0, 0)
             for run in runs:
                 rows = slice(rows.stop, rows.stop + len(run.table))
-                yield task(
-                    run.table, *(own[rows] if is_per_row(own) else own for own in (y, weights))
-                )
+                labels, shares = (own[rows] if is_per_row(own) else own for own in (y, weights))
+                yield task(run.table, labels, shares, Place(0, rows.start))
             if any(is_per_row(own) and len(own) != rows.stop for own in (y, weights)):
                 raise DataError(
                     f"The files have {rows.stop:,} rows, but y or the weights have more."

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,16 @@ class Answer(NamedTuple):
         return (n_rows,) if self.parts is None else (n_rows, len(self.parts))
 
 
+class Place(NamedTuple):
+    """Where a table lies in its source."""
+
+    part: int
+    row: int  # the first one's number within the partition
+
+
+Start: TypeAlias = Callable[[], Callable[[Any, Any, Any, Place], Total]]
+
+
 class Source(ABC):
     """Every source has at least one table, which may be empty."""
 
@@ -40,10 +50,8 @@ class Source(ABC):
     has_workers: ClassVar[bool] = False  # which already keep the cores busy
 
     @abstractmethod
-    def fold(
-        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
-    ) -> Total:
-        """Adds up `task(table, y, weights)` over the tables, in an order fixed by the source.
+    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+        """Adds up `task(table, y, weights, place)` over the tables, in the source's order.
 
         `start()` gives a task for some consecutive tables. `y` and `weights` reach it as they are
         if they name a column, and otherwise cut to the table's rows.
@@ -73,10 +81,8 @@ class Memory(Source):
     def __init__(self, table: Any) -> None:
         self._table = table
 
-    def fold(
-        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
-    ) -> Total:
-        return start()(self._table, y, weights)
+    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+        return start()(self._table, y, weights, Place(0, 0))
 
     def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
         return task(self._table)

@@ -7,12 +7,13 @@ from operator import add
 from typing import Any
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from posteriori.arrays import Array
 from posteriori.errors import DataError, listing
-from posteriori.sources.source import Answer, Source, Total, is_per_row
+from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
 
 _TABLE_CELLS = 2**21
 
@@ -34,19 +35,19 @@ class SparkSource(Source):
         """A table without rows. A task fails on it at once if a column is absent."""
         return self._frame.limit(0).toArrow()
 
-    def fold(
-        self, start: Callable[[], Callable[[Any, Any, Any], Total]], y: Any, weights: Any
-    ) -> Total:
+    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
         if is_per_row(y) or is_per_row(weights):
             raise DataError("Spark's rows have no order, so y and sample_weight must name columns.")
 
         own = self._names  # the workers get this list, and never `self` with its session
 
         def summarise(batches: Iterable[Any]) -> Iterator[Any]:
-            task, total = start(), None
+            task, total, context = start(), None, TaskContext.get()
+            place = Place(context.partitionId(), 0)
             try:
                 for table in _tables(batches, own):
-                    result = task(table, y, weights)
+                    result = task(table, y, weights, place)
+                    place = Place(place.part, place.row + len(table))
                     total = result if total is None else total + result
             except DataError as error:  # sent home as it is, or Spark would bury it in its own
                 yield pa.record_batch({"result": [pickle.dumps(error)]})
@@ -54,7 +55,7 @@ class SparkSource(Source):
                 if total is not None:
                     yield pa.record_batch({"result": [pickle.dumps(total)]})
 
-        first = start()(self._empty(), y, weights)
+        first = start()(self._empty(), y, weights, Place(0, 0))
         rows = self._numbered.mapInArrow(summarise, "result binary").collect()
         return reduce(add, (_unpack(row.result) for row in rows), first)
 

@@ -13,81 +13,78 @@ from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, never_learned
 
 MOST_CELLS = 4096
+_BITS = 52  # without them all, a sign and an exponent are left, and those are few enough
 
 
-def _floored(values: Floats, width: float) -> Floats:
-    """The lower edge of each value's cell."""
-    if not width:
-        return values
-    with np.errstate(over="ignore"):
-        edges = np.floor(values / width) * width
-    return np.where(np.isfinite(edges), edges, values)
+def _rounded(values: Floats, dropped: int) -> Floats:
+    """Each value without its last bits."""
+    return (np.add(values, 0.0).view(np.int64) & -(1 << dropped)).view(float)
 
 
-def _least_width(values: Floats, width: float) -> float:
-    """The least power of two, from this width on, at which sorted values fill few enough cells."""
-    if len(values) <= MOST_CELLS:
-        return width
-    finest, coarsest = np.frexp([np.diff(values).min(), np.ptp(values) / MOST_CELLS])[1].tolist()
-    powers = range(finest - 1, coarsest + 2)
+def _least_dropped(values: Floats, least: int) -> int:
+    """How many bits must go for some sorted values to fill few enough cells."""
 
-    def is_enough(power: int) -> bool:
-        return bool(np.count_nonzero(np.diff(_floored(values, 2.0**power))) < MOST_CELLS)
+    def is_enough(dropped: int) -> bool:
+        return bool(np.count_nonzero(np.diff(_rounded(values, dropped))) < MOST_CELLS)
 
-    return max(width, 2.0 ** powers[bisect_left(powers, True, key=is_enough)])
+    return least if is_enough(least) else bisect_left(range(_BITS), True, least, key=is_enough)
 
 
 @dataclass(frozen=True)
 class Histogram:
     """Only the cells that hold a value are kept, so an outlier costs one cell and no detail.
 
-    Cells are `width` wide and start at its multiples. It is a power of two, so a finer histogram
-    fits into a coarser one exactly. While there are few distinct values, each is its own cell.
+    A cell is the values that agree but for their last bits. So a long tail gets wide cells, and a
+    finer histogram fits into a coarser one exactly. While values are few, each is its own cell.
     """
 
-    width: float
-    edges: Floats  # the lower ones, sorted
+    dropped: int  # bits
+    edges: Floats  # the ends of the cells that are nearer to zero, sorted
     counts: Floats  # classes x cells
     noise: float  # as in `Counts`
 
     @classmethod
     def gather(cls, column: Floats, batch: LabelledBatch) -> "Histogram":
-        width = _least_width(np.unique(column[~np.isnan(column)]), 0.0)
-        n_classes = len(batch.schema.classes)
-        tally = Tally.of(_floored(column, width), batch.labels, batch.weights, n_classes)
-        return cls(width, tally.values, np.ascontiguousarray(tally.counts.T), 0.0)
+        dropped = _least_dropped(np.unique(column[~np.isnan(column)]), 0)
+        cells = np.where(np.isnan(column), np.nan, _rounded(column, dropped))
+        tally = Tally.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
+        return cls(dropped, tally.values, np.ascontiguousarray(tally.counts.T), 0.0)
+
+    def widths(self, values: Floats) -> Floats:
+        """Those of the cells around these values, which are negative below zero."""
+        return np.spacing(values) * (2.0**self.dropped - 1)
 
     @property
     def centres(self) -> Floats:
-        return self.edges + self.width / 2
+        return self.edges + self.widths(self.edges) / 2
 
-    def _on(self, edges: Floats, width: float) -> Floats:
+    def _on(self, edges: Floats, dropped: int) -> Floats:
         counts = np.zeros((len(edges), len(self.counts)))
-        np.add.at(counts, np.searchsorted(edges, _floored(self.edges, width)), self.counts.T)
+        np.add.at(counts, np.searchsorted(edges, _rounded(self.edges, dropped)), self.counts.T)
         return np.ascontiguousarray(counts.T)
 
-    def _edges_with(self, other: "Histogram", width: float) -> Floats:
-        return np.unique(_floored(np.r_[self.edges, other.edges], width))
+    def _edges_with(self, other: "Histogram", dropped: int) -> Floats:
+        return np.unique(_rounded(np.r_[self.edges, other.edges], dropped))
 
     def plus(self, other: "Histogram") -> "Histogram":
-        width = max(self.width, other.width)
-        width = _least_width(self._edges_with(other, width), width)
-        edges = self._edges_with(other, width)
-        counts = self._on(edges, width) + other._on(edges, width)
-        return Histogram(width, edges, counts, self.noise + other.noise)
+        dropped = max(self.dropped, other.dropped)
+        dropped = _least_dropped(self._edges_with(other, dropped), dropped)
+        edges = self._edges_with(other, dropped)
+        counts = self._on(edges, dropped) + other._on(edges, dropped)
+        return Histogram(dropped, edges, counts, self.noise + other.noise)
 
     def minus(self, other: "Histogram", column: Column) -> "Histogram":
-        edges = self._edges_with(other, self.width)
-        ours, theirs = self._on(edges, self.width), other._on(edges, self.width)
+        edges = self._edges_with(other, self.dropped)
+        ours, theirs = self._on(edges, self.dropped), other._on(edges, self.dropped)
         counts, noise = subtract_all(ours, theirs, self.noise, "their weights")
-        if other.width > self.width or (counts < 0).any():
+        if other.dropped > self.dropped or (counts < 0).any():
             raise never_learned(f"their class never held those values in column {column!r}")
         kept = counts.any(axis=0)
-        return Histogram(self.width if kept.any() else 0.0, edges[kept], counts[:, kept], noise)
+        return Histogram(self.dropped if kept.any() else 0, edges[kept], counts[:, kept], noise)
 
 
 def _empty(n_classes: int) -> Histogram:
-    return Histogram(0.0, np.empty(0), np.empty((n_classes, 0)), 0.0)
+    return Histogram(0, np.empty(0), np.empty((n_classes, 0)), 0.0)
 
 
 @dataclass(frozen=True)
@@ -138,6 +135,7 @@ class Histograms:
         return len(self.columns) == len(schema.numbers) and all(
             own.counts.shape == (len(schema.classes), *own.edges.shape)
             and own.edges.ndim == 1
+            and own.dropped in range(_BITS + 1)
             and (np.diff(own.edges) > 0).all()
             for own in self.columns
         )

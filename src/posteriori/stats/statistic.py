@@ -68,6 +68,11 @@ def reserve(floats: int, schema: Schema) -> None:
     if sum(n_levels) > max(len(schema.numbers), len(schema.classes)) and max(n_levels) > 20:
         column = schema.columns[schema.categories[np.argmax(n_levels)]]
         cause = f"Column {column!r} has {max(n_levels):,} levels: group them, or ignore the column."
+    elif len(schema.lower_edges) > len(schema.numbers):
+        cause = (
+            f"There are {len(schema.lower_edges):,} bins and {len(schema.classes):,} classes: use "
+            "fewer columns, or fewer bins, as with bins='mdl' or bins=3."
+        )
     else:
         cause = (
             f"There are {len(schema.feature_owners):,} columns and {len(schema.classes):,} "

@@ -1,10 +1,10 @@
 """A schema with its statistics: all that a model has learned."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Summary:
     parts: Mapping[str, Statistic]
     n_rows: int
     shortfall: float  # by how much the weights that are below 1 fall short of it, in all
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # by cross-validation; the first lasts
+    _shared: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def gather(cls, examples: Examples, gather: Gather, size: int, n_jobs: int | None) -> "Summary":
@@ -56,6 +58,12 @@ class Summary:
         part = self.parts[name]
         assert isinstance(part, kind)
         return part
+
+    def shared(self, key: str, make: Callable[[], Part]) -> Part:
+        """Something made once for all the models that are estimated from this very object."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
 
     def counts(self, name: str) -> Floats:
         return self.part(name, Counts).values
@@ -83,13 +91,14 @@ class Summary:
         if other.schema is not self.schema:
             schema = self.schema.unite(other.schema)
             return self.under(schema) + other.under(schema)
+        chosen = {**other.chosen, **self.chosen}
         if other.is_empty or self.is_empty:
-            return self if other.is_empty else other
+            return replace(self if other.is_empty else other, chosen=chosen)
         parts = {
             name: part.plus(other.parts[name], self.schema) for name, part in self.parts.items()
         }
         return Summary(
-            self.schema, parts, self.n_rows + other.n_rows, self.shortfall + other.shortfall
+            self.schema, parts, self.n_rows + other.n_rows, self.shortfall + other.shortfall, chosen
         )
 
     def __sub__(self, other: "Summary") -> "Summary":
@@ -100,18 +109,20 @@ class Summary:
         _refuse_news(schema, schema.unite(other.schema))
         removed = other.under(schema).parts
         parts = {name: self.parts[name].minus(removed[name], schema) for name in removed}
-        rest = Summary(schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall)
+        rest = Summary(
+            schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall, self.chosen
+        )
         for part in parts.values():
             part.check_within(rest.class_weights, schema)
         return rest.under(schema.keep(rest.class_weights > 0, rest.counts("levels").any(axis=0)))
 
     def at_full_weight(self) -> "Summary":
-        """Scales weights that total less than the number of rows up to that number."""
+        """A copy to estimate from. Weights that total less than the rows are scaled up to that."""
         weight = self.class_weights.sum()
         # Two equal rows may have been forgotten as one of weight 2, which leaves n_rows too high.
         factor = min(self.n_rows, weight + self.shortfall) / weight
         if factor <= 1:
-            return self
+            return replace(self)
         return replace(self, parts={name: part.scaled(factor) for name, part in self.parts.items()})
 
 

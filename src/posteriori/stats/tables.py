@@ -32,11 +32,11 @@ class Pairs:
 
     @staticmethod
     def size(schema: Schema) -> int:
-        return len(schema.classes) * int(schema.sizes[_pairable(schema)].sum()) ** 2
+        return len(schema.classes) * int(schema.sizes[pairable(schema)].sum()) ** 2
 
     @classmethod
     def gather(cls, batch: LabelledBatch, states: Ints) -> "Pairs":
-        schema, variables = batch.schema, _pairable(batch.schema)
+        schema, variables = batch.schema, pairable(batch.schema)
         kept = schema.states_of(variables)
         if len(variables) < len(schema.sizes):
             places = np.full(schema.firsts[-1] + 1, -1, np.int32)
@@ -80,7 +80,7 @@ class Pairs:
     def moved(self, move: Move) -> "Pairs":
         old, new = move.old, move.schema
         lost = {old.nodes[v] for v in np.setdiff1d(np.flatnonzero(old.sizes), self.variables)}
-        variables = np.array([v for v in _pairable(new) if new.nodes[v] not in lost], int)
+        variables = np.array([v for v in pairable(new) if new.nodes[v] not in lost], int)
         reserve(self.size(new), new)
         was = np.full(old.firsts[-1] + 1, -1)
         was[old.states_of(self.variables)] = np.arange(self.values.shape[1])
@@ -94,12 +94,12 @@ class Pairs:
         """No pair outnumbers its states, and those are counted apart."""
 
     def fits(self, schema: Schema) -> bool:
-        known = np.array_equal(self.variables, np.intersect1d(self.variables, _pairable(schema)))
+        known = np.array_equal(self.variables, np.intersect1d(self.variables, pairable(schema)))
         width = schema.sizes[self.variables].sum() if known else -1
         return self.values.shape == (len(schema.classes), width, width)
 
 
-def _pairable(schema: Schema) -> Ints:
+def pairable(schema: Schema) -> Ints:
     return np.flatnonzero(schema.sizes <= MOST_PAIRED_STATES)
 
 

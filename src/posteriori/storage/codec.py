@@ -1,8 +1,9 @@
 """Options and statistics as JSON and arrays. Only the types listed here are ever built."""
 
+import datetime as dt
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from posteriori.arrays import Array
 from posteriori.data.graph import Graph
 from posteriori.data.schema import Schema
 from posteriori.data.tokens import Spellings
+from posteriori.data.values import as_number, is_date
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
 from posteriori.stats.histograms import Histogram, Histograms
@@ -39,12 +41,28 @@ _STATISTICS: Mapping[str, Any] = {
 _NAMES = {kind: name for name, kind in _STATISTICS.items()}
 
 
+class Described(NamedTuple):
+    """A model within a model."""
+
+    model: str
+    options: Mapping[str, Any]
+
+
 def pack_option(value: Any) -> Any:
-    """JSON has only strings for keys, so a dict becomes a list of pairs."""
+    """JSON has only strings for keys, so a dict becomes a list of pairs.
+
+    A splitter is code, so only its number of folds is kept.
+    """
+    if hasattr(value, "get_params"):
+        return {"model": type(value).__name__, "options": pack_option(value.get_params(deep=False))}
+    if hasattr(value, "split") and not isinstance(value, str):
+        return max(int(getattr(value, "n_splits", 5)), 2)
     if hasattr(value, "columns") and hasattr(value, "stack"):  # a labelled pandas table of costs
         value = value.stack()
     if hasattr(value, "keys"):
         return {"pairs": [[pack_option(key), pack_option(own)] for key, own in dict(value).items()]}
+    if is_date(value) or isinstance(value, dt.timedelta | np.timedelta64):
+        return as_number(value)
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
@@ -53,9 +71,16 @@ def pack_option(value: Any) -> Any:
 
 
 def unpack_option(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(unpack_option, value))
     if not isinstance(value, dict):
         return value
-    return {tuple(key) if isinstance(key, list) else key: own for key, own in value["pairs"]}
+    if "model" in value:
+        return Described(value["model"], unpack_option(value["options"]))
+    return {
+        tuple(key) if isinstance(key, list) else key: unpack_option(own)
+        for key, own in value["pairs"]
+    }
 
 
 def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -85,6 +110,7 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
         "target": schema.target,
         "edges": list(schema.edges.items()),
         "design": pack(schema.design, "design"),
+        "chosen": pack_option(summary.chosen),
         "rows": summary.n_rows,
         "shortfall": summary.shortfall,
         "statistics": {name: pack(part, name) for name, part in summary.parts.items()},
@@ -121,4 +147,10 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
     )
     if not agree or not all(part.fits(schema) for part in parts.values()):
         raise ValueError("its statistics do not fit its columns")
-    return Summary(schema, parts, int(description["rows"]), float(description["shortfall"]))
+    return Summary(
+        schema,
+        parts,
+        int(description["rows"]),
+        float(description["shortfall"]),
+        unpack_option(description["chosen"]),
+    )

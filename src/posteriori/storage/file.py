@@ -53,7 +53,9 @@ def read(path: str | os.PathLike[str]) -> Saved:
         if header.pop("sha256") != _digest(header, arrays):
             raise damaged(path, "its checksum does not match")
         options = {name: codec.unpack_option(value) for name, value in header["options"].items()}
-        summary = header["summary"] | ({"edges": [], "design": None} if version == 1 else {})
+        summary = header["summary"] | (
+            {"edges": [], "design": None, "chosen": {"pairs": []}} if version == 1 else {}
+        )
         return Saved(header["model"], options, codec.unpack_summary(summary, arrays))
     except ModelFileError:
         raise

@@ -10,7 +10,10 @@ from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialN
 from posteriori.estimators.discriminant import LDA, QDA, RDA
 from posteriori.estimators.graphs import BayesNet
 from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
+from posteriori.selection.calibrated import Calibrated
+from posteriori.selection.tuned import Tuned
 from posteriori.storage import file
+from posteriori.storage.codec import Described
 
 _MODELS: dict[str, type[BayesClassifier[Any]]] = {
     model.__name__: model
@@ -19,8 +22,17 @@ _MODELS: dict[str, type[BayesClassifier[Any]]] = {
         *(NaiveBayes, GaussianNB, CategoricalNB),
         *(MultinomialNB, BernoulliNB, ComplementNB),
         *(TAN, AODE, KDB, BayesNet),
+        *(Tuned, Calibrated),
     )
 }
+
+
+def _create(described: Described) -> BayesClassifier[Any]:
+    options = {
+        name: _create(own) if isinstance(own, Described) else own
+        for name, own in described.options.items()
+    }
+    return _MODELS[described.model](**options)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -33,7 +45,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     saved = file.read(path)
     try:
-        model = _MODELS[saved.model](**saved.options)
+        model = _create(Described(saved.model, saved.options))
         model._state = model._pending(saved.summary)
     except (KeyError, TypeError, ValueError) as error:
         raise ModelFileError(

@@ -1,0 +1,57 @@
+"""A batch as a table again, so that rows that were read once can be learned from many times."""
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.data.table import Reader, Storage, Table
+from posteriori.data.values import Distinct
+
+
+class HeldTable(Table):
+    """It has all the schema's columns. Those that the batch lacks are blank."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self._schema = batch, batch.schema
+        self.names, self.n_rows, self.width = (
+            batch.schema.names,
+            len(batch),
+            len(batch.schema.kinds),
+        )
+        self._distinct = {}
+
+    @property
+    def storage(self) -> Ints:
+        storage = np.full(self.width, Storage.NUMBER, np.int8)
+        storage[self._schema.categories] = Storage.CATEGORICAL
+        return storage
+
+    def native(self, columns: Ints) -> Reader:
+        numbers, held = self.batch.dense, self._schema.numbers
+        if np.array_equal(columns, held):
+            return lambda rows: numbers[rows]
+        known = np.isin(columns, held)
+
+        def read(rows: slice) -> Floats:
+            block = np.full((rows.stop - rows.start, len(columns)), np.nan)
+            block[:, known] = numbers[rows][:, np.searchsorted(held, columns[known])]
+            return block
+
+        return read
+
+    def take(self, rows: Ints) -> Table:
+        return HeldTable(self.batch.take(rows))
+
+    def documents(self, column: int) -> list[object]:
+        return list(self.batch.texts[int(np.searchsorted(self._schema.texts, column))])
+
+    def _factorise(self, column: int) -> Distinct:
+        schema = self._schema
+        j = int(np.searchsorted(schema.categories, column))
+        first = schema.firsts[len(schema.numbers) + j] - len(schema.lower_edges)
+        codes = np.maximum(self.batch.codes[:, j] - first, -1)
+        present = np.zeros(len(schema.levels[j]) + 1, bool)
+        present[codes], present[-1] = True, False
+        places = present.cumsum(dtype=np.int32) - 1
+        places[-1] = -1
+        return Distinct([schema.levels[j][i] for i in present.nonzero()[0].tolist()], places[codes])

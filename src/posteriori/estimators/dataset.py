@@ -1,0 +1,78 @@
+"""The labelled rows of a source, or some of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic
+
+from posteriori.arrays import Ints
+from posteriori.data.examples import Labelled
+from posteriori.data.labels import label_name
+from posteriori.errors import DataError, counted, notify
+from posteriori.files.wants import Want, Wants
+from posteriori.sources.source import Place, Source, Total
+
+
+@dataclass(frozen=True)
+class _Tally(Generic[Total]):
+    value: Total
+    n_unlabelled: int
+
+    def __add__(self, other: "_Tally[Total]") -> "_Tally[Total]":
+        return _Tally(self.value + other.value, self.n_unlabelled + other.n_unlabelled)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`y`, `weights` and `groups` are as the user gave them. Rows are numbered over the source."""
+
+    source: Source
+    y: Any
+    weights: Any = None
+    groups: Any = None
+    only: Ints | None = None  # the rows that take part, sorted
+    starts: Mapping[int, int] = field(default_factory=dict)  # the first row of each partition
+    expects_more: bool = False  # rows, in later calls
+    quiet: bool = False
+    name: str | None = None  # of the labels, where `y` has lost it
+
+    def __post_init__(self) -> None:
+        if self.y is None:
+            raise DataError(
+                "This requires y to be passed, but the target y is None. Give the labels, or the "
+                "name of their column."
+            )
+
+    @property
+    def label(self) -> str | None:
+        return self.name or label_name(self.y)
+
+    def expecting(self, wants: Callable[[], Wants]) -> "Dataset":
+        def with_groups() -> Wants:
+            own = wants()
+            if isinstance(self.groups, str) and own.named.get(self.groups) is Want.NOTHING:
+                return replace(own, named={**own.named, self.groups: Want.WORDS})
+            return own
+
+        return replace(self, source=self.source.expecting(with_groups))
+
+    def fold(self, start: Callable[[], Callable[[Labelled], Total]], n_jobs: int | None) -> Total:
+        """Adds up a task over the tables, and reports the rows that have no label."""
+        only, starts = self.only, self.starts  # workers get these, and never the source
+
+        def start_labelled() -> Callable[[Any, Any, Any, Place], _Tally[Total]]:
+            task = start()
+
+            def run(table: Any, y: Any, weights: Any, place: Place) -> _Tally[Total]:
+                rows = Labelled.of(table, y, weights, n_jobs)
+                rows = replace(rows, part=place.part, first=starts.get(place.part, 0) + place.row)
+                return _Tally(task(rows if only is None else rows.among(only)), rows.n_unlabelled)
+
+            return run
+
+        tally = self.source.fold(start_labelled, self.y, self.weights)
+        if tally.n_unlabelled and not self.quiet:
+            notify(
+                f"Left out {counted(tally.n_unlabelled, 'row')} with a blank in the target column "
+                f"{self.y!r}."
+            )
+        return tally.value

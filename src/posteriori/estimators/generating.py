@@ -1,0 +1,91 @@
+"""Rows drawn from a model, and the error that it would make on them."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtr
+
+from posteriori.arrays import Array
+from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.estimators.explaining import as_times
+from posteriori.estimators.predictor import Predictor
+from posteriori.kernels import threads
+from posteriori.models.discriminant import Discriminant
+from posteriori.models.sampling import Random
+
+_ERROR_ROWS, _LEAST_ERROR_ROWS, _ERROR_CELLS = 250_000, 2000, 2**26
+_CHUNK_CELLS = 2**20
+
+
+def draw(predictor: Predictor, n_rows: int, random: Random) -> LabelledBatch:
+    schema = predictor.schema
+    batch = LabelledBatch(
+        schema,
+        -LARGEST,
+        np.full((n_rows, len(schema.numbers)), np.nan),
+        np.full((n_rows, len(schema.levels)), -1, np.int32),
+        [[None] * n_rows for _ in schema.texts],
+        random.choice(len(schema.classes), n_rows, p=predictor.decision.priors),
+        np.ones(n_rows),
+    )
+    with threads.single_threaded_blas():
+        predictor.model.fill(batch, random)
+    return batch
+
+
+def decode(batch: LabelledBatch) -> Any:
+    """A polars table if the columns have names, and otherwise an array or a list of documents."""
+    schema = batch.schema
+    if not schema.names and len(schema.numbers) == len(schema.kinds):
+        return batch.dense
+    if schema.kinds == ("text",) and not schema.names:
+        return batch.texts[0]
+    levels = np.array([*(level for own in schema.levels for level in own), None], object)
+    cells: dict[int, Any] = dict(zip(schema.numbers.tolist(), batch.dense.T, strict=True))
+    cells |= zip(schema.categories.tolist(), levels[batch.codes.T], strict=True)
+    cells |= zip(
+        schema.texts.tolist(), (np.fromiter(own, object) for own in batch.texts), strict=True
+    )
+    if schema.names:
+        frame = pl.DataFrame(
+            pl.Series(
+                schema.names[i],
+                own.tolist() if own.dtype == object else own,
+                strict=False,
+                nan_to_null=True,
+            )
+            for i, own in sorted(cells.items())
+        )
+        return frame.with_columns(
+            as_times(pl.nth(j)) for j, i in enumerate(sorted(cells)) if schema.kinds[i] == "date"
+        )
+    array: Array = np.full((len(batch), len(schema.kinds)), None, object)
+    for i, own in cells.items():
+        array[:, i] = own
+    is_plain = not len(schema.texts) and all(type(level) in (int, float) for level in levels[:-1])
+    return array.astype(float) if is_plain else array
+
+
+def bayes_error(predictor: Predictor) -> float:
+    model, schema, priors = predictor.model, predictor.schema, predictor.decision.priors
+    if (
+        isinstance(model, Discriminant)
+        and model.gaussian.is_linear
+        and not schema.levels
+        and np.count_nonzero(priors) == 2
+    ):
+        (a, b), gap = priors[priors > 0], np.diff(model.gaussian.means[priors > 0], axis=0)
+        distance = np.sqrt((model.gaussian.factors.solve(0, gap) * gap).sum())
+        if not distance:
+            return float(min(a, b))
+        shift = np.log(a / b) / distance
+        return float(a * ndtr(-distance / 2 - shift) + b * ndtr(-distance / 2 + shift))
+    width = len(schema.feature_owners) + len(schema.classes) + 200 * len(schema.texts)
+    n_rows = min(_ERROR_ROWS, max(_ERROR_CELLS // width, _LEAST_ERROR_ROWS))
+    random, mistakes = np.random.default_rng(0), 0
+    for chunk in threads.cut(n_rows, _CHUNK_CELLS // width):
+        batch = draw(predictor, chunk.stop - chunk.start, random)
+        joint = model.scores(batch) + predictor.decision.log_priors
+        mistakes += int(np.count_nonzero(joint.argmax(axis=1) != batch.labels))
+    return mistakes / n_rows

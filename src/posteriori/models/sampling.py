@@ -1,0 +1,50 @@
+"""What the models share when they draw rows. Each fills in its part of a blank batch."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.schema import Schema
+
+Random: TypeAlias = np.random.Generator
+
+
+def pick(logs: Floats, given: Ints, chances: Floats) -> Ints:
+    """For each row, a value from the line `given` of some log probabilities, by its chance."""
+    below = np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e300)).cumsum(axis=1)
+    below = below / np.maximum(below[:, -1:], 1) + np.arange(len(logs))[:, None]
+    places = np.searchsorted(below.reshape(-1), given + chances, "right")
+    return np.minimum(places - given * logs.shape[1], logs.shape[1] - 1)
+
+
+def fill_state(batch: LabelledBatch, v: int, states: Ints, random: Random) -> None:
+    """Writes a variable's states, counted from 0. A bin becomes a number spread evenly over it."""
+    schema = batch.schema
+    if v >= len(schema.numbers):
+        batch.codes[:, v - len(schema.numbers)] = (
+            schema.firsts[v] - len(schema.lower_edges) + states
+        )
+    elif len(edges := _closed(schema, v)):
+        batch.dense[:, v] = edges[states] + np.diff(edges)[states] * random.random(len(states))
+
+
+def _closed(schema: Schema, v: int) -> Floats:
+    """The outer bins are as wide as the next ones. Without an edge there is no scale at all."""
+    edges = np.array(schema.edges[schema.nodes[v]])
+    if not len(edges):
+        return edges
+    widths = np.diff(edges) if len(edges) > 1 else abs(edges) + (edges == 0)
+    return np.r_[edges[0] - widths[0], edges, edges[-1] + widths[-1]]
+
+
+def fill_from_table(
+    batch: LabelledBatch, table: Floats, variables: Ints, first: int, random: Random
+) -> None:
+    """Draws these variables from a table of states x classes, which starts at the state `first`."""
+    firsts = batch.schema.firsts - first
+    for v in variables.tolist():
+        if firsts[v + 1] > firsts[v]:
+            logs = table[firsts[v] : firsts[v + 1]].T
+            fill_state(batch, v, pick(logs, batch.labels, random.random(len(batch))), random)

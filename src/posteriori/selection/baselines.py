@@ -1,0 +1,142 @@
+"""scikit-learn's classifiers, on the same rows and folds as ours."""
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import _safe_indexing
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import as_table
+from posteriori.data.values import is_blank, is_list
+from posteriori.estimators.naive import NaiveBayes
+from posteriori.selection.folds import Folds
+from posteriori.selection.survey import Survey
+
+_DENSE_CELLS = 2**25
+
+
+class Standardised:
+    """A baseline: it always gets the prepared columns, with the numbers standardised."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+
+def baselines() -> dict[str, Any]:
+    return {
+        "logistic regression": Standardised(LogisticRegression(max_iter=300)),
+        "decision tree": Standardised(DecisionTreeClassifier(min_samples_leaf=5, random_state=0)),
+        "nearest neighbours": Standardised(KNeighborsClassifier()),
+        "majority class": Standardised(DummyClassifier()),
+    }
+
+
+class Foreign:
+    """Rows for a classifier that is not ours: as they were given or, if it refuses, prepared.
+
+    Preparing fills blanks with the training mean, and makes indicators and tf-idf.
+    """
+
+    def __init__(self, X: Any, survey: Survey) -> None:
+        self._X, self._survey = X, survey
+
+    @cached_property
+    def _batch(self) -> LabelledBatch:
+        return self._survey.collect(NaiveBayes())
+
+    @cached_property
+    def _given(self) -> Any:
+        table, data = as_table(self._X), self._survey.data
+        if not isinstance(table, FrameTable):
+            return self._X.tocsr() if sparse.issparse(self._X) else self._X
+        schema = self._survey.summary.schema
+        ignored = (
+            name
+            for name, kind in zip(schema.columns, schema.kinds, strict=True)
+            if kind in ("ignore", "identifier")
+        )
+        named = [name for name in (data.y, *ignored) if isinstance(name, str)]
+        return table.without(named).frame.to_native()
+
+    def _raw(self, train: Ints, test: Ints, scaled: bool) -> list[Any]:
+        return [_safe_indexing(self._given, self._survey.rows[own]) for own in (train, test)]
+
+    def _prepared(self, train: Ints, test: Ints, scaled: bool) -> list[Any]:
+        batch, rows = self._batch, np.r_[train, test]
+        numbers, codes = batch.dense[rows], batch.codes[rows]
+        known = numbers[: len(train)]
+        means = np.nansum(known, axis=0) / np.maximum((~np.isnan(known)).sum(axis=0), 1)
+        numbers = np.where(np.isnan(numbers), means, numbers)
+        if scaled and numbers.size:
+            numbers = StandardScaler().fit(numbers[: len(train)]).transform(numbers)
+        cells = (np.nonzero(codes >= 0)[0], codes[codes >= 0])
+        shape = len(rows), len(batch.schema.level_owners) + 1
+        blocks = [
+            sparse.csr_matrix(numbers),
+            sparse.csr_matrix((np.ones(len(cells[0])), cells), shape),
+        ]
+        for documents in batch.texts:
+            texts = [_as_text(documents[i]) for i in rows]
+            words = TfidfVectorizer(token_pattern=r"\w+").fit([*texts[: len(train)], "_"])
+            blocks.append(words.transform(texts))
+        matrix = sparse.hstack(blocks, "csr")
+        if not batch.texts and np.prod(matrix.shape) <= _DENSE_CELLS:
+            matrix = matrix.toarray()
+        return [matrix[: len(train)], matrix[len(train) :]]
+
+    def out_of_fold(self, model: Any, folds: Folds) -> tuple[Floats, Ints]:
+        """Probabilities, which are NaN if it has none, and choices."""
+        ways = (
+            [self._raw, self._prepared] if self._survey.data.source.is_whole else [self._prepared]
+        )
+        if scaled := isinstance(model, Standardised):
+            model = model.model
+            if sparse.issparse(self._X):
+                model = make_pipeline(StandardScaler(with_mean=False), model)
+            else:
+                ways = [self._prepared]
+        parts = []
+        with warnings.catch_warnings():
+            if scaled:
+                warnings.simplefilter("ignore", ConvergenceWarning)
+            for i, test in enumerate(folds.tests):
+                train = folds.train(i)
+                while True:
+                    try:
+                        parts.append(self._answers(model, train, *ways[0](train, test, scaled)))
+                        break
+                    except (TypeError, ValueError):
+                        if len(ways) == 1:
+                            raise
+                        del ways[0]
+        return np.concatenate([part[0] for part in parts]), np.concatenate(
+            [part[1] for part in parts]
+        )
+
+    def _answers(self, model: Any, train: Ints, known: Any, new: Any) -> tuple[Floats, Ints]:
+        classes = self._survey.classes
+        fitted = clone(model).fit(known, classes[self._survey.truth[train]])
+        choices = np.searchsorted(classes, fitted.predict(new))
+        if not hasattr(fitted, "predict_proba"):
+            return np.full((len(choices), len(classes)), np.nan), choices
+        proba = np.zeros((len(choices), len(classes)))
+        proba[:, np.searchsorted(classes, fitted.classes_)] = fitted.predict_proba(new)
+        return proba, choices
+
+
+def _as_text(document: Any) -> str:
+    return " ".join(document) if is_list(document) else "" if is_blank(document) else str(document)

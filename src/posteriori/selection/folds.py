@@ -1,0 +1,128 @@
+"""Splits of the surveyed rows into those to learn from and those to test on."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection as splitters
+
+from posteriori.arrays import Ints
+from posteriori.errors import DataError, counted
+from posteriori.selection.survey import Survey
+
+_FEW_GROUPS = 5000  # stratifying more takes seconds, and they even out by themselves
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Sorted positions among the survey's rows."""
+
+    n_rows: int
+    tests: Sequence[Ints]
+    trains: Sequence[Ints] | None = None  # None if the tests are apart and each learns all the rest
+
+    def train(self, i: int) -> Ints:
+        return (
+            np.delete(np.arange(self.n_rows), self.tests[i])
+            if self.trains is None
+            else self.trains[i]
+        )
+
+    @property
+    def are_single(self) -> bool:
+        """Whether every row is left out by itself."""
+        return self.trains is None and len(self.tests) == self.n_rows
+
+    @classmethod
+    def of(cls, cv: Any, survey: Survey, seed: int | None = None) -> "Folds":
+        """A number of folds is stratified, and keeps groups whole. With a seed it shuffles."""
+        if survey.is_nested and survey.groups is not None and not np.ptp(survey.groups):
+            survey = replace(survey, groups=None)  # the outer split has left just the one
+        n_rows, groups = len(survey), survey.groups
+        if n_rows < 2:
+            raise DataError(
+                "Cross-validation needs two labelled rows, but there is "
+                f"{counted(n_rows, 'sample')}."
+            )
+        if isinstance(cv, str | splitters.LeaveOneOut):
+            if groups is None or not isinstance(cv, str):
+                return cls(n_rows, list(np.arange(n_rows)[:, None]))
+            cv = splitters.LeaveOneGroupOut()
+        if isinstance(cv, splitters.PredefinedSplit):
+            cv = cv.split()
+        if not isinstance(cv, Integral) and not hasattr(cv, "split"):
+            return cls.listed(
+                n_rows, ([_positions(own, survey) for own in _pair(split)] for split in cv)
+            )
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "The least populated class|The groups parameter|The number of unique"
+            )
+            splitter = _stratified(int(cv), survey, seed) if isinstance(cv, Integral) else cv
+            return cls.listed(
+                n_rows, splitter.split(np.empty((n_rows, 0)), survey.classes[survey.truth], groups)
+            )
+
+    @classmethod
+    def listed(cls, n_rows: int, splits: Iterable[Sequence[Ints]]) -> "Folds":
+        tests: list[Ints] = []
+        trains: list[Ints] | None = None
+        tested = np.zeros(n_rows, bool)
+        for train, test in (
+            (np.sort(train), np.unique(test)) for train, test in splits if len(test)
+        ):
+            if not len(train):
+                raise DataError(f"Split {len(tests)} of cv has no labelled rows to learn from.")
+            is_rest = len(train) + len(test) == n_rows and np.array_equal(
+                train, np.delete(np.arange(n_rows), test)
+            )
+            if trains is None and (not is_rest or tested[test].any()):
+                trains = [cls(n_rows, tests).train(i) for i in range(len(tests))]
+            if trains is not None:
+                trains.append(train)
+            tests.append(test)
+            tested[test] = True
+        if not tests:
+            raise DataError("cv gives no split with labelled rows to test on.")
+        return cls(n_rows, tests, trains)
+
+
+def _stratified(n_folds: int, survey: Survey, seed: int | None) -> Any:
+    """As many folds as there are rows or groups for."""
+    order = {"shuffle": seed is not None, "random_state": seed}
+    largest = int(np.bincount(survey.truth).max())
+    if survey.groups is None:
+        if largest >= n_folds:
+            return splitters.StratifiedKFold(n_folds, **order)
+        return splitters.KFold(min(n_folds, len(survey)), shuffle=True, random_state=seed or 0)
+    n_groups = len(np.unique(survey.groups))
+    if n_groups < 2:
+        raise DataError("Cross-validation by groups needs at least two of them.")
+    if largest >= n_folds and n_groups <= _FEW_GROUPS:
+        return splitters.StratifiedGroupKFold(min(n_folds, n_groups), **order)
+    return splitters.GroupKFold(min(n_folds, n_groups))
+
+
+def _pair(split: Any) -> Sequence[Any]:
+    if not hasattr(split, "__len__") or len(split) != 2:
+        raise DataError(
+            "A list given as cv must hold pairs: the rows to learn from and to test on."
+        )
+    return split
+
+
+def _positions(given: Any, survey: Survey) -> Ints:
+    """From the user's row numbers or marks, without the rows that take no part."""
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (survey.n_given,):
+        rows = np.flatnonzero(rows)
+    if rows.size and (
+        rows.ndim != 1
+        or rows.dtype.kind not in "iu"
+        or not 0 <= rows.min() <= rows.max() < survey.n_given
+    ):
+        raise DataError(f"The splits of cv must hold row numbers from 0 to {survey.n_given - 1:,}.")
+    return np.searchsorted(survey.rows, rows[np.isin(rows, survey.rows)])

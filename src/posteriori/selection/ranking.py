@@ -1,0 +1,69 @@
+"""How much each column and word tells about the class."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from posteriori.data.frames import like_input
+from posteriori.estimators.counts import BernoulliNB
+from posteriori.estimators.naive import NaiveBayes
+from posteriori.estimators.options import Kinds
+from posteriori.models import information
+from posteriori.stats.words import Words
+
+_FEW_LEVELS, _FEW_BINS = 20, 2
+
+
+def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> Any:
+    """The mutual information of each column with the class, in nats, from the greatest.
+
+    A column is judged by its filled cells, and the result scaled by their share of the rows.
+    Numbers are cut into bins as in `TAN`. Where chance alone would give much, which is in a
+    column of more than two bins or twenty levels, that much is subtracted. Each word of a text
+    column, and each column of a sparse matrix, is judged by its presence.
+
+    Returns
+    -------
+    table
+        `feature` and `mutual_information`. Beside other columns, a word is named `column: word`.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [["u", "p"], ["u", "q"], ["v", "p"], ["u", "q"]]
+    >>> [(name, round(nats, 3)) for name, nats in po.mutual_information(X, [0, 0, 1, 1]).rows()]
+    [('0', 0.216), ('1', 0.0)]
+    """
+    model = (
+        BernoulliNB(kinds=kinds) if sparse.issparse(X) else NaiveBayes(numeric="bins", kinds=kinds)
+    )
+    summary = model.fit(X, y)._fitted.summary
+    schema, weight = summary.schema, summary.class_weights.sum()
+    names = list(map(str, schema.nodes))
+    if sparse.issparse(X):
+        values = [
+            information.of_presence(summary.counts("totals"), summary.counts("filled"), weight)
+        ]
+        values.append(
+            information.of_columns(
+                summary.counts("levels"), schema.sizes[len(schema.numbers) :], weight
+            )
+        )
+    else:
+        counts, sizes = summary.state_counts, schema.sizes
+        few = np.where(np.arange(len(sizes)) < len(schema.numbers), _FEW_BINS, _FEW_LEVELS)
+        chance = information.by_chance(counts, sizes, weight) * (sizes > few)
+        values = [information.of_columns(counts, sizes, weight) - chance]
+    for position, own in zip(schema.texts, summary.part("words", Words).columns, strict=True):
+        layer, prefix = own.flat(), "" if schema.is_just_text else f"{schema.columns[position]}: "
+        names += [prefix + word for word in layer.spellings.tolist()]
+        values.append(information.of_presence(layer.counts, own.documents[:, None], weight))
+    table = pl.DataFrame(
+        {
+            "feature": pl.Series(names, dtype=pl.String),
+            "mutual_information": np.maximum(np.concatenate(values), 0),
+        }
+    )
+    return like_input(table.sort(-pl.col("mutual_information").round(12), "feature"), X)

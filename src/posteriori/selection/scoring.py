@@ -1,0 +1,84 @@
+"""The measures by which candidates are ranked, as sums that add up over chunks of rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.estimators.predictor import Predictor
+from posteriori.kernels import posterior
+from posteriori.models.decision import Decision
+from posteriori.selection.survey import Survey
+
+HIGHER_IS_BETTER = ("accuracy", "balanced_accuracy", "auc")
+_LEAST_PROBABILITY = 1e-15
+
+
+def by_row(name: str, proba: Floats, truth: Ints, choice: Ints, costs: Floats | None) -> Floats:
+    """Each row's part of a measure that is a mean."""
+    if name in ("log_loss", "brier"):
+        right = proba[np.arange(len(truth)), truth]
+        if name == "log_loss":
+            return -np.log(np.maximum(right, _LEAST_PROBABILITY))
+        squares = np.einsum("ij,ij->i", proba, proba) - 2 * right + 1
+        return squares / 2 if proba.shape[1] == 2 else squares
+    if name == "cost":
+        return (choice != truth).astype(float) if costs is None else costs[truth, choice]
+    return (choice == truth).astype(float)
+
+
+def area(proba: Floats, truth: Ints, weights: Floats | None = None) -> float:
+    """The mean area under the ROC curves of the classes that occur. NaN if only one does."""
+    occurring = np.unique(truth)
+    if len(occurring) < 2:
+        return np.nan
+    return float(
+        np.mean([roc_auc_score(truth == k, proba[:, k], sample_weight=weights) for k in occurring])
+    )
+
+
+@dataclass(frozen=True)
+class Tally:
+    sums: Floats  # by true class: that of the weights, and that of the weighted measure
+    rows: list[tuple[Floats, Ints, Floats]]  # kept only for the area, which is no sum
+
+    @classmethod
+    def of(
+        cls, name: str, odds: Floats, decision: Decision, truth: Ints, weights: Floats
+    ) -> "Tally":
+        """From log probabilities, up to a constant for each row that leaves them 0 at most."""
+        choice = truth if name in ("log_loss", "brier") else decision.choose(odds)
+        posterior.softmax(odds)
+        values = by_row(name, odds, truth, choice, decision.costs)
+        sums = np.array(
+            [np.bincount(truth, own, odds.shape[1]) for own in (weights, weights * values)], float
+        )
+        return cls(sums, [(odds, truth, weights)] if name == "auc" else [])
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.sums + other.sums, self.rows + other.rows)
+
+    def score(self, name: str) -> float:
+        weights, totals = self.sums[:, self.sums[0] > 0]
+        if name == "auc":
+            return area(*map(np.concatenate, zip(*self.rows, strict=True)))
+        return float(
+            (totals / weights).mean()
+            if name == "balanced_accuracy"
+            else totals.sum() / weights.sum()
+        )
+
+
+def tally(name: str, predictor: Predictor, batch: LabelledBatch) -> Tally:
+    odds = np.empty((len(batch), len(predictor.schema.classes)))
+    predictor.write_log_odds(batch, odds)
+    return Tally.of(name, odds, predictor.decision, batch.labels, batch.weights)
+
+
+def decision_of(model: Any, survey: Survey) -> Decision:
+    """Checks the model's priors and costs against the classes."""
+    weights = np.bincount(survey.truth, survey.weights, len(survey.classes)).astype(float)
+    return Decision.of(model.priors, model.costs, survey.classes, weights)

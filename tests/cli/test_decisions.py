@@ -1,0 +1,79 @@
+import io
+import json
+
+import polars as pl
+from support import assert_close
+
+import posteriori as po
+
+
+def test_fit_tunes_calibrates_and_reports_quality_beside_the_majority(run):
+    out = run(
+        "fit",
+        "penguins.csv",
+        "--target",
+        "sex",
+        "--model",
+        "lda",
+        "--tune",
+        "--calibrate",
+        "--groups",
+        "year",
+    ).out
+    lines = {line[:14].strip(): line.split()[-2:] for line in out.splitlines()}
+    assert lines["Majority class"] == ["0.505", "0.693"]
+    assert float(lines["This model"][0]) > 0.85
+    shown = json.loads(run("show", "penguins.model", "--json").out)
+    assert (shown["model"], shown["wrapped_in"]) == ("LDA", ["Calibrated", "Tuned"])
+    assert shown["best_params"]["shrinkage"] == shown["options"]["shrinkage"]
+    assert po.load("penguins.model").kinds_["year"] == "ignore"
+    run("update", "penguins.model", "penguins.csv")
+
+
+def test_costs_are_set_against_the_best_fixed_answer(run):
+    out = run(
+        "fit", "penguins.csv", "--target", "sex", "--calibrate", "--cost", "female:male=5"
+    ).out
+    assert "0.505 by always answering 'female'" in out
+
+
+def test_predict_gives_reasons(run):
+    run("fit", "penguins.csv", "--target", "species")
+    found = pl.read_csv(
+        io.StringIO(run("predict", "penguins.model", "penguins.csv", "--reasons", 3).out)
+    )
+    first = po.load("penguins.model").explain(po.scan("penguins.csv"), 1).row(1, named=True)
+    assert found.columns[-3:] == ["reason_1", "reason_2", "reason_3"]
+    assert (
+        found["reason_1"][0]
+        == f"{first['feature']} = {first['value']} ({first['contribution']:+.2f})"
+    )
+    assert found["reason_3"][3] is None  # that bird has only an island and a year
+
+
+def test_compare_and_rank(run):
+    asked = "penguins.csv", "--target", "species", "--kind", "island=ignore"
+    lines = {
+        line["model"]: line
+        for line in json.loads(run("compare", *asked, "--model", "qda", "--json").out)
+    }
+    expected = po.cross_validate(
+        po.QDA(kinds={"island": "ignore"}), po.scan("penguins.csv"), "species"
+    )
+    assert_close(lines["qda"]["log_loss"], expected.log_loss)
+    assert "majority class" in run("compare", *asked).out
+    ranked = json.loads(run("rank", *asked, "--json").out)
+    assert [ranked[0]["feature"], len(ranked)] == ["flipper_length_mm", 6]
+    assert "and 4 more" in run("rank", *asked, "--top", 2).out
+
+
+def test_a_networks_bins_and_arcs_can_be_seen_and_shared(run):
+    assert "Depends on" in run("fit", "penguins.csv", "--target", "species", "--model", "kdb").out
+    shown = json.loads(run("show", "penguins.model", "--json").out)
+    shared = (
+        word for name in ("bins", "arcs") for word in ("--set", f"{name}={json.dumps(shown[name])}")
+    )
+    run(
+        "fit", "penguins.csv", "--target", "species", "--model", "kdb", *shared, "-o", "other.model"
+    )
+    assert "688 rows" in run("merge", "penguins.model", "other.model", "-o", "both.model").out

@@ -1,0 +1,176 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import (
+    MODELS,
+    allow_notices,
+    assert_close,
+    assert_explains,
+    assert_same,
+    each,
+    mixed_table,
+)
+
+import posteriori as po
+
+pytestmark = allow_notices
+METHODS = ["sigmoid", "isotonic", "temperature"]
+
+
+@parametrize_with_checks(
+    [
+        po.Tuned(po.LDA()),
+        po.Tuned(po.MultinomialNB(), {"alpha": [1, 3]}),
+        *(po.Calibrated(po.NaiveBayes(), m) for m in METHODS),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (po.LDA(), {"n_components": [1, 2], "ridge": [0, 1], "shrinkage": [0, 0.5]}),
+        (po.RDA(), [{"pooling": [0, 0.5]}, {"pooling": [1], "shrinkage": [0.2]}]),
+        (po.NaiveBayes(), {"max_features": [2, 6], "numeric": ["gaussian", "bins"]}),
+        (po.TAN(), {"alpha": [0.1, 5], "bins": [2, "mdl"]}),
+    ],
+)
+@pytest.mark.parametrize(
+    ("scoring", "theirs"), [("log_loss", "neg_log_loss"), ("accuracy", "accuracy")]
+)
+def test_tuning_equals_a_grid_search(model, grid, scoring, theirs):
+    X, y = (part[:175] for part in load_wine(return_X_y=True))  # folds of one size
+    cv = KFold(5, shuffle=True, random_state=0)
+    tuned, search = (
+        po.Tuned(model, grid, cv, scoring).fit(X, y),
+        GridSearchCV(model, grid, cv=cv, scoring=theirs).fit(X, y),
+    )
+    assert tuned.cv_results_["params"] == search.cv_results_["params"]
+    assert_close(tuned.cv_results_[scoring], abs(search.cv_results_["mean_test_score"]))
+    assert_same(tuned, model.__class__(**tuned.best_params_).fit(X, y), X, 0)
+    assert_close(
+        tuned.cv_results_[scoring][tuned.cv_results_["rank"].argmin()], abs(search.best_score_)
+    )
+    assert len(pd.DataFrame(tuned.cv_results_)) == len(search.cv_results_["params"])
+
+
+@pytest.mark.parametrize("scoring", ["brier", "auc", "cost", "balanced_accuracy"])
+@pytest.mark.parametrize("cv", [3, "loo"])
+def test_every_score_is_that_of_cross_validate(scoring, cv):
+    X, y = load_breast_cancer(return_X_y=True)
+    model = po.LDA(costs={(0, 1): 5})
+    found = po.Tuned(model, {"shrinkage": [0]}, cv, scoring).fit(X, y).cv_results_[scoring]
+    assert_close(
+        found, getattr(po.cross_validate(model.set_params(shrinkage=0), X, y, cv), scoring)
+    )
+
+
+@each(MODELS)
+def test_every_model_can_be_tuned_and_calibrated_and_keeps_its_methods(Model, tmp_path):
+    X, y, kinds = mixed_table(Model, 0, n_rows=120, text=True)
+    tuned = po.Tuned(Model(kinds=kinds), cv=2).fit(X[:90], y[:90])
+    assert len(tuned.cv_results_["params"]) > 5
+    calibrated = po.Calibrated(tuned.model_, cv=KFold(2)).fit(X[:90], y[:90])
+    for model in tuned, calibrated:
+        assert_explains(model, X[:20])
+        model.save(tmp_path / "m")
+        loaded = po.load(tmp_path / "m")
+        assert_same(loaded, model, X, 0)
+        assert_same(loaded.partial_fit(X[90:], y[90:]).forget(X[90:], y[90:]), model, X, 1e-6)
+        assert_same(model.merge(loaded).forget(X[:90], y[:90]), model, X, 1e-6)
+
+
+def test_options_reach_the_model_within(tmp_path):
+    X, y = load_wine(return_X_y=True)
+    model = po.Calibrated(po.Tuned(po.LDA(), {"shrinkage": [0.1, 0.2]})).fit(X, y)
+    model.save(tmp_path / "m")
+    assert po.load(tmp_path / "m").model_.cv_results_["params"] == [
+        {"shrinkage": 0.1},
+        {"shrinkage": 0.2},
+    ]
+    assert model.with_params(shrinkage=1).model_.model_.shrinkage_ == 1
+    expected = model.predict_proba(X) * [1, 1, 8] / model.priors_
+    assert_close(
+        model.with_params(priors=[1, 1, 8]).predict_proba(X),
+        expected / expected.sum(axis=1, keepdims=True),
+    )
+    assert_same(
+        po.Calibrated(model.model, cv=5).set_params(priors=[1, 1, 8]).fit(X, y),
+        model.with_params(priors=[1, 1, 8]),
+        X,
+    )
+    for options in {"method": "isotonic"}, {"grid": None}, {"model": po.QDA()}:
+        with pytest.raises(ValueError, match="takes a new fit"):
+            model.with_params(**options)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (po.Tuned(po.LDA), "posteriori's models"),
+        (po.Tuned(po.LDA(), {"shrink": [1]}), "shrink"),
+        (po.Tuned(po.LDA(), {"shrinkage": [2]}), "shrinkage must be"),
+        (po.Tuned(po.LDA(), {"shrinkage": 0.5}), "list of values"),
+        (po.Tuned(po.LDA(), {"n_components": [7]}), "at most 2"),
+        (po.Tuned(po.LDA(), scoring="f1"), "scoring must be"),
+        (po.Calibrated(po.Calibrated(po.LDA())), "already"),
+        (po.Calibrated(po.LDA(), "platt"), "method must be"),
+    ],
+)
+def test_mistakes_are_named(model, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.fit(*load_wine(return_X_y=True))
+
+
+def test_platt_scaling_equals_scikit_learns():
+    X, y = load_breast_cancer(return_X_y=True)
+    expected = CalibratedClassifierCV(po.LDA(), ensemble=False).fit(X, y).predict_proba(X)
+    assert_close(
+        po.Calibrated(po.LDA()).fit(X, y).predict_proba(X), expected, 1e-4
+    )  # their solver's
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_repeated_column_is_calibrated_away(method, n_classes):
+    random = np.random.default_rng(0)
+    y = random.integers(n_classes, size=25_000)
+    X = np.tile(random.normal(np.eye(n_classes)[y]), 10)
+    plain, mended = (
+        model.fit(X[:5000], y[:5000])
+        for model in (po.NaiveBayes(), po.Calibrated(po.NaiveBayes(), method))
+    )
+    assert po.evaluate(plain, X[5000:], y[5000:]).calibration_error > 0.15
+    result = po.evaluate(mended, X[5000:], y[5000:])
+    assert result.calibration_error < 0.03
+    assert abs(result.proba - special.softmax(X[5000:, :n_classes], axis=1)).mean() < 0.04
+    far = mended.predict_proba(X[:100] * 1e9)
+    assert 0 < far.min() <= far.max() < 1
+    assert_explains(mended, np.r_[X[:9], X[:2] * 1e3, X[:1] * np.nan])
+
+
+def test_platt_scaling_multiplies_each_reason():
+    X, y = load_breast_cancer(return_X_y=True)
+    rows = X[abs(po.LDA().fit(X, y).decision_function(X)) < 3][:1]
+    ours, plain = (
+        m.fit(X, y).explain(rows)["contribution"][1:] for m in (po.Calibrated(po.LDA()), po.LDA())
+    )
+    assert np.ptp(abs(ours / plain).to_numpy()) < 1e-9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rare_declared_and_new_classes(method):
+    X, y = load_wine(return_X_y=True)
+    y[0] = 7
+    model = po.Calibrated(po.LDA(), method).partial_fit(X[:0], [], classes=[9]).partial_fit(X, y)
+    proba = model.partial_fit(X[:3] * 3, [8] * 3).predict_proba(np.r_[X[1:], X[:3] * 3])
+    assert (proba[:, -1] == 0).all()
+    assert (proba[:, :-1] > 0).all()
+    assert (model.classes_[proba.argmax(axis=1)] == np.r_[y[1:], 8, 8, 8]).mean() > 0.97
