@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from posteriori.estimators.augmented import AODE, KDB, TAN
     from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
     from posteriori.estimators.discriminant import LDA, QDA, RDA
+    from posteriori.estimators.flexible import FlexibleDA, MixtureDA
     from posteriori.estimators.graphs import BayesNet
     from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
     from posteriori.loading import load
+    from posteriori.selection.auto import AutoBayes
     from posteriori.selection.calibrated import Calibrated
     from posteriori.selection.evaluation import Evaluation, evaluate
     from posteriori.selection.ranking import mutual_information
@@ -28,6 +30,7 @@ __all__ = [
     "QDA",
     "RDA",
     "TAN",
+    "AutoBayes",
     "BayesNet",
     "BernoulliNB",
     "Calibrated",
@@ -36,7 +39,9 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Evaluation",
+    "FlexibleDA",
     "GaussianNB",
+    "MixtureDA",
     "ModelFileError",
     "MultinomialNB",
     "NaiveBayes",
@@ -52,11 +57,13 @@ __all__ = [
 
 # Loaded on first use: scikit-learn and Numba take over a second, which `--help` must not pay.
 _HOMES = {
+    "estimators.flexible": ("FlexibleDA", "MixtureDA"),
     "estimators.augmented": ("AODE", "KDB", "TAN"),
     "estimators.graphs": ("BayesNet",),
     "estimators.counts": ("BernoulliNB", "ComplementNB", "MultinomialNB"),
     "estimators.discriminant": ("LDA", "QDA", "RDA"),
     "loading": ("load",),
+    "selection.auto": ("AutoBayes",),
     "selection.calibrated": ("Calibrated",),
     "selection.ranking": ("mutual_information",),
     "selection.tuned": ("Tuned",),

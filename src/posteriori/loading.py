@@ -8,8 +8,10 @@ from posteriori.estimators.augmented import AODE, KDB, TAN
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
 from posteriori.estimators.discriminant import LDA, QDA, RDA
+from posteriori.estimators.flexible import FlexibleDA, MixtureDA
 from posteriori.estimators.graphs import BayesNet
 from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
+from posteriori.selection.auto import AutoBayes
 from posteriori.selection.calibrated import Calibrated
 from posteriori.selection.tuned import Tuned
 from posteriori.storage import file
@@ -18,11 +20,11 @@ from posteriori.storage.codec import Described
 _MODELS: dict[str, type[BayesClassifier[Any]]] = {
     model.__name__: model
     for model in (
-        *(LDA, QDA, RDA),
+        *(LDA, QDA, RDA, FlexibleDA, MixtureDA),
         *(NaiveBayes, GaussianNB, CategoricalNB),
         *(MultinomialNB, BernoulliNB, ComplementNB),
         *(TAN, AODE, KDB, BayesNet),
-        *(Tuned, Calibrated),
+        *(Tuned, Calibrated, AutoBayes),
     )
 }
 

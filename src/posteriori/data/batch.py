@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.blocks import Block, Sparse, stored, taken
+from posteriori.data.blocks import Block, Sparse, as_matrix, stored, taken
 from posteriori.data.schema import Column, Move, Schema, moved, recoded
 from posteriori.errors import DataError
 from posteriori.kernels import cells
@@ -59,9 +59,10 @@ class Batch:
 
     @property
     def dense(self) -> Floats:
-        """The numbers, for the models that are never given sparse ones."""
-        assert isinstance(self.numbers, np.ndarray)
-        return self.numbers
+        numbers = self.numbers
+        if isinstance(numbers, np.ndarray):
+            return numbers
+        return self.shared("dense", lambda: as_matrix(numbers, len(self.schema.numbers)).toarray())
 
     def features(self) -> Floats:
         """The numbers, then an indicator for each level, which is blank where its column is."""

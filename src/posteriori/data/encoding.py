@@ -37,7 +37,7 @@ class Encoded:
         numbers = schema.numbers if places is None else places[schema.numbers]
         self._least = 0.0 if reading.counts else -LARGEST
         self._numbers: Callable[[slice], Block]
-        if reading.counts and isinstance(table, ArrayTable) and table.is_sparse:
+        if (reading.counts or reading.sparse) and isinstance(table, ArrayTable) and table.is_sparse:
             self._numbers, self.cells_in_a_row = table.compressed(numbers), table.cells_in_a_row
         else:
             self._numbers, self.cells_in_a_row = table.numbers(numbers), len(numbers)

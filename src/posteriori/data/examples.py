@@ -33,7 +33,9 @@ class Labelled:
     first: int = 0  # the number there of the first row of `everything`
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> "Labelled":
+    def of(
+        cls, X: Any, y: Any, sample_weight: Any, n_jobs: int | None, groups: str | None = None
+    ) -> "Labelled":
         """`y` and `sample_weight` may name columns. Only a named target may have blanks."""
         table = as_table(X)
         labels = read_labels(_column(table, y), n_jobs)
@@ -49,6 +51,8 @@ class Labelled:
                 f"y contains NaN or another blank, first in row {np.argmin(used)}. Drop such rows, "
                 "or give y as the name of a column to have them left out."
             )
+        if isinstance(groups, str):
+            _column(table, groups)
         named = [name for name in (y, sample_weight) if isinstance(name, str)]
         if named and isinstance(table, FrameTable):
             table = table.without(named)

@@ -26,6 +26,7 @@ class Reading:
     numbers: Kind = "numeric"
     booleans: Kind = "category"
     counts: bool = False  # numbers may not be negative, and a sparse matrix stays sparse
+    sparse: bool = False  # it stays sparse in any case, until something needs it dense
     text: bool = False  # if not, text columns are left out
     indicators: bool = False  # each level becomes a column, which makes rows wider
 

@@ -227,6 +227,22 @@ class Schema:
                 )
         return tuple(ours.values())
 
+    def without(self, ignored: Iterable[Any]) -> "Schema":
+        """With these columns left out."""
+        gone = {self.position(column, "kinds") for column in ignored}
+        gone &= (
+            {*self.numbers.tolist(), *self.categories.tolist(), *self.texts.tolist()}
+            if gone
+            else gone
+        )
+        if not gone:
+            return self
+        levels = (
+            own for i, own in zip(self.categories, self.levels, strict=False) if i not in gone
+        )
+        kinds = ("ignore" if i in gone else kind for i, kind in enumerate(self.kinds))
+        return replace(self, kinds=tuple(kinds), levels=tuple(levels))
+
     def keep(self, classes: Bools, levels: Bools) -> "Schema":
         """Only these levels, and these classes with the declared ones."""
         kept = iter(levels)

@@ -244,12 +244,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
     @property
     def holds_(self) -> list[str]:
         """What the model, and so its file, reveals of the training data."""
-        parts = self._fitted.summary.parts.values()
-        return [
-            "column names, labels and category levels",
-            *["the edges of the bins, which lie between values"][: len(self._schema.edges)],
-            *dict.fromkeys(part.reveals for part in parts if part.reveals),
-        ]
+        return ["column names, labels and category levels", *self._fitted.summary.reveals]
 
     @property
     def n_features_in_(self) -> int:

@@ -28,16 +28,13 @@ from posteriori.storage import file
 
 # Options that lead to a choice, such as bins or a graph. Models that merge may differ in these.
 _CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden", "cv", "grid")
+# Options that only the first fit reads.
 FIXED = (
     *_CHOICES,
-    "criterion",
-    "method",
-    "scoring",
-    "numeric",
-    "ngrams",
-    "presence",
-    "buckets",
-)  # by the first fit
+    *("criterion", "numeric", "ngrams", "presence", "buckets", "method", "scoring"),
+    *("basis", "n_basis", "kernel", "width", "weigh", "n_subclasses"),
+    *("members", "max_members", "random_state"),
+)
 
 
 def _copied(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,6 +67,10 @@ class BayesClassifier(Answering[Model], ABC):
     def _size(self, schema: Schema, n_rows: int) -> int:
         """About how many numbers the statistics hold."""
         return len(schema.classes) * len(schema.feature_owners)
+
+    def _row_cells(self, schema: Schema) -> int:
+        """How many numbers the model makes of one row, beyond the row's own."""
+        return 0
 
     def _given(self, schema: Schema, label: str | None) -> Schema:
         """The first schema, with the edges and the design that the options give.
@@ -228,7 +229,13 @@ class BayesClassifier(Answering[Model], ABC):
         return summary
 
     def _predictor(self, summary: Summary) -> Predictor:
-        return Predictor(type(self).__name__, summary.schema, self._reading, *self._build(summary))
+        return Predictor(
+            type(self).__name__,
+            summary.schema,
+            self._reading,
+            *self._build(summary),
+            self._row_cells(summary.schema),
+        )
 
     def _learner(self, data: Dataset, known: Summary | None) -> Learner:
         bare = type(self)(**self.get_params(deep=False))  # for workers: without what was learned

@@ -15,11 +15,8 @@ from posteriori.errors import DataError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
 from posteriori.estimators.options import Bins
-from posteriori.stats.drawn import Drawn
+from posteriori.stats.drawn import Drawn, sample_size
 from posteriori.stats.summary import Summary
-
-_SAMPLE_CELLS = 2**24
-_LEAST_SAMPLE = 1000
 
 
 class Binning(BayesClassifier[Model]):
@@ -49,9 +46,7 @@ class Binning(BayesClassifier[Model]):
         return any(column not in schema.edges for column in self._binned(schema))
 
     def _sample_size(self, schema: Schema) -> int:
-        if not self._lacks_choices(schema):
-            return 0
-        return min(self._sample_rows, max(_SAMPLE_CELLS // len(schema.kinds), _LEAST_SAMPLE))
+        return sample_size(schema, self._sample_rows) if self._lacks_choices(schema) else 0
 
     def _choose(self, summary: Summary, label: str | None) -> Schema | None:
         schema, rules = summary.schema, self._rules(summary.schema)

@@ -41,6 +41,8 @@ class Dataset:
                 "This requires y to be passed, but the target y is None. Give the labels, or the "
                 "name of their column."
             )
+        if isinstance(self.groups, str) and isinstance(self.y, str) and self.groups == self.y:
+            raise DataError(f"Column {self.y!r} is the target, so it cannot also hold the groups.")
 
     @property
     def label(self) -> str | None:
@@ -57,13 +59,14 @@ class Dataset:
 
     def fold(self, start: Callable[[], Callable[[Labelled], Total]], n_jobs: int | None) -> Total:
         """Adds up a task over the tables, and reports the rows that have no label."""
+        groups = self.groups if isinstance(self.groups, str) else None
         only, starts = self.only, self.starts  # workers get these, and never the source
 
         def start_labelled() -> Callable[[Any, Any, Any, Place], _Tally[Total]]:
             task = start()
 
             def run(table: Any, y: Any, weights: Any, place: Place) -> _Tally[Total]:
-                rows = Labelled.of(table, y, weights, n_jobs)
+                rows = Labelled.of(table, y, weights, n_jobs, groups)
                 rows = replace(rows, part=place.part, first=starts.get(place.part, 0) + place.row)
                 return _Tally(task(rows if only is None else rows.among(only)), rows.n_unlabelled)
 

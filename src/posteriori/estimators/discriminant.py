@@ -12,6 +12,7 @@ from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
 from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.fitted import Model as AnyModel
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.predictor import Predictor
 from posteriori.models import leaving
@@ -36,10 +37,55 @@ def _write_difference(predictor: Predictor, batch: Batch, out: Floats) -> None:
 
 
 def _write_projection(predictor: Predictor, batch: Batch, out: Floats) -> None:
-    out[:] = predictor.model.projection.transform(batch)
+    out[:] = predictor.model.transform(batch)
 
 
-class DiscriminantAnalysis(BayesClassifier[Model]):
+def check_axes(n_components: int | None, schema: Schema) -> None:
+    n_classes, n_features = len(schema.classes), len(schema.feature_owners)
+    if (n_components or 0) > (most := min(n_features, n_classes - 1)):
+        raise UnreadyError(
+            f"n_components is {n_components}, but it can be at most {most}: the data has "
+            f"{n_classes} class(es) and {n_features} feature(s)."
+        )
+
+
+class Scoring(BayesClassifier[AnyModel]):
+    """A model with discriminant scores."""
+
+    def decision_function(self, X: Any) -> Any:
+        """The discriminant score of each class or, with two classes, the second less the first."""
+        if len(self._schema.classes) == 2:
+            return self._ask(X, _write_difference, Answer(FLOAT, "score"))
+        return self._ask(X, _write_scores, self._for_each_class("score_"))
+
+
+class Projecting(TransformerMixin, Scoring[AnyModel]):
+    """A model with Fisher's projection."""
+
+    def transform(self, X: Any) -> Any:
+        """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
+
+        On each axis, the first class that is clearly off the origin lies on the negative side. A
+        row with blanks gets its expected scores.
+        """
+        axes = range(len(self.explained_variance_ratio_))
+        return self._ask(X, _write_projection, Answer(FLOAT, "lda", axes))
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """`fit`, then `transform` of the same rows."""
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""
+        return np.array([f"lda{i}" for i in range(len(self.explained_variance_ratio_))], object)
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """Each axis's share of the variance between the classes."""
+        return self._fitted.predictor.model.ratios.copy()
+
+
+class DiscriminantAnalysis(Scoring[Model]):
     """Gaussian classes. Fitted arrays run over the numeric columns, then over all the levels."""
 
     _reading = Reading(indicators=True)
@@ -77,12 +123,6 @@ class DiscriminantAnalysis(BayesClassifier[Model]):
             return leaving.discriminant(model, batch, counts, self.ddof)
         return None
 
-    def decision_function(self, X: Any) -> Any:
-        """The discriminant score of each class or, with two classes, the second less the first."""
-        if len(self._schema.classes) == 2:
-            return self._ask(X, _write_difference, Answer(FLOAT, "score"))
-        return self._ask(X, _write_scores, self._for_each_class("score_"))
-
     @property
     def features_(self) -> list[str]:
         """What the fitted arrays run over, such as `mass` and `island=Dream`."""
@@ -112,7 +152,7 @@ class DiscriminantAnalysis(BayesClassifier[Model]):
         return np.repeat(values, len(self._schema.classes) // len(values), axis=0)
 
 
-class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
+class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminant]):
     """Linear discriminant analysis: Gaussian classes with one covariance, and Fisher's projection.
 
     The pooled covariance S is the within-class scatter over `n - ddof * K`. The model uses
@@ -175,12 +215,7 @@ class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
         self.n_jobs = n_jobs
 
     def _estimate(self, summary: Summary, decision: Decision) -> LinearDiscriminant:
-        n_classes, n_features = len(summary.schema.classes), len(summary.schema.feature_owners)
-        if (self.n_components or 0) > (most := min(n_features, n_classes - 1)):
-            raise UnreadyError(
-                f"n_components is {self.n_components}, but it can be at most {most}: the data has "
-                f"{n_classes} class(es) and {n_features} feature(s)."
-            )
+        check_axes(self.n_components, summary.schema)
         full = self._discriminant(summary, pooling=1)
         return LinearDiscriminant.projected(full, decision, self.n_components)
 
@@ -190,23 +225,6 @@ class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
             {round(most * share) for share in (0.2, 0.4, 0.7)} - {0, 1, most}, reverse=True
         )
         return {**grid, "n_components": [None, *axes]} if axes else grid
-
-    def transform(self, X: Any) -> Any:
-        """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
-
-        On each axis, the first class that is clearly off the origin lies on the negative side. A
-        row with blanks gets its expected scores.
-        """
-        axes = range(len(self.explained_variance_ratio_))
-        return self._ask(X, _write_projection, Answer(FLOAT, "lda", axes))
-
-    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """`fit`, then `transform` of the same rows."""
-        return self.fit(X, y, sample_weight).transform(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""
-        return np.array([f"lda{i}" for i in range(len(self.explained_variance_ratio_))], object)
 
     def _linear(self) -> tuple[Floats, Floats]:
         model = self._fitted.model
@@ -231,11 +249,6 @@ class LDA(TransformerMixin, DiscriminantAnalysis[LinearDiscriminant]):
     def scalings_(self) -> Floats:
         """The axes of the projection: features x axes."""
         return self._fitted.model.per_unit(self._fitted.model.projection.axes)
-
-    @property
-    def explained_variance_ratio_(self) -> Floats:
-        """Each axis's share of the variance between the classes."""
-        return self._fitted.model.projection.ratios.copy()
 
     @property
     def within_scatter_(self) -> Floats:

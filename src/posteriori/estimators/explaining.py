@@ -18,7 +18,7 @@ from posteriori.kernels import threads
 from posteriori.models.reasons import ABSENT, NO_COLUMN, Contest, Reasons
 
 PRIOR, OTHER = "(prior)", "(other)"
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**18
 _MICROSECONDS_IN_A_DAY = 86_400e6
 
 
@@ -56,7 +56,7 @@ def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -
             contribution="contribution",
         )
 
-    chunks = threads.cut(rows.n_rows, _CHUNK_CELLS // (rows.cells_in_a_row + len(schema.classes)))
+    chunks = threads.cut(rows.n_rows, _CHUNK_CELLS // predictor.width(rows))
     return pl.concat(list(threads.run(task, chunks, n_jobs)))
 
 

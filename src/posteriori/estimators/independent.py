@@ -149,7 +149,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         n_levels = schema.sizes[len(schema.numbers) :]
         of_words = information.of_presence if self._tokeniser.presence else information.of_amounts
         values = [
-            numbers.information(),
+            summary.shared(f"information {getattr(self, 'ddof', 0)}", numbers.information),
             information.of_columns(summary.counts("levels"), n_levels, weight),
         ]
         values += [

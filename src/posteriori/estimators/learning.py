@@ -35,7 +35,7 @@ class _Lesson:
     profile: Profile  # of the undecided columns
     summary: Summary | None  # None if parts of the rows were guessed to be of different kinds
     extra: frozenset[str]
-    notes: list[Any]
+    notes: Any  # which add up
 
     def __add__(self, other: "_Lesson") -> "_Lesson":
         if self.base.columns != other.base.columns or len(self.undecided) != len(other.undecided):
@@ -63,8 +63,10 @@ class Hooks(Protocol):
     def _reading(self) -> Reading: ...
     def _given(self, schema: Schema, label: str | None) -> Schema: ...
     def _sample_size(self, schema: Schema) -> int: ...
+    def _chooses(self, schema: Schema) -> bool: ...
     def _choose(self, summary: Summary, label: str | None) -> Schema | None: ...
     def _size(self, schema: Schema, n_rows: int) -> int: ...
+    def _row_cells(self, schema: Schema) -> int: ...
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]: ...
 
 
@@ -103,8 +105,18 @@ class Learner:
         self._report(lesson, summary.schema)
         return summary
 
-    def survey(self, data: Dataset, note: Callable[[Labelled], Any]) -> tuple[Summary, list[Any]]:
-        """A summary without rows, in the schema of all of them, and a note on each table."""
+    def choose(self, data: Dataset) -> Schema:
+        """What `learn` would fix, without its last pass. Kinds must be known."""
+        learner, data = self, self.reading_of(data)
+        while chosen := self.hooks._choose(learner._again(data), self.label):
+            learner = replace(self, known=chosen, may_sample=False)
+            if not self.hooks._chooses(chosen):
+                break
+        assert learner.known
+        return learner.known
+
+    def survey(self, data: Dataset, note: Callable[[Labelled], Any]) -> tuple[Summary, Any]:
+        """A summary without rows, in the schema of all of them, and the sum of the notes."""
         _, lesson, summary = replace(self, note=note)._settle(data)
         self._report(lesson, summary.schema)
         return summary, lesson.notes
@@ -192,7 +204,7 @@ class Learner:
             frozenset(table.names or ()) - {*base.names, base.target} if base.names else frozenset()
         )
         return _Lesson(
-            base, undecided, profile, summary, extra, [self.note(rows)] if self.note else []
+            base, undecided, profile, summary, extra, self.note(rows) if self.note else 0
         )
 
     def _summarise(self, rows: Labelled, base: Schema, target: str | None, places: Ints) -> Summary:
@@ -211,7 +223,9 @@ class Learner:
             return Summary.of(batch, lambda batch: {"drawn": Drawn(batch, keys, most)})
         examples = rows.encode(schema, places, self.reading, self.n_jobs)
         size = self.hooks._size(examples.rows.schema, n_rows)
-        return Summary.gather(examples, self.hooks._gather, size, self.n_jobs)
+        return Summary.gather(
+            examples, self.hooks._gather, size, self.hooks._row_cells(schema), self.n_jobs
+        )
 
     def _decide(self, base: Schema, undecided: Ints, profile: Profile) -> tuple[Kind, ...]:
         if not len(undecided):

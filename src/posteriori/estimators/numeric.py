@@ -103,7 +103,8 @@ class Densities:
             self._moments.count,
         )
         found = {
-            j: Density.of(histograms[j], self.marginals, j) for j in np.flatnonzero(own).tolist()
+            j: Density.of(histograms[j], self.marginals, j, self.summary.class_weights > 0)
+            for j in np.flatnonzero(own).tolist()
         }
         return _part(
             "kernel",

@@ -17,6 +17,7 @@ from posteriori.storage.codec import pack_option, unpack_option
 MOST_BINS = 10_000
 METHODS = ("sigmoid", "isotonic", "temperature")
 SCORINGS = ("log_loss", "accuracy", "balanced_accuracy", "brier", "auc", "cost")
+SHAPES = ("matern", "laplace", "gaussian")
 DENSITIES = ("gaussian", "kernel", "poisson", "bins")
 
 Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float] | None
@@ -62,6 +63,7 @@ def _is_cv(value: Any) -> bool:
     return _within(value, 2, kind=Integral) or hasattr(value, "split") or _is_list(value)
 
 
+_FLAG = (lambda v: isinstance(v, bool | np.bool_), "True or False")
 _WHOLE = (lambda v: _within(v, 0, kind=Integral), "a whole number of 0 or more")
 _NONE_OR_WHOLE = (lambda v: v is None or _WHOLE[0](v), f"None or {_WHOLE[1]}")
 _ARCS = (
@@ -90,6 +92,18 @@ _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "criterion": (lambda v: _one_of(v, ("bic", "bdeu")), "'bic' or 'bdeu'"),
     "k": _WHOLE,
+    "basis": (lambda v: _one_of(v, ("kernel", "additive")), "'kernel' or 'additive'"),
+    "kernel": (lambda v: _one_of(v, SHAPES), f"one of {listing(SHAPES)}"),
+    "n_basis": (lambda v: _within(v, 1, 10_000, Integral), "a whole number from 1 to 10,000"),
+    "n_subclasses": (lambda v: _within(v, 1, 1000, Integral), "a whole number from 1 to 1,000"),
+    "penalty": (lambda v: _within(v, 1e-6), "a number of 1e-6 or more"),
+    "width": (lambda v: _within(v, 0.01, 100), "a number from 0.01 to 100"),
+    "weigh": _FLAG,
+    "random_state": (
+        lambda v: v is None or _within(v, 0, 2**32 - 1, Integral),
+        "a whole number of 0 or more",
+    ),
+    "max_members": _NONE_OR_COUNT,
     "n": _WHOLE,
     "repeats": (lambda v: _within(v, 1, 10_000, Integral), "a whole number from 1 to 10,000"),
     "grid": (
@@ -132,7 +146,7 @@ _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
     "max_features": _NONE_OR_COUNT,
     "min_count": (lambda v: _within(v, 1), "a number of 1 or more"),
     "ngrams": (lambda v: _within(v, 1, 5, Integral), "the most words in a run, from 1 to 5"),
-    "presence": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
+    "presence": _FLAG,
     "n_components": _NONE_OR_COUNT,
     "n_jobs": (
         lambda v: v is None or (_within(v, -math.inf, kind=Integral) and v != 0),

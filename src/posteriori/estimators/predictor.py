@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats
 from posteriori.data.batch import Batch
-from posteriori.data.encoding import encode
+from posteriori.data.encoding import Encoded, encode
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
 from posteriori.errors import counted, notify
@@ -30,6 +30,10 @@ class Predictor:
     reading: Reading
     model: Any  # a `Likelihood`
     decision: Decision
+    row_cells: int  # the numbers that the model makes of a row
+
+    def width(self, rows: Encoded) -> int:
+        return rows.cells_in_a_row + self.row_cells + len(self.schema.classes)
 
     def answer(self, write: Write, answer: Answer, n_jobs: int | None, X: Any) -> Array:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
@@ -41,7 +45,7 @@ class Predictor:
             batch.check()
             return write(self, batch, out[chunk]) or 0
 
-        width = rows.cells_in_a_row + len(self.schema.classes)
+        width = self.width(rows)
         if rows.n_rows * width <= _FEW_CELLS:
             impossible = rows.n_rows and task(slice(0, rows.n_rows))
         else:

@@ -63,3 +63,18 @@ def softmax(odds: Floats) -> None:
             total += odds[i, k]
         for k in range(odds.shape[1]):
             odds[i, k] /= total
+
+
+@kernel
+def radial(
+    products: Floats, squares: Floats, others: Floats, scale: float, is_squared: bool, slope: float
+) -> None:
+    """Turns inner products into (1 + slope * r) * exp(-r), in place.
+
+    r is `scale` times the distance, or times its square. It shares `_exp`, and so this file.
+    """
+    for i in range(products.shape[0]):
+        for j in range(products.shape[1]):
+            square = max(squares[i] + others[j] - 2 * products[i, j], 0.0)
+            r = scale * (square if is_squared else np.sqrt(square))
+            products[i, j] = (1 + slope * r) * _exp(-r)

@@ -1,6 +1,6 @@
 """Maps from a model's probabilities to ones that hold on rows that it has not seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,11 @@ from posteriori.kernels import posterior
 from posteriori.models.decision import Likelihood
 from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 
-DOUBT = 1e-6  # the share of every row's probability that is spread evenly over the classes
+DOUBT = 1e-6  # in a calibrated model
 FAR = 1e4  # log-odds beyond this are all alike
-_SPREAD = 2  # the prior deviation of the logarithm of a temperature
+_WILD = 1e-3  # the share of rows taken to have any label, so that no single one bends a slope
+_SPREAD = 2  # the prior deviation of the logarithm of a slope, and of a height
+_LOG_SLOPES = np.arange(1.5, -10, -1.5).tolist()
 
 
 def normalised(joint: Floats, log_priors: Floats | None = None) -> Floats:
@@ -28,14 +30,19 @@ def normalised(joint: Floats, log_priors: Floats | None = None) -> Floats:
     return logs
 
 
-def with_doubt(logs: Floats, possible: Floats) -> Floats:
-    """Keeps the classes that are marked away from 0 and 1."""
-    return np.logaddexp(
-        logs + np.log1p(-DOUBT),
-        np.log(DOUBT / possible.sum()),
-        where=possible > 0,
-        out=np.full(logs.shape, -np.inf),
-    )
+def with_doubt(logs: Floats, log_shares: Floats, doubt: float) -> Floats:
+    """With a share of each row's probability spread as the priors are, so none is 0 or 1."""
+    with np.errstate(divide="ignore"):
+        return np.log((1 - doubt) * np.exp(logs) + doubt * np.exp(log_shares))
+
+
+def rescaled(
+    reasons: Reasons, contest: Contest, scores: Floats, shifts: Floats, steepest: float
+) -> Reasons:
+    """Reasons that sum to other scores, of which `shifts` belong with the prior."""
+    shift = contest.gap(np.broadcast_to(shifts, scores.shape))
+    scaled = reasons.summing_to(contest.gap(scores) - shift, steepest)
+    return Reasons.join([scaled, Reasons.of_cells(shift[:, None], np.array([NO_COLUMN]))])
 
 
 def _against_the_rest(logs: Floats) -> Floats:
@@ -49,56 +56,68 @@ def _against_the_rest(logs: Floats) -> Floats:
     return np.clip(odds, -FAR, FAR)
 
 
-def inverse_temperature(logs: Floats, truth: Ints, weights: Floats) -> float:
-    """The power of the probabilities that is most likely, under a mild prior around 1."""
-    logs = np.maximum(logs, -FAR)
-    logs -= logs.max(axis=1, keepdims=True, initial=-FAR)
-    observed = weights @ logs[np.arange(len(logs)), truth]
+def _least(loss: Callable[[float], float], tolerance: float) -> float:
+    """The logarithm of the best slope. The loss may have several dips, so a grid comes first."""
+    start = min(_LOG_SLOPES, key=lambda own: round(loss(own), 6))
+    bounds = start - 1.5, start + 1.5
+    return float(optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": tolerance}).x)
 
-    def slope(log_power: float) -> float:
-        shares = np.exp(log_power) * logs
+
+def inverse_temperature(
+    logs: Floats, truth: Ints, weights: Floats, offsets: Floats, tolerance: float
+) -> float:
+    """The most probable factor for the logs, to which the offsets are then added."""
+    logs, rows = np.maximum(normalised(logs), -FAR), np.arange(len(truth))
+    wild = _WILD * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
+    shares = np.empty(logs.shape)
+
+    def loss(log_power: float) -> float:
+        posterior.log_odds(np.exp(log_power) * logs, offsets, shares)
         posterior.softmax(shares)
-        expected = weights @ np.einsum("ij,ij->i", shares, logs)
-        return float(expected - observed + log_power / _SPREAD**2 / np.exp(log_power))
+        return float((log_power / _SPREAD) ** 2 / 2 - weights @ np.log(shares[rows, truth] + wild))
 
-    return float(np.exp(_root(slope, -16, 8)))
-
-
-def _root(rising: Any, low: float, high: float) -> float:
-    """Or the end that is nearest to one."""
-    if rising(low) >= 0 or rising(high) <= 0:
-        return low if rising(low) >= 0 else high
-    return float(optimize.brentq(rising, low, high, xtol=1e-12))
+    return float(np.exp(_least(loss, tolerance)))
 
 
-def _sigmoid(odds: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Platt's line by Newton's method. One that would fall is made flat."""
-    centre, base = np.average(odds, weights=weights), np.average(targets, weights=weights)
-    scale = np.sqrt(np.average((odds - centre) ** 2, weights=weights))
-    x = np.stack([np.ones(len(odds)), (odds - centre) / (scale or 1)])
-    line = np.array([special.logit(base), 0])
+def _sigmoid(odds: Floats, is_it: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Platt's line, by Fisher scoring of the logarithm of its slope and of its height."""
+    base = np.average(is_it, weights=weights)
+    centre, precision = special.logit(base), np.array([_SPREAD, _SPREAD]) ** -2.0
+    odds = odds - centre  # so that a slope of 0 gives the base rate, and one of 1 changes nothing
+
+    def shares(line: Floats) -> tuple[Floats, Floats]:
+        plain = special.expit(centre + np.exp(line[0]) * odds + line[1])
+        return plain, (1 - _WILD) * plain + _WILD * base
 
     def loss(line: Floats) -> float:
-        return float(weights @ (np.logaddexp(0, line @ x) - targets * (line @ x)))
+        mixed = shares(line)[1]
+        return float(precision @ line**2 / 2 - weights @ np.log(np.where(is_it, mixed, 1 - mixed)))
 
-    for _ in range(100 if scale > 1e-9 and weights @ (x[1] * (targets - base)) > 0 else 0):
-        shares = special.expit(line @ x)
-        curvature = (x * weights * shares * (1 - shares)) @ x.T + 1e-12 * np.eye(2)
-        step, worst = (
-            np.linalg.solve(curvature, x @ (weights * (targets - shares))),
-            loss(line) * (1 + 1e-12),
+    line: Floats = np.array([_least(lambda own: loss(np.array([own, 0])), 0.1), 0])
+    for _ in range(200):
+        plain, mixed = shares(line)
+        slopes = np.stack([np.exp(line[0]) * odds, np.ones(len(odds))]) * (
+            (1 - _WILD) * plain * (1 - plain)
         )
+        pulls = slopes * (weights / (mixed * (1 - mixed)))
+        step = np.linalg.solve(
+            pulls @ slopes.T + np.diag(precision), pulls @ (is_it - mixed) - precision * line
+        )
+        step, worst = step / max(abs(step).max(), 1), loss(line) + 1e-9
         while loss(line + step) > worst:
             step /= 2
-        line += step
-        if abs(step).max() < 1e-10:
+        line = line + step
+        if abs(step).max() < 1e-9:
             break
     ends = np.array([-FAR, FAR])
-    return ends, line[0] + line[1] * (ends - centre) / (scale or 1)
+    return ends, centre + np.exp(line[0]) * (ends - centre) + line[1]
 
 
-def _isotonic(odds: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _isotonic(odds: Floats, is_it: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Lines between the middles of the steps, so that rows on one step keep their order."""
+    # Platt's targets, which allow for the next row being of the other kind.
+    yes, no = weights @ is_it, weights @ (1 - is_it)
+    targets = np.where(is_it, (yes + 1) / (yes + 2), 1 / (no + 2))
     points, places = np.unique(odds.round(9), return_inverse=True)
     totals = np.bincount(places, weights)
     fit = optimize.isotonic_regression(
@@ -118,14 +137,19 @@ def calibrate(
     method: str, logs: Floats, truth: Ints, weights: Floats, labels: list[Any]
 ) -> dict[str, Any]:
     """The fitted map, in plain values: a power, or by label some log-odds and what they become."""
-    if method == "temperature" or not len(truth):
-        return {"power": inverse_temperature(logs, truth, weights), "curves": {}}
+    classes = np.unique(truth).tolist()
+    if len(classes) < 2:
+        return {"power": 1.0, "curves": {}}
+    if method == "temperature":
+        return {
+            "power": inverse_temperature(logs, truth, weights, np.zeros(len(labels)), 1e-5),
+            "curves": {},
+        }
     odds, curves = _against_the_rest(logs), {}
-    for k in np.unique(truth).tolist():
-        # Platt's targets, which allow for the next row being of the other kind.
-        yes, no = weights[truth == k].sum(), weights[truth != k].sum()
-        targets = np.where(truth == k, (yes + 1) / (yes + 2), 1 / (no + 2))
-        curve = (_sigmoid if method == "sigmoid" else _isotonic)(odds[:, k], targets, weights)
+    for k in classes:
+        curve = (_sigmoid if method == "sigmoid" else _isotonic)(
+            odds[:, k], (truth == k) * 1.0, weights
+        )
         curves[labels[k]] = [part.tolist() for part in curve]
     return {"power": 1.0, "curves": curves}
 
@@ -156,7 +180,7 @@ class Recalibrated:
                 logs[:, k] = special.log_expit(
                     np.interp(odds[:, k], *curve) if curve else odds[:, k]
                 )
-        logs = with_doubt(normalised(logs, np.where(possible, 0, -np.inf)), possible)
+        logs = with_doubt(normalised(logs, np.where(possible, 0, -np.inf)), self.log_shares, DOUBT)
         return np.subtract(logs, self.log_shares, where=possible, out=np.zeros(logs.shape))
 
     def scores(self, batch: Batch) -> Floats:
@@ -172,9 +196,5 @@ class Recalibrated:
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         slopes = [np.ptp(c[1]) / np.ptp(c[0]) for c in self.curves if c and len(c[0]) == 2]
         blank = self._mapped(np.zeros((1, len(self.log_shares))))
-        shift = contest.gap(np.broadcast_to(blank, (len(batch), blank.shape[1])))
         inner = self.inner.reasons(batch, contest)
-        scaled = inner.summing_to(
-            contest.gap(self.scores(batch)) - shift, max(1, self.power, *slopes)
-        )
-        return Reasons.join([scaled, Reasons.of_cells(shift[:, None], np.array([NO_COLUMN]))])
+        return rescaled(inner, contest, self.scores(batch), blank, max(1, self.power, *slopes))

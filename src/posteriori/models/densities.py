@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import exprel, gammaln, xlogy
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.designs import quantiles
 from posteriori.errors import DataError
 from posteriori.kernels import densities as kernels
 from posteriori.models import information
@@ -70,23 +71,27 @@ class Density:
     logs: Floats  # knots x classes
 
     @classmethod
-    def of(cls, histogram: Histogram, marginals: Marginals, j: int) -> "Density":
+    def of(cls, histogram: Histogram, marginals: Marginals, j: int, has_rows: Bools) -> "Density":
         """Gaussian kernels, and one row's worth of a wide Laplace density around the class's mean.
 
         Without that, a value a few bandwidths from a class's nearest one would veto the class.
         """
-        points, counts, means = histogram.centres, histogram.counts, marginals.means[:, j]
+        points, counts, means = (
+            histogram.centres,
+            histogram.counts[has_rows],
+            marginals.means[has_rows, j],
+        )
         overall = counts.sum(axis=0)
         counts = np.where(counts.any(axis=1, keepdims=True), counts, overall)
-        deviations = np.sqrt(marginals.variances[:, j])
+        deviations = np.sqrt(marginals.variances[has_rows, j])
         widths = np.array(
             [_bandwidth(points, *own) for own in zip(counts, deviations, strict=True)]
         )
         cells = abs(
-            histogram.widths(np.concatenate([_quantiles(points, own, [0.5]) for own in counts]))
+            histogram.widths(np.concatenate([quantiles(points, own, [0.5]) for own in counts]))
         )
         widths = np.maximum(widths, cells / 2)
-        origin = _quantiles(points, overall, [0.5])[0]
+        origin = quantiles(points, overall, [0.5])[0]
         points, means = points - origin, means - origin
         scale = np.sqrt(
             np.average((points - np.average(points, weights=overall)) ** 2, weights=overall)
@@ -117,7 +122,7 @@ class Density:
             far = -abs(knots - means[k]) / scale - np.log(2 * scale)
             logs[:, k] = np.logaddexp(near, far) - np.log(overall.sum() + 1)
         knots, kept = np.unique(knots + origin, return_index=True)
-        return cls(knots, logs[kept])
+        return cls(knots, np.ascontiguousarray(logs[kept][:, np.cumsum(has_rows) - 1]))
 
     def add_to(self, scores: Floats, values: Floats) -> None:
         kernels.add_interpolated(np.ascontiguousarray(values), self.knots, self.logs, scores)
@@ -150,16 +155,9 @@ def _covering(lows: Floats, highs: Floats) -> Floats:
     )
 
 
-def _quantiles(points: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
-    """Halfway between two values where a share falls between them."""
-    below = np.cumsum(weights) / weights.sum()
-    low, high = (np.searchsorted(below, np.add(shares, nudge)) for nudge in (-1e-9, 1e-9))
-    return points[low] / 2 + points[high] / 2
-
-
 def _bandwidth(points: Floats, weights: Floats, deviation: float) -> float:
     """Silverman's rule of thumb."""
-    between = np.diff(_quantiles(points, weights, [0.25, 0.75]))[0] / 1.34
+    between = np.diff(quantiles(points, weights, [0.25, 0.75]))[0] / 1.34
     return 0.9 * min(deviation, between or deviation) * max(weights.sum(), 1) ** -0.2
 
 

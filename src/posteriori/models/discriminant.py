@@ -90,6 +90,13 @@ class LinearDiscriminant(Discriminant):
                 self.full, self.decision.priors, self.decision.log_priors, self.most
             )
 
+    def transform(self, batch: Batch) -> Floats:
+        return self.projection.transform(batch)
+
+    @property
+    def ratios(self) -> Floats:
+        return self.projection.ratios
+
 
 class Discriminants:
     """Those of one summary. They share its sample covariances, and equal options their factors."""
@@ -110,8 +117,11 @@ class Discriminants:
             self._samples[ddof, by_class] = sample, units, means
         return self._samples[ddof, by_class]
 
+    def marginals(self, ddof: int, by_class: bool) -> Marginals:
+        return self._sample(ddof, by_class)[0].marginals
+
     def make(self, options: Regularisation, ddof: int) -> Discriminant:
-        if self._last is None or self._last[:2] != (options, ddof):
+        if self._last is None or self._last[1] != ddof or not self._last[0].is_like(options):
             sample, units, means = self._sample(ddof, by_class=options.pooling < 1)
             if options.pooling:
                 _report_empty(sample, self._summary)

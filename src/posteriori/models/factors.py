@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from posteriori.arrays import Bools, Floats
 from posteriori.kernels.linalg import is_positive
@@ -28,7 +28,7 @@ class Whitened:
 
     def __init__(self, matrices: Sequence[Floats], basis: Floats | None) -> None:
         self._matrices, self.basis = matrices, basis
-        self._lowers = [np.linalg.cholesky(matrix) for matrix in matrices]
+        self._lowers = [cholesky(matrix.T, lower=True, check_finite=False) for matrix in matrices]
         self.rank = len(matrices[0])
         self.log_peaks = [
             -np.log(np.diagonal(lower)).sum() - self.rank * _LOG_TWO_PI / 2
@@ -139,6 +139,10 @@ def factorise(matrices: Sequence[Matrix], pooled: Matrix, means: Floats, regular
     Otherwise, directions in which nothing varies are dropped, and those in which only the class
     means vary get a tiny variance. A class that has none in a direction borrows the pooled one.
     """
+    if isinstance(pooled, Full) and all(
+        isinstance(m, Full) and m.is_sure for m in (pooled, *matrices)
+    ):
+        return Whitened([matrix.dense() for matrix in matrices], None)
     if isinstance(pooled, Full):
         return _whiten([matrix.dense() for matrix in matrices], pooled.matrix, means, None)
     wide = [matrix for matrix in matrices if isinstance(matrix, LowRank)]

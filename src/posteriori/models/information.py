@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special, stats
 
 from posteriori.arrays import Bools, Floats, Ints
+from posteriori.kernels import threads
 from posteriori.stats.counts import by_column
 from posteriori.stats.moments import ratio
 
@@ -67,12 +68,15 @@ def of_gaussians(means: Floats, variances: Floats, filled: Floats, weight: float
     """By quadrature over each class's own distribution. Arrays are classes x columns."""
     deviations, total = np.sqrt(variances), np.zeros(means.shape[1])
     shares = ratio(filled, filled.sum(axis=0))
-    for k in range(len(means)):
-        for node, node_weight in zip(_NODES, _NODE_WEIGHTS / _NODE_WEIGHTS.sum(), strict=True):
-            logs = -0.5 * ((means[k] - means + node * deviations[k]) / deviations) ** 2 - np.log(
-                deviations
-            )
-            total += node_weight * filled[k] * (logs[k] - special.logsumexp(logs, 0, shares))
+    nodes, node_weights = _NODES[:, None, None], _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+    with np.errstate(divide="ignore"):
+        log_shares = np.log(shares)
+    for own in threads.cut(means.shape[1], 2**15 // len(means)):
+        m, d = means[:, own], deviations[:, own]
+        for k in range(len(means)):
+            logs = -0.5 * ((m[k] - m + nodes * d[k]) / d) ** 2 - np.log(d)
+            gains = logs[:, k] - np.logaddexp.reduce(logs + log_shares[:, own], axis=1)
+            total[own] += filled[k, own] * (node_weights @ gains)
     return total / weight
 
 

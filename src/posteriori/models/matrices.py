@@ -7,12 +7,14 @@ import numpy as np
 
 from posteriori.arrays import Bools, Floats
 
+SURE = 1e-8  # of a variance, added to it, leaves no doubt that a matrix can be factored
 ZERO_EIGENVALUE = 1e-10  # of a correlation matrix; its rounding errors are near 1e-15 x columns
 
 
 @dataclass(frozen=True)
 class Full:
     matrix: Floats
+    is_sure: bool = False  # to have no eigenvalue near zero
 
     def diagonal(self) -> Floats:
         return np.diagonal(self.matrix)
@@ -25,7 +27,7 @@ class Full:
         """This times a factor, plus a diagonal matrix."""
         matrix = factor * self.matrix
         matrix.flat[:: len(matrix) + 1] += diagonal
-        return Full(matrix)
+        return Full(matrix, bool((diagonal > SURE * np.maximum(np.diagonal(matrix), 1)).all()))
 
     def squared_correlations(self) -> float:
         """Their sum, off the diagonal."""

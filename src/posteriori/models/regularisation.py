@@ -1,12 +1,13 @@
 """Pooling, shrinkage toward the diagonal, and the ridge, in that order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.models.matrices import ZERO_EIGENVALUE, Matrix
+from posteriori.models.marginals import Marginals
+from posteriori.models.matrices import SURE, ZERO_EIGENVALUE, Full, Matrix
 from posteriori.models.sample import Sample
 
 PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
@@ -17,11 +18,27 @@ class Regularisation:
     pooling: float
     shrinkage: float | Literal["auto"]
     ridge: float
+    penalty: Floats | None = None  # what the ridge multiplies: a matrix, its diagonal, or else I
+
+    def is_like(self, other: "Regularisation") -> bool:
+        return self.penalty is other.penalty and replace(self, penalty=None) == replace(
+            other, penalty=None
+        )
+
+    def _ridges(self, marginals: Marginals) -> Floats:
+        """In standardised units."""
+        varies, penalty = marginals.varies, self.penalty
+        factors = self.ridge / marginals.pooled[varies]
+        if penalty is None or penalty.ndim == 1:
+            return factors if penalty is None else factors * penalty[varies]
+        ridges = (penalty if varies.all() else penalty[np.ix_(varies, varies)]) * np.sqrt(factors)
+        ridges *= np.sqrt(factors)[:, None]
+        return ridges
 
     def apply(self, sample: Sample) -> tuple[Floats, list[Matrix], Matrix]:
         """The shrinkage and covariance of each class (or the one of all), and the pooled one."""
         marginals = sample.marginals
-        ridge = self.ridge / marginals.pooled[marginals.varies]
+        ridge = self._ridges(marginals)
         blends = [
             matrix.blend(sample.pooled, self.pooling) if 0 < self.pooling < 1 else matrix
             for matrix in sample.classes or [sample.pooled]
@@ -76,4 +93,8 @@ class Regularisation:
 def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:
     if not shrinkage and not ridge.any():
         return matrix
+    if ridge.ndim == 2:
+        total = _shrunk(matrix, shrinkage, np.zeros(len(ridge))).dense() + ridge
+        total.flat[:: len(total) + 1] *= 1 + SURE
+        return Full(total, is_sure=True)
     return matrix.adjust(1 - shrinkage, shrinkage * matrix.diagonal() + ridge)

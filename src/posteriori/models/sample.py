@@ -77,7 +77,11 @@ class _FromSums:
 
     def matrix(self, k: int | None, varies: Bools, usable: Bools, variances: Floats) -> Full:
         sums, usable = self._sums, usable & varies
-        scatter = (sums.scatter.sum(axis=0) if k is None else sums.scatter[k])[usable][:, usable]
+        scatter = sums.scatter.sum(axis=0) if k is None else sums.scatter[k]
+        if usable.all() and not self._pairwise:
+            factors = np.sqrt(variances / np.diagonal(scatter))
+            return Full(scatter * np.outer(factors, factors))
+        scatter = scatter[usable][:, usable]
         roots = np.sqrt(np.diagonal(scatter))
         correlation = scatter / roots / roots[:, None]
         if self._pairwise and usable.any():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.data.schema import Schema
+from posteriori.errors import notify
 from posteriori.models.calibration import Recalibrated, calibrate
 from posteriori.models.decision import Decision
 from posteriori.selection.crossing import Estimator, out_of_fold
@@ -63,24 +64,13 @@ class Calibrated(Wrapper):
 
     def _cross_validate(self, survey: Survey) -> dict[str, Any]:
         folds = Folds.of(self.cv, survey)
-        logs, places = out_of_fold(self._plain(), survey, folds), np.concatenate(folds.tests)
-        truth, sizes = survey.truth[places], np.bincount(survey.truth)
-        # Rows of a class that their split never learned say nothing about the probabilities.
-        if folds.trains is None:
-            learned = [
-                sizes - np.bincount(survey.truth[test], minlength=len(sizes))
-                for test in folds.tests
-            ]
-        else:
-            learned = [
-                np.bincount(survey.truth[train], minlength=len(sizes)) for train in folds.trains
-            ]
-        fair = np.concatenate(
-            [own[survey.truth[test]] > 0 for own, test in zip(learned, folds.tests, strict=True)]
-        )
-        weights = (survey.full_weights / np.maximum(np.bincount(places, minlength=len(survey)), 1))[
-            places
-        ]
+        logs, fair = out_of_fold(self._plain(), survey, folds), folds.fair(survey)
+        truth, weights = survey.truth[np.concatenate(folds.tests)], folds.weights(survey)
+        if len(np.unique(truth[fair])) < 2:
+            notify(
+                "Calibration takes held-out rows of two classes. There are none, so the "
+                "probabilities stay as they are."
+            )
         return calibrate(
             self.method, logs[fair], truth[fair], weights[fair], survey.classes.tolist()
         )

@@ -188,7 +188,7 @@ def _judge_table(
             )
         with quietly():
             encoded = encode(rows.table, first.schema, first.reading, first.name, n_jobs)
-        width = encoded.cells_in_a_row + len(first.schema.classes)
+        width = first.width(encoded)
         examples = Examples(encoded, truth, rows.weights)
         work += [
             (i, examples, chunk)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection as splitters
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.errors import DataError, counted
 from posteriori.selection.survey import Survey
 
@@ -31,6 +31,24 @@ class Folds:
             else self.trains[i]
         )
 
+    def part(self, splits: slice) -> "Folds":
+        return Folds(self.n_rows, self.tests[splits], self.trains and self.trains[splits])
+
+    def fair(self, survey: Survey) -> Bools:
+        """Which held-out rows, one split after another, are of a class that their split learned."""
+        truth, sizes, parts = survey.truth, np.bincount(survey.truth), []
+        for i, test in enumerate(self.tests):
+            own = np.bincount(
+                truth[test if self.trains is None else self.trains[i]], minlength=len(sizes)
+            )
+            parts.append((sizes - own if self.trains is None else own)[truth[test]] > 0)
+        return np.concatenate(parts)
+
+    def weights(self, survey: Survey) -> Floats:
+        """Those of the held-out rows. One that is held out twice counts half each time."""
+        places = np.concatenate(self.tests)
+        return survey.full_weights[places] / np.bincount(places)[places]
+
     @property
     def are_single(self) -> bool:
         """Whether every row is left out by itself."""
@@ -41,6 +59,18 @@ class Folds:
         """A number of folds is stratified, and keeps groups whole. With a seed it shuffles."""
         if survey.is_nested and survey.groups is not None and not np.ptp(survey.groups):
             survey = replace(survey, groups=None)  # the outer split has left just the one
+        folds = cls._made(cv, survey, seed)
+        for i, test in enumerate(folds.tests if survey.groups is not None else ()):
+            assert survey.groups is not None
+            if np.isin(survey.groups[test], survey.groups[folds.train(i)]).any():
+                raise DataError(
+                    "cv puts rows of one group on both sides of a split. With groups, give a "
+                    "number of folds, or a splitter such as GroupKFold."
+                )
+        return folds
+
+    @classmethod
+    def _made(cls, cv: Any, survey: Survey, seed: int | None) -> "Folds":
         n_rows, groups = len(survey), survey.groups
         if n_rows < 2:
             raise DataError(
@@ -48,7 +78,7 @@ class Folds:
                 f"{counted(n_rows, 'sample')}."
             )
         if isinstance(cv, str | splitters.LeaveOneOut):
-            if groups is None or not isinstance(cv, str):
+            if groups is None:
                 return cls(n_rows, list(np.arange(n_rows)[:, None]))
             cv = splitters.LeaveOneGroupOut()
         if isinstance(cv, splitters.PredefinedSplit):

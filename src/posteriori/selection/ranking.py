@@ -13,7 +13,7 @@ from posteriori.estimators.options import Kinds
 from posteriori.models import information
 from posteriori.stats.words import Words
 
-_FEW_LEVELS, _FEW_BINS = 20, 2
+_FEW_LEVELS, _FEW_BINS, _ROWS_FOR_A_LEVEL = 20, 2, 20
 
 
 def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> Any:
@@ -21,8 +21,9 @@ def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> Any:
 
     A column is judged by its filled cells, and the result scaled by their share of the rows.
     Numbers are cut into bins as in `TAN`. Where chance alone would give much, which is in a
-    column of more than two bins or twenty levels, that much is subtracted. Each word of a text
-    column, and each column of a sparse matrix, is judged by its presence.
+    column of more than two bins, or of over twenty levels or one for every twenty rows, that much
+    is subtracted. Each word of a text column, and each column of a sparse matrix, is judged by its
+    presence.
 
     Returns
     -------
@@ -54,7 +55,9 @@ def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> Any:
     else:
         counts, sizes = summary.state_counts, schema.sizes
         few = np.where(np.arange(len(sizes)) < len(schema.numbers), _FEW_BINS, _FEW_LEVELS)
-        chance = information.by_chance(counts, sizes, weight) * (sizes > few)
+        chance = information.by_chance(counts, sizes, weight) * (
+            (sizes > few) | (sizes > np.maximum(weight / _ROWS_FOR_A_LEVEL, 2))
+        )
         values = [information.of_columns(counts, sizes, weight) - chance]
     for position, own in zip(schema.texts, summary.part("words", Words).columns, strict=True):
         layer, prefix = own.flat(), "" if schema.is_just_text else f"{schema.columns[position]}: "

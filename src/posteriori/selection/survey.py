@@ -11,52 +11,89 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import Labelled
 from posteriori.data.held import HeldTable
 from posteriori.data.inputs import as_array
+from posteriori.data.labels import Labels, unite_classes
 from posteriori.data.table import ArrayTable
 from posteriori.data.values import Distinct
-from posteriori.errors import DataError, listing
+from posteriori.errors import DataError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.dataset import Dataset
 from posteriori.sources.source import Memory
+from posteriori.stats.drawn import sample_size
 from posteriori.stats.summary import Summary
 
 HELD_CELLS = 2**24  # up to this many are read once and kept
 
 
 @dataclass(frozen=True)
-class _Note:
-    part: int
-    end: int  # the number after its last row, labelled or not
-    numbers: Ints
-    classes: Array
-    codes: Ints
-    weights: Floats
-    groups: Array | None
+class _Marks:
+    """Some labelled rows. `columns` has their partitions, numbers, weights, groups and keys."""
+
+    labels: Labels
+    columns: tuple[Array, ...]
+
+    @classmethod
+    def join(cls, parts: list["_Marks"]) -> "_Marks":
+        parts = [part for part in parts if len(part.labels.codes)] or parts[:1]
+        classes = reduce(unite_classes, (part.labels.classes for part in parts))
+        codes = [np.searchsorted(classes, own.labels.classes)[own.labels.codes] for own in parts]
+        columns = map(np.concatenate, zip(*(part.columns for part in parts), strict=True))
+        return cls(Labels(classes, np.concatenate(codes)), tuple(columns))
+
+    def thinned(self, most: int | None, balance: bool) -> "_Marks":
+        """The rows of the least keys, and perhaps enough of each class to judge it."""
+        keys, codes = self.columns[-1], self.labels.codes
+        if most is None or len(keys) <= most:
+            return self
+        kept = keys <= np.partition(keys, most - 1)[most - 1]
+        floor = balance * most // (4 * len(self.labels.classes))
+        short = np.bincount(codes[kept], minlength=len(self.labels.classes)) < floor
+        rows = np.flatnonzero(short[codes])
+        rows = rows[np.lexsort((keys[rows], codes[rows]))]
+        kept[rows[np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows]) < floor]] = True
+        return _Marks(self.labels.take(kept), tuple(own[kept] for own in self.columns))
+
+
+@dataclass(frozen=True)
+class _Notes:
+    marks: list[_Marks]
+    ends: dict[int, int]  # by partition, the number after its last row, labelled or not
+    n_labelled: int
     is_array: bool  # of numbers, which is as quick to read as anything
+    is_sparse: bool
+    most: int | None
+    balance: bool
 
+    @classmethod
+    def of(cls, groups: str | None, most: int | None, balance: bool, rows: Labelled) -> "_Notes":
+        table, n_rows = rows.table, rows.table.n_rows
+        found: Array = np.zeros(n_rows, bool)
+        if groups is not None:
+            distinct = table.distinct((table.names or ()).index(groups))
+            found = np.array([*distinct.values, None], object)[distinct.codes]
+        weights = np.ones(n_rows) if rows.weights is None else rows.weights
+        keys = np.random.default_rng([rows.part, rows.first]).random(n_rows) if most else found
+        marks = _Marks(
+            rows.labels, (np.full(n_rows, rows.part, np.int32), rows.numbers, weights, found, keys)
+        )
+        is_array = type(table) is ArrayTable and not table.storage.any()
+        ends = {rows.part: rows.first + rows.everything.n_rows}
+        return cls(
+            [marks.thinned(most, balance)],
+            ends,
+            n_rows,
+            is_array,
+            getattr(table, "is_sparse", False),
+            most,
+            balance,
+        )
 
-def _note(groups: str | None, rows: Labelled) -> _Note:
-    table, found = rows.table, None
-    if groups is not None:
-        if groups not in (table.names or ()):
-            raise DataError(
-                f"There is no column {groups!r} of groups. The columns are "
-                f"{listing(table.names or (), 20)}."
-            )
-        distinct = table.distinct((table.names or ()).index(groups))
-        found = np.array([*distinct.values, None], object)[distinct.codes]
-    weights = np.ones(table.n_rows) if rows.weights is None else rows.weights
-    is_array = type(table) is ArrayTable and not table.storage.any()
-    end = rows.first + rows.everything.n_rows
-    return _Note(
-        rows.part,
-        end,
-        rows.numbers,
-        rows.labels.classes,
-        rows.labels.codes,
-        weights,
-        found,
-        is_array,
-    )
+    def __add__(self, other: "_Notes") -> "_Notes":
+        ends = self.ends | {
+            part: max(end, self.ends.get(part, 0)) for part, end in other.ends.items()
+        }
+        marks = self.marks + other.marks
+        marks = [_Marks.join(marks).thinned(self.most, self.balance)] if self.most else marks
+        return replace(self, marks=marks, ends=ends, n_labelled=self.n_labelled + other.n_labelled)
 
 
 @dataclass(frozen=True)
@@ -68,56 +105,68 @@ class Survey:
     numbers: Ints  # in `data`
     rows: Ints  # in what the user gave
     n_given: int  # labelled or not
+    n_labelled: int  # drawn or not
     truth: Ints
     weights: Floats
     groups: Ints | None
     is_quick: bool  # to read again
+    is_sparse: bool
     is_nested: bool  # in a split of another cross-validation
 
     @classmethod
     def of(
-        cls, model: BayesClassifier[Any], data: Dataset, known: Summary | None = None
+        cls,
+        model: BayesClassifier[Any],
+        data: Dataset,
+        known: Summary | None = None,
+        most: int | None = None,
+        balance: bool = False,
     ) -> "Survey":
+        """With `most`, of about that many rows drawn at random, or fewer of a wide table.
+
+        To `balance` is to draw more of the rare classes.
+        """
         named = data.groups if isinstance(data.groups, str) else None
-        summary, notes = model._learner(data, known).survey(data, partial(_note, named))
-        starts, n_given = dict(data.starts), 0
-        ends = {note.part: note.end for note in sorted(notes, key=lambda note: note.end)}
-        for part in sorted(ends):
-            n_given = ends[part] if data.starts else starts.setdefault(part, n_given) + ends[part]
-        notes = [note for note in notes if len(note.codes)] or notes[:1]
-        numbers = np.concatenate(
-            [note.numbers + (0 if data.starts else starts[note.part]) for note in notes]
+        summary, notes = model._learner(data, known).survey(
+            data, partial(_Notes.of, named, most, balance)
         )
-        classes = summary.schema.classes
-        truth = np.concatenate(
-            [np.searchsorted(classes, note.classes)[note.codes] for note in notes]
-        )
+        schema = replace(summary.schema, edges={}, design=None)
+        if known:  # a split keeps the classes that it lacks, which priors and costs may name
+            schema = replace(schema, classes=unite_classes(known.schema.classes, schema.classes))
+        marks = _Marks.join(notes.marks).thinned(most and sample_size(schema, most), balance)
+        parts, numbers, weights, found, _ = marks.columns
+        starts, n_given = data.starts, max(notes.ends.values())
+        if not starts:
+            ends = np.array([notes.ends.get(part, 0) for part in range(max(notes.ends) + 1)])
+            firsts, n_given = np.cumsum(ends) - ends, int(ends.sum())
+            starts, numbers = dict(enumerate(firsts.tolist())), numbers + firsts[parts]
+        truth = np.searchsorted(schema.classes, marks.labels.classes)[marks.labels.codes]
         groups = None
         if data.groups is not None:
-            given = (
-                np.concatenate([note.groups for note in notes])
-                if named
-                else _given(data.groups, n_given)[numbers]
-            )
-            codes = Distinct.of(given).codes
+            codes = Distinct.of(found if named else _given(data.groups, n_given)[numbers]).codes
             groups = np.where(
                 codes < 0, len(codes) + np.arange(len(codes)), codes
             )  # a blank is alone
-        weights = np.concatenate([note.weights for note in notes])
-        data = replace(data, starts=starts, quiet=True, expects_more=False)
-        schema = replace(summary.schema, edges={}, design=None)
-        is_quick = data.source.is_whole and notes[0].is_array
+        is_all = len(numbers) == notes.n_labelled
         return cls(
-            data,
+            replace(
+                data,
+                starts=starts,
+                only=data.only if is_all else numbers,
+                quiet=True,
+                expects_more=False,
+            ),
             summary.under(schema),
             numbers,
             numbers,
             n_given,
+            notes.n_labelled,
             truth,
             weights,
             groups,
-            is_quick,
-            data.only is not None,
+            is_quick=data.source.is_whole and notes.is_array and (is_all or notes.is_sparse),
+            is_sparse=notes.is_sparse,
+            is_nested=data.only is not None,
         )
 
     def __len__(self) -> int:
@@ -134,18 +183,9 @@ class Survey:
 
     def known_for(self, model: BayesClassifier[Any]) -> Summary:
         """What the model would know once kinds were settled."""
-        return self.summary.under(model._given(self.summary.schema, self.data.label))
-
-    def take(self, places: Ints) -> "Survey":
-        """Only the rows at these sorted positions."""
-        return replace(
-            self,
-            data=replace(self.data, only=self.numbers[places]),
-            numbers=self.numbers[places],
-            rows=self.rows[places],
-            truth=self.truth[places],
-            weights=self.weights[places],
-            groups=None if self.groups is None else self.groups[places],
+        ignored = [column for column, kind in (model.kinds or {}).items() if kind == "ignore"]
+        return self.summary.under(
+            model._given(self.summary.schema.without(ignored), self.data.label)
         )
 
     def collect(self, model: BayesClassifier[Any]) -> LabelledBatch:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.utils.metaestimators import available_if
 
 from posteriori.arrays import Floats
 from posteriori.errors import UnreadyError
@@ -38,7 +39,8 @@ class Tuned(Wrapper):
     model : estimator
         Any of posteriori's.
     grid : dict of lists, or a list of such dicts, optional
-        The options to try, in all their combinations. Every model has a default one.
+        The options to try, in all their combinations. Every model has a default one, which leaves
+        alone the options that were set.
     cv : int, "loo", splitter or list of (train, test), default=5
         As in `cross_validate`.
     scoring : {"log_loss", "brier", "cost", "accuracy", "balanced_accuracy", "auc"}
@@ -78,10 +80,23 @@ class Tuned(Wrapper):
     def _has_density(self) -> bool:  # type: ignore[override]
         return self.model._has_density
 
+    @available_if(lambda self: hasattr(self.model, "decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        """That of `model_`."""
+        return self.model_.decision_function(X)
+
     def _candidates(self, survey: Survey) -> list[dict[str, Any]]:
-        grid = (
-            self.model._grid(survey.summary.schema, len(survey)) if self.grid is None else self.grid
-        )
+        grid = self.grid
+        if grid is None:  # an option that the user has set stays as it is
+            inner = self.model
+            while isinstance(inner, Wrapper):
+                inner = inner.model
+            usual, given = type(inner)().get_params(), inner.get_params()
+            grid = {
+                name: own
+                for name, own in self.model._grid(survey.summary.schema, len(survey)).items()
+                if options.same(usual[name], given[name])
+            }
         grids = [grid] if isinstance(grid, Mapping) else grid
         if (
             not 0

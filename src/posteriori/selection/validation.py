@@ -1,5 +1,6 @@
 """How well models do on rows that they have not seen."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Floats
 from posteriori.data.examples import nothing_labelled
 from posteriori.data.frames import like_input
 from posteriori.errors import DataError, counted, notify, quietly
@@ -24,6 +25,7 @@ from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.discriminant import LDA, QDA, RDA
 from posteriori.estimators.naive import NaiveBayes
 from posteriori.selection import scoring
+from posteriori.selection.auto import SAMPLE_ROWS, AutoBayes
 from posteriori.selection.baselines import Foreign, Standardised, baselines
 from posteriori.selection.crossing import out_of_fold
 from posteriori.selection.evaluation import Evaluation
@@ -32,6 +34,7 @@ from posteriori.selection.survey import Survey
 
 MOST_COMPARED = 50_000  # rows
 _CHEAP_CELLS = 2 * 10**7
+_ENOUGH_TESTED = 1000
 _MOST_TESTED = 5000  # rows, at each point of a learning curve
 
 
@@ -132,6 +135,7 @@ def learning_curve(
     """
     named, random = _named(models), np.random.default_rng(random_state)
     options.check({"repeats": repeats})
+    sizes = None if sizes is None else np.ravel(sizes).tolist()
     trial = _Trial(
         next(iter(named.values())),
         X,
@@ -175,14 +179,21 @@ def estimate_quality(
 ) -> Evaluation | None:
     """A fitted model's options cross-validated on its own rows, or None if that is not cheap.
 
-    Folds are shuffled, since files are often sorted.
+    Folds are shuffled, since files are often sorted. `AutoBayes` makes its whole choice again in
+    each, so it is measured on a sample and on no more folds than it takes.
     """
-    summary = model._fitted.summary
-    if summary.n_rows * max(len(summary.schema.feature_owners), 20) * model._cost > _CHEAP_CELLS:
+    summary, is_auto = model._fitted.summary, isinstance(model, AutoBayes)
+    if (
+        not is_auto
+        and summary.n_rows * max(len(summary.schema.nodes), 20) * model._cost > _CHEAP_CELLS
+    ):
         return None
+    logging.getLogger(__name__).info("Measuring it on held-out rows")
     with quietly(), suppress(ValueError):
-        trial = _Trial(model, X, y, groups)
-        return trial.evaluate(model, Folds.of(5, trial.survey, seed=1))
+        trial = _Trial(model, X, y, groups, SAMPLE_ROWS if is_auto else None)
+        folds = Folds.of(5, trial.survey, seed=1)
+        n_folds = -(-5 * _ENOUGH_TESTED // len(trial.survey)) if is_auto else 5
+        return trial.evaluate(model, folds.part(slice(n_folds)))
     return None
 
 
@@ -200,14 +211,15 @@ class _Trial:
     ) -> None:
         self._X, self._y, self._groups, self._kinds = X, y, groups, kinds
         self._surveys: dict[str, tuple[Survey, Survey]] = {}
-        self._drawn: Ints | None = None
+        self._most = most
         first = self._with_kinds(first if isinstance(first, BayesClassifier) else NaiveBayes())
         survey = self._look(first)
         if not len(survey):
             raise nothing_labelled()
-        if most and len(survey) > most:
-            notify(f"Used {most:,} of the {counted(len(survey), 'row')}, drawn at random.")
-            self._drawn = np.sort(np.random.default_rng(0).choice(len(survey), most, replace=False))
+        if len(survey) < survey.n_labelled:
+            notify(
+                f"Used {len(survey):,} of the {counted(survey.n_labelled, 'row')}, drawn at random."
+            )
         self.survey = self._keep(first, survey)[0]
 
     def _with_kinds(self, model: BayesClassifier[Any]) -> BayesClassifier[Any]:
@@ -219,10 +231,10 @@ class _Trial:
 
     def _look(self, model: BayesClassifier[Any]) -> Survey:
         model._check_options()
-        return Survey.of(model, Dataset(model._source(self._X, None), self._y, groups=self._groups))
+        data = Dataset(model._source(self._X, None), self._y, groups=self._groups)
+        return Survey.of(model, data, most=self._most)
 
     def _keep(self, model: BayesClassifier[Any], survey: Survey) -> tuple[Survey, Survey]:
-        survey = survey if self._drawn is None else survey.take(self._drawn)
         return self._surveys.setdefault(
             repr((model._reading, model.kinds)), (survey, survey.held(model))
         )
@@ -292,8 +304,8 @@ def _named(models: Any) -> dict[str, Any]:
 def _suited(survey: Survey, X: Any) -> dict[str, Any]:
     schema = survey.summary.schema
     if schema.is_just_text or hasattr(X, "tocsr"):
-        return _named([MultinomialNB(), ComplementNB(), BernoulliNB()])
-    models = _named([NaiveBayes(), LDA(), QDA(), RDA(), TAN(), AODE()])
+        return _named([MultinomialNB(), ComplementNB(), BernoulliNB(), AutoBayes()])
+    models = _named([NaiveBayes(), LDA(), QDA(), RDA(), TAN(), AODE(), AutoBayes()])
     return models | (
         {"NaiveBayes, kernel": NaiveBayes(numeric="kernel")} if len(schema.numbers) else {}
     )

@@ -32,6 +32,11 @@ class Choosing(BayesClassifier[Any]):
         """
         return self._fit(X, y, sample_weight, groups)
 
+    def _check_options(self) -> None:
+        if hasattr(self.cv, "__next__"):  # it can be read only once, and cannot be copied
+            self.cv = list(self.cv)
+        super()._check_options()
+
     def _chooses(self, schema: Schema) -> bool:
         return True
 
@@ -65,7 +70,7 @@ class Wrapper(Choosing):
 
     @property
     def _cost(self) -> int:  # type: ignore[override]
-        return 10 * self.model._cost
+        return 20 * self.model._cost
 
     def _check_options(self) -> None:
         inner = self.model

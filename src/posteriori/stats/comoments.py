@@ -87,7 +87,7 @@ class Comoments:
         scatter = np.zeros((n_classes if by_class else 1, width, width))
         pairs = np.zeros((n_classes, len(firsts), len(firsts)))
         drift = np.zeros((n_classes, width, len(firsts)))
-        step = max(_PIECE_CELLS // max(width, 1), _PIECE_ROWS)
+        step = max(_PIECE_CELLS // max(width, 1), _PIECE_ROWS, 2 * width)
         parts = rows_by_class(batch) if by_class or has_blanks else [np.arange(len(batch))]
         for k, part in enumerate(parts):
             for start in range(0, len(part), step):

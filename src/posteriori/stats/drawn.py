@@ -9,6 +9,13 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema
 
+_MOST_CELLS, _LEAST_ROWS = 2**24, 1000
+
+
+def sample_size(schema: Schema, most: int) -> int:
+    """Fewer rows of a wide table."""
+    return min(most, max(_MOST_CELLS // len(schema.kinds), _LEAST_ROWS))
+
 
 def draw(labels: Ints, most: int) -> tuple[Ints, Floats]:
     """Gives each row a random key, and returns the rows of the least keys with those keys."""

@@ -36,14 +36,16 @@ class Summary:
     _shared: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
-    def gather(cls, examples: Examples, gather: Gather, size: int, n_jobs: int | None) -> "Summary":
+    def gather(
+        cls, examples: Examples, gather: Gather, size: int, row_cells: int, n_jobs: int | None
+    ) -> "Summary":
         """One threaded pass. `size` is the count of numbers in the statistics.
 
         Chunks depend on the table alone and are added in order, so every bit of the result is the
         same for any number of threads.
         """
         reserve(size, examples.rows.schema)
-        chunks = _chunks(examples.rows, size)
+        chunks = _chunks(examples.rows, size, row_cells)
         return reduce(
             add, threads.run(lambda rows: cls.of(examples.batch(rows), gather), chunks, n_jobs)
         )
@@ -76,6 +78,14 @@ class Summary:
     def state_counts(self) -> Floats:
         """Classes x states, in a summary that has the part "bins"."""
         return np.hstack([self.counts("bins"), self.counts("levels")])
+
+    @property
+    def reveals(self) -> list[str]:
+        """What it tells of the rows, in the user's words."""
+        told = [part.reveals for part in self.parts.values()]
+        told += ["the edges of the bins, which lie between values"] * bool(self.schema.edges)
+        told.append(getattr(self.schema.design, "reveals", ""))
+        return list(dict.fromkeys(filter(None, told)))
 
     @property
     def is_empty(self) -> bool:
@@ -126,10 +136,12 @@ class Summary:
         return replace(self, parts={name: part.scaled(factor) for name, part in self.parts.items()})
 
 
-def _chunks(rows: Encoded, size: int) -> list[slice]:
+def _chunks(rows: Encoded, size: int, row_cells: int) -> list[slice]:
     """Enough chunks to share out, each large enough to pay for the Python around it."""
-    width = max(rows.cells_in_a_row, 1)
-    n_chunks, most_cells = (16, 2**22) if rows.in_place else (32, 2**20)  # copies must stay small
+    width = max(rows.cells_in_a_row + row_cells, 1)
+    n_chunks, most_cells = (
+        (16, 2**22) if rows.in_place and not row_cells else (32, 2**20)
+    )  # copies must stay small
     cells = min(max(rows.n_rows * width // n_chunks, 2**18), most_cells)
     # A chunk outweighs its statistics, or adding them would take longer than gathering them.
     return threads.cut(rows.n_rows, max(min(cells // width, _CHUNK_ROWS), 8 * size // width))

@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Array
+from posteriori.data.bases import AdditiveBasis, KernelBasis
+from posteriori.data.designs import Coordinates, Indicators, Member, Members
 from posteriori.data.graph import Graph
 from posteriori.data.schema import Schema
+from posteriori.data.subclasses import Subclasses
 from posteriori.data.tokens import Spellings
 from posteriori.data.values import as_number, is_date
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
 from posteriori.stats.histograms import Histogram, Histograms
 from posteriori.stats.moments import Moments
+from posteriori.stats.nested import Nested
 from posteriori.stats.rows import Rows
 from posteriori.stats.summary import Summary
 from posteriori.stats.tables import Families, Pairs
@@ -37,6 +41,14 @@ _STATISTICS: Mapping[str, Any] = {
     "pairs": Pairs,
     "families": Families,
     "graph": Graph,
+    "nested": Nested,
+    "indicators": Indicators,
+    "coordinates": Coordinates,
+    "kernel": KernelBasis,
+    "additive": AdditiveBasis,
+    "subclasses": Subclasses,
+    "members": Members,
+    "member": Member,
 }
 _NAMES = {kind: name for name, kind in _STATISTICS.items()}
 
@@ -53,6 +65,8 @@ def pack_option(value: Any) -> Any:
 
     A splitter is code, so only its number of folds is kept.
     """
+    if isinstance(value, type):  # a family of models
+        return value.__name__
     if hasattr(value, "get_params"):
         return {"model": type(value).__name__, "options": pack_option(value.get_params(deep=False))}
     if hasattr(value, "split") and not isinstance(value, str):
@@ -93,29 +107,35 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
             return {"array": path}
         if isinstance(value, tuple):
             return [pack(own, f"{path}.{i}") for i, own in enumerate(value)]
+        if isinstance(value, Summary):
+            return {"summary": describe(value, f"{path}.")}
+        if isinstance(value, Mapping):
+            return pack_option(value)
         if type(value) in _NAMES:
             value = value.flattened() if isinstance(value, Words) else value
             own = {f.name: pack(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
             return {"statistic": _NAMES[type(value)], **own}
         return value
 
-    schema = summary.schema
-    description = {
-        "columns": schema.names,
-        "kinds": schema.kinds,
-        "levels": schema.levels,
-        "classes": schema.classes.tolist(),
-        "class_type": "str" if schema.classes.dtype.kind == "U" else schema.classes.dtype.name,
-        "declared": schema.declared,
-        "target": schema.target,
-        "edges": list(schema.edges.items()),
-        "design": pack(schema.design, "design"),
-        "chosen": pack_option(summary.chosen),
-        "rows": summary.n_rows,
-        "shortfall": summary.shortfall,
-        "statistics": {name: pack(part, name) for name, part in summary.parts.items()},
-    }
-    return description, arrays
+    def describe(summary: Summary, prefix: str) -> dict[str, Any]:
+        schema = summary.schema
+        return {
+            "columns": schema.names,
+            "kinds": schema.kinds,
+            "levels": schema.levels,
+            "classes": schema.classes.tolist(),
+            "class_type": "str" if schema.classes.dtype.kind == "U" else schema.classes.dtype.name,
+            "declared": schema.declared,
+            "target": schema.target,
+            "edges": list(schema.edges.items()),
+            "design": pack(schema.design, f"{prefix}design"),
+            "chosen": pack_option(summary.chosen),
+            "rows": summary.n_rows,
+            "shortfall": summary.shortfall,
+            "statistics": {name: pack(part, prefix + name) for name, part in summary.parts.items()},
+        }
+
+    return describe(summary, ""), arrays
 
 
 def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Summary:
@@ -126,10 +146,12 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
             return tuple(map(unpack, value))
         if not isinstance(value, dict):
             return value
-        if "array" in value:
-            return arrays[value["array"]]
-        own = {name: unpack(field) for name, field in value.items() if name != "statistic"}
-        return _STATISTICS[value["statistic"]](**own)
+        if "statistic" in value:
+            own = {name: unpack(field) for name, field in value.items() if name != "statistic"}
+            return _STATISTICS[value["statistic"]](**own)
+        if "summary" in value:
+            return unpack_summary(value["summary"], arrays)
+        return arrays[value["array"]] if "array" in value else unpack_option(value)
 
     schema = Schema(
         description["columns"] and tuple(description["columns"]),
@@ -147,10 +169,5 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
     )
     if not agree or not all(part.fits(schema) for part in parts.values()):
         raise ValueError("its statistics do not fit its columns")
-    return Summary(
-        schema,
-        parts,
-        int(description["rows"]),
-        float(description["shortfall"]),
-        unpack_option(description["chosen"]),
-    )
+    n_rows, shortfall = int(description["rows"]), float(description["shortfall"])
+    return Summary(schema, parts, n_rows, shortfall, unpack_option(description["chosen"]))

@@ -1,0 +1,186 @@
+"""The nonlinear bases of flexible discriminant analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.designs import (
+    Chosen,
+    Coordinates,
+    Indicators,
+    distinct_points,
+    filled_values,
+    numbers_of,
+    quantiles,
+)
+from posteriori.data.schema import Column, Schema
+from posteriori.kernels.posterior import radial
+
+Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
+
+# What the distance is multiplied by, whether it is squared, and the slope of the factor in front.
+_SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian": (1.0, True, 0.0)}
+_GRID = 2.0**22
+_JUDGED_POINTS, _ROUNDS = 300, 2
+_RAMPS = 8
+_RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
+
+
+def _on_grid(points: Floats) -> Floats:
+    """Products of such numbers add up exactly, so a row gets the same bits in any batch."""
+    return np.round(points * _GRID) / _GRID
+
+
+def _similarities(
+    points: Floats, others: Floats, shape: Shape, width: float, extra: Floats | float = 0.0
+) -> Floats:
+    factor, is_squared, slope = _SHAPES[shape]
+    products = points @ others.T.copy()
+    squares = (points**2).sum(axis=1) + extra, (others**2).sum(axis=1)
+    radial(products, *squares, factor / width ** (1 + is_squared), is_squared, slope)
+    return products
+
+
+@dataclass(frozen=True, eq=False)
+class KernelBasis(Chosen):
+    """A row's similarity to each of some training rows, the landmarks."""
+
+    reveals = "training rows, rescaled, as the landmarks of the kernel"
+
+    coordinates: Coordinates
+    scales: Floats
+    landmarks: Floats
+    shape: Shape
+    width: float
+
+    @classmethod
+    def of(
+        cls, batch: LabelledBatch, shape: Shape, width: float, size: int, weigh: bool
+    ) -> "KernelBasis":
+        coordinates = Coordinates.of(batch)
+        points, counts = distinct_points(coordinates.read(batch), batch)
+        scales = _to_unit_distance(np.ones(points.shape[1]), coordinates.variances)
+        for _ in range(_ROUNDS if weigh and len(points) > 1 else 0):
+            relevance = (
+                _relevance(_on_grid(points[:_JUDGED_POINTS] * scales), counts[:_JUDGED_POINTS])
+                * scales**2
+            )
+            owners = coordinates.owners
+            relevance = (np.bincount(owners, relevance) / np.bincount(owners))[owners]
+            if relevance.max() > 1e-20:
+                scales = _to_unit_distance(relevance**0.25, coordinates.variances)
+        # Rare classes first get a few landmarks each.
+        classes = counts.round(6).argmax(axis=1)
+        ranks = np.argsort(np.argsort(classes, kind="stable")) - np.searchsorted(
+            np.sort(classes), classes
+        )
+        chosen = np.argsort(ranks >= size // (4 * counts.shape[1]), kind="stable")[:size]
+        return cls(coordinates, scales, _on_grid(points[chosen] * scales), shape, float(width))
+
+    def __len__(self) -> int:
+        return len(self.landmarks)
+
+    def expand(self, batch: Batch) -> Floats:
+        """A blank adds the mean of its squared distance over the training rows."""
+        points = self.coordinates.read(batch)
+        blank = np.isnan(points)
+        extra = (
+            blank @ _on_grid(self.coordinates.variances * self.scales**2) if blank.any() else 0.0
+        )
+        return _similarities(
+            _on_grid(np.nan_to_num(points) * self.scales),
+            self.landmarks,
+            self.shape,
+            self.width,
+            extra,
+        )
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """The norm of the kernel's own space, and a trace of a ridge for landmarks that coincide."""
+        matrix = _similarities(self.landmarks, self.landmarks, self.shape, self.width)
+        matrix.flat[:: len(matrix) + 1] += 1e-6
+        return matrix
+
+
+def _to_unit_distance(scales: Floats, variances: Floats) -> Floats:
+    """So that the root mean square distance between two rows is 1."""
+    return scales / np.sqrt(2 * variances @ scales**2) if len(scales) else scales
+
+
+def _relevance(points: Floats, counts: Floats) -> Floats:
+    """The mean squared slope along each coordinate of a kernel regression of the classes.
+
+    Radhakrishnan and others (2024) learn a whole metric this way; its diagonal does as well here.
+    """
+    weights = counts.sum(axis=1)
+    counts = counts[:, np.argsort(-counts.sum(axis=0).round(6), kind="stable")[:32]]
+    targets = counts / weights[:, None] - counts.sum(axis=0) / weights.sum()
+    matrix = _similarities(points, points, "matern", 1)
+    matrix.flat[:: len(matrix) + 1] += 0.1 / weights
+    coefficients = cho_solve(cho_factor(matrix, check_finite=False), targets, check_finite=False)
+    pulls = _similarities(points, points, "laplace", 0.5)  # the Matern's slope over r
+    relevance = np.zeros(points.shape[1])
+    for own in coefficients.T[: 1 if targets.shape[1] == 2 else None]:
+        relevance += (
+            weights @ (pulls @ (own[:, None] * points) - (pulls @ own)[:, None] * points) ** 2
+        )
+    return relevance
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveBasis(Chosen):
+    """Ramps from 0 to 1 between a numeric column's quantiles, and indicators of the levels.
+
+    Their sums are broken lines that are flat outside the training range. A ridge on them keeps
+    each piece from being steep.
+    """
+
+    reveals = "quantiles of the numeric columns"
+
+    columns: tuple[Column, ...]  # of each ramp
+    lows: Floats
+    highs: Floats
+    indicators: Indicators
+
+    @classmethod
+    def of(cls, batch: LabelledBatch, size: int) -> "AdditiveBasis":
+        schema, ramps = batch.schema, []
+        n_ramps = int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
+        for column in sorted(schema.nodes[: len(schema.numbers)]):
+            knots, weights = filled_values(batch, schema.variable_of[column])
+            if len(knots) > n_ramps + 1:
+                inner = np.unique(quantiles(knots, weights, np.linspace(0.01, 0.99, n_ramps + 1)))
+                knots = inner if len(inner) > 1 else knots[[0, -1]]
+            ramps += [(column, low, high) for low, high in pairwise(knots.tolist())]
+        lows, highs = (np.array([ramp[i] for ramp in ramps]) for i in (1, 2))
+        return cls(tuple(ramp[0] for ramp in ramps), lows, highs, Indicators.of(batch))
+
+    def __len__(self) -> int:
+        return max(len(self.columns) + len(self.indicators.owners), 1)
+
+    def expand(self, batch: Batch) -> Floats:
+        """A blank stays one."""
+        within = np.clip(numbers_of(batch, self.columns), self.lows, self.highs)
+        features = np.hstack(
+            [(within - self.lows) / (self.highs - self.lows), self.indicators.read(batch)]
+        )
+        return np.ascontiguousarray(features) if features.shape[1] else np.zeros((len(batch), 1))
+
+    @property
+    def penalty(self) -> Floats:
+        return np.full(len(self), _RAMP_PENALTY)
+
+    def owners(self, schema: Schema) -> Ints:
+        """For each feature, the position of its column."""
+        names = [*self.columns, *(self.indicators.columns[i] for i in self.indicators.owners)]
+        return np.array([schema.position(name, "basis") for name in names] or [0])
+
+
+Basis: TypeAlias = KernelBasis | AdditiveBasis

@@ -1,0 +1,108 @@
+"""LDA on a basis, and Gaussians on subclasses, as models of the user's columns and classes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.bases import AdditiveBasis, Basis
+from posteriori.data.batch import LARGEST, Batch, LabelledBatch
+from posteriori.data.schema import Schema
+from posteriori.models.discriminant import Discriminant, LinearDiscriminant
+from posteriori.models.reasons import NO_COLUMN, Contest, Reasons, by_revealing, there_and_back
+from posteriori.models.sampling import Random, pick
+
+
+@dataclass(frozen=True)
+class Expanded:
+    basis: Basis
+    schema: Schema  # of the basis's features
+    linear: LinearDiscriminant
+
+    def _expanded(self, batch: Batch) -> Batch:
+        def expand() -> Batch:
+            return Batch(self.schema, -LARGEST, self.basis.expand(batch), batch.codes[:, :0], ())
+
+        return batch.shared(id(self.basis), expand)
+
+    def _unguarded(self, batch: Batch) -> Floats:
+        return self.linear.scores(self._expanded(batch))
+
+    def _is_filled(self, batch: Batch) -> Bools:
+        """A row of blanks gets the priors, which a kernel would only come near."""
+        return ~(np.isnan(batch.dense).all(axis=1) & (batch.codes < 0).all(axis=1))
+
+    def scores(self, batch: Batch) -> Floats:
+        return self._unguarded(batch) * self._is_filled(batch)[:, None]
+
+    log_likelihood = scores  # there is no density over the columns
+
+    def transform(self, batch: Batch) -> Floats:
+        return self.linear.transform(self._expanded(batch))
+
+    @property
+    def ratios(self) -> Floats:
+        return self.linear.ratios
+
+    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        if isinstance(self.basis, AdditiveBasis):
+            found = self.linear.reasons(self._expanded(batch), contest)
+            return replace(found, columns=self.basis.owners(batch.schema)[found.columns])
+        blank = batch.take(np.arange(min(len(batch), 1)))
+        blank = replace(blank, numbers=blank.dense * np.nan, codes=np.full_like(blank.codes, -1))
+        start = self._unguarded(blank)
+        found = by_revealing(
+            lambda rows: self._unguarded(rows) - start, batch, contest, there_and_back(batch)
+        )
+        gaps = contest.gap(start * self._is_filled(batch)[:, None])
+        return Reasons.join([found, Reasons.of_cells(gaps[:, None], np.array([NO_COLUMN]))])
+
+
+@dataclass(frozen=True)
+class Mixture:
+    gaussians: Discriminant  # whose classes are the subclasses
+    log_shares: Floats  # classes x the most that one has; -inf pads
+    places: Ints  # of the same shape, among the subclasses
+
+    @classmethod
+    def of(
+        cls, gaussians: Discriminant, owners: Ints, weights: Floats, n_classes: int
+    ) -> "Mixture":
+        """A class without rows takes any subclass."""
+        sizes = np.bincount(owners, minlength=n_classes)
+        places, log_shares = (
+            np.zeros((n_classes, sizes.max()), int),
+            np.full((n_classes, sizes.max()), -np.inf),
+        )
+        log_shares[:, 0] = 0
+        for k in np.flatnonzero(sizes):
+            places[k, : sizes[k]] = own = np.flatnonzero(owners == k)
+            log_shares[k, : sizes[k]] = np.log(weights[own] / weights[own].sum())
+        return cls(gaussians, log_shares, places)
+
+    def _mixed(self, logs: Floats) -> Floats:
+        terms = logs[:, self.places] + self.log_shares
+        top = terms.max(axis=2, initial=np.finfo(float).min)
+        with np.errstate(divide="ignore"):
+            return top + np.log(np.exp(terms - top[:, :, None]).sum(axis=2))
+
+    def scores(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.scores(batch))
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.log_likelihood(batch))
+
+    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        """Those between the two classes' most probable subclasses, scaled to the whole."""
+        logs, rows = self.gaussians.scores(batch), np.arange(len(batch))
+        best = self.places[
+            np.arange(len(self.places)), (logs[:, self.places] + self.log_shares).argmax(axis=2)
+        ]
+        found = self.gaussians.reasons(batch, Contest(*(best[rows, own] for own in contest)))
+        return found.summing_to(contest.gap(self._mixed(logs)), 1)
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        drawn = self.places[
+            batch.labels, pick(self.log_shares, batch.labels, random.random(len(batch)))
+        ]
+        self.gaussians.fill(replace(batch, labels=drawn), random)
