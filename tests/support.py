@@ -15,6 +15,9 @@ NETWORKS = [po.TAN, po.AODE, po.KDB, po.BayesNet]
 MODELS = [*GAUSSIANS, po.CategoricalNB, *COUNTERS, *NETWORKS]
 
 
+FLEXIBLE = [po.FlexibleDA, po.MixtureDA]
+
+
 def settled(Model, name="", **options):
     """The model with nothing left to choose from its first rows, on a `mixed_table`."""
 

@@ -76,8 +76,8 @@ def test_names_stay_text(run):
     [
         (("fit", "absent.csv", "--target", "y"), "absent.csv"),
         (("fit", "penguins.csv", "--target", "kind"), "'species'"),
-        ((*FIT, "--set", "shrinkage=1"), "the options of nb are 'alpha'"),
-        ((*FIT, "--set", "alpha=much"), "alpha must be a number"),
+        ((*FIT, "--set", "shrinkage=1", "--model", "nb"), "the options of nb are 'alpha'"),
+        ((*FIT, "--set", "alpha=much", "--model", "nb"), "alpha must be a number"),
         ((*FIT, "--kind", "year"), "write it like"),
         ((*FIT, "--kind", "island=numeric"), "'Torgersen'"),
         ((*FIT, "--cost", "Adelie:Emperor=2"), "'Emperor'"),

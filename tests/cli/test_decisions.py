@@ -1,6 +1,7 @@
 import io
 import json
 
+import numpy as np
 import polars as pl
 from support import assert_close
 
@@ -77,3 +78,15 @@ def test_a_networks_bins_and_arcs_can_be_seen_and_shared(run):
         "fit", "penguins.csv", "--target", "species", "--model", "kdb", *shared, "-o", "other.model"
     )
     assert "688 rows" in run("merge", "penguins.model", "other.model", "-o", "both.model").out
+
+
+def test_the_default_model_shows_its_members_and_an_honest_estimate(run, monkeypatch):
+    noise = np.random.default_rng(0).normal(size=(60, 30))
+    pl.DataFrame(noise).with_columns(y=np.arange(60) % 2).write_csv("noise.csv")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    result = run("fit", "noise.csv", "--target", "y")
+    assert "chosen models to all rows" in result.err
+    (line,) = (line for line in result.out.splitlines() if "This model" in line)
+    shown = json.loads(run("show", "noise.model", "--json").out)
+    assert shown["model"] == "AutoBayes"
+    assert float(line.split()[-1]) > min(member["log_loss"] for member in shown["members"])

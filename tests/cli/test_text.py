@@ -30,7 +30,7 @@ def mails(run):
 
 
 def test_a_folder_of_documents(run, mails):
-    run("fit", "mail/")
+    run("fit", "mail/", "--model", "nb")
     assert_same(po.load("mail.model"), mails, ["win a café", "lunch £"], 0)
     result = pd.read_csv(io.StringIO(run("predict", "mail.model", "mail", "--keep", "file").out))
     assert result.file.tolist() == sorted(MAILS)
@@ -46,7 +46,7 @@ def test_single_classes_single_documents_and_litter(run, mails):
     Path("mail/spam").symlink_to("../spam")
     Path("spam/loop").symlink_to("../mail")
     Path("mail/ham/logo.png").write_bytes(b"\x89PNG\0\0\0")
-    assert "'ham/logo.png'" in run("fit", "mail").err
+    assert "'ham/logo.png'" in run("fit", "mail", "--model", "nb").err
     assert_same(po.load("mail.model"), mails, ["win a café"], 0)
     Path("spam/loop").unlink()
     assert run("predict", "mail.model", "spam/1.eml", "spam/2.eml").out.count("\nspam,") == 2
@@ -64,7 +64,18 @@ def test_show_lists_the_telling_words(run, mails):
 def test_models_from_lists_tables_and_folders_read_each_other(run, mails):
     table = pd.DataFrame({"message": MAILS.values(), "kind": LABELS})
     table.to_csv("mail.csv", index=False)
-    run("fit", "mail.csv", "--target", "kind", "--kind", "message=text", "-o", "table")
+    run(
+        "fit",
+        "mail.csv",
+        "--target",
+        "kind",
+        "--kind",
+        "message=text",
+        "-o",
+        "table",
+        "--model",
+        "nb",
+    )
     mails.save("list")
     assert run("predict", "table", "mail").out == run("predict", "list", "mail").out
     assert (

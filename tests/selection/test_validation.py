@@ -11,7 +11,17 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 from sklearn.svm import SVC
-from support import COUNTERS, MODELS, allow_notices, assert_close, awkward_table, each, mixed_table
+from support import (
+    COUNTERS,
+    FLEXIBLE,
+    MODELS,
+    allow_notices,
+    assert_close,
+    awkward_table,
+    each,
+    mixed_table,
+    settled,
+)
 
 import posteriori as po
 from posteriori.selection import crossing
@@ -31,7 +41,7 @@ def refitted(model, X, y, splits):
     return np.concatenate(parts)[np.argsort(np.concatenate(rows), kind="stable")]
 
 
-@each(MODELS)
+@each([*MODELS, *FLEXIBLE, settled(po.NaiveBayes, "-kernel", numeric="kernel")])
 @pytest.mark.parametrize(
     "cv",
     [splitters.KFold(4), splitters.ShuffleSplit(2, random_state=0)],
@@ -102,7 +112,7 @@ def test_leaving_one_out_by_formula_equals_refits(model, monkeypatch):
 @pytest.mark.parametrize(
     "model", [po.LDA(), po.RDA(), po.TAN(), po.NaiveBayes(max_features=3)], ids=repr
 )
-@pytest.mark.parametrize("width", [2, 100])
+@pytest.mark.parametrize("width", [2, 40])
 def test_leaving_one_out_otherwise(model, width):
     random = np.random.default_rng(0)
     X, y = random.normal(size=(36, width)), np.r_[2, np.arange(35) % 2]
@@ -145,6 +155,8 @@ def test_groups_stay_together_and_their_column_is_no_input():
     assert_close(
         po.cross_validate(po.LDA(), X.drop(columns="who"), "y", groups=who).proba, named.proba
     )
+    with pytest.raises(po.DataError, match="both sides"):
+        po.cross_validate(po.LDA(), X, "y", splitters.KFold(shuffle=True), "who")
     assert po.cross_validate(po.LDA(), X, "y", "loo", "who").splits.tolist() == who.tolist()
 
 

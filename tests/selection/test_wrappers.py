@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import (
@@ -129,12 +129,48 @@ def test_mistakes_are_named(model, message):
         model.fit(*load_wine(return_X_y=True))
 
 
-def test_platt_scaling_equals_scikit_learns():
-    X, y = load_breast_cancer(return_X_y=True)
-    expected = CalibratedClassifierCV(po.LDA(), ensemble=False).fit(X, y).predict_proba(X)
-    assert_close(
-        po.Calibrated(po.LDA()).fit(X, y).predict_proba(X), expected, 1e-4
-    )  # their solver's
+def test_platt_scaling_is_logistic_regression_on_held_out_log_odds():
+    random = np.random.default_rng(0)
+    y = (random.random(4000) < 0.3).astype(int)
+    X = np.tile(random.normal(y)[:, None], 3)
+
+    def odds(proba):
+        return np.diff(np.log(proba))
+
+    line = LogisticRegression(C=1e9).fit(odds(po.cross_validate(po.NaiveBayes(), X, y).proba), y)
+    expected = line.predict_proba(odds(po.NaiveBayes().fit(X, y).predict_proba(X)))
+    # The prior and the allowance for wild rows each move it by about a thousandth.
+    assert_close(po.Calibrated(po.NaiveBayes()).fit(X, y).predict_proba(X), expected, 0.003)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_wild_row_or_one_far_class_bends_nothing(method):
+    random = np.random.default_rng(0)
+    y = np.arange(3000) % 3
+    X = random.normal(np.array([0, 3, 100])[y])[:, None]
+    best, wrong = po.cross_validate(po.LDA(), X, y).log_loss, np.r_[2, y[1:]]
+    model = po.Calibrated(po.LDA(), method).fit(X, wrong, np.r_[0.001, np.ones(2999)])
+    assert po.evaluate(model, X, y).log_loss < best + 0.01
+    vetoing = po.Calibrated(po.NaiveBayes(alpha=0), method).fit(np.c_[X, y == 2], wrong)
+    assert vetoing.score(np.c_[X, y == 2], y) > 0.9
+
+
+def test_too_little_to_calibrate_on_changes_little():
+    X, y = load_iris(return_X_y=True)
+    with pytest.warns(po.DataWarning, match="two classes"):
+        model = po.Calibrated(po.LDA()).partial_fit(X[:50], y[:50])
+    assert_same(model.partial_fit(X[50:], y[50:]), po.LDA().fit(X, y), X, 1e-5)
+    assert po.Calibrated(po.LDA()).fit(X[::25], y[::25]).score(X, y) > 0.8
+
+
+def test_a_split_without_a_class_that_the_costs_name():
+    X, y = (part[49:] for part in load_iris(return_X_y=True))
+    assert po.Calibrated(po.Tuned(po.LDA(costs={(0, 1): 5}))).fit(X, y).score(X, y) > 0.9
+
+
+def test_the_default_grid_leaves_what_was_set():
+    model = po.Tuned(po.NaiveBayes(max_features=2), cv=KFold(3).split(np.arange(178)))
+    assert list(model.fit(*load_wine(return_X_y=True)).best_params_) == ["alpha"]
 
 
 @pytest.mark.parametrize("method", METHODS)

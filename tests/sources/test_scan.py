@@ -3,21 +3,31 @@
 import datetime as dt
 import io
 import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import MODELS, allow_notices, assert_close, assert_same, awkward_table, each
+from support import MODELS, allow_notices, assert_close, assert_same, awkward_table
 
 import posteriori as po
 
 pytestmark = [allow_notices, pytest.mark.usefixtures("small_runs")]
 
 
-@each(MODELS)
-@pytest.mark.parametrize("form", ["csv", "parquet", "ndjson", "excel"])
-def test_every_model_from_every_format(Model, form, tmp_path):
+@pytest.mark.parametrize(
+    ("Model", "form"),
+    [
+        *product(MODELS, ["csv"]),
+        # A format meets a model only through the way in which that wants its columns read.
+        *product(
+            {Model._reading: Model for Model in MODELS[::-1]}.values(),
+            ["parquet", "ndjson", "excel"],
+        ),
+    ],
+)
+def test_every_model_and_every_format(Model, form, tmp_path):
     table = awkward_table(Model).round(6)
     getattr(pl.from_pandas(table), f"write_{form}")(tmp_path / "t.xlsx")
     data, expected = po.scan(tmp_path / "t.xlsx"), Model().fit(table, "label", "weight")

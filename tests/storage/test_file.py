@@ -43,7 +43,13 @@ RELEASED = {
 
 
 # These keep what they chose from their first rows.
-CHOOSING = {"v2-wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}, cv=2), cv=2), 8)}
+CHOOSING = {
+    "v2-wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}, cv=2), cv=2), 8),
+    "v2-kernel": (po.FlexibleDA(), 8),
+    "v2-additive": (po.FlexibleDA(basis="additive"), 8),
+    "v2-mixture": (po.MixtureDA(), 8),
+    "v2-auto": (po.AutoBayes(kinds={"note": "text"}), 8),
+}
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def fit(
     output: Annotated[
         Path | None, _output("The model file. By default, named after the data.")
     ] = None,
-    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.nb,
+    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.auto,
     settings: Annotated[
         list[str] | None, _repeated("--set", "OPTION=VALUE", "An option of the model.")
     ] = None,
@@ -97,6 +97,8 @@ def fit(
     from posteriori.selection.validation import estimate_quality
 
     estimator = model.create(settings or [], kinds or [], groups)
+    if model is ModelName.auto:  # which does both by itself
+        tune = calibrate = False
     estimator = (
         po.Tuned(estimator, scoring="brier" if calibrate else "log_loss") if tune else estimator
     )
@@ -104,13 +106,17 @@ def fit(
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
     target = _new_target(target, data)
-    estimator.fit(data, target, **({"groups": groups} if "cv" in estimator.get_params() else {}))
+    with display.progress():
+        estimator.fit(
+            data, target, **({"groups": groups} if "cv" in estimator.get_params() else {})
+        )
     if priors or costs:
         classes = estimator.classes_.tolist()
         estimator = estimator.with_params(
             priors=arguments.priors(priors, classes), costs=arguments.costs(costs or [], classes)
         )
-    quality = estimate_quality(estimator, data, target, groups)
+    with display.progress():
+        quality = estimate_quality(estimator, data, target, groups)
     with _saving(output):
         estimator.save(output)
         display.describe(estimator)

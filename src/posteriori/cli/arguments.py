@@ -11,10 +11,13 @@ from posteriori.errors import listing
 
 
 class ModelName(StrEnum):
+    auto = "auto"
     nb = "nb"
     lda = "lda"
     qda = "qda"
     rda = "rda"
+    flexible = "flexible"
+    mixture = "mixture"
     gaussian = "gaussian"
     categorical = "categorical"
     multinomial = "multinomial"
@@ -28,13 +31,19 @@ class ModelName(StrEnum):
     def create(self, settings: Sequence[str], kind_items: Sequence[str], groups: str | None) -> Any:
         """The estimator, with the options of `--set` and `--kind`."""
         names = {name.lower().removesuffix("nb"): name for name in po.__all__} | {
-            "nb": "NaiveBayes"
+            "nb": "NaiveBayes",
+            "auto": "AutoBayes",
+            "flexible": "FlexibleDA",
+            "mixture": "MixtureDA",
         }
         model = getattr(po, names[self])()
         known = sorted(model.get_params().keys() - {"priors", "costs", "kinds"})
         for option, text in pairs("--set", settings, "shrinkage=0.2").items():
             if option not in known:
-                raise ValueError(f"--set {option}: the options of {self} are {listing(known, 20)}.")
+                raise ValueError(
+                    f"--set {option}: the options of {self} are {listing(known, 20)}. --model "
+                    "chooses another."
+                )
             model.set_params(**{option: _value(text)})
         return model.set_params(kinds=kinds([*[f"{groups}=ignore"] * bool(groups), *kind_items]))
 

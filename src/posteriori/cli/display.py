@@ -1,9 +1,11 @@
 """What the commands print. Users' names and values stay plain text, whatever they hold."""
 
 import json
+import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
@@ -14,7 +16,7 @@ from rich.text import Text
 from posteriori.errors import counted, listing
 
 _MOST_LINES = 60
-_CHOSEN = ("bins", "arcs", "score", "best_params")
+_CHOSEN = ("bins", "arcs", "score", "best_params", "members", "skipped")
 _METRICS = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -44,6 +46,25 @@ def _table(
     console = Console()
     Console(width=None if console.is_terminal else 10_000).print(table)
     print()
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Shows on a terminal what the library says that it is doing."""
+    console, log = Console(stderr=True), logging.getLogger("posteriori")
+    if not console.is_terminal:
+        yield
+        return
+    with console.status("Fitting") as status:
+        handler, level = logging.Handler(), log.level
+        handler.emit = lambda record: status.update(record.getMessage())  # type: ignore[method-assign]
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        try:
+            yield
+        finally:
+            log.removeHandler(handler)
+            log.setLevel(level)
 
 
 def _as_json(facts: Any) -> None:
@@ -131,12 +152,22 @@ def describe(model: Any, as_json: bool = False) -> None:
     if len(shown) < len(kinds):
         lines.append([f"and {len(kinds) - len(shown):,} more", "numeric", ""])
     _table(["Column", "Kind", ""], lines)
+    if members := getattr(inner, "members_", None):
+        _table(["Member", "Weight", "Log-loss when chosen"], map(_member, members), 1)
     if parents:
         _table(
             ["Column", "Depends on"],
             ([child, ", ".join(map(str, own))] for child, own in parents.items()),
         )
     return None
+
+
+def _member(member: dict[str, Any]) -> list[str]:
+    options = ", ".join(
+        f"{name}={own!r}" for name, own in member["options"].items() if name != "kinds"
+    )
+    loss = "n/a" if member["log_loss"] is None else f"{member['log_loss']:.3f}"
+    return [f"{member['model']}({options})", f"{member['weight']:.2f}", loss]
 
 
 def _top_words(model: Any) -> list[tuple[Any, Any, list[str]]]:
@@ -194,7 +225,7 @@ def estimate(result: Any) -> None:
         ["Majority class", shares.max(), entropy],
     ]
     _table(
-        ["On held-out rows", "Accuracy", "Log-loss"],
+        [f"On {counted(int(counts.sum()), 'held-out row')}", "Accuracy", "Log-loss"],
         ([name, f"{a:.3f}", f"{b:.3f}"] for name, a, b in lines),
         1,
     )

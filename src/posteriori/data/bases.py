@@ -103,7 +103,7 @@ class KernelBasis(Chosen):
 
     @cached_property
     def penalty(self) -> Floats:
-        """The norm of the kernel's own space, and a trace of a ridge for landmarks that coincide."""
+        """The kernel's own norm, and a trace of a ridge for landmarks that coincide."""
         matrix = _similarities(self.landmarks, self.landmarks, self.shape, self.width)
         matrix.flat[:: len(matrix) + 1] += 1e-6
         return matrix
@@ -125,7 +125,8 @@ def _relevance(points: Floats, counts: Floats) -> Floats:
     matrix = _similarities(points, points, "matern", 1)
     matrix.flat[:: len(matrix) + 1] += 0.1 / weights
     coefficients = cho_solve(cho_factor(matrix, check_finite=False), targets, check_finite=False)
-    pulls = _similarities(points, points, "laplace", 0.5)  # the Matern's slope over r
+    # The slope of the Matern kernel, over the distance.
+    pulls = _similarities(points, points, "laplace", 0.5)
     relevance = np.zeros(points.shape[1])
     for own in coefficients.T[: 1 if targets.shape[1] == 2 else None]:
         relevance += (

@@ -16,7 +16,7 @@ _RIDGE = 10.0  # on the weights, which spreads them over members that do equally
 _PULL = 4.0  # of their sum toward 1
 _BIAS = 0.2  # the prior deviation of what is added to a class's score
 _LEAST_WEIGHT = 0.03  # as a share of them all
-_LUCK = 3.0  # nats that the best of many useless candidates gains by chance
+_LUCK = 4.0  # nats that the best of many useless candidates gains by chance
 
 
 def evidence(scores: Floats, power: float, log_shares: Floats, doubt: float) -> Floats:

@@ -15,7 +15,7 @@ from posteriori.data.blocks import Sparse
 from posteriori.data.designs import Member, Members
 from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_early_choice
-from posteriori.data.schema import Move, Schema
+from posteriori.data.schema import Column, Move, Schema
 from posteriori.errors import DataError, quietly
 from posteriori.estimators.base import FIXED
 from posteriori.estimators.dataset import Dataset
@@ -239,6 +239,19 @@ class AutoBayes(Choosing):
                 _members(schema), chosen["weights"], chosen["losses"], strict=True
             )
         ]
+
+    def top_words(self, n: int = 10) -> dict[Column, dict[Any, list[str]]]:
+        """As in `NaiveBayes`, from a member that reads the text. Empty if none does."""
+        summary = self._fitted.summary
+        for member, part in zip(
+            _gatherers(summary.schema), summary.part("members", Nested).summaries, strict=True
+        ):
+            model = _estimator(member)
+            if hasattr(model, "top_words") and len(part.schema.texts):
+                model._state = model._pending(part)
+                with quietly():
+                    return model.top_words(n)
+        return {}
 
     @property
     def skipped_(self) -> dict[str, str]:

@@ -79,10 +79,13 @@ class Candidates:
         if family in ("multinomial", "complement", "bernoulli"):
             if not texts and not self.holds_counts:
                 return "there is no text, and no sparse matrix of counts"
-            alphas = [0.03, 0.15, 0.5, 1.5]
+            grid: dict[str, list[Any]] = {
+                "min_count": [1, 2][: 1 + bool(texts)],
+                "alpha": [0.05, 0.3, 1.0],
+            }
             ngrams = [1, 2][: 1 + bool(texts)] if family == "multinomial" else [1 + bool(texts)]
             return [
-                self._group(family, schema.nodes if texts else [], {"ngrams": n}, alpha=alphas)
+                self._group(family, schema.nodes if texts else [], {"ngrams": n}, **grid)
                 for n in ngrams
             ]
         if not schema.nodes:
