@@ -36,12 +36,7 @@ def plot(results: dict[str, pl.DataFrame], path: Path) -> None:
     for ax, (title, lines) in zip(
         figure.subplots(1, len(results), squeeze=False)[0], results.items(), strict=True
     ):
-        for (name,), own in lines.group_by("model", maintain_order=True):
-            ax.errorbar(own["rows"], own["error"], own["error_se"], marker="o", label=name)
-        sizes = lines["rows"].unique().sort()
-        ax.set(title=title, xscale="log", xlabel="Training rows", ylabel="Error on other rows")
-        ax.set_xticks(sizes, sizes)
-        ax.legend(frameon=False)
+        po.plot.learning_curve(lines, ax).set_title(title)
     figure.savefig(path)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from posteriori.errors import DataError, DataWarning, ModelFileError
 
 if TYPE_CHECKING:
+    from posteriori import plot
     from posteriori.estimators.augmented import AODE, KDB, TAN
     from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
     from posteriori.estimators.discriminant import LDA, QDA, RDA
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from posteriori.estimators.graphs import BayesNet
     from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
     from posteriori.loading import load
+    from posteriori.reporting.page import report
+    from posteriori.selection.analysis import box_m, stepwise
     from posteriori.selection.auto import AutoBayes
     from posteriori.selection.calibrated import Calibrated
     from posteriori.selection.evaluation import Evaluation, evaluate
@@ -46,13 +49,17 @@ __all__ = [
     "MultinomialNB",
     "NaiveBayes",
     "Tuned",
+    "box_m",
     "compare",
     "cross_validate",
     "evaluate",
     "learning_curve",
     "load",
     "mutual_information",
+    "plot",
+    "report",
     "scan",
+    "stepwise",
 ]
 
 # Loaded on first use: scikit-learn and Numba take over a second, which `--help` must not pay.
@@ -63,6 +70,8 @@ _HOMES = {
     "estimators.counts": ("BernoulliNB", "ComplementNB", "MultinomialNB"),
     "estimators.discriminant": ("LDA", "QDA", "RDA"),
     "loading": ("load",),
+    "reporting.page": ("report",),
+    "selection.analysis": ("box_m", "stepwise"),
     "selection.auto": ("AutoBayes",),
     "selection.calibrated": ("Calibrated",),
     "selection.ranking": ("mutual_information",),
@@ -75,6 +84,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module(f"{__name__}.plot")
     for module, names in _HOMES.items():
         if name in names:
             globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)

@@ -65,6 +65,11 @@ def shorten(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def plain(value: object) -> str:
+    """Control characters could steer a terminal, so they are spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
 def counted(number: int, noun: str) -> str:
     """Such as '1 row' or '2,000 rows'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -90,3 +90,16 @@ def test_the_default_model_shows_its_members_and_an_honest_estimate(run, monkeyp
     shown = json.loads(run("show", "noise.model", "--json").out)
     assert shown["model"] == "AutoBayes"
     assert float(line.split()[-1]) > min(member["log_loss"] for member in shown["members"])
+
+
+def test_report(run, tmp_path):
+    run("report", "penguins.csv", "--target", "sex", "--model", "lda", "--cost", "male:female=3")
+    assert "Its mean cost is" in (tmp_path / "penguins.html").read_text(encoding="utf-8")
+    assert (
+        "also an input"
+        in run("report", "penguins.csv", "--target", "sex", "-o", "penguins.csv", status=1).err
+    )
+    assert (
+        "'kind'" in run("report", "penguins.csv", "--target", "kind", "-o", "no.html", status=1).err
+    )
+    assert not (tmp_path / "no.html").exists()

@@ -16,6 +16,7 @@ from support import (
 )
 
 import posteriori as po
+from posteriori.selection.validation import estimate_quality
 
 pytestmark = allow_notices
 
@@ -71,6 +72,7 @@ def test_members_can_be_limited():
     for members, message in [
         (["forest"], "families are"),
         (["multinomial"], "there is no text"),
+        ([po.LDA(ridge=3)], "families are"),
         ([], "at least one"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -146,3 +148,42 @@ def test_it_chooses_on_a_sample_of_a_sorted_source_and_fits_all_rows(monkeypatch
     model = po.AutoBayes().fit(dd.from_pandas(table, npartitions=6), "y")
     assert model.class_count_.tolist() == [3000, 2970, 30]
     assert po.evaluate(model, table, "y").balanced_accuracy > 0.93
+
+
+def shifted(n_rows, seed):
+    """The priors have a log-loss of 0.693, and the best model one of 0.475."""
+    random = np.random.default_rng(seed)
+    y = random.integers(2, size=n_rows)
+    return random.normal(size=(n_rows, 3)) + y[:, None] * [1.5, 0, 0], y
+
+
+def test_a_wild_cell_that_comes_after_the_choice_does_no_harm():
+    (X, y), (later, labels) = shifted(500, 0), shifted(100, 1)
+    later[5, 0] = 1e9
+    assert (
+        po.evaluate(po.AutoBayes().fit(X, y).partial_fit(later, labels), *shifted(4000, 2)).log_loss
+        < 0.52
+    )
+
+
+def test_copies_of_rows_do_not_make_it_too_sure():
+    X, y = (np.repeat(own, 3, axis=0) for own in shifted(200, 0))
+    model = po.AutoBayes().fit(X, y)
+    assert po.evaluate(model, *shifted(4000, 2)).log_loss < 0.55
+    assert estimate_quality(model, X, y).log_loss > 0.4
+
+
+def test_it_points_out_telling_blanks_and_a_choice_that_it_has_outgrown():
+    X, y = shifted(1000, 0)
+    with pytest.warns(po.DataWarning, match="column 1 is blank throughout"):
+        model = po.AutoBayes().fit(
+            np.where((y[:60, None] == 1) & [False, True, False], np.nan, X[:60]), y[:60]
+        )
+    with pytest.warns(po.DataWarning, match="from 60 rows. It now has 1,060"):
+        model.partial_fit(X, y).predict(X)
+
+
+def test_a_column_that_wakes_up_is_no_count_of_words():
+    table = pd.DataFrame({"note": ["win cash", "see you"] * 20, "late": np.nan, "y": [0, 1] * 20})
+    model = po.AutoBayes(members=["multinomial"], kinds={"note": "text"}).fit(table, "y")
+    assert model.partial_fit(table.assign(late=-1.5), "y").score(table, "y") == 1

@@ -47,6 +47,7 @@ CHOOSING = {
     "v2-wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}, cv=2), cv=2), 8),
     "v2-kernel": (po.FlexibleDA(), 8),
     "v2-additive": (po.FlexibleDA(basis="additive"), 8),
+    "v2-robust": (po.LDA(robust=True), 8),
     "v2-mixture": (po.MixtureDA(), 8),
     "v2-auto": (po.AutoBayes(kinds={"note": "text"}), 8),
 }

@@ -15,6 +15,7 @@ import posteriori as po
 from posteriori.cli import arguments
 from posteriori.cli.arguments import ModelName
 from posteriori.cli.data import reads_data
+from posteriori.errors import plain
 
 app = typer.Typer(
     help="Classifiers built on Bayes' rule, for tables with mixed columns and blanks.",
@@ -42,6 +43,12 @@ NewTarget = Annotated[
 ]
 Kinds = Annotated[
     list[str] | None, _repeated("--kind", "COLUMN=KIND", "numeric, category, text or ignore.")
+]
+Settings = Annotated[
+    list[str] | None, _repeated("--set", "OPTION=VALUE", "An option of the model.")
+]
+Costs = Annotated[
+    list[str] | None, _repeated("--cost", "TRUE:PREDICTED=COST", "Other mistakes cost 1.")
 ]
 Groups = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Rows with one value here stay in one fold.")
@@ -74,13 +81,9 @@ def fit(
         Path | None, _output("The model file. By default, named after the data.")
     ] = None,
     model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.auto,
-    settings: Annotated[
-        list[str] | None, _repeated("--set", "OPTION=VALUE", "An option of the model.")
-    ] = None,
+    settings: Settings = None,
     kinds: Kinds = None,
-    costs: Annotated[
-        list[str] | None, _repeated("--cost", "TRUE:PREDICTED=COST", "Other mistakes cost 1.")
-    ] = None,
+    costs: Costs = None,
     priors: Annotated[
         str | None, typer.Option(help="uniform, or shares such as bad=0.2,good=0.8.")
     ] = None,
@@ -146,6 +149,31 @@ def compare(
         data, _new_target(target, data), chosen or None, folds, groups, arguments.kinds(kinds or [])
     )
     display.comparison(table, as_json)
+
+
+@app.command()
+@reads_data
+def report(
+    data: Any,
+    target: NewTarget = None,
+    output: Annotated[Path | None, _output("The page. By default, named after the data.")] = None,
+    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.auto,
+    settings: Settings = None,
+    kinds: Kinds = None,
+    costs: Costs = None,
+    groups: Groups = None,
+) -> None:
+    """Write an HTML page: the verdict, the data, the model, and checks of its assumptions."""
+    from posteriori.cli import display
+
+    output, target = output or Path(f"{data.stem}.html"), _new_target(target, data)
+    estimator = model.create(settings or [], kinds or [], groups)
+    if costs:
+        classes = po.NaiveBayes(kinds=estimator.kinds).fit(data, target).classes_.tolist()
+        estimator.set_params(costs=arguments.costs(costs, classes))
+    with display.progress():
+        po.report(estimator, data, target, output, groups)
+    print(plain(f"Wrote the report to {output}."))
 
 
 @app.command()
@@ -281,7 +309,6 @@ def _change(method: str, path: Path, data: Any, target: str | None, output: Path
 @contextmanager
 def _saving(path: Path) -> Iterator[None]:
     """Waits for other commands that write this model, and says where it went."""
-    from posteriori.cli.display import plain
     from posteriori.storage.atomic import locked
 
     with locked(path):
@@ -290,7 +317,6 @@ def _saving(path: Path) -> Iterator[None]:
 
 
 def _say(kind: str, message: object) -> None:
-    from posteriori.cli.display import plain
 
     print(f"{kind}: {plain(message)}", file=sys.stderr)
 

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from posteriori.errors import counted, listing
+from posteriori.errors import counted, listing, plain
 
 _MOST_LINES = 60
 _CHOSEN = ("bins", "arcs", "score", "best_params", "members", "skipped")
@@ -26,11 +26,6 @@ _METRICS = {
     "calibration_error": "Calibration error",
     "cost": "Mean cost",
 }
-
-
-def plain(value: object) -> str:
-    """Control characters could steer the terminal, so they are spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
 def _table(

@@ -86,20 +86,33 @@ class KernelBasis(Chosen):
     def __len__(self) -> int:
         return len(self.landmarks)
 
-    def expand(self, batch: Batch) -> Floats:
-        """A blank adds the mean of its squared distance over the training rows."""
+    def _placed(self, batch: Batch) -> tuple[Floats, Floats]:
+        """The points, and what each blank adds: its mean squared distance from the centre."""
         points = self.coordinates.read(batch)
-        blank = np.isnan(points)
-        extra = (
-            blank @ _on_grid(self.coordinates.variances * self.scales**2) if blank.any() else 0.0
-        )
-        return _similarities(
-            _on_grid(np.nan_to_num(points) * self.scales),
-            self.landmarks,
-            self.shape,
-            self.width,
-            extra,
-        )
+        return _on_grid(np.nan_to_num(points) * self.scales), np.isnan(points) * self._variances
+
+    @cached_property
+    def _variances(self) -> Floats:
+        return _on_grid(self.coordinates.variances * self.scales**2)
+
+    def expand(self, batch: Batch) -> Floats:
+        points, extra = self._placed(batch)
+        return _similarities(points, self.landmarks, self.shape, self.width, extra.sum(axis=1))
+
+    def itemise(self, batch: Batch, slopes: Floats) -> tuple[Floats, Floats]:
+        """Each coordinate's part of a weighted sum of the features, less that of a blank row.
+
+        A squared distance is a sum over the coordinates, so the change in a similarity is shared
+        as the change in that sum is. Also returns the features of a blank row.
+        """
+        (points, extra), centre = self._placed(batch), np.zeros((1, len(self.scales)))
+        blank = _similarities(
+            centre, self.landmarks, self.shape, self.width, self._variances.sum()
+        )[0]
+        own = points**2 + extra - self._variances
+        changes = own.sum(axis=1, keepdims=True) - 2 * points @ self.landmarks.T
+        rates = slopes * (self.expand(batch) - blank) / np.where(changes, changes, np.inf)
+        return own * rates.sum(axis=1, keepdims=True) - 2 * points * (rates @ self.landmarks), blank
 
     @cached_property
     def penalty(self) -> Floats:

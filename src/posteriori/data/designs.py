@@ -1,8 +1,8 @@
 """What the designs that are made of arrays share, and the numbers that they are built on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.kinds import Kind
 from posteriori.data.schema import Column, Design, Schema, moved
 from posteriori.data.values import Level
+
+Rows = TypeVar("Rows", bound=Batch)
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
 _FURTHEST = 3  # after squashing, which is about twenty standard deviations
@@ -31,7 +33,7 @@ class Chosen:
 
     def conflict(self, other: Any) -> str:
         return (
-            "Each of the models chose its own basis, subclasses or members from its first rows, so "
+            "Each model chose its own basis, subclasses, members or outliers from its rows, so "
             "their statistics do not add up. Teach one the other's rows with partial_fit."
         )
 
@@ -54,7 +56,30 @@ class Member(Chosen):
 
 @dataclass(frozen=True, eq=False)
 class Members(Chosen):
+    """Numbers are held within generous bounds, so that no wild cell ruins a member."""
+
     members: tuple[Member, ...]
+    bounded: tuple[Column, ...]
+    bounds: Floats  # the least and the greatest, x those columns
+
+    @classmethod
+    def of(cls, members: tuple[Member, ...], sample: Batch) -> "Members":
+        if not isinstance(sample.numbers, np.ndarray):
+            return cls(members, (), np.empty((2, 0)))
+        low, high = (own.reduce(sample.dense, axis=0) for own in (np.fmin, np.fmax))
+        kept = np.flatnonzero(low < high)
+        bounds = np.array([low - (high - low), high + (high - low)])[:, kept]
+        return cls(members, tuple(sample.schema.nodes[j] for j in kept), bounds)
+
+    def limit(self, batch: Rows) -> Rows:
+        if not self.bounded:
+            return batch
+        batch.check()
+        bounds = np.full((2, len(batch.schema.numbers) + 1), [[-np.inf], [np.inf]])
+        bounds[:, [batch.schema.variable_of.get(column, -1) for column in self.bounded]] = (
+            self.bounds
+        )
+        return replace(batch, numbers=np.clip(batch.dense, *bounds[:, :-1]))
 
 
 def quantiles(points: Floats, weights: Floats, shares: Any) -> Floats:
@@ -62,6 +87,22 @@ def quantiles(points: Floats, weights: Floats, shares: Any) -> Floats:
     below = np.cumsum(weights) / weights.sum()
     low, high = (np.searchsorted(below, np.add(shares, nudge)) for nudge in (-1e-9, 1e-9))
     return points[low] / 2 + points[np.minimum(high, len(points) - 1)] / 2
+
+
+def column_quantiles(cells: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
+    """`quantiles` of each column's filled cells, as shares x columns. NaN where there are none."""
+    if not len(cells):
+        return np.full((len(shares), cells.shape[1]), np.nan)
+    columns = np.ascontiguousarray(cells.T)
+    order, lines = np.argsort(columns, axis=1), np.arange(len(columns))
+    below = np.cumsum(
+        weights[order] * (np.arange(len(cells)) < (~np.isnan(columns)).sum(axis=1)[:, None]), axis=1
+    )
+
+    def at(share: float) -> Floats:
+        return columns[lines, order[lines, (below >= share * below[:, -1:]).argmax(axis=1)]] / 2
+
+    return np.array([at(share - 1e-9) + at(share + 1e-9) for share in shares])
 
 
 def filled_values(batch: LabelledBatch, j: int) -> tuple[Floats, Floats]:
@@ -148,15 +189,16 @@ class Coordinates(Chosen):
 
     @classmethod
     def of(cls, batch: LabelledBatch) -> "Coordinates":
-        found = {}
-        for j, column in enumerate(batch.schema.nodes[: len(batch.schema.numbers)]):
-            values, weights = filled_values(batch, j)
-            if len(values) > 1:
-                low, median, high = quantiles(values, weights, [0.1, 0.5, 0.9])
-                gaps = abs(values - median)
-                found[column] = median, high - low or float(np.median(gaps[gaps > 0]))
-        columns = tuple(sorted(found))
-        medians, spreads = np.array([found[column] for column in columns]).reshape(-1, 2).T.copy()
+        cells, names = batch.dense, batch.schema.nodes
+        low, medians, high = column_quantiles(cells, batch.weights, [0.1, 0.5, 0.9])
+        spreads = high - low
+        if (flat := spreads == 0).any():  # then that of the few values that differ
+            gaps = abs(cells[:, flat] - medians[flat])
+            spreads[flat] = column_quantiles(
+                np.where(gaps > 0, gaps, np.nan), batch.weights, [0.5]
+            )[0]
+        kept = sorted(np.flatnonzero(spreads > 0).tolist(), key=names.__getitem__)
+        columns, medians, spreads = tuple(names[j] for j in kept), medians[kept], spreads[kept]
         indicators = Indicators.of(batch)
         raw = _raw(batch, columns, medians, spreads, indicators)
         weights = batch.weights[:, None] * ~np.isnan(raw)
@@ -169,6 +211,11 @@ class Coordinates(Chosen):
     def owners(self) -> Ints:
         """For each coordinate, which of the columns it comes from."""
         return np.r_[np.arange(len(self.columns)), len(self.columns) + self.indicators.owners]
+
+    def positions(self, schema: Schema) -> Ints:
+        """For each coordinate, that of its column in the table."""
+        names = (*self.columns, *self.indicators.columns)
+        return np.array([schema.position(name, "basis") for name in names], int)[self.owners]
 
     def read(self, batch: Batch) -> Floats:
         """With NaN for blanks."""

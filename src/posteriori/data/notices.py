@@ -3,6 +3,9 @@
 from collections.abc import Collection, Sequence
 from itertools import islice
 
+import numpy as np
+
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import WHY_LEFT_OUT
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, confusable
@@ -43,10 +46,26 @@ def report_sentences(schema: Schema, given: Collection[Column]) -> None:
             )
 
 
+def report_blank_classes(batch: LabelledBatch) -> None:
+    """Columns that are blank throughout a class, to a model that may learn from that."""
+    if not isinstance(batch.numbers, np.ndarray):
+        return
+    filled, sizes = np.c_[~np.isnan(batch.dense), batch.codes >= 0], np.bincount(batch.labels)
+    shares = np.array([filled[batch.labels == k].mean(axis=0) for k in np.flatnonzero(sizes >= 10)])
+    if shares.size and len(
+        telling := np.flatnonzero((shares.min(axis=0) == 0) & (shares.max(axis=0) > 0.5))
+    ):
+        notify(
+            f"The column {listing([batch.schema.nodes[v] for v in telling])} is blank throughout "
+            "some classes and filled in others. If it is filled in only once the label is known, "
+            "give it the kind 'ignore'."
+        )
+
+
 def report_early_choice(before: Schema, chosen: Schema, n_rows: int) -> None:
     """Bins and graphs last, however few rows they were chosen from."""
     if n_rows < _FEW_ROWS and (before.edges, before.design) != (chosen.edges, chosen.design):
         notify(
-            f"The model's bins or structure were fixed from only {counted(n_rows, 'row')}, and "
-            "later rows will not change them. Start with a larger batch, or give them as options."
+            f"The model's bins, graph or basis were fixed from only {counted(n_rows, 'row')}, and "
+            "later rows will not change them. Start with a larger batch."
         )

@@ -1,6 +1,8 @@
 """The rule by which mixture discriminant analysis shares a class's rows among its subclasses."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,8 +58,15 @@ class Subclasses(Chosen):
         ]
         return cls(coordinates, tuple(labels), *map(np.concatenate, zip(*rules, strict=True)))
 
-    def _rules_of(self, label: Any) -> Ints:
-        return np.flatnonzero([own == as_level(label) for own in self.labels])
+    @cached_property
+    def _rules(self) -> dict[Level, list[int]]:
+        rules = defaultdict(list)
+        for i, label in enumerate(self.labels):
+            rules[label].append(i)
+        return dict(rules)
+
+    def _rules_of(self, label: Any) -> list[int]:
+        return self._rules.get(as_level(label), [])
 
     def names(self, classes: Any) -> dict[str, int]:
         """The name of every subclass that these classes can have, and the position of its class."""

@@ -32,7 +32,7 @@ _CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden", "cv", "
 FIXED = (
     *_CHOICES,
     *("criterion", "numeric", "ngrams", "presence", "buckets", "method", "scoring"),
-    *("basis", "n_basis", "kernel", "width", "weigh", "n_subclasses"),
+    *("basis", "n_basis", "kernel", "width", "weigh", "n_subclasses", "robust"),
     *("members", "max_members", "random_state"),
 )
 

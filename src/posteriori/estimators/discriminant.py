@@ -1,6 +1,7 @@
 """Linear, quadratic and regularised discriminant analysis."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -9,19 +10,25 @@ from sklearn.base import TransformerMixin
 from posteriori.arrays import Array, Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.kinds import Reading
+from posteriori.data.outliers import Outliers
 from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model as AnyModel
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.predictor import Predictor
+from posteriori.kernels import threads
 from posteriori.models import leaving
+from posteriori.models.canonical import Canonical, analyse
 from posteriori.models.decision import Decision
 from posteriori.models.discriminant import Discriminant, Discriminants, LinearDiscriminant
 from posteriori.models.regularisation import PLENTY, Regularisation
 from posteriori.sources.source import FLOAT, Answer
 from posteriori.stats.comoments import Comoments
-from posteriori.stats.rows import gather_spread, spread_size, within_scatter
+from posteriori.stats.drawn import Drawn, sample_size
+from posteriori.stats.moments import Moments
+from posteriori.stats.nested import Nested
+from posteriori.stats.rows import Rows, gather_spread, spread_size, within_scatter
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
@@ -38,6 +45,13 @@ def _write_difference(predictor: Predictor, batch: Batch, out: Floats) -> None:
 
 def _write_projection(predictor: Predictor, batch: Batch, out: Floats) -> None:
     out[:] = predictor.model.transform(batch)
+
+
+def _weighed(summary: Summary) -> Summary:
+    """In a robust model, that of the rows under their lowered weights."""
+    if "within" not in summary.parts:
+        return summary
+    return summary.part("within", Nested).summaries[0].under(replace(summary.schema, design=None))
 
 
 def check_axes(n_components: int | None, schema: Schema) -> None:
@@ -94,15 +108,28 @@ class DiscriminantAnalysis(Scoring[Model]):
     shrinkage: Shrinkage
     ridge: float
     ddof: int
+    robust: bool
 
     def _size(self, schema: Schema, n_rows: int) -> int:
         return spread_size(schema, n_rows, self._by_class)
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        if isinstance(rule := batch.schema.design, Outliers):
+            return {"within": Nested((Summary.of(rule.weighed(batch), self._gather),))}
         return {"spread": gather_spread(batch, self._by_class)}
 
+    def _sample_size(self, schema: Schema) -> int:
+        return sample_size(schema, 20_000) if self.robust and not schema.design else 0
+
+    def _choose(self, summary: Summary, label: str | None) -> Schema | None:
+        if "drawn" not in summary.parts:
+            return None
+        with threads.single_threaded_blas():
+            rule = Outliers.of(summary.at_full_weight().part("drawn", Drawn).batch)
+        return replace(summary.schema, design=rule)
+
     def _discriminant(self, summary: Summary, pooling: float) -> Discriminant:
-        made = summary.shared("discriminants", lambda: Discriminants(summary))
+        made = summary.shared("discriminants", lambda: Discriminants(_weighed(summary)))
         return made.make(Regularisation(pooling, self.shrinkage, self.ridge), self.ddof)
 
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
@@ -172,6 +199,8 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         Added to every variance, in the columns' own units.
     ddof : {0, 1}, default=1
         1 gives the answer of R's MASS, and 0 that of scikit-learn.
+    robust : bool, default=False
+        Down-weights the rows that lie far from their class, by a rule fixed at the first fit.
     n_components : int, optional
         The number of axes that `transform` returns and that prediction uses.
     priors, costs, kinds, n_jobs
@@ -199,6 +228,7 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         shrinkage: Shrinkage = "auto",
         ridge: float = 0,
         ddof: int = 1,
+        robust: bool = False,
         n_components: int | None = None,
         priors: Priors = None,
         costs: Costs = None,
@@ -208,6 +238,7 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         self.shrinkage = shrinkage
         self.ridge = ridge
         self.ddof = ddof
+        self.robust = robust
         self.n_components = n_components
         self.priors = priors
         self.costs = costs
@@ -225,6 +256,34 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
             {round(most * share) for share in (0.2, 0.4, 0.7)} - {0, 1, most}, reverse=True
         )
         return {**grid, "n_components": [None, *axes]} if axes else grid
+
+    def canonical(self) -> Canonical:
+        """The canonical axes, the tests of a MANOVA, and the coefficients, as in SPSS and SAS.
+
+        Classes count by their rows, whatever the priors. Under shrinkage, a ridge, `robust` or
+        scattered blanks the multivariate tests do not hold, and the result says so.
+        """
+        fitted, options = self._fitted, self._fitted.options
+        summary, model = _weighed(fitted.summary.at_full_weight()), fitted.model
+        spread = summary.parts["spread"]
+        if isinstance(spread, Rows):
+            batch = spread.batch(summary.schema)
+            counts = Moments.gather(batch.features(), batch, "features").count
+            is_even = np.ptp(np.isnan(batch.features()) * 1, axis=1).max(initial=0) == 0
+        else:
+            counts, pairs = (
+                summary.part("spread", Comoments).moments.count,
+                summary.part("spread", Comoments).pairs,
+            )
+            is_even = np.allclose(pairs, pairs[:, :1, :1], 1e-9, 0)
+        caveats = {
+            "the covariance is shrunk": model.shrinkages.any(),
+            "the covariance has a ridge": options["ridge"],
+            "outliers were down-weighted": options["robust"],
+            "some rows have blanks, so fit on the complete ones": not is_even,
+        }
+        caveat = next((why for why, holds in caveats.items() if holds), "")
+        return analyse(model, summary.schema, counts, options["ddof"], caveat)
 
     def _linear(self) -> tuple[Floats, Floats]:
         model = self._fitted.model
@@ -253,13 +312,13 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
     @property
     def within_scatter_(self) -> Floats:
         """The sums of products of deviations from the class means. A blank adds nothing."""
-        summary = self._fitted.summary.at_full_weight()
+        summary = _weighed(self._fitted.summary.at_full_weight())
         return within_scatter(summary.parts["spread"], summary.schema)
 
     @property
     def between_scatter_(self) -> Floats:
         """n times the prior-weighted covariance of the class means."""
-        weight = self._fitted.summary.at_full_weight().class_weights.sum()
+        weight = _weighed(self._fitted.summary.at_full_weight()).class_weights.sum()
         means = self.means_ - self.priors_ @ self.means_
         return weight * (means.T * self.priors_) @ means
 
@@ -272,7 +331,7 @@ class QDA(DiscriminantAnalysis[Discriminant]):
 
     Parameters
     ----------
-    shrinkage, ridge, ddof
+    shrinkage, ridge, ddof, robust
         As in `LDA`. "auto" is decided for each class.
     priors, costs, kinds, n_jobs
         As in `NaiveBayes`.
@@ -295,6 +354,7 @@ class QDA(DiscriminantAnalysis[Discriminant]):
         shrinkage: Shrinkage = "auto",
         ridge: float = 0,
         ddof: int = 1,
+        robust: bool = False,
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
@@ -303,6 +363,7 @@ class QDA(DiscriminantAnalysis[Discriminant]):
         self.shrinkage = shrinkage
         self.ridge = ridge
         self.ddof = ddof
+        self.robust = robust
         self.priors = priors
         self.costs = costs
         self.kinds = kinds
@@ -321,7 +382,7 @@ class RDA(DiscriminantAnalysis[Discriminant]):
     ----------
     pooling : float, default=0.5
         The share of the pooled covariance.
-    shrinkage, ridge, ddof, priors, costs, kinds, n_jobs
+    shrinkage, ridge, ddof, robust, priors, costs, kinds, n_jobs
         As in `QDA`.
 
     References
@@ -343,6 +404,7 @@ class RDA(DiscriminantAnalysis[Discriminant]):
         shrinkage: Shrinkage = "auto",
         ridge: float = 0,
         ddof: int = 1,
+        robust: bool = False,
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
@@ -352,6 +414,7 @@ class RDA(DiscriminantAnalysis[Discriminant]):
         self.shrinkage = shrinkage
         self.ridge = ridge
         self.ddof = ddof
+        self.robust = robust
         self.priors = priors
         self.costs = costs
         self.kinds = kinds

@@ -99,6 +99,7 @@ _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
     "penalty": (lambda v: _within(v, 1e-6), "a number of 1e-6 or more"),
     "width": (lambda v: _within(v, 0.01, 100), "a number from 0.01 to 100"),
     "weigh": _FLAG,
+    "robust": _FLAG,
     "random_state": (
         lambda v: v is None or _within(v, 0, 2**32 - 1, Integral),
         "a whole number of 0 or more",

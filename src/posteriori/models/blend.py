@@ -93,6 +93,7 @@ class Voice:
 
 @dataclass(frozen=True)
 class Blend:
+    limit: Callable[[Batch], Batch]
     voices: Sequence[Voice]
     log_shares: Floats
     biases: Floats
@@ -111,11 +112,13 @@ class Blend:
         return evidence(scores, 1, self.log_shares, self.doubts[1])
 
     def scores(self, batch: Batch) -> Floats:
+        batch = self.limit(batch)
         return self._combined([self._evidence(voice, batch) for voice in self.voices])
 
     log_likelihood = scores  # there is no density over the columns
 
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
+        batch = self.limit(batch)
         evidences = [self._evidence(voice, batch) for voice in self.voices]
         parts = [
             voice.model.reasons(voice.view(batch), contest)

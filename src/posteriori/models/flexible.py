@@ -9,7 +9,7 @@ from posteriori.data.bases import AdditiveBasis, Basis
 from posteriori.data.batch import LARGEST, Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.models.discriminant import Discriminant, LinearDiscriminant
-from posteriori.models.reasons import NO_COLUMN, Contest, Reasons, by_revealing, there_and_back
+from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 from posteriori.models.sampling import Random, pick
 
 
@@ -25,15 +25,12 @@ class Expanded:
 
         return batch.shared(id(self.basis), expand)
 
-    def _unguarded(self, batch: Batch) -> Floats:
-        return self.linear.scores(self._expanded(batch))
-
     def _is_filled(self, batch: Batch) -> Bools:
         """A row of blanks gets the priors, which a kernel would only come near."""
         return ~(np.isnan(batch.dense).all(axis=1) & (batch.codes < 0).all(axis=1))
 
     def scores(self, batch: Batch) -> Floats:
-        return self._unguarded(batch) * self._is_filled(batch)[:, None]
+        return self.linear.scores(self._expanded(batch)) * self._is_filled(batch)[:, None]
 
     log_likelihood = scores  # there is no density over the columns
 
@@ -48,14 +45,20 @@ class Expanded:
         if isinstance(self.basis, AdditiveBasis):
             found = self.linear.reasons(self._expanded(batch), contest)
             return replace(found, columns=self.basis.owners(batch.schema)[found.columns])
-        blank = batch.take(np.arange(min(len(batch), 1)))
-        blank = replace(blank, numbers=blank.dense * np.nan, codes=np.full_like(blank.codes, -1))
-        start = self._unguarded(blank)
-        found = by_revealing(
-            lambda rows: self._unguarded(rows) - start, batch, contest, there_and_back(batch)
+        slopes, intercepts = self.linear.gaussian.discriminants
+        slopes = self.linear.per_unit(slopes).T
+        values, blank = self.basis.itemise(
+            batch, slopes[contest.predicted] - slopes[contest.against]
         )
+        start = intercepts + slopes @ (blank - self.linear.marginals.centre)
         gaps = contest.gap(start * self._is_filled(batch)[:, None])
-        return Reasons.join([found, Reasons.of_cells(gaps[:, None], np.array([NO_COLUMN]))])
+        columns = self.basis.coordinates.positions(batch.schema)
+        return Reasons.join(
+            [
+                Reasons.of_cells(values, columns),
+                Reasons.of_cells(gaps[:, None], np.array([NO_COLUMN])),
+            ]
+        )
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse
-from posteriori.data.designs import Member, Members
+from posteriori.data.designs import Member, Members, Rows
 from posteriori.data.kinds import Reading
-from posteriori.data.notices import report_early_choice
+from posteriori.data.notices import report_blank_classes
 from posteriori.data.schema import Column, Move, Schema
-from posteriori.errors import DataError, quietly
+from posteriori.errors import DataError, notify, quietly
 from posteriori.estimators.base import FIXED
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.options import Costs, Kinds, Priors
@@ -34,13 +34,13 @@ from posteriori.stats.nested import Nested
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
-Rows = TypeVar("Rows", bound=Batch)
 _LOG = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 20_000
 _ENOUGH_HELD_OUT = 2500  # rows, after which further folds are not worth their time
 _ENOUGH_OF_A_CLASS = 100
 _MOST_MEMBERS = 5
+_FEW_ROWS = 2000
 
 
 class AutoBayes(Choosing):
@@ -119,25 +119,23 @@ class AutoBayes(Choosing):
         survey = Survey.of(self, data, known, SAMPLE_ROWS, balance=True)
         if not len(survey):
             return super()._learn(replace(data, quiet=True), known)
-        self._decide(survey.summary.schema.classes, survey, data)
+        if not data.expects_more and not survey.is_nested:  # before the search, and not after it
+            Decision.of(self.priors, self.costs, survey.classes, np.ones(len(survey.classes)))
         with quietly():
             sample = survey.held(self)
-            members, chosen = self._select(sample)
+            batch = sample.collect(self)
+            members, chosen = self._select(sample, batch)
+        report_blank_classes(batch)
         schema = replace(survey.summary.schema, design=members)
-        if data.expects_more:
-            report_early_choice(survey.summary.schema, schema, len(survey))
         _LOG.info("Fitting %d chosen models to all rows", len(members.members))
         whole = replace(survey.data, only=data.only)
         summary = super()._learn(whole, survey.summary.under(schema))
         return replace(summary, chosen={"blend": chosen})
 
-    def _decide(self, classes: Any, survey: Survey, data: Dataset) -> None:
-        """Wrong priors or costs are refused before the search, and not after it."""
-        if not data.expects_more and not survey.is_nested:
-            Decision.of(self.priors, self.costs, classes, np.ones(len(classes)))
-
-    def _groups(self, survey: Survey) -> tuple[Candidates, list[list[Estimator]], dict[str, str]]:
-        numbers = survey.collect(self).numbers if survey.is_sparse else None
+    def _groups(
+        self, survey: Survey, batch: LabelledBatch
+    ) -> tuple[Candidates, list[list[Estimator]], dict[str, str]]:
+        numbers = batch.numbers
         holds_counts = isinstance(numbers, Sparse) and not (numbers.data < 0).any()
         n_rows = survey.full_weights.sum() * survey.n_labelled / len(survey)
         candidates = Candidates(survey.summary.schema, round(n_rows, 3), holds_counts)
@@ -149,31 +147,29 @@ class AutoBayes(Choosing):
             raise DataError(f"None of the families in `members` suits the table ({reasons}).")
         return candidates, groups or [[FAMILIES["nb"](n_jobs=1)]], skipped
 
-    def _folds(self, survey: Survey) -> Folds:
-        folds = Folds.of(self.cv, survey, int(self.random_state or 0))
-        if isinstance(self.cv, Integral):
-            sizes = np.bincount(survey.truth)
-            wanted = max(
-                _ENOUGH_HELD_OUT / len(survey),
-                _ENOUGH_OF_A_CLASS / np.sort(sizes)[-2:].min() if sizes[:-1].any() else 0,
-            )
-            return folds.part(slice(int(np.ceil(wanted * len(folds.tests)))))
-        return folds
+    def _folds(self, survey: Survey, batch: LabelledBatch) -> Folds:
+        if not isinstance(self.cv, Integral):
+            return Folds.of(self.cv, survey)
+        folds = Folds.shuffled(int(self.cv), survey, batch, int(self.random_state or 0))
+        second = np.sort(np.bincount(survey.truth))[-2]
+        share = max(_ENOUGH_HELD_OUT / len(survey), _ENOUGH_OF_A_CLASS / second)
+        return folds.part(slice(int(np.ceil(share * len(folds.tests)))))
 
-    def _select(self, survey: Survey) -> tuple[Members, dict[str, Any]]:
-        candidates, groups, skipped = self._groups(survey)
+    def _select(self, survey: Survey, batch: LabelledBatch) -> tuple[Members, dict[str, Any]]:
+        candidates, groups, skipped = self._groups(survey, batch)
         if len(np.unique(survey.truth)) < 2:
             outcome = contest.unopposed(groups[0][0], len(survey.classes))
         else:
             most = self.max_members or _MOST_MEMBERS
-            outcome = contest.run(groups, survey, self._folds(survey), most, self.n_jobs)
+            outcome = contest.run(groups, survey, self._folds(survey, batch), most, self.n_jobs)
         winners = [candidates.in_full(entrant.model) for entrant, _ in outcome.winners]
-        return Members(_settled(winners, survey, self.n_jobs)), {
+        return Members.of(_settled(winners, survey, self.n_jobs), batch), {
             "powers": [entrant.power for entrant, _ in outcome.winners],
             "weights": [weight for _, weight in outcome.winners],
             "losses": [entrant.log_loss for entrant, _ in outcome.winners],
             "biases": dict(zip(survey.classes.tolist(), outcome.biases.tolist(), strict=True)),
             "doubts": list(outcome.doubts),
+            "rows": round(float(survey.full_weights.sum()), 6),
             "skipped": skipped | outcome.failures,
         }
 
@@ -194,6 +190,9 @@ class AutoBayes(Choosing):
         return max(cells, default=0)
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        batch = (
+            batch.schema.design.limit(batch) if isinstance(batch.schema.design, Members) else batch
+        )
         views = (
             (own, _view(_estimator(own)._reading, own.schema_from(batch.schema), batch))
             for own in _gatherers(batch.schema)
@@ -206,6 +205,12 @@ class AutoBayes(Choosing):
 
     def _estimate(self, summary: Summary, decision: Decision) -> blend.Blend:
         schema, chosen, voices = summary.schema, summary.chosen["blend"], []
+        if chosen["rows"] < min(_FEW_ROWS, summary.class_weights.sum() / 10):
+            notify(
+                "The model chose its members, and how far to trust them, from "
+                f"{chosen['rows']:,.0f} rows. It now has {summary.class_weights.sum():,.0f}, and "
+                "would do better if it were fitted again."
+            )
         report_exact_levels(summary.counts("levels"), schema)
         gatherers, parts = _gatherers(schema), summary.part("members", Nested).summaries
         aligned = [
@@ -223,7 +228,8 @@ class AutoBayes(Choosing):
             )
         log_shares = Decision.of(None, None, schema.classes, summary.class_weights).log_priors
         biases = np.array([chosen["biases"].get(label, 0.0) for label in schema.classes.tolist()])
-        return blend.Blend(voices, log_shares, biases, tuple(chosen["doubts"]))
+        assert isinstance(schema.design, Members)
+        return blend.Blend(schema.design.limit, voices, log_shares, biases, tuple(chosen["doubts"]))
 
     @property
     def members_(self) -> list[dict[str, Any]]:

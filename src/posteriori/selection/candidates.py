@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.data.kinds import positions
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import listing
 from posteriori.estimators.augmented import AODE, KDB, TAN
@@ -44,11 +45,7 @@ def families(members: Any) -> list[str]:
         return [name for name in FAMILIES if name not in _ON_REQUEST]
     found: list[str] = []
     for member in [members] if isinstance(members, str | type) else members:
-        name = (
-            member
-            if isinstance(member, str)
-            else getattr(member, "__name__", type(member).__name__)
-        ).lower()
+        name = (member.__name__ if isinstance(member, type) else str(member)).lower()
         own = [
             f
             for f, model in FAMILIES.items()
@@ -76,6 +73,7 @@ class Candidates:
         """The groups, or why there are none."""
         schema, n_classes = self.schema, len(self.schema.classes)
         texts = [schema.columns[i] for i in schema.texts]
+        others = [*schema.nodes, *(schema.columns[i] for i in positions(schema.kinds, "blank"))]
         if family in ("multinomial", "complement", "bernoulli"):
             if not texts and not self.holds_counts:
                 return "there is no text, and no sparse matrix of counts"
@@ -85,13 +83,12 @@ class Candidates:
             }
             ngrams = [1, 2][: 1 + bool(texts)] if family == "multinomial" else [1 + bool(texts)]
             return [
-                self._group(family, schema.nodes if texts else [], {"ngrams": n}, **grid)
-                for n in ngrams
+                self._group(family, others if texts else [], {"ngrams": n}, **grid) for n in ngrams
             ]
+        if family == "nb":
+            return [self._group(family, texts if schema.nodes else [], {})]
         if not schema.nodes:
             return "there are no numeric or category columns"
-        if family == "nb":
-            return [self._group(family, texts, {})]
 
         sizes = schema.sizes[len(schema.numbers) :]
         if family in ("tan", "aode", "kdb"):
@@ -134,6 +131,8 @@ class Candidates:
         if n_classes * width**2 * (4 if family == "mixture" else 1) > 2**20:
             return "there are too many columns for a covariance in each class"
         if family == "mixture":
+            if n_classes > 100:
+                return "there are too many classes"
             return [
                 self._group(family, crowded, {"n_subclasses": 8}, pooling=[1.0], shrinkage=[0.2])
                 + self._group(family, crowded, {"n_subclasses": 8}, pooling=[0.5], shrinkage=[0.02])

@@ -73,9 +73,12 @@ class _Judge:
 
 
 def unopposed(model: Estimator, n_classes: int) -> Outcome:
-    """Where nothing can be held out, a model is trusted by half."""
+    """Where nothing can be held out, a model is hardly trusted."""
     return Outcome(
-        [(Entrant(model, 1.0, None, np.empty(0)), 0.5)], np.zeros(n_classes), (_MOST_DOUBT,) * 2, {}
+        [(Entrant(model, 1.0, None, np.empty(0)), 0.02)],
+        np.zeros(n_classes),
+        (_MOST_DOUBT,) * 2,
+        {},
     )
 
 

@@ -10,9 +10,11 @@ import numpy as np
 from sklearn import model_selection as splitters
 
 from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch
 from posteriori.errors import DataError, counted
 from posteriori.selection.survey import Survey
 
+_UNLIKELY = 1e-3
 _FEW_GROUPS = 5000  # stratifying more takes seconds, and they even out by themselves
 
 
@@ -70,6 +72,16 @@ class Folds:
         return folds
 
     @classmethod
+    def shuffled(cls, n_folds: int, survey: Survey, batch: Batch, seed: int) -> "Folds":
+        """Unless groups are given, copies of a row stay in its fold. `batch` holds the rows."""
+        originals = None if survey.groups is not None else _originals(batch)
+        if originals is None:
+            return cls.of(n_folds, survey, seed)
+        firsts, places = np.unique(originals, return_inverse=True)
+        distinct = cls.of(n_folds, replace(survey, truth=survey.truth[firsts]), seed)
+        return cls(len(survey), [np.flatnonzero(np.isin(places, test)) for test in distinct.tests])
+
+    @classmethod
     def _made(cls, cv: Any, survey: Survey, seed: int | None) -> "Folds":
         n_rows, groups = len(survey), survey.groups
         if n_rows < 2:
@@ -118,6 +130,23 @@ class Folds:
         if not tests:
             raise DataError("cv gives no split with labelled rows to test on.")
         return cls(n_rows, tests, trains)
+
+
+def _originals(batch: Batch) -> Ints | None:
+    """For each row, the first that equals it if chance cannot explain that. None if none does."""
+    if not isinstance(batch.numbers, np.ndarray) or not batch.schema.nodes:
+        return None
+    cells = np.c_[np.nan_to_num(batch.dense + 0.0, nan=np.inf), batch.codes]
+    rows = np.ascontiguousarray(cells).view(np.dtype((np.void, 8 * cells.shape[1])))[:, 0]
+    _, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
+    if len(firsts) in (1, len(rows)):
+        return None
+    twins = np.full(len(firsts), np.log(len(firsts)))  # expected, if the columns were independent
+    for column in cells[firsts].T:
+        _, own, counts = np.unique(column, return_inverse=True, return_counts=True)
+        twins += np.log(counts[own] / len(firsts))
+    originals = np.where(twins[places] < np.log(_UNLIKELY), firsts[places], np.arange(len(rows)))
+    return None if (originals == np.arange(len(rows))).all() else originals
 
 
 def _stratified(n_folds: int, survey: Survey, seed: int | None) -> Any:

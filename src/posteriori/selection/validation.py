@@ -14,6 +14,7 @@ import polars as pl
 from sklearn.base import is_classifier
 
 from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import nothing_labelled
 from posteriori.data.frames import like_input
 from posteriori.errors import DataError, counted, notify, quietly
@@ -174,14 +175,24 @@ def learning_curve(
     return like_input(pl.DataFrame(lines, columns, orient="row"), X)
 
 
+def shuffled_estimate(
+    model: BayesClassifier[Any], X: Any, y: Any, groups: Any = None, most: int | None = SAMPLE_ROWS
+) -> Evaluation:
+    """Five folds of up to `most` rows, shuffled since files are often sorted.
+
+    `AutoBayes` makes its whole choice again in each, so it gets no more folds than it takes.
+    """
+    trial = _Trial(model, X, y, groups, most)
+    n_folds = -(-5 * _ENOUGH_TESTED // len(trial.survey)) if isinstance(model, AutoBayes) else 5
+    return trial.evaluate(
+        model, Folds.shuffled(5, trial.survey, trial.collect(model), seed=1).part(slice(n_folds))
+    )
+
+
 def estimate_quality(
     model: BayesClassifier[Any], X: Any, y: Any, groups: Any = None
 ) -> Evaluation | None:
-    """A fitted model's options cross-validated on its own rows, or None if that is not cheap.
-
-    Folds are shuffled, since files are often sorted. `AutoBayes` makes its whole choice again in
-    each, so it is measured on a sample and on no more folds than it takes.
-    """
+    """That of a fitted model's options on its own rows, or None if that is not cheap."""
     summary, is_auto = model._fitted.summary, isinstance(model, AutoBayes)
     if (
         not is_auto
@@ -190,10 +201,7 @@ def estimate_quality(
         return None
     logging.getLogger(__name__).info("Measuring it on held-out rows")
     with quietly(), suppress(ValueError):
-        trial = _Trial(model, X, y, groups, SAMPLE_ROWS if is_auto else None)
-        folds = Folds.of(5, trial.survey, seed=1)
-        n_folds = -(-5 * _ENOUGH_TESTED // len(trial.survey)) if is_auto else 5
-        return trial.evaluate(model, folds.part(slice(n_folds)))
+        return shuffled_estimate(model, X, y, groups, SAMPLE_ROWS if is_auto else None)
     return None
 
 
@@ -249,6 +257,9 @@ class _Trial:
     @cached_property
     def _foreign(self) -> Foreign:
         return Foreign(self._X, self._surveys_for(self._with_kinds(NaiveBayes()))[0])
+
+    def collect(self, model: BayesClassifier[Any]) -> LabelledBatch:
+        return self._surveys_for(model)[1].collect(model)
 
     def folds(self, cv: Any) -> Folds:
         cv = list(cv) if hasattr(cv, "__next__") else cv

@@ -85,7 +85,7 @@ class Summary:
         told = [part.reveals for part in self.parts.values()]
         told += ["the edges of the bins, which lie between values"] * bool(self.schema.edges)
         told.append(getattr(self.schema.design, "reveals", ""))
-        return list(dict.fromkeys(filter(None, told)))
+        return list(dict.fromkeys(filter(None, "; ".join(told).split("; "))))
 
     @property
     def is_empty(self) -> bool:

@@ -11,6 +11,7 @@ from posteriori.arrays import Array
 from posteriori.data.bases import AdditiveBasis, KernelBasis
 from posteriori.data.designs import Coordinates, Indicators, Member, Members
 from posteriori.data.graph import Graph
+from posteriori.data.outliers import Outliers
 from posteriori.data.schema import Schema
 from posteriori.data.subclasses import Subclasses
 from posteriori.data.tokens import Spellings
@@ -47,6 +48,7 @@ _STATISTICS: Mapping[str, Any] = {
     "kernel": KernelBasis,
     "additive": AdditiveBasis,
     "subclasses": Subclasses,
+    "outliers": Outliers,
     "members": Members,
     "member": Member,
 }

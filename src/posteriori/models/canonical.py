@@ -1,0 +1,185 @@
+"""Canonical discriminant analysis, with the tests of a one-way MANOVA."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from posteriori.arrays import Floats
+from posteriori.data.schema import Schema
+from posteriori.models.discriminant import LinearDiscriminant
+from posteriori.models.factors import Whitened
+from posteriori.models.projection import Projection
+from posteriori.sheets import Sheet, Sheets
+
+
+class Test(NamedTuple):
+    """A statistic and its F approximation. `p` is NaN where the test does not hold."""
+
+    value: float
+    F: float
+    df1: float
+    df2: float
+    p: float
+
+
+@dataclass(frozen=True, repr=False)
+class Canonical(Sheets):
+    """What `LDA.canonical` returns. It prints as tables.
+
+    Attributes
+    ----------
+    eigenvalues, correlations : array
+        For each axis, the ratio of the scatter between the classes to that within them, and the
+        canonical correlation.
+    wilks, pillai, hotelling_lawley, roy : Test
+        Whether the class means differ: each has `value`, `F`, `df1`, `df2` and `p`. Wilks's uses
+        Rao's F. Roy's is the largest eigenvalue, and its `p` a lower bound.
+    bartlett : table
+        For each axis, whether it and those after it matter: `wilks`, `chi2`, `df` and `p`.
+    univariate : table
+        For each feature by itself: `F`, `df1`, `df2` and `p`.
+    coefficients, standardised_coefficients, structure : table, features x axes
+        The axes in the user's units; times each feature's deviation within the classes; and the
+        correlations of features with axes within the classes.
+    centroids : table, classes x axes
+    distances : table, classes x classes
+        Mahalanobis distances, not squared.
+    caveat : str
+        Why the multivariate tests do not hold. It is empty if they do.
+    """
+
+    eigenvalues: Floats
+    correlations: Floats
+    wilks: Test
+    pillai: Test
+    hotelling_lawley: Test
+    roy: Test
+    bartlett: Sheet
+    univariate: Sheet
+    coefficients: Sheet
+    standardised_coefficients: Sheet
+    structure: Sheet
+    centroids: Sheet
+    distances: Sheet
+    caveat: str
+
+    def sheets(self) -> list[Sheet]:
+        shares = self.eigenvalues / (self.eigenvalues.sum() or 1)
+        axes = {"eigenvalue": self.eigenvalues, "share": shares, "correlation": self.correlations}
+        tests = np.array([self.wilks, self.pillai, self.hotelling_lawley, self.roy])
+        names = ["Wilks's lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's largest root"]
+        return [
+            Sheet("Canonical axes", self.bartlett.index, axes),
+            Sheet(
+                "Do the class means differ?",
+                names,
+                dict(zip(Test._fields, tests.T, strict=True)),
+                self.caveat,
+            ),
+            *(self.bartlett, self.univariate, self.coefficients, self.standardised_coefficients),
+            *(self.structure, self.centroids, self.distances),
+        ]
+
+
+def analyse(
+    model: LinearDiscriminant, schema: Schema, counts: Floats, ddof: int, caveat: str
+) -> Canonical:
+    """`counts` weighs the filled cells, by class and feature. Priors take no part."""
+    gaussian, marginals = model.full, model.marginals
+    counts = counts[:, marginals.varies]
+    sizes = counts.mean(axis=1) if counts.size else np.ones(len(counts))
+    n_rows, has_rows = sizes.sum(), sizes > 0
+    between, within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()
+    projection = Projection.of(gaussian, sizes / n_rows, np.zeros(len(sizes)), None)
+    means = gaussian.means - projection.origin
+    centroids = (means @ projection.axes)[has_rows]
+    eigenvalues = sizes[has_rows] @ centroids**2 / max(n_rows - ddof * (between + 1), 1)
+
+    rank = gaussian.factors.rank if isinstance(gaussian.factors, Whitened) else means.shape[1]
+    if not caveat and (within < rank or not len(eigenvalues) or eigenvalues[0] > 1e5):
+        caveat = "the classes do not differ, or the covariance within them is singular"
+    caveat = caveat and f"The multivariate tests do not hold: {caveat}."
+    valid = np.nan if caveat else 1
+    axes = [f"axis {i + 1}" for i in range(len(eigenvalues))]
+    logs, before = np.log1p(eigenvalues)[::-1].cumsum()[::-1], np.arange(len(eigenvalues))
+    chi2, df = (
+        valid * (n_rows - 1 - (rank + between + 1) / 2) * logs,
+        (rank - before) * (between - before),
+    )
+    columns = {"wilks": np.exp(-logs), "chi2": chi2, "df": df, "p": stats.chi2.sf(chi2, df)}
+
+    features = [
+        name for name, varies in zip(schema.feature_names, marginals.varies, strict=True) if varies
+    ]
+    labels, deviations = schema.classes[has_rows].tolist(), np.sqrt(model.matrices[0].diagonal())
+    products = gaussian.factors.solve(0, means[has_rows]) @ means[has_rows].T
+    squares = np.maximum(
+        np.add.outer(np.diagonal(products), np.diagonal(products)) - products - products.T, 0
+    )
+    wilks, pillai, hotelling_lawley, roy = _tests(eigenvalues, rank, between, within, valid)
+    return Canonical(
+        eigenvalues,
+        np.sqrt(eigenvalues / (1 + eigenvalues)),
+        wilks,
+        pillai,
+        hotelling_lawley,
+        roy,
+        Sheet("Does this axis or a later one matter? (Bartlett)", axes, columns, caveat),
+        _univariate(
+            features, gaussian.means, counts, ddof, marginals.varies_within[marginals.varies]
+        ),
+        Sheet.of("Coefficients", features, axes, projection.axes * gaussian.units.factor[:, None]),
+        Sheet.of("Standardised coefficients", features, axes, projection.axes),
+        Sheet.of(
+            "Structure: correlations with the axes",
+            features,
+            axes,
+            means.T @ projection.mixes / deviations[:, None],
+        ),
+        Sheet.of("Class centroids", labels, axes, centroids),
+        Sheet.of("Mahalanobis distances between the classes", labels, labels, np.sqrt(squares)),
+        caveat,
+    )
+
+
+def _tests(eigenvalues: Floats, p: int, q: int, within: float, valid: float) -> list[Test]:
+    """For p features and q + 1 classes."""
+    s, r = max(min(p, q), 1), max(p, q, 1)
+    log_wilks, trace = -np.log1p(eigenvalues).sum(), eigenvalues.sum()
+    pillai, roy = (eigenvalues / (1 + eigenvalues)).sum(), eigenvalues.max(initial=0)
+    root = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p * q > 2 else 1
+    found = []
+    for value, ratio, df1, df2 in [
+        (
+            np.exp(log_wilks),
+            np.expm1(-log_wilks / root),
+            r * s,
+            (within - (p - q + 1) / 2) * root - (p * q - 2) / 2,
+        ),
+        (pillai, pillai / (s - pillai), r * s, s * (within - p + s)),
+        (trace, trace / s, r * s, s * (within - p - 1) + 2),
+        (roy, roy, r, within - r + q),
+    ]:
+        statistic = valid * ratio * df2 / df1
+        found.append(
+            Test(*map(float, (value, statistic, df1, valid * df2, stats.f.sf(statistic, df1, df2))))
+        )
+    return found
+
+
+def _univariate(
+    features: list[str], means: Floats, counts: Floats, ddof: int, varies: Floats
+) -> Sheet:
+    """The means are in units of the pooled deviation."""
+    n_rows, n_classes = counts.sum(axis=0), np.count_nonzero(counts, axis=0)
+    scatter = (counts * (means - (counts * means).sum(axis=0) / n_rows) ** 2).sum(axis=0)
+    df1, df2 = n_classes - 1, n_rows - n_classes
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.where(varies, scatter / df1 / (n_rows - ddof * n_classes) * df2, np.nan)
+    return Sheet(
+        "Each feature by itself",
+        features,
+        {"F": ratios, "df1": df1, "df2": df2, "p": stats.f.sf(ratios, df1, df2)},
+    )

@@ -1,0 +1,167 @@
+"""Plots of a model's parts, and of the tables that the library returns."""
+
+from graphlib import TopologicalSorter
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from posteriori.errors import DataError
+from posteriori.plot import style
+
+_MOST_NODES = 60
+
+
+def _columns(table: Any) -> dict[str, list[Any]]:
+    return nw.from_native(table, eager_only=True).to_dict(as_series=False)
+
+
+def mutual_information(table: Any, top: int = 12, ax: Any = None) -> Any:
+    """The first lines of what `posteriori.mutual_information` returns."""
+    ax, columns = (
+        style.axes(ax, "What each tells by itself", "Mutual information (nats)"),
+        _columns(table),
+    )
+    names, values = columns["feature"][:top], columns["mutual_information"][:top]
+    ax.barh(range(len(names)), values, color=style.colour(0))
+    ax.set_yticks(range(len(names)), list(map(style.label, names)), fontsize=9)
+    ax.invert_yaxis()
+    return ax
+
+
+def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) -> Any:
+    """How one row's reasons lead from the prior to its log-odds. Give `X` few rows."""
+    columns = _columns(model.explain(X, top))
+    lines = [i for i, own in enumerate(columns["row"]) if own == row]
+    if not lines:
+        raise DataError(f"X has no row {row}.")
+    lines = [i for i in lines if columns["contribution"][i] or i == lines[0]]
+    predicted, against = (
+        style.label(columns[name][lines[0]], 16) for name in ("predicted", "against")
+    )
+    ax = style.axes(ax, f"Why {predicted}, not {against}", "Log-odds")
+    values = np.array([columns["contribution"][i] for i in lines])
+    drawn = np.nan_to_num(values, posinf=50, neginf=-50)
+    starts = drawn.cumsum() - drawn
+    ax.barh(
+        range(len(lines)), drawn, left=starts, color=[style.colour(int(own < 0)) for own in values]
+    )
+    for i, (start, step, value) in enumerate(zip(starts, drawn, values, strict=True)):
+        ax.annotate(
+            f"{value:+.2f}",
+            (max(start, start + step), i),
+            (3, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=8,
+        )
+    cells = (columns["value"][i] for i in lines)
+    names = [
+        style.label(columns["feature"][i], 18)
+        + (f" = {style.label(cell, 12)}" if isinstance(cell, str) else "")
+        for i, cell in zip(lines, cells, strict=True)
+    ]
+    ax.set_yticks(range(len(lines)), names, fontsize=8)
+    ends = np.r_[0, drawn.cumsum()]
+    ax.set_xlim(ends.min() - 0.05 * (np.ptp(ends) or 1), ends.max() + 0.25 * (np.ptp(ends) or 1))
+    ax.axvline(0, color=style.GREY, linewidth=0.7)
+    ax.invert_yaxis()
+    return ax
+
+
+def graph(model: Any, ax: Any = None) -> Any:
+    """A network's arcs, from left to right. For over 60 nodes, draw `to_dot()` with Graphviz."""
+    parents: dict[Any, list[Any]] = {}
+    for parent, child in model.arcs_:
+        parents.setdefault(child, []).append(parent)
+    order = list(TopologicalSorter(parents).static_order())
+    if len(order) > _MOST_NODES:
+        raise DataError(
+            f"The graph has {len(order)} nodes. Past {_MOST_NODES}, draw to_dot() with Graphviz."
+        )
+    ax = style.axes(ax, "Arcs of the network" if order else "The network has no arcs")
+    ax.set_axis_off()
+    # One line for each node keeps every name legible; its depth moves it to the right.
+    depths: dict[Any, int] = {}
+    for node in order:
+        depths[node] = 1 + max((depths[parent] for parent in parents.get(node, ())), default=-1)
+    paths: dict[Any, tuple[int, ...]] = {}
+    for i, node in enumerate(order):
+        paths[node] = (
+            (*paths[max(parents[node], key=depths.__getitem__)], i) if node in parents else (i,)
+        )
+    places = {
+        node: (depths[node], -i) for i, node in enumerate(sorted(order, key=paths.__getitem__))
+    }
+    for parent, child in model.arcs_:
+        arrow = {
+            "arrowstyle": "-|>",
+            "color": style.GREY,
+            "linewidth": 0.8,
+            "connectionstyle": "arc3,rad=0.25",
+            "shrinkA": 3,
+            "shrinkB": 3,
+        }
+        ax.annotate("", places[child], places[parent], arrowprops=arrow)
+    size = float(np.clip(200 / max(len(order), 1), 5, 10))
+    for node, place in places.items():
+        ax.plot(*place, "o", color=style.colour(int(node not in model.kinds_)), markersize=4)
+        ax.annotate(
+            style.label(node), place, (6, 0), textcoords="offset points", va="center", fontsize=size
+        )
+    ax.set_xlim(-0.5, 1.6 * max(depths.values(), default=0) + 1)
+    return ax
+
+
+def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
+    """A `Tuned` model's score along one option, with the others at their best for each value."""
+    results, name = model.cv_results_, model.scoring
+    tried = [own for own in results if own not in ("params", name, "rank")]
+    option = option or max(tried, key=lambda own: len(set(map(repr, results[own]))), default=None)
+    if option not in tried:
+        raise DataError(f"option must be one that was tuned: {tried}.")
+    best: dict[str, tuple[Any, float]] = {}
+    for i in np.argsort(results["rank"], kind="stable"):
+        best.setdefault(repr(results[option][i]), (results[option][i], results[name][i]))
+    winner = next(iter(best.values()))
+    points = sorted(
+        best.values(),
+        key=lambda own: (
+            (0, own[0], "") if isinstance(own[0], int | float) else (1, 0, repr(own[0]))
+        ),
+    )
+    ax = style.axes(ax, "Tuning", style.label(option), name.replace("_", " "))
+    ax.plot([score for _, score in points], "o-", color=style.colour(0))
+    ax.plot(
+        [value for value, _ in points].index(winner[0]),
+        winner[1],
+        "o",
+        color=style.colour(1),
+        markersize=11,
+        zorder=1,
+    )
+    names = [
+        style.label(f"{value:.3g}" if isinstance(value, float) else value, 10)
+        for value, _ in points
+    ]
+    ax.set_xticks(range(len(points)), names, rotation=90 * (len(points) > 10), fontsize=9)
+    return ax
+
+
+def learning_curve(table: Any, ax: Any = None) -> Any:
+    """What `posteriori.learning_curve` returns, with bars of one standard error."""
+    ax, columns = (
+        style.axes(ax, "Learning curve", "Training rows", "Error on other rows"),
+        _columns(table),
+    )
+    names, handles = list(dict.fromkeys(columns["model"])), []
+    for k, name in enumerate(names):
+        own = np.array(columns["model"]) == name
+        values = (np.array(columns[column])[own] for column in ("rows", "error", "error_se"))
+        handles.append(ax.errorbar(*values, marker=style.marker(k), **style.line(k)))
+    sizes = sorted(set(columns["rows"]))
+    ax.set_xscale("log")
+    ax.minorticks_off()
+    ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
+    style.legend(ax, handles, list(map(style.label, names)))
+    return ax

@@ -1,0 +1,59 @@
+"""What the plots share: colours that colour-blind readers can tell apart, and safe labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from posteriori.errors import plain
+
+# Okabe and Ito's, without the yellow. Beyond them, classes differ by marker and dash too.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
+_MARKERS, _DASHES = "o^sDvPX", ("-", "--", ":", "-.")
+GREY = "#777777"
+MOST_IN_A_LEGEND = len(_COLOURS)
+SIZE = (4.8, 3.6)
+
+
+def colour(k: int) -> str:
+    return _COLOURS[k % len(_COLOURS)]
+
+
+def marker(k: int) -> str:
+    return _MARKERS[(k + k // len(_COLOURS)) % len(_MARKERS)]
+
+
+def line(k: int) -> dict[str, Any]:
+    return {"color": colour(k), "linestyle": _DASHES[k // len(_COLOURS) % len(_DASHES)]}
+
+
+def label(value: Any, most: int = 24) -> str:
+    """Shortened in the middle, as long names often differ at their ends. `$` starts no formula."""
+    text = plain(value)
+    if len(text) > most:
+        text = f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+    return text.replace("$", r"\$")
+
+
+def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+    ax.set(xlabel=x, ylabel=y)
+    ax.set_title(title, fontsize=11)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """Many entries go beside the plot. The space keeps a name like `_a` from being hidden."""
+    options: dict[str, Any] = {"fontsize": 8, "framealpha": 0.7, "edgecolor": "none"}
+    if len(handles) > MOST_IN_A_LEGEND:
+        options |= {
+            "loc": "center left",
+            "bbox_to_anchor": (1, 0.5),
+            "fontsize": 6.5,
+            "labelspacing": 0.12,
+            "ncols": 1 + len(handles) // 31,
+        }
+    if 1 < len(handles) <= 60:
+        ax.legend(handles, [f" {name}" for name in names], **options)

@@ -1,0 +1,1 @@
+"""The report: one HTML page about a model and its data."""

@@ -1,0 +1,126 @@
+"""A small table of results that reads well in a terminal, in a notebook and on a page."""
+
+import html
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array
+from posteriori.errors import plain
+
+_MOST_LINES = 30
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, float | np.floating):
+        return (
+            f"{value:,}"
+            if isinstance(value, int | np.integer) and not isinstance(value, bool)
+            else plain(value)
+        )
+    value = float(value)
+    if math.isnan(value):
+        return "not valid" if name == "p" else "n/a"
+    if name == "p" and value < 1e-4:
+        return "< 0.0001"
+    return f"{value:,.0f}" if abs(value) >= 1e4 and abs(value) < 1e15 else f"{value:.4g}"
+
+
+@dataclass(frozen=True, repr=False)
+class Sheet:
+    """Labelled lines. A column is `sheet["F"]` or `sheet.F`, and `np.array(sheet)` has them all."""
+
+    title: str
+    index: Sequence[Any]
+    columns: Mapping[str, Any]
+    note: str = ""
+
+    @classmethod
+    def of(cls, title: str, index: Sequence[Any], names: Sequence[Any], matrix: Array) -> "Sheet":
+        return cls(title, index, dict(zip(map(str, names), matrix.T, strict=True)))
+
+    def __getitem__(self, name: str) -> Array:
+        return np.asarray(self.columns[name])
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in self.__dict__.get("columns", ()):
+            raise AttributeError(name)
+        return self[name]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.array(list(self.columns.values()), dtype).reshape(-1, len(self)).T
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs the whole width of a page."""
+        return sum(max(map(len, column)) + 3 for column in zip(*self._cells()[0], strict=True)) > 56
+
+    def take(self, lines: Sequence[int], note: str) -> "Sheet":
+        columns = {name: [own[i] for i in lines] for name, own in self.columns.items()}
+        return Sheet(self.title, [self.index[i] for i in lines], columns, note)
+
+    def _cells(self) -> tuple[list[list[str]], str]:
+        """With the header first, and the note."""
+        shown = range(min(len(self), _MOST_LINES))
+        lines = [
+            [plain(self.index[i]), *(_text(name, own[i]) for name, own in self.columns.items())]
+            for i in shown
+        ]
+        more = f"And {len(self) - len(shown):,} more. " * (len(self) > len(shown))
+        return [["", *map(plain, self.columns)], *lines], more + self.note
+
+    def __repr__(self) -> str:
+        cells, note = self._cells()
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = (
+            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+            for first, *rest in cells
+        )
+        return "\n".join([self.title, *lines, note]).rstrip()
+
+    def _repr_html_(self) -> str:
+        (header, *lines), note = self._cells()
+        words = [
+            False,
+            *(len(own) > 0 and isinstance(own[0], str) for own in self.columns.values()),
+        ]
+
+        def row(cells: list[str], tag: str) -> str:
+            tags = ["th", *[tag] * len(self.columns)]
+            marked = zip(
+                tags,
+                (' class="words"' * own for own in words),
+                map(html.escape, cells),
+                strict=True,
+            )
+            return (
+                "<tr>"
+                + "".join(f"<{name}{kind}>{cell}</{name}>" for name, kind, cell in marked)
+                + "</tr>"
+            )
+
+        body = "".join(row(line, "td") for line in lines)
+        table = f"<caption>{html.escape(self.title)}</caption><thead>{row(header, 'th')}</thead>"
+        return (
+            f"<table>{table}<tbody>{body}</tbody></table>"
+            + f'<p class="note">{html.escape(note)}</p>' * bool(note)
+        )
+
+
+class Sheets:
+    """A result that prints as its sheets."""
+
+    def sheets(self) -> list[Sheet]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self.sheets()))
+
+    def _repr_html_(self) -> str:
+        return "".join(sheet._repr_html_() for sheet in self.sheets())
