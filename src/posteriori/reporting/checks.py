@@ -250,10 +250,8 @@ def _covariances(study: Study) -> Check:
     sizes = np.unique(y, return_counts=True)[1]
     if sizes.min() > len(study.schema.numbers):
         test = box_m(X, y, linear.kinds)
-        finding = (
-            test.caveat
-            or f"Box's M is {test.M:,.1f}, with p {'< 0.0001' if test.p < 1e-4 else f'= {test.p:.4f}'}."
-        )
+        chance = "< 0.0001" if test.p < 1e-4 else f"= {test.p:.4f}"
+        finding = test.caveat or f"Box's M is {test.M:,.1f}, with p {chance}."
     else:
         finding = "Box's test does not hold, as a class has no more rows than there are columns."
     errors = {

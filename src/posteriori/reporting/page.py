@@ -318,7 +318,7 @@ def _analysis(study: Study) -> Iterator[Block]:
     if not len(result.eigenvalues):
         return
     views = [
-        "The view that parts the classes best, on the rows that it was fitted to.",
+        "The view that parts the classes best, on the training rows.",
         "The view that keeps most variance, without regard to the classes. Ellipses hold about "
         "95% of a class.",
     ]
