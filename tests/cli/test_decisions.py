@@ -103,3 +103,30 @@ def test_report(run, tmp_path):
         "'kind'" in run("report", "penguins.csv", "--target", "kind", "-o", "no.html", status=1).err
     )
     assert not (tmp_path / "no.html").exists()
+
+
+def test_export(run, tmp_path):
+    run("fit", "penguins.csv", "--target", "species", "--model", "tan")
+    query = run(
+        "export",
+        "penguins.model",
+        "--sql",
+        "postgres",
+        "--schema",
+        "a",
+        "--table",
+        "b.c",
+        "--keep",
+        "year",
+    ).out
+    assert query == po.load("penguins.model").to_sql("postgres", ("a", "b.c"), ["year"])
+    assert 'FROM "a"."b.c" AS t' in query
+    for form in "onnx", "bif":
+        run("export", "penguins.model", f"--{form}", form)
+        assert b"flipper_length_mm" in (tmp_path / form).read_bytes()
+    for words, message in [
+        ((), "Give one of"),
+        (("--sql", "oracle"), "'sqlite'"),
+        (("--bif", "penguins.model"), "would be lost"),
+    ]:
+        assert message in run("export", "penguins.model", *words, status=1).err

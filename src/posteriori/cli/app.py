@@ -276,6 +276,50 @@ def merge(
         display.describe(merged)
 
 
+@app.command()
+def export(
+    model: ModelFile,
+    sql: Annotated[
+        str | None,
+        typer.Option(metavar="DIALECT", help="Print a query for sqlite, duckdb or postgres."),
+    ] = None,
+    table: Annotated[
+        str, typer.Option(metavar="NAME", help="The table that the query reads.")
+    ] = "data",
+    schema: Annotated[str | None, typer.Option(metavar="NAME", help="That table's schema.")] = None,
+    keep: Annotated[
+        list[str] | None, _repeated("--keep", "COLUMN", "Carry it along in the query.")
+    ] = None,
+    onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX model.")] = None,
+    bif: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a network as BIF.")
+    ] = None,
+) -> None:
+    """Write a model for a database or another program."""
+    from posteriori.storage.atomic import replacing
+
+    if [sql, onnx, bif].count(None) != 2:
+        raise ValueError("Give one of --sql DIALECT, --onnx FILE and --bif FILE.")
+    estimator, output = po.load(model), onnx or bif
+    if not output:
+        sys.stdout.buffer.write(
+            estimator.to_sql(sql, (schema, table) if schema else table, keep or []).encode()
+        )
+        return
+    if output.exists() and output.samefile(model):
+        raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
+    network = estimator.model_ if isinstance(estimator, po.Tuned) else estimator
+    if bif and not hasattr(network, "to_bif"):
+        raise ValueError(
+            f"BIF holds one network, and {type(network).__name__} is none. Fit with --model tan, "
+            "kdb or bayesnet."
+        )
+    content = network.to_bif().encode() if bif else estimator.to_onnx().SerializeToString()
+    with replacing(output) as file:
+        file.write(content)
+    print(plain(f"Wrote the model to {output}."))
+
+
 def _new_target(given: str | None, data: Any) -> str:
     if given is None and not data.is_folder:
         raise ValueError("Name the column to predict with --target.")

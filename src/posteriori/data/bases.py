@@ -25,8 +25,8 @@ from posteriori.kernels.posterior import radial
 Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
 
 # What the distance is multiplied by, whether it is squared, and the slope of the factor in front.
-_SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian": (1.0, True, 0.0)}
-_GRID = 2.0**22
+SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian": (1.0, True, 0.0)}
+GRID = 2.0**22
 _JUDGED_POINTS, _ROUNDS = 300, 2
 _RAMPS = 8
 _RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
@@ -34,13 +34,13 @@ _RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
 
 def _on_grid(points: Floats) -> Floats:
     """Products of such numbers add up exactly, so a row gets the same bits in any batch."""
-    return np.round(points * _GRID) / _GRID
+    return np.round(points * GRID) / GRID
 
 
 def _similarities(
     points: Floats, others: Floats, shape: Shape, width: float, extra: Floats | float = 0.0
 ) -> Floats:
-    factor, is_squared, slope = _SHAPES[shape]
+    factor, is_squared, slope = SHAPES[shape]
     products = points @ others.T.copy()
     squares = (points**2).sum(axis=1) + extra, (others**2).sum(axis=1)
     radial(products, *squares, factor / width ** (1 + is_squared), is_squared, slope)
@@ -89,10 +89,10 @@ class KernelBasis(Chosen):
     def _placed(self, batch: Batch) -> tuple[Floats, Floats]:
         """The points, and what each blank adds: its mean squared distance from the centre."""
         points = self.coordinates.read(batch)
-        return _on_grid(np.nan_to_num(points) * self.scales), np.isnan(points) * self._variances
+        return _on_grid(np.nan_to_num(points) * self.scales), np.isnan(points) * self.variances
 
     @cached_property
-    def _variances(self) -> Floats:
+    def variances(self) -> Floats:
         return _on_grid(self.coordinates.variances * self.scales**2)
 
     def expand(self, batch: Batch) -> Floats:
@@ -106,10 +106,10 @@ class KernelBasis(Chosen):
         as the change in that sum is. Also returns the features of a blank row.
         """
         (points, extra), centre = self._placed(batch), np.zeros((1, len(self.scales)))
-        blank = _similarities(
-            centre, self.landmarks, self.shape, self.width, self._variances.sum()
-        )[0]
-        own = points**2 + extra - self._variances
+        blank = _similarities(centre, self.landmarks, self.shape, self.width, self.variances.sum())[
+            0
+        ]
+        own = points**2 + extra - self.variances
         changes = own.sum(axis=1, keepdims=True) - 2 * points @ self.landmarks.T
         rates = slopes * (self.expand(batch) - blank) / np.where(changes, changes, np.inf)
         return own * rates.sum(axis=1, keepdims=True) - 2 * points * (rates @ self.landmarks), blank

@@ -15,7 +15,7 @@ from posteriori.data.values import Level
 Rows = TypeVar("Rows", bound=Batch)
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
-_FURTHEST = 3  # after squashing, which is about twenty standard deviations
+FURTHEST = 3  # after squashing, which is about twenty standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,7 +233,7 @@ def _raw(
 ) -> Floats:
     with np.errstate(over="ignore"):
         squashed = np.arcsinh((numbers_of(batch, columns) - medians) / spreads)
-    return np.hstack([np.clip(squashed, -_FURTHEST, _FURTHEST), indicators.read(batch)])
+    return np.hstack([np.clip(squashed, -FURTHEST, FURTHEST), indicators.read(batch)])
 
 
 def distinct_points(points: Floats, batch: LabelledBatch) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import IO, Any, Generic
 
 import numpy as np
@@ -19,11 +20,14 @@ from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
 from posteriori.data.labels import unite_classes
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
+from posteriori.errors import DataError, listing, notify
 from posteriori.estimators import explaining, generating, options
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.fitted import Fitted, Model
 from posteriori.estimators.predicting import write_predictions
 from posteriori.estimators.predictor import Predictor, Write
+from posteriori.export import sql
+from posteriori.export.describe import Program, Target, describe
 from posteriori.files.wants import Wants
 from posteriori.sources.choosing import as_source
 from posteriori.sources.scan import Scan
@@ -153,6 +157,59 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         250,000 rows drawn from the model, always the same ones.
         """
         return generating.bayes_error(self._fitted.predictor)
+
+    def to_sql(
+        self, dialect: str, table: str | Sequence[str] = "data", keep: Sequence[str] = ()
+    ) -> str:
+        """One SELECT over the raw table, which returns `prediction` and `p_<class>`.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgres"}
+        table : str, or a pair (schema, table)
+        keep : sequence of str
+            Columns to carry along, such as a key.
+
+        Raises
+        ------
+        DataError
+            If a part of the model has no SQL. The message says what to fit instead.
+        """
+        if dialect not in sql.DIALECTS:
+            raise ValueError(f"dialect must be one of {listing(sql.DIALECTS)}, not {dialect!r}.")
+        return sql.to_sql(
+            self._program("SQL"),
+            dialect,
+            table,
+            list(dict.fromkeys([keep] if isinstance(keep, str) else keep)),
+        )
+
+    def to_onnx(self) -> Any:
+        """An `onnx.ModelProto` with the outputs `prediction`, `probabilities` and `classes`.
+
+        Each column is an input of shape (rows, 1): doubles with NaN for blanks, or strings for a
+        category. A matrix of counts without names is the one input `X`.
+        """
+        if not find_spec("onnx"):
+            raise ValueError(
+                "This needs the package onnx, which the extra posteriori[onnx] installs."
+            )
+        from posteriori.export.onnx import to_onnx
+
+        schema = self._schema
+        if not schema.nodes and not len(schema.texts):
+            raise DataError("The model uses no column, so there is nothing to export.")
+        is_matrix = not schema.names and len(schema.numbers) == len(schema.kinds)
+        return to_onnx(
+            self._program("ONNX"), is_matrix and (self._reading.counts or len(schema.kinds) > 1000)
+        )
+
+    def _program(self, target: Target) -> Program:
+        predictor = self._fitted.predictor
+        program = describe(predictor.model, predictor.schema, predictor.decision, target)
+        if program.caveat:
+            notify(program.caveat)
+        return program
 
     def _for_each_class(self, prefix: str) -> Answer:
         return Answer(FLOAT, prefix, self._schema.classes.tolist())

@@ -13,6 +13,7 @@ from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing
 from posteriori.estimators.binning import Binning
 from posteriori.estimators.options import Arcs
+from posteriori.export.bif import to_bif
 from posteriori.models.naive import report_exact_levels
 from posteriori.models.network import Networks
 from posteriori.models.smoothing import Method, Smoothing
@@ -59,6 +60,18 @@ class OneGraph(NetworkClassifier):
     def arcs_(self) -> list[tuple[Column, Column]]:
         """Pairs (parent, child). `TAN` and `KDB` leave out the arcs from the class."""
         return self._graph().named_arcs
+
+    def to_bif(self) -> str:
+        """The network in the Bayesian Interchange Format, which pgmpy and pyAgrum read.
+
+        Names become plain words, and bins `bin0` and so on. Comments give the originals.
+        """
+        graph, fitted = self._graph(), self._fitted
+        if not graph.augmented and fitted.options["priors"] is not None:
+            raise DataError(
+                "BIF has no way to reweight a node by priors. Export with_params(priors=None)."
+            )
+        return to_bif(fitted.model.members[0], graph, fitted.decision.priors)
 
     def to_dot(self) -> str:
         """The graph in the DOT language, which Graphviz draws. The class is the shaded node."""

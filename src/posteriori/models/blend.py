@@ -8,6 +8,7 @@ from scipy import optimize
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch
+from posteriori.data.schema import Schema
 from posteriori.models.calibration import FAR, normalised, rescaled, with_doubt
 from posteriori.models.decision import Likelihood
 from posteriori.models.reasons import Contest, Reasons
@@ -86,6 +87,7 @@ class Voice:
     """One member, and its say."""
 
     model: Likelihood
+    schema: Schema
     view: Callable[[Batch], Batch]  # the rows as it reads them
     power: float
     weight: float

@@ -81,6 +81,20 @@ class Network:
                 )
         return scores
 
+    def table(self, f: int) -> tuple[list[int], Floats]:
+        """A table's parents other than the class, and its logs as in `Table`."""
+        members, strides = (
+            self.members[f][self.strides[f] > 0],
+            self.strides[f][self.strides[f] > 0],
+        )
+        order = np.argsort(members == self.children[f], kind="stable")
+        spans = [
+            np.array(self.schema.span(self.schema.nodes[v])) * stride
+            for v, stride in zip(members[order], strides[order], strict=True)
+        ]
+        lines = self.offsets[f] + sum(np.ix_(*spans))
+        return [v for v in members.tolist() if v != self.children[f]], self.logs[lines]
+
     def draw(self, labels: Ints, chances: Floats) -> Ints:
         """Each variable in turn given its parents and the labels, and in the last place the class.
 

@@ -224,7 +224,9 @@ class AutoBayes(Choosing):
             with quietly():
                 model = _estimator(member)._build(part)[0]
             voices.append(
-                blend.Voice(model, partial(_view, _estimator(member)._reading, own), power, weight)
+                blend.Voice(
+                    model, own, partial(_view, _estimator(member)._reading, own), power, weight
+                )
             )
         log_shares = Decision.of(None, None, schema.classes, summary.class_weights).log_priors
         biases = np.array([chosen["biases"].get(label, 0.0) for label in schema.classes.tolist()])

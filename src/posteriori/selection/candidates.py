@@ -44,8 +44,14 @@ def families(members: Any) -> list[str]:
     if members is None:
         return [name for name in FAMILIES if name not in _ON_REQUEST]
     found: list[str] = []
-    for member in [members] if isinstance(members, str | type) else members:
-        name = (member.__name__ if isinstance(member, type) else str(member)).lower()
+    for member in (
+        members.split(",")
+        if isinstance(members, str)
+        else [members]
+        if isinstance(members, type)
+        else members
+    ):
+        name = (member.__name__ if isinstance(member, type) else str(member)).strip().lower()
         own = [
             f
             for f, model in FAMILIES.items()

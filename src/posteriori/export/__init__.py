@@ -1,0 +1,1 @@
+"""Models for other programs: one expression graph, printed as SQL or as ONNX; and BIF."""

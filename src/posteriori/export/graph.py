@@ -1,0 +1,128 @@
+"""A small expression graph. A node is a few numbers for each row, and they are always finite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from posteriori.arrays import Floats
+
+NEVER = -1e200  # the logarithm of zero, which engines cannot hold
+LEAST_POWER = -300.0  # exp is taken of no less, so that no product of results underflows
+LEAST_POSITIVE = 1e-120  # below this, the logarithm is NEVER
+
+Operand: TypeAlias = "Node | Floats | float"
+
+
+@dataclass(eq=False)
+class Node:
+    """An operation, of those that `sql` and `onnx` both print. A width of 1 broadcasts."""
+
+    op: str
+    width: int
+    args: tuple["Node", ...] = ()
+    value: Any = None
+    name: str = "v"
+
+    __array_ufunc__ = None  # so that an array on the left leaves the operation to the node
+
+    def named(self, name: str) -> "Node":
+        self.name = name
+        return self
+
+    def __add__(self, other: Operand) -> "Node":
+        return total([self, other])
+
+    def __sub__(self, other: Operand) -> "Node":
+        return _apply("subtract", self, other)
+
+    def __mul__(self, other: Operand) -> "Node":
+        return _apply("multiply", self, other)
+
+    def __matmul__(self, matrix: Floats) -> "Node":
+        return Node("matmul", matrix.shape[1], (self,), np.maximum(matrix, NEVER))
+
+    def __getitem__(self, places: Any) -> "Node":
+        own = np.atleast_1d(np.arange(self.width)[places])
+        return (
+            self
+            if np.array_equal(own, np.arange(self.width))
+            else Node("take", len(own), (self,), own)
+        )
+
+    def map(self, op: str) -> "Node":
+        """One of exp, log, sqrt, square, abs, round, and flush, which makes 0 of under 1e-50."""
+        return Node(op, self.width, (self,))
+
+    def reduce(self, op: str, groups: int = 1) -> "Node":
+        """The sum or the max of each of this many equal runs."""
+        return self if groups == self.width else Node(op, groups, (self,))
+
+    def at_least(self, other: Operand) -> "Node":
+        return _apply("greatest", self, other)
+
+    def at_most(self, other: Operand) -> "Node":
+        return _apply("least", self, other)
+
+    def clip(self, low: Operand, high: Operand) -> "Node":
+        return self.at_least(low).at_most(high)
+
+    def where_above(self, limit: Operand, above: Operand, otherwise: Operand) -> "Node":
+        return _apply("choose", self, limit, above, otherwise)
+
+    def bin(self, edges: Sequence[float]) -> "Node":
+        """How many of the edges a single number has reached."""
+        return Node("bin", 1, (self,), np.array(edges, float), "bin")
+
+    def look_up(self, table: Floats) -> "Node":
+        """The table's line at this index, or its last for -1."""
+        return Node("look_up", table.shape[1], (self,), np.maximum(table, NEVER))
+
+
+def constant(value: Operand) -> Node:
+    if isinstance(value, Node):
+        return value
+    array = np.maximum(np.atleast_1d(np.asarray(value, float)), NEVER)
+    return Node("constant", len(array), value=array)
+
+
+def _apply(op: str, *operands: Operand) -> Node:
+    args = tuple(map(constant, operands))
+    return Node(op, max(own.width for own in args), args)
+
+
+def total(parts: Sequence[Operand]) -> Node:
+    return constant(parts[0]) if len(parts) == 1 else _apply("add", *parts)
+
+
+def joined(parts: Sequence[Node]) -> Node:
+    return (
+        parts[0] if len(parts) == 1 else Node("join", sum(own.width for own in parts), tuple(parts))
+    )
+
+
+def log_sum(logs: Node, groups: int = 1) -> Node:
+    """log sum exp of each of this many equal runs."""
+    if groups == logs.width:
+        return logs
+    tops = logs.reduce("max", groups).named("top")
+    spread = tops[np.repeat(np.arange(groups), logs.width // groups)]
+    return tops + (logs - spread).map("exp").reduce("sum", groups).map("log")
+
+
+def in_order(*outputs: Node) -> list[Node]:
+    """Every node that they need, each after its arguments."""
+    return post_order(outputs, lambda node: node.args)
+
+
+def post_order(roots: Sequence[Any], arguments: Any) -> list[Any]:
+    done: dict[Any, None] = {}
+    waiting = [(root, False) for root in reversed(roots)]
+    while waiting:
+        item, is_ready = waiting.pop()
+        if is_ready:
+            done[item] = None
+        elif item not in done:
+            waiting += [(item, True), *((own, False) for own in reversed(arguments(item)))]
+    return list(done)

@@ -1,0 +1,190 @@
+"""Prints an expression graph as an ONNX model, in double precision."""
+
+import json
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from posteriori.data.schema import Column, Schema
+from posteriori.export.describe import Program
+from posteriori.export.graph import LEAST_POSITIVE, NEVER, Node, in_order
+
+_OPERATORS = {
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "greatest": "Max",
+    "least": "Min",
+    "exp": "Exp",
+    "sqrt": "Sqrt",
+    "abs": "Abs",
+    "round": "Round",
+    "flush": "Identity",
+}
+
+
+class _Builder:
+    def __init__(self, schema: Schema, as_matrix: bool) -> None:
+        self._schema, self._as_matrix = schema, as_matrix
+        self.names = {
+            column: column if isinstance(column, str) and column else f"x{column}"
+            for column in schema.nodes
+        }
+        self._prefix = "~" * (
+            1 + max((len(n) - len(n.lstrip("~")) for n in self.names.values()), default=0)
+        )
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def inputs(self) -> list[Any]:
+        if self._as_matrix:
+            return [
+                helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["rows", len(self.names)])
+            ]
+        return [
+            helper.make_tensor_value_info(
+                name,
+                TensorProto.STRING if column in self._schema.level_codes else TensorProto.DOUBLE,
+                ["rows", 1],
+            )
+            for column, name in self.names.items()
+        ]
+
+    def add(self, operator: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
+        """An input that is no name is a constant."""
+        names = [own if isinstance(own, str) else self.constant(own) for own in inputs]
+        output = output or f"{self._prefix}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def constant(self, value: Any) -> str:
+        self.constants.append(
+            numpy_helper.from_array(np.asarray(value), f"{self._prefix}c{len(self.constants)}")
+        )
+        return self.constants[-1].name
+
+    def _columns(self, columns: tuple[Column, ...]) -> str:
+        if self._as_matrix:
+            return self.add("Gather", "X", np.array(columns, np.int64), axis=1)
+        return self.add("Concat", *(self.names[column] for column in columns), axis=1)
+
+    def print(self, node: Node, args: list[str]) -> str:
+        """Every result is rows x width, or 1 x width if it is constant."""
+        add, double = self.add, TensorProto.DOUBLE
+        match node.op:
+            case "constant":
+                return self.constant(node.value[None])
+            case "number" | "filled":
+                values = self._columns(node.value)
+                blank = add("IsNaN", values)
+                return (
+                    add("Where", blank, 0.0, values)
+                    if node.op == "number"
+                    else add("Cast", add("Not", blank), to=double)
+                )
+            case "code":
+                keys = [str(level) for level in self._schema.level_codes[node.value[0]]] or [""]
+                codes = range(len(keys)) if self._schema.level_codes[node.value[0]] else [-1]
+                found = add(
+                    "LabelEncoder",
+                    self.names[node.value[0]],
+                    domain="ai.onnx.ml",
+                    keys_strings=keys,
+                    values_int64s=list(codes),
+                    default_int64=-1,
+                )
+                return add("Cast", found, to=double)
+            case "add":
+                result = args[0]
+                for other in args[1:]:
+                    result = add("Add", result, other)
+                return result
+            case "choose":
+                return add("Where", add("Greater", *args[:2]), *args[2:])
+            case "log":
+                return add(
+                    "Where", add("Greater", args[0], LEAST_POSITIVE), add("Log", args[0]), NEVER
+                )
+            case "square":
+                return add("Mul", args[0], args[0])
+            case "matmul":
+                return add("MatMul", args[0], node.value)
+            case "take":
+                return add("Gather", args[0], node.value.astype(np.int64), axis=1)
+            case "join":
+                return add("Concat", *map(self.for_each_row, args), axis=1)
+            case "sum" | "max":
+                runs = add(
+                    "Reshape", args[0], np.array([0, node.width, node.args[0].width // node.width])
+                )
+                return add(f"Reduce{node.op.title()}", runs, np.array([2]), keepdims=0)
+            case "bin":
+                reached = add(
+                    "Cast",
+                    add("GreaterOrEqual", args[0], np.r_[node.value, np.nan][None]),
+                    to=double,
+                )
+                return add("ReduceSum", reached, np.array([1]))
+            case "look_up":
+                return add(
+                    "Gather",
+                    node.value,
+                    add("Squeeze", add("Cast", args[0], to=TensorProto.INT64), np.array([1])),
+                )
+        return add(_OPERATORS[node.op], *args)
+
+    def for_each_row(self, name: str) -> str:
+        """Repeats what is constant."""
+        rows = self.add("Shape", "X" if self._as_matrix else next(iter(self.names.values())), end=1)
+        return self.add("Expand", name, self.add("Concat", rows, np.array([1]), axis=0))
+
+
+def to_onnx(program: Program, as_matrix: bool) -> Any:
+    builder = _Builder(program.schema, as_matrix)
+    names: dict[Node, str] = {}
+    for node in in_order(program.proba, program.losses, *filter(None, [program.unknown])):
+        names[node] = builder.print(node, [names[arg] for arg in node.args])
+    proba, losses = (builder.for_each_row(names[own]) for own in (program.proba, program.losses))
+    choice, classes = (
+        builder.add("ArgMin", losses, axis=1, keepdims=0),
+        program.schema.classes.tolist(),
+    )
+
+    # A row without an answer gets a label that is none: "", or a number below all the classes.
+    is_text = isinstance(classes[0], str)
+    labels = (
+        np.array([*classes, ""], object)
+        if is_text
+        else np.array([*classes, min(min(classes), 0) - 1], np.int64)
+    )
+    if program.unknown:
+        unknown = builder.add("Greater", names[program.unknown], 0.0)
+        proba = builder.add("Where", unknown, np.nan, proba)
+        choice = builder.add(
+            "Where", builder.add("Squeeze", unknown, np.array([1])), np.int64(-1), choice
+        )
+    kind, outputs = TensorProto.STRING if is_text else TensorProto.INT64, []
+    answers: list[tuple[str, str, int, list[str | int]]] = [
+        ("prediction", builder.add("Gather", labels, choice), kind, ["rows"]),
+        ("probabilities", proba, TensorProto.DOUBLE, ["rows", len(classes)]),
+        ("classes", builder.constant(labels[:-1]), kind, [len(classes)]),
+    ]
+    for name, source, own, shape in answers:
+        while name in builder.names.values():
+            name += "_"
+        outputs.append(
+            helper.make_tensor_value_info(builder.add("Identity", source, output=name), own, shape)
+        )
+    graph = helper.make_graph(
+        builder.nodes, "posteriori", builder.inputs(), outputs, builder.constants
+    )
+    versions = [helper.make_opsetid("", 20), helper.make_opsetid("ai.onnx.ml", 2)]
+    model = helper.make_model(
+        graph,
+        opset_imports=versions,
+        ir_version=9,
+        producer_name="posteriori",
+        doc_string=program.caveat,
+    )
+    helper.set_model_props(model, {"classes": json.dumps(classes)})
+    return model

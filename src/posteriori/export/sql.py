@@ -1,0 +1,365 @@
+"""Prints an expression graph as one SELECT, in steps that keep each engine within its limits."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from posteriori.data.schema import Column, Schema
+from posteriori.data.values import tidy
+from posteriori.errors import DataError, listing, plain, shorten
+from posteriori.export.describe import Program
+from posteriori.export.graph import LEAST_POSITIVE, LEAST_POWER, NEVER, Node, in_order, post_order
+
+MOST_COLUMNS, MOST_STEPS, MOST_NUMBERS = 1600, 300, 500_000  # PostgreSQL has the fewest columns
+_MOST_ARGUMENTS = 40  # of one sum or function; SQLite takes 127, and a depth of 1,000
+_MOST_DEPTH = 12  # its parser's stack holds 100
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    double: str
+    greatest: str
+    least: str
+    days: str
+    number: str  # with NaN as a blank
+    fence: str  # keeps the engine from copying a step's expressions into each use of them
+
+
+_DOUBLE = "NULLIF(CAST({} AS DOUBLE PRECISION), 'NaN')"
+DIALECTS = {
+    "sqlite": _Dialect(
+        "REAL",
+        "MAX",
+        "MIN",
+        "(JULIANDAY({}) - 2440587.5)",
+        "CAST(NULLIF({}, '') AS REAL)",
+        "LIMIT -1 OFFSET 0",
+    ),
+    "duckdb": _Dialect("DOUBLE", "GREATEST", "LEAST", "(EPOCH({}) / 86400)", _DOUBLE, ""),
+    "postgres": _Dialect(
+        "DOUBLE PRECISION",
+        "GREATEST",
+        "LEAST",
+        "(CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION) / 86400)",
+        _DOUBLE,
+        "OFFSET 0",
+    ),
+}
+
+
+@dataclass(eq=False)
+class _Term:
+    """One number for each row: pieces of text, with other terms between them."""
+
+    parts: tuple["str | _Term", ...]
+    name: str = "v"
+    is_source: bool = False  # it reads the user's table
+
+    @property
+    def args(self) -> list["_Term"]:
+        return [part for part in self.parts if isinstance(part, _Term)]
+
+
+Cell = _Term | float
+
+
+def _number(value: float) -> str:
+    """With an exponent, or DuckDB would read a decimal."""
+    text = repr(float(value)).removesuffix(".0")
+    return text if "e" in text or ("." not in text and len(text) < 5) else f"{text}e0"
+
+
+def _term(template: str, *cells: Cell) -> _Term:
+    parts: list[str | _Term] = []
+    for text, cell in zip(template.split("{}"), [*cells, ""], strict=True):
+        parts += [text, cell if isinstance(cell, str | _Term) else _number(cell)]
+    return _Term(tuple(parts))
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise DataError(f"SQL cannot hold the null character in {shorten(text)}.")
+    return text
+
+
+def _name(name: Any) -> str:
+    return '"' + _checked(str(name)).replace('"', '""') + '"'
+
+
+class _Printer:
+    def __init__(self, schema: Schema, dialect: str) -> None:
+        self._schema, self._is_postgres, self.dialect = (
+            schema,
+            dialect == "postgres",
+            DIALECTS[dialect],
+        )
+        self._sources: dict[tuple[str, Column], _Term] = {}
+
+    def literal(self, value: Any) -> str:
+        if not isinstance(value, str):
+            return str(value).upper()
+        text = "'" + _checked(value).replace("'", "''") + "'"
+        # What a backslash means in a plain string depends on a setting of the server.
+        return "E" + text.replace("\\", "\\\\") if self._is_postgres and "\\" in text else text
+
+    def _source(self, op: str, column: Column) -> _Term:
+        schema, cell = (
+            self._schema,
+            f"t.{_name(column if isinstance(column, str) else f'x{column}')}",
+        )
+        if op == "code":
+            levels: list[Any] = list(schema.level_codes[column])
+            if any(isinstance(level, str) for level in levels):
+                levels, cell = list(map(str, levels)), f"CAST({cell} AS TEXT)"
+                cell = f"TRIM({cell})" if all(level == tidy(level) for level in levels) else cell
+            cases = "".join(
+                f" WHEN {self.literal(level)} THEN {i}" for i, level in enumerate(levels)
+            )
+            text = f"CASE {cell}{cases} ELSE -1 END" if levels else "-1"
+        else:
+            is_date = schema.kinds[schema.position(column, "table")] == "date"
+            cell = (self.dialect.days if is_date else self.dialect.number).replace("{}", cell)
+            text = (
+                f"COALESCE({cell}, 0)"
+                if op == "number"
+                else f"CASE WHEN {cell} IS NULL THEN 0 ELSE 1 END"
+            )
+        return self._sources.setdefault((op, column), _Term((text,), is_source=True))
+
+    def _double(self, template: str, *cells: Cell) -> _Term:
+        """PostgreSQL would take a choice among constants for a decimal."""
+        return _term(
+            f"CAST({template} AS {self.dialect.double})" if self._is_postgres else template, *cells
+        )
+
+    def many(self, op: str, cells: Sequence[Cell]) -> Cell:
+        if op == "add":
+            known = sum(cell for cell in cells if isinstance(cell, float))
+            cells = [
+                *(cell for cell in cells if isinstance(cell, _Term)),
+                *[float(known)] * bool(known),
+            ] or [0.0]
+        if len(cells) > _MOST_ARGUMENTS:
+            return self.many(
+                op,
+                [
+                    self.many(op, cells[i : i + _MOST_ARGUMENTS])
+                    for i in range(0, len(cells), _MOST_ARGUMENTS)
+                ],
+            )
+        if len(cells) == 1:
+            return cells[0]
+        slots = ["{}"] * len(cells)
+        return _term(
+            f"({' + '.join(slots)})"
+            if op == "add"
+            else f"{getattr(self.dialect, op)}({', '.join(slots)})",
+            *cells,
+        )
+
+    def _product(self, a: Cell, b: Cell) -> Cell:
+        return 0.0 if 0 in (a, b) else a if b == 1 else _term("({} * {})", a, b)
+
+    def _elementwise(self, op: str, cells: Sequence[Cell]) -> Cell:
+        a, *rest = cells
+        match op:
+            case "add" | "greatest" | "least":
+                return self.many(op, cells)
+            case "multiply":
+                return self._product(a, rest[0])
+            case "subtract":
+                return a if rest[0] == 0 else _term("({} - {})", a, rest[0])
+            case "choose":
+                return self._double("CASE WHEN {} > {} THEN {} ELSE {} END", *cells)
+            case "exp":
+                return _term("EXP({})", self.many("greatest", [a, LEAST_POWER]))
+            case "log":
+                return _term(
+                    "CASE WHEN {} > {} THEN LN({}) ELSE {} END", a, LEAST_POSITIVE, a, NEVER
+                )
+            case "flush":
+                return _term("CASE WHEN ABS({}) > 1e-50 THEN {} ELSE 0 END", a, a)
+        return _term({"square": "POWER({}, 2)", "abs": "ABS({})", "sqrt": "SQRT({})"}[op], a)
+
+    def cells(self, node: Node, args: list[list[Cell]]) -> list[Cell]:
+        """One for each of the node's numbers."""
+        first = args[0] if args else []
+        match node.op:
+            case "constant":
+                return node.value.tolist()
+            case "number" | "filled" | "code":
+                return [self._source(node.op, column) for column in node.value]
+            case "take":
+                return [first[i] for i in node.value]
+            case "join":
+                return [cell for own in args for cell in own]
+            case "sum" | "max":
+                op, size = "add" if node.op == "sum" else "greatest", len(first) // node.width
+                return [self.many(op, first[i : i + size]) for i in range(0, len(first), size)]
+            case "matmul":
+                return [
+                    self.many(
+                        "add",
+                        [
+                            self._product(first[i], float(own[i]))
+                            for i in np.flatnonzero(abs(own) > 1e-100)
+                        ],
+                    )
+                    for own in node.value.T
+                ]
+            case "bin":
+                cases = "".join(
+                    f" WHEN {{}} < {_number(edge)} THEN {i}" for i, edge in enumerate(node.value)
+                )
+                return [
+                    _term(f"CASE{cases} ELSE {len(node.value)} END", *first * len(node.value))
+                    if cases
+                    else 0.0
+                ]
+            case "look_up":
+                return [self._looked_up(first[0], own) for own in node.value.T.tolist()]
+        return [
+            self._elementwise(node.op, [own[i % len(own)] for own in args])
+            for i in range(node.width)
+        ]
+
+    def _looked_up(self, index: Cell, values: list[float]) -> Cell:
+        cases = "".join(
+            f" WHEN {i} THEN {_number(value)}"
+            for i, value in enumerate(values)
+            if value != values[-1]
+        )
+        return (
+            self._double(f"CASE {{}}{cases} ELSE {_number(values[-1])} END", index)
+            if cases
+            else values[-1]
+        )
+
+
+def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Sequence[str]) -> str:
+    printer = _Printer(program.schema, dialect)
+    cells: dict[Node, list[Cell]] = {}
+    nodes = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
+    if (
+        sum(np.count_nonzero(node.value) for node in nodes if node.op in ("matmul", "look_up"))
+        > MOST_NUMBERS
+    ):
+        raise _too_large(f"over {MOST_NUMBERS:,} numbers")
+    for node in nodes:
+        cells[node] = printer.cells(node, [cells[arg] for arg in node.args])
+        for cell in cells[node]:
+            if isinstance(cell, _Term) and cell.name == "v":
+                cell.name = node.name
+
+    labels, losses = program.schema.classes.tolist(), cells[program.losses]
+    least = printer.many("least", losses)
+    choices = (
+        part
+        for loss, label in zip(losses, labels, strict=True)
+        for part in (" WHEN ", _term("{} <= {}", loss, least), f" THEN {printer.literal(label)}")
+    )
+    answers: list[Cell] = [_Term(("CASE", *choices, " END")), *cells[program.proba]]
+    template, guard = (
+        ("CASE WHEN {} <= 0 THEN {} END", cells[program.unknown]) if program.unknown else ("{}", [])
+    )
+    outputs = [(name, _Term((f"t.{_name(name)}",), "key", is_source=True)) for name in keep]
+    outputs += zip(
+        ["prediction", *(f"p_{label}" for label in labels)],
+        (_term(template, *guard, own) for own in answers),
+        strict=True,
+    )
+    spelled = Counter(name.encode()[: 63 if dialect == "postgres" else None] for name, _ in outputs)
+    if twice := [name.decode(errors="ignore") for name, n in spelled.items() if n > 1]:
+        raise DataError(
+            f"The query would have two columns named {listing(twice)}. Rename a class, or keep "
+            "another column."
+        )
+
+    parts = [table] if isinstance(table, str) else list(table)
+    steps, final = _steps([_Term((term,)) for _, term in outputs])
+    prefix = "stage" if parts[-1].lower().startswith("step") else "step"  # which must not hide it
+    sources = [
+        ".".join(map(_name, parts)) + " AS t",
+        *(f"{prefix}{i + 1}" for i in range(len(steps))),
+    ]
+    fence = f"\n  {printer.dialect.fence}" * bool(printer.dialect.fence)
+    written = [
+        f"{prefix}{i + 1} AS (\n  SELECT\n    "
+        + ",\n    ".join(lines or ["1 AS one"])
+        + f"\n  FROM {sources[i]}{fence}\n)"
+        for i, lines in enumerate(steps)
+    ]
+    columns = ",\n  ".join(
+        f"{text} AS {_name(name)}" for text, (name, _) in zip(final, outputs, strict=True)
+    )
+    note = f"-- {plain(program.caveat)}\n" * bool(program.caveat)
+    return note + "WITH " + ",\n".join(written) + f"\nSELECT\n  {columns}\nFROM {sources[-1]}\n"
+
+
+def _steps(outputs: list[_Term]) -> tuple[list[list[str]], list[str]]:
+    """The lines of each step, and the outputs' text. What is used twice is computed once."""
+    terms = post_order(outputs, lambda term: term.args)
+    uses, numbers = Counter(arg for term in terms for arg in term.args), count(1)
+    names: dict[_Term, str] = {}
+    texts: dict[_Term, str] = {}
+    depths: dict[_Term, int] = {}
+    needs: dict[_Term, set[_Term]] = {}
+    for term in terms:
+        texts[term] = "".join(
+            part if isinstance(part, str) else names.get(part) or texts.pop(part)
+            for part in term.parts
+        )
+        needs[term] = {own for arg in term.args for own in ([arg] if arg in names else needs[arg])}
+        depths[term] = 1 + max((depths[arg] for arg in term.args if arg not in names), default=0)
+        if term.is_source or uses[term] > 1 or (uses[term] and depths[term] >= _MOST_DEPTH):
+            names[term] = f"{term.name}_{next(numbers)}"
+
+    # All that can go together does. If that is too wide, ever smaller runs of terms take turns.
+    window = len(names) + 1
+    while window > 8:
+        levels, floor = {term: 0 for term in names if term.is_source}, 1
+        for i, term in enumerate(own for own in names if not own.is_source):
+            floor = floor if i % window or not i else max(levels.values()) + 1
+            levels[term] = max([floor, *(levels[own] + 1 for own in needs[term])])
+        n_steps, lasts = max(levels.values(), default=0) + 1, dict.fromkeys(names, 0)
+        for term in (*names, *outputs):
+            for own in needs[term]:
+                lasts[own] = max(lasts[own], levels.get(term, n_steps))
+        widths = (
+            np.cumsum(
+                np.bincount(list(levels.values()), minlength=n_steps + 1)
+                - np.bincount(list(lasts.values()), minlength=n_steps + 1)
+            )
+            if names
+            else [0]
+        )
+        if n_steps > MOST_STEPS:
+            raise _too_large(f"over {MOST_STEPS} steps")
+        if max(*widths, len(outputs)) <= MOST_COLUMNS:
+            steps = []
+            for level in range(n_steps):
+                carried = ", ".join(
+                    name for term, name in names.items() if levels[term] < level < lasts[term]
+                )
+                steps.append(
+                    [carried] * bool(carried)
+                    + [
+                        f"{texts[term]} AS {name}"
+                        for term, name in names.items()
+                        if levels[term] == level
+                    ]
+                )
+            return steps, [texts[term] for term in outputs]
+        window //= 2
+    raise _too_large(f"over {MOST_COLUMNS:,} columns in one step")
+
+
+def _too_large(need: str) -> DataError:
+    return DataError(
+        f"The query would take {need}, which is the limit. Export to ONNX, or fit a smaller model: "
+        "--model nb --set max_features=200, or --model lda."
+    )
