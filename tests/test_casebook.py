@@ -281,10 +281,10 @@ def test_20_priors_only_reweight(Model):
 @each(MODELS[: -len(NETWORKS)])  # the tests of networks cover theirs
 def test_21_every_option_has_an_effect(Model):
     A = pd.DataFrame(suited(Model), columns=list("abc")).assign(d=list("uvw") * 20)
-    base = proba(Model(), A)
+    A.loc[0, "a"] += 30 * ("robust" in Model().get_params())  # an outlier for it to leave out
     changes = {"shrinkage": 0.9, "ridge": 1, "pooling": 0.2, "alpha": 3, "n_components": 1}
     changes |= {"priors": "uniform", "ddof": 1 - Model().get_params().get("ddof", 0)}
-    changes |= {"max_features": 1, "numeric": "kernel"}
+    changes |= {"max_features": 1, "numeric": "kernel", "robust": True}
     of_text = ("ngrams", "presence", "min_count", "buckets")  # see the tests of text
     kinds = {"a": "numeric"} if Model is po.CategoricalNB else None
     for name in Model().get_params().keys() - {"costs", "kinds", "n_jobs", "bins", *of_text}:

@@ -44,7 +44,9 @@ def test_typed_files_keep_text_as_it_is(job, name, tmp_path):
     model.predict_file(data, tmp_path / name, keep=["=note"])
     if name.endswith("xlsx"):
         header, *rows = (
-            CalamineWorkbook.from_path(tmp_path / name).get_sheet_by_index(0).to_python()
+            CalamineWorkbook.from_path(tmp_path / name)
+            .get_sheet_by_index(0, load_merged_cells=False)
+            .to_python()
         )
         result = pl.DataFrame(rows, header, orient="row")
         with zipfile.ZipFile(tmp_path / name) as book:

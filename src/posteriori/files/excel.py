@@ -24,7 +24,8 @@ def read(
     """All but numbers are turned into text, to be read by the same rules as those of a CSV file."""
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet = book.get_sheet_by_name(_choose(book, file, options.sheet, note, wanted))
+            name = _choose(book, file, options.sheet, note, wanted)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:
         raise DataError(
             f"{file.name} cannot be read as a workbook ({error}). Save it again without a "
@@ -96,7 +97,8 @@ def _choose(
     keys = set(map(loosely, wanted))
 
     def merit(name: str) -> tuple[int, bool]:
-        rows = [_words(row) for _, row in islice(_rows(book.get_sheet_by_name(name)), 30)]
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = [_words(row) for _, row in islice(_rows(sheet), 30)]
         found = max((len(keys.intersection(map(loosely, row))) for row in rows), default=0)
         is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
         return found, is_table
