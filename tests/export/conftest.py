@@ -115,6 +115,7 @@ def in_database(request):
             result.fetchall(), columns=[own[0] for own in result.description]
         ).sort_values("order")
 
+    run.dialect = dialect
     yield run
     if dialect != "postgres":
         connection.close()

@@ -1,5 +1,7 @@
 """Exports against `predict_proba`, in the programs that they are for."""
 
+import sqlite3
+from contextlib import closing
 from itertools import product
 
 import numpy as np
@@ -165,6 +167,30 @@ def test_names_and_values_stay_data(model, in_database):
     for name in "".join(ODD), "step1":
         assert_sql(model, X[:9], in_database, name=name)
     assert_onnx(model, X[:9])
+
+
+def test_truth_values_may_be_text_or_boolean(in_database):
+    truths = pd.DataFrame(np.random.default_rng(0).random((40, 2)) < 0.5, columns=["a", "b"])
+    X = truths.assign(b=truths.b.map({True: "Yes", False: "No"}))
+    model = po.NaiveBayes().fit(X, truths.a & truths.b)
+    tables = [X.assign(a=X.a.map({True: "TRUE", False: "false"}))]
+    if in_database.dialect != "sqlite":  # which has no such type
+        tables.append(truths)
+    for table in tables:
+        assert_close(in_database(model, table).iloc[:, 2:].to_numpy(), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(("column", "text"), [("x", "NA"), ("x", "1,5"), ("day", "31/12/2024")])
+def test_sqlite_reads_text_as_a_number_or_stops(column, text):
+    X = pd.DataFrame({"x": [1.5, 2, 4, 7, 9, None], "day": pd.date_range("2024-01-01", periods=6)})
+    model = po.NaiveBayes().fit(X, [0, 1] * 3)
+    with closing(sqlite3.connect(":memory:")) as database:
+        X.astype(str).assign(x=["1.5", "2", "4e0", "7", "9", ""]).to_sql("data", database)
+        found = np.array(database.execute(model.to_sql("sqlite")).fetchall())
+        assert_close(found[:, 1:], model.predict_proba(X))
+        database.execute(f"UPDATE data SET {column} = ?", [text])
+        with pytest.raises(sqlite3.OperationalError, match=f"not a (number|date): {text}"):
+            database.execute(model.to_sql("sqlite")).fetchall()
 
 
 def test_dates_counts_and_declared_classes(in_database):

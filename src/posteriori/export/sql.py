@@ -29,14 +29,20 @@ class _Dialect:
     fence: str  # keeps the engine from copying a step's expressions into each use of them
 
 
+def _or_fail(value: str, kind: str) -> str:
+    """SQLite would read any text as 0 or NULL. A bad JSON path is its way to raise an error."""
+    return f"COALESCE({value}, JSON_EXTRACT('0', 'not a {kind}: ' || NULLIF({{}}, '')))"
+
+
+_TRUTHS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
 _DOUBLE = "NULLIF(CAST({} AS DOUBLE PRECISION), 'NaN')"
 DIALECTS = {
     "sqlite": _Dialect(
         "REAL",
         "MAX",
         "MIN",
-        "(JULIANDAY({}) - 2440587.5)",
-        "CAST(NULLIF({}, '') AS REAL)",
+        _or_fail("JULIANDAY({}) - 2440587.5", "date"),
+        _or_fail("CASE WHEN {} = CAST({} AS NUMERIC) THEN CAST({} AS REAL) END", "number"),
         "LIMIT -1 OFFSET 0",
     ),
     "duckdb": _Dialect("DOUBLE", "GREATEST", "LEAST", "(EPOCH({}) / 86400)", _DOUBLE, ""),
@@ -106,20 +112,31 @@ class _Printer:
         # What a backslash means in a plain string depends on a setting of the server.
         return "E" + text.replace("\\", "\\\\") if self._is_postgres and "\\" in text else text
 
+    def _code(self, cell: str, levels: list[Any]) -> str:
+        """A table may hold truth values as text, and yes or no as truth values."""
+        if not levels:
+            return "-1"
+        codes, text = {level: i for i, level in enumerate(levels)}, f"CAST({cell} AS TEXT)"
+        if all(isinstance(level, bool) for level in levels):
+            cell = f"LOWER(TRIM({text}))"
+            codes = {str(as_(v)).lower(): i for v, i in codes.items() for as_ in (bool, int, float)}
+        elif any(isinstance(level, str) for level in levels):
+            codes = {str(level): i for level, i in codes.items()}
+            cell = f"TRIM({text})" if all(level == tidy(level) for level in codes) else text
+            for truth, spellings in _TRUTHS.items():
+                found = [i for level, i in codes.items() if level.lower() in spellings]
+                if len(found) == 1 and len(levels) <= 2:
+                    codes[truth] = found[0]
+        cases = "".join(f" WHEN {self.literal(level)} THEN {i}" for level, i in codes.items())
+        return f"CASE {cell}{cases} ELSE -1 END"
+
     def _source(self, op: str, column: Column) -> _Term:
         schema, cell = (
             self._schema,
             f"t.{_name(column if isinstance(column, str) else f'x{column}')}",
         )
         if op == "code":
-            levels: list[Any] = list(schema.level_codes[column])
-            if any(isinstance(level, str) for level in levels):
-                levels, cell = list(map(str, levels)), f"CAST({cell} AS TEXT)"
-                cell = f"TRIM({cell})" if all(level == tidy(level) for level in levels) else cell
-            cases = "".join(
-                f" WHEN {self.literal(level)} THEN {i}" for i, level in enumerate(levels)
-            )
-            text = f"CASE {cell}{cases} ELSE -1 END" if levels else "-1"
+            text = self._code(cell, list(schema.level_codes[column]))
         else:
             is_date = schema.kinds[schema.position(column, "table")] == "date"
             cell = (self.dialect.days if is_date else self.dialect.number).replace("{}", cell)
