@@ -401,6 +401,29 @@ def test_one_odd_line_deep_in_a_plain_file(write, monkeypatch, end, line, expect
         assert data.collect().rows() == plain + expected + plain
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("1.234;NA;a.b", (1234, None, "a.b")),
+        ("NA;1.234,5;NA", (None, 1234.5, "NA")),
+        ("n/a;7,25;1,5", (None, 7.25, "1,5")),
+        ("1.5;1;w", "line 2002, column 'x'.*another way"),
+        ("1;NB;w", "line 2002, column 'n': 'NB'"),
+    ],
+)
+def test_one_odd_line_deep_among_decimal_commas_and_blanks(write, monkeypatch, line, expected):
+    """There, the parser itself is told the decimal mark and the word for a blank."""
+    monkeypatch.setattr("posteriori.files.opening.BLOCK", 2000)
+    plain = [(i + 0.5 if i % 5 else None, i, "v.w"[i % 2 :]) for i in range(40)] * 50
+    lines = "".join(f"{str(x or 'NA').replace('.', ',')};{n};{y}\n" for x, n, y in plain)
+    data = po.scan(write(f"x;n;y\n{lines}{line}\n{lines}"))
+    if isinstance(expected, str):
+        with pytest.raises(po.DataError, match=expected):
+            data.collect()
+    else:
+        assert data.collect().rows() == [*plain, expected, *plain]
+
+
 def test_a_class_may_be_called_total(write):
     assert len(po.scan(write("x,y\n1,Total\n2,Partial\n4,Total\n")).collect()) == 3
 

@@ -5,7 +5,18 @@ import pytest
 from scipy import sparse, special, stats
 from support import assert_close
 
-from posteriori.kernels import cells, compiler, moments, posterior, scores, sums
+from posteriori.kernels import (
+    cells,
+    compiler,
+    densities,
+    gaussians,
+    moments,
+    posterior,
+    scatter,
+    scores,
+    sums,
+)
+from posteriori.kernels.lanes import LANES
 
 
 def rows(n_rows, width, blanks=0.2):
@@ -16,27 +27,70 @@ def rows(n_rows, width, blanks=0.2):
     return X, labels, weights, np.eye(3)[labels].T * weights
 
 
-@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (7, 64), (203, 131)])
-@pytest.mark.parametrize("plain", [False, True])
-def test_sums_about_a_centre(shape, plain):
-    X, labels, weights, by_class = rows(*shape, blanks=0 if plain else 0.2)
-    by_class = np.sign(by_class) if plain else by_class
-    centre = np.arange(3.0 * shape[1]).reshape(3, -1) / 100
-    found = moments.sums_about(centre, X, labels, None if plain else weights)
-    deviations = np.nan_to_num(X - centre[labels])
-    assert_close(found[moments.COUNT], by_class @ ~np.isnan(X))
-    assert_close(found[moments.DRIFT], by_class @ deviations)
-    assert_close(found[moments.SQUARES], by_class @ deviations**2)
+def moments_of(X, labels, weights, n_classes=3):
+    found = np.zeros((n_classes, moments.SLOTS, X.shape[1] + LANES))
+    n_odd = moments.write_moments(X, labels, weights, found)
+    return found[..., :-LANES].transpose(1, 0, 2), n_odd
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (7, 64), (203, 131), (2500, 9)])
+@pytest.mark.parametrize(("blanks", "weighted"), [(0, False), (0.001, False), (0.2, True)])
+def test_moments(shape, blanks, weighted):
+    X, labels, weights, by_class = rows(*shape, blanks)
+    if not weighted:
+        weights, by_class = np.ones(len(X)), np.sign(by_class)
+    found, n_odd = moments_of(X, labels, weights)
+    counts = by_class @ ~np.isnan(X)
+    means = by_class @ np.nan_to_num(X) / np.where(counts, counts, 1)
+    assert bool(n_odd) == np.isnan(X).any()
+    assert_close(found[moments.COUNT], counts)
+    assert_close(found[moments.CENTRE] + found[moments.SHIFT], means)
+    assert_close(found[moments.SCATTER], by_class @ np.nan_to_num(X - means[labels]) ** 2)
     for k in range(3):
         assert (found[moments.LOW, k] == np.fmin.reduce(X[labels == k], 0, initial=np.inf)).all()
         assert (found[moments.HIGH, k] == np.fmax.reduce(X[labels == k], 0, initial=-np.inf)).all()
 
 
-def test_fingerprints_tell_near_and_round_values_apart():
-    values = [0.0, 1, -1, 2, 4, 0.5, 1e6, 1e6 + 1, 1e9, 1e9 + 1, 0.1, np.nextafter(0.1, 1)]
-    marks = np.sort([moments._fingerprint(float(value)) for value in values])
-    assert np.diff(marks).min() > 1e-3
-    assert moments._fingerprint(-0.0) == moments._fingerprint(0.0) == 1
+def test_fingerprints_are_those_of_the_file_format_and_tell_near_values_apart():
+    values = np.array([0, 1, -1, 2, 4, 0.5, 1e6, 1e6 + 1, 1e9, 1e9 + 1, 0.1, np.nextafter(0.1, 1)])
+    cells = np.r_[values, -0.0][None]
+    marks = moments_of(cells, np.zeros(1, np.int32), np.ones(1))[0][moments.PRINTS, 0]
+    hashes = [(bits ^ bits >> 32) * 0x9E3779B1 % 2**32 for bits in values.view("u8").tolist()]
+    assert marks.tolist() == [1 + own / 2**32 for own in [*hashes, 0]]
+    assert np.diff(np.sort(marks[:-1])).min() > 1e-3
+
+
+@pytest.mark.parametrize("shape", [(0, 2), (1, 1), (70, 7), (300, 50), (200, 126), (600, 140)])
+def test_products_of_residuals(shape):
+    X, labels, weights, _ = rows(*shape)
+    mean, residue = np.random.default_rng(0).normal(size=(2, 3, shape[1]))
+    flagged, order = np.array([0, shape[1] - 1]), np.argsort(labels, kind="stable")
+    residuals = scatter.Residuals(X, labels, weights, mean, residue, flagged)
+    expected = np.c_[np.nan_to_num(X - (mean + residue)[labels]), ~np.isnan(X[:, flagged])]
+    expected *= np.sqrt(weights)[:, None]
+    assert_close(residuals.of(order), expected[order])
+    found = residuals.products(order, np.searchsorted(labels[order], np.arange(4)))
+    assert_close(found, [expected[labels == k].T @ expected[labels == k] for k in range(3)])
+
+
+@pytest.mark.parametrize("dtype", [np.int64, float])
+@pytest.mark.parametrize("width", [1, 5, 200])
+def test_small_values(dtype, width):
+    random = np.random.default_rng(width)
+    X = random.choice([0, 5, 63, 64, 130, 255], (40, width)).astype(dtype)
+    odd = [-1, 256, 2**32 + 5] if dtype is np.int64 else [0.5, np.inf, -1e300]
+    X[:3, -1] = odd
+    seen = np.zeros((width, cells.SMALL + 1), bool)
+    cells.mark_small(X.reshape(-1), seen)
+    assert (seen[:, :-1] == (X[:, :, None] == np.arange(cells.SMALL)).any(axis=0)).all()
+    assert seen[:, -1].tolist() == [False] * (width - 1) + [True]
+
+    X[:3, -1] = 0 if dtype is np.int64 else np.nan
+    shifts, codes = np.arange(width, dtype=np.int32), np.empty((2, X.size), np.int32)
+    cells.shift_small(X.reshape(-1), shifts, codes[0])
+    table = shifts[:, None] + np.arange(cells.SMALL, dtype=np.int32)
+    cells.look_up_small(X.reshape(-1), table, codes[1])
+    assert (codes == np.nan_to_num(X + shifts, nan=-1).reshape(-1)).all()
 
 
 def test_counting():
@@ -60,29 +114,78 @@ def test_survey():
     assert cells.survey(np.array([0, np.nan, -np.inf, 5, 5.1, np.nan, -1]), 0.0, 5.0) == (2, 3)
 
 
-@pytest.mark.parametrize("n_rows", [1, 64, 150])
-def test_normal_terms(n_rows):
-    X = rows(n_rows, 5)[0]
-    means, deviations = np.random.default_rng(0).uniform(0.5, 2, (2, 5, 3))
-    found = np.zeros((n_rows, 3))
+@pytest.mark.parametrize("shape", [(1, 1, 1), (8, 6, 6), (45, 13, 7), (150, 5, 2)])
+@pytest.mark.parametrize("blanks", [0, 0.02])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_gaussian_scores(shape, blanks, order):
+    (n_rows, width, n_classes), random = shape, np.random.default_rng(0)
+    X = np.asarray(rows(n_rows + 2, width, blanks)[0], order=order)[1:-1]
+    found = np.zeros((n_rows, n_classes))
+    means, deviations = random.uniform(0.5, 2, (2, n_classes, width))
     peaks = stats.norm.logpdf(0, 0, deviations)
-    scores.add_normal_terms(X, means, np.sqrt(0.5) / deviations, peaks, found)
-    assert_close(found, np.nansum(stats.norm.logpdf(X[:, :, None], means, deviations), axis=1))
+    odd = [gaussians.add_independent(X, means, np.sqrt(0.5) / deviations, peaks, found)]
+    assert_close(found, np.nansum(stats.norm.logpdf(X[:, None], means, deviations), axis=2))
+
+    units, offsets = random.normal(size=(2, width)), random.normal(size=n_classes)
+    z = np.nan_to_num((X - units[0]) * units[1])
+    odd.append(gaussians.write_linear(X, units, gaussians.panels_of(means.T, offsets), found))
+    assert_close(found, z @ means.T + offsets)
+
+    whiteners = np.triu(random.normal(size=(n_classes, width, width)))
+    panels = np.array(list(map(gaussians.panels_of, whiteners, means)))
+    depths = gaussians.depths_of(panels)
+    odd.append(gaussians.write_quadratic(X, units, panels, depths, offsets, found))
+    assert_close(found, offsets - ((z @ whiteners + means[:, None]) ** 2).sum(axis=2).T / 2)
+    assert list(map(bool, odd)) == [np.isnan(X).any()] * 3
 
 
-def test_softmax_down_to_the_smallest_floats():
+@pytest.mark.parametrize("n_classes", [1, 2, 8, 9, 20])
+def test_lines_of_a_table(n_classes):
+    random = np.random.default_rng(n_classes)
+    table, found = random.normal(size=(4, n_classes)), np.ones((2, 30, n_classes))
+    codes = random.integers(-1, 4, (30, 5), np.int32)
+    scores.add_level_terms(codes, table, found[0])
+    counts = sparse.csr_array((codes[:, :, None] == np.arange(4)).sum(axis=1).astype(float))
+    scores.add_sparse_product(counts.indptr, counts.indices, counts.data, table, found[1])
+    assert_close(found, [1 + counts @ table] * 2)
+
+
+def test_log_shares():
+    counts = np.random.default_rng(0).choice([0, 1, 7, 0.5, 1e6], (3, 40))
+    table, totals = np.empty((40, 3)), np.array([2.0, 30, 400])
+    scores.write_log_shares(counts, 0.5, np.log(totals), table)
+    assert_close(table, np.log((counts.T + 0.5) / totals), 1e-13)
+
+
+def test_probabilities_down_to_the_smallest_floats():
     odds = np.c_[np.zeros(20_001), np.r_[np.linspace(0, -800, 20_000), -np.inf]]
-    expected = special.softmax(odds, axis=1)
-    posterior.softmax(odds)
-    np.testing.assert_allclose(odds, expected, rtol=5e-14, atol=1e-320)
-    assert odds[-1].tolist() == [1, 0]
+    found = np.empty_like(odds)
+    assert posterior.normalise(odds, np.zeros(2), False, found) == 0
+    np.testing.assert_allclose(found, special.softmax(odds, axis=1), rtol=5e-14, atol=1e-320)
+    assert found[-1].tolist() == [1, 0]
+    posterior.normalise(odds, np.zeros(2), True, found)
+    assert_close(found, special.log_softmax(odds, axis=1), 1e-13)
 
 
 def test_impossible_rows_get_the_priors():
-    joint = np.array([[-np.inf, -np.inf], [np.nan, 0], [np.inf, 0], [-np.inf, -5]])
+    joint = np.array([[-np.inf, -5], [-np.inf, -np.inf], [np.nan, 0], [np.inf, 0]])
     out = np.empty_like(joint)
-    assert posterior.log_odds(joint, np.log([0.2, 0.8]), out) == 3
-    assert_close(np.exp(out), [[0.25, 1]] * 3 + [[0, 1]])
+    assert posterior.normalise(joint, np.log([0.2, 0.8]), False, out) == 3
+    assert_close(out, [[0, 1]] + [[0.2, 0.8]] * 3)
+
+
+def test_sums_of_logarithms():
+    terms, found = np.random.default_rng(0).normal(0, 500, (3, 21)), np.empty(21)
+    terms[:, 4] = terms[0, 20] = -np.inf
+    posterior.log_sum(terms, found)
+    assert_close(found, np.logaddexp.reduce(terms), 1e-12)
+
+
+def test_similarities():
+    a, b = np.random.default_rng(0).normal(size=(2, 11, 3))
+    found, r = a @ b.T, 2 * np.linalg.norm(a[:, None] - b, axis=2)
+    densities.radial(found, (a**2).sum(axis=1), (b**2).sum(axis=1), 2.0, False, 1.0)
+    assert_close(found, (1 + r) * np.exp(-r))
 
 
 def test_a_kernel_compiles_where_it_cannot_be_cached():

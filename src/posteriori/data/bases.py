@@ -20,7 +20,7 @@ from posteriori.data.designs import (
     quantiles,
 )
 from posteriori.data.schema import Column, Schema
-from posteriori.kernels.posterior import radial
+from posteriori.kernels.densities import radial
 
 Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
 

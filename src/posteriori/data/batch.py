@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -11,24 +12,23 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.blocks import Block, Sparse, as_matrix, stored, taken
 from posteriori.data.schema import Column, Move, Schema, moved, recoded
 from posteriori.errors import DataError
-from posteriori.kernels import cells
+from posteriori.kernels import cells, tiles
+from posteriori.kernels.cells import LARGEST
 
 Result = TypeVar("Result")
-
-LARGEST = 1e140  # sums of weighted squares of such numbers still fit in a float
 
 
 @dataclass(slots=True)
 class Batch:
-    """Rows that are ready for the kernels: C-ordered, with every code in range.
+    """Rows that are ready for the kernels, with every code in range.
 
     Checking the numbers takes a pass over memory, so it is left to `check`. Whoever reads them
-    calls it, unless their own pass has shown that they lie within `LARGEST`.
+    calls it first, or checks them in their own pass and calls `check_if`.
     """
 
     schema: Schema
     least: float  # the least number allowed
-    numbers: Block  # float64, with NaN for a blank; sparse only for the models of counts
+    numbers: Block  # float64 in any order, with NaN for a blank; or sparse, for models of counts
     codes: Ints  # positions among the levels of all category columns; -1 is blank or unseen
     texts: Sequence[Sequence[Any]]  # the documents of each text column
     _blanks: int | None = field(default=None, init=False)
@@ -43,11 +43,18 @@ class Batch:
     def check(self) -> int:
         """Refuses numbers that are out of range. Returns how many are blank."""
         if self._blanks is None:
-            blanks, outside = cells.survey(stored(self.numbers).reshape(-1), self.least, LARGEST)
+            blanks, outside = cells.survey(stored(self.block).reshape(-1), self.least, LARGEST)
             if outside:
                 raise self._out_of_range()
             self._blanks = blanks
         return self._blanks
+
+    def check_if(self, n_odd: int) -> None:
+        """After a pass over all the numbers, which found so many blank or out of range."""
+        if n_odd:
+            self.check()
+        else:
+            self._blanks = 0
 
     @property
     def has_blank_numbers(self) -> bool:
@@ -58,11 +65,22 @@ class Batch:
         return self.has_blank_numbers or (self.codes.size > 0 and bool(self.codes.min() < 0))
 
     @property
+    def block(self) -> Block:
+        """The numbers, row after row. Those of a frame come by column, and are turned on demand."""
+        if isinstance(self.numbers, np.ndarray):
+            self.numbers = np.ascontiguousarray(self.numbers)
+        return self.numbers
+
+    @property
     def dense(self) -> Floats:
-        numbers = self.numbers
-        if isinstance(numbers, np.ndarray):
-            return numbers
-        return self.shared("dense", lambda: as_matrix(numbers, len(self.schema.numbers)).toarray())
+        if isinstance(block := self.block, np.ndarray):
+            return block
+        return self.shared("dense", lambda: as_matrix(block, len(self.schema.numbers)).toarray())
+
+    @property
+    def in_any_order(self) -> Floats:
+        """`dense` for the kernels that read by row or by column."""
+        return self.numbers if isinstance(self.numbers, np.ndarray) else self.dense
 
     def features(self) -> Floats:
         """The numbers, then an indicator for each level, which is blank where its column is."""
@@ -133,6 +151,23 @@ class LabelledBatch(Batch):
 
     labels: Ints  # positions among the classes
     weights: Floats  # all positive
+
+    def by_class(self) -> tuple[Ints, Ints]:
+        """`order` and `starts`, such that class k has the rows `order[starts[k]:starts[k + 1]]`."""
+
+        def sort() -> tuple[Ints, Ints]:
+            order, starts = (
+                np.empty(len(self), np.int64),
+                np.zeros(len(self.schema.classes) + 2, np.int64),
+            )
+            tiles.order_by_class(self.labels, 0, len(self), starts, order)
+            return order, starts[:-1]
+
+        return self.shared("by class", sort)
+
+    def rows_of_classes(self) -> list[Ints]:
+        order, starts = self.by_class()
+        return [order[start:stop] for start, stop in pairwise(starts.tolist())]
 
     def take(self, rows: Ints) -> Self:
         return replace(Batch.take(self, rows), labels=self.labels[rows], weights=self.weights[rows])

@@ -38,7 +38,7 @@ class Categories:
                 return own
 
             chunks = threads.cut(self._table.n_rows, _CHUNK_CELLS // len(columns))
-            for own in threads.run(mark, chunks, n_jobs):
+            for own in threads.run(mark, chunks, n_jobs) if chunks[1:] else map(mark, chunks):
                 seen |= own
         return seen[:, :-1], seen[:, -1]
 
@@ -48,6 +48,13 @@ class Categories:
         lookup = np.full((len(small), cells.SMALL), -1, np.int32)
         for row, i in enumerate(small.tolist()):
             lookup[row, self.values[i]] = codes[i]
+        shifts = [
+            {code - v for v, code in zip(self.values[i], codes[i], strict=True)}
+            for i in small.tolist()
+        ]
+        recode, table = cells.look_up_small, lookup
+        if all(len(own) == 1 for own in shifts):
+            recode, table = cells.shift_small, np.array([own.pop() for own in shifts], np.int32)
         read_small = self._table.native(self._columns[small])
         others = {
             i: (np.array([*codes[i], -1], np.int32), self._table.distinct(self._columns[i]).codes)
@@ -57,7 +64,7 @@ class Categories:
         def read(rows: slice) -> Ints:
             found = np.empty((rows.stop - rows.start, len(small)), np.int32)
             if len(small):
-                cells.look_up_small(_for_kernel(read_small(rows)), lookup, found.reshape(-1))
+                recode(_for_kernel(read_small(rows)), table, found.reshape(-1))
             if not others:
                 return found
             columns = np.empty((len(self._columns), len(found)), np.int32)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from posteriori.arrays import Floats, Ints
+from posteriori.kernels.cells import find_bins
 
 Rule: TypeAlias = Literal["auto", "mdl"] | int
 
@@ -27,8 +28,11 @@ class Tally:
         if not filled.all():
             column, labels, weights = column[filled], labels[filled], weights[filled]
         values = np.unique(column)
-        cells = np.searchsorted(values, column) * n_classes + labels
-        counts = np.bincount(cells, weights, len(values) * n_classes).astype(float)
+        places = np.empty((len(column), 1), np.int32)
+        find_bins(column[:, None].copy(), values, np.array([0, len(values)]), places)
+        counts = np.bincount(
+            places[:, 0] * np.int64(n_classes) + labels, weights, len(values) * n_classes
+        ).astype(float)
         return cls(values, counts.reshape(len(values), n_classes))
 
     def cut(self, rule: Rule) -> tuple[float, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.arrays import Ints
-from posteriori.data.batch import LARGEST, Batch, infinite
+from posteriori.data.batch import Batch, infinite
 from posteriori.data.blocks import Block
 from posteriori.data.categories import Categories
 from posteriori.data.documents import Documents
@@ -35,7 +35,7 @@ class Encoded:
         self.schema, self.n_rows = schema, table.n_rows
         self._codes = codes
         numbers = schema.numbers if places is None else places[schema.numbers]
-        self._least = 0.0 if reading.counts else -LARGEST
+        self._least = reading.least
         self._numbers: Callable[[slice], Block]
         if (reading.counts or reading.sparse) and isinstance(table, ArrayTable) and table.is_sparse:
             self._numbers, self.cells_in_a_row = table.compressed(numbers), table.cells_in_a_row

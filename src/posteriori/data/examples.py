@@ -58,7 +58,7 @@ class Labelled:
             table = table.without(named)
         if weights is not None:
             used &= weights > 0
-        if used.all():
+        if not n_unlabelled and (weights is None or used.all()):
             return cls(table, labels, weights, table, 0)
         return cls(table, labels, weights, table, n_unlabelled).take(np.flatnonzero(used))
 
@@ -92,10 +92,12 @@ class Labelled:
         self, schema: Schema, places: Ints, reading: Reading, n_jobs: int | None
     ) -> "Examples":
         """Under the schema's columns and kinds, but with these rows' own levels and classes."""
-        found = Categories(self.table, places[schema.categories], n_jobs)
-        levels = found_levels(found, schema)
-        schema = replace(schema, levels=tuple(map(in_order, levels)), classes=self.labels.classes)
-        codes = code_reader(found, levels, schema)
+        schema, codes = replace(schema, classes=self.labels.classes), None
+        if len(schema.categories):
+            found = Categories(self.table, places[schema.categories], n_jobs)
+            levels = found_levels(found, schema)
+            schema = replace(schema, levels=tuple(map(in_order, levels)))
+            codes = code_reader(found, levels, schema)
         rows = Encoded(self.table, schema, places, codes, reading)
         return Examples(rows, self.labels.codes, self.weights)
 

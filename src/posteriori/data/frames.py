@@ -12,6 +12,7 @@ from posteriori.arrays import Ints
 from posteriori.data.table import Reader, Storage, Table
 from posteriori.data.values import Distinct
 from posteriori.errors import DataError, listing
+from posteriori.kernels.cells import renumber
 
 _MICROSECONDS_IN_A_DAY = 86_400e6
 
@@ -52,7 +53,8 @@ class FrameTable(Table):
             part = part.with_columns(converted)
         if part.implementation.is_pandas_like():
             return _pandas_reader(part.to_native())
-        return lambda rows: part[rows].to_numpy()
+        native = part.to_native()
+        return lambda rows: native.slice(rows.start, rows.stop - rows.start).to_numpy()
 
     def take(self, rows: Ints) -> Table:
         return FrameTable(self.frame[rows])
@@ -73,21 +75,34 @@ class FrameTable(Table):
             raise TypeError
         if isinstance(dtype, nw.Date | nw.Datetime | nw.Duration):
             series = _as_numbers(series)
-        if series.implementation.is_pandas_like():  # eight times as fast as the general way
-            codes, values = series.to_native().factorize()
-            return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
-        if dtype not in (nw.String, nw.Categorical, nw.Enum) or series.null_count() == len(series):
-            return Distinct.of(np.array(series.to_list(), object))
         native = series.to_native()
-        if dtype == nw.String:  # a mapping of its own, which leaves nothing behind in polars
-            native = native.cast(pl.Categorical(pl.Categories.random()))
-        physical = native.to_physical()
-        firsts = physical.arg_unique()
-        known = physical.gather(firsts).cast(pl.Int64).fill_null(-1).to_numpy()
-        codes = np.empty(known.max() + 2, np.int32)
-        codes[known] = np.arange(len(known))
-        own = physical.cast(pl.Int64).fill_null(-1).to_numpy()
-        return Distinct(native.gather(firsts).to_list(), codes[own]).without_blanks()
+        if series.implementation.is_pandas_like():  # eight times as fast as the general way
+            if native.dtype == "category":
+                firsts, codes = _renumbered(native.array.codes)
+                return Distinct(native.iloc[firsts].tolist(), codes).without_blanks()
+            codes, values = native.factorize()
+            return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
+        if dtype not in (nw.String, nw.Categorical, nw.Enum):
+            return Distinct.of(np.array(series.to_list(), object))
+        firsts, codes = factorise(native)
+        return Distinct(native.gather(firsts).to_list(), codes).without_blanks()
+
+
+def factorise(words: pl.Series) -> tuple[Ints, Ints]:
+    """Where each distinct cell first appears, null included, and each cell's place among those."""
+    if words.dtype == pl.String:  # a mapping of its own, which leaves nothing behind in polars
+        words = words.cast(pl.Categorical(pl.Categories.random()))
+    codes = words.to_physical()
+    return _renumbered(
+        (codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+    )
+
+
+def _renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """From a frame's own codes, with -1 for a blank. They may include some that no row has."""
+    codes = codes.astype(np.int32)
+    firsts = np.empty(int(codes.max(initial=0)) + 2, np.int64)
+    return firsts[: renumber(codes, np.full(len(firsts), -1, np.int32), firsts)], codes
 
 
 _PLAIN_NUMBERS = (nw.dtypes.FloatType, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt8, nw.UInt16)

@@ -1,12 +1,10 @@
 """The kinds of column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-import numpy as np
-
-from posteriori.arrays import Ints
+from posteriori.kernels.cells import LARGEST
 
 Kind: TypeAlias = Literal["numeric", "category", "text", "ignore", "date", "identifier", "blank"]
 
@@ -30,14 +28,12 @@ class Reading:
     text: bool = False  # if not, text columns are left out
     indicators: bool = False  # each level becomes a column, which makes rows wider
 
+    @property
+    def least(self) -> float:
+        """The least number allowed."""
+        return 0.0 if self.counts else -LARGEST
+
 
 def user_kind(kind: Kind) -> str:
     """The kind as users see it. Inference tells three more apart."""
     return kind if kind in USER_KINDS else "numeric" if kind == "date" else "ignore"
-
-
-def positions(kinds: Sequence[Kind], *wanted: Kind) -> Ints:
-    """Where these kinds occur. The widest tables are all of one kind, and that case is quick."""
-    if kinds.count(kinds[0]) == len(kinds):
-        return np.arange(len(kinds) if kinds[0] in wanted else 0)
-    return np.flatnonzero([kind in wanted for kind in kinds])

@@ -62,9 +62,8 @@ def label_name(y: Any) -> str | None:
 
 
 def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
-    series = (
-        y if isinstance(y, nw.Series) else nw.from_native(y, series_only=True, pass_through=True)
-    )
+    is_known = isinstance(y, nw.Series | np.ndarray)
+    series = y if is_known else nw.from_native(y, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         table: Table
         table = frame = FrameTable(series.alias("y").to_frame())

@@ -153,13 +153,15 @@ class Profile:
 
     def kinds(
         self, reading: Reading, identifiers: bool, names: Sequence[Any], positions: Ints
-    ) -> Array:
+    ) -> tuple[Kind, ...]:
         """The kind of each column. `identifiers` says whether the table can have any."""
         dates = "date" if reading.numbers == "numeric" else reading.numbers
         by_held = np.full(2 * _TOKENS, "category", object)
         by_held[_TOKENS:] = "text"
         by_held[:_LEVELS] = reading.numbers
         by_held[[0, _DATES, _BOOLEANS]] = "blank", dates, reading.booleans
+        if not self.strings and not self.runs and not np.ptp(self.held):
+            return (by_held[self.held[0]],) * len(self.held)
         kinds = by_held[self.held]
         for i, strings in self.strings.items():
             if self.held[i] & ~_LEVELS == _STRINGS:
@@ -178,7 +180,7 @@ class Profile:
             kinds[[i for i, run in self.runs.items() if run.is_consecutive(self.n_rows)]] = (
                 "identifier"
             )
-        return kinds
+        return tuple(kinds.tolist())
 
 
 def _is_token_list(cell: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.data.kinds import Kind, positions, user_kind
+from posteriori.data.kinds import Kind, user_kind
 from posteriori.data.labels import unite_classes
 from posteriori.data.values import Level, in_order, respell
 from posteriori.errors import DataError, listing
@@ -77,19 +77,29 @@ class Schema:
         return self._positions[column]
 
     @cached_property
+    def _is_of_one_kind(self) -> bool:
+        return self.kinds.count(self.kinds[0]) == len(self.kinds)
+
+    def positions(self, *wanted: Kind) -> Ints:
+        """Where these kinds occur. The widest tables are of one kind, and that case is quick."""
+        if self._is_of_one_kind:
+            return np.arange(len(self.kinds) if self.kinds[0] in wanted else 0)
+        return np.flatnonzero([kind in wanted for kind in self.kinds])
+
+    @cached_property
     def numbers(self) -> Ints:
         """The positions of the numeric columns."""
-        return positions(self.kinds, "numeric", "date")
+        return self.positions("numeric", "date")
 
     @cached_property
     def categories(self) -> Ints:
         """The positions of the category columns."""
-        return positions(self.kinds, "category")
+        return self.positions("category")
 
     @cached_property
     def texts(self) -> Ints:
         """The positions of the text columns."""
-        return positions(self.kinds, "text")
+        return self.positions("text")
 
     @property
     def is_just_text(self) -> bool:
@@ -104,6 +114,8 @@ class Schema:
     @cached_property
     def feature_owners(self) -> Ints:
         """For each feature, the position of its column."""
+        if not self.levels:
+            return self.numbers
         return np.concatenate([self.numbers, self.categories[self.level_owners]])
 
     @cached_property
@@ -127,7 +139,8 @@ class Schema:
     @cached_property
     def sizes(self) -> Ints:
         """How many states each variable has."""
-        sizes = np.r_[np.zeros(len(self.numbers), int), np.array(list(map(len, self.levels)), int)]
+        sizes = np.zeros(len(self.numbers) + len(self.levels), int)
+        sizes[len(self.numbers) :] = list(map(len, self.levels))
         for column in self.edges.keys() & self.variable_of.keys() if self.edges else ():
             if (v := self.variable_of[column]) < len(self.numbers):
                 sizes[v] = len(self.edges[column]) + 1
@@ -136,7 +149,7 @@ class Schema:
     @cached_property
     def firsts(self) -> Ints:
         """The first state of each variable, and then the number of all states."""
-        return np.r_[0, np.cumsum(self.sizes)]
+        return np.concatenate([[0], self.sizes.cumsum()])
 
     @cached_property
     def lower_edges(self) -> Floats:

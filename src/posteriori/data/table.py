@@ -26,6 +26,11 @@ class Storage(IntEnum):
     OTHER = 4
 
 
+def _as_floats(block: Array) -> Floats:
+    block = np.asarray(block, np.float64)
+    return block if block.flags.aligned else block.copy()
+
+
 class Table(ABC):
     """Rows and columns that are never copied whole."""
 
@@ -77,14 +82,14 @@ class Table(ABC):
         return self._distinct[column]
 
     def numbers(self, columns: Ints) -> Reader:
-        """Reads any columns as C-ordered float64, with NaN for blanks."""
+        """Reads any columns as float64 in any order, with NaN for blanks."""
         is_native = self.storage[columns] <= Storage.BOOLEAN
         read = self.native(columns[is_native])
         parsed = {i: self._parse(int(columns[i])) for i in np.flatnonzero(~is_native)}
 
         def read_all(rows: slice) -> Floats:
             if not parsed:
-                return np.ascontiguousarray(read(rows), np.float64)
+                return _as_floats(read(rows))
             block = np.empty((rows.stop - rows.start, len(columns)))
             block[:, is_native] = read(rows)
             for i, (values, codes) in parsed.items():
@@ -152,7 +157,7 @@ class ArrayTable(Table):
         if self._array.dtype.kind not in "biuf":
             return super().numbers(columns)
         read = self.native(columns)
-        return lambda rows: np.ascontiguousarray(read(rows), np.float64)
+        return lambda rows: _as_floats(read(rows))
 
     @property
     def cells_in_a_row(self) -> int:

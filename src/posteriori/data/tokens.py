@@ -189,29 +189,31 @@ def _as_text(document: Any) -> str:
     return str(as_level(document))
 
 
-def _pack(strings: Sequence[str]) -> tuple[bytes, Ints]:
-    encoded = [string.encode(errors="replace") for string in strings]
-    edges = np.zeros(len(encoded) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=edges[1:])
-    return b"".join(encoded), edges
+def _folded(text: bytes) -> bytes:
+    """Folds each stretch that is not ASCII, with the character before it, which a mark may join."""
+    is_foreign = np.frombuffer(text + b"\0", np.uint8) > 127
+    is_foreign[:-1] |= is_foreign[1:].copy()
+    cuts = np.flatnonzero(np.diff(is_foreign, prepend=False)).tolist()
+    pieces = [text[start:stop] for start, stop in pairwise([0, *cuts, len(text)])]
+    folded = {piece: _fold(piece.decode()) for piece in set(pieces[1::2])}
+    points = np.frombuffer("".join(folded.values()).encode("utf-32-le"), np.uint32)
+    for point in np.unique(points[_CLASSES[points] == _UNCLASSIFIED]).tolist():
+        _CLASSES[point] = _classify(chr(point))
+    pieces[1::2] = [folded[piece].encode() for piece in pieces[1::2]]
+    return b"".join(pieces)
 
 
 def _cut(documents: Sequence[str]) -> tuple[Array, Ints, Bools, Ints]:
+    """The documents are joined, each ending in a null character, which counts as a space."""
     if max(map(len, documents), default=0) > LONGEST_DOCUMENT:
         raise DataError(
             f"A document has over {LONGEST_DOCUMENT:,} characters, which is the limit. Shorten it."
         )
-    folded = list(documents)
-    foreign = [i for i, document in enumerate(documents) if not document.isascii()]
-    for i in foreign:
-        folded[i] = _fold(folded[i])
-    characters = "".join(folded[i] for i in foreign).encode("utf-32-le", "replace")
-    points = np.frombuffer(characters, np.uint32)
-    for point in np.unique(points[_CLASSES[points] == _UNCLASSIFIED]).tolist():
-        _CLASSES[point] = _classify(chr(point))
-
-    packed, edges = _pack(folded)
-    text = np.frombuffer(packed.lower(), np.uint8)
+    joined = "\0".join([*documents, ""]).encode(errors="replace")
+    text = np.frombuffer((joined if joined.isascii() else _folded(joined)).lower(), np.uint8)
+    edges = np.concatenate([[0], np.flatnonzero(text == 0) + 1])
+    if len(edges) > len(documents) + 1:
+        return _cut([document.replace("\0", " ") for document in documents])
     spans, unspaced = np.empty((len(text), 2), np.int64), np.empty(len(text), bool)
     indptr = np.zeros_like(edges)
     words.find_words(text, edges, _CLASSES, spans, unspaced, indptr)
@@ -225,7 +227,8 @@ def _given(documents: Sequence[Any]) -> tuple[Array, Ints, Bools, Ints]:
                 f"Some documents are lists of tokens, but {shorten(document)} is not a list of "
                 "strings. Give all documents in one form."
             )
-    packed, edges = _pack([token for document in documents for token in document])
+    tokens = [token.encode(errors="replace") for document in documents for token in document]
+    edges = np.cumsum([0, *map(len, tokens)], dtype=np.int64)
     indptr = np.cumsum([0, *map(len, documents)], dtype=np.int64)
     spans = np.stack([edges[:-1], edges[1:]], axis=1)
-    return np.frombuffer(packed, np.uint8), spans, np.zeros(len(spans), bool), indptr
+    return np.frombuffer(b"".join(tokens), np.uint8), spans, np.zeros(len(spans), bool), indptr

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import IO, Any, Generic
 
@@ -224,6 +224,8 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         )
 
     def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype == FLOAT:
+            return self._fitted.predictor.answer(write, answer, self.n_jobs, X)
         source = self._to_predict(X)
         return source.map(self._task(source, write, answer), answer)
 
@@ -314,6 +316,12 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         if self._schema.names is None:
             raise AttributeError("The model was fitted on columns without names.")
         return np.array(self._schema.names, object)
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn reads the signature on every call, which would be a third of a small fit."""
+        return super()._get_param_names()
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__

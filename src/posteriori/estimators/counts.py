@@ -50,7 +50,7 @@ class CountClassifier(IndependentColumns):
         self.n_jobs = n_jobs
 
     def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        return count_entries(batch.numbers, batch, "amounts")
+        return count_entries(batch.block, batch, "amounts")
 
     def _estimate_numbers(self, summary: Summary) -> NumericPart:
         totals, filled = summary.counts("totals"), summary.counts("filled")
@@ -172,7 +172,7 @@ class BernoulliNB(CountClassifier):
     _always_presence = True
 
     def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        return count_entries(presence(batch.numbers, len(batch.schema.numbers)), batch, "numbers")
+        return count_entries(presence(batch.block, len(batch.schema.numbers)), batch, "numbers")
 
     def _count_terms(self, totals: Floats, filled: Floats, used: Bools) -> PresenceTerms:
         return PresenceTerms.of(totals, filled, used, self.alpha)

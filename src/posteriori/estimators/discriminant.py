@@ -124,7 +124,7 @@ class DiscriminantAnalysis(Scoring[Model]):
     def _choose(self, summary: Summary, label: str | None) -> Schema | None:
         if "drawn" not in summary.parts:
             return None
-        with threads.single_threaded_blas():
+        with threads.single_threaded_blas:
             rule = Outliers.of(summary.at_full_weight().part("drawn", Drawn).batch)
         return replace(summary.schema, design=rule)
 

@@ -15,6 +15,7 @@ from posteriori.data.values import as_level
 from posteriori.errors import DataError
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
+from posteriori.models.decision import normalised
 from posteriori.models.reasons import ABSENT, NO_COLUMN, Contest, Reasons
 
 PRIOR, OTHER = "(prior)", "(other)"
@@ -65,7 +66,7 @@ def _reasons(predictor: Predictor, batch: Batch) -> tuple[Contest, Reasons]:
     joint = scores + decision.log_priors
     possible = np.isfinite(joint.max(axis=1))  # the other rows get the priors
     odds = np.where(possible[:, None], joint, decision.log_priors)
-    predicted = decision.choose(odds - odds.max(axis=1, keepdims=True))
+    predicted = decision.choose(normalised(scores, decision.log_priors, as_logs=False))
     others = np.maximum(odds, np.finfo(float).min)
     others[np.arange(len(batch)), predicted] = -np.inf
     contest = Contest(predicted, others.argmax(axis=1))

@@ -26,7 +26,7 @@ class Fitted(Generic[Model]):
     def predictor(self) -> Predictor:
         if self.summary.is_empty:
             raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
-        with threads.single_threaded_blas():  # so that no bit depends on the number of threads
+        with threads.single_threaded_blas:  # so that no bit depends on the number of threads
             return self.build(self.summary.at_full_weight())
 
     @property

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from posteriori.data.bases import AdditiveBasis, Basis, KernelBasis, Shape
-from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.designs import plain_schema
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Design, Schema
@@ -20,6 +20,7 @@ from posteriori.estimators.discriminant import Projecting, check_axes
 from posteriori.estimators.fitted import Model
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.kernels import threads
+from posteriori.kernels.cells import LARGEST
 from posteriori.models.decision import Decision
 from posteriori.models.discriminant import Discriminants, LinearDiscriminant
 from posteriori.models.flexible import Expanded, Mixture
@@ -51,7 +52,7 @@ class Designed(BayesClassifier[Model]):
     def _choose(self, summary: Summary, label: str | None) -> Schema | None:
         if summary.schema.design:
             return None
-        with threads.single_threaded_blas():
+        with threads.single_threaded_blas:
             design = self._design(summary.at_full_weight().part("drawn", Drawn).batch)
         return replace(summary.schema, design=design)
 

@@ -7,10 +7,11 @@ import polars as pl
 from scipy.special import ndtr
 
 from posteriori.arrays import Array
-from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.data.batch import LabelledBatch
 from posteriori.estimators.explaining import as_times
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
+from posteriori.kernels.cells import LARGEST
 from posteriori.models.discriminant import Discriminant
 from posteriori.models.sampling import Random
 
@@ -29,7 +30,7 @@ def draw(predictor: Predictor, n_rows: int, random: Random) -> LabelledBatch:
         random.choice(len(schema.classes), n_rows, p=predictor.decision.priors),
         np.ones(n_rows),
     )
-    with threads.single_threaded_blas():
+    with threads.single_threaded_blas:
         predictor.model.fill(batch, random)
     return batch
 

@@ -14,7 +14,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.documents import Documents
 from posteriori.data.encoding import encode, locate
 from posteriori.data.examples import Examples, Labelled
-from posteriori.data.kinds import Kind, Reading, positions
+from posteriori.data.kinds import Kind, Reading
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import Table
@@ -163,8 +163,10 @@ class Learner:
             )
         data = self.reading_of(data)
         lesson = self._pass(data)
-        kinds = self._decide(lesson.base, lesson.undecided, lesson.profile)
         summary = lesson.summary
+        if summary and data.source.is_whole:
+            return data, lesson, summary
+        kinds = self._decide(lesson.base, lesson.undecided, lesson.profile)
         if summary is None or summary.schema.kinds != kinds:
             summary = replace(self, known=replace(lesson.base, kinds=kinds))._again(data)
         return data, lesson, summary
@@ -182,24 +184,26 @@ class Learner:
         return data.fold(lambda: partial(teach, []), learner.n_jobs)
 
     def _teach(
-        self, target: str | None, is_whole: bool, guess: list[Kind], rows: Labelled
+        self, target: str | None, is_whole: bool, guesses: list[tuple[Kind, ...]], rows: Labelled
     ) -> _Lesson:
-        """`guess` holds the kinds that the tables before this one suggested, and is filled in."""
+        """`guesses` holds what any tables before this one suggested, and is updated."""
         table = rows.table
         base = self.known or self.hooks._given(
             _first_schema(table, self.kinds, self.model, self.reading), self.label
         )
         places = locate(table, base, self.model)
         places = np.arange(table.width) if places is None else places
-        undecided = positions(base.kinds, "blank")
+        undecided = base.positions("blank")
         undecided = undecided[places[undecided] >= 0]
         profile = Profile.of(table, rows.everything, places[undecided], is_whole)
         kinds = self._decide(base, undecided, profile)
-        guess[:] = [
-            new if old == "blank" else old for old, new in zip(guess, kinds, strict=False)
-        ] or kinds
+        for guess in guesses:
+            kinds = tuple(
+                new if old == "blank" else old for old, new in zip(guess, kinds, strict=False)
+            )
+        guesses[:] = [kinds]
 
-        summary = self._summarise(rows, replace(base, kinds=tuple(guess)), target, places)
+        summary = self._summarise(rows, replace(base, kinds=kinds), target, places)
         extra = (
             frozenset(table.names or ()) - {*base.names, base.target} if base.names else frozenset()
         )
@@ -233,7 +237,7 @@ class Learner:
         identifiers = base.names is not None and len(base.names) > 1
         inferred = profile.kinds(self.reading, identifiers, base.columns, undecided)
         if len(undecided) == len(base.kinds):
-            return tuple(inferred.tolist())
+            return inferred
         kinds = np.array(base.kinds, object)
         kinds[undecided] = inferred
         return tuple(kinds.tolist())
@@ -243,7 +247,7 @@ class Learner:
             notify(
                 f"Left out the column {listing(sorted(lesson.extra))}, which the first fit lacked."
             )
-        for position in positions(schema.kinds, "identifier", "text"):
+        for position in schema.positions("identifier", "text"):
             is_new = not self.known or position in lesson.undecided
             if is_new and not (schema.kinds[position] == "text" and self.reading.text):
                 notices.report_left_out(schema, position)
@@ -285,8 +289,11 @@ def _first_schema(
             f"{model}."
         )
     refuse_too_many_columns(table.width)
-    given: list[Kind] = ["blank"] * table.width
-    schema = Schema(table.names, tuple(given), (), np.empty(0))
+    blank: Kind = "blank"
+    schema = Schema(table.names, (blank,) * table.width, (), np.empty(0))
+    if not kinds:
+        return schema
+    given = list(schema.kinds)
     for key, kind in kinds.items():
         given[schema.position(key, "kinds")] = kind
     return replace(schema, kinds=tuple(given))

@@ -185,7 +185,7 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
             return None
         if not isinstance(normal, NormalTerms):
             return np.zeros((len(batch), model.n_classes))
-        moments, used = summary.part("moments", Moments), normal.slopes.any(axis=1)
+        moments, used = summary.part("moments", Moments), normal.used
         with quietly():
             marginals = Marginals.of(moments, self.ddof, summary.schema)
         scores = leaving.normal(moments, marginals, used, batch, self.ddof)
@@ -214,7 +214,7 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
     @property
     def theta_(self) -> Floats:
         """The mean of each numeric column in each class."""
-        return self._normal().means.T.copy()
+        return self._normal().means.copy()
 
     @property
     def var_(self) -> Floats:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import polars as pl
 
 from posteriori.data.values import respell
@@ -84,11 +83,11 @@ def _runs(
         table = run.table
         if predictor.schema.names is None:  # matched by position, so the kept columns must go
             table = table[:, [name for name in table.columns if name not in kept]]
-        logs = predictor.answer(Predictor.write_log_proba, answer, n_jobs, table)
-        choices = pl.Series("prediction", classes).gather(predictor.decision.choose(logs))
-        shares = pl.DataFrame(np.exp(logs), answer.columns, orient="row")
+        proba = predictor.answer(Predictor.write_proba, answer, n_jobs, table)
+        choices = pl.Series("prediction", classes).gather(predictor.decision.choose(proba))
+        shares = pl.DataFrame(proba, answer.columns, orient="row")
         why = (
-            as_columns(explain(predictor, table, reasons, n_jobs), len(logs), reasons)
+            as_columns(explain(predictor, table, reasons, n_jobs), len(proba), reasons)
             if reasons
             else ()
         )

@@ -12,14 +12,15 @@ from posteriori.data.encoding import Encoded, encode
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
 from posteriori.errors import counted, notify
-from posteriori.kernels import posterior, threads
-from posteriori.models.decision import Decision
-from posteriori.sources.source import Answer
+from posteriori.kernels import threads
+from posteriori.kernels.posterior import normalise
+from posteriori.models.decision import Decision, summed
+from posteriori.sources.source import FLOAT, Answer
 
 # Fills the output for one batch. It may return a count of rows that no class allows.
 Write: TypeAlias = Callable[["Predictor", Batch, Any], int | None]
 
-_CHUNK_CELLS = 2**18  # a chunk and its scores stay in the processor's cache
+_CHUNK_CELLS = 2**18  # fewer are not worth a thread, and a few times as many still fit the cache
 _FEW_CELLS = 2**12  # too few for BLAS to start threads, so there is nothing to hold
 
 
@@ -37,23 +38,26 @@ class Predictor:
 
     def answer(self, write: Write, answer: Answer, n_jobs: int | None, X: Any) -> Array:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
-        rows = encode(X, self.schema, self.reading, self.name, n_jobs)
-        out = np.empty(answer.shape(rows.n_rows), answer.dtype)
-
-        def task(chunk: slice) -> int:
-            batch = rows.batch(chunk)
-            batch.check()
-            return write(self, batch, out[chunk]) or 0
-
-        width = self.width(rows)
-        if rows.n_rows * width <= _FEW_CELLS:
-            impossible = rows.n_rows and task(slice(0, rows.n_rows))
-        else:
-            # Work done once for each pattern of blanks grows with the width, and so must a chunk.
-            chunks = threads.cut(
-                rows.n_rows, max(_CHUNK_CELLS // width, min(width, 2**23 // width))
+        if self._is_a_batch(X):
+            out, codes = (
+                np.empty(answer.shape(len(X)), answer.dtype),
+                np.empty((len(X), 0), np.int32),
             )
-            impossible = sum(threads.run(task, chunks, n_jobs))
+            batch = Batch(self.schema, self.reading.least, X, codes, ())
+            impossible = len(X) and self._write(write, batch, out)
+        else:
+            rows = encode(X, self.schema, self.reading, self.name, n_jobs)
+            out, width = np.empty(answer.shape(rows.n_rows), answer.dtype), self.width(rows)
+
+            def task(chunk: slice) -> int:
+                return self._write(write, rows.batch(chunk), out[chunk])
+
+            # Work done once for each pattern of blanks grows with the width, and so must a chunk.
+            cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 4 * _CHUNK_CELLS)
+            most = max(cells // width, min(width, 2**23 // width))
+            impossible = rows.n_rows and sum(
+                threads.run(task, threads.cut(rows.n_rows, most), n_jobs)
+            )
         if impossible:
             notify(
                 f"Gave the priors to {counted(impossible, 'row')} that no class allows. Look for "
@@ -61,30 +65,39 @@ class Predictor:
             )
         return out
 
-    def write_log_odds(self, batch: Batch, out: Floats) -> int:
-        return posterior.log_odds(self.model.scores(batch), self.decision.log_priors, out)
+    def _is_a_batch(self, X: Any) -> bool:
+        """Whether it is a few rows that need no encoding, as when a service scores each one."""
+        return (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.dtype == FLOAT
+            and X.shape[1] == len(self.schema.numbers) == len(self.schema.kinds)
+            and len(X) * (X.shape[1] + self.row_cells + len(self.schema.classes)) <= _FEW_CELLS
+            and X.flags.aligned
+        )
+
+    def _write(self, write: Write, batch: Batch, out: Array) -> int:
+        impossible = write(self, batch, out)
+        batch.check()  # also the columns that the model had no use for
+        return impossible or 0
 
     def write_proba(self, batch: Batch, out: Floats) -> int:
-        impossible = self.write_log_odds(batch, out)
-        posterior.softmax(out)
-        return impossible
+        return normalise(self.model.scores(batch), self.decision.log_priors, False, out)
 
     def write_log_proba(self, batch: Batch, out: Floats) -> int:
-        impossible = self.write_log_odds(batch, out)
-        out -= np.log(np.exp(out).sum(axis=1, keepdims=True))
-        return impossible
+        return normalise(self.model.scores(batch), self.decision.log_priors, True, out)
 
     def write_joint(self, batch: Batch, out: Floats) -> None:
         np.add(self.model.log_likelihood(batch), self.decision.log_priors, out=out)
 
     def write_density(self, batch: Batch, out: Floats) -> None:
         joint = self.model.log_likelihood(batch) + self.decision.log_priors
-        out[:] = np.logaddexp.reduce(joint, axis=1)
+        out[:] = summed(joint.T)
         if hasattr(self.model, "log_orders"):
             out += self.model.log_orders(batch)
 
     def write_choice(self, batch: Batch, out: Array) -> int:
-        odds = np.empty((len(batch), len(self.decision.priors)))
-        impossible = self.write_log_odds(batch, odds)
-        out[:] = self.schema.classes[self.decision.choose(odds)]
+        proba = np.empty((len(batch), len(self.decision.priors)))
+        impossible = self.write_proba(batch, proba)
+        out[:] = self.schema.classes[self.decision.choose(proba)]
         return impossible

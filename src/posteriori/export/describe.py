@@ -220,11 +220,13 @@ class _Writer:
                 return states(terms.table, terms.kept, 0)
             case NormalTerms():
                 parts = []
-                for j in np.flatnonzero(terms.slopes.any(axis=1)):
-                    z = _standardised(self.numbers(names([j])), terms.means[j], terms.slopes[j])
+                for j in np.flatnonzero(terms.used):
+                    z = _standardised(
+                        self.numbers(names([j])), terms.means[:, j], terms.slopes[:, j]
+                    )
                     parts.append(
                         self.filled(names([j])).where_above(
-                            0, constant(terms.peaks[j]) - z.map("square"), 0
+                            0, constant(terms.peaks[:, j]) - z.map("square"), 0
                         )
                     )
                 return parts
@@ -296,7 +298,7 @@ class _Writer:
             (z @ own - mean @ own).map("square").reduce("sum")
             for own, mean in zip(factors.whiteners, gaussian.means, strict=True)
         ]
-        return joined(distances) * -0.5 + np.array(factors.log_peaks)
+        return joined(distances) * -0.5 + factors.log_peaks
 
     def _levels(self, indicators: Indicators, blanks: Floats) -> list[Node]:
         own = zip(indicators.columns, indicators.levels, strict=True)

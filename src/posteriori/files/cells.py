@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -32,6 +33,23 @@ class Cells:
     def place(self, row: int, column: str | None = None) -> str:
         where = f"{self.origin} {self.lines[row]}"
         return where if column is None else f"{where}, column {column!r}"
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """The columns that the parser itself can read as numbers, by what earlier rows have settled."""
+
+    types: Mapping[str, Any] = field(default_factory=dict)
+    blanks: Mapping[str, str] = field(default_factory=dict)  # a word that has meant one there
+    mark: str = "."
+
+    def spelled(self, names: Mapping[str, str]) -> "Shortcut":
+        """For these columns alone. `names` maps each new name to the one that it has here."""
+        types, blanks = (
+            {new: own[old] for new, old in names.items() if old in own}
+            for own in (self.types, self.blanks)
+        )
+        return Shortcut(types, blanks, self.mark)
 
 
 def column_of(name: str, values: Sequence[str | float | None]) -> pl.Series:

@@ -4,10 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 
+from posteriori.data.frames import factorise
 from posteriori.data.values import Level, as_level, tidy
 from posteriori.errors import DataError, listing
 from posteriori.files import notations
@@ -66,7 +69,7 @@ class Columns:
                     self._point_out_zeros(column)
                 plain[name], self._forms[name] = numbers, NUMBER
                 continue
-            values = self._read_column(column, cells)
+            values = self._read_by_value(column, cells)
             if isinstance(values, tuple):
                 pending[column.name] = values
             else:
@@ -82,8 +85,25 @@ class Columns:
             return column
         return column.set(column.cast(pl.Float64).is_in(self._stand_ins).fill_null(False), None)
 
-    def _read_column(
+    def _read_by_value(
         self, column: pl.Series, cells: Cells
+    ) -> pl.Series | tuple[pl.Series, Notation]:
+        """`_read_column`, but of each distinct cell once where the column repeats a few words."""
+        form, first = self._form(column.name), column.head(_FIRST_ROWS)
+        are_words = form in (Want.WORDS, Want.CODES) or not isinstance(form, Want | Notation)
+        if not are_words or column.dtype != pl.String or 2 * first.n_unique() > len(first):
+            return self._read_column(column, cells, None)
+        firsts, places = factorise(column)
+        few, repeats = replace(cells, lines=cells.lines[firsts]), pl.Series(np.bincount(places))
+        values = self._read_column(column.gather(firsts), few, repeats)
+        return (
+            (values[0].gather(places), values[1])
+            if isinstance(values, tuple)
+            else values.gather(places)
+        )
+
+    def _read_column(
+        self, column: pl.Series, cells: Cells, repeats: pl.Series | None
     ) -> pl.Series | tuple[pl.Series, Notation]:
         """The values or, where they depend on the file's conventions, the text and its notation."""
         name, form = column.name, self._form(column.name)
@@ -116,7 +136,7 @@ class Columns:
         if form is Want.WORDS:
             self._lookalike_blanks[name].update(text.filter(is_blank_word).unique())
             if self._wants.named.get(name, self._wants.others) is Want.ANYTHING:
-                self._mixtures[name].add(as_text(values), cells)
+                self._mixtures[name].add(as_text(values), cells, repeats)
             return as_text(text).str.normalize("NFC")
         self._blanked[name].update(text.filter(is_blank_word).unique())
         if isinstance(form, Notation):

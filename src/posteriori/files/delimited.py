@@ -3,18 +3,18 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from posteriori.arrays import Array, Ints
 from posteriori.errors import DataError, counted
-from posteriori.files.cells import ROWS_IN_A_RUN, SAMPLE_ROWS, Cells, Header
+from posteriori.files.cells import ROWS_IN_A_RUN, SAMPLE_ROWS, Cells, Header, Shortcut
 from posteriori.files.opening import LONGEST_ROW, File, ahead
 from posteriori.files.options import Options, hint
 from posteriori.kernels.delimited import (
@@ -27,9 +27,6 @@ from posteriori.kernels.delimited import (
     count_bare,
     split_rows,
 )
-
-# Gives the columns that have held only plain numbers so far, with the polars type that reads them.
-Types: TypeAlias = Callable[[], Mapping[str, Any]]
 
 _SEPARATORS = "\t;|,"  # by preference: a comma is the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
@@ -153,7 +150,7 @@ def _quotes_text(rows: list[list[str]], separator: str) -> bool:
 
 
 def read(
-    file: File, options: Options, note: Callable[[str], None], types: Types
+    file: File, options: Options, note: Callable[[str], None], shortcut: Callable[[], Shortcut]
 ) -> Iterator[Cells]:
     """At least one run of cells. Every row has as many as the header, or it is an error."""
     blocks = ahead(file.blocks(options.encoding))
@@ -165,7 +162,7 @@ def read(
     for block in chain([b""], blocks, [None]):
         text += b"\n" * bool(text) if block is None else block
         if line > dialect.header_line and (
-            cells := _bare_table(text, line, dialect, origin, types)
+            cells := _bare_table(text, line, dialect, origin, shortcut())
         ):
             text, line = b"", line + len(cells.lines)
             yield cells
@@ -180,7 +177,7 @@ def read(
             )
             text, line = text[split.read :], split.next_line
             if len(split.rows):
-                cells = _table(split, dialect, origin, types)
+                cells = _table(split, dialect, origin, shortcut())
                 below_header = split.rows[:, LINE] > dialect.header_line
                 n_empty += int(below_header.sum()) - len(cells.lines)
                 yield cells
@@ -194,26 +191,36 @@ def read(
         note(f"Left out {counted(n_empty, 'row')} of {file.name} in which every cell is empty.")
 
 
-def _parse(text: bytes, names: list[str], types: Types, **dialect: Any) -> pl.DataFrame:
+def _parse(text: bytes, names: list[str], shortcut: Shortcut, **dialect: Any) -> pl.DataFrame:
     """Strings or, where that is known to mean the same, finite numbers."""
 
-    def attempt(known: Mapping[str, Any]) -> pl.DataFrame:
-        schema = {str(j): known.get(name, pl.String) for j, name in enumerate(names)}
-        return pl.read_csv(text, has_header=False, quote_char=None, schema=schema, **dialect)
+    def attempt(text: bytes, own: Shortcut) -> pl.DataFrame:
+        schema = {str(j): own.types.get(str(j), pl.String) for j in range(len(names))}
+        options: Any = {"null_values": dict(own.blanks) or None, "decimal_comma": own.mark == ","}
+        return pl.read_csv(
+            text, has_header=False, quote_char=None, schema=schema, **options, **dialect
+        )
 
-    if known := types():
+    if shortcut.types:
+        # Beside decimal commas polars reads points too, which are thousands there. So they hide.
+        hides = shortcut.mark == "," and b"." in text
         with suppress(pl.exceptions.ComputeError):
+            numbered = shortcut.spelled({str(j): name for j, name in enumerate(names)})
+            frame = attempt(text.replace(b".", b"\0") if hides else text, numbered)
+            if hides:
+                frame = frame.with_columns(
+                    pl.col(pl.String).str.replace_all("\0", ".", literal=True)
+                )
             columns = [
-                c.cast(pl.Float64) if c.dtype == pl.Int64 else c
-                for c in attempt(known).get_columns()
+                c.cast(pl.Float64) if c.dtype == pl.Int64 else c for c in frame.get_columns()
             ]
             if all(math.isfinite(c.sum()) for c in columns if c.dtype == pl.Float64):
                 return pl.DataFrame(columns)
-    return attempt({})
+    return attempt(text, Shortcut())
 
 
 def _bare_table(
-    text: bytes, line: int, dialect: _Dialect, origin: str, types: Types
+    text: bytes, line: int, dialect: _Dialect, origin: str, shortcut: Shortcut
 ) -> Cells | None:
     """Text that needs no rewriting goes to polars as it is. None if this is not such text."""
     names, separator = dialect.header.names, dialect.separator
@@ -225,7 +232,7 @@ def _bare_table(
     if others or n_separators != n_rows * (len(names) - 1):
         return None
     try:  # polars refuses a row that is too long, so by the count none is too short
-        frame = _parse(text, names, types, separator=separator, truncate_ragged_lines=False)
+        frame = _parse(text, names, shortcut, separator=separator, truncate_ragged_lines=False)
     except pl.exceptions.PolarsError:
         return None
     may_have_empty_rows = min(frame.null_count().row(0)) > 0
@@ -242,7 +249,7 @@ def _unclosed(file: File, line: int) -> DataError:
     )
 
 
-def _table(split: _Split, dialect: _Dialect, origin: str, types: Types) -> Cells:
+def _table(split: _Split, dialect: _Dialect, origin: str, shortcut: Shortcut) -> Cells:
     lines, n_cells, filled = split.rows.T
     width = len(dialect.header.names)
     # With one column, an empty line is a row with a blank.
@@ -266,7 +273,7 @@ def _table(split: _Split, dialect: _Dialect, origin: str, types: Types) -> Cells
     # The first row tells polars the width, so it gets one that is as wide as the table.
     text = bytes([CELL] * width + [ROW]) + split.text.data
     options = {"separator": chr(CELL), "eol_char": chr(ROW), "truncate_ragged_lines": True}
-    frame = _parse(text, ["", *dialect.header.names], types, **options)[1:, 1:]
+    frame = _parse(text, ["", *dialect.header.names], shortcut, **options)[1:, 1:]
     if not body.all():
         frame, lines = frame.filter(body), lines[body]
     return dialect.cells(frame, origin, lines)

@@ -25,16 +25,19 @@ class Mixture:
     first_word: str = ""
     example: str = ""
 
-    def add(self, text: pl.Series, cells: Cells) -> None:
+    def add(self, text: pl.Series, cells: Cells, repeats: pl.Series | None) -> None:
+        def count(marks: pl.Series) -> int:
+            return int((marks if repeats is None else repeats.filter(marks)).sum())
+
         is_value = text.str.contains(_VALUE)
         is_nearly = is_value | text.str.contains(_NEARLY)
         if not self.first_word and len(rows := (~is_value).arg_true()):
             self.first_word = f"{cells.place(rows[0], text.name)}: {shorten(text[rows[0]])}"
         if not self.example and len(rows := is_nearly.arg_true()):
             self.example = text[rows[0]]
-        self.filled += text.count()
-        self.values += int(is_value.sum())
-        self.nearly += int(is_nearly.sum())
+        self.filled += count(text.is_not_null())
+        self.values += count(is_value)
+        self.nearly += count(is_nearly)
 
     def report(self, name: str, note: Callable[[str], None]) -> None:
         if self.first_word and are_strays(self.filled - self.values, self.values):

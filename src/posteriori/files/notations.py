@@ -28,10 +28,14 @@ _TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%
 _TIME = r"( \d\d?:\d\d.*)?$"
 
 
+def plain_numbers(mark: str, cells: pl.Series) -> pl.Series:
+    pointed = cells if mark == "." else cells.str.replace_many([".", ","], ["_", "."])
+    return pointed.cast(pl.Float64, strict=False)
+
+
 def _numbers(mark: str, cells: pl.Series) -> pl.Series:
     """Also reads thousands separators, a currency sign, (5) as -5, and 5% as 0.05."""
-    plain = cells if mark == "." else cells.str.replace_many([".", ","], ["_", "."])
-    values = plain.cast(pl.Float64, strict=False)
+    values = plain_numbers(mark, cells)
     failed = (values.is_null() & cells.is_not_null()).arg_true()
     if not len(failed):
         return values

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import polars as pl
 from rich.console import Console
@@ -16,7 +15,7 @@ from rich.progress import Progress
 from posteriori.data.values import respell
 from posteriori.errors import DataError, listing, notify
 from posteriori.files import delimited, excel, folders, typed
-from posteriori.files.cells import Cells
+from posteriori.files.cells import Cells, Shortcut
 from posteriori.files.columns import Columns
 from posteriori.files.opening import File, ahead
 from posteriori.files.options import Options, hint
@@ -64,16 +63,15 @@ class Reading:
     def _read(self, file: File, names: list[str], conventions: Conventions) -> Iterator[Run]:
         """Holds each run back until the next has come, to check the last before it is used."""
         totals, held = Totals(), None
-        types: dict[str, Any] = {}
-        for written in ahead(self._cells(file, lambda: types)):  # noqa: B023  (the latest ones)
+        shortcut = Shortcut()
+        for written in ahead(self._cells(file, lambda: shortcut)):  # noqa: B023  (the latest one)
             spelled = self._spelled(written, file, names)
             cells = self._aligned(written, spelled, file, names)
             run = Run(self._columns.read(cells, conventions), cells)
-            types = {
-                name: conventions.types[new]
-                for name, new in zip(written.frame.columns, spelled, strict=True)
-                if new in conventions.types and new not in self._wants.verbatim
-            }
+            spellings = zip(written.frame.columns, spelled, strict=True)
+            shortcut = conventions.shortcut.spelled(
+                {name: new for name, new in spellings if new not in self._wants.verbatim}
+            )
             if cells.is_typed_by_hand:
                 totals.add(run.table)
             if held and len(held.table) and len(run.table):
@@ -86,11 +84,11 @@ class Reading:
             yield held
 
     def _whole_column(self, file: File, name: str) -> Iterator[pl.Series]:
-        for cells in self._cells(file, dict):
+        for cells in self._cells(file, Shortcut):
             if name in (spelled := respell(cells.frame.columns, [name])):
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 
-    def _cells(self, file: File, types: delimited.Types) -> Iterator[Cells]:
+    def _cells(self, file: File, shortcut: Callable[[], Shortcut]) -> Iterator[Cells]:
         if file.is_folder or folders.is_document(file, self._wants):
             return folders.read(file, self._options, self._wants, self._note)
         start = file.start()
@@ -109,7 +107,7 @@ class Reading:
             (b'{"', b'[{"', b"{}")
         ):
             return typed.read_json_lines(file, self._options)
-        return delimited.read(file, self._options, self._note, types)
+        return delimited.read(file, self._options, self._note, shortcut)
 
     def _spelled(self, cells: Cells, file: File, names: list[str]) -> list[str]:
         """The columns' names, as the model and the first file spell them."""

@@ -3,13 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import polars as pl
 
 from posteriori.errors import DataError, shorten
-from posteriori.files.cells import Cells
-from posteriori.files.notations import DATE, NUMBER, Notation
+from posteriori.files.cells import Cells, Shortcut
+from posteriori.files.notations import DATE, NUMBER, Notation, plain_numbers
 from posteriori.files.options import Options, hint, kind_hint
 
 _EVIDENCE_ROWS = 200
@@ -34,9 +33,7 @@ class Conventions:
         self._earlier: dict[Notation, set[str]] = {}
         if earlier:
             self._earlier = {kind: earlier._hints(kind) for kind in (NUMBER, DATE)}
-        # The columns that have held only plain numbers, with the type that can parse them.
-        self.types: Mapping[str, Any] = {}
-        self._ever_read: set[str] = set()
+        self._plain: dict[str, str | None] = {}  # columns of plain numbers, and a word for a blank
         self._allowed: dict[str, list[str]] = {}
         self._proven: defaultdict[Notation, set[str]] = defaultdict(set)
 
@@ -69,14 +66,40 @@ class Conventions:
                 found[name], kinds[name] = self._narrow(cells, cells.frame[name], NUMBER), NUMBER
         else:
             self._accept(cells, plain)
-        self.types = {name: kind for name, kind in self.types.items() if name not in found}
-        self._ever_read.update(found)
-        return dict(plain) | {
-            name: self._choose(cells, own, kinds[name]) for name, own in found.items()
+        chosen = {name: self._choose(cells, own, kinds[name]) for name, own in found.items()}
+        self._plain = dict.fromkeys(plain) | self._plain
+        for name in (name for name in chosen if kinds[name] is NUMBER):
+            self._judge_plainness(cells.frame[name], chosen[name])
+        return dict(plain) | chosen
+
+    def _judge_plainness(self, text: pl.Series, values: pl.Series) -> None:
+        """Notes whether a parser that is told the decimal mark and one blank gives these values."""
+        self._plain.pop(text.name, None)
+        if text.dtype == pl.String:
+            mark, *others = self._allowed[text.name]
+            parsed = text.cast(pl.Int64, strict=False) if others else plain_numbers(mark, text)
+            words = text.filter(values.is_null()).drop_nulls().unique()
+            if len(words) < 2 and parsed.count() >= values.count():
+                self._plain[text.name] = words[0] if len(words) else None
+
+    @property
+    def shortcut(self) -> Shortcut:
+        """A column that both marks can still read has been whole so far, and is parsed so."""
+        allowed = {name: self._allowed.get(name, []) for name in self._plain}
+        mark = "," if [","] in allowed.values() else "."
+        types = {
+            name: pl.Float64 if own == [mark] else pl.Int64
+            for name, own in allowed.items()
+            if len(own) != 1 or own == [mark]
         }
+        return Shortcut(
+            types,
+            {name: word for name, word in self._plain.items() if word and name in types},
+            mark,
+        )
 
     def _accept(self, cells: Cells, plain: Mapping[str, pl.Series]) -> None:
-        """Notes which columns have a decimal point, and which are whole so far."""
+        """Notes which columns have a decimal point."""
         text = {name: cells.frame.get_column(name) for name in plain}
         pointed = [
             name
@@ -92,14 +115,6 @@ class Conventions:
             for own in readings:
                 self._choose(cells, own, NUMBER)  # which refuses a column that is in real doubt
         self._allowed |= {name: ["."] for name in pointed}
-        self.types = {
-            **self.types,
-            **{
-                n: pl.Float64 if n in self._allowed else pl.Int64
-                for n in plain
-                if n not in self._ever_read
-            },
-        }
 
     def _narrow(self, cells: Cells, text: pl.Series, notation: Notation) -> dict[str, pl.Series]:
         """The different ways to read all the cells. Readings that fail are ruled out for good."""

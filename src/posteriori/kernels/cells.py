@@ -3,9 +3,10 @@
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.compiler import inner, kernel
 
 _TILE, _FEW_BINS = 128, 128
+LARGEST = 1e140  # sums of weighted squares of such numbers still fit in a float
 SMALL = 256  # whole numbers below this index a table, which beats sorting or hashing them
 
 
@@ -30,22 +31,43 @@ def count_outside(indices: Ints, size: int) -> int:
     return outside
 
 
+@inner
+def _whole(x: float) -> np.uint64:
+    """The value itself if it is small and whole, and otherwise `SMALL` or more."""
+    if isinstance(x, int):
+        return np.uint64(x)
+    v = np.int32(x if (x >= 0) & (x < SMALL) else 0)
+    return np.uint64(v if v == x else SMALL)
+
+
 @kernel
 def mark_small(values: Array, seen: Bools) -> None:
     """Marks `seen[j, v]` for each small whole value v of column j, and `seen[j, SMALL]` for others.
 
-    `values` holds the cells row after row, so that a table of one column is no slower.
+    `values` holds the cells row after row. They set bits, in a pass for each 64 values in use.
     """
-    marks, start = seen.reshape(-1), 0
-    for i in range(values.shape[0]):
-        x = values[i]
-        if x >= 0 and x < SMALL and np.int64(x) == x:
-            marks[np.uint64(start + np.int64(x))] = True
-        elif x == x:
-            marks[start + SMALL] = True
-        start += SMALL + 1
-        if start == marks.shape[0]:
-            start = 0
+    width, none, one = len(seen), np.uint64(0), np.uint64(1)
+    period = width * (_TILE // width + 1)  # several rows of a narrow table fill the vectors
+    bits, used = np.empty(period, np.uint64), none
+    for low in range(0, SMALL, 64):
+        for j in range(period):
+            bits[j] = 0
+        for first in range(0, len(values), period):
+            for j in range(np.uint64(min(period, len(values) - first))):
+                x = values[np.uint64(first) + j]
+                place = _whole(x) - np.uint64(low)
+                bits[j] |= one << place if place < np.uint64(64) else none
+                used |= _whole(x) if x == x else none
+        for j in range(period):
+            for bit in range(64):
+                if not bits[j] >> np.uint64(bit):
+                    break
+                seen[j % width, low + bit] |= bits[j] >> np.uint64(bit) & one > 0
+        if used < low + 64:
+            break
+    for i in range(len(values) if used >= SMALL else 0):
+        if _whole(values[i]) >= SMALL and values[i] == values[i]:
+            seen[i % width, SMALL] = True
 
 
 @kernel
@@ -58,6 +80,35 @@ def look_up_small(values: Array, table: Ints, codes: Ints) -> None:
         start += SMALL
         if start == entries.shape[0]:
             start = 0
+
+
+@kernel
+def shift_small(values: Array, table: Ints, codes: Ints) -> None:
+    """`look_up_small` in vector code, where a column's codes are its values plus `table[j]`."""
+    period = len(table) * (_TILE // len(table) + 1)
+    own = np.empty(period, np.int32)
+    for j in range(period):
+        own[j] = table[j % len(table)]
+    for first in range(0, len(values), period):
+        for j in range(np.uint64(min(period, len(values) - first))):
+            x = values[np.uint64(first) + j]
+            codes[np.uint64(first) + j] = np.int32(x) + own[j] if x == x else -1
+
+
+@kernel
+def renumber(codes: Ints, numbers: Ints, firsts: Ints) -> int:
+    """Numbers codes of -1 or more as they first appear, in place, and notes where.
+
+    `numbers` is all -1, with a place for each code. Returns how many there are.
+    """
+    n = 0
+    for i in range(len(codes)):
+        place = np.uint32(codes[i] + 1)
+        if numbers[place] < 0:
+            numbers[place], firsts[n] = n, i
+            n += 1
+        codes[i] = numbers[place]
+    return n
 
 
 @kernel

@@ -8,7 +8,7 @@ without quotes, which polars then parses.
 import numpy as np
 
 from posteriori.arrays import Array, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.compiler import inner, kernel
 
 CELL, ROW, QUOTED = 0x1F, 0x1E, 0x02  # start a cell, end a row, and mark a cell that had quotes
 LINE, CELLS, FILLED = range(3)
@@ -16,14 +16,14 @@ LINE, CELLS, FILLED = range(3)
 _TAB, _LF, _CR, _SPACE, _QUOTE = 9, 10, 13, 32, 34
 
 
-@kernel
+@inner
 def _skip_spaces(text: Array, i: int, separator: int) -> int:
     while i < len(text) and text[i] != separator and (text[i] == _SPACE or text[i] == _TAB):
         i += 1
     return i
 
 
-@kernel
+@inner
 def _copy_quoted(text: Array, i: int, out: Array, o: int) -> tuple[int, int, int]:
     """Copies up to the closing quote. Returns the places after it, and the line breaks inside."""
     breaks = 0
@@ -40,7 +40,7 @@ def _copy_quoted(text: Array, i: int, out: Array, o: int) -> tuple[int, int, int
     return len(text), o, breaks
 
 
-@kernel
+@inner
 def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple[int, int]:
     """Copies up to the end of the cell. Returns the places after it."""
     while i < len(text):

@@ -1,9 +1,11 @@
-"""Loops for densities that are kept as tables."""
+"""Loops for kernels in the other sense: bumps, as densities and as similarities."""
 
 import numpy as np
 
 from posteriori.arrays import Floats
+from posteriori.kernels import lanes, tiles
 from posteriori.kernels.compiler import kernel
+from posteriori.kernels.lanes import LANES
 
 
 @kernel
@@ -35,3 +37,21 @@ def add_interpolated(values: Floats, knots: Floats, table: Floats, scores: Float
             share = (x - knots[low]) / (knots[low + 1] - knots[low])
             for k in range(table.shape[1]):
                 scores[i, k] += table[low, k] + share * (table[low + 1, k] - table[low, k])
+
+
+@kernel
+def radial(
+    products: Floats, squares: Floats, others: Floats, scale: float, is_squared: bool, slope: float
+) -> None:
+    """Turns inner products into (1 + slope * r) * exp(-r), in place.
+
+    r is `scale` times the distance, or times its square.
+    """
+    n_rows, width = products.shape
+    for i in range(n_rows):
+        for j in range(0, width, LANES):
+            place, count = i * width + j, width - j
+            lengths = squares[i] + lanes.load_some(others, j, count)
+            square = lanes.maximum(lengths - 2.0 * lanes.load_some(products, place, count), 0.0)
+            r = scale * (square if is_squared else lanes.sqrt(square))
+            lanes.store_some(products, place, count, (1.0 + slope * r) * tiles.exp(0.0 - r))

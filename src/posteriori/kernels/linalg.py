@@ -1,14 +1,30 @@
-"""What the statistics and the models both ask of LAPACK."""
+"""LAPACK, called directly: for a small matrix, SciPy's wrappers take longer than the work."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from posteriori.arrays import Floats
 
 
+def cholesky(matrix: Floats) -> Floats:
+    """The lower factor of a symmetric matrix."""
+    lower, failure = lapack.dpotrf(matrix.T, lower=True)
+    if failure:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return lower
+
+
 def is_positive(matrix: Floats, margin: float) -> bool:
     """Whether every eigenvalue exceeds the margin, at a tenth of the cost of finding them."""
-    try:
-        np.linalg.cholesky(matrix - margin * np.eye(len(matrix)))
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    lowered = matrix.copy()
+    lowered.flat[:: len(matrix) + 1] -= margin
+    return not lapack.dpotrf(lowered.T, lower=True, clean=False, overwrite_a=True)[1]
+
+
+def solve_cholesky(lower: Floats, rows: Floats) -> Floats:
+    """The rows times the inverse of the matrix that has this factor."""
+    return lapack.dpotrs(lower, rows.T, lower=True)[0].T if rows.size else rows
+
+
+def invert_lower(lower: Floats) -> Floats:
+    return lapack.dtrtri(lower, lower=True)[0] if lower.size else lower

@@ -1,146 +1,124 @@
-"""The loops behind means and scatter, which read rows out of order at close to memory speed."""
-
-from typing import Any
+"""The loops behind each column's mean and scatter. Rows go by class, so sums stay in registers."""
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from posteriori.arrays import Floats, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels import lanes, tiles
+from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.lanes import LANES
 
-# The running sums lie as [class, tile, slot, column in the tile]. With their distances known at
-# compile time, the loop vectorises without checks for overlap. The spare slot staggers the classes
-# over the cache's sets.
-TILE = 64
-CENTRE, COUNT, DRIFT, SQUARES, LOW, HIGH, PRINTS, PRINT_SQUARES, _SPARE = range(9)
-SLOTS = 9
+# The mean is CENTRE plus SHIFT. While rows are added, SHIFT and SCATTER are sums about the centre.
+CENTRE, COUNT, SHIFT, SCATTER, LOW, HIGH, PRINTS, PRINT_SQUARES = range(8)
+SLOTS = 8
 
-_AHEAD = 6400  # bytes
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(context: Any, address: Any) -> Any:
-    """Asks for a line of memory ahead of its use. Any address is safe."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = ir.IntType(32), context.get_value_type(types.voidptr)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), word(0), word(3), word(1)])
-
-    return types.void(types.intp), generate
+_PAGE_CELLS, _RUN = 2**14, 64  # a page stays in the second cache, and a run of rows in the first
+_PILOT_ROWS, _ATTEMPTS = 16, 4  # rows for each class
 
 
-@kernel
-def _prefetch_row(address: np.int64, width: int) -> None:
-    for offset in range(0, min(8 * width, _AHEAD), 64):
-        _prefetch(address + offset)
-
-
-@kernel
-def _fingerprint(x: float) -> float:
-    """A hash of all the bits of x, as a number in [1, 2). Zero gives 1."""
-    bits = np.float64(x + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-    folded = (bits ^ (bits >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
-    mixed = (folded * np.uint64(0x9E3779B1)) << np.uint64(32)
-    return np.uint64((mixed >> np.uint64(12)) | np.uint64(0x3FF0000000000000)).view(np.float64)
-
-
-@kernel
-def _add_rows(block: Floats, rows: Any, weights: Any, sums: Floats, start: int) -> None:
-    """Adds a few rows of one class, which share each load and store of its sums.
-
-    Without weights, each row weighs 1 and a blank spoils the sums: that compiles to a faster loop.
-    """
-    width = block.shape[1]
-    for tile in range((width + TILE - 1) // TILE):
-        for j in range(min(TILE, width - tile * TILE)):
-            at = start + tile * SLOTS * TILE + j
-            centre = sums[np.uint64(at + CENTRE * TILE)]
-            low, high = sums[np.uint64(at + LOW * TILE)], sums[np.uint64(at + HIGH * TILE)]
-            count, drift, squares, prints, print_squares = 0.0, 0.0, 0.0, 0.0, 0.0
-            for r in range(len(rows)):
-                x = block[np.uint64(rows[r]), np.uint64(tile * TILE + j)]
-                weight, deviation, mark = 1.0, x - centre, _fingerprint(x)
-                if weights is not None:
-                    weight = weights[r] if x == x else 0.0
-                    deviation = deviation if x == x else 0.0
-                low = x if x < low else low
-                high = x if x > high else high
-                count += weight
-                drift += weight * deviation
-                squares += weight * deviation * deviation
-                prints += weight * mark
-                print_squares += weight * mark * mark
-            sums[np.uint64(at + LOW * TILE)], sums[np.uint64(at + HIGH * TILE)] = low, high
-            sums[np.uint64(at + COUNT * TILE)] += count
-            sums[np.uint64(at + DRIFT * TILE)] += drift
-            sums[np.uint64(at + SQUARES * TILE)] += squares
-            sums[np.uint64(at + PRINTS * TILE)] += prints
-            sums[np.uint64(at + PRINT_SQUARES * TILE)] += print_squares
-
-
-@kernel
-def _add_moments(block: Floats, labels: Ints, weights: Any, waiting: Ints, sums: Floats) -> None:
-    """Adds all rows to the flat running sums. `waiting` is zeros, classes x 5.
-
-    Rows wait until their class has four, an order that defeats the processor's own prefetching.
-    """
-    n_rows, width = block.shape
-    size = sums.shape[0] // waiting.shape[0]
-    ahead = np.int64(block.ctypes.data) + _AHEAD
-    for i in range(n_rows):
-        _prefetch_row(ahead + 8 * width * i, width)
-        k = np.int64(labels[i])
-        n = waiting[k, 0] + 1
-        waiting[k, 0], waiting[k, n] = n % 4, i
-        if n == 4:
-            a, b, c = waiting[k, 1], waiting[k, 2], waiting[k, 3]
-            if weights is None:
-                _add_rows(block, (a, b, c, i), None, sums, k * size)
-            else:
-                own = weights[a], weights[b], weights[c], weights[i]
-                _add_rows(block, (a, b, c, i), own, sums, k * size)
-    for c in range(waiting.shape[0]):
-        for n in range(1, waiting[c, 0] + 1):
-            i = waiting[c, n]
-            _add_rows(block, (i,), (1.0 if weights is None else weights[i],), sums, c * size)
-
-
-def sums_about(centre: Floats, block: Floats, labels: Ints, weights: Floats | None) -> Floats:
-    """The sums of deviations from a centre, slots x classes x columns."""
-    n_classes, width = centre.shape
-    n_tiles = -(-width // TILE)
-    padded = np.zeros((n_classes, n_tiles * TILE))
-    padded[:, :width] = centre
-    sums = np.zeros((n_classes, n_tiles, SLOTS, TILE))
-    sums[:, :, CENTRE] = padded.reshape(n_classes, n_tiles, TILE)
-    sums[:, :, LOW], sums[:, :, HIGH] = np.inf, -np.inf
-    if width:
-        _add_moments(block, labels, weights, np.zeros((n_classes, 5), np.int64), sums.reshape(-1))
-    by_slot = sums.transpose(2, 0, 1, 3)[:_SPARE].reshape(_SPARE, n_classes, n_tiles * TILE)
-    return np.ascontiguousarray(by_slot[:, :, :width])
-
-
-@kernel
-def write_residuals(
+@inner
+def _add_run(
     block: Floats,
     order: Ints,
-    labels: Ints,
+    start: int,
+    stop: int,
+    ahead: int,
     weights: Floats,
-    mean: Floats,
-    residue: Floats,
-    out: Floats,
-) -> None:
-    """The rows in `order`, less their class's mean, times the root of their weight; blanks 0."""
-    for position in range(order.shape[0]):
-        later = order[min(position + 8, order.shape[0] - 1)]
-        _prefetch_row(np.int64(block.ctypes.data) + 8 * block.shape[1] * later, block.shape[1])
-        i = np.uint64(order[position])
-        k, root = np.uint32(labels[i]), np.sqrt(weights[i])
-        for j in range(block.shape[1]):
-            deviation = block[i, j] - mean[k, j]
-            deviation = deviation if deviation == deviation else residue[k, j]
-            out[position, j] = root * (deviation - residue[k, j])
+    plain: bool,
+    sums: Floats,
+) -> int:
+    """Adds the rows `order[start:stop]` to one class's sums, slots x columns.
+
+    For each cell that it reads, it asks for one of the next page, which starts at `ahead`.
+    """
+    width, step = block.shape[1], sums.shape[1]
+    zero, odd = lanes.spread(0.0), 0
+    for j in range(0, width, LANES):
+        later = ahead + start * (width - LANES) + j * (stop - start)
+        centre = lanes.load(sums, CENTRE * step + j)
+        low, high = lanes.load(sums, LOW * step + j), lanes.load(sums, HIGH * step + j)
+        count, drift, squares, prints, print_squares = zero, zero, zero, zero, zero
+        if plain:  # weights of 1 and no blanks take half the work
+            for r in range(start, stop):
+                lanes.prefetch(block, later + r * LANES)
+                x = tiles.cells(block, order[np.uint64(r)] * width + j)
+                deviation, mark = x - centre, lanes.fingerprint(x)
+                low, high = lanes.minimum(x, low), lanes.maximum(x, high)
+                drift, squares = drift + deviation, squares + deviation * deviation
+                prints, print_squares = prints + mark, print_squares + mark * mark
+            count = lanes.spread(float(stop - start))
+        if not plain or lanes.count_beyond(drift, np.inf):
+            count, drift, squares, prints, print_squares = zero, zero, zero, zero, zero
+            for r in range(start, stop):
+                lanes.prefetch(block, later + r * LANES)
+                row = order[np.uint64(r)]
+                x = tiles.cells(block, row * width + j)
+                weight = lanes.where_within(x, np.inf, weights[np.uint64(row)], 0.0)
+                deviation, mark = (
+                    lanes.where_within(x, np.inf, x - centre, 0.0),
+                    lanes.fingerprint(x),
+                )
+                low, high = lanes.minimum(x, low), lanes.maximum(x, high)
+                count, odd = count + weight, odd | lanes.count_beyond(x, np.inf)
+                drift, squares = (
+                    drift + weight * deviation,
+                    squares + weight * deviation * deviation,
+                )
+                prints, print_squares = prints + weight * mark, print_squares + weight * mark * mark
+        lanes.store(sums, LOW * step + j, low)
+        lanes.store(sums, HIGH * step + j, high)
+        tiles.add(sums, COUNT * step + j, count)
+        tiles.add(sums, SHIFT * step + j, drift)
+        tiles.add(sums, SCATTER * step + j, squares)
+        tiles.add(sums, PRINTS * step + j, prints)
+        tiles.add(sums, PRINT_SQUARES * step + j, print_squares)
+    return odd
+
+
+@inner
+def _add_pages(block: Floats, labels: Ints, weights: Floats, n_rows: int, sums: Floats) -> int:
+    """Memory is read in order, and only the rows within a page are sorted by class."""
+    n_classes, width, odd = len(sums), block.shape[1], 0
+    size = max(min(_PAGE_CELLS // width, 1024), 4 * n_classes)
+    order, starts = np.empty(size, np.int64), np.empty(n_classes + 2, np.int64)
+    for first in range(0, n_rows, size):
+        end, plain = min(first + size, n_rows), weights[first] == 1
+        for i in range(np.uint64(first), np.uint64(end)):
+            plain &= weights[i] == 1
+        tiles.order_by_class(labels, first, end, starts, order)
+        for k in range(n_classes):
+            for start in range(starts[k], starts[k + 1], _RUN):
+                stop = min(start + _RUN, starts[k + 1])
+                odd |= _add_run(block, order, start, stop, end * width, weights, plain, sums[k])
+    return odd
+
+
+@kernel
+def write_moments(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> int:
+    """Fills classes x slots x (columns + LANES), which start as 0. Returns 0 if no cell is blank.
+
+    It sums deviations from the means of the first rows, and again if those prove far off.
+    """
+    (n_rows, width), n_classes, odd = block.shape, len(sums), 0
+    for attempt in range(_ATTEMPTS):
+        for k in range(n_classes):
+            for j in range(width):
+                sums[k, CENTRE, j] += sums[k, SHIFT, j]
+            for slot in range(1, SLOTS):
+                for j in range(width):
+                    sums[k, slot, j] = np.inf if slot == LOW else -np.inf if slot == HIGH else 0.0
+        size = n_rows if attempt else min(n_rows, _PILOT_ROWS * n_classes)
+        odd, is_near = _add_pages(block, labels, weights, size, sums), attempt > 0
+        for k in range(n_classes):
+            own = sums[k]
+            for j in range(width):
+                drift, squares = own[SHIFT, j], own[SCATTER, j]
+                if own[LOW, j] < own[HIGH, j]:
+                    own[SHIFT, j] = drift / own[COUNT, j]
+                    own[SCATTER, j] = max(squares - drift * own[SHIFT, j], 0.0)
+                    is_near &= squares <= 4 * own[SCATTER, j]
+                else:
+                    own[CENTRE, j] = own[LOW, j] if own[COUNT, j] else 0.0
+                    own[SHIFT, j] = own[SCATTER, j] = 0.0
+        if is_near:
+            break
+    return odd

@@ -7,7 +7,8 @@ plus the sum of those states times `strides[f]`. A stride of 0 pads the list.
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels import tiles
+from posteriori.kernels.compiler import inner, kernel
 
 _WIDEST = 64  # columns in one step; so many are past any cap
 
@@ -23,7 +24,7 @@ def add_table_terms(
     gappy: Bools,
 ) -> None:
     """Adds each table's line to the complete rows, and marks the others in `gappy`."""
-    lines = np.empty(len(offsets), np.uint64)
+    lines = np.empty(len(offsets), np.int64)
     for i in range(states.shape[0]):
         signs = 0
         for f in range(len(offsets)):
@@ -35,12 +36,10 @@ def add_table_terms(
             lines[f] = line
         gappy[i] = signs < 0
         if signs >= 0:
-            for f in range(len(offsets)):
-                for k in range(logs.shape[1]):
-                    scores[i, k] += logs[lines[f], k]
+            tiles.add_lines(logs, lines, None, 0, len(lines), scores, i)
 
 
-@kernel
+@inner
 def _log_sum(terms: Floats, n_terms: int, k: int) -> float:
     top = -np.inf
     for s in range(n_terms):

@@ -3,24 +3,10 @@
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.cells import LARGEST
+from posteriori.kernels.compiler import inner, kernel
 
 _WORDS = 120  # in a set of bits; a power of two would put all sets in the same lines of the cache
-
-
-@kernel
-def order_by_class(labels: Ints, starts: Ints, order: Ints) -> None:
-    """A stable counting sort: class k's rows are `order[starts[k]:starts[k + 1]]`.
-
-    `starts` comes in as zeros, with two places more than there are classes.
-    """
-    for i in range(labels.shape[0]):
-        starts[labels[i] + 2] += 1
-    for k in range(2, starts.shape[0]):
-        starts[k] += starts[k - 1]
-    for i in range(labels.shape[0]):
-        order[starts[labels[i] + 1]] = i
-        starts[labels[i] + 1] += 1
 
 
 @kernel
@@ -57,23 +43,29 @@ def add_flags(block: Floats, labels: Ints, weights: Floats, counts: Floats) -> N
 
 
 @kernel
-def add_dense(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> None:
-    """The weighted sum of each column in each class. The block has no blanks."""
+def add_dense(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> int:
+    """The weighted sum of each column in each class. Returns how many cells were no counts."""
+    odd = 0
     for i in range(block.shape[0]):
         k, w = np.uint32(labels[i]), weights[i]
         for j in range(block.shape[1]):
             totals[k, j] += w * block[i, j]
+            odd += not (block[i, j] >= 0) & (block[i, j] <= LARGEST)
+    return odd
 
 
 @kernel
 def add_sparse(
     indptr: Ints, indices: Ints, data: Floats, labels: Ints, weights: Floats, totals: Floats
-) -> None:
+) -> int:
     """`add_dense` for compressed rows."""
-    for i in range(labels.shape[0]):
+    odd = 0
+    for i in range(len(labels)):
         k, w = np.uint32(labels[i]), weights[i]
         for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
             totals[k, np.uint32(indices[e])] += w * data[e]
+            odd += not (data[e] >= 0) & (data[e] <= LARGEST)
+    return odd
 
 
 @kernel
@@ -91,7 +83,7 @@ def add_pairs(states: Ints, rows: Ints, weights: Floats, table: Floats) -> None:
                 line[filled[b]] += w
 
 
-@kernel
+@inner
 def _ones(x: np.uint64) -> np.uint64:
     """How many bits are set. The compiler knows this form, and uses the processor's own count."""
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)

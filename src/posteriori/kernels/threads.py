@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -19,8 +18,8 @@ Result = TypeVar("Result")
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+def _libraries() -> list[Any]:
+    return ThreadpoolController().lib_controllers
 
 
 @cache
@@ -37,26 +36,27 @@ class _BlasHold:
     def reset(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._limiter: Any = None
+        self._held: list[tuple[Any, int]] = []
         self._allowed = 1
 
-    @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Yields the number of threads that the process was allowed before the hold."""
+    def __enter__(self) -> int:
+        """The number of threads that the process was allowed before the hold."""
         with self._lock:
             if not self._holders:
                 # threadpoolctl, joblib, Dask and Spark all state their limits through these pools.
-                limits = [library.num_threads for library in _controller().lib_controllers]
-                self._allowed = min([_cores(), *filter(None, limits)])
-                self._limiter = _controller().limit(limits=1, user_api="blas")
+                limits = [(library, library.num_threads or 0) for library in _libraries()]
+                self._allowed = min([_cores(), *(limit for _, limit in limits if limit)])
+                self._held = [(own, n) for own, n in limits if own.user_api == "blas" and n > 1]
+                for library, _ in self._held:
+                    library.set_num_threads(1)
             self._holders += 1
-        try:
-            yield self._allowed
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limiter.restore_original_limits()
+            return self._allowed
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            for library, limit in () if self._holders else self._held:
+                library.set_num_threads(limit)
 
 
 single_threaded_blas = _BlasHold()
@@ -81,7 +81,7 @@ def run(
     The pool lives for this call alone, which keeps it safe under `fork` and under callers' own
     threads. Few chunks are in flight at a time, so unread results never pile up.
     """
-    with single_threaded_blas() as allowed:
+    with single_threaded_blas as allowed:
         if n_jobs is None:
             n_jobs = allowed
         elif n_jobs < 0:

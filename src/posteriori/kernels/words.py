@@ -6,14 +6,14 @@ Keys are stored in model files, so the way they are made must never change.
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.compiler import inner, kernel
 
 # A letter joins its neighbours, a symbol stands alone, and so does a letter of a script written
 # without spaces. A mark joins whatever precedes it.
 SPACE, LETTER, SYMBOL, UNSPACED, MARK = range(5)
 
 
-@kernel
+@inner
 def _mix(key: np.uint64) -> np.uint64:
     key = (key ^ (key >> np.uint64(33))) * np.uint64(0xFF51AFD7ED558CCD)
     key = (key ^ (key >> np.uint64(33))) * np.uint64(0xC4CEB9FE1A85EC53)
@@ -85,7 +85,7 @@ def join_words(
         out_indptr[document + 1] = n
 
 
-@kernel
+@inner
 def _slot(key: np.uint64, slots: Ints, known: Array) -> np.uint64:
     """Where the key is in a hash table of positions in `known`, or where it would go."""
     mask = np.uint64(len(slots) - 1)

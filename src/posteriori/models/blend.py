@@ -9,8 +9,8 @@ from scipy import optimize
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.schema import Schema
-from posteriori.models.calibration import FAR, normalised, rescaled, with_doubt
-from posteriori.models.decision import Likelihood
+from posteriori.models.calibration import FAR, rescaled, with_doubt
+from posteriori.models.decision import Likelihood, normalised
 from posteriori.models.reasons import Contest, Reasons
 
 _RIDGE = 10.0  # on the weights, which spreads them over members that do equally well

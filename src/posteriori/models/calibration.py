@@ -9,8 +9,7 @@ from scipy import optimize, special
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch
-from posteriori.kernels import posterior
-from posteriori.models.decision import Likelihood
+from posteriori.models.decision import Likelihood, normalised
 from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 
 DOUBT = 1e-6  # in a calibrated model
@@ -18,16 +17,6 @@ FAR = 1e4  # log-odds beyond this are all alike
 _WILD = 1e-3  # the share of rows taken to have any label, so that no single one bends a slope
 _SPREAD = 2  # the prior deviation of the logarithm of a slope, and of a height
 _LOG_SLOPES = np.arange(1.5, -10, -1.5).tolist()
-
-
-def normalised(joint: Floats, log_priors: Floats | None = None) -> Floats:
-    """Log probabilities, from scores and priors."""
-    logs, joint = np.empty(joint.shape), np.ascontiguousarray(joint)
-    posterior.log_odds(joint, np.zeros(joint.shape[1]) if log_priors is None else log_priors, logs)
-    shares = logs.copy()
-    posterior.softmax(shares)
-    logs += np.log(shares.max(axis=1, keepdims=True, initial=0))
-    return logs
 
 
 def with_doubt(logs: Floats, log_shares: Floats, doubt: float) -> Floats:
@@ -69,11 +58,9 @@ def inverse_temperature(
     """The most probable factor for the logs, to which the offsets are then added."""
     logs, rows = np.maximum(normalised(logs), -FAR), np.arange(len(truth))
     wild = _WILD * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
-    shares = np.empty(logs.shape)
 
     def loss(log_power: float) -> float:
-        posterior.log_odds(np.exp(log_power) * logs, offsets, shares)
-        posterior.softmax(shares)
+        shares = normalised(np.exp(log_power) * logs, offsets, as_logs=False)
         return float((log_power / _SPREAD) ** 2 / 2 - weights @ np.log(shares[rows, truth] + wild))
 
     return float(np.exp(_least(loss, tolerance)))

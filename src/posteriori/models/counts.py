@@ -40,6 +40,18 @@ class LogTable:
         )
 
 
+def _word_logs(totals: Floats, used: Bools, alpha: float) -> tuple[Floats, Floats]:
+    """`log_shares` of the columns in use, already in a table's order, and each class's total."""
+    n_used = int(np.count_nonzero(used))
+    lengths = totals.sum(axis=1) if n_used == len(used) else totals @ used
+    bottoms, table = lengths + alpha * n_used, np.empty(totals.shape[::-1])
+    with np.errstate(divide="ignore"):
+        kernels.write_log_shares(totals, float(alpha), np.log(bottoms), table)
+    table[:, bottoms == 0] = -np.log(max(n_used, 1))
+    table[~used] = 0
+    return table.T, lengths
+
+
 def _product(block: Block, table: Floats) -> Floats:
     if not isinstance(block, Sparse):
         return block @ table
@@ -97,9 +109,7 @@ class WordTerms(CountTerms):
 
     @classmethod
     def multinomial(cls, totals: Floats, filled: Floats, used: Bools, alpha: float) -> "WordTerms":
-        lengths = totals @ used
-        logs = log_shares(totals, lengths[:, None], int(used.sum()), alpha)
-        logs[:, ~used] = 0
+        logs, lengths = _word_logs(totals, used, alpha)
         return cls(
             logs, used, LogTable.of(logs), lengths.sum() / (filled.sum(axis=0).max(initial=0) or 1)
         )
@@ -107,15 +117,14 @@ class WordTerms(CountTerms):
     @classmethod
     def complement(cls, totals: Floats, used: Bools, alpha: float) -> "WordTerms":
         others = np.maximum(totals.sum(axis=0) - totals, 0)
-        logs = -log_shares(others, (others @ used)[:, None], int(used.sum()), alpha)
-        logs[:, ~used] = 0
+        logs = -_word_logs(others, used, alpha)[0]
         # Unsmoothed, a word of one class alone weighs infinitely for it: it rules out the others.
         certain = np.isposinf(logs)
         weights = np.where(certain.any(axis=0), np.where(certain, 0, -np.inf), logs)
         return cls(logs, used, LogTable.of(weights))
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
-        counts = without_blanks(batch.numbers) if batch.has_blank_numbers else batch.numbers
+        counts = without_blanks(batch.block) if batch.has_blank_numbers else batch.block
         scores += _product(counts, self.table.finite)
         if self.table.vetoes is not None:
             scores[_product(counts, self.table.vetoes) > 0] = -np.inf
@@ -176,7 +185,7 @@ class PresenceTerms(CountTerms):
         return cls(logs[0], used, _PresenceSum.of(yes.finite, no.finite), vetoes)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
-        block = presence(batch.numbers, self.logs.shape[1])
+        block = presence(batch.block, self.logs.shape[1])
         scores += self.finite.over(block, batch.has_blank_numbers)
         if self.vetoes is not None:
             scores[self.vetoes.over(block, batch.has_blank_numbers) > 0] = -np.inf

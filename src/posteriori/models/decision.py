@@ -9,11 +9,15 @@ import numpy as np
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.errors import UnreadyError, listing, shorten
+from posteriori.kernels.posterior import log_sum, normalise
 from posteriori.models.reasons import Contest, Reasons
 
 
 class Likelihood(Protocol):
-    """The distribution of the columns in each class. Results are rows x classes."""
+    """The distribution of the columns in each class. Results are rows x classes.
+
+    A batch may come unchecked, so that a kernel can check its numbers as it scores them.
+    """
 
     def log_likelihood(self, batch: Batch) -> Floats:
         """log p(x | class), with blanks summed or integrated out."""
@@ -23,6 +27,23 @@ class Likelihood(Protocol):
 
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         """Contributions that sum to the gap between each row's two scores."""
+
+
+def normalised(scores: Floats, log_priors: Floats | None = None, as_logs: bool = True) -> Floats:
+    """The posterior, from scores and priors."""
+    out, log_priors = (
+        np.empty(scores.shape),
+        np.zeros(scores.shape[1]) if log_priors is None else log_priors,
+    )
+    normalise(np.ascontiguousarray(scores), log_priors, as_logs, out)
+    return out
+
+
+def summed(logs: Floats) -> Floats:
+    """The logarithm of the sum, along the first axis, of what these are the logarithms of."""
+    out = np.empty(logs.shape[1:])
+    log_sum(np.ascontiguousarray(logs).reshape(len(logs), out.size), out.reshape(-1))
+    return out
 
 
 @dataclass(frozen=True)
@@ -40,11 +61,9 @@ class Decision:
         with np.errstate(divide="ignore"):
             return cls(shares, np.log(shares), None if costs is None else _costs(costs, labels))
 
-    def choose(self, log_odds: Floats) -> Ints:
+    def choose(self, proba: Floats) -> Ints:
         """The class of least expected cost for each row, or the first of several."""
-        if self.costs is None:
-            return log_odds.argmax(axis=1)
-        return (np.exp(log_odds) @ self.costs).argmin(axis=1)
+        return proba.argmax(axis=1) if self.costs is None else (proba @ self.costs).argmin(axis=1)
 
 
 def _priors(priors: Any, labels: list[Any], weights: Floats) -> Floats:

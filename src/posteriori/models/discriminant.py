@@ -85,7 +85,7 @@ class LinearDiscriminant(Discriminant):
 
     @cached_property
     def projection(self) -> Projection:
-        with threads.single_threaded_blas():
+        with threads.single_threaded_blas:
             return Projection.of(
                 self.full, self.decision.priors, self.decision.log_priors, self.most
             )
@@ -123,7 +123,7 @@ class Discriminants:
     def make(self, options: Regularisation, ddof: int) -> Discriminant:
         if self._last is None or self._last[1] != ddof or not self._last[0].is_like(options):
             sample, units, means = self._sample(ddof, by_class=options.pooling < 1)
-            if options.pooling:
+            if options.pooling and not sample.counts.all():
                 _report_empty(sample, self._summary)
             shrinkages, matrices, pooled = options.apply(sample)
             factors = factorise(

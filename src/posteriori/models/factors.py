@@ -5,11 +5,9 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from posteriori.arrays import Bools, Floats
-from posteriori.kernels.linalg import is_positive
-from posteriori.kernels.scores import squared_distances
+from posteriori.kernels.linalg import cholesky, invert_lower, is_positive, solve_cholesky
 from posteriori.models.matrices import ZERO_EIGENVALUE, Full, LowRank, Matrix
 from posteriori.models.sampling import Random
 
@@ -19,21 +17,15 @@ _APART = 1e-4  # class means that differ by less than this, in such a direction,
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
-def _inverse(lower: Floats) -> Floats:
-    return solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False)
-
-
 class Whitened:
     """Full covariances. With a basis, they are in its coordinates, and the rest is dropped."""
 
     def __init__(self, matrices: Sequence[Floats], basis: Floats | None) -> None:
         self._matrices, self.basis = matrices, basis
-        self._lowers = [cholesky(matrix.T, lower=True, check_finite=False) for matrix in matrices]
+        self._lowers = list(map(cholesky, matrices))
         self.rank = len(matrices[0])
-        self.log_peaks = [
-            -np.log(np.diagonal(lower)).sum() - self.rank * _LOG_TWO_PI / 2
-            for lower in self._lowers
-        ]
+        diagonals = np.array([lower.diagonal() for lower in self._lowers])
+        self.log_peaks = -np.log(diagonals).sum(axis=1) - self.rank * _LOG_TWO_PI / 2
 
     def _turned(self, rows: Floats) -> Floats:
         """From the basis's coordinates to the columns."""
@@ -42,12 +34,12 @@ class Whitened:
     @cached_property
     def whiteners(self) -> list[Floats]:
         """Rows times one of these have unit covariance."""
-        return [np.ascontiguousarray(self._turned(_inverse(lower)).T) for lower in self._lowers]
+        return [np.ascontiguousarray(self._turned(invert_lower(lower)).T) for lower in self._lowers]
 
     def solve(self, g: int, rows: Floats) -> Floats:
         """The rows times the inverse of covariance g."""
         inner = rows if self.basis is None else rows @ self.basis
-        return self._turned(cho_solve((self._lowers[g], True), inner.T, check_finite=False).T)
+        return self._turned(solve_cholesky(self._lowers[g], inner))
 
     def noise(self, g: int, n_rows: int, random: Random) -> Floats:
         """Rows of mean zero and covariance g."""
@@ -57,12 +49,6 @@ class Whitened:
         """Each column's share of the log determinant: the diagonal of the matrix's logarithm."""
         vectors, lengths, _ = np.linalg.svd(self._lowers[g])
         return 2 * np.log(lengths) @ self._turned(vectors.T) ** 2
-
-    def distances(self, g: int, rows: Floats, mean: Floats) -> Floats:
-        """Squared Mahalanobis distances."""
-        out = np.empty(len(rows))
-        squared_distances(rows @ self.whiteners[g], mean @ self.whiteners[g], out)
-        return out
 
     def restrict(self, columns: Bools) -> "Whitened":
         """The covariances of these columns alone."""
@@ -90,14 +76,14 @@ class Woodbury:
 
     def __init__(self, matrices: Sequence[LowRank]) -> None:
         self._matrices = matrices
-        self._cores, self.log_peaks = [], []
-        for matrix in matrices:
+        self._cores, self.log_peaks = [], np.empty(len(matrices))
+        for g, matrix in enumerate(matrices):
             rows = matrix.rows()
             rows /= np.sqrt(matrix.extra)
-            core = _inverse(np.linalg.cholesky(rows @ rows.T + np.eye(len(rows))))
+            core = invert_lower(cholesky(rows @ rows.T + np.eye(len(rows))))
             log_volume = np.log(matrix.extra).sum() + len(matrix.extra) * _LOG_TWO_PI
             self._cores.append(core)
-            self.log_peaks.append(np.log(np.diagonal(core)).sum() - log_volume / 2)
+            self.log_peaks[g] = np.log(np.diagonal(core)).sum() - log_volume / 2
 
     def _inner(self, g: int, divided: Floats) -> Floats:
         parts = [np.sqrt(weight) * (divided @ rows.T) for weight, rows in self._matrices[g].parts]
@@ -108,8 +94,8 @@ class Woodbury:
         inner = self._inner(g, rows / matrix.extra) @ self._cores[g]
         return (rows - inner @ matrix.rows()) / matrix.extra
 
-    def distances(self, g: int, rows: Floats, mean: Floats) -> Floats:
-        deviations = rows - mean
+    def distances(self, g: int, deviations: Floats) -> Floats:
+        """Squared Mahalanobis distances."""
         divided = deviations / self._matrices[g].extra
         inner = self._inner(g, divided)
         return np.einsum("ij,ij->i", deviations, divided) - np.einsum("ij,ij->i", inner, inner)
@@ -183,7 +169,7 @@ def _whiten(
 def _borrow(matrix: Floats, pooled: Floats, turned: bool) -> Floats:
     """Adds the pooled variance in the directions in which a class has none."""
     # A turned axis may itself be such a direction, and its variance then mere rounding.
-    scale = np.sqrt(np.maximum(np.diagonal(matrix), 1e-3 * turned * np.diagonal(pooled)))
+    scale = np.sqrt(np.maximum(matrix.diagonal(), 1e-3 * turned * pooled.diagonal()))
     correlation = matrix / scale / scale[:, None]
     if is_positive(correlation, ZERO_EIGENVALUE):
         return matrix

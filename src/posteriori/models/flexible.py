@@ -6,8 +6,10 @@ import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.bases import AdditiveBasis, Basis
-from posteriori.data.batch import LARGEST, Batch, LabelledBatch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
+from posteriori.kernels.cells import LARGEST
+from posteriori.models.decision import summed
 from posteriori.models.discriminant import Discriminant, LinearDiscriminant
 from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 from posteriori.models.sampling import Random, pick
@@ -84,10 +86,7 @@ class Mixture:
         return cls(gaussians, log_shares, places)
 
     def _mixed(self, logs: Floats) -> Floats:
-        terms = logs[:, self.places] + self.log_shares
-        top = terms.max(axis=2, initial=np.finfo(float).min)
-        with np.errstate(divide="ignore"):
-            return top + np.log(np.exp(terms - top[:, :, None]).sum(axis=2))
+        return summed((logs[:, self.places] + self.log_shares).transpose(2, 0, 1))
 
     def scores(self, batch: Batch) -> Floats:
         return self._mixed(self.gaussians.scores(batch))

@@ -9,7 +9,7 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.schema import Schema
-from posteriori.kernels import scores as kernels
+from posteriori.kernels import gaussians as kernels
 from posteriori.models.factors import NEGLIGIBLE, Factors, Whitened
 from posteriori.models.reasons import Contest
 from posteriori.models.sampling import Random
@@ -24,26 +24,36 @@ class Units:
 
     columns: Ints | None  # None if all features vary
     owners: Ints  # the column of the table that each comes from
-    centre: Floats
-    factor: Floats
+    table: Floats  # the centres, and the factors
 
     @classmethod
     def of(cls, schema: Schema, varies: Bools, centre: Floats, variances: Floats) -> "Units":
         columns = None if varies.all() else np.flatnonzero(varies)
-        owners = schema.feature_owners[varies]
-        return cls(columns, owners, centre[varies], variances[varies] ** -0.5)
+        table = np.array([centre[varies], variances[varies] ** -0.5])
+        return cls(columns, schema.feature_owners[varies], table)
+
+    @property
+    def centre(self) -> Floats:
+        return self.table[0]
+
+    @property
+    def factor(self) -> Floats:
+        return self.table[1]
+
+    def select(self, batch: Batch) -> Floats:
+        """The features that vary, as they are."""
+        has_levels = batch.codes.shape[1] > 0
+        features = batch.shared("features", batch.features) if has_levels else batch.in_any_order
+        return features if self.columns is None else features.take(self.columns, axis=1)
 
     def read(self, batch: Batch) -> tuple[Floats, Bools | None]:
-        """The rows, with 0 for each blank, and where the blanks are if there may be any."""
-        return batch.shared(self, lambda: self._read(batch))
-
-    def _read(self, batch: Batch) -> tuple[Floats, Bools | None]:
-        features = batch.features()
-        if self.columns is not None:
-            features = features.take(self.columns, axis=1)
+        """The standardised rows, with 0 for each blank, and where those are if there are any."""
+        features = np.ascontiguousarray(self.select(batch))
         rows = np.empty(features.shape)
-        kernels.standardise(features, self.centre, self.factor, rows)
-        return rows, np.isnan(features) if batch.has_blanks else None
+        if not kernels.standardise(features, self.table, rows):
+            return rows, None
+        batch.check()
+        return rows, np.isnan(features)
 
 
 @dataclass(frozen=True)
@@ -65,10 +75,10 @@ class Gaussian:
         return np.ascontiguousarray(slopes.T), -0.5 * (slopes * self.means).sum(axis=1)
 
     def scores(self, batch: Batch) -> Floats:
-        return self.score_rows(*self.units.read(batch), relative=self.is_linear)
+        return self._score(batch, relative=self.is_linear)
 
     def log_likelihood(self, batch: Batch) -> Floats:
-        return self.score_rows(*self.units.read(batch), relative=False)
+        return self._score(batch, relative=False)
 
     def itemise(self, batch: Batch, contest: Contest) -> Floats:
         """Each feature's part of the gap between the two classes' log densities."""
@@ -106,40 +116,78 @@ class Gaussian:
             rows[own] += self.factors.noise(g, len(own), random)
         return rows / self.units.factor + self.units.centre
 
-    def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
+    def _score(self, batch: Batch, relative: bool) -> Floats:
         """Log densities of the filled cells; if `relative`, less that of a class at the centre."""
-        scores = self._complete(rows, relative)
-        if blank is not None:
-            n_blank = np.count_nonzero(blank, axis=1)
-            width = rows.shape[1]
-            hard = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
-            hard |= blank[:, self._entangled].any(axis=1)
-            easy = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~hard))
-            if len(easy):
-                scores += self._corrections(rows, blank, easy, relative)
-            for same in _split(blank, _by_pattern(blank, np.flatnonzero(hard))):
-                filled = ~blank[same[0]]
-                marginal = self._marginal(filled)
-                scores[same] = marginal._complete(rows[np.ix_(same, filled)], relative)
+        units, blank = self.units, None
+        scores, n_odd = self._complete(units.select(batch), units.table, relative)
+        if units.columns is None:
+            batch.check_if(n_odd)
+        if n_odd:
+            rows, blank = units.read(batch)
+            self._integrate(rows, blank, relative, scores)
         if not relative:
-            log_factors = np.log(self.units.factor)
+            log_factors = np.log(units.factor)
             scores += log_factors.sum() if blank is None else (~blank @ log_factors)[:, None]
         return scores
 
-    def _complete(self, rows: Floats, relative: bool) -> Floats:
-        factors = self.factors
-        if not self.is_linear:
-            scores = np.empty((len(rows), len(self.means)))
-            for k, mean in enumerate(self.means):
-                scores[:, k] = factors.log_peaks[k] - 0.5 * factors.distances(k, rows, mean)
-            return scores
-        slopes, intercepts = self.discriminants
-        scores = rows @ slopes
-        scores += intercepts
-        if not relative:
-            distances = factors.distances(0, rows, np.zeros(rows.shape[1]))
-            scores += (factors.log_peaks[0] - 0.5 * distances)[:, None]
+    def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
+        """The same for rows that are standardised already, and in those units."""
+        as_they_are = np.array([np.zeros(rows.shape[1]), np.ones(rows.shape[1])])
+        scores = self._complete(np.ascontiguousarray(rows), as_they_are, relative)[0]
+        if blank is not None:
+            self._integrate(rows, blank, relative, scores)
         return scores
+
+    def _complete(self, features: Floats, units: Floats, relative: bool) -> tuple[Floats, int]:
+        """The scores with each blank at the centre, and whether the kernel met any."""
+        if not self.is_linear:
+            return self._log_densities(features, units)
+        scores = np.empty((len(features), len(self.means)))
+        n_odd = kernels.write_linear(features, units, self._slopes, scores)
+        if not relative:
+            scores += self._log_densities(features, units)[0]
+        return scores, n_odd
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return kernels.panels_of(*self.discriminants)
+
+    @property
+    def _centres(self) -> Floats:
+        """Where each covariance lies: at its class's mean or, if they share it, at the centre."""
+        return np.zeros_like(self.means[:1]) if self.is_linear else self.means
+
+    @cached_property
+    def _whiteners(self) -> tuple[Floats, Ints]:
+        assert isinstance(self.factors, Whitened)
+        pairs = zip(self.factors.whiteners, self._centres, strict=True)
+        panels = np.array([kernels.panels_of(own, -centre @ own) for own, centre in pairs])
+        return panels, kernels.depths_of(panels)
+
+    def _log_densities(self, features: Floats, units: Floats) -> tuple[Floats, int]:
+        """Under each covariance."""
+        factors, peaks = self.factors, self.factors.log_peaks
+        logs = np.empty((len(features), len(peaks)))
+        if isinstance(factors, Whitened):
+            return logs, kernels.write_quadratic(features, units, *self._whiteners, peaks, logs)
+        rows = np.empty(features.shape)
+        n_odd = kernels.standardise(features, units, rows)
+        for g, centre in enumerate(self._centres):
+            logs[:, g] = peaks[g] - 0.5 * factors.distances(g, rows - centre)
+        return logs, n_odd
+
+    def _integrate(self, rows: Floats, blank: Bools, relative: bool, scores: Floats) -> None:
+        """Mends the scores of the rows that have blanks."""
+        n_blank, width = np.count_nonzero(blank, axis=1), rows.shape[1]
+        hard = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
+        hard |= blank[:, self._entangled].any(axis=1)
+        easy = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~hard))
+        if len(easy):
+            scores += self._corrections(rows, blank, easy, relative)
+        for same in _split(blank, _by_pattern(blank, np.flatnonzero(hard))):
+            filled = ~blank[same[0]]
+            own = rows[np.ix_(same, filled)]
+            scores[same] = self._marginal(filled).score_rows(own, None, relative)
 
     @cached_property
     def _entangled(self) -> Bools:

@@ -58,7 +58,7 @@ def discriminant(
         )
     else:
         scores = gaussian.score_rows(rows, None, relative=True)
-        peaks = np.array(factors.log_peaks)[labels]
+        peaks = factors.log_peaks[labels]
         squares = 2 * (peaks - scores[own])
         left = np.maximum(1 - stretch * squares / np.maximum(freedom, 1), 1e-100)
         scores[own] = peaks - 0.5 * (

@@ -10,6 +10,7 @@ from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.kernels import scores as kernels
+from posteriori.kernels.gaussians import add_independent
 from posteriori.models.marginals import Marginals, report_separators
 from posteriori.models.reasons import Contest, Reasons
 from posteriori.models.sampling import Random, fill_from_table
@@ -65,42 +66,45 @@ def log_shares(counts: Floats, totals: Floats, n_levels: Ints | int, alpha: floa
 
 @dataclass(frozen=True)
 class NormalTerms:
-    """The kernel's arrays are columns x classes. A column left out has no slope or peak."""
+    """Arrays are classes x columns. A column left out has no slope or peak."""
 
-    variances: Floats  # classes x columns
+    used: Bools
+    variances: Floats
     means: Floats
     slopes: Floats
     peaks: Floats
 
     @classmethod
     def of(cls, marginals: Marginals, used: Bools) -> "NormalTerms":
-        variances = marginals.variances
-        safe = np.where(used, variances, 1)
-        arrays = marginals.means, used * np.sqrt(0.5 / safe), used * np.log(2 * np.pi * safe) / -2
-        return cls(variances, *(np.ascontiguousarray(array.T, float) for array in arrays))
+        safe = np.where(used, marginals.variances, 1)
+        slopes, peaks = used * np.sqrt(0.5 / safe), used * np.log(2 * np.pi * safe) / -2
+        return cls(used, marginals.variances, marginals.means, slopes, peaks)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
-        kernels.add_normal_terms(batch.dense, self.means, self.slopes, self.peaks, scores)
+        batch.check_if(
+            add_independent(batch.in_any_order, self.means, self.slopes, self.peaks, scores)
+        )
 
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
-        used = self.slopes.any(axis=1)
         means, slopes, peaks = (
-            own[used].T[classes] for own in (self.means, self.slopes, self.peaks)
+            own[:, self.used][classes] for own in (self.means, self.slopes, self.peaks)
         )
-        cells = batch.dense[:, used]
+        cells = batch.dense[:, self.used]
         with np.errstate(over="ignore"):
             values = np.where(np.isnan(cells), 0, peaks - (slopes * (cells - means)) ** 2)
-        return Reasons.of_cells(values, batch.schema.numbers[used])
+        return Reasons.of_cells(values, batch.schema.numbers[self.used])
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         """A constant column gets its value, although it takes no part."""
-        own = self.slopes.any(axis=1) | ~self.variances.any(axis=0)
-        means, variances = self.means[own].T[batch.labels], self.variances[:, own][batch.labels]
+        own = self.used | ~self.variances.any(axis=0)
+        means, variances = self.means[:, own][batch.labels], self.variances[:, own][batch.labels]
         batch.dense[:, own] = random.normal(means, np.sqrt(variances))
 
 
 def report_exact_levels(counts: Floats, schema: Schema) -> None:
     """Points out the category columns that tell some classes apart without fail."""
+    if not counts.size:
+        return
     totals = by_column(counts, schema.level_owners)
     always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
     exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)

@@ -13,6 +13,7 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import networks as kernels
+from posteriori.models.decision import summed
 from posteriori.models.reasons import Contest, Reasons, by_revealing, there_and_back
 from posteriori.models.sampling import Random, fill_state, pick
 
@@ -158,11 +159,8 @@ class Networks:
 
     def of_states(self, states: Ints) -> Floats:
         """The log of the mean product."""
-        first, *others = self.members
-        logs = first.log_product(states)
-        for member in others:
-            np.logaddexp(logs, member.log_product(states), out=logs)
-        return logs - np.log(len(self.members)) if others else logs
+        logs = [member.log_product(states) for member in self.members]
+        return logs[0] if len(logs) == 1 else summed(np.array(logs)) - np.log(len(logs))
 
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.of_states(batch.shared("states", batch.states)) - self.log_shares

@@ -6,7 +6,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch
-from posteriori.kernels import posterior
+from posteriori.models.decision import normalised
 from posteriori.models.gaussian import Gaussian
 
 _NO_AXIS = 1e-13  # an eigenvalue below this share of the first, or of 1, is rounding
@@ -61,10 +61,7 @@ class Projection:
         if blank is not None and (gappy := blank.any(axis=1)).any():
             rows, blank = rows[gappy], blank[gappy]
             linear = self.model.score_rows(rows, blank, relative=True)
-            shares = np.empty_like(linear)
-            posterior.log_odds(linear, self.log_priors, shares)
-            posterior.softmax(shares)
-            expected = shares @ self.model.means
+            expected = normalised(linear, self.log_priors, as_logs=False) @ self.model.means
             # The regression of a score on the filled cells is a mix of the discriminant scores.
             linear -= self.model.score_rows(expected * ~blank, blank, relative=True)
             scores[gappy] = (expected - self.origin) @ self.axes + linear @ self.mixes

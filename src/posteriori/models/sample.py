@@ -13,7 +13,7 @@ from posteriori.arrays import Bools, Floats
 from posteriori.data.schema import Schema
 from posteriori.models.marginals import Marginals
 from posteriori.models.matrices import ZERO_EIGENVALUE, Full, LowRank
-from posteriori.stats.comoments import Comoments, residuals, rows_by_class
+from posteriori.stats.comoments import Comoments, residuals
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.rows import Rows
 
@@ -58,8 +58,8 @@ class _FromRows:
         batch = rows.batch(schema)
         features = batch.features()
         self.moments = Moments.gather(features, batch, "features")
-        self._rows = residuals(features, np.arange(len(batch)), batch, self.moments)
-        self._classes = rows_by_class(batch)
+        self._rows = residuals(features, batch, self.moments).of(np.arange(len(batch)))
+        self._classes = batch.rows_of_classes()
 
     def matrix(self, k: int | None, varies: Bools, usable: Bools, variances: Floats) -> LowRank:
         rows = self._rows if k is None else self._rows[self._classes[k]]

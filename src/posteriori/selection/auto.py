@@ -41,6 +41,7 @@ _ENOUGH_HELD_OUT = 2500  # rows, after which further folds are not worth their t
 _ENOUGH_OF_A_CLASS = 100
 _MOST_MEMBERS = 5
 _FEW_ROWS = 2000
+_THREADED_ROWS = 500  # with fewer, threads would only queue for the interpreter
 
 
 class AutoBayes(Choosing):
@@ -157,13 +158,14 @@ class AutoBayes(Choosing):
 
     def _select(self, survey: Survey, batch: LabelledBatch) -> tuple[Members, dict[str, Any]]:
         candidates, groups, skipped = self._groups(survey, batch)
+        n_jobs = self.n_jobs if len(survey) > _THREADED_ROWS else 1
         if len(np.unique(survey.truth)) < 2:
             outcome = contest.unopposed(groups[0][0], len(survey.classes))
         else:
             most = self.max_members or _MOST_MEMBERS
-            outcome = contest.run(groups, survey, self._folds(survey, batch), most, self.n_jobs)
+            outcome = contest.run(groups, survey, self._folds(survey, batch), most, n_jobs)
         winners = [candidates.in_full(entrant.model) for entrant, _ in outcome.winners]
-        return Members.of(_settled(winners, survey, self.n_jobs), batch), {
+        return Members.of(_settled(winners, survey, n_jobs), batch), {
             "powers": [entrant.power for entrant, _ in outcome.winners],
             "weights": [weight for _, weight in outcome.winners],
             "losses": [entrant.log_loss for entrant, _ in outcome.winners],
@@ -287,7 +289,7 @@ def _view(reading: Reading, schema: Schema, batch: Rows) -> Rows:
         move = Move.between(batch.schema, schema)
         assert move
         batch = batch.moved(move)
-    batch = replace(batch, schema=schema, least=0.0 if reading.counts else batch.least)
+    batch = replace(batch, schema=schema, least=reading.least)
     batch.check()
     return batch
 

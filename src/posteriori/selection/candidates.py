@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.data.kinds import positions
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import listing
 from posteriori.estimators.augmented import AODE, KDB, TAN
@@ -79,7 +78,7 @@ class Candidates:
         """The groups, or why there are none."""
         schema, n_classes = self.schema, len(self.schema.classes)
         texts = [schema.columns[i] for i in schema.texts]
-        others = [*schema.nodes, *(schema.columns[i] for i in positions(schema.kinds, "blank"))]
+        others = [*schema.nodes, *(schema.columns[i] for i in schema.positions("blank"))]
         if family in ("multinomial", "complement", "bernoulli"):
             if not texts and not self.holds_counts:
                 return "there is no text, and no sparse matrix of counts"

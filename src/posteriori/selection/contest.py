@@ -68,7 +68,7 @@ class _Judge:
 
     def weigh(self, entrants: Sequence[Entrant], most: int) -> tuple[Floats, Floats]:
         evidences = np.stack([entrant.evidence for entrant in entrants])
-        with threads.single_threaded_blas():
+        with threads.single_threaded_blas:
             return blend.weigh(evidences, self.log_shares, self.truth, self.weights, most)
 
 

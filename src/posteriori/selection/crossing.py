@@ -17,7 +17,7 @@ from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.predictor import Predictor
 from posteriori.files.wants import Wants
 from posteriori.kernels import threads
-from posteriori.models.calibration import normalised
+from posteriori.models.decision import normalised
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey
 from posteriori.stats.summary import Summary
@@ -62,7 +62,7 @@ def held_out(
                 results[i][v] = result
         waiting.clear()
 
-    with quietly(), threads.single_threaded_blas():
+    with quietly(), threads.single_threaded_blas:
         for i, learned in enumerate(_training(model, survey, folds)):
             # Every split knows every class, so that priors, costs and columns are the same in all.
             summary = learned.under(

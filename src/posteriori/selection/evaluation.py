@@ -117,9 +117,9 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
     if not isinstance(model, BayesClassifier):
         raise TypeError(f"evaluate takes one of posteriori's models, not a {type(model).__name__}.")
     schema, decision = model._schema, model._fitted.decision
-    answer = model._for_each_class("log_p_")
+    answer = model._for_each_class("p_")
     parts = model._test(
-        X, y, None, Predictor.write_log_proba, answer, lambda rows, logs: [(rows.labels, logs)]
+        X, y, None, Predictor.write_proba, answer, lambda rows, proba: [(rows.labels, proba)]
     )
     classes = reduce(unite_classes, (labels.classes for labels, _ in parts), schema.classes)
     truth = np.concatenate(
@@ -134,11 +134,11 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
         rows = counted(int(np.isin(truth, known, invert=True).sum()), "row")
         notify(f"The model never saw the label {listing(strangers)}. Counted {rows} as mistakes.")
 
-    log_proba = np.concatenate([logs for _, logs in parts])
+    own = np.concatenate([proba for _, proba in parts])
     proba = np.zeros((len(truth), len(classes)))
-    proba[:, known] = np.exp(log_proba)
+    proba[:, known] = own
     costs = None
     if decision.costs is not None:
         costs = 1 - np.eye(len(classes))
         costs[np.ix_(known, known)] = decision.costs
-    return Evaluation.of(classes, truth, proba, known[decision.choose(log_proba)], costs)
+    return Evaluation.of(classes, truth, proba, known[decision.choose(own)], costs)

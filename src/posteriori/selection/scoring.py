@@ -9,7 +9,6 @@ from sklearn.metrics import roc_auc_score
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.estimators.predictor import Predictor
-from posteriori.kernels import posterior
 from posteriori.models.decision import Decision
 from posteriori.selection.survey import Survey
 
@@ -47,16 +46,14 @@ class Tally:
 
     @classmethod
     def of(
-        cls, name: str, odds: Floats, decision: Decision, truth: Ints, weights: Floats
+        cls, name: str, proba: Floats, decision: Decision, truth: Ints, weights: Floats
     ) -> "Tally":
-        """From log probabilities, up to a constant for each row that leaves them 0 at most."""
-        choice = truth if name in ("log_loss", "brier") else decision.choose(odds)
-        posterior.softmax(odds)
-        values = by_row(name, odds, truth, choice, decision.costs)
+        choice = truth if name in ("log_loss", "brier") else decision.choose(proba)
+        values = by_row(name, proba, truth, choice, decision.costs)
         sums = np.array(
-            [np.bincount(truth, own, odds.shape[1]) for own in (weights, weights * values)], float
+            [np.bincount(truth, own, proba.shape[1]) for own in (weights, weights * values)], float
         )
-        return cls(sums, [(odds, truth, weights)] if name == "auc" else [])
+        return cls(sums, [(proba, truth, weights)] if name == "auc" else [])
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.sums + other.sums, self.rows + other.rows)
@@ -73,9 +70,9 @@ class Tally:
 
 
 def tally(name: str, predictor: Predictor, batch: LabelledBatch) -> Tally:
-    odds = np.empty((len(batch), len(predictor.schema.classes)))
-    predictor.write_log_odds(batch, odds)
-    return Tally.of(name, odds, predictor.decision, batch.labels, batch.weights)
+    proba = np.empty((len(batch), len(predictor.schema.classes)))
+    predictor.write_proba(batch, proba)
+    return Tally.of(name, proba, predictor.decision, batch.labels, batch.weights)
 
 
 def decision_of(model: Any, survey: Survey) -> Decision:

@@ -149,7 +149,7 @@ class Tuned(Wrapper):
             return error
         decision = scoring.decision_of(variant, survey)
         return scoring.Tally.of(
-            self.scoring, logs, decision, survey.truth[places], survey.weights[places]
+            self.scoring, np.exp(logs), decision, survey.truth[places], survey.weights[places]
         )
 
     def _within(self, chosen: Mapping[str, Any]) -> Estimator:

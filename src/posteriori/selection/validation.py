@@ -271,8 +271,9 @@ class _Trial:
         if isinstance(model, BayesClassifier):
             model = self._with_kinds(model)
             survey = self._surveys_for(model)[1]
-            decision, logs = scoring.decision_of(model, survey), out_of_fold(model, survey, folds)
-            proba, choice, costs = np.exp(logs), decision.choose(logs), decision.costs
+            decision = scoring.decision_of(model, survey)
+            proba = np.exp(out_of_fold(model, survey, folds))
+            choice, costs = decision.choose(proba), decision.costs
         else:
             _refuse_others(model)
             proba, choice = self._foreign.out_of_fold(model, folds)

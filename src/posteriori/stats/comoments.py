@@ -1,7 +1,6 @@
 """The scatter between columns, for the models with a full covariance."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
-from posteriori.kernels import sums
 from posteriori.kernels.linalg import is_positive
-from posteriori.kernels.moments import write_residuals
+from posteriori.kernels.scatter import Residuals
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.statistic import (
     ACCURACY,
@@ -21,9 +19,6 @@ from posteriori.stats.statistic import (
     reserve,
 )
 
-_PIECE_CELLS = 2**15  # residuals go from the kernel to BLAS without leaving the cache
-_PIECE_ROWS = 512
-
 
 class Summable(Protocol):
     """Comoments, or the rows that stand in for them while they are few."""
@@ -31,19 +26,11 @@ class Summable(Protocol):
     def summed(self, schema: Schema) -> "Comoments": ...
 
 
-def rows_by_class(batch: LabelledBatch) -> list[Ints]:
-    """The positions of each class's rows."""
-    starts = np.zeros(len(batch.schema.classes) + 2, np.int64)
-    order = np.empty(len(batch), np.int64)
-    sums.order_by_class(batch.labels, starts, order)
-    return [order[start:stop] for start, stop in pairwise(starts[:-1].tolist())]
-
-
-def residuals(features: Floats, rows: Ints, batch: LabelledBatch, moments: Moments) -> Floats:
-    """These rows less their class's mean, times the root of their weight, with 0 for blanks."""
-    out = np.empty((len(rows), features.shape[1]))
-    write_residuals(features, rows, batch.labels, batch.weights, moments.mean, moments.residue, out)
-    return out
+def residuals(
+    features: Floats, batch: LabelledBatch, moments: Moments, flagged: Ints | None = None
+) -> Residuals:
+    flagged = np.empty(0, np.int64) if flagged is None else flagged
+    return Residuals(features, batch.labels, batch.weights, moments.mean, moments.residue, flagged)
 
 
 @dataclass(frozen=True)
@@ -77,32 +64,30 @@ class Comoments:
         features = batch.features()
         n_classes, width = len(schema.classes), features.shape[1]
         moments = Moments.gather(features, batch, "features")
-        has_blanks = width > 0 and batch.has_blanks
-        keys = np.zeros(width, int)
-        if has_blanks:
-            keys = np.where(np.isnan(features).any(axis=0), schema.feature_owners, -1)
+        peak = np.zeros((n_classes if by_class else 1, width))
+        if not (width and batch.has_blanks):
+            sets = (
+                batch.by_class() if by_class else (np.arange(len(batch)), np.array([0, len(batch)]))
+            )
+            scatter, n_groups = residuals(features, batch, moments).products(*sets), min(width, 1)
+            pairs, drift = (
+                moments.count[:, :1, None][..., :n_groups],
+                np.zeros((n_classes, width, n_groups)),
+            )
+            return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs.copy(), drift)
+
+        keys = np.where(np.isnan(features).any(axis=0), schema.feature_owners, -1)
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
         reserve(cls.size(schema, by_class, len(firsts)), schema)
-
-        scatter = np.zeros((n_classes if by_class else 1, width, width))
-        pairs = np.zeros((n_classes, len(firsts), len(firsts)))
-        drift = np.zeros((n_classes, width, len(firsts)))
-        step = max(_PIECE_CELLS // max(width, 1), _PIECE_ROWS, 2 * width)
-        parts = rows_by_class(batch) if by_class or has_blanks else [np.arange(len(batch))]
-        for k, part in enumerate(parts):
-            for start in range(0, len(part), step):
-                rows = part[start : start + step]
-                piece = residuals(features, rows, batch, moments)
-                scatter[k if by_class else 0] += piece.T @ piece
-                if has_blanks:
-                    filled = ~np.isnan(features[rows][:, firsts]) * np.sqrt(
-                        batch.weights[rows, None]
-                    )
-                    pairs[k] += filled.T @ filled
-                    drift[k] += piece.T @ filled
-        if not has_blanks:
-            pairs += moments.count[:, :1, None]
-        return cls(by_class, moments, scatter, np.zeros(scatter.shape[:2]), groups, pairs, drift)
+        scatter = np.zeros((len(peak), width, width))
+        pairs = np.empty((n_classes, len(firsts), len(firsts)))
+        drift = np.empty((n_classes, width, len(firsts)))
+        flagged, (order, starts) = residuals(features, batch, moments, firsts), batch.by_class()
+        for k in range(n_classes):
+            (products,) = flagged.products(order, starts[k : k + 2])
+            scatter[k if by_class else 0] += products[:width, :width]
+            pairs[k], drift[k] = products[width:, width:], products[:width, width:]
+        return cls(by_class, moments, scatter, peak, groups, pairs, drift)
 
     def _about(self, moments: Moments, groups: Ints, own: Ints) -> "Comoments":
         """The sums about other means, under finer groups, each part of the group `own` of this."""

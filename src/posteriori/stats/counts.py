@@ -57,7 +57,7 @@ class Counts:
         return cls(axis, values, np.zeros(values.shape[1]))
 
     def plus(self, other: "Counts", schema: Schema) -> "Counts":
-        return replace(self, values=self.values + other.values, noise=self.noise + other.noise)
+        return type(self)(self.axis, self.values + other.values, self.noise + other.noise)
 
     def minus(self, other: "Counts", schema: Schema) -> "Counts":
         values, noise, lost = subtract(self.values, other.values, self.noise)
@@ -147,16 +147,16 @@ class Filled(Counts):
 def count_entries(block: Block, batch: LabelledBatch, axis: Axis) -> dict[str, Statistic]:
     """The sum of each column of a count matrix, and the weight of its filled cells."""
 
-    def add(block: Block) -> Floats:
+    def add(block: Block) -> tuple[Floats, int]:
         values = np.zeros((len(batch.schema.classes), len(batch.schema.numbers)))
         if isinstance(block, Sparse):
-            sums.add_sparse(*block, batch.labels, batch.weights, values)
-        else:
-            sums.add_dense(block, batch.labels, batch.weights, values)
-        return values
+            return values, sums.add_sparse(*block, batch.labels, batch.weights, values)
+        return values, sums.add_dense(block, batch.labels, batch.weights, values)
 
+    totals, n_odd = add(block)
+    batch.check_if(n_odd or block is not batch.block)
     filled = weights = count_classes(batch)[0].values
     if batch.has_blank_numbers:
-        filled, block = weights - add(blanks(block)), without_blanks(block)
+        totals, filled = add(without_blanks(block))[0], weights - add(blanks(block))[0]
         filled[filled <= SLACK * weights] = 0
-    return {"totals": Counts.of(axis, add(block)), "filled": Filled.of("numbers", filled)}
+    return {"totals": Counts.of(axis, totals), "filled": Filled.of("numbers", filled)}

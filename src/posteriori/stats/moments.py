@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posteriori.arrays import Bools, Floats
-from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
-from posteriori.kernels.moments import sums_about
+from posteriori.kernels.cells import LARGEST
+from posteriori.kernels.lanes import LANES
+from posteriori.kernels.moments import SLOTS, write_moments
 from posteriori.stats.counts import Counts
 from posteriori.stats.statistic import (
     ACCURACY,
@@ -19,8 +21,6 @@ from posteriori.stats.statistic import (
 )
 
 _ARRAYS = ("mean", "residue", "scatter", "low", "high", "prints", "print_squares", "peak")
-_MANY_ROWS = 4096  # fewer are not worth compiling a second loop for
-_PILOT_ROWS = 16  # for each class
 _FLAT = 1e-9  # fingerprints whose variance is below this are all the same
 
 
@@ -55,25 +55,14 @@ class Moments:
 
     @classmethod
     def gather(cls, block: Floats, batch: LabelledBatch, axis: Axis) -> "Moments":
-        """Sums deviations from the mean of the first rows, and again if that proves far off."""
-        centre: Floats = np.zeros((len(batch.schema.classes), block.shape[1]))
-        first = slice(_PILOT_ROWS * len(centre))
-        plain = len(block) > _MANY_ROWS and (batch.weights == 1).all()
-        for rows in (first, slice(None), slice(None), slice(None)):
-            if plain:
-                sums = sums_about(centre, block[rows], batch.labels[rows], None)
-                plain = not np.isnan(sums).any()
-            if not plain:
-                sums = sums_about(centre, block[rows], batch.labels[rows], batch.weights[rows])
-            _, count, drift, squares, low, high, prints, print_squares = sums
-            if low.min(initial=0) < -LARGEST or high.max(initial=0) > LARGEST:
-                batch.check()
-            varies = low < high
-            shift = ratio(drift, count) * varies
-            centre, residue = _two_sum(np.where(low == high, low, centre), shift)
-            scatter = np.maximum(squares - drift * shift, 0) * varies
-            if rows is not first and (squares * varies <= 4 * scatter).all():
-                break
+        """The block holds the batch's numbers, and so this checks them too."""
+        width = block.shape[1]
+        sums = np.zeros((len(batch.schema.classes), SLOTS, width + LANES))
+        n_odd = width and write_moments(block, batch.labels, batch.weights, sums)
+        by_slot = np.ascontiguousarray(sums[..., :width].transpose(1, 0, 2))
+        centre, count, shift, scatter, low, high, prints, print_squares = by_slot
+        batch.check_if(n_odd or max(-low.min(initial=0), high.max(initial=0)) > LARGEST)
+        centre, residue = _two_sum(centre, shift)
         # Fingerprints are kept less 1, so that those of a new level's zeros are zero.
         print_squares += count - 2 * prints
         prints -= count
@@ -103,7 +92,7 @@ class Moments:
             return array.sum(axis=0, keepdims=True)
 
         count = add(self.count)
-        heaviest = np.take_along_axis(self.mean, self.count.argmax(axis=0)[None], axis=0)
+        heaviest = self.mean[self.count.argmax(axis=0), np.arange(count.size)][None]
         offsets = (self.mean - heaviest) + self.residue
         shift = ratio(add(self.count * offsets), count)
         return Moments(
@@ -139,6 +128,8 @@ class Moments:
         )
 
     def plus(self, other: "Moments", schema: Schema) -> "Moments":
+        if not self.count.size:
+            return self
         return self._combine(other, self.weight.plus(other.weight, schema), 1)
 
     def minus(self, other: "Moments", schema: Schema) -> "Moments":

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.batch import LARGEST, LabelledBatch
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema
+from posteriori.kernels.cells import LARGEST
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.statistic import SLACK, Statistic, never_learned, reserve
 

@@ -139,12 +139,13 @@ class Summary:
 def _chunks(rows: Encoded, size: int, row_cells: int) -> list[slice]:
     """Enough chunks to share out, each large enough to pay for the Python around it."""
     width = max(rows.cells_in_a_row + row_cells, 1)
-    n_chunks, most_cells = (
-        (16, 2**22) if rows.in_place and not row_cells else (32, 2**20)
-    )  # copies must stay small
+    is_view = rows.in_place and not row_cells  # copies must stay small
+    n_chunks, most_cells = (16, 2**22) if is_view else (32, 2**20)
     cells = min(max(rows.n_rows * width // n_chunks, 2**18), most_cells)
     # A chunk outweighs its statistics, or adding them would take longer than gathering them.
-    return threads.cut(rows.n_rows, max(min(cells // width, _CHUNK_ROWS), 8 * size // width))
+    # Cells that a model makes of a row are dear, so fewer of those will do.
+    least = (2 if row_cells else 8) * size // width
+    return threads.cut(rows.n_rows, max(min(cells // width, _CHUNK_ROWS), least))
 
 
 def _refuse_news(known: Schema, united: Schema) -> None:

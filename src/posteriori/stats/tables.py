@@ -12,7 +12,6 @@ from posteriori.data.graph import Graph, Node
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.errors import DataError, listing
 from posteriori.kernels import sums
-from posteriori.stats.comoments import rows_by_class
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, reserve
 
@@ -44,7 +43,7 @@ class Pairs:
             states = np.ascontiguousarray(places[states[:, variables]])
         values = np.zeros((len(schema.classes), len(kept), len(kept)))
         plain = len(kept) <= _FEW_STATES * len(variables) and (batch.weights == 1).all()
-        for rows, table in zip(rows_by_class(batch), values, strict=True):
+        for rows, table in zip(batch.rows_of_classes(), values, strict=True):
             if plain and len(rows) > _MANY_ROWS:
                 sums.add_plain_pairs(states, rows, table)
             else:
