@@ -1,48 +1,73 @@
-"""Times posteriori and a peer on the same job, and checks that their answers agree."""
+"""How every benchmark takes a time, and what the machine could do at best."""
 
 import platform
 import time
 import timeit
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 import joblib
+import numpy as np
+
+
+def best_time(call: Callable[[], Any], budget: float = 2) -> float:
+    """The best of about `budget` seconds of runs, after a warm-up. Quick calls are looped."""
+    call()
+    once = timeit.timeit(call, number=1)
+    time.sleep(0.1 * budget)  # the other side's BLAS threads spin for a while after their product
+    loops = max(1, int(0.02 / once))
+    repeat = max(2, min(40, int(budget / (once * loops))))
+    return min(timeit.repeat(call, number=loops, repeat=repeat)) / loops
 
 
 @dataclass(frozen=True)
-class Job:
-    name: str
-    ours: Callable[[], Any]
-    peer: Callable[[], Any]
-    gap: Callable[[Any, Any], float]  # the largest difference between the two answers
-    floor: float = 1.0  # the least ratio that we accept
-    tolerance: float = 1e-6
+class Machine:
+    """What all the cores together can do in a second."""
+
+    bytes: float
+    operations: float
+
+    @classmethod
+    def measure(cls) -> "Machine":
+        cores, matrix = joblib.cpu_count(), np.random.default_rng(0).random((3000, 3000))
+        parts = np.ones((cores, 2**27 // cores))  # 1 GiB, which no cache holds
+        with ThreadPoolExecutor(cores) as pool:
+            reading = best_time(lambda: list(pool.map(np.max, parts)))
+        return cls(
+            parts.nbytes / reading, 2 * len(matrix) ** 3 / best_time(lambda: matrix @ matrix)
+        )
+
+    def limit(self, n_bytes: float, n_operations: float) -> float:
+        """The least time for a job that moves so many bytes and takes so many operations."""
+        return max(n_bytes / self.bytes, n_operations / self.operations)
+
+    def __str__(self) -> str:
+        return (
+            f"Memory reads at {self.bytes / 1e9:.0f} GB/s, and matrix products run at "
+            f"{self.operations / 1e9:.0f} GFLOP/s."
+        )
 
 
-def best_time(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The best of two seconds of runs after a warm-up, and the answer. Quick calls are looped."""
-    answer = call()
-    once = timeit.timeit(call, number=1)
-    time.sleep(0.2)  # the other side's BLAS threads spin for a while after their last product
-    loops = max(1, int(0.02 / once))
-    runs = timeit.repeat(call, number=loops, repeat=max(2, min(40, int(2 / (once * loops)))))
-    return min(runs) / loops, answer
+def versions() -> str:
+    packages = (f"{name} {version(name)}" for name in ("scikit-learn", "numpy", "numba", "polars"))
+    return f"{joblib.cpu_count()} cores, Python {platform.python_version()}, {', '.join(packages)}"
 
 
-def report(jobs: Iterable[Job]) -> bool:
-    """Prints a Markdown table. True if every answer agrees and every floor is reached."""
-    packages = ", ".join(f"{p} {version(p)}" for p in ("scikit-learn", "numpy", "numba"))
-    print(f"{joblib.cpu_count()} cores, Python {platform.python_version()}, {packages}\n")
-    print("| Workload | Peer (ms) | posteriori (ms) | Ratio | Floor | Answers differ by |")
-    print("|---|--:|--:|--:|--:|--:|")
-    passed = True
-    for job in jobs:
-        (theirs, expected), (ours, answer) = best_time(job.peer), best_time(job.ours)
-        gap, ratio = job.gap(answer, expected), theirs / ours
-        verdict = " MISSED" * (ratio < job.floor) + " DISAGREE" * (not gap <= job.tolerance)
-        passed &= not verdict
-        times = " | ".join(f"{t * 1e3:,.{0 if t >= 0.01 else 3}f}" for t in (theirs, ours))
-        print(f"| {job.name} | {times} | {ratio:.1f}{verdict} | {job.floor:g} | {gap:.0e} |")
-    return passed
+def milliseconds(seconds: float) -> str:
+    return (
+        f"{seconds * 1e3:,.0f}"
+        if seconds >= 0.01
+        else np.format_float_positional(seconds * 1e3, 2, fractional=False, trim="-")
+    )
+
+
+def print_header(*titles: str, n_words: int = 1) -> None:
+    """That of a Markdown table whose first columns hold words, and the others numbers."""
+    print(f"\n| {' | '.join(titles)} |\n|{'---|' * n_words}{'--:|' * (len(titles) - n_words)}")
+
+
+def print_line(cells: Iterable[object]) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
