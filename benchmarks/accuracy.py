@@ -39,10 +39,8 @@ def measure(name: str, table: pd.DataFrame, target: str) -> tuple[float, float, 
     X, y = table.drop(columns=target), np.unique(table[target], return_inverse=True)[1]
     if name != "AutoBayes":
         X = pd.DataFrame(pd.get_dummies(X).to_numpy(float))
-    splits, results = (
-        StratifiedShuffleSplit(3 if len(y) < 1500 else 1, test_size=0.3, random_state=0),
-        [],
-    )
+    splits = StratifiedShuffleSplit(3 if len(y) < 1500 else 1, test_size=0.3, random_state=0)
+    results = []
     for train, test in splits.split(X, y):
         start = time.perf_counter()
         proba = MODELS[name]().fit(X.iloc[train], y[train]).predict_proba(X.iloc[test])

@@ -156,10 +156,8 @@ class LabelledBatch(Batch):
         """`order` and `starts`, such that class k has the rows `order[starts[k]:starts[k + 1]]`."""
 
         def sort() -> tuple[Ints, Ints]:
-            order, starts = (
-                np.empty(len(self), np.int64),
-                np.zeros(len(self.schema.classes) + 2, np.int64),
-            )
+            order = np.empty(len(self), np.int64)
+            starts = np.zeros(len(self.schema.classes) + 2, np.int64)
             tiles.order_by_class(self.labels, 0, len(self), starts, order)
             return order, starts[:-1]
 

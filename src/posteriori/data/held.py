@@ -13,11 +13,9 @@ class HeldTable(Table):
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self._schema = batch, batch.schema
-        self.names, self.n_rows, self.width = (
-            batch.schema.names,
-            len(batch),
-            len(batch.schema.kinds),
-        )
+        self.names = batch.schema.names
+        self.n_rows = len(batch)
+        self.width = len(batch.schema.kinds)
         self._distinct = {}
 
     @property

@@ -36,10 +36,8 @@ class Outliers(Chosen):
         """Starts from medians, and estimates again a few times under the weights so far."""
         schema = batch.schema
         columns = tuple(sorted(schema.nodes[: len(schema.numbers)]))
-        cells, classes = (
-            numbers_of(batch, columns),
-            [batch.labels == k for k in range(len(schema.classes))],
-        )
+        cells = numbers_of(batch, columns)
+        classes = [batch.labels == k for k in range(len(schema.classes))]
         centres = np.array([_medians(cells[own], batch.weights[own]) for own in classes])
         gaps = abs(cells - centres[batch.labels])
         spreads = 1.4826 * np.array([_medians(gaps[own], batch.weights[own]) for own in classes])

@@ -78,10 +78,8 @@ class Subclasses(Chosen):
 
     def divide(self, batch: LabelledBatch) -> LabelledBatch:
         """The rows with subclasses as their labels: one copy for each that has a share of it."""
-        points, names = (
-            np.nan_to_num(self.coordinates.read(batch)),
-            list(self.names(batch.schema.classes)),
-        )
+        points = np.nan_to_num(self.coordinates.read(batch))
+        names = list(self.names(batch.schema.classes))
         parts: list[tuple[Ints, Ints, Floats]] = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
         first = 0
         for k, label in enumerate(batch.schema.classes.tolist()):

@@ -66,10 +66,8 @@ class Spellings:
 
     @classmethod
     def of(cls, text: Array, spans: Ints, runs: Ints) -> "Spellings":
-        out, edges = (
-            np.empty(LONGEST_SPELLING * len(runs), np.uint8),
-            np.zeros(len(runs) + 1, np.int64),
-        )
+        out = np.empty(LONGEST_SPELLING * len(runs), np.uint8)
+        edges = np.zeros(len(runs) + 1, np.int64)
         words.spell(text, spans, runs, LONGEST_SPELLING, out, edges)
         return cls(out[: edges[-1]].copy(), edges)
 
@@ -99,11 +97,9 @@ class Index:
     def build(cls, keys: Array) -> tuple["Index", Ints, Ints]:
         """Also returns where each distinct key first appears, and the position of every key."""
         slots = np.full(2 << len(keys).bit_length(), -1, np.int32)
-        known, firsts, numbers = (
-            np.empty_like(keys),
-            np.empty(len(keys), np.int64),
-            np.empty(len(keys), np.int32),
-        )
+        known = np.empty_like(keys)
+        firsts = np.empty(len(keys), np.int64)
+        numbers = np.empty(len(keys), np.int32)
         n = words.number_keys(keys, slots, known, firsts, numbers)
         return cls(slots, known[:n]), firsts[:n], numbers
 
@@ -155,11 +151,9 @@ class Tokeniser:
         keys = np.empty(len(spans), np.uint64)
         words.hash_words(text, spans, keys)
         most = len(keys) * max(self.ngrams, 1 + bool(unspaced.any()))
-        joined, runs, ends = (
-            np.empty(most, np.uint64),
-            np.empty((most, 2), np.int32),
-            np.zeros_like(indptr),
-        )
+        joined = np.empty(most, np.uint64)
+        runs = np.empty((most, 2), np.int32)
+        ends = np.zeros_like(indptr)
         words.join_words(keys, unspaced, indptr, self.ngrams, joined, runs, ends)
         joined = joined[: ends[-1]]
         if self.buckets:

@@ -271,10 +271,8 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
             counts = Moments.gather(batch.features(), batch, "features").count
             is_even = np.ptp(np.isnan(batch.features()) * 1, axis=1).max(initial=0) == 0
         else:
-            counts, pairs = (
-                summary.part("spread", Comoments).moments.count,
-                summary.part("spread", Comoments).pairs,
-            )
+            counts = summary.part("spread", Comoments).moments.count
+            pairs = summary.part("spread", Comoments).pairs
             is_even = np.allclose(pairs, pairs[:, :1, :1], 1e-9, 0)
         caveats = {
             "the covariance is shrunk": model.shrinkages.any(),

@@ -204,10 +204,8 @@ class BayesNet(OneGraph):
         refuse_left_out([asked], "variable", schema)
         if not (span := schema.span(asked)):
             raise DataError(f"Column {asked!r} has been blank so far.")
-        states, weights = (
-            _blank_rows(schema, 1 if asked is None else len(span)),
-            predictor.decision.log_priors,
-        )
+        states = _blank_rows(schema, 1 if asked is None else len(span))
+        weights = predictor.decision.log_priors
         allowed = np.ones(len(span), bool)
         for name, value in dict({} if evidence is None else evidence).items():
             node = read_node(name, "evidence", schema, graph.target)

@@ -98,10 +98,8 @@ class Densities:
         )
 
     def kernel(self, own: Bools) -> NumericPart:
-        histograms, filled = (
-            self.summary.part("histograms", Histograms).columns,
-            self._moments.count,
-        )
+        histograms = self.summary.part("histograms", Histograms).columns
+        filled = self._moments.count
         found = {
             j: Density.of(histograms[j], self.marginals, j, self.summary.class_weights > 0)
             for j in np.flatnonzero(own).tolist()

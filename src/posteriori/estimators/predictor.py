@@ -39,10 +39,8 @@ class Predictor:
     def answer(self, write: Write, answer: Answer, n_jobs: int | None, X: Any) -> Array:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
         if self._is_a_batch(X):
-            out, codes = (
-                np.empty(answer.shape(len(X)), answer.dtype),
-                np.empty((len(X), 0), np.int32),
-            )
+            out = np.empty(answer.shape(len(X)), answer.dtype)
+            codes = np.empty((len(X), 0), np.int32)
             batch = Batch(self.schema, self.reading.least, X, codes, ())
             impossible = len(X) and self._write(write, batch, out)
         else:

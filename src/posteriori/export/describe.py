@@ -331,10 +331,8 @@ class _Writer:
             for i in own.indicators.owners
         ]
         if n_numbers:
-            z, filled = (
-                _standardised(self.numbers(own.columns), own.medians, 1 / own.spreads),
-                self.filled(own.columns),
-            )
+            z = _standardised(self.numbers(own.columns), own.medians, 1 / own.spreads)
+            filled = self.filled(own.columns)
             size = (z.map("abs") + (z.map("square") + 1).map("sqrt")).map("log").at_most(FURTHEST)
             parts.insert(
                 0, filled.where_above(0, z.where_above(0, size, size * -1.0), own.means[:n_numbers])

@@ -145,10 +145,8 @@ def to_onnx(program: Program, as_matrix: bool) -> Any:
     for node in in_order(program.proba, program.losses, *filter(None, [program.unknown])):
         names[node] = builder.print(node, [names[arg] for arg in node.args])
     proba, losses = (builder.for_each_row(names[own]) for own in (program.proba, program.losses))
-    choice, classes = (
-        builder.add("ArgMin", losses, axis=1, keepdims=0),
-        program.schema.classes.tolist(),
-    )
+    choice = builder.add("ArgMin", losses, axis=1, keepdims=0)
+    classes = program.schema.classes.tolist()
 
     # A row without an answer gets a label that is none: "", or a number below all the classes.
     is_text = isinstance(classes[0], str)

@@ -98,11 +98,9 @@ def _name(name: Any) -> str:
 
 class _Printer:
     def __init__(self, schema: Schema, dialect: str) -> None:
-        self._schema, self._is_postgres, self.dialect = (
-            schema,
-            dialect == "postgres",
-            DIALECTS[dialect],
-        )
+        self._schema = schema
+        self._is_postgres = dialect == "postgres"
+        self.dialect = DIALECTS[dialect]
         self._sources: dict[tuple[str, Column], _Term] = {}
 
     def literal(self, value: Any) -> str:
@@ -131,10 +129,8 @@ class _Printer:
         return f"CASE {cell}{cases} ELSE -1 END"
 
     def _source(self, op: str, column: Column) -> _Term:
-        schema, cell = (
-            self._schema,
-            f"t.{_name(column if isinstance(column, str) else f'x{column}')}",
-        )
+        schema = self._schema
+        cell = f"t.{_name(column if isinstance(column, str) else f'x{column}')}"
         if op == "code":
             text = self._code(cell, list(schema.level_codes[column]))
         else:

@@ -39,10 +39,8 @@ def read_parquet(file: File) -> Iterator[Cells]:
 def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
     """Reads the file twice, since a key may first appear on the last line."""
     names = list({name: None for _, record in _records(file, options) for name in record})
-    records, step = (
-        _records(file, options),
-        min(_JSON_CELLS // max(len(names), 1) + 1, ROWS_IN_A_RUN),
-    )
+    records = _records(file, options)
+    step = min(_JSON_CELLS // max(len(names), 1) + 1, ROWS_IN_A_RUN)
     while run := list(islice(records, step)):
         columns, literal = [], set()
         for name in names:

@@ -125,10 +125,8 @@ def count_bare(text: Array, separator: np.uint8) -> tuple[int, int, int]:
         a, b, c = np.uint8(0), np.uint8(0), np.uint8(0)  # narrow sums fill wider vectors
         for i in range(np.uint64(start), np.uint64(min(start + 128, len(text) - 1))):
             byte, after = text[i], text[i + np.uint64(1)]
-            ends, next_ends = (
-                (byte == separator) | (byte == _LF),
-                (after == separator) | (after < _SPACE),
-            )
+            ends = (byte == separator) | (byte == _LF)
+            next_ends = (after == separator) | (after < _SPACE)
             control = (byte < _SPACE) & ~ends & ~((byte == _CR) & (after == _LF))
             padded = (ends & (after == _SPACE)) | ((byte == _SPACE) & next_ends)
             a = np.uint8(a + (byte == separator))

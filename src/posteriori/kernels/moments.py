@@ -53,16 +53,12 @@ def _add_run(
                 row = order[np.uint64(r)]
                 x = tiles.cells(block, row * width + j)
                 weight = lanes.where_within(x, np.inf, weights[np.uint64(row)], 0.0)
-                deviation, mark = (
-                    lanes.where_within(x, np.inf, x - centre, 0.0),
-                    lanes.fingerprint(x),
-                )
+                deviation = lanes.where_within(x, np.inf, x - centre, 0.0)
+                mark = lanes.fingerprint(x)
                 low, high = lanes.minimum(x, low), lanes.maximum(x, high)
                 count, odd = count + weight, odd | lanes.count_beyond(x, np.inf)
-                drift, squares = (
-                    drift + weight * deviation,
-                    squares + weight * deviation * deviation,
-                )
+                drift = drift + weight * deviation
+                squares = squares + weight * deviation * deviation
                 prints, print_squares = prints + weight * mark, print_squares + weight * mark * mark
         lanes.store(sums, LOW * step + j, low)
         lanes.store(sums, HIGH * step + j, high)

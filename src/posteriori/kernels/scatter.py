@@ -63,11 +63,9 @@ def _write(
     width = block.shape[1]
     for position in range(len(rows)):
         i = rows[position]
-        k, root, place = (
-            labels[np.uint64(i)],
-            np.sqrt(weights[np.uint64(i)]),
-            position * out.shape[1],
-        )
+        k = labels[np.uint64(i)]
+        root = np.sqrt(weights[np.uint64(i)])
+        place = position * out.shape[1]
         for j in range(0, width, LANES):
             x = tiles.cells(block, i * width + j)
             deviation = x - tiles.cells(mean, k * width + j)

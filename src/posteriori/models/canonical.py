@@ -104,10 +104,8 @@ def analyse(
     valid = np.nan if caveat else 1
     axes = [f"axis {i + 1}" for i in range(len(eigenvalues))]
     logs, before = np.log1p(eigenvalues)[::-1].cumsum()[::-1], np.arange(len(eigenvalues))
-    chi2, df = (
-        valid * (n_rows - 1 - (rank + between + 1) / 2) * logs,
-        (rank - before) * (between - before),
-    )
+    chi2 = valid * (n_rows - 1 - (rank + between + 1) / 2) * logs
+    df = (rank - before) * (between - before)
     columns = {"wilks": np.exp(-logs), "chi2": chi2, "df": df, "p": stats.chi2.sf(chi2, df)}
 
     features = [

@@ -31,10 +31,8 @@ class Likelihood(Protocol):
 
 def normalised(scores: Floats, log_priors: Floats | None = None, as_logs: bool = True) -> Floats:
     """The posterior, from scores and priors."""
-    out, log_priors = (
-        np.empty(scores.shape),
-        np.zeros(scores.shape[1]) if log_priors is None else log_priors,
-    )
+    out = np.empty(scores.shape)
+    log_priors = np.zeros(scores.shape[1]) if log_priors is None else log_priors
     normalise(np.ascontiguousarray(scores), log_priors, as_logs, out)
     return out
 

@@ -76,11 +76,9 @@ class Density:
 
         Without that, a value a few bandwidths from a class's nearest one would veto the class.
         """
-        points, counts, means = (
-            histogram.centres,
-            histogram.counts[has_rows],
-            marginals.means[has_rows, j],
-        )
+        points = histogram.centres
+        counts = histogram.counts[has_rows]
+        means = marginals.means[has_rows, j]
         overall = counts.sum(axis=0)
         counts = np.where(counts.any(axis=1, keepdims=True), counts, overall)
         deviations = np.sqrt(marginals.variances[has_rows, j])

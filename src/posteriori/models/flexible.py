@@ -75,10 +75,8 @@ class Mixture:
     ) -> "Mixture":
         """A class without rows takes any subclass."""
         sizes = np.bincount(owners, minlength=n_classes)
-        places, log_shares = (
-            np.zeros((n_classes, sizes.max()), int),
-            np.full((n_classes, sizes.max()), -np.inf),
-        )
+        places = np.zeros((n_classes, sizes.max()), int)
+        log_shares = np.full((n_classes, sizes.max()), -np.inf)
         log_shares[:, 0] = 0
         for k in np.flatnonzero(sizes):
             places[k, : sizes[k]] = own = np.flatnonzero(owners == k)

@@ -73,11 +73,9 @@ def normal(
 ) -> Floats:
     """Independent Gaussians. A class that is constant in a column follows the pooled variance."""
     cells, labels = batch.dense[:, used], batch.labels
-    counts, means, has_own = (
-        moments.count[:, used],
-        marginals.means[:, used],
-        marginals.own[:, used],
-    )
+    counts = moments.count[:, used]
+    means = marginals.means[:, used]
+    has_own = marginals.own[:, used]
     scatter, filled = moments.scatter[:, used] * has_own, ~np.isnan(cells)
     rest = counts[labels] - 1
     deviations = np.where(filled, cells - means[labels], 0)

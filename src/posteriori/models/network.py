@@ -84,10 +84,8 @@ class Network:
 
     def table(self, f: int) -> tuple[list[int], Floats]:
         """A table's parents other than the class, and its logs as in `Table`."""
-        members, strides = (
-            self.members[f][self.strides[f] > 0],
-            self.strides[f][self.strides[f] > 0],
-        )
+        members = self.members[f][self.strides[f] > 0]
+        strides = self.strides[f][self.strides[f] > 0]
         order = np.argsort(members == self.children[f], kind="stable")
         spans = [
             np.array(self.schema.span(self.schema.nodes[v])) * stride

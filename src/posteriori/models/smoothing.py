@@ -35,10 +35,8 @@ class Smoothing:
         """
         if self.method == "laplace" or not counts.size:
             return self.first(counts, owners)
-        totals, fewer = (
-            by_column(counts, owners),
-            np.broadcast_to(fewer[..., None, :], counts.shape),
-        )
+        totals = by_column(counts, owners)
+        fewer = np.broadcast_to(fewer[..., None, :], counts.shape)
         return self._blend(counts, totals, fewer, _strengths(counts, totals, fewer, owners))
 
     def chain(self, levels: Sequence[Floats]) -> Floats:

@@ -18,10 +18,8 @@ def _columns(table: Any) -> dict[str, list[Any]]:
 
 def mutual_information(table: Any, top: int = 12, ax: Any = None) -> Any:
     """The first lines of what `posteriori.mutual_information` returns."""
-    ax, columns = (
-        style.axes(ax, "What each tells by itself", "Mutual information (nats)"),
-        _columns(table),
-    )
+    ax = style.axes(ax, "What each tells by itself", "Mutual information (nats)")
+    columns = _columns(table)
     names, values = columns["feature"][:top], columns["mutual_information"][:top]
     ax.barh(range(len(names)), values, color=style.colour(0))
     ax.set_yticks(range(len(names)), list(map(style.label, names)), fontsize=9)
@@ -150,10 +148,8 @@ def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
 
 def learning_curve(table: Any, ax: Any = None) -> Any:
     """What `posteriori.learning_curve` returns, with bars of one standard error."""
-    ax, columns = (
-        style.axes(ax, "Learning curve", "Training rows", "Error on other rows"),
-        _columns(table),
-    )
+    ax = style.axes(ax, "Learning curve", "Training rows", "Error on other rows")
+    columns = _columns(table)
     names, handles = list(dict.fromkeys(columns["model"])), []
     for k, name in enumerate(names):
         own = np.array(columns["model"]) == name

@@ -32,10 +32,8 @@ def _rows(model: Any, X: Any, y: Any) -> LabelledBatch:
 
 
 def _blank(batch: Batch, n_rows: int) -> Batch:
-    numbers, codes = (
-        np.full((n_rows, batch.dense.shape[1]), np.nan),
-        np.full((n_rows, batch.codes.shape[1]), -1, np.int32),
-    )
+    numbers = np.full((n_rows, batch.dense.shape[1]), np.nan)
+    codes = np.full((n_rows, batch.codes.shape[1]), -1, np.int32)
     return Batch(batch.schema, batch.least, numbers, codes, [[None] * n_rows for _ in batch.texts])
 
 
@@ -247,10 +245,8 @@ def distribution(model: Any, X: Any, y: Any, column: Any, ax: Any = None) -> Any
     """
     batch = _rows(model, X, y)
     v, reading = _variable(batch, column), model._reading
-    is_number, places = (
-        v < len(batch.schema.numbers),
-        np.searchsorted(batch.schema.classes, model.classes_),
-    )
+    is_number = v < len(batch.schema.numbers)
+    places = np.searchsorted(batch.schema.classes, model.classes_)
 
     def density(probe: Batch) -> Floats:
         """Rows x the batch's classes. NaN is not drawn."""
@@ -311,10 +307,8 @@ def _bars(ax: Any, batch: LabelledBatch, v: int, density: Any) -> None:
     probe.codes[:, j] = common
     fitted = density(probe)
     for i, k in enumerate(shown):
-        own, lines = (
-            codes[(batch.labels == k) & (codes >= 0)],
-            np.arange(len(common)) + (i + 0.5) * step - 0.4,
-        )
+        own = codes[(batch.labels == k) & (codes >= 0)]
+        lines = np.arange(len(common)) + (i + 0.5) * step - 0.4
         shares = (own[:, None] == common).sum(axis=0) / max(len(own), 1)
         handles.append(ax.barh(lines, shares, step, color=style.colour(k), alpha=0.7))
         ax.plot(fitted[:, k], lines, "o", color="#222222", markersize=2.5)

@@ -113,10 +113,8 @@ def _calibration(study: Study) -> Check:
 
 
 def _dependence(study: Study) -> Check:
-    title, advice = (
-        "Independent columns",
-        "Naive Bayes counts shared evidence twice. Calibrate it, or try TAN, AODE or LDA.",
-    )
+    title = "Independent columns"
+    advice = "Naive Bayes counts shared evidence twice. Calibrate it, or try TAN, AODE or LDA."
     if len(study.schema.nodes) < 2:
         return Check(
             title,
@@ -194,10 +192,8 @@ def _shapes(batch: LabelledBatch, residuals: Floats) -> Check:
 
 def _rows(study: Study) -> Check:
     sizes = np.bincount(study.batch.labels) * study.survey.n_labelled / len(study.batch)
-    sizes, width = (
-        sizes[sizes > 0],
-        len(study.schema.feature_owners if study.is_discriminant else study.schema.numbers),
-    )
+    sizes = sizes[sizes > 0]
+    width = len(study.schema.feature_owners if study.is_discriminant else study.schema.numbers)
     finding = (
         f"There are {counted(round(sizes.sum()), 'row')} for "
         f"{counted(width, 'feature')}, and the smallest class has {sizes.min():,.0f}."

@@ -159,10 +159,8 @@ def stepwise(X: Any, y: Any, enter: float = 3.84, remove: float = 2.71, kinds: K
             partial = np.where(chosen, all_left / left, np.maximum(left, 0) / all_left)
             ratios = (1 / partial - 1) * df2 / between
         may = ~chosen & (df2 >= 1) & (all_left > 1e-9) & (left >= _TOLERANCE * own)
-        weakest, best = (
-            np.where(chosen, ratios, np.inf).argmin(),
-            np.where(may, ratios, -np.inf).argmax(),
-        )
+        weakest = np.where(chosen, ratios, np.inf).argmin()
+        best = np.where(may, ratios, -np.inf).argmax()
         if chosen[weakest] and ratios[weakest] < remove:
             j, action, wilks = weakest, "remove", wilks / partial[weakest]
         elif may[best] and ratios[best] > enter:

@@ -70,10 +70,8 @@ class Comoments:
                 batch.by_class() if by_class else (np.arange(len(batch)), np.array([0, len(batch)]))
             )
             scatter, n_groups = residuals(features, batch, moments).products(*sets), min(width, 1)
-            pairs, drift = (
-                moments.count[:, :1, None][..., :n_groups],
-                np.zeros((n_classes, width, n_groups)),
-            )
+            pairs = moments.count[:, :1, None][..., :n_groups]
+            drift = np.zeros((n_classes, width, n_groups))
             return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs.copy(), drift)
 
         keys = np.where(np.isnan(features).any(axis=0), schema.feature_owners, -1)
