@@ -64,21 +64,21 @@ __all__ = [
 
 # Loaded on first use: scikit-learn and Numba take over a second, which `--help` must not pay.
 _HOMES = {
-    "estimators.flexible": ("FlexibleDA", "MixtureDA"),
     "estimators.augmented": ("AODE", "KDB", "TAN"),
-    "estimators.graphs": ("BayesNet",),
     "estimators.counts": ("BernoulliNB", "ComplementNB", "MultinomialNB"),
     "estimators.discriminant": ("LDA", "QDA", "RDA"),
+    "estimators.flexible": ("FlexibleDA", "MixtureDA"),
+    "estimators.graphs": ("BayesNet",),
+    "estimators.naive": ("CategoricalNB", "GaussianNB", "NaiveBayes"),
     "loading": ("load",),
     "reporting.page": ("report",),
     "selection.analysis": ("box_m", "stepwise"),
     "selection.auto": ("AutoBayes",),
     "selection.calibrated": ("Calibrated",),
+    "selection.evaluation": ("Evaluation", "evaluate"),
     "selection.ranking": ("mutual_information",),
     "selection.tuned": ("Tuned",),
     "selection.validation": ("compare", "cross_validate", "learning_curve"),
-    "estimators.naive": ("CategoricalNB", "GaussianNB", "NaiveBayes"),
-    "selection.evaluation": ("Evaluation", "evaluate"),
     "sources.scan": ("scan",),
 }
 

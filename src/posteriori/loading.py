@@ -3,38 +3,23 @@
 import os
 from typing import Any
 
+import posteriori
 from posteriori.errors import ModelFileError
-from posteriori.estimators.augmented import AODE, KDB, TAN
 from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialNB
-from posteriori.estimators.discriminant import LDA, QDA, RDA
-from posteriori.estimators.flexible import FlexibleDA, MixtureDA
-from posteriori.estimators.graphs import BayesNet
-from posteriori.estimators.naive import CategoricalNB, GaussianNB, NaiveBayes
-from posteriori.selection.auto import AutoBayes
-from posteriori.selection.calibrated import Calibrated
-from posteriori.selection.tuned import Tuned
 from posteriori.storage import file
 from posteriori.storage.codec import Described
 
-_MODELS: dict[str, type[BayesClassifier[Any]]] = {
-    model.__name__: model
-    for model in (
-        *(LDA, QDA, RDA, FlexibleDA, MixtureDA),
-        *(NaiveBayes, GaussianNB, CategoricalNB),
-        *(MultinomialNB, BernoulliNB, ComplementNB),
-        *(TAN, AODE, KDB, BayesNet),
-        *(Tuned, Calibrated, AutoBayes),
-    )
-}
-
 
 def _create(described: Described) -> BayesClassifier[Any]:
+    """Only the public models are ever built, whatever name the file gives."""
+    model = getattr(posteriori, described.model) if described.model in posteriori.__all__ else None
+    if not (isinstance(model, type) and issubclass(model, BayesClassifier)):
+        raise KeyError(described.model)
     options = {
         name: _create(own) if isinstance(own, Described) else own
         for name, own in described.options.items()
     }
-    return _MODELS[described.model](**options)
+    return model(**options)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

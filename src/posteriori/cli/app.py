@@ -340,10 +340,8 @@ def _change(method: str, path: Path, data: Any, target: str | None, output: Path
         model = po.load(path)
         before = model.class_count_.sum()
         getattr(model, method)(data, _target(model, target, data))
-        if model.class_count_.any():
-            model = (
-                model.with_params()
-            )  # a model that could not predict must not replace one that can
+        if model.class_count_.any():  # one that could not predict must not replace one that can
+            model = model.with_params()
         model.save(output)
         display.change(
             "Forgot" if method == "forget" else "Learned", before, model.class_count_.sum()
@@ -361,7 +359,6 @@ def _saving(path: Path) -> Iterator[None]:
 
 
 def _say(kind: str, message: object) -> None:
-
     print(f"{kind}: {plain(message)}", file=sys.stderr)
 
 

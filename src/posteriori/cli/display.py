@@ -76,11 +76,10 @@ def describe(model: Any, as_json: bool = False) -> None:
         model.classes_.tolist(), model.class_count_.tolist(), model.priors_.tolist(), strict=True
     )
     levels, left_out = model.categories_, model.left_out_
-    wrappers, options, inner = [], model.get_params(deep=False), model
-    while hasattr(inner, "model_"):
-        wrappers.append(inner)
-        inner = inner.model_
-        options = {**inner.get_params(deep=False), **options}
+    *wrappers, inner = model._layers
+    options: dict[str, Any] = {}
+    for layer in (inner, *wrappers[::-1]):
+        options |= layer.get_params(deep=False)
     options.pop("model", None)
     if as_json:
         costs = options["costs"]
@@ -166,8 +165,7 @@ def _member(member: dict[str, Any]) -> list[str]:
 
 
 def _top_words(model: Any) -> list[tuple[Any, Any, list[str]]]:
-    while hasattr(model, "model_"):
-        model = model.model_
+    model = model._layers[-1]
     found = model.top_words() if hasattr(model, "top_words") else {}
     return [
         (column, label, words)

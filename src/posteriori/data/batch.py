@@ -34,6 +34,23 @@ class Batch:
     _blanks: int | None = field(default=None, init=False)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
+    @classmethod
+    def blank(cls, schema: Schema, n_rows: int) -> "Batch":
+        numbers = np.full((n_rows, len(schema.numbers)), np.nan)
+        codes = np.full((n_rows, len(schema.levels)), -1, np.int32)
+        return Batch(schema, -LARGEST, numbers, codes, [[None] * n_rows for _ in schema.texts])
+
+    def labelled(self, labels: Ints, weights: Floats | None = None) -> "LabelledBatch":
+        weights = np.ones(len(self)) if weights is None else weights
+        cells = self.numbers, self.codes, self.texts
+        return LabelledBatch(self.schema, self.least, *cells, labels, weights)
+
+    def with_numbers(self, schema: Schema, numbers: Block) -> Self:
+        """The same rows, with these numbers as their only columns."""
+        return replace(
+            self, schema=schema, least=-LARGEST, numbers=numbers, codes=self.codes[:, :0], texts=()
+        )
+
     def shared(self, key: Hashable, make: Callable[[], Result]) -> Result:
         """Something made from the rows once, for all models that score them. It is read-only."""
         if key not in self._shared:
@@ -82,6 +99,14 @@ class Batch:
         """`dense` for the kernels that read by row or by column."""
         return self.numbers if isinstance(self.numbers, np.ndarray) else self.dense
 
+    def numbers_of(self, columns: Sequence[Column]) -> Floats:
+        """These numeric columns, by name. One that the batch lacks is blank."""
+        self.check()
+        places = np.array([self.schema.variable_of.get(column, -1) for column in columns], int)
+        if (places >= 0).all():
+            return self.dense[:, places]
+        return moved(self.dense, None, places, fill=np.nan)
+
     def features(self) -> Floats:
         """The numbers, then an indicator for each level, which is blank where its column is."""
         owners, n_numbers = self.schema.level_owners, self.dense.shape[1]
@@ -114,8 +139,12 @@ class Batch:
         texts = [[documents[i] for i in rows.tolist()] for documents in self.texts]
         return replace(self, numbers=taken(self.numbers, rows), codes=self.codes[rows], texts=texts)
 
-    def moved(self, move: Move) -> Self:
+    def under(self, schema: Schema) -> Self:
         """The same rows under another schema. A level that it lacks becomes a blank."""
+        move = Move.between(self.schema, schema)
+        return self.moved(move) if move else replace(self, schema=schema)
+
+    def moved(self, move: Move) -> Self:
         numbers, texts = self.numbers, self.texts
         if not np.array_equal(move.numbers, np.arange(len(self.schema.numbers))):
             numbers = moved(self.dense, None, move.numbers, fill=np.nan)

@@ -78,6 +78,5 @@ class Categories:
 
 def _for_kernel(block: Array) -> Array:
     """Flat, and of two types only, so that the kernels compile twice at most."""
-    return np.ascontiguousarray(block, np.float64 if block.dtype.kind == "f" else np.int64).reshape(
-        -1
-    )
+    kind = np.float64 if block.dtype.kind == "f" else np.int64
+    return np.ascontiguousarray(block, kind).reshape(-1)

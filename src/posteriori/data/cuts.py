@@ -30,9 +30,8 @@ class Tally:
         values = np.unique(column)
         places = np.empty((len(column), 1), np.int32)
         find_bins(column[:, None].copy(), values, np.array([0, len(values)]), places)
-        counts = np.bincount(
-            places[:, 0] * np.int64(n_classes) + labels, weights, len(values) * n_classes
-        ).astype(float)
+        cells = places[:, 0] * np.int64(n_classes) + labels
+        counts = np.bincount(cells, weights, len(values) * n_classes).astype(float)
         return cls(values, counts.reshape(len(values), n_classes))
 
     def cut(self, rule: Rule) -> tuple[float, ...]:

@@ -124,17 +124,8 @@ class Examples:
     weights: Floats | None
 
     def batch(self, rows: slice) -> LabelledBatch:
-        batch = self.rows.batch(rows)
-        weights = np.ones(len(batch)) if self.weights is None else self.weights[rows]
-        return LabelledBatch(
-            batch.schema,
-            batch.least,
-            batch.numbers,
-            batch.codes,
-            batch.texts,
-            self.labels[rows],
-            weights,
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return self.rows.batch(rows).labelled(self.labels[rows], weights)
 
 
 def nothing_labelled() -> DataError:

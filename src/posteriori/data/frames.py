@@ -10,11 +10,9 @@ import polars as pl
 
 from posteriori.arrays import Ints
 from posteriori.data.table import Reader, Storage, Table
-from posteriori.data.values import Distinct
+from posteriori.data.values import MICROSECONDS_IN_A_DAY, Distinct
 from posteriori.errors import DataError, listing
 from posteriori.kernels.cells import renumber
-
-_MICROSECONDS_IN_A_DAY = 86_400e6
 
 
 class FrameTable(Table):
@@ -121,9 +119,9 @@ def _storage(dtype: Any) -> Storage:
 def _as_numbers(series: nw.Series[Any]) -> nw.Series[Any]:
     """Booleans and decimals as floats; dates as days since 1970, and durations as days."""
     if isinstance(series.dtype, nw.Duration):
-        return series.dt.total_microseconds().cast(nw.Float64) / _MICROSECONDS_IN_A_DAY
+        return series.dt.total_microseconds().cast(nw.Float64) / MICROSECONDS_IN_A_DAY
     if isinstance(series.dtype, nw.Date | nw.Datetime):
-        return series.dt.timestamp("us").cast(nw.Float64) / _MICROSECONDS_IN_A_DAY
+        return series.dt.timestamp("us").cast(nw.Float64) / MICROSECONDS_IN_A_DAY
     return series.cast(nw.Float64)
 
 

@@ -58,6 +58,12 @@ class Schema:
                     "which is the limit. Group them, or give the column the kind 'ignore'."
                 )
 
+    @classmethod
+    def of_numbers(cls, width: int, classes: Array) -> "Schema":
+        """That of numeric columns without names."""
+        kind: Kind = "numeric"
+        return cls(None, (kind,) * width, (), classes)
+
     @property
     def columns(self) -> Sequence[Column]:
         return self.names or range(len(self.kinds))
@@ -75,6 +81,10 @@ class Schema:
                 f"{listing(self.columns, 20)}."
             )
         return self._positions[column]
+
+    def column(self, key: Any, option: str) -> Column:
+        """The one that an option names."""
+        return self.columns[self.position(key, option)]
 
     @cached_property
     def _is_of_one_kind(self) -> bool:
@@ -100,6 +110,10 @@ class Schema:
     def texts(self) -> Ints:
         """The positions of the text columns."""
         return self.positions("text")
+
+    @property
+    def text_columns(self) -> list[Column]:
+        return [self.columns[position] for position in self.texts.tolist()]
 
     @property
     def is_just_text(self) -> bool:
@@ -243,11 +257,7 @@ class Schema:
     def without(self, ignored: Iterable[Any]) -> "Schema":
         """With these columns left out."""
         gone = {self.position(column, "kinds") for column in ignored}
-        gone &= (
-            {*self.numbers.tolist(), *self.categories.tolist(), *self.texts.tolist()}
-            if gone
-            else gone
-        )
+        gone = {i for i in gone if user_kind(self.kinds[i]) != "ignore"}
         if not gone:
             return self
         levels = (

@@ -16,6 +16,7 @@ from posteriori.arrays import Array, Ints
 Level: TypeAlias = str | int | float | bool
 
 DAY = np.timedelta64(1, "D")
+MICROSECONDS_IN_A_DAY = 86_400e6
 EPOCH = np.datetime64("1970-01-01")
 _NUMBERS = (Real, Decimal, dt.date, dt.timedelta, np.datetime64)
 

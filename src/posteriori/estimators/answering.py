@@ -27,7 +27,8 @@ from posteriori.estimators.fitted import Fitted, Model
 from posteriori.estimators.predicting import write_predictions
 from posteriori.estimators.predictor import Predictor, Write
 from posteriori.export import sql
-from posteriori.export.describe import Program, Target, describe
+from posteriori.export.describe import Program, describe
+from posteriori.export.inputs import Target
 from posteriori.files.wants import Wants
 from posteriori.sources.choosing import as_source
 from posteriori.sources.scan import Scan
@@ -224,8 +225,8 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         )
 
     def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype == FLOAT:
-            return self._fitted.predictor.answer(write, answer, self.n_jobs, X)
+        if (predictor := self._fitted.predictor).is_a_batch(X):
+            return predictor.answer_batch(write, answer, X)
         source = self._to_predict(X)
         return source.map(self._task(source, write, answer), answer)
 
@@ -259,6 +260,11 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
     @property
     def _schema(self) -> Schema:
         return self._fitted.summary.schema
+
+    @property
+    def _layers(self) -> list[Any]:
+        """This model, and then any fitted ones that it wraps."""
+        return [self]
 
     @property
     def classes_(self) -> Array:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from posteriori.data.graph import Graph
 from posteriori.data.schema import Column, Schema
+from posteriori.designs.graph import Graph
 from posteriori.errors import DataError
 from posteriori.estimators.networks import (
     NetworkClassifier,
@@ -84,15 +84,12 @@ class TAN(OneGraph):
         self.alpha = alpha
         self.root = root
         self.bins = bins
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _estimate(self, summary: Summary, decision: Decision) -> Tree:
         schema, root = summary.schema, None
         if self.root is not None:
-            column = schema.columns[schema.position(self.root, "root")]
+            column = schema.column(self.root, "root")
             refuse_left_out([column], "root", schema)
             root = schema.variable_of.get(column)
         parents = structure.spanning_tree(summary, root)
@@ -143,10 +140,7 @@ class AODE(NetworkClassifier):
         self.smoothing = smoothing
         self.alpha = alpha
         self.bins = bins
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _estimate(self, summary: Summary, decision: Decision) -> Networks:
         tables, paired = self._tables(summary), summary.part("pairs", Pairs).variables
@@ -201,10 +195,7 @@ class KDB(OneGraph):
         self.smoothing = smoothing
         self.alpha = alpha
         self.bins = bins
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _given(self, schema: Schema, label: str | None) -> Schema:
         schema = super()._given(schema, label)

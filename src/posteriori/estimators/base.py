@@ -26,16 +26,6 @@ from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
 
-# Options that lead to a choice, such as bins or a graph. Models that merge may differ in these.
-_CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden", "cv", "grid")
-# Options that only the first fit reads.
-FIXED = (
-    *_CHOICES,
-    *("criterion", "numeric", "ngrams", "presence", "buckets", "method", "scoring"),
-    *("basis", "n_basis", "kernel", "width", "weigh", "n_subclasses", "robust"),
-    *("members", "max_members", "random_state"),
-)
-
 
 def _copied(values: Mapping[str, Any]) -> dict[str, Any]:
     return {
@@ -52,9 +42,18 @@ class BayesClassifier(Answering[Model], ABC):
 
     _cost: int = 1  # of a fit, in that of a model that only gathers
 
-    priors: options.Priors
-    costs: options.Costs
-    kinds: options.Kinds
+    def __init__(
+        self,
+        *,
+        priors: options.Priors = None,
+        costs: options.Costs = None,
+        kinds: options.Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.priors = priors
+        self.costs = costs
+        self.kinds = kinds
+        self.n_jobs = n_jobs
 
     @abstractmethod
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
@@ -166,7 +165,7 @@ class BayesClassifier(Answering[Model], ABC):
             f"{name} is {shorten(ours[name])} and {shorten(theirs[name])}"
             for name in ours
             if name in theirs
-            if name not in (*_CHOICES, "kinds", "n_jobs")
+            if name not in (*options.CHOICES, "kinds", "n_jobs")
             and not options.same(ours[name], theirs[name])
         ]
         if differences:
@@ -183,7 +182,7 @@ class BayesClassifier(Answering[Model], ABC):
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
         fitted = self._fitted
-        self._refuse_new_reading(params, ("kinds", *FIXED))
+        self._refuse_new_reading(params, ("kinds", *options.FIXED))
         changed = self._with_options({**fitted.options, **params})
         changed._state = changed._ready(self._overruled(fitted.summary, params))
         return changed
@@ -213,7 +212,7 @@ class BayesClassifier(Answering[Model], ABC):
     ) -> Summary:
         self._check_options()
         if known:
-            self._refuse_new_reading(self.get_params(deep=False), FIXED)
+            self._refuse_new_reading(self.get_params(deep=False), options.FIXED)
         source = self._source(X, known.schema if known else None)
         return self._learn(Dataset(source, y, sample_weight, expects_more=expects_more), known)
 

@@ -15,14 +15,14 @@ from posteriori.errors import DataError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
 from posteriori.estimators.options import Bins
-from posteriori.stats.drawn import Drawn, sample_size
+from posteriori.stats.drawn import SAMPLE_ROWS, Drawn, sample_size
 from posteriori.stats.summary import Summary
 
 
 class Binning(BayesClassifier[Model]):
     """Takes edges from `bins`, and chooses the others from a sample of the whole source."""
 
-    _sample_rows: ClassVar[int] = 20_000
+    _sample_rows: ClassVar[int] = SAMPLE_ROWS
 
     bins: Bins
 
@@ -32,7 +32,7 @@ class Binning(BayesClassifier[Model]):
 
     def _rules(self, schema: Schema) -> dict[Column, Any]:
         given = self.bins if isinstance(self.bins, Mapping) else {}
-        return {schema.columns[schema.position(key, "bins")]: own for key, own in given.items()}
+        return {schema.column(key, "bins"): own for key, own in given.items()}
 
     def _given(self, schema: Schema, label: str | None) -> Schema:
         edges = {
@@ -60,11 +60,11 @@ class Binning(BayesClassifier[Model]):
                 )
         if "drawn" not in summary.parts:
             return None
-        drawn = summary.at_full_weight().part("drawn", Drawn)
+        drawn = Drawn.within(summary)
         batch, edges = drawn.batch, dict(schema.edges)
         usual = "auto" if isinstance(self.bins, Mapping) else self.bins
         # An inferred kind shows that a column has values, even if the sample missed them all.
-        declared = {schema.columns[schema.position(key, "kinds")] for key in self.kinds or ()}
+        declared = {schema.column(key, "kinds") for key in self.kinds or ()}
         for column in binned:
             if column not in edges:
                 values = np.ascontiguousarray(batch.dense[:, schema.variable_of[column]])

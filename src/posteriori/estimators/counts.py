@@ -44,10 +44,7 @@ class CountClassifier(IndependentColumns):
         self.min_count = min_count
         self.max_features = max_features
         self.buckets = buckets
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         return count_entries(batch.block, batch, "amounts")

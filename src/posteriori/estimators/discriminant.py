@@ -5,27 +5,21 @@ from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from sklearn.base import TransformerMixin
 
-from posteriori.arrays import Array, Floats
-from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
-from posteriori.data.outliers import Outliers
 from posteriori.data.schema import Schema
-from posteriori.errors import UnreadyError
-from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.fitted import Model as AnyModel
+from posteriori.designs.outliers import Outliers
+from posteriori.estimators.designed import Designed
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
-from posteriori.estimators.predictor import Predictor
-from posteriori.kernels import threads
+from posteriori.estimators.projecting import Projecting, Scoring, check_axes
 from posteriori.models import leaving
 from posteriori.models.canonical import Canonical, analyse
 from posteriori.models.decision import Decision
 from posteriori.models.discriminant import Discriminant, Discriminants, LinearDiscriminant
 from posteriori.models.regularisation import PLENTY, Regularisation
-from posteriori.sources.source import FLOAT, Answer
 from posteriori.stats.comoments import Comoments
-from posteriori.stats.drawn import Drawn, sample_size
 from posteriori.stats.moments import Moments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import Rows, gather_spread, spread_size, within_scatter
@@ -35,18 +29,6 @@ from posteriori.stats.summary import Summary
 Model = TypeVar("Model", bound=Discriminant)
 
 
-def _write_scores(predictor: Predictor, batch: Batch, out: Floats) -> None:
-    np.add(predictor.model.scores(batch), predictor.decision.log_priors, out=out)
-
-
-def _write_difference(predictor: Predictor, batch: Batch, out: Floats) -> None:
-    out[:] = np.diff(predictor.model.scores(batch) + predictor.decision.log_priors)[:, 0]
-
-
-def _write_projection(predictor: Predictor, batch: Batch, out: Floats) -> None:
-    out[:] = predictor.model.transform(batch)
-
-
 def _weighed(summary: Summary) -> Summary:
     """In a robust model, that of the rows under their lowered weights."""
     if "within" not in summary.parts:
@@ -54,52 +36,7 @@ def _weighed(summary: Summary) -> Summary:
     return summary.part("within", Nested).summaries[0].under(replace(summary.schema, design=None))
 
 
-def check_axes(n_components: int | None, schema: Schema) -> None:
-    n_classes, n_features = len(schema.classes), len(schema.feature_owners)
-    if (n_components or 0) > (most := min(n_features, n_classes - 1)):
-        raise UnreadyError(
-            f"n_components is {n_components}, but it can be at most {most}: the data has "
-            f"{n_classes} class(es) and {n_features} feature(s)."
-        )
-
-
-class Scoring(BayesClassifier[AnyModel]):
-    """A model with discriminant scores."""
-
-    def decision_function(self, X: Any) -> Any:
-        """The discriminant score of each class or, with two classes, the second less the first."""
-        if len(self._schema.classes) == 2:
-            return self._ask(X, _write_difference, Answer(FLOAT, "score"))
-        return self._ask(X, _write_scores, self._for_each_class("score_"))
-
-
-class Projecting(TransformerMixin, Scoring[AnyModel]):
-    """A model with Fisher's projection."""
-
-    def transform(self, X: Any) -> Any:
-        """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
-
-        On each axis, the first class that is clearly off the origin lies on the negative side. A
-        row with blanks gets its expected scores.
-        """
-        axes = range(len(self.explained_variance_ratio_))
-        return self._ask(X, _write_projection, Answer(FLOAT, "lda", axes))
-
-    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """`fit`, then `transform` of the same rows."""
-        return self.fit(X, y, sample_weight).transform(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""
-        return np.array([f"lda{i}" for i in range(len(self.explained_variance_ratio_))], object)
-
-    @property
-    def explained_variance_ratio_(self) -> Floats:
-        """Each axis's share of the variance between the classes."""
-        return self._fitted.predictor.model.ratios.copy()
-
-
-class DiscriminantAnalysis(Scoring[Model]):
+class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
     """Gaussian classes. Fitted arrays run over the numeric columns, then over all the levels."""
 
     _reading = Reading(indicators=True)
@@ -114,19 +51,17 @@ class DiscriminantAnalysis(Scoring[Model]):
         return spread_size(schema, n_rows, self._by_class)
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        if isinstance(rule := batch.schema.design, Outliers):
-            return {"within": Nested((Summary.of(rule.weighed(batch), self._gather),))}
-        return {"spread": gather_spread(batch, self._by_class)}
+        return super()._gather(batch) or {"spread": gather_spread(batch, self._by_class)}
 
     def _sample_size(self, schema: Schema) -> int:
-        return sample_size(schema, 20_000) if self.robust and not schema.design else 0
+        return super()._sample_size(schema) if self.robust else 0
 
-    def _choose(self, summary: Summary, label: str | None) -> Schema | None:
-        if "drawn" not in summary.parts:
-            return None
-        with threads.single_threaded_blas:
-            rule = Outliers.of(summary.at_full_weight().part("drawn", Drawn).batch)
-        return replace(summary.schema, design=rule)
+    def _design(self, batch: LabelledBatch) -> Outliers:
+        return Outliers.of(batch)
+
+    def _within(self, batch: LabelledBatch) -> Summary:
+        assert isinstance(batch.schema.design, Outliers)
+        return Summary.of(batch.schema.design.weighed(batch), self._gather)
 
     def _discriminant(self, summary: Summary, pooling: float) -> Discriminant:
         made = summary.shared("discriminants", lambda: Discriminants(_weighed(summary)))
@@ -139,16 +74,14 @@ class DiscriminantAnalysis(Scoring[Model]):
     def _left_out(self, summary: Summary, model: Model, batch: LabelledBatch) -> Floats | None:
         counts, spread = summary.class_weights, summary.parts["spread"]
         freedom = counts.min() - 1 if self._by_class else counts.sum() - len(counts)
-        is_plain = not (self.ridge or model.shrinkages.any() or getattr(self, "n_components", None))
+        is_plain = len(counts) > 1 and not self.ridge and not model.shrinkages.any()
         is_plain &= self.shrinkage != "auto" or freedom - 1 >= PLENTY * model.marginals.varies.sum()
-        is_plain &= getattr(self, "pooling", 0) == 0 and len(counts) > 1
-        if (
-            is_plain
-            and isinstance(spread, Comoments)
-            and (spread.moments.count == counts[:, None]).all()
-        ):
-            return leaving.discriminant(model, batch, counts, self.ddof)
-        return None
+        is_complete = isinstance(spread, Comoments) and (counts == spread.moments.count.T).all()
+        return (
+            leaving.discriminant(model, batch, counts, self.ddof)
+            if is_plain and is_complete
+            else None
+        )
 
     @property
     def features_(self) -> list[str]:
@@ -240,10 +173,7 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         self.ddof = ddof
         self.robust = robust
         self.n_components = n_components
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _estimate(self, summary: Summary, decision: Decision) -> LinearDiscriminant:
         check_axes(self.n_components, summary.schema)
@@ -256,6 +186,11 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
             {round(most * share) for share in (0.2, 0.4, 0.7)} - {0, 1, most}, reverse=True
         )
         return {**grid, "n_components": [None, *axes]} if axes else grid
+
+    def _left_out(
+        self, summary: Summary, model: LinearDiscriminant, batch: LabelledBatch
+    ) -> Floats | None:
+        return None if self.n_components else super()._left_out(summary, model, batch)
 
     def canonical(self) -> Canonical:
         """The canonical axes, the tests of a MANOVA, and the coefficients, as in SPSS and SAS.
@@ -271,9 +206,11 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
             counts = Moments.gather(batch.features(), batch, "features").count
             is_even = np.ptp(np.isnan(batch.features()) * 1, axis=1).max(initial=0) == 0
         else:
-            counts = summary.part("spread", Comoments).moments.count
-            pairs = summary.part("spread", Comoments).pairs
-            is_even = np.allclose(pairs, pairs[:, :1, :1], 1e-9, 0)
+            sums = summary.part("spread", Comoments)
+            counts, is_even = (
+                sums.moments.count,
+                np.allclose(sums.pairs, sums.pairs[:, :1, :1], 1e-9, 0),
+            )
         caveats = {
             "the covariance is shrunk": model.shrinkages.any(),
             "the covariance has a ridge": options["ridge"],
@@ -362,10 +299,7 @@ class QDA(DiscriminantAnalysis[Discriminant]):
         self.ridge = ridge
         self.ddof = ddof
         self.robust = robust
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
         return self._discriminant(summary, pooling=0)
@@ -413,10 +347,7 @@ class RDA(DiscriminantAnalysis[Discriminant]):
         self.ridge = ridge
         self.ddof = ddof
         self.robust = robust
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
         return self._discriminant(summary, self.pooling)
@@ -424,3 +355,8 @@ class RDA(DiscriminantAnalysis[Discriminant]):
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         shrinkages = super()._grid(schema, n_rows)["shrinkage"]
         return {"pooling": [1.0, 0.9, 0.7, 0.4, 0.1, 0.0], "shrinkage": [*shrinkages[:-1:2], 1.0]}
+
+    def _left_out(
+        self, summary: Summary, model: Discriminant, batch: LabelledBatch
+    ) -> Floats | None:
+        return None if self.pooling else super()._left_out(summary, model, batch)

@@ -11,7 +11,7 @@ from posteriori.data.encoding import encode, locate
 from posteriori.data.inputs import as_table
 from posteriori.data.schema import Schema
 from posteriori.data.table import Table
-from posteriori.data.values import as_level
+from posteriori.data.values import MICROSECONDS_IN_A_DAY, as_level
 from posteriori.errors import DataError
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
@@ -20,7 +20,6 @@ from posteriori.models.reasons import ABSENT, NO_COLUMN, Contest, Reasons
 
 PRIOR, OTHER = "(prior)", "(other)"
 _CHUNK_CELLS = 2**18
-_MICROSECONDS_IN_A_DAY = 86_400e6
 
 
 def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -> pl.DataFrame:
@@ -74,9 +73,8 @@ def _reasons(predictor: Predictor, batch: Batch) -> tuple[Contest, Reasons]:
     with np.errstate(invalid="ignore"):  # a class that is ruled out has infinite terms
         reasons = predictor.model.reasons(batch, contest)
     reasons = reasons.take(possible[reasons.rows] & np.isfinite(priors[reasons.rows]))
-    return contest, Reasons.join(
-        [Reasons.of_cells(priors[:, None], np.array([NO_COLUMN])), reasons]
-    )
+    of_priors = Reasons.of_cells(priors[:, None], np.array([NO_COLUMN]))
+    return contest, Reasons.join([of_priors, reasons])
 
 
 def _ranked(reasons: Reasons, top: int | None) -> pl.DataFrame:
@@ -120,7 +118,7 @@ def _text(numbers: pl.Expr) -> pl.Expr:
 
 def as_times(days: pl.Expr) -> pl.Expr:
     return (
-        (days * _MICROSECONDS_IN_A_DAY).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+        (days * MICROSECONDS_IN_A_DAY).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
     )
 
 

@@ -8,7 +8,8 @@ from typing import Any, Generic, TypeVar
 from posteriori.errors import UnreadyError
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
-from posteriori.models.decision import Decision, Likelihood
+from posteriori.models.decision import Decision
+from posteriori.models.likelihood import Likelihood
 from posteriori.stats.summary import Summary
 
 Model = TypeVar("Model", bound=Likelihood)

@@ -1,6 +1,5 @@
 """Discriminant analysis with curved boundaries: on a nonlinear basis, or on subclasses."""
 
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,56 +7,25 @@ from typing import Any, Literal
 
 import numpy as np
 
-from posteriori.data.bases import AdditiveBasis, Basis, KernelBasis, Shape
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.designs import plain_schema
 from posteriori.data.kinds import Reading
-from posteriori.data.schema import Design, Schema
-from posteriori.data.subclasses import Subclasses
+from posteriori.data.schema import Schema
+from posteriori.designs.bases import AdditiveBasis, Basis, KernelBasis, Shape
+from posteriori.designs.subclasses import Subclasses
 from posteriori.errors import quietly
-from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.discriminant import Projecting, check_axes
-from posteriori.estimators.fitted import Model
+from posteriori.estimators.designed import Designed
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
-from posteriori.kernels import threads
-from posteriori.kernels.cells import LARGEST
+from posteriori.estimators.projecting import Projecting, check_axes
 from posteriori.models.decision import Decision
 from posteriori.models.discriminant import Discriminants, LinearDiscriminant
 from posteriori.models.flexible import Expanded, Mixture
 from posteriori.models.regularisation import Regularisation
 from posteriori.stats.comoments import Comoments
-from posteriori.stats.drawn import Drawn, sample_size
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_spread, spread_size
-from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
 _LEAST_VARIANCE = 0.003  # within the subclasses, as a share of that within the classes
-
-
-class Designed(BayesClassifier[Model]):
-    """Fixes a design from a sample of the whole source, and then gathers what it makes of rows."""
-
-    _cost = 20
-
-    @abstractmethod
-    def _design(self, batch: LabelledBatch) -> Design: ...
-
-    @abstractmethod
-    def _within(self, batch: LabelledBatch) -> Summary: ...
-
-    def _sample_size(self, schema: Schema) -> int:
-        return 0 if schema.design else sample_size(schema, 20_000)
-
-    def _choose(self, summary: Summary, label: str | None) -> Schema | None:
-        if summary.schema.design:
-            return None
-        with threads.single_threaded_blas:
-            design = self._design(summary.at_full_weight().part("drawn", Drawn).batch)
-        return replace(summary.schema, design=design)
-
-    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        return {"within": Nested((self._within(batch),))} if batch.schema.design else {}
 
 
 class FlexibleDA(Projecting[Expanded], Designed[Expanded]):
@@ -100,6 +68,7 @@ class FlexibleDA(Projecting[Expanded], Designed[Expanded]):
     """
 
     _has_density = False
+    _cost = 20
 
     def __init__(
         self,
@@ -123,10 +92,7 @@ class FlexibleDA(Projecting[Expanded], Designed[Expanded]):
         self.width = width
         self.weigh = weigh
         self.n_components = n_components
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _design(self, batch: LabelledBatch) -> Basis:
         if self.basis == "additive":
@@ -143,23 +109,15 @@ class FlexibleDA(Projecting[Expanded], Designed[Expanded]):
     def _within(self, batch: LabelledBatch) -> Summary:
         basis = batch.schema.design
         assert isinstance(basis, Basis)
-        schema = plain_schema(len(basis), batch.schema.classes)
-        rows = LabelledBatch(
-            schema,
-            -LARGEST,
-            basis.expand(batch),
-            batch.codes[:, :0],
-            (),
-            batch.labels,
-            batch.weights,
-        )
+        schema = Schema.of_numbers(len(basis), batch.schema.classes)
+        rows = batch.with_numbers(schema, basis.expand(batch))
         gather = gather_spread if isinstance(basis, AdditiveBasis) else Comoments.gather
         return Summary.of(rows, lambda rows: {"spread": gather(rows, False)})
 
     def _estimate(self, summary: Summary, decision: Decision) -> Expanded:
         basis, classes = summary.schema.design, summary.schema.classes
         assert isinstance(basis, Basis)
-        schema = plain_schema(len(basis), classes)
+        schema = Schema.of_numbers(len(basis), classes)
         check_axes(self.n_components, schema)
         (within,) = summary.part("within", Nested).summaries
         made = summary.shared("discriminants", lambda: Discriminants(within.under(schema)))
@@ -205,6 +163,7 @@ class MixtureDA(Designed[Mixture]):
     """
 
     _reading = Reading(indicators=True)
+    _cost = 20
 
     def __init__(
         self,
@@ -224,10 +183,7 @@ class MixtureDA(Designed[Mixture]):
         self.shrinkage = shrinkage
         self.ridge = ridge
         self.ddof = ddof
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _design(self, batch: LabelledBatch) -> Subclasses:
         return Subclasses.of(batch, self.n_subclasses)
@@ -252,9 +208,8 @@ class MixtureDA(Designed[Mixture]):
             # Subclasses that part a column's few values among them would leave it no variance.
             marginals = made.marginals(self.ddof, self.pooling < 1)
             shares = (owners == np.arange(len(schema.classes))[:, None]) * weights
-            centres = (shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300))[owners] @ (
-                marginals.means - marginals.centre
-            )
+            shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+            centres = shares[owners] @ (marginals.means - marginals.centre)
             between = weights @ (marginals.means - marginals.centre - centres) ** 2 / weights.sum()
             ridges = self.ridge + np.maximum(_LEAST_VARIANCE * between - marginals.pooled, 0)
             options = (

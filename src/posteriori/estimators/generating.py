@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtr
 
 from posteriori.arrays import Array
-from posteriori.data.batch import LabelledBatch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.estimators.explaining import as_times
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
-from posteriori.kernels.cells import LARGEST
-from posteriori.models.discriminant import Discriminant
 from posteriori.models.sampling import Random
 
 _ERROR_ROWS, _LEAST_ERROR_ROWS, _ERROR_CELLS = 250_000, 2000, 2**26
@@ -20,16 +17,9 @@ _CHUNK_CELLS = 2**20
 
 
 def draw(predictor: Predictor, n_rows: int, random: Random) -> LabelledBatch:
-    schema = predictor.schema
-    batch = LabelledBatch(
-        schema,
-        -LARGEST,
-        np.full((n_rows, len(schema.numbers)), np.nan),
-        np.full((n_rows, len(schema.levels)), -1, np.int32),
-        [[None] * n_rows for _ in schema.texts],
-        random.choice(len(schema.classes), n_rows, p=predictor.decision.priors),
-        np.ones(n_rows),
-    )
+    priors = predictor.decision.priors
+    labels = random.choice(len(priors), n_rows, p=priors)
+    batch = Batch.blank(predictor.schema, n_rows).labelled(labels)
     with threads.single_threaded_blas:
         predictor.model.fill(batch, random)
     return batch
@@ -69,19 +59,10 @@ def decode(batch: LabelledBatch) -> Any:
 
 
 def bayes_error(predictor: Predictor) -> float:
-    model, schema, priors = predictor.model, predictor.schema, predictor.decision.priors
-    if (
-        isinstance(model, Discriminant)
-        and model.gaussian.is_linear
-        and not schema.levels
-        and np.count_nonzero(priors) == 2
-    ):
-        (a, b), gap = priors[priors > 0], np.diff(model.gaussian.means[priors > 0], axis=0)
-        distance = np.sqrt((model.gaussian.factors.solve(0, gap) * gap).sum())
-        if not distance:
-            return float(min(a, b))
-        shift = np.log(a / b) / distance
-        return float(a * ndtr(-distance / 2 - shift) + b * ndtr(-distance / 2 + shift))
+    model, schema = predictor.model, predictor.schema
+    # A level that is drawn from Gaussian indicators is no longer Gaussian.
+    if not schema.levels and (exact := model.exact_error(predictor.decision.priors)) is not None:
+        return exact
     width = len(schema.feature_owners) + len(schema.classes) + 200 * len(schema.texts)
     n_rows = min(_ERROR_ROWS, max(_ERROR_CELLS // width, _LEAST_ERROR_ROWS))
     random, mistakes = np.random.default_rng(0), 0

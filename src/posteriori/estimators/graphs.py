@@ -9,9 +9,9 @@ import numpy as np
 
 from posteriori.arrays import Ints
 from posteriori.data.encoding import level_codes
-from posteriori.data.graph import Graph, Node
 from posteriori.data.schema import Schema
 from posteriori.data.values import as_level, as_number, is_blank
+from posteriori.designs.graph import Graph, Node
 from posteriori.errors import DataError, listing, notify, shorten
 from posteriori.estimators.networks import (
     OneGraph,
@@ -94,10 +94,7 @@ class BayesNet(OneGraph):
         self.smoothing = smoothing
         self.alpha = alpha
         self.bins = bins
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _certain(self, schema: Schema, label: str | None) -> Graph:
         """The arcs that are given or required, checked against the other options."""
@@ -143,7 +140,7 @@ class BayesNet(OneGraph):
         refuse_left_out((node for arc in graph.arcs for node in arc), option, schema)
         if not chosen or schema.design:
             return chosen
-        batch = replace(summary.at_full_weight().part("drawn", Drawn).batch, schema=chosen)
+        batch = replace(Drawn.within(summary).batch, schema=chosen)
         forbidden = read_arcs(self.forbidden, "forbidden", schema, graph.target)
         graph = search.learn(batch, self.criterion, self.max_parents, graph, forbidden)
         if len(schema.classes) > 1 and not any(None in arc for arc in graph.arcs):

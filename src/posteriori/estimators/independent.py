@@ -44,6 +44,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
 
     _always_presence: ClassVar[bool] = False
 
+    ddof: int = 0
     alpha: float
     ngrams: int
     presence: bool
@@ -87,9 +88,8 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
             if len(layer):
                 tokens, _, block = terms.read(batch)
                 rows = as_matrix(block, len(layer))
-                scores += tokens.filled[:, None] * self._left_out_counts(
-                    layer.counts, own.documents, rows, labels, True
-                )
+                left_out = self._left_out_counts(layer.counts, own.documents, rows, labels, True)
+                scores += tokens.filled[:, None] * left_out
         return scores
 
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
@@ -149,7 +149,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         n_levels = schema.sizes[len(schema.numbers) :]
         of_words = information.of_presence if self._tokeniser.presence else information.of_amounts
         values = [
-            summary.shared(f"information {getattr(self, 'ddof', 0)}", numbers.information),
+            summary.shared(f"information {self.ddof}", numbers.information),
             information.of_columns(summary.counts("levels"), n_levels, weight),
         ]
         values += [

@@ -145,9 +145,8 @@ class Learner:
         assert self.known
         encoded = encode(rows.table, self.known, self.reading, self.model, self.n_jobs)
         labels = np.searchsorted(self.known.classes, rows.labels.classes).astype(np.int32)
-        batch = Examples(encoded, labels[rows.labels.codes], rows.weights).batch(
-            slice(0, encoded.n_rows)
-        )
+        examples = Examples(encoded, labels[rows.labels.codes], rows.weights)
+        batch = examples.batch(slice(0, encoded.n_rows))
         batch.check()
         return [batch]
 
@@ -191,8 +190,7 @@ class Learner:
         base = self.known or self.hooks._given(
             _first_schema(table, self.kinds, self.model, self.reading), self.label
         )
-        places = locate(table, base, self.model)
-        places = np.arange(table.width) if places is None else places
+        places = self._places(table, base)
         undecided = base.positions("blank")
         undecided = undecided[places[undecided] >= 0]
         profile = Profile.of(table, rows.everything, places[undecided], is_whole)
@@ -211,6 +209,10 @@ class Learner:
             base, undecided, profile, summary, extra, self.note(rows) if self.note else 0
         )
 
+    def _places(self, table: Table, schema: Schema) -> Ints:
+        places = locate(table, schema, self.model)
+        return np.arange(table.width) if places is None else places
+
     def _summarise(self, rows: Labelled, base: Schema, target: str | None, places: Ints) -> Summary:
         n_rows = rows.table.n_rows
         schema = replace(base, levels=(), classes=np.empty(0), declared=(), target=target)
@@ -220,9 +222,8 @@ class Learner:
         if self.may_sample and n_rows and (most := self.hooks._sample_size(schema)):
             drawn, keys = draw(rows.labels.codes, most)
             rows = rows.take(drawn) if n_rows > most else rows
-            batch = rows.encode(schema, places, self.reading, self.n_jobs).batch(
-                slice(0, len(keys))
-            )
+            examples = rows.encode(schema, places, self.reading, self.n_jobs)
+            batch = examples.batch(slice(0, len(keys)))
             batch.check()
             return Summary.of(batch, lambda batch: {"drawn": Drawn(batch, keys, most)})
         examples = rows.encode(schema, places, self.reading, self.n_jobs)
@@ -268,8 +269,7 @@ def _teach_each(work: list[tuple[Learner, Ints]], target: str | None, rows: Labe
     summaries = []
     for learner, subset in work:
         assert learner.known
-        places = locate(rows.table, learner.known, learner.model)
-        places = np.arange(rows.table.width) if places is None else places
+        places = learner._places(rows.table, learner.known)
         summaries.append(learner._summarise(rows.among(subset), learner.known, target, places))
     return _Each(summaries)
 

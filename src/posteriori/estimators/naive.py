@@ -111,10 +111,7 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         self.min_count = min_count
         self.max_features = max_features
         self.buckets = buckets
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _densities(self, schema: Schema) -> Array:
         """The name of each numeric column's density."""
@@ -134,9 +131,8 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         return names[schema.numbers]
 
     def _uses(self, density: str) -> bool:
-        return density in (
-            [self.numeric] if isinstance(self.numeric, str) else self.numeric.values()
-        )
+        names = [self.numeric] if isinstance(self.numeric, str) else self.numeric.values()
+        return density in names
 
     def _binned(self, schema: Schema) -> list[Column]:
         if not self._uses("bins"):

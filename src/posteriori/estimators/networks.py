@@ -7,9 +7,9 @@ import numpy as np
 
 from posteriori.arrays import Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.graph import Arc, Graph, Node
 from posteriori.data.kinds import WHY_LEFT_OUT
 from posteriori.data.schema import Column, Schema
+from posteriori.designs.graph import Arc, Graph, Node
 from posteriori.errors import DataError, listing
 from posteriori.estimators.binning import Binning
 from posteriori.estimators.options import Arcs
@@ -105,7 +105,7 @@ def read_node(name: Any, option: str, schema: Schema, target: str) -> Node:
     if str(name) == target:
         return None
     try:
-        return schema.columns[schema.position(name, option)]
+        return schema.column(name, option)
     except DataError as error:
         raise DataError(f"{error} The class is called {target!r}.") from None
 

@@ -20,6 +20,16 @@ SCORINGS = ("log_loss", "accuracy", "balanced_accuracy", "brier", "auc", "cost")
 SHAPES = ("matern", "laplace", "gaussian")
 DENSITIES = ("gaussian", "kernel", "poisson", "bins")
 
+# Options that lead to a choice, such as bins or a graph. Models that merge may differ in these.
+CHOICES = ("bins", "arcs", "k", "max_parents", "required", "forbidden", "cv", "grid")
+# Options that only the first fit reads.
+FIXED = (
+    *CHOICES,
+    *("criterion", "numeric", "ngrams", "presence", "buckets", "method", "scoring"),
+    *("basis", "n_basis", "kernel", "width", "weigh", "n_subclasses", "robust"),
+    *("members", "max_members", "random_state"),
+)
+
 Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float] | None
 Costs: TypeAlias = ArrayLike | Mapping[tuple[Any, Any], float] | None
 Kinds: TypeAlias = Mapping[Any, str] | None

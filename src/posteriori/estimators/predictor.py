@@ -36,43 +36,41 @@ class Predictor:
     def width(self, rows: Encoded) -> int:
         return rows.cells_in_a_row + self.row_cells + len(self.schema.classes)
 
+    def chunks(self, rows: Encoded) -> list[slice]:
+        width = self.width(rows)
+        cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 4 * _CHUNK_CELLS)
+        # Work done once for each pattern of blanks grows with the width, and so must a chunk.
+        return threads.cut(rows.n_rows, max(cells // width, min(width, 2**23 // width)))
+
     def answer(self, write: Write, answer: Answer, n_jobs: int | None, X: Any) -> Array:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
-        if self._is_a_batch(X):
-            out = np.empty(answer.shape(len(X)), answer.dtype)
-            codes = np.empty((len(X), 0), np.int32)
-            batch = Batch(self.schema, self.reading.least, X, codes, ())
-            impossible = len(X) and self._write(write, batch, out)
-        else:
-            rows = encode(X, self.schema, self.reading, self.name, n_jobs)
-            out, width = np.empty(answer.shape(rows.n_rows), answer.dtype), self.width(rows)
+        rows = encode(X, self.schema, self.reading, self.name, n_jobs)
+        out = np.empty(answer.shape(rows.n_rows), answer.dtype)
 
-            def task(chunk: slice) -> int:
-                return self._write(write, rows.batch(chunk), out[chunk])
+        def task(chunk: slice) -> int:
+            return self._write(write, rows.batch(chunk), out[chunk])
 
-            # Work done once for each pattern of blanks grows with the width, and so must a chunk.
-            cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 4 * _CHUNK_CELLS)
-            most = max(cells // width, min(width, 2**23 // width))
-            impossible = rows.n_rows and sum(
-                threads.run(task, threads.cut(rows.n_rows, most), n_jobs)
-            )
-        if impossible:
-            notify(
-                f"Gave the priors to {counted(impossible, 'row')} that no class allows. Look for "
-                "values far out of range or, if alpha is 0, raise it."
-            )
+        if rows.n_rows:
+            _report_impossible(sum(threads.run(task, self.chunks(rows), n_jobs)))
         return out
 
-    def _is_a_batch(self, X: Any) -> bool:
+    def is_a_batch(self, X: Any) -> bool:
         """Whether it is a few rows that need no encoding, as when a service scores each one."""
         return (
             type(X) is np.ndarray
             and X.ndim == 2
             and X.dtype == FLOAT
             and X.shape[1] == len(self.schema.numbers) == len(self.schema.kinds)
-            and len(X) * (X.shape[1] + self.row_cells + len(self.schema.classes)) <= _FEW_CELLS
+            and 0 < len(X) * (X.shape[1] + self.row_cells + len(self.schema.classes)) <= _FEW_CELLS
             and X.flags.aligned
         )
+
+    def answer_batch(self, write: Write, answer: Answer, X: Floats) -> Array:
+        out, codes = np.empty(answer.shape(len(X)), answer.dtype), np.empty((len(X), 0), np.int32)
+        _report_impossible(
+            self._write(write, Batch(self.schema, self.reading.least, X, codes, ()), out)
+        )
+        return out
 
     def _write(self, write: Write, batch: Batch, out: Array) -> int:
         impossible = write(self, batch, out)
@@ -90,12 +88,18 @@ class Predictor:
 
     def write_density(self, batch: Batch, out: Floats) -> None:
         joint = self.model.log_likelihood(batch) + self.decision.log_priors
-        out[:] = summed(joint.T)
-        if hasattr(self.model, "log_orders"):
-            out += self.model.log_orders(batch)
+        out[:] = summed(joint.T) + self.model.log_orders(batch)
 
     def write_choice(self, batch: Batch, out: Array) -> int:
         proba = np.empty((len(batch), len(self.decision.priors)))
         impossible = self.write_proba(batch, proba)
         out[:] = self.schema.classes[self.decision.choose(proba)]
         return impossible
+
+
+def _report_impossible(n_rows: int) -> None:
+    if n_rows:
+        notify(
+            f"Gave the priors to {counted(n_rows, 'row')} that no class allows. Look for values "
+            "far out of range or, if alpha is 0, raise it."
+        )

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.data.graph import Graph
+from posteriori.data.schema import Column, Schema
+from posteriori.designs.graph import Graph
 from posteriori.models.network import CLASS, Network
 
 _RESERVED = (
@@ -49,63 +50,51 @@ def _comment(names: Sequence[Any]) -> str:
 
 def to_bif(network: Network, graph: Graph, priors: Floats) -> str:
     schema = network.schema
-    variables = [CLASS, *np.flatnonzero(schema.sizes).tolist()]
-    originals = {v: graph.target if v == CLASS else schema.nodes[v] for v in variables}
-    names = dict(
-        zip(
-            variables,
-            _words(
-                [
-                    own if isinstance(own, str) and not own.isdigit() else f"x{own}"
-                    for own in originals.values()
-                ]
-            ),
-            strict=True,
-        )
-    )
+    columns = {CLASS: graph.target} | {
+        v: schema.nodes[v] for v in np.flatnonzero(schema.sizes).tolist()
+    }
+    spelled = [f"x{own}" if str(own).isdigit() else own for own in columns.values()]
+    names = dict(zip(columns, _words(spelled), strict=True))
     lines, states = ["network posteriori {", "}"], {}
-    for v, column in originals.items():
-        if v == CLASS or column in schema.level_codes:
-            values: list[Any] = (
-                schema.classes.tolist() if v == CLASS else list(schema.level_codes[column])
-            )
-            states[v] = _words(values)
-        else:
-            values = [
-                f"from {low} to under {high}"
-                for low, high in pairwise((-np.inf, *schema.edges[column], np.inf))
-            ]
-            states[v] = [f"bin{i}" for i in range(len(values))]
+    for v, column in columns.items():
+        values, states[v] = _states(schema, None if v == CLASS else column)
         if [names[v], *states[v]] != list(map(str, [column, *values])):
             lines.append(f"// The column and its values: {_comment([column, *values])}")
-        lines += [
-            f"variable {names[v]} {{",
-            f"  type discrete [ {len(values)} ] {{ {', '.join(states[v])} }};",
-            "}",
-        ]
+        kind = f"  type discrete [ {len(values)} ] {{ {', '.join(states[v])} }};"
+        lines += [f"variable {names[v]} {{", kind, "}"]
 
+    tables = _tables(network, graph, priors)
+    for v in columns:
+        parents, shares = tables[v]
+        given = " | " * bool(parents) + ", ".join(names[own] for own in parents)
+        lines.append(f"probability ( {names[v]}{given} ) {{")
+        for index in np.ndindex(shares.shape[:-1]):
+            case = ", ".join(states[own][i] for own, i in zip(parents, index, strict=True))
+            numbers = ", ".join(np.format_float_positional(own, trim="0") for own in shares[index])
+            lines.append(f"  ({case}) {numbers};" if parents else f"  table {numbers};")
+        lines.append("}")
+    return "\n".join(lines) + "\n"
+
+
+def _states(schema: Schema, column: Column | None) -> tuple[list[Any], list[str]]:
+    """Those of a column or of the class, as they are and as words."""
+    if column is None or column in schema.level_codes:
+        values = schema.classes.tolist() if column is None else list(schema.level_codes[column])
+        return values, _words(values)
+    bins = list(pairwise((-np.inf, *schema.edges[column], np.inf)))
+    values = [f"from {low} to under {high}" for low, high in bins]
+    return values, [f"bin{i}" for i in range(len(bins))]
+
+
+def _tables(network: Network, graph: Graph, priors: Floats) -> dict[int, tuple[list[int], Floats]]:
+    """Each variable's parents, and its probabilities with an axis for each of those."""
     tables: dict[int, tuple[list[int], Floats]] = {CLASS: ([], priors)}
     for f, v in enumerate(network.children.tolist()):
         parents, logs = network.table(f)
-        if v != CLASS and (graph.augmented or None in graph.parents.get(originals[v], ())):
+        if v != CLASS and (
+            graph.augmented or None in graph.parents.get(network.schema.nodes[v], ())
+        ):
             tables[v] = [CLASS, *parents], np.exp(np.moveaxis(logs, -1, 0))
         else:
             tables[v] = parents, np.exp(logs if v == CLASS else logs[..., 0])
-    for v in variables:
-        parents, shares = tables[v]
-        lines.append(
-            "probability ( "
-            f"{names[v]}{' | ' * bool(parents)}{', '.join(names[own] for own in parents)} ) {{"
-        )
-        for index in np.ndindex(shares.shape[:-1]):
-            given = (
-                f"({', '.join(states[own][i] for own, i in zip(parents, index, strict=True))})"
-                if parents
-                else "table"
-            )
-            lines.append(
-                f"  {given} "
-                f"{', '.join(np.format_float_positional(own, trim='0') for own in shares[index])};"
-            )
-        lines.append("}")
-    return "\n".join(lines) + "\n"
+    return tables

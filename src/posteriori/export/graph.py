@@ -11,6 +11,7 @@ from posteriori.arrays import Floats
 NEVER = -1e200  # the logarithm of zero, which engines cannot hold
 LEAST_POWER = -300.0  # exp is taken of no less, so that no product of results underflows
 LEAST_POSITIVE = 1e-120  # below this, the logarithm is NEVER
+MOST_DEVIATIONS = 1e50  # whose squares still leave room under NEVER
 
 Operand: TypeAlias = "Node | Floats | float"
 
@@ -126,3 +127,20 @@ def post_order(roots: Sequence[Any], arguments: Any) -> list[Any]:
         elif item not in done:
             waiting += [(item, True), *((own, False) for own in reversed(arguments(item)))]
     return list(done)
+
+
+def standardised(x: Node, centres: Floats, factors: Floats) -> Node:
+    """Within such bounds that neither it nor its square overflows or underflows."""
+    # One number in each class's units is cut at one place, so that the classes keep their order.
+    reach = MOST_DEVIATIONS / (factors.max() if x.width == 1 else factors)
+    deviations = (x - centres).clip(-reach, reach)
+    flushed = deviations.map("abs").where_above(1 / MOST_DEVIATIONS / factors, deviations, 0)
+    return (flushed * factors).named("z")
+
+
+def broken_line(x: Node, knots: Floats, table: Floats) -> Node:
+    """Straight between the knots, and on beyond the last."""
+    piece = x.bin(knots[1:-1].tolist())
+    beyond = (x - piece.look_up(knots[:-1, None])).map("flush")
+    shares = beyond * piece.look_up(1 / np.diff(knots)[:, None])
+    return piece.look_up(table[:-1]) + shares.named("share") * piece.look_up(np.diff(table, axis=0))

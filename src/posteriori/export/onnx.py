@@ -30,9 +30,8 @@ class _Builder:
             column: column if isinstance(column, str) and column else f"x{column}"
             for column in schema.nodes
         }
-        self._prefix = "~" * (
-            1 + max((len(n) - len(n.lstrip("~")) for n in self.names.values()), default=0)
-        )
+        most = max((len(name) - len(name.lstrip("~")) for name in self.names.values()), default=0)
+        self._prefix = "~" * (most + 1)
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 

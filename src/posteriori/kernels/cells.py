@@ -145,9 +145,8 @@ def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
                 for t in range(n_rows):
                     size = firsts[j + 1] - firsts[j]
                     while size > 1:
-                        below[t] += (size >> 1) * (
-                            edges[firsts[j] + below[t] + (size >> 1)] <= tile[t]
-                        )
+                        middle = edges[firsts[j] + below[t] + (size >> 1)]
+                        below[t] += (size >> 1) * (middle <= tile[t])
                         size -= size >> 1
                     below[t] += tile[t] == tile[t]
             for t in range(n_rows):

@@ -10,7 +10,8 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.schema import Schema
 from posteriori.models.calibration import FAR, rescaled, with_doubt
-from posteriori.models.decision import Likelihood, normalised
+from posteriori.models.decision import normalised
+from posteriori.models.likelihood import Likelihood
 from posteriori.models.reasons import Contest, Reasons
 
 _RIDGE = 10.0  # on the weights, which spreads them over members that do equally well
@@ -69,9 +70,8 @@ def _fit(
         errors *= weights[:, None]
         total = (_RIDGE * powers @ powers + _PULL * excess**2 + biases @ biases) / 2
         slopes = flat @ errors.reshape(-1) + _RIDGE * powers + _PULL * excess
-        return total - weights @ logs[rows, truth], np.r_[
-            slopes, _BIAS * errors.sum(axis=0) + biases
-        ]
+        pulls = _BIAS * errors.sum(axis=0) + biases
+        return total - weights @ logs[rows, truth], np.concatenate([slopes, pulls])
 
     start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
     bounds = [(0, None)] * n_members + [(None, None)] * n_classes
@@ -94,7 +94,7 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class Blend:
+class Blend(Likelihood):
     limit: Callable[[Batch], Batch]
     voices: Sequence[Voice]
     log_shares: Floats
@@ -113,11 +113,10 @@ class Blend:
         scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
         return evidence(scores, 1, self.log_shares, self.doubts[1])
 
-    def scores(self, batch: Batch) -> Floats:
+    def log_likelihood(self, batch: Batch) -> Floats:
+        """Up to a constant, as there is no density over the columns."""
         batch = self.limit(batch)
         return self._combined([self._evidence(voice, batch) for voice in self.voices])
-
-    log_likelihood = scores  # there is no density over the columns
 
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         batch = self.limit(batch)

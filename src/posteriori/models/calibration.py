@@ -9,7 +9,8 @@ from scipy import optimize, special
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch
-from posteriori.models.decision import Likelihood, normalised
+from posteriori.models.decision import normalised, summed
+from posteriori.models.likelihood import Likelihood
 from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 
 DOUBT = 1e-6  # in a calibrated model
@@ -83,9 +84,8 @@ def _sigmoid(odds: Floats, is_it: Floats, weights: Floats) -> tuple[Floats, Floa
     line: Floats = np.array([_least(lambda own: loss(np.array([own, 0])), 0.1), 0])
     for _ in range(200):
         plain, mixed = shares(line)
-        slopes = np.stack([np.exp(line[0]) * odds, np.ones(len(odds))]) * (
-            (1 - _WILD) * plain * (1 - plain)
-        )
+        steepness = (1 - _WILD) * plain * (1 - plain)
+        slopes = np.stack([np.exp(line[0]) * odds, np.ones(len(odds))]) * steepness
         pulls = slopes * (weights / (mixed * (1 - mixed)))
         step = np.linalg.solve(
             pulls @ slopes.T + np.diag(precision), pulls @ (is_it - mixed) - precision * line
@@ -111,13 +111,10 @@ def _isotonic(odds: Floats, is_it: Floats, weights: Floats) -> tuple[Floats, Flo
         np.bincount(places, weights * targets) / totals, weights=totals
     )
     starts = np.flatnonzero(np.diff(fit.x, prepend=-1) > 1e-12)
-    middles = np.add.reduceat(totals * special.expit(points), starts) / np.add.reduceat(
-        totals, starts
-    )
+    shares = np.add.reduceat(totals * special.expit(points), starts)
+    middles = special.logit(shares / np.add.reduceat(totals, starts))
     lasts = np.r_[starts[1:], len(points)] - 1
-    return np.clip(special.logit(middles), points[starts], points[lasts]), special.logit(
-        fit.x[starts]
-    )
+    return np.clip(middles, points[starts], points[lasts]), special.logit(fit.x[starts])
 
 
 def calibrate(
@@ -142,7 +139,7 @@ def calibrate(
 
 
 @dataclass(frozen=True)
-class Recalibrated:
+class Recalibrated(Likelihood):
     """A model's calibrated posterior over the class frequencies, so that any priors reweight it."""
 
     inner: Likelihood
@@ -176,9 +173,7 @@ class Recalibrated:
     def log_likelihood(self, batch: Batch) -> Floats:
         """The joint probabilities keep the inner model's total."""
         logs = self.inner.log_likelihood(batch)
-        return self._mapped(logs) + np.logaddexp.reduce(
-            logs + self.log_shares, axis=1, keepdims=True
-        )
+        return self._mapped(logs) + summed((logs + self.log_shares).T)[:, None]
 
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         slopes = [np.ptp(c[1]) / np.ptp(c[0]) for c in self.curves if c and len(c[0]) == 2]

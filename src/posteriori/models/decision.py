@@ -2,31 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
-from posteriori.data.batch import Batch
 from posteriori.errors import UnreadyError, listing, shorten
 from posteriori.kernels.posterior import log_sum, normalise
-from posteriori.models.reasons import Contest, Reasons
-
-
-class Likelihood(Protocol):
-    """The distribution of the columns in each class. Results are rows x classes.
-
-    A batch may come unchecked, so that a kernel can check its numbers as it scores them.
-    """
-
-    def log_likelihood(self, batch: Batch) -> Floats:
-        """log p(x | class), with blanks summed or integrated out."""
-
-    def scores(self, batch: Batch) -> Floats:
-        """The same up to a constant for each row, which may be cheaper and more exact."""
-
-    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
-        """Contributions that sum to the gap between each row's two scores."""
 
 
 def normalised(scores: Floats, log_priors: Floats | None = None, as_logs: bool = True) -> Floats:

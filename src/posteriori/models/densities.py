@@ -8,7 +8,7 @@ from scipy.special import exprel, gammaln, xlogy
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.designs import quantiles
+from posteriori.data.quantiles import quantiles
 from posteriori.errors import DataError
 from posteriori.kernels import densities as kernels
 from posteriori.models import information
@@ -148,9 +148,8 @@ def _covering(lows: Floats, highs: Floats) -> Floats:
     """The whole numbers in any of these intervals, which are sorted."""
     lows = np.maximum(lows, np.r_[-np.inf, highs[:-1] + 1])
     lengths = np.clip(highs - lows + 1, 0, 64 * _KNOTS_IN_A_BANDWIDTH).astype(int)
-    return np.repeat(lows, lengths) + (
-        np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
-    )
+    steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.repeat(lows, lengths) + steps
 
 
 def _bandwidth(points: Floats, weights: Floats, deviation: float) -> float:

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import ndtr
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
@@ -13,6 +14,7 @@ from posteriori.kernels import threads
 from posteriori.models.decision import Decision
 from posteriori.models.factors import factorise
 from posteriori.models.gaussian import Gaussian, Units
+from posteriori.models.likelihood import Likelihood
 from posteriori.models.marginals import Marginals
 from posteriori.models.matrices import Matrix
 from posteriori.models.projection import Projection
@@ -26,7 +28,7 @@ from posteriori.stats.summary import Summary
 
 
 @dataclass(frozen=True)
-class Discriminant:
+class Discriminant(Likelihood):
     gaussian: Gaussian
     marginals: Marginals
     shrinkages: Floats
@@ -54,6 +56,17 @@ class Discriminant:
         for j, (start, stop) in enumerate(pairwise(schema.firsts[n_numbers:].tolist())):
             if stop > start:
                 batch.codes[:, j] = start + features[:, n_numbers:][:, start:stop].argmax(axis=1)
+
+    def exact_error(self, priors: Floats) -> float | None:
+        gaussian = self.gaussian
+        if not gaussian.is_linear or np.count_nonzero(priors) != 2:
+            return None
+        (a, b), gap = priors[priors > 0], np.diff(gaussian.means[priors > 0], axis=0)
+        distance = np.sqrt((gaussian.factors.solve(0, gap) * gap).sum())
+        if not distance:
+            return float(min(a, b))
+        shift = np.log(a / b) / distance
+        return float(a * ndtr(-distance / 2 - shift) + b * ndtr(-distance / 2 + shift))
 
     def covariance(self, g: int) -> Floats:
         """Covariance g over all features. One that never varies has only the ridge."""

@@ -5,36 +5,34 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
-from posteriori.data.bases import AdditiveBasis, Basis
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
-from posteriori.kernels.cells import LARGEST
+from posteriori.designs.bases import AdditiveBasis, Basis
 from posteriori.models.decision import summed
 from posteriori.models.discriminant import Discriminant, LinearDiscriminant
+from posteriori.models.likelihood import Likelihood
 from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 from posteriori.models.sampling import Random, pick
 
 
 @dataclass(frozen=True)
-class Expanded:
+class Expanded(Likelihood):
     basis: Basis
     schema: Schema  # of the basis's features
     linear: LinearDiscriminant
 
     def _expanded(self, batch: Batch) -> Batch:
-        def expand() -> Batch:
-            return Batch(self.schema, -LARGEST, self.basis.expand(batch), batch.codes[:, :0], ())
-
-        return batch.shared(id(self.basis), expand)
+        return batch.shared(
+            id(self.basis), lambda: batch.with_numbers(self.schema, self.basis.expand(batch))
+        )
 
     def _is_filled(self, batch: Batch) -> Bools:
         """A row of blanks gets the priors, which a kernel would only come near."""
         return ~(np.isnan(batch.dense).all(axis=1) & (batch.codes < 0).all(axis=1))
 
-    def scores(self, batch: Batch) -> Floats:
+    def log_likelihood(self, batch: Batch) -> Floats:
+        """Up to a constant, as there is no density over the columns."""
         return self.linear.scores(self._expanded(batch)) * self._is_filled(batch)[:, None]
-
-    log_likelihood = scores  # there is no density over the columns
 
     def transform(self, batch: Batch) -> Floats:
         return self.linear.transform(self._expanded(batch))
@@ -64,7 +62,7 @@ class Expanded:
 
 
 @dataclass(frozen=True)
-class Mixture:
+class Mixture(Likelihood):
     gaussians: Discriminant  # whose classes are the subclasses
     log_shares: Floats  # classes x the most that one has; -inf pads
     places: Ints  # of the same shape, among the subclasses
@@ -95,14 +93,12 @@ class Mixture:
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         """Those between the two classes' most probable subclasses, scaled to the whole."""
         logs, rows = self.gaussians.scores(batch), np.arange(len(batch))
-        best = self.places[
-            np.arange(len(self.places)), (logs[:, self.places] + self.log_shares).argmax(axis=2)
-        ]
+        likeliest = (logs[:, self.places] + self.log_shares).argmax(axis=2)
+        best = self.places[np.arange(len(self.places)), likeliest]
         found = self.gaussians.reasons(batch, Contest(*(best[rows, own] for own in contest)))
         return found.summing_to(contest.gap(self._mixed(logs)), 1)
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
-        drawn = self.places[
-            batch.labels, pick(self.log_shares, batch.labels, random.random(len(batch)))
-        ]
+        numbers = pick(self.log_shares, batch.labels, random.random(len(batch)))
+        drawn = self.places[batch.labels, numbers]
         self.gaussians.fill(replace(batch, labels=drawn), random)

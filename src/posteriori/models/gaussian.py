@@ -200,9 +200,8 @@ class Gaussian:
             return np.ones(len(owners), bool)  # wide data has no inverse covariance to hold
         entangled = np.abs(self.means).max(axis=0) > _FAR
         if factors.dropped is not None:
-            entangled |= ((abs(factors.dropped) > NEGLIGIBLE) & (owners != owners[:, None])).any(
-                axis=1
-            )
+            is_tied = (abs(factors.dropped) > NEGLIGIBLE) & (owners != owners[:, None])
+            entangled |= is_tied.any(axis=1)
         return entangled
 
     @cached_property

@@ -54,9 +54,8 @@ def of_table(counts: Floats) -> float:
 
 def of_presence(present: Floats, filled: Floats, weight: float) -> Floats:
     filled = np.broadcast_to(filled, present.shape)
-    return of_values(present, filled, weight) + of_values(
-        np.maximum(filled - present, 0), filled, weight
-    )
+    absent = np.maximum(filled - present, 0)
+    return of_values(present, filled, weight) + of_values(absent, filled, weight)
 
 
 def of_amounts(totals: Floats, filled: Floats, weight: float) -> Floats:

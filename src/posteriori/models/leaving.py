@@ -61,9 +61,8 @@ def discriminant(
         peaks = factors.log_peaks[labels]
         squares = 2 * (peaks - scores[own])
         left = np.maximum(1 - stretch * squares / np.maximum(freedom, 1), 1e-100)
-        scores[own] = peaks - 0.5 * (
-            np.log(left) - factors.rank * np.log(scale) + scale * stretch**2 * squares / left
-        )
+        log_volume = np.log(left) - factors.rank * np.log(scale)
+        scores[own] = peaks - 0.5 * (log_volume + scale * stretch**2 * squares / left)
     scores[(left < _LEAST_SHARE) | (freedom < 2)] = np.nan
     return scores
 
@@ -93,9 +92,8 @@ def normal(
         )
         variances = np.where(unsure | ~filled, 1, np.where(has_own[k], variances, pooled))
         gaps = np.where(own, stretch * deviations, cells - means[k])
-        scores[:, k] = -0.5 * np.where(filled, gaps**2 / variances + np.log(variances), 0).sum(
-            axis=1
-        )
+        terms = np.where(filled, gaps**2 / variances + np.log(variances), 0)
+        scores[:, k] = -0.5 * terms.sum(axis=1)
     scores[(unsure & filled).any(axis=1)] = np.nan
     return scores
 

@@ -11,6 +11,7 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.kernels import scores as kernels
 from posteriori.kernels.gaussians import add_independent
+from posteriori.models.likelihood import Likelihood
 from posteriori.models.marginals import Marginals, report_separators
 from posteriori.models.reasons import Contest, Reasons
 from posteriori.models.sampling import Random, fill_from_table
@@ -30,7 +31,7 @@ class Terms(Protocol):
 
 
 @dataclass(frozen=True)
-class Naive:
+class Naive(Likelihood):
     n_classes: int
     terms: Mapping[str, Terms]
 
@@ -39,8 +40,6 @@ class Naive:
         for terms in self.terms.values():
             terms.add_to(scores, batch)
         return scores
-
-    scores = log_likelihood
 
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         ours, theirs = (

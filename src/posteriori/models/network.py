@@ -14,7 +14,8 @@ from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import networks as kernels
 from posteriori.models.decision import summed
-from posteriori.models.reasons import Contest, Reasons, by_revealing, there_and_back
+from posteriori.models.likelihood import Likelihood
+from posteriori.models.reasons import Contest, Reasons, by_revealing
 from posteriori.models.sampling import Random, fill_state, pick
 
 CLASS = -1  # in the place of a variable
@@ -149,7 +150,7 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Networks:
+class Networks(Likelihood):
     """The mean of one or more networks, as the distribution of the columns in each class."""
 
     members: Sequence[Network]
@@ -163,12 +164,10 @@ class Networks:
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.of_states(batch.shared("states", batch.states)) - self.log_shares
 
-    scores = log_likelihood
-
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
-        first, *others = self.members
-        orders = there_and_back(batch) if others else [first.revealing_order]
-        return by_revealing(self.scores, batch, contest, orders)
+        if len(self.members) > 1:
+            return super().reasons(batch, contest)
+        return by_revealing(self.scores, batch, contest, [self.members[0].revealing_order])
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)

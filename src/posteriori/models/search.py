@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.graph import Arc, Graph, Node, by_name
+from posteriori.designs.graph import Arc, Graph, Node, by_name
 from posteriori.kernels import sums
 from posteriori.kernels.networks import mark_detours
 from posteriori.models.structure import MOST_FAMILY_CELLS
@@ -119,9 +119,8 @@ class _Scorer:
                 counts = np.zeros((cells, sizes.sum()))
                 index = self._index(child, parents).astype(np.int32)
                 sums.add_levels(self._codes, index, self._weights, counts)
-                table = counts.reshape(-1, self.sizes[child], sizes.sum())[
-                    :, : self.n_values[child]
-                ]
+                by_child = counts.reshape(-1, self.sizes[child], sizes.sum())
+                table = by_child[:, : self.n_values[child]]
                 scores[self._narrow] = _scores(table, sizes, self._criterion, self._weight)
                 scores[cells * self.sizes > MOST_FAMILY_CELLS] = -np.inf
                 self.work += 2 * self._codes.size + 32 * counts.size

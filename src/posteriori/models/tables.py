@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.graph import Node
+from posteriori.designs.graph import Node
 from posteriori.errors import listing, notify
 from posteriori.models import information
 from posteriori.models.network import CLASS, Network, Table

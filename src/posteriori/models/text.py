@@ -72,9 +72,8 @@ class TextTerms:
             )
         counts = self.terms.draw(batch.labels, random)
         repeats = counts.data.astype(int)
-        words = np.array(self.spellings.tolist(), object)[
-            np.repeat(counts.indices, repeats)
-        ].tolist()
+        vocabulary = np.array(self.spellings.tolist(), object)
+        words = vocabulary[np.repeat(counts.indices, repeats)].tolist()
         documents = [words[a:b] for a, b in pairwise(np.r_[0, repeats.cumsum()][counts.indptr])]
         texts = documents if self.forms == LISTS else list(map(" ".join, documents))
         batch.texts = [texts if i == self.place else own for i, own in enumerate(batch.texts)]

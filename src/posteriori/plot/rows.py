@@ -31,15 +31,9 @@ def _rows(model: Any, X: Any, y: Any) -> LabelledBatch:
         return survey.collect(model)
 
 
-def _blank(batch: Batch, n_rows: int) -> Batch:
-    numbers = np.full((n_rows, batch.dense.shape[1]), np.nan)
-    codes = np.full((n_rows, batch.codes.shape[1]), -1, np.int32)
-    return Batch(batch.schema, batch.least, numbers, codes, [[None] * n_rows for _ in batch.texts])
-
-
 def _variable(batch: Batch, column: Any) -> int:
     schema = batch.schema
-    name = schema.columns[schema.position(column, "column")]
+    name = schema.column(column, "column")
     if name not in schema.variable_of:
         raise DataError(f"Column {name!r} is neither numeric nor a category in this model.")
     return schema.variable_of[name]
@@ -134,9 +128,8 @@ def biplot(model: Any, X: Any, y: Any, pca: bool = False, ax: Any = None) -> Any
     if pca and ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(
-            1, 2, figsize=(2 * style.SIZE[0], style.SIZE[1]), layout="constrained"
-        )[1]
+        size = 2 * style.SIZE[0], style.SIZE[1]
+        ax = pyplot.subplots(1, 2, figsize=size, layout="constrained")[1]
     batch, own = _rows(model, X, y), ax[0] if pca else ax
     scaled, schema = _standardised(batch), batch.schema
     points, shares = np.asarray(model.transform(HeldTable(batch))), model.explained_variance_ratio_
@@ -211,7 +204,7 @@ def regions(
     for own in np.array_split(
         np.c_[across.ravel(), up.ravel()], 1 + across.size * batch.dense.shape[1] // 2**22
     ):
-        grid = _blank(batch, len(own))
+        grid = Batch.blank(batch.schema, len(own))
         grid.dense[:, pair] = np.maximum(own, batch.least)
         choices.append(np.searchsorted(model.classes_, model.predict(HeldTable(grid))))
     ax = style.axes(
@@ -276,7 +269,7 @@ def _lanes(ax: Any, model: Any, batch: LabelledBatch, v: int, density: Any) -> N
     edges = np.linspace(*_span(values[~np.isnan(values)]), 31)
     if not np.nan_to_num(values % 1).any() and np.ptp(edges) < 60:
         edges = np.arange(np.ceil(edges[0]) - 0.5, edges[-1] + 0.5)
-    grid, probe = np.linspace(edges[0], edges[-1], 200), _blank(batch, 200)
+    grid, probe = np.linspace(edges[0], edges[-1], 200), Batch.blank(batch.schema, 200)
     curves = _as_density(
         model, batch.schema.nodes[v], grid, lambda own: density(_with(probe, v, own))
     )
@@ -303,7 +296,7 @@ def _bars(ax: Any, batch: LabelledBatch, v: int, density: Any) -> None:
     codes, shown, handles = batch.codes[:, j], _largest(batch.labels, style.MOST_IN_A_LEGEND), []
     counts = np.bincount(codes[codes >= 0], minlength=1)
     common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
-    probe, step = _blank(batch, len(common)), 0.8 / len(shown)
+    probe, step = Batch.blank(batch.schema, len(common)), 0.8 / len(shown)
     probe.codes[:, j] = common
     fitted = density(probe)
     for i, k in enumerate(shown):
@@ -327,9 +320,7 @@ def _with(probe: Batch, v: int, points: Floats) -> Batch:
 
 def _as_density(model: Any, name: Any, grid: Floats, density: Any) -> Floats:
     """A bin's probability is spread over its width, and a count's over its unit."""
-    inner = model
-    while hasattr(inner, "model_"):
-        inner = inner.model_
+    inner = model._layers[-1]
     numeric = getattr(inner, "numeric", "")
     if (numeric.get(name) if isinstance(numeric, dict) else numeric) == "poisson":
         return density(np.maximum(grid.round(), 0)) * (grid > -0.5)[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.outliers import Outliers
+from posteriori.designs.outliers import Outliers
 from posteriori.errors import DataError, counted, listing
 from posteriori.estimators.augmented import TAN
 from posteriori.estimators.discriminant import QDA, RDA
@@ -51,13 +51,10 @@ def _residuals(batch: LabelledBatch) -> Floats:
     residuals = batch.dense.copy()
     for k in np.unique(batch.labels):
         own = residuals[batch.labels == k]
-        residuals[batch.labels == k] = own - np.nansum(own, axis=0) / np.maximum(
-            (~np.isnan(own)).sum(axis=0), 1
-        )
+        residuals[batch.labels == k] = own - _means(own)
     deviations = np.sqrt(_means(residuals**2))
-    return residuals / np.where(
-        deviations > 1e-12 * np.sqrt(_means(batch.dense**2)), deviations, np.nan
-    )
+    varies = deviations > 1e-12 * np.sqrt(_means(batch.dense**2))
+    return residuals / np.where(varies, deviations, np.nan)
 
 
 def _means(cells: Floats) -> Floats:
@@ -220,9 +217,8 @@ def _collinearity(batch: LabelledBatch, residuals: Floats) -> Check:
         "one. Drop one, or read the structure matrix."
     )
     if len(cells) > 2 * len(names):
-        inflation = np.diagonal(np.linalg.inv(matrix + 1e-9 * np.eye(len(matrix)))) * (
-            np.diagonal(matrix) > 0.5
-        )
+        inverse = np.linalg.inv(matrix + 1e-9 * np.eye(len(matrix)))
+        inflation = inverse.diagonal() * (matrix.diagonal() > 0.5)
         if len(close := np.argsort(-inflation)[: (inflation > 20).sum()]):
             return Check(
                 title,

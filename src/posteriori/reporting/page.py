@@ -174,9 +174,8 @@ def _column(study: Study, name: Any, left_out: dict[Any, str]) -> tuple[float, s
     v = schema.variable_of[name]
     if v >= len(schema.numbers):
         levels = schema.level_codes[name]
-        return round(
-            100 * np.mean(batch.codes[:, v - len(schema.numbers)] < 0), 1
-        ), f"{counted(len(levels), 'level')}: {listing(levels, 3)}"
+        blank = np.mean(batch.codes[:, v - len(schema.numbers)] < 0)
+        return round(100 * blank, 1), f"{counted(len(levels), 'level')}: {listing(levels, 3)}"
     cells = study.X[:, [v]].toarray() if study.survey.is_sparse else batch.dense[:, v]
     filled = cells[~np.isnan(cells)]
     is_date = schema.kinds[schema.numbers[v]] == "date"
@@ -184,9 +183,8 @@ def _column(study: Study, name: Any, left_out: dict[Any, str]) -> tuple[float, s
         np.datetime64(int(own), "D") if is_date else f"{own:.6g}"
         for own in (np.quantile(filled, [0, 1, 0.5]) if len(filled) else ())
     ]
-    return round(100 * (1 - len(filled) / len(cells)), 1), "{} to {}, median {}".format(
-        *ends
-    ) if ends else ""
+    holds = "{} to {}, median {}".format(*ends) if ends else ""
+    return round(100 * (1 - len(filled) / len(cells)), 1), holds
 
 
 def _performance(study: Study) -> Iterator[Block]:
@@ -244,9 +242,8 @@ def _model(study: Study) -> Iterator[Block]:
     model, inner, X, y = study.model, study.layers[-1], study.X, study.y
     described = " ".join(repr(inner._with_options({"kinds": None})).split())
     wrappers = "".join(f", within {type(own).__name__}" for own in study.layers[-2::-1])
-    blend = " It tried many models on these rows, and blends those below." * isinstance(
-        inner, AutoBayes
-    )
+    is_blend = isinstance(inner, AutoBayes)
+    blend = " It tried many models on these rows, and blends those below." * is_blend
     yield f"The model is {described.removesuffix('()')}{wrappers}.{blend}"
     if members := getattr(inner, "members_", None):
         options = [
@@ -327,9 +324,8 @@ def _analysis(study: Study) -> Iterator[Block]:
         if width > 1
         else _pictures(lambda ax: plot.scores(model, X, y, ax), views[0])
     )
-    strongest = np.argsort(-np.nan_to_num(result.univariate.F, nan=np.inf), kind="stable")[
-        :_MOST_FEATURES
-    ].tolist()
+    order = np.argsort(-np.nan_to_num(result.univariate.F, nan=np.inf), kind="stable")
+    strongest = order[:_MOST_FEATURES].tolist()
     for sheet in result.sheets():
         if len(sheet.columns) > _MOST_CLASSES and sheet is result.distances:
             continue

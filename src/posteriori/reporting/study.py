@@ -12,15 +12,15 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import nothing_labelled
 from posteriori.data.held import HeldTable
-from posteriori.data.schema import Move, Schema
+from posteriori.data.schema import Schema
 from posteriori.errors import DataError, DataWarning, quietly
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.discriminant import LDA, DiscriminantAnalysis
-from posteriori.selection.auto import SAMPLE_ROWS
 from posteriori.selection.evaluation import Evaluation
 from posteriori.selection.ranking import mutual_information
 from posteriori.selection.survey import Survey
 from posteriori.selection.validation import shuffled_estimate
+from posteriori.stats.drawn import SAMPLE_ROWS
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,7 @@ class Study:
     @cached_property
     def layers(self) -> list[Any]:
         """The model, and any within it."""
-        layers = [self.model]
-        while hasattr(layers[-1], "model_"):
-            layers.append(layers[-1].model_)
-        return layers
+        return self.model._layers
 
     @cached_property
     def shares(self) -> Floats:
@@ -104,9 +101,7 @@ class Study:
         schema = self.schema
         if self.survey.is_sparse or not len(schema.numbers):
             return None
-        others = [*schema.level_codes, *(schema.columns[i] for i in schema.texts)]
-        move = Move.between(schema, schema.without(others))
-        return self.batch.moved(move) if move else self.batch
+        return self.batch.under(schema.without([*schema.level_codes, *schema.text_columns]))
 
     @cached_property
     def complete(self) -> LabelledBatch | None:

@@ -11,7 +11,6 @@ from scipy import stats
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.frames import like_input
-from posteriori.data.schema import Move
 from posteriori.errors import DataError, counted, notify
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.discriminant import RDA
@@ -32,13 +31,9 @@ class _CompleteRows(RDA):
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         schema = batch.schema
         rows = batch.take(np.flatnonzero(~np.isnan(batch.dense).any(axis=1)))
-        if move := Move.between(schema, schema.without(schema.level_codes)):
-            rows = rows.moved(move)
-        return {
-            "complete": Nested(
-                (Summary.of(rows, lambda own: {"sums": Comoments.gather(own, self.pooling < 1)}),)
-            )
-        }
+        rows = rows.under(schema.without(schema.level_codes))
+        sums = Summary.of(rows, lambda own: {"sums": Comoments.gather(own, self.pooling < 1)})
+        return {"complete": Nested((sums,))}
 
 
 def _sums(

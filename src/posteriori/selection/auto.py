@@ -12,14 +12,13 @@ import numpy as np
 
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse
-from posteriori.data.designs import Member, Members, Rows
 from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_blank_classes
-from posteriori.data.schema import Column, Move, Schema
+from posteriori.data.schema import Column, Schema
+from posteriori.designs.members import Member, Members, Rows
 from posteriori.errors import DataError, notify, quietly
-from posteriori.estimators.base import FIXED
 from posteriori.estimators.dataset import Dataset
-from posteriori.estimators.options import Costs, Kinds, Priors
+from posteriori.estimators.options import FIXED, Costs, Kinds, Priors
 from posteriori.kernels import threads
 from posteriori.models import blend
 from posteriori.models.decision import Decision
@@ -30,13 +29,13 @@ from posteriori.selection.crossing import Estimator
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey
 from posteriori.selection.wrapper import Choosing
+from posteriori.stats.drawn import SAMPLE_ROWS
 from posteriori.stats.nested import Nested
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
 _LOG = logging.getLogger(__name__)
 
-SAMPLE_ROWS = 20_000
 _ENOUGH_HELD_OUT = 2500  # rows, after which further folds are not worth their time
 _ENOUGH_OF_A_CLASS = 100
 _MOST_MEMBERS = 5
@@ -102,10 +101,7 @@ class AutoBayes(Choosing):
         self.members = members
         self.cv = cv
         self.random_state = random_state
-        self.priors = priors
-        self.costs = costs
-        self.kinds = kinds
-        self.n_jobs = n_jobs
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -286,9 +282,7 @@ def _estimator(member: Member) -> Estimator:
 def _view(reading: Reading, schema: Schema, batch: Rows) -> Rows:
     """The rows in a member's schema, which lacks the columns that it ignores."""
     if schema.kinds != batch.schema.kinds:
-        move = Move.between(batch.schema, schema)
-        assert move
-        batch = batch.moved(move)
+        batch = batch.under(schema)
     batch = replace(batch, schema=schema, least=reading.least)
     batch.check()
     return batch

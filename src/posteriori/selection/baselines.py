@@ -123,9 +123,8 @@ class Foreign:
                         if len(ways) == 1:
                             raise
                         del ways[0]
-        return np.concatenate([part[0] for part in parts]), np.concatenate(
-            [part[1] for part in parts]
-        )
+        proba, choices = map(np.concatenate, zip(*parts, strict=True))
+        return proba, choices
 
     def _answers(self, model: Any, train: Ints, known: Any, new: Any) -> tuple[Floats, Ints]:
         classes = self._survey.classes

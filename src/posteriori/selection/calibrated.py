@@ -80,7 +80,6 @@ class Calibrated(Wrapper):
         model = Recalibrated.of(
             inner, plain.log_priors, summary.chosen[self._key], classes.tolist()
         )
-
         return model, Decision.of(self.priors, self.costs, classes, plain.priors)
 
     def _overruled(self, summary: Summary, params: Mapping[str, Any]) -> Summary:

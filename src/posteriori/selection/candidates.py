@@ -77,7 +77,7 @@ class Candidates:
     def of(self, family: str) -> list[list[Estimator]] | str:
         """The groups, or why there are none."""
         schema, n_classes = self.schema, len(self.schema.classes)
-        texts = [schema.columns[i] for i in schema.texts]
+        texts = schema.text_columns
         others = [*schema.nodes, *(schema.columns[i] for i in schema.positions("blank"))]
         if family in ("multinomial", "complement", "bernoulli"):
             if not texts and not self.holds_counts:

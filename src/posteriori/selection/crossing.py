@@ -29,7 +29,6 @@ Judge: TypeAlias = Callable[[Predictor, LabelledBatch], Any]
 MOST_REFITS = 100_000
 _MOST_PIECES = 32  # summaries at a time
 _MOST_NUMBERS = 2**24  # in the summaries or the models that one pass holds
-_CHUNK_CELLS = 2**18
 
 
 def log_proba(predictor: Predictor, batch: LabelledBatch) -> list[Floats]:
@@ -65,9 +64,8 @@ def held_out(
     with quietly(), threads.single_threaded_blas:
         for i, learned in enumerate(_training(model, survey, folds)):
             # Every split knows every class, so that priors, costs and columns are the same in all.
-            summary = learned.under(
-                replace(learned.schema, classes=survey.classes)
-            ).at_full_weight()
+            schema = replace(learned.schema, classes=survey.classes)
+            summary = learned.under(schema).at_full_weight()
             size = max(model._size(summary.schema, summary.n_rows), _MOST_NUMBERS // 1024)
             for v, variant in enumerate(variants):
                 try:
@@ -188,12 +186,8 @@ def _judge_table(
             )
         with quietly():
             encoded = encode(rows.table, first.schema, first.reading, first.name, n_jobs)
-        width = first.width(encoded)
         examples = Examples(encoded, truth, rows.weights)
-        work += [
-            (i, examples, chunk)
-            for chunk in threads.cut(len(places), max(_CHUNK_CELLS // width, 256))
-        ]
+        work += [(i, examples, chunk) for chunk in first.chunks(encoded)]
 
     def task(item: tuple[int, Examples, slice]) -> list[Any]:
         batch = item[1].batch(item[2])

@@ -55,9 +55,8 @@ def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> Any:
     else:
         counts, sizes = summary.state_counts, schema.sizes
         few = np.where(np.arange(len(sizes)) < len(schema.numbers), _FEW_BINS, _FEW_LEVELS)
-        chance = information.by_chance(counts, sizes, weight) * (
-            (sizes > few) | (sizes > np.maximum(weight / _ROWS_FOR_A_LEVEL, 2))
-        )
+        are_many = (sizes > few) | (sizes > np.maximum(weight / _ROWS_FOR_A_LEVEL, 2))
+        chance = information.by_chance(counts, sizes, weight) * are_many
         values = [information.of_columns(counts, sizes, weight) - chance]
     for position, own in zip(schema.texts, summary.part("words", Words).columns, strict=True):
         layer, prefix = own.flat(), "" if schema.is_just_text else f"{schema.columns[position]}: "

@@ -127,9 +127,8 @@ class Survey:
         To `balance` is to draw more of the rare classes.
         """
         named = data.groups if isinstance(data.groups, str) else None
-        summary, notes = model._learner(data, known).survey(
-            data, partial(_Notes.of, named, most, balance)
-        )
+        note = partial(_Notes.of, named, most, balance)
+        summary, notes = model._learner(data, known).survey(data, note)
         schema = replace(summary.schema, edges={}, design=None)
         if known:  # a split keeps the classes that it lacks, which priors and costs may name
             schema = replace(schema, classes=unite_classes(known.schema.classes, schema.classes))

@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from posteriori.arrays import Floats
 from posteriori.errors import UnreadyError
 from posteriori.estimators import options
-from posteriori.estimators.base import FIXED
+from posteriori.estimators.options import FIXED
 from posteriori.selection import scoring
 from posteriori.selection.crossing import Estimator, held_out, out_of_fold
 from posteriori.selection.folds import Folds

@@ -26,12 +26,13 @@ from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.discriminant import LDA, QDA, RDA
 from posteriori.estimators.naive import NaiveBayes
 from posteriori.selection import scoring
-from posteriori.selection.auto import SAMPLE_ROWS, AutoBayes
+from posteriori.selection.auto import AutoBayes
 from posteriori.selection.baselines import Foreign, Standardised, baselines
 from posteriori.selection.crossing import out_of_fold
 from posteriori.selection.evaluation import Evaluation
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey
+from posteriori.stats.drawn import SAMPLE_ROWS
 
 MOST_COMPARED = 50_000  # rows
 _CHEAP_CELLS = 2 * 10**7
@@ -318,9 +319,9 @@ def _suited(survey: Survey, X: Any) -> dict[str, Any]:
     if schema.is_just_text or hasattr(X, "tocsr"):
         return _named([MultinomialNB(), ComplementNB(), BernoulliNB(), AutoBayes()])
     models = _named([NaiveBayes(), LDA(), QDA(), RDA(), TAN(), AODE(), AutoBayes()])
-    return models | (
-        {"NaiveBayes, kernel": NaiveBayes(numeric="kernel")} if len(schema.numbers) else {}
-    )
+    if len(schema.numbers):
+        models["NaiveBayes, kernel"] = NaiveBayes(numeric="kernel")
+    return models
 
 
 def _with_errors(result: Evaluation) -> dict[str, float]:

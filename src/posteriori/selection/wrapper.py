@@ -131,6 +131,10 @@ class Wrapper(Choosing):
         inner._state = inner._pending(replace(fitted.summary, chosen=chosen))
         return inner
 
+    @property
+    def _layers(self) -> list[Any]:
+        return [self, *self.model_._layers]
+
     def __sklearn_tags__(self) -> Any:
         tags = self.model.__sklearn_tags__()
         tags.transformer_tags = None

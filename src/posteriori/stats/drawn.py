@@ -8,11 +8,13 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema
+from posteriori.stats.summary import Summary
 
+SAMPLE_ROWS = 20_000
 _MOST_CELLS, _LEAST_ROWS = 2**24, 1000
 
 
-def sample_size(schema: Schema, most: int) -> int:
+def sample_size(schema: Schema, most: int = SAMPLE_ROWS) -> int:
     """Fewer rows of a wide table."""
     return min(most, max(_MOST_CELLS // len(schema.kinds), _LEAST_ROWS))
 
@@ -37,6 +39,11 @@ class Drawn:
     batch: LabelledBatch
     keys: Floats
     most: int
+
+    @classmethod
+    def within(cls, summary: Summary) -> "Drawn":
+        """With weights as in estimation."""
+        return summary.at_full_weight().part("drawn", cls)
 
     def plus(self, other: "Drawn", schema: Schema) -> "Drawn":
         keys, most = np.r_[self.keys, other.keys], min(self.most, other.most)

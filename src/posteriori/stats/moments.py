@@ -152,9 +152,8 @@ class Moments:
         )
 
         constant = rest.constant
-        mean_error = ROUNDING * np.sqrt(
-            ratio(rest.peak, rest.count) * ratio(self.count, rest.count)
-        )
+        squared_error = ratio(rest.peak, rest.count) * ratio(self.count, rest.count)
+        mean_error = ROUNDING * np.sqrt(squared_error)
         zero = constant & (abs(rest.mean) <= mean_error) & (abs(rest.prints) <= _FLAT * self.count)
         lost = np.where(
             constant,

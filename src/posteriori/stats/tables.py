@@ -8,8 +8,8 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.graph import Graph, Node
 from posteriori.data.schema import Move, Schema, moved
+from posteriori.designs.graph import Graph, Node
 from posteriori.errors import DataError, listing
 from posteriori.kernels import sums
 from posteriori.stats.counts import subtract_all

@@ -204,7 +204,7 @@ class Words:
 
     @classmethod
     def gather(cls, batch: LabelledBatch, tokeniser: Tokeniser) -> "Words":
-        named = zip(batch.texts, _names(batch.schema), strict=True)
+        named = zip(batch.texts, batch.schema.text_columns, strict=True)
         return cls(
             tuple(Vocabulary.gather(documents, batch, tokeniser, name) for documents, name in named)
         )
@@ -214,10 +214,10 @@ class Words:
         return Words(tuple(replace(own, layers=(own.flat(),)) for own in self.columns))
 
     def plus(self, other: "Words", schema: Schema) -> "Words":
-        return Words(tuple(map(Vocabulary.plus, self.columns, other.columns, _names(schema))))
+        return Words(tuple(map(Vocabulary.plus, self.columns, other.columns, schema.text_columns)))
 
     def minus(self, other: "Words", schema: Schema) -> "Words":
-        named = zip(self.columns, other.columns, _names(schema), strict=True)
+        named = zip(self.columns, other.columns, schema.text_columns, strict=True)
         return Words(
             tuple(ours.minus(theirs, name, schema.classes.tolist()) for ours, theirs, name in named)
         )
@@ -232,7 +232,7 @@ class Words:
         return Words(tuple(own.scaled(factor) for own in self.columns))
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
-        for own, name in zip(self.columns, _names(schema), strict=True):
+        for own, name in zip(self.columns, schema.text_columns, strict=True):
             wrong = (own.documents == 0) & (own.total > 0)
             wrong |= own.documents > weights * (1 + ACCURACY) + own.noise
             wrong |= own.most > own.documents * (1 + ACCURACY) + own.noise
@@ -243,10 +243,6 @@ class Words:
     def fits(self, schema: Schema) -> bool:
         sound = all(own.fits(len(schema.classes)) for own in self.columns)
         return sound and len(self.columns) == len(schema.texts)
-
-
-def _names(schema: Schema) -> list[Column]:
-    return [schema.columns[position] for position in schema.texts]
 
 
 def _unspelled(n_words: int) -> Spellings:

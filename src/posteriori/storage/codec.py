@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Array
-from posteriori.data.bases import AdditiveBasis, KernelBasis
-from posteriori.data.designs import Coordinates, Indicators, Member, Members
-from posteriori.data.graph import Graph
-from posteriori.data.outliers import Outliers
 from posteriori.data.schema import Schema
-from posteriori.data.subclasses import Subclasses
 from posteriori.data.tokens import Spellings
 from posteriori.data.values import as_number, is_date
+from posteriori.designs.bases import AdditiveBasis, KernelBasis
+from posteriori.designs.coordinates import Coordinates, Indicators
+from posteriori.designs.graph import Graph
+from posteriori.designs.members import Member, Members
+from posteriori.designs.outliers import Outliers
+from posteriori.designs.subclasses import Subclasses
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
 from posteriori.stats.histograms import Histogram, Histograms

@@ -19,6 +19,7 @@ from posteriori.storage.atomic import replacing
 
 VERSION = 2
 _KEY = "posteriori"
+_ADDED_IN_2: Mapping[str, Any] = {"edges": [], "design": None, "chosen": {"pairs": []}}
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,7 @@ def read(path: str | os.PathLike[str]) -> Saved:
         if header.pop("sha256") != _digest(header, arrays):
             raise damaged(path, "its checksum does not match")
         options = {name: codec.unpack_option(value) for name, value in header["options"].items()}
-        summary = header["summary"] | (
-            {"edges": [], "design": None, "chosen": {"pairs": []}} if version == 1 else {}
-        )
+        summary = {**header["summary"], **(_ADDED_IN_2 if version == 1 else {})}
         return Saved(header["model"], options, codec.unpack_summary(summary, arrays))
     except ModelFileError:
         raise

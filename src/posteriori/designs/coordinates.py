@@ -1,126 +1,18 @@
-"""What the designs that are made of arrays share, and the numbers that they are built on."""
+"""Rows as points, on which kernels and subclasses are built."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.kinds import Kind
-from posteriori.data.schema import Column, Design, Schema, moved
+from posteriori.data.quantiles import column_quantiles
+from posteriori.data.schema import Column, Schema, moved
 from posteriori.data.values import Level
-
-Rows = TypeVar("Rows", bound=Batch)
+from posteriori.designs.chosen import Chosen
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
 FURTHEST = 3  # after squashing, which is about twenty standard deviations
-
-
-@dataclass(frozen=True, eq=False)
-class Chosen:
-    """Compares by value, arrays included."""
-
-    def __eq__(self, other: object) -> bool:
-        if self is other or type(self) is not type(other):
-            return self is other
-        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
-        return all(np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b for a, b in pairs)
-
-    def __hash__(self) -> int:
-        return hash(type(self))
-
-    def conflict(self, other: Any) -> str:
-        return (
-            "Each model chose its own basis, subclasses, members or outliers from its rows, so "
-            "their statistics do not add up. Teach one the other's rows with partial_fit."
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Member(Chosen):
-    """A model within `AutoBayes`, and what it chose from the sample."""
-
-    model: str
-    options: Mapping[str, Any]
-    edges: Mapping[Column, Any]
-    design: Design | None
-
-    def schema_from(self, outer: Schema) -> Schema:
-        edges = {column: tuple(own) for column, own in self.edges.items()}
-        return replace(
-            outer.without(self.options.get("kinds") or ()), edges=edges, design=self.design
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Members(Chosen):
-    """Numbers are held within generous bounds, so that no wild cell ruins a member."""
-
-    members: tuple[Member, ...]
-    bounded: tuple[Column, ...]
-    bounds: Floats  # the least and the greatest, x those columns
-
-    @classmethod
-    def of(cls, members: tuple[Member, ...], sample: Batch) -> "Members":
-        if not isinstance(sample.numbers, np.ndarray):
-            return cls(members, (), np.empty((2, 0)))
-        low, high = (own.reduce(sample.dense, axis=0) for own in (np.fmin, np.fmax))
-        kept = np.flatnonzero(low < high)
-        bounds = np.array([low - (high - low), high + (high - low)])[:, kept]
-        return cls(members, tuple(sample.schema.nodes[j] for j in kept), bounds)
-
-    def limit(self, batch: Rows) -> Rows:
-        if not self.bounded:
-            return batch
-        batch.check()
-        bounds = np.full((2, len(batch.schema.numbers) + 1), [[-np.inf], [np.inf]])
-        bounds[:, [batch.schema.variable_of.get(column, -1) for column in self.bounded]] = (
-            self.bounds
-        )
-        return replace(batch, numbers=np.clip(batch.dense, *bounds[:, :-1]))
-
-
-def quantiles(points: Floats, weights: Floats, shares: Any) -> Floats:
-    """Of sorted values. Halfway between two where a share falls between them."""
-    below = np.cumsum(weights) / weights.sum()
-    low, high = (np.searchsorted(below, np.add(shares, nudge)) for nudge in (-1e-9, 1e-9))
-    return points[low] / 2 + points[np.minimum(high, len(points) - 1)] / 2
-
-
-def column_quantiles(cells: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
-    """`quantiles` of each column's filled cells, as shares x columns. NaN where there are none."""
-    if not len(cells):
-        return np.full((len(shares), cells.shape[1]), np.nan)
-    columns = np.ascontiguousarray(cells.T)
-    order, lines = np.argsort(columns, axis=1), np.arange(len(columns))
-    below = np.cumsum(
-        weights[order] * (np.arange(len(cells)) < (~np.isnan(columns)).sum(axis=1)[:, None]), axis=1
-    )
-
-    def at(share: float) -> Floats:
-        return columns[lines, order[lines, (below >= share * below[:, -1:]).argmax(axis=1)]] / 2
-
-    return np.array([at(share - 1e-9) + at(share + 1e-9) for share in shares])
-
-
-def filled_values(batch: LabelledBatch, j: int) -> tuple[Floats, Floats]:
-    """A numeric column's distinct values, and their weights."""
-    filled = ~np.isnan(batch.dense[:, j])
-    values, places = np.unique(batch.dense[filled, j], return_inverse=True)
-    return values, np.bincount(places, batch.weights[filled], len(values)).astype(float)
-
-
-def numbers_of(batch: Batch, columns: tuple[Column, ...]) -> Floats:
-    """These numeric columns, by name. One that the batch lacks is blank."""
-    batch.check()
-    places = np.array([batch.schema.variable_of.get(column, -1) for column in columns], int)
-    return (
-        batch.dense[:, places]
-        if (places >= 0).all()
-        else moved(batch.dense, None, places, fill=np.nan)
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,9 +86,8 @@ class Coordinates(Chosen):
         spreads = high - low
         if (flat := spreads == 0).any():  # then that of the few values that differ
             gaps = abs(cells[:, flat] - medians[flat])
-            spreads[flat] = column_quantiles(
-                np.where(gaps > 0, gaps, np.nan), batch.weights, [0.5]
-            )[0]
+            gaps[gaps == 0] = np.nan
+            spreads[flat] = column_quantiles(gaps, batch.weights, [0.5])[0]
         kept = sorted(np.flatnonzero(spreads > 0).tolist(), key=names.__getitem__)
         columns, medians, spreads = tuple(names[j] for j in kept), medians[kept], spreads[kept]
         indicators = Indicators.of(batch)
@@ -232,7 +123,7 @@ def _raw(
     indicators: Indicators,
 ) -> Floats:
     with np.errstate(over="ignore"):
-        squashed = np.arcsinh((numbers_of(batch, columns) - medians) / spreads)
+        squashed = np.arcsinh((batch.numbers_of(columns) - medians) / spreads)
     return np.hstack([np.clip(squashed, -FURTHEST, FURTHEST), indicators.read(batch)])
 
 
@@ -248,9 +139,3 @@ def distinct_points(points: Floats, batch: LabelledBatch) -> tuple[Floats, Float
     n_classes = len(batch.schema.classes)
     counts = np.bincount(places * n_classes + batch.labels, batch.weights, len(firsts) * n_classes)
     return points[firsts], counts.astype(float).reshape(-1, n_classes)
-
-
-def plain_schema(width: int, classes: Any) -> Schema:
-    """That of unnamed numbers."""
-    kind: Kind = "numeric"
-    return Schema(None, (kind,) * width, (), classes)

@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.designs import Chosen, Coordinates, distinct_points
 from posteriori.data.values import Level, as_level
+from posteriori.designs.chosen import Chosen
+from posteriori.designs.coordinates import Coordinates, distinct_points
 
 _LEAST_ROWS = 4  # for each subclass
 _LEAST_SHARE = 0.02  # of a row; less goes to its other subclasses
@@ -116,9 +117,8 @@ def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
     random, squares, runs = np.random.default_rng(0), (points**2).sum(axis=1), []
 
     def distances(centres: Floats) -> Floats:
-        return np.maximum(
-            squares[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1), 0
-        ).round(9)
+        found = squares[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+        return np.maximum(found, 0).round(9)
 
     for _ in range(_STARTS):
         nearest = np.full(len(points), np.inf)
@@ -155,9 +155,8 @@ def _rules(
         )
         slopes = np.linalg.solve(scatter / weight + 0.01 * np.eye(len(scatter)), centres.T).T
     else:
-        scatter = sum(weights @ points**2 for points, weights in classes) - (
-            weighted.T * centres
-        ).sum(axis=0)
+        squares = sum(weights @ points**2 for points, weights in classes)
+        scatter = squares - (weighted.T * centres).sum(axis=0)
         slopes = centres / (scatter / weight + 0.01)
     intercepts = np.log(np.concatenate(sizes)) - (slopes * centres).sum(axis=1) / 2
     ends = np.cumsum([len(size) for size in sizes])[:-1]

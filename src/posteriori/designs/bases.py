@@ -10,16 +10,10 @@ from scipy.linalg import cho_factor, cho_solve
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.designs import (
-    Chosen,
-    Coordinates,
-    Indicators,
-    distinct_points,
-    filled_values,
-    numbers_of,
-    quantiles,
-)
+from posteriori.data.quantiles import quantiles
 from posteriori.data.schema import Column, Schema
+from posteriori.designs.chosen import Chosen
+from posteriori.designs.coordinates import Coordinates, Indicators, distinct_points
 from posteriori.kernels.densities import radial
 
 Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
@@ -77,9 +71,8 @@ class KernelBasis(Chosen):
                 scales = _to_unit_distance(relevance**0.25, coordinates.variances)
         # Rare classes first get a few landmarks each.
         classes = counts.round(6).argmax(axis=1)
-        ranks = np.argsort(np.argsort(classes, kind="stable")) - np.searchsorted(
-            np.sort(classes), classes
-        )
+        places = np.argsort(np.argsort(classes, kind="stable"))
+        ranks = places - np.searchsorted(np.sort(classes), classes)
         chosen = np.argsort(ranks >= size // (4 * counts.shape[1]), kind="stable")[:size]
         return cls(coordinates, scales, _on_grid(points[chosen] * scales), shape, float(width))
 
@@ -106,9 +99,8 @@ class KernelBasis(Chosen):
         as the change in that sum is. Also returns the features of a blank row.
         """
         (points, extra), centre = self._placed(batch), np.zeros((1, len(self.scales)))
-        blank = _similarities(centre, self.landmarks, self.shape, self.width, self.variances.sum())[
-            0
-        ]
+        spread = self.variances.sum()
+        (blank,) = _similarities(centre, self.landmarks, self.shape, self.width, spread)
         own = points**2 + extra - self.variances
         changes = own.sum(axis=1, keepdims=True) - 2 * points @ self.landmarks.T
         rates = slopes * (self.expand(batch) - blank) / np.where(changes, changes, np.inf)
@@ -168,7 +160,7 @@ class AdditiveBasis(Chosen):
         schema, ramps = batch.schema, []
         n_ramps = int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
         for column in sorted(schema.nodes[: len(schema.numbers)]):
-            knots, weights = filled_values(batch, schema.variable_of[column])
+            knots, weights = _filled_values(batch, schema.variable_of[column])
             if len(knots) > n_ramps + 1:
                 inner = np.unique(quantiles(knots, weights, np.linspace(0.01, 0.99, n_ramps + 1)))
                 knots = inner if len(inner) > 1 else knots[[0, -1]]
@@ -181,7 +173,7 @@ class AdditiveBasis(Chosen):
 
     def expand(self, batch: Batch) -> Floats:
         """A blank stays one."""
-        within = np.clip(numbers_of(batch, self.columns), self.lows, self.highs)
+        within = np.clip(batch.numbers_of(self.columns), self.lows, self.highs)
         features = np.hstack(
             [(within - self.lows) / (self.highs - self.lows), self.indicators.read(batch)]
         )
@@ -198,3 +190,10 @@ class AdditiveBasis(Chosen):
 
 
 Basis: TypeAlias = KernelBasis | AdditiveBasis
+
+
+def _filled_values(batch: LabelledBatch, j: int) -> tuple[Floats, Floats]:
+    """A numeric column's distinct values, and their weights."""
+    filled = ~np.isnan(batch.dense[:, j])
+    values, places = np.unique(batch.dense[filled, j], return_inverse=True)
+    return values, np.bincount(places, batch.weights[filled], len(values)).astype(float)

@@ -7,9 +7,10 @@ from scipy.special import chdtri
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.designs import Chosen, column_quantiles, numbers_of
+from posteriori.data.quantiles import column_quantiles
 from posteriori.data.schema import Column
 from posteriori.data.values import Level, as_level
+from posteriori.designs.chosen import Chosen
 
 _RARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
 _LEAST_WEIGHT = 1e-4
@@ -36,7 +37,7 @@ class Outliers(Chosen):
         """Starts from medians, and estimates again a few times under the weights so far."""
         schema = batch.schema
         columns = tuple(sorted(schema.nodes[: len(schema.numbers)]))
-        cells = numbers_of(batch, columns)
+        cells = batch.numbers_of(columns)
         classes = [batch.labels == k for k in range(len(schema.classes))]
         centres = np.array([_medians(cells[own], batch.weights[own]) for own in classes])
         gaps = abs(cells - centres[batch.labels])
@@ -51,9 +52,8 @@ class Outliers(Chosen):
             filled = weights[:, None] * ~np.isnan(cells)
             counts = np.array([filled[own].sum(axis=0) for own in classes])
             scores = np.nan_to_num(rule._scores(batch)) * (filled > 0)
-            shifts = np.array([weights[own] @ scores[own] for own in classes]) / np.maximum(
-                counts, 1
-            )
+            totals = np.array([weights[own] @ scores[own] for own in classes])
+            shifts = totals / np.maximum(counts, 1)
             scores = (scores - shifts[batch.labels]) * (filled > 0)
             squares = np.array([weights[own] @ scores[own] ** 2 for own in classes])
             factors = np.sqrt((squares + _BORROWED_ROWS) / (counts + _BORROWED_ROWS))
@@ -78,14 +78,13 @@ class Outliers(Chosen):
     def _places(self, batch: LabelledBatch) -> Ints:
         """Of each row's class. One that came later has -1, and no outliers."""
         known = {label: k for k, label in enumerate(self.labels)}
-        return np.array(
-            [known.get(as_level(label), -1) for label in batch.schema.classes.tolist()], int
-        )[batch.labels]
+        places = [known.get(as_level(label), -1) for label in batch.schema.classes.tolist()]
+        return np.array(places, int)[batch.labels]
 
     def _scores(self, batch: LabelledBatch) -> Floats:
         own = self._places(batch)
         with np.errstate(over="ignore"):
-            scores = (numbers_of(batch, self.columns) - self.centres[own]) / self.spreads[own]
+            scores = (batch.numbers_of(self.columns) - self.centres[own]) / self.spreads[own]
         return np.where(
             (own >= 0)[:, None] & np.isfinite(self.spreads[own]), np.clip(scores, -1e6, 1e6), np.nan
         )

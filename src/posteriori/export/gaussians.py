@@ -1,0 +1,114 @@
+"""The scores of Gaussian classes: of the columns themselves, or of a basis."""
+
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.schema import Schema
+from posteriori.designs.bases import GRID, SHAPES, AdditiveBasis, KernelBasis
+from posteriori.designs.coordinates import FURTHEST, Indicators
+from posteriori.export.graph import Node, constant, joined, standardised, total
+from posteriori.export.inputs import Inputs
+from posteriori.models.discriminant import Discriminant
+from posteriori.models.factors import Whitened
+from posteriori.models.flexible import Expanded
+
+_MOST_QUADRATIC = 1000  # features
+
+
+def discriminant(inputs: Inputs, model: Discriminant, schema: Schema) -> Node:
+    return _gaussian(inputs, model, _features(inputs, model, schema))
+
+
+def expanded(inputs: Inputs, model: Expanded, schema: Schema) -> Node:
+    basis, varies = model.basis, model.linear.marginals.varies
+    if isinstance(basis, AdditiveBasis):
+        return _gaussian(inputs, model.linear, _ramps(inputs, basis, varies))
+    scores = _gaussian(inputs, model.linear, _similarities(inputs, basis)[varies])
+    filled = [inputs.code(column) + 1 for column in schema.level_codes]
+    if len(schema.numbers):
+        filled.append(inputs.filled(schema.nodes[: len(schema.numbers)]).reduce("sum"))
+    return scores * total([*filled, 0]).at_most(1)  # a row of blanks gets the priors
+
+
+def _features(inputs: Inputs, model: Discriminant, schema: Schema) -> Node | None:
+    """Those that vary."""
+    varies, n_numbers = model.marginals.varies, len(schema.numbers)
+    columns = [schema.nodes[j] for j in np.flatnonzero(varies[:n_numbers])]
+    parts = [inputs.numbers(columns)] if columns else []
+    for column, codes in schema.level_codes.items():
+        if levels := [level for level, code in codes.items() if varies[n_numbers + code]]:
+            parts.append(inputs.indicators(column, levels))
+            columns.append(column)
+    inputs.require(columns)
+    return joined(parts) if parts else None
+
+
+def _gaussian(inputs: Inputs, model: Discriminant, features: Node | None) -> Node:
+    gaussian = model.gaussian
+    if features is None or not features.width:
+        return constant(np.zeros(len(gaussian.means)))
+    z = standardised(features, gaussian.units.centre, gaussian.units.factor)
+    if gaussian.is_linear:
+        return z @ gaussian.discriminants[0] + gaussian.discriminants[1]
+    if z.width > _MOST_QUADRATIC:
+        inputs.refuse(f"A covariance for each class over more than {_MOST_QUADRATIC:,} features")
+    factors = gaussian.factors
+    if not isinstance(factors, Whitened):
+        factors = Whitened([matrix.dense() for matrix in model.matrices], None)
+    distances = [
+        (z @ own - mean @ own).map("square").reduce("sum")
+        for own, mean in zip(factors.whiteners, gaussian.means, strict=True)
+    ]
+    return joined(distances) * -0.5 + factors.log_peaks
+
+
+def _levels(inputs: Inputs, indicators: Indicators, blanks: Floats) -> list[Node]:
+    own = zip(indicators.columns, indicators.levels, strict=True)
+    return [
+        inputs.indicators(column, levels, blanks[indicators.owners == i])
+        for i, (column, levels) in enumerate(own)
+    ]
+
+
+def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Node | None:
+    if not varies.any():
+        return None
+    names = [*basis.columns, *(basis.indicators.columns[i] for i in basis.indicators.owners)]
+    inputs.require([name for name, own in zip(names, varies, strict=True) if own])
+    parts = _levels(inputs, basis.indicators, np.zeros(len(basis.indicators.owners)))
+    if basis.columns:
+        columns = list(dict.fromkeys(basis.columns))
+        values = inputs.numbers(columns)[list(map(columns.index, basis.columns))]
+        within = values.clip(basis.lows, basis.highs)
+        parts.insert(0, standardised(within, basis.lows, 1 / (basis.highs - basis.lows)))
+    return joined(parts)[varies]
+
+
+def _similarities(inputs: Inputs, basis: KernelBasis) -> Node:
+    if inputs.target == "SQL":
+        inputs.refuse("The kernel of FlexibleDA")
+    own, n_numbers = basis.coordinates, len(basis.coordinates.columns)
+    parts = _levels(inputs, own.indicators, own.means[n_numbers:])
+    blanks = [
+        inputs.code(own.indicators.columns[i]).where_above(-1, 0, 1) for i in own.indicators.owners
+    ]
+    if n_numbers:
+        z = standardised(inputs.numbers(own.columns), own.medians, 1 / own.spreads)
+        filled = inputs.filled(own.columns)
+        size = (z.map("abs") + (z.map("square") + 1).map("sqrt")).map("log").at_most(FURTHEST)
+        parts.insert(
+            0, filled.where_above(0, z.where_above(0, size, size * -1.0), own.means[:n_numbers])
+        )
+        blanks.insert(0, constant(1) - filled)
+    if not parts:
+        return constant(np.ones(len(basis)))
+    scaled = (joined(parts) - own.means) * own.factors * (basis.scales * GRID)
+    points = scaled.map("round") * (1 / GRID)
+    lengths = points.map("square").reduce("sum") + joined(blanks) @ basis.variances[:, None]
+    squares = lengths + points @ (-2 * basis.landmarks.T) + (basis.landmarks**2).sum(axis=1)
+    factor, is_squared, slope = SHAPES[basis.shape]
+    distances = squares.at_least(0) if is_squared else squares.at_least(0).map("sqrt")
+    r = distances * (factor / basis.width ** (1 + is_squared))
+    return (r * slope + 1) * (r * -1.0).map("exp")

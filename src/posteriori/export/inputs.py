@@ -1,0 +1,85 @@
+"""The table's columns as nodes, and what an export cannot do with them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.schema import Column, Schema
+from posteriori.errors import DataError
+from posteriori.export.graph import (
+    Node,
+)
+
+Target = Literal["SQL", "ONNX"]
+
+_FAMILIES = {
+    "SQL": "nb,lda,rda,tan,additive",
+    "ONNX": "nb,lda,rda,tan,aode,additive,kernel,mixture",
+}
+
+
+@dataclass
+class Inputs:
+    """Made for one export. It notes the columns that must be filled."""
+
+    schema: Schema
+    target: Target
+    bounds: dict[Column, Floats] = field(default_factory=dict)
+    unknown: list[Node] = field(default_factory=list)
+    needed: dict[Column, None] = field(default_factory=dict)
+    _inputs: dict[Any, Node] = field(default_factory=dict)
+
+    def refuse(self, cause: str) -> NoReturn:
+        members = _FAMILIES[self.target]
+        texts = self.schema.text_columns
+        kinds = "".join(f" --kind {column}=ignore" for column in texts)
+        option = f", kinds={dict.fromkeys(texts, 'ignore')}" * bool(texts)
+        remedy = (
+            f"The best model that can is fitted by --model auto --set members={members}{kinds}, or "
+            f"in Python by AutoBayes(members={members.split(',')}{option})."
+        )
+        if not self.schema.nodes:
+            remedy = "For ONNX, turn the text into a matrix of counts and fit on that."
+        raise DataError(f"{cause} cannot be exported to {self.target}. {remedy}")
+
+    def _input(self, op: str, columns: Any, name: str) -> Node:
+        key = op, tuple(columns)
+        return self._inputs.setdefault(key, Node(op, len(key[1]), value=key[1], name=name))
+
+    def filled(self, columns: Any) -> Node:
+        return self._input("filled", columns, "has")
+
+    def code(self, column: Column) -> Node:
+        """A category's level, counted from 0, and -1 for a blank."""
+        return self._input("code", [column], "level")
+
+    def numbers(self, columns: Any) -> Node:
+        """With 0 for blanks."""
+        values = self._input("number", columns, "x")
+        if not self.bounds.keys() & set(columns):
+            return values
+        bounds = np.array([self.bounds.get(column, [-1e140, 1e140]) for column in columns])
+        return values.clip(*bounds.T).named("x")
+
+    def state(self, schema: Schema, v: int) -> Node:
+        """A variable's bin or level, counted from 0, and -1 for a blank."""
+        column = schema.nodes[v]
+        if v >= len(schema.numbers):
+            return self.code(column)
+        bins = self.numbers([column]).bin(schema.edges[column])
+        return self.filled([column]).where_above(0, bins, -1).named("bin")
+
+    def require(self, columns: list[Column]) -> None:
+        for column in (own for own in columns if own not in self.needed):
+            self.needed[column] = None
+            is_level = column in self.schema.level_codes
+            own = self.code(column) if is_level else self.filled([column]) - 1
+            self.unknown.append(own.where_above(-1, 0, 1))
+
+    def indicators(self, column: Column, levels: Any, blank: Floats | float = 0.0) -> Node:
+        known = list(self.schema.level_codes[column])
+        table = np.array([[own == level for level in levels] for own in known], float)
+        lines = [table.reshape(-1, len(levels)), np.zeros(len(levels)) + blank]
+        return self.code(column).look_up(np.vstack(lines))
