@@ -11,7 +11,7 @@ import numpy as np
 from posteriori.arrays import Array
 from posteriori.errors import plain
 
-_MOST_LINES = 30
+MOST_LINES = 30
 
 
 def _text(name: str, value: Any) -> str:
@@ -67,7 +67,7 @@ class Sheet:
 
     def _cells(self) -> tuple[list[list[str]], str]:
         """With the header first, and the note."""
-        shown = range(min(len(self), _MOST_LINES))
+        shown = range(min(len(self), MOST_LINES))
         lines = [
             [plain(self.index[i]), *(_text(name, own[i]) for name, own in self.columns.items())]
             for i in shown

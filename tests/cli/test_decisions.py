@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,7 @@ def test_costs_are_set_against_the_best_fixed_answer(run):
     out = run(
         "fit", "penguins.csv", "--target", "sex", "--calibrate", "--cost", "female:male=5"
     ).out
-    assert "0.505 by always answering 'female'" in out
+    assert re.search(r"Mean cost.*Always 'female' +0.495 +0.693 +0.505", out, re.DOTALL)
 
 
 def test_predict_gives_reasons(run):

@@ -433,6 +433,12 @@ def test_files_must_have_the_same_columns(write):
         po.scan([write("x,y\n1,2\n", "a.csv"), write("x,z\n1,2\n", "b.csv")]).collect()
 
 
+@pytest.mark.parametrize("content", ["a,1.5\nb,2\n", '"a";1,5\r\n"b";2', "sep=|\na|1.5\n\nb|2\n"])
+def test_a_file_without_a_header(write, content):
+    table = po.scan(write(content), header=0).collect()
+    assert (table.columns, table.rows()) == (["column 1", "column 2"], [("a", 1.5), ("b", 2)])
+
+
 def test_other_encodings_and_headers_can_be_named(write):
     path = write("a b\nжизнь x\n1 льды\n".encode("cp1251"))
     table = po.scan(path, encoding="cp1251", separator=" ", header=2).collect()
@@ -440,7 +446,7 @@ def test_other_encodings_and_headers_can_be_named(write):
 
 
 @pytest.mark.parametrize(
-    "option", [{"encoding": "x"}, {"separator": "::"}, {"header": 0}, {"decimal": "'"}]
+    "option", [{"encoding": "x"}, {"separator": "::"}, {"header": -1}, {"decimal": "'"}]
 )
 def test_bad_options(option, write):
     with pytest.raises(ValueError, match=next(iter(option))):

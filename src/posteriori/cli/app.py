@@ -39,13 +39,13 @@ Target = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The labels, if not in the model's own target.")
 ]
 NewTarget = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column to predict. A folder needs none.")
+    str | None, typer.Option(metavar="COLUMN", help="The column to predict. Required for a table.")
 ]
 Kinds = Annotated[
     list[str] | None, _repeated("--kind", "COLUMN=KIND", "numeric, category, text or ignore.")
 ]
 Settings = Annotated[
-    list[str] | None, _repeated("--set", "OPTION=VALUE", "An option of the model.")
+    list[str] | None, _repeated("--set", "OPTION=VALUE", "As in Python: shrinkage=0.2.")
 ]
 Costs = Annotated[
     list[str] | None, _repeated("--cost", "TRUE:PREDICTED=COST", "Other mistakes cost 1.")
@@ -95,7 +95,10 @@ def fit(
     ] = False,
     groups: Groups = None,
 ) -> None:
-    """Fit a model to a table and save it."""
+    """Fit a model to a table and save it.
+
+    For example: posteriori fit loans.csv --target risk --cost bad:good=5
+    """
     from posteriori.cli import display
     from posteriori.selection.validation import estimate_quality
 
@@ -205,7 +208,10 @@ def predict(
         list[str] | None, _repeated("--keep", "COLUMN", "Copy it to the output.")
     ] = None,
     reasons: Annotated[
-        int, typer.Option(min=0, metavar="NUMBER", help="Add each row's strongest reasons.")
+        int,
+        typer.Option(
+            min=0, metavar="NUMBER", help="Add each row's strongest reasons: + for, - against."
+        ),
     ] = 0,
 ) -> None:
     """Write each row's prediction and class probabilities."""

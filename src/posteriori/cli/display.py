@@ -16,7 +16,7 @@ from rich.text import Text
 from posteriori.errors import counted, listing, plain
 
 _MOST_LINES = 60
-_CHOSEN = ("bins", "arcs", "score", "best_params", "members", "skipped")
+_CHOSEN = ("bins", "arcs", "score", "best_params", "members", "skipped", "selected")
 _METRICS = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -38,9 +38,10 @@ def _table(
         )
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    console = Console()
-    Console(width=None if console.is_terminal else 10_000).print(table)
-    print()
+    console = Console(width=None if Console().is_terminal else 10_000)
+    with console.capture() as shown:
+        console.print(table)
+    print("\n".join(map(str.rstrip, shown.get().split("\n"))))
 
 
 @contextmanager
@@ -133,7 +134,11 @@ def describe(model: Any, as_json: bool = False) -> None:
     for parent, child in getattr(inner, "arcs_", []):
         parents[child].append(parent)
 
+    dates = {model._schema.columns[i] for i in model._schema.positions("date")} - edges.keys()
+
     def note(name: Any) -> str:
+        if name in dates:
+            return "dates, in days"
         if name in edges:
             return counted(len(edges[name]) + 1, "bin")
         if name in levels:
@@ -141,11 +146,17 @@ def describe(model: Any, as_json: bool = False) -> None:
         return f"left out: {left_out[name]}" if name in left_out else ""
 
     kinds = model.kinds_
-    shown = [name for i, name in enumerate(kinds) if i < _MOST_LINES or kinds[name] != "numeric"]
+    n_first = _MOST_LINES if len(kinds) <= _MOST_LINES else 10
+    shown = [name for i, name in enumerate(kinds) if i < n_first or kinds[name] != "numeric"]
     lines = [[name, kinds[name], note(name)] for name in shown]
     if len(shown) < len(kinds):
         lines.append([f"and {len(kinds) - len(shown):,} more", "numeric", ""])
     _table(["Column", "Kind", ""], lines)
+    if selected := getattr(inner, "selected_", None):
+        print(
+            plain(f"max_features keeps, from the best: {listing(selected, _MOST_LINES)}."),
+            end="\n\n",
+        )
     if members := getattr(inner, "members_", None):
         _table(["Member", "Weight", "Log-loss when chosen"], map(_member, members), 1)
     if parents:
@@ -209,6 +220,7 @@ def evaluation(result: Any, as_json: bool) -> None:
 def estimate(result: Any) -> None:
     """Beside always answering with the class frequencies."""
     if result is None:
+        print("Its quality was not estimated. Run `posteriori evaluate` on other rows.")
         return
     counts = result.confusion.sum(axis=1)
     shares = counts[counts > 0] / counts.sum()
@@ -217,20 +229,13 @@ def estimate(result: Any) -> None:
         ["This model", result.accuracy, result.log_loss],
         ["Majority class", shares.max(), entropy],
     ]
-    _table(
-        [f"On {counted(int(counts.sum()), 'held-out row')}", "Accuracy", "Log-loss"],
-        ([name, f"{a:.3f}", f"{b:.3f}"] for name, a, b in lines),
-        1,
-    )
-    if result.costs is not None:
+    header = [f"On {counted(int(counts.sum()), 'held-out row')}", "Accuracy", "Log-loss"]
+    if result.costs is not None:  # then the answer to beat is the cheapest, not the commonest
         fixed = counts @ result.costs / counts.sum()
-        label = result.classes.tolist()[fixed.argmin()]
-        print(
-            plain(
-                f"Its mean cost is {result.cost:.3f}, against {fixed.min():.3f} by always "
-                f"answering {label!r}."
-            )
-        )
+        k = fixed.argmin()
+        lines[1][:2] = f"Always {result.classes.tolist()[k]!r}", counts[k] / counts.sum()
+        header, lines = [*header, "Mean cost"], [[*lines[0], result.cost], [*lines[1], fixed[k]]]
+    _table(header, ([name, *(f"{own:.3f}" for own in values)] for name, *values in lines), 1)
 
 
 def comparison(table: Any, as_json: bool) -> None:

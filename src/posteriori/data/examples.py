@@ -41,8 +41,10 @@ class Labelled:
         labels = read_labels(_column(table, y), n_jobs)
         weights = read_weights(_column(table, sample_weight), table.n_rows)
         if len(labels.codes) != table.n_rows:
+            is_turned = 0 <= table.width - len(labels.codes) <= 2 < len(labels.codes)
             raise DataError(
                 f"X has {counted(table.n_rows, 'row')}, but y has {len(labels.codes):,}."
+                + " If X has a column for each sample, transpose it." * is_turned
             )
         used = labels.codes >= 0
         n_unlabelled = table.n_rows - int(np.count_nonzero(used))

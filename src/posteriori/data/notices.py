@@ -46,6 +46,18 @@ def report_sentences(schema: Schema, given: Collection[Column]) -> None:
             )
 
 
+def report_near_keys(schema: Schema, n_rows: int, given: Collection[Column]) -> None:
+    """Columns such as people's names, which tell nothing and which the model would store."""
+    for column, levels in schema.level_codes.items():
+        are_many = n_rows >= _FEW_ROWS and 4 * len(levels) > 3 * n_rows
+        if are_many and column not in given and isinstance(next(iter(levels)), str):
+            notify(
+                f"Column {column!r} has {len(levels):,} different values in "
+                f"{counted(n_rows, 'row')}, and the model stores them all. If they are names or "
+                "keys, give it the kind 'ignore'."
+            )
+
+
 def report_blank_classes(batch: LabelledBatch) -> None:
     """Columns that are blank throughout a class, to a model that may learn from that."""
     if not isinstance(batch.numbers, np.ndarray):

@@ -31,7 +31,7 @@ from posteriori.export.describe import Program, describe
 from posteriori.export.inputs import Target
 from posteriori.files.wants import Wants
 from posteriori.sources.choosing import as_source
-from posteriori.sources.scan import Scan
+from posteriori.sources.scan import Scan, scan
 from posteriori.sources.source import FLOAT, Answer, Source, Total
 
 
@@ -80,17 +80,18 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
 
     def predict_file(
         self,
-        data: Scan,
+        data: Scan | str | os.PathLike[str],
         output: str | os.PathLike[str] | IO[bytes],
         keep: Sequence[str] = (),
         reasons: int = 0,
     ) -> None:
-        """Write `prediction` and `p_<class>` for each row of a scan, in bounded memory.
+        """Write `prediction` and `p_<class>` for each row of a file or scan, in bounded memory.
 
         The output is CSV, TSV, Parquet or Excel by its suffix, and CSV if it is a binary stream.
         A file is replaced only once all rows are written. `keep` names columns to copy in front,
         and `reasons` adds that many of each row's largest contributions.
         """
+        data = scan(data) if isinstance(data, str | os.PathLike) else data
         write_predictions(self._fitted.predictor, data, output, keep, reasons, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -192,9 +193,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         category. A matrix of counts without names is the one input `X`.
         """
         if not find_spec("onnx"):
-            raise ValueError(
-                "This needs the package onnx, which the extra posteriori[onnx] installs."
-            )
+            raise ValueError("This needs the package onnx. Install it with: pip install onnx")
         from posteriori.export.onnx import to_onnx
 
         schema = self._schema

@@ -27,6 +27,7 @@ from posteriori.stats.words import Layer, Words
 @dataclass(frozen=True)
 class NaiveWithWords(Naive):
     words: Mapping[Column, Layer]  # those that were kept
+    selected: Sequence[Column] | None  # the other columns that `max_features` kept, best first
 
     def log_orders(self, batch: Batch) -> Floats | float:
         """The multinomial coefficients, which the density has and the scores lack."""
@@ -116,8 +117,9 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         kept = [np.ones(len(schema.numbers), bool), np.ones(len(schema.levels), bool)]
         least = self.min_count * (1 - SLACK) if self.min_count > 1 else 0
         kept += [layer.counts.sum(axis=0) >= least for layer in layers]
+        selected = None
         if self.max_features:
-            kept = self._select(summary, numbers, layers, filled, kept)
+            kept, selected = self._select(summary, numbers, layers, filled, kept)
 
         terms = dict(numbers.terms(kept[0]))
         terms["levels"] = LevelTerms.of(summary.counts("levels"), schema, self.alpha, kept[1])
@@ -134,7 +136,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
                 counted,
             )
             words[schema.columns[position]] = layer
-        return NaiveWithWords(len(schema.classes), terms, words)
+        return NaiveWithWords(len(schema.classes), terms, words, selected)
 
     def _select(
         self,
@@ -143,8 +145,8 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         layers: list[Layer],
         filled: list[Floats],
         allowed: list[Bools],
-    ) -> list[Bools]:
-        """Marks the `max_features` columns and words that tell most about the class."""
+    ) -> tuple[list[Bools], list[Column]]:
+        """Marks the `max_features` columns and words that tell most, and names those columns."""
         schema, weight = summary.schema, summary.class_weights.sum()
         n_levels = schema.sizes[len(schema.numbers) :]
         of_words = information.of_presence if self._tokeniser.presence else information.of_amounts
@@ -160,7 +162,19 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         owners = [schema.numbers, schema.categories]
         owners += [np.full(len(layer), i) for layer, i in zip(layers, schema.texts, strict=True)]
         groups = [np.where(may, own, -np.inf) for own, may in zip(values, allowed, strict=True)]
-        return information.best(groups, ranks[np.concatenate(owners)], self.max_features or 0)
+        merits = np.round(np.concatenate(groups), 12)
+        best = np.lexsort((ranks[np.concatenate(owners)], -merits))[: self.max_features]
+        best, kept = best[merits[best] > -np.inf], np.zeros(len(merits), bool)
+        kept[best] = True
+        selected = [schema.nodes[v] for v in best[best < len(schema.nodes)].tolist()]
+        return np.split(kept, np.cumsum([len(group) for group in groups])[:-1]), selected
+
+    @property
+    def selected_(self) -> list[Column]:
+        """The columns that `max_features` keeps, from the best. Its words are in `vocabulary_`."""
+        if (selected := self._fitted.model.selected) is None:
+            raise AttributeError("The model keeps every column, as max_features is None.")
+        return list(selected)
 
     @property
     def vocabulary_(self) -> dict[Column, list[str]]:

@@ -253,6 +253,8 @@ class Learner:
             if is_new and not (schema.kinds[position] == "text" and self.reading.text):
                 notices.report_left_out(schema, position)
         notices.report_spellings(schema, self.known)
+        if not self.known:
+            notices.report_near_keys(schema, lesson.profile.n_rows, self.kinds)
         if not self.known and self.reading.text:
             notices.report_sentences(schema, self.kinds)
 

@@ -30,7 +30,7 @@ def write_predictions(
     n_jobs: int | None,
 ) -> None:
     if not isinstance(data, Scan):
-        raise TypeError("predict_file reads files: give it posteriori.scan(path).")
+        raise TypeError("predict_file reads files: give it a path, or posteriori.scan(path).")
     options.check({"reasons": reasons})
     runs = _runs(
         predictor,

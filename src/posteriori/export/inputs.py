@@ -41,7 +41,7 @@ class Inputs:
             f"in Python by AutoBayes(members={members.split(',')}{option})."
         )
         if not self.schema.nodes:
-            remedy = "For ONNX, turn the text into a matrix of counts and fit on that."
+            remedy = "Turn the text into a column for each word's count, and fit on those."
         raise DataError(f"{cause} cannot be exported to {self.target}. {remedy}")
 
     def _input(self, op: str, columns: Any, name: str) -> Node:

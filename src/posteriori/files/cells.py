@@ -71,11 +71,15 @@ def as_text(column: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_prefix(EXACT)
 
 
+def unnamed(j: int) -> str:
+    return f"column {j + 1}"
+
+
 @dataclass(frozen=True)
 class Header:
     """Where the table starts among the first rows of a sheet or a text file."""
 
-    row: int
+    row: int  # -1 if there is no header
     names: list[str]  # an empty one is a column with neither a name nor values
 
     @classmethod
@@ -89,6 +93,8 @@ class Header:
     ) -> "Header":
         """Skips a title and the like: rows that fill at most half of the table's width."""
         usual = Counter(map(len, rows)).most_common(1)[0][0]
+        if given == 0:
+            return cls(-1, [unnamed(j) for j in range(usual)])
         used = {j for row in rows if len(row) == usual for j, cell in enumerate(row) if cell}
         if given is None:
             row = _first_wide_row(rows, used)
@@ -106,10 +112,10 @@ class Header:
         if given is None and 2 * len(numbers) >= len(rows[row]):
             note(
                 f"{origin} {lines[row]} was taken for the header, though it holds numbers such as "
-                f"{numbers[0]}. If the file has no header, add one."
+                f"{numbers[0]}. If the file has no header, use {hint('header', '0')}."
             )
         below = {j for cells in rows[row + 1 :] for j, cell in enumerate(cells) if cell}
-        names = [tidy(name) or f"column {j + 1}" * (j in below) for j, name in enumerate(rows[row])]
+        names = [tidy(name) or unnamed(j) * (j in below) for j, name in enumerate(rows[row])]
         while names and not names[-1]:
             names.pop()
         twice = [name for name, count in Counter(names).items() if name and count > 1]

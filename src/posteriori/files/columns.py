@@ -228,16 +228,20 @@ class Columns:
             mixture.report(name, self._note)
         if names := [name for name, words in self._blanked.items() if words]:
             words = sorted(set().union(*self._blanked.values()))
-            self._note(f"Read {listing(words)} as blank in the column {listing(names)}.")
+            self._note(f"Read {listing(words)} as blank in {_columns(names)}.")
         if names := [name for name, words in self._lookalike_blanks.items() if words]:
             words = sorted(set().union(*self._lookalike_blanks.values()))
             self._note(
-                f"Kept {listing(words)} as a value in the column {listing(names)}. If it means a "
+                f"Kept {listing(words)} as a value in {_columns(names)}. If it means a "
                 f"blank, use {hint('blanks', words[0])}."
             )
         for name, levels in self._unseen.items():
             if levels:
                 self._note(f"The model has not seen {listing(levels)} in the column {name!r}.")
+
+
+def _columns(names: list[str]) -> str:
+    return f"the column{'s' * (len(names) > 1)} {listing(names)}"
 
 
 def _meaning(cell: str, levels: Collection[Level], has_words: bool) -> Level | None:

@@ -80,7 +80,7 @@ class _Dialect:
 
     separator: str
     header: Header
-    header_line: int
+    header_line: int  # 0 if there is no header
     usual_cells: int  # more than there are names, if the rows end in a separator
     quotes_text: bool
 
@@ -115,12 +115,12 @@ class _Dialect:
         is_short = {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and any(
             row[-1] for row in rows[1:]
         )
-        if is_short and all(row[0].startswith(chr(QUOTED)) for row in marked):
+        if is_short and header != 0 and all(row[0].startswith(chr(QUOTED)) for row in marked):
             rows[0].insert(0, "")
         found = Header.find(rows, lines, f"{file.name}, line", header, note)
         usual = Counter(map(len, rows[found.row + 1 :] or rows)).most_common(1)[0][0]
-        quotes_text = _quotes_text(marked[found.row :], separator)
-        return cls(separator, found, lines[found.row], usual, quotes_text)
+        quotes_text = _quotes_text(marked[max(found.row, 0) :], separator)
+        return cls(separator, found, lines[found.row] if header != 0 else 0, usual, quotes_text)
 
     def cells(self, frame: pl.DataFrame, origin: str, lines: Ints) -> Cells:
         named = self.header.select(frame, origin, lines)
@@ -257,7 +257,8 @@ def _table(split: _Split, dialect: _Dialect, origin: str, shortcut: Shortcut) ->
     trailing = (n_cells == dialect.usual_cells) & (n_cells > width) & (filled <= width)
     wrong = body & (n_cells != width) & ~trailing
     if wrong.any():
-        row, names = wrong.argmax(), dialect.header.names
+        row, names, line = wrong.argmax(), dialect.header.names, dialect.header_line
+        usual = f"the header on line {line}" if line else "the usual line"
         remedy = (
             f"Column {names[n_cells[row]]!r} is the first without one. Add the cells, or delete "
             "the line"
@@ -265,9 +266,14 @@ def _table(split: _Split, dialect: _Dialect, origin: str, shortcut: Shortcut) ->
             else f"There is more after the last column, {names[-1]!r}. Put quotes around a value "
             f"that holds {dialect.separator!r}"
         )
+        if line and (n_cells[body] == width + 1).all() and body.sum() > 2:
+            remedy = (
+                "So has every row. If they start with their names, as R writes them, add a name "
+                "for that column at the start of the header"
+            )
         raise DataError(
-            f"{origin} {lines[row]} has {counted(n_cells[row], 'cell')}, but the header on line "
-            f"{dialect.header_line} has {width:,}. {remedy}. If the separator is not "
+            f"{origin} {lines[row]} has {counted(n_cells[row], 'cell')}, but {usual} "
+            f"has {width:,}. {remedy}. If the separator is not "
             f"{dialect.separator!r}, use {hint('separator', 'SIGN')}."
         )
     # The first row tells polars the width, so it gets one that is as wide as the table.

@@ -1,35 +1,74 @@
 """Reads a folder of documents: one for each file, and a subfolder for each class."""
 
+import email
+import email.policy
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from email.headerregistry import HeaderRegistry
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from posteriori.data.values import loosely
 from posteriori.errors import DataError, listing
-from posteriori.files.cells import ROWS_IN_A_RUN, Cells
+from posteriori.files.cells import ROWS_IN_A_RUN, Cells, unnamed
 from posteriori.files.opening import BLOCK, LONGEST_ROW, File
-from posteriori.files.options import Options
+from posteriori.files.options import Options, hint, is_encoding
 from posteriori.files.wants import Want, Wants
 
 TEXT, LABEL, FILE = "text", "label", "file"
 
 _TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"}
 _DOCUMENTS = {".txt", ".eml", ".md"}
+_PIPED_START = 2**16  # bytes
 _LITTER = {"Thumbs.db", "desktop.ini", "__MACOSX"}
+# Every header is read as plain text, since spam is full of malformed addresses.
+_MAIL = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 
 
-def is_document(file: File, wants: Wants) -> bool:
-    """Whether a model of just text is asked about a file that is one message, and no table."""
+def is_document(file: File, options: Options, wants: Wants) -> bool:
+    """Whether a model of just text is given a file of messages, and no table."""
     needed = {name: want for name, want in wants.named.items() if want is not Want.NOTHING}
-    only_text = list(needed.values()) == [Want.TEXT] or wants.others is Want.TEXT
-    if wants.learning or not only_text or file.path.suffix.lower() not in _DOCUMENTS:
+    inputs = [want for name, want in needed.items() if name != wants.target]
+    if inputs != [Want.TEXT] and wants.others is not Want.TEXT:
         return False
-    names = re.split(r'[,;\t|"\r]', file.start().decode(errors="ignore").partition("\n")[0])
+    if file.is_piped:  # it has no name to go by, so any sign of a table makes it one
+        start = file.start(_PIPED_START)
+        if _wants_labels(wants) or b"\0" in start or options.separator or options.header:
+            return False
+    elif file.path.suffix.lower() in _DOCUMENTS:
+        start = file.start().partition(b"\n")[0]
+    else:
+        return False
+    names = re.split(r'[,;\t|"\r\n\ufeff]', start.decode(errors="ignore"))
+    if options.header == 0:
+        names = list(map(unnamed, range(len(re.split(b"[,;\t|]", start.partition(b"\n")[0])))))
     return not set(map(loosely, names)) & set(map(loosely, needed))
+
+
+def _wants_labels(wants: Wants) -> bool:
+    return wants.learning or wants.target in wants.named
+
+
+def _mail(content: bytes, encoding: str | None) -> str:
+    """The sender, the subject and the text, which mail mostly holds encoded."""
+    message = email.message_from_bytes(content, policy=_MAIL)
+    texts = [str(message.get(name, "")) for name in ("from", "subject")]
+    for part in message.walk():
+        if part.get_content_maintype() == "text":
+            body: Any = part.get_payload(decode=True)
+            charset = part.get_content_charset(encoding or "utf-8")
+            texts.append(body.decode(charset if is_encoding(charset) else "latin-1", "replace"))
+    return "\n".join(texts).encode(errors="replace").decode()
+
+
+def _read_document(file: File, options: Options) -> str:
+    if file.path.suffix.lower() == ".eml":
+        return _mail(file.path.read_bytes(), options.encoding)
+    return b"".join(file.blocks(options.encoding)).decode()
 
 
 def read(
@@ -43,18 +82,14 @@ def read(
     )
     texts = [name for name, want in wants.named.items() if want is Want.TEXT and name != TEXT]
     text, label = texts[0] if len(texts) == 1 else TEXT, wants.target or LABEL
-    columns = (
-        [text]
-        + [label] * (wants.learning or label in wants.named)
-        + [FILE] * (FILE in wants.verbatim)
-    )
+    columns = [text] + [label] * _wants_labels(wants) + [FILE] * (FILE in wants.verbatim)
     own_label = (
         _own_label(folder, wants.named.get(label))
         if all(len(p.parts) == 1 for p in paths)
         else None
     )
     run: list[tuple[str, str | None, str]] = []
-    size, binary = 0, []
+    size, first, binary = 0, 1, []
     for number, path in enumerate(paths, 1):
         shown = Path(os.fsencode(path).decode(errors="replace"))
         file = File(str(Path(folder.name, shown)) if folder.is_folder else folder.name, root / path)
@@ -65,15 +100,15 @@ def read(
         if b"\0\0" in (start := file.start()) and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
             binary.append(shown.as_posix())
         else:
-            document = b"".join(file.blocks(options.encoding)).decode()
-            run.append(
-                (document, shown.parts[0] if len(path.parts) > 1 else own_label, shown.as_posix())
-            )
+            document = _read_document(file, options)
+            own = shown.parts[0] if len(path.parts) > 1 else own_label
+            parts = [document] if folder.is_folder else _messages(folder, document, options, note)
+            run += [(part, own, shown.as_posix()) for part in parts]
             size += len(document)
         if size > BLOCK or len(run) == ROWS_IN_A_RUN or number == len(paths):
             frame = pl.DataFrame(run, dict.fromkeys([text, label, FILE], pl.String), orient="row")
             folder.done = number / len(paths)
-            numbers = np.arange(number - len(run), number) + 1
+            numbers, first = first + np.arange(len(run)), first + len(run)
             yield Cells(
                 frame[:, columns],
                 f"{folder.name}, document",
@@ -86,13 +121,26 @@ def read(
         note(f"Left out {listing(binary)} in {folder.name}, as not text.")
 
 
+def _messages(
+    file: File, document: str, options: Options, note: Callable[[str], None]
+) -> list[str]:
+    """Those of a file that is given by itself: the whole, or without a header each line."""
+    lines = document.removesuffix("\n").split("\n")
+    if options.header == 0:
+        return lines
+    if len(lines) > 1 and file.path.suffix.lower() != ".eml":
+        note(f"Read {file.name} as one document. If each line is one, use {hint('header', '0')}.")
+    return [document]
+
+
 def _own_label(folder: File, classes: object) -> str | None:
-    """A folder without subfolders is one class, named as it is."""
-    name = folder.path.resolve().name
+    """A folder without subfolders is one class, named as it is. So is that of a single file."""
+    name = (folder.path if folder.is_folder else folder.path.parent).resolve().name
     if isinstance(classes, Collection) and name not in map(str, classes):
+        fault = "has no subfolders, and its name is" if folder.is_folder else "is in a folder named"
         raise DataError(
-            f"{folder.name} has no subfolders, and its name is none of the model's classes, "
-            f"{listing(classes)}. Put the documents in a subfolder named after their class."
+            f"{folder.name} {fault} none of the model's classes, {listing(classes)}. Put the "
+            "documents in a subfolder named after their class."
         )
     return name
 

@@ -37,7 +37,8 @@ class File:
     def __init__(self, name: str, path: Path | None = None) -> None:
         self.name, self.path = name, path or Path(name).absolute()
         self.is_folder = name != "-" and self.path.is_dir()
-        if name == "-":
+        self.is_piped = name == "-"
+        if self.is_piped:
             self.name = "standard input"
             self._copy(sys.stdin.buffer)
         elif not self.is_folder and not self.path.is_file():
@@ -60,10 +61,10 @@ class File:
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise DataError(f"{self.name} is damaged or cut short. Copy it again.") from error
 
-    def start(self) -> bytes:
+    def start(self, size: int = 512) -> bytes:
         """The first bytes, which tell the format."""
         with self._open() as (stream, _):
-            return stream.read(512)
+            return stream.read(size)
 
     def blocks(self, encoding: str | None) -> Iterator[bytes]:
         """The text in UTF-8, a block at a time. Blocks may end anywhere."""

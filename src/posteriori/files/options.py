@@ -28,28 +28,34 @@ class Options:
             ),
             (
                 "header",
-                isinstance(header, int) and 1 <= header <= 10_000,
-                "a line number from 1 to 10,000",
+                isinstance(header, int) and 0 <= header <= 10_000,
+                "a line number up to 10,000, or 0 for none",
             ),
             ("decimal", self.decimal in (None, ".", ","), "'.' or ','"),
             ("date_order", self.date_order in (None, "dmy", "mdy"), "'dmy' or 'mdy'"),
-            ("encoding", _is_encoding(self.encoding or "utf-8"), "a name such as 'cp1251'"),
+            ("encoding", is_encoding(self.encoding or "utf-8"), "a name such as 'cp1251'"),
         ]:
             if not valid:
                 raise ValueError(f"{name} must be {wanted}, not {shorten(getattr(self, name))}.")
 
 
-def _is_encoding(name: str) -> bool:
+def is_encoding(name: str) -> bool:
     try:
         return isinstance(codecs.getincrementaldecoder(name)().decode(b""), str)
-    except (LookupError, TypeError):
+    except (LookupError, TypeError, ValueError):
         return False
 
 
 def hint(option: str, value: str) -> str:
     """An option as the command line and as Python spell it."""
     flag = "--blank" if option == "blanks" else f"--{option.replace('_', '-')}"
-    shown = f"[{value!r}]" if option == "blanks" else value if value.isupper() else repr(value)
+    shown = (
+        f"[{value!r}]"
+        if option == "blanks"
+        else value
+        if value.isupper() or value.isdigit()
+        else repr(value)
+    )
     return f"{flag} {value} (in Python, {option}={shown})"
 
 

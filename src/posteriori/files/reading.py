@@ -89,7 +89,7 @@ class Reading:
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 
     def _cells(self, file: File, shortcut: Callable[[], Shortcut]) -> Iterator[Cells]:
-        if file.is_folder or folders.is_document(file, self._wants):
+        if file.is_folder or folders.is_document(file, self._options, self._wants):
             return folders.read(file, self._options, self._wants, self._note)
         start = file.start()
         if start.startswith(b"PAR1"):

@@ -11,7 +11,7 @@ from posteriori.data.schema import Schema
 from posteriori.models.discriminant import LinearDiscriminant
 from posteriori.models.factors import Whitened
 from posteriori.models.projection import Projection
-from posteriori.sheets import Sheet, Sheets
+from posteriori.sheets import MOST_LINES, Sheet, Sheets
 
 
 class Test(NamedTuple):
@@ -65,7 +65,18 @@ class Canonical(Sheets):
     distances: Sheet
     caveat: str
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self, most: int = MOST_LINES) -> list[Sheet]:
+        """Of more than `most` features, only those that differ most between the classes."""
+        by_feature = [
+            self.univariate,
+            self.coefficients,
+            self.standardised_coefficients,
+            self.structure,
+        ]
+        if len(self.univariate) > most:
+            order = np.argsort(-np.nan_to_num(self.univariate.F, nan=np.inf), kind="stable")
+            note = f"The {most} of greatest F, of {len(order):,} features."
+            by_feature = [sheet.take(order[:most].tolist(), note) for sheet in by_feature]
         shares = self.eigenvalues / (self.eigenvalues.sum() or 1)
         axes = {"eigenvalue": self.eigenvalues, "share": shares, "correlation": self.correlations}
         tests = np.array([self.wilks, self.pillai, self.hotelling_lawley, self.roy])
@@ -78,8 +89,7 @@ class Canonical(Sheets):
                 dict(zip(Test._fields, tests.T, strict=True)),
                 self.caveat,
             ),
-            *(self.bartlett, self.univariate, self.coefficients, self.standardised_coefficients),
-            *(self.structure, self.centroids, self.distances),
+            *(self.bartlett, *by_feature, self.centroids, self.distances),
         ]
 
 

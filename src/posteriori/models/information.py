@@ -3,12 +3,10 @@
 A column is judged by its filled cells, and the result scaled by their share of the rows.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import special, stats
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.kernels import threads
 from posteriori.stats.counts import by_column
 from posteriori.stats.moments import ratio
@@ -90,12 +88,3 @@ def of_poissons(rates: Floats, filled: Floats, weight: float) -> Floats:
         counts = weights[:, None] * np.maximum(np.diff(below, prepend=0, append=1), 0)
         values.append(of_values(counts, weights[:, None], weight).sum())
     return np.array(values)
-
-
-def best(groups: Sequence[Floats], ranks: Ints, n_kept: int) -> list[Bools]:
-    """Marks the greatest over all the groups. Ties go by rank, and then by place."""
-    values = np.round(np.concatenate(groups), 12)
-    kept = np.zeros(len(values), bool)
-    kept[np.lexsort((ranks, -values))[:n_kept]] = True
-    kept &= values > -np.inf
-    return np.split(kept, np.cumsum([len(group) for group in groups])[:-1])

@@ -7,6 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
+from posteriori.data.values import confusable
 from posteriori.designs.outliers import Outliers
 from posteriori.errors import DataError, counted, listing
 from posteriori.estimators.augmented import TAN
@@ -29,6 +30,7 @@ class Check(NamedTuple):
 def checks(study: Study, gaussian: bool) -> Iterator[Check]:
     """`gaussian` asks for the assumptions of discriminant analysis too."""
     yield _leak(study)
+    yield _classes(study)
     yield _calibration(study)
     is_naive = isinstance(study.layers[-1], IndependentColumns)
     if is_naive:
@@ -76,6 +78,19 @@ def _leak(study: Study) -> Check:
         f"No single column tells more than {max(shares.values(), default=0):.0%} of what there is "
         "to know.",
     )
+
+
+def _classes(study: Study) -> Check:
+    labels = study.schema.classes.tolist()
+    if twins := confusable([], labels):
+        finding = f"The labels {listing(twins)} differ only in case, spaces or the like."
+        return Check("Classes", finding, "If they mean the same, spell them alike and fit again.")
+    sizes = np.bincount(study.batch.labels, minlength=len(labels))
+    is_whole = len(study.batch) == study.survey.n_labelled
+    if is_whole and (rare := [labels[k] for k in np.flatnonzero((sizes > 0) & (sizes < 5))]):
+        finding = f"The class {listing(rare)} has fewer than five rows."
+        return Check("Classes", finding, "Check its spelling. Little can be learned from so few.")
+    return Check("Classes", "No label looks like a slip of another, and none is very rare.")
 
 
 def _calibration(study: Study) -> Check:
@@ -149,7 +164,7 @@ def _outliers(study: Study, batch: LabelledBatch) -> Check:
     rows = (study.survey.rows[far[np.argsort(weights[far], kind="stable")]] + 1).tolist()
     finding = (
         f"Very far from the rest of their class: {len(far):,} of the {len(batch):,} rows. "
-        f"The furthest are row {listing(rows)}, where the first is row 1."
+        f"From the furthest: row {listing(rows)}, counted from 1 below the header."
     )
     return Check(
         "Outliers",

@@ -324,13 +324,9 @@ def _analysis(study: Study) -> Iterator[Block]:
         if width > 1
         else _pictures(lambda ax: plot.scores(model, X, y, ax), views[0])
     )
-    order = np.argsort(-np.nan_to_num(result.univariate.F, nan=np.inf), kind="stable")
-    strongest = order[:_MOST_FEATURES].tolist()
-    for sheet in result.sheets():
+    for sheet in result.sheets(_MOST_FEATURES):
         if len(sheet.columns) > _MOST_CLASSES and sheet is result.distances:
             continue
-        if sheet.index is result.univariate.index and len(sheet) > _MOST_FEATURES:
-            sheet = sheet.take(strongest, f"The {_MOST_FEATURES} features of greatest F.")
         later = [f"axis {i + 1}" for i in range(_MOST_AXES, len(result.eigenvalues))]
         yield Sheet(
             sheet.title,

@@ -139,6 +139,11 @@ def stepwise(X: Any, y: Any, enter: float = 3.84, remove: float = 2.71, kinds: K
     if not 0 <= remove <= enter:
         raise ValueError(f"remove must be from 0 to enter, but they are {remove!r} and {enter!r}.")
     sums, sizes, names, _ = _sums(X, y, kinds, by_class=False)
+    if len(names) >= sizes.sum():
+        notify(
+            "With more columns than rows, noise alone passes `enter`, so trust only the first few "
+            "steps. Tuned(GaussianNB()) chooses columns by cross-validation."
+        )
     moments, between = sums.moments, len(sizes) - 1
     offsets = moments.offset_from(moments.total()) * np.sqrt(sizes)[:, None]
     scales = np.sqrt(np.diagonal(sums.scatter[0]) + (offsets**2).sum(axis=0))

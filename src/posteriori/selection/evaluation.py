@@ -1,6 +1,6 @@
 """How well a fitted model does on rows whose labels are known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -17,7 +17,7 @@ from posteriori.selection import scoring
 _CALIBRATION_BINS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     """The quality of some predictions.
 
@@ -52,12 +52,12 @@ class Evaluation:
         are in the input's order, and one that several splits held out comes that often.
     """
 
-    classes: Array = field(repr=False)
-    proba: Floats = field(repr=False)
-    confusion: Ints = field(repr=False)
-    truth: Ints = field(repr=False)
-    choice: Ints = field(repr=False)
-    costs: Floats | None = field(repr=False)
+    classes: Array
+    proba: Floats
+    confusion: Ints
+    truth: Ints
+    choice: Ints
+    costs: Floats | None
     accuracy: float
     balanced_accuracy: float
     log_loss: float
@@ -65,8 +65,12 @@ class Evaluation:
     auc: float
     calibration_error: float
     cost: float
-    rows: Any = field(default=None, repr=False)
-    splits: Any = field(default=None, repr=False)
+    rows: Any = None
+    splits: Any = None
+
+    def __repr__(self) -> str:
+        values = ((name, own) for name, own in vars(self).items() if isinstance(own, float))
+        return f"Evaluation({', '.join(f'{name}={own:.4g}' for name, own in values)})"
 
     @classmethod
     def of(
@@ -134,11 +138,13 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
         rows = counted(int(np.isin(truth, known, invert=True).sum()), "row")
         notify(f"The model never saw the label {listing(strangers)}. Counted {rows} as mistakes.")
 
-    own = np.concatenate([proba for _, proba in parts])
-    proba = np.zeros((len(truth), len(classes)))
-    proba[:, known] = own
+    proba, choice, stop = np.zeros((len(truth), len(classes))), np.empty_like(truth), len(truth)
+    while parts:  # each is freed as soon as it is copied
+        own = parts.pop()[1]
+        span, stop = slice(stop - len(own), stop), stop - len(own)
+        proba[span, known], choice[span] = own, known[decision.choose(own)]
     costs = None
     if decision.costs is not None:
         costs = 1 - np.eye(len(classes))
         costs[np.ix_(known, known)] = decision.costs
-    return Evaluation.of(classes, truth, proba, known[decision.choose(own)], costs)
+    return Evaluation.of(classes, truth, proba, choice, costs)

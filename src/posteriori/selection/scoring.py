@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.estimators.predictor import Predictor
 from posteriori.models.decision import Decision
@@ -34,9 +33,21 @@ def area(proba: Floats, truth: Ints, weights: Floats | None = None) -> float:
     occurring = np.unique(truth)
     if len(occurring) < 2:
         return np.nan
-    return float(
-        np.mean([roc_auc_score(truth == k, proba[:, k], sample_weight=weights) for k in occurring])
-    )
+    return float(np.mean([_area(proba[:, k], truth == k, weights) for k in occurring]))
+
+
+def _area(scores: Floats, is_it: Bools, weights: Floats | None) -> float:
+    """The chance that a row of the class outscores another, with ties as half.
+
+    scikit-learn's takes several times the memory, which matters for a large file.
+    """
+    ours, others = np.sort(scores[is_it]), np.sort(scores[~is_it])
+    places = np.searchsorted(others, ours, "left"), np.searchsorted(others, ours, "right")
+    if weights is None:
+        return float(sum(own.sum() for own in places) / 2 / len(ours) / len(others))
+    below = np.r_[0, weights[~is_it][scores[~is_it].argsort()].cumsum()]
+    beaten = (below[places[0]] + below[places[1]]) / 2 / below[-1]
+    return float(np.average(beaten, weights=weights[is_it][scores[is_it].argsort()]))
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ def scan(
     separator : str, optional
         For cells that are not separated by commas, semicolons, tabs or bars.
     header : int, optional
-        The line of the column names, counted from 1.
+        The line of the column names, counted from 1. With 0 there is none, and the columns are
+        named "column 1", "column 2" and so on.
     decimal : {".", ","}, optional
         The decimal mark. The other one may then separate thousands.
     date_order : {"dmy", "mdy"}, optional
