@@ -24,7 +24,7 @@ def levels(n_rows: int, width: int, n_classes: int) -> tuple[Any, Any]:
 def counts(n_rows: int, width: int, n_classes: int, entries: int = 60) -> tuple[Any, Any]:
     """A sparse matrix with so many entries in a row, spread evenly over the columns."""
     random = np.random.default_rng(0)
-    X = sparse.random_array((n_rows, width), density=entries / width, rng=random).tocsr()
+    X = sparse.random_array((n_rows, width), density=entries / width, random_state=random).tocsr()
     X.data = np.ceil(3 * X.data)
     return X, random.permutation(n_rows) % n_classes
 

@@ -19,7 +19,7 @@ def best_time(call: Callable[[], Any], budget: float = 2) -> float:
     once = timeit.timeit(call, number=1)
     time.sleep(0.1 * budget)  # the other side's BLAS threads spin for a while after their product
     loops = max(1, int(0.02 / once))
-    repeat = max(2, min(40, int(budget / (once * loops))))
+    repeat = max(3, min(40, int(budget / (once * loops))))
     return min(timeit.repeat(call, number=loops, repeat=repeat)) / loops
 
 

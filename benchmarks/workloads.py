@@ -5,6 +5,7 @@ Both sides go through their public API, with our defaults and the peer's fastest
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -131,8 +132,8 @@ def genes(path: Path | None) -> Iterator[Job]:
     name = f"`LDA(shrinkage=0.5)` fit, {'genes' if path else 'generated'} {len(X)} x {X.shape[1]:,}"
     yield Job(
         name,
-        lambda: ours.fit(X, y),
-        lambda: peer.fit(X, y),
+        lambda: ours.fit(X, y).coef_,  # which is solved for on request
+        lambda: peer.fit(X, y).coef_,
         gap,
         (50, 200),
         X.nbytes,
@@ -162,6 +163,7 @@ def network() -> Iterator[Job]:
     """The answers differ by the number of arcs that only one tree has."""
     probe = ["Rscript", "-e", "library(bnlearn)"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
+        print("TAN is skipped: its peer needs R with bnlearn.", file=sys.stderr)
         return
     X, y = tables.tree(200_000, 30, 5)
     frame = pl.DataFrame(X, [f"x{j}" for j in range(30)]).cast(pl.String).cast(pl.Categorical)

@@ -128,14 +128,15 @@ def test_gaussian_scores(shape, blanks, order):
 
     units, offsets = random.normal(size=(2, width)), random.normal(size=n_classes)
     z = np.nan_to_num((X - units[0]) * units[1])
-    odd.append(gaussians.write_linear(X, units, gaussians.panels_of(means.T, offsets), found))
+    odd.append(gaussians.write_linear(X, units, gaussians.panels_of(means.T), offsets, found))
     assert_close(found, z @ means.T + offsets)
 
     whiteners = np.triu(random.normal(size=(n_classes, width, width)))
-    panels = np.array(list(map(gaussians.panels_of, whiteners, means)))
+    panels = np.array(list(map(gaussians.panels_of, whiteners)))
     depths = gaussians.depths_of(panels)
-    odd.append(gaussians.write_quadratic(X, units, panels, depths, offsets, found))
-    assert_close(found, offsets - ((z @ whiteners + means[:, None]) ** 2).sum(axis=2).T / 2)
+    odd.append(gaussians.write_quadratic(X, units, means, panels, depths, offsets, found))
+    z = (np.where(np.isnan(X), units[0], X) - means[:, None]) * units[1]
+    assert_close(found, offsets - ((z @ whiteners) ** 2).sum(axis=2).T / 2)
     assert list(map(bool, odd)) == [np.isnan(X).any()] * 3
 
 

@@ -204,3 +204,15 @@ def test_wide_data_forms_no_square_matrix(Model, shrinkage):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 25 * X.nbytes  # the square matrix is 667 times X
+
+
+@pytest.mark.parametrize("outlier", [1e18, 9.97e36, 1e100])
+def test_an_outlier_in_one_class_costs_qda_no_digits_in_the_others(outlier):
+    y = np.arange(600) % 3
+    X = np.random.default_rng(0).normal(size=(600, 2)) + 3 * y[:, None]
+    spoiled = X.copy()
+    spoiled[0, 1] = outlier
+    found = po.QDA().fit(spoiled, y).predict_joint_log_proba(X)
+    for k in 1, 2:
+        own = stats.multivariate_normal(X[y == k].mean(axis=0), np.cov(X[y == k].T))
+        assert_close(found[:, k], own.logpdf(X) - np.log(3))

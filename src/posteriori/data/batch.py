@@ -66,9 +66,9 @@ class Batch:
             self._blanks = blanks
         return self._blanks
 
-    def check_if(self, n_odd: int) -> None:
-        """After a pass over all the numbers, which found so many blank or out of range."""
-        if n_odd:
+    def check_if(self, may_be_odd: bool) -> None:
+        """After a pass over all the numbers, which tells if any may be blank or out of range."""
+        if may_be_odd:
             self.check()
         else:
             self._blanks = 0

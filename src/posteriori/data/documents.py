@@ -28,7 +28,7 @@ class Documents(ArrayTable):
         Lists of equal length are the rows of a table, and blanks alone say nothing, unless
         documents are `expected`. Even then, a sentence in such a list is a cell and no token.
         """
-        if len(getattr(X, "shape", ())) > 1:
+        if isinstance(shape := getattr(X, "shape", None), tuple) and len(shape) > 1:
             return None
         title = getattr(X, "name", None) if getattr(X, "ndim", 1) == 1 else None
         series = nw.from_native(X, series_only=True, pass_through=True)

@@ -207,10 +207,8 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
             is_even = np.ptp(np.isnan(batch.features()) * 1, axis=1).max(initial=0) == 0
         else:
             sums = summary.part("spread", Comoments)
-            counts, is_even = (
-                sums.moments.count,
-                np.allclose(sums.pairs, sums.pairs[:, :1, :1], 1e-9, 0),
-            )
+            counts = sums.moments.count
+            is_even = np.allclose(sums.pairs, sums.pairs[:, :1, :1], 1e-9, 0)
         caveats = {
             "the covariance is shrunk": model.shrinkages.any(),
             "the covariance has a ridge": options["ridge"],

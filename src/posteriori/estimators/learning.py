@@ -195,9 +195,9 @@ class Learner:
         undecided = undecided[places[undecided] >= 0]
         profile = Profile.of(table, rows.everything, places[undecided], is_whole)
         kinds = self._decide(base, undecided, profile)
-        for guess in guesses:
+        if guesses:
             kinds = tuple(
-                new if old == "blank" else old for old, new in zip(guess, kinds, strict=False)
+                new if old == "blank" else old for old, new in zip(guesses[0], kinds, strict=False)
             )
         guesses[:] = [kinds]
 

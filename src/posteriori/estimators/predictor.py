@@ -77,11 +77,15 @@ class Predictor:
         batch.check()  # also the columns that the model had no use for
         return impossible or 0
 
+    def _normalise(self, batch: Batch, as_logs: bool, out: Floats) -> int:
+        scores = np.ascontiguousarray(self.model.scores(batch), float)
+        return normalise(scores, self.decision.log_priors, as_logs, out)
+
     def write_proba(self, batch: Batch, out: Floats) -> int:
-        return normalise(self.model.scores(batch), self.decision.log_priors, False, out)
+        return self._normalise(batch, False, out)
 
     def write_log_proba(self, batch: Batch, out: Floats) -> int:
-        return normalise(self.model.scores(batch), self.decision.log_priors, True, out)
+        return self._normalise(batch, True, out)
 
     def write_joint(self, batch: Batch, out: Floats) -> None:
         np.add(self.model.log_likelihood(batch), self.decision.log_priors, out=out)

@@ -62,12 +62,13 @@ def mark_small(values: Array, seen: Bools) -> None:
             for bit in range(64):
                 if not bits[j] >> np.uint64(bit):
                     break
-                seen[j % width, low + bit] |= bits[j] >> np.uint64(bit) & one > 0
+                seen[j % width, low + bit] |= ((bits[j] >> np.uint64(bit)) & one) > 0
         if used < low + 64:
             break
-    for i in range(len(values) if used >= SMALL else 0):
-        if _whole(values[i]) >= SMALL and values[i] == values[i]:
-            seen[i % width, SMALL] = True
+    if used >= SMALL:
+        for i in range(len(values)):
+            if _whole(values[i]) >= SMALL and values[i] == values[i]:
+                seen[i % width, SMALL] = True
 
 
 @kernel

@@ -17,7 +17,7 @@ OPTIONS = {
     "no_cfunc_wrapper": True,
 }
 _SHARED = b"".join(
-    files(__package__).joinpath(own).read_bytes() for own in ("lanes.py", "tiles.py")
+    files(__package__).joinpath(own).read_bytes() for own in ("cells.py", "lanes.py", "tiles.py")
 )
 
 

@@ -1,8 +1,8 @@
 """Loops that score rows under Gaussian classes, and check their cells as they read them.
 
 Rows are turned on their side, one in each lane, so that the vectors are full however few the
-columns and classes are. Each loop returns how many lanes held a blank or a number beyond `LARGEST`,
-and scores those cells as blanks.
+columns and classes are. Those loops return how many lanes held a blank or a number beyond
+`LARGEST`, and score such cells as blanks. All arrays but the rows are C-ordered.
 """
 
 import numpy as np
@@ -17,21 +17,19 @@ from posteriori.kernels.tiles import PANEL
 _TILES = 4  # that share each reading of a panel, which for many columns comes from afar
 
 
-def panels_of(matrix: Floats, offsets: Floats) -> Floats:
-    """`rows @ matrix + offsets`, laid out as panels x (the offsets, then each column) x PANEL.
-
-    Outputs of zero come first, to fill the panels.
-    """
-    depth, n_panels, spare = len(matrix) + 1, -(-len(offsets) // PANEL), -len(offsets) % PANEL
+def panels_of(matrix: Floats) -> Floats:
+    """A matrix as panels x its lines x PANEL. Columns of zeros come first, to fill the panels."""
+    depth, n_outputs = matrix.shape
+    n_panels, spare = -(-n_outputs // PANEL), -n_outputs % PANEL
     padded = np.zeros((depth, n_panels * PANEL))
-    padded[0, spare:], padded[1:, spare:] = offsets, matrix
+    padded[:, spare:] = matrix
     return np.ascontiguousarray(padded.reshape(depth, n_panels, PANEL).transpose(1, 0, 2))
 
 
 def depths_of(panels: Floats) -> Ints:
     """For classes x panels, how many lines of each panel it takes to reach the last not zero."""
     used: Bools = panels.any(axis=(0, 3))
-    return panels.shape[2] - used[:, ::-1].argmax(axis=1)
+    return (used * np.arange(1, panels.shape[2] + 1)).max(axis=1, initial=0)
 
 
 @inner
@@ -44,61 +42,68 @@ def _column(block: Floats, start: int, j: int) -> Lanes:
     return lanes.gather(block, start * down + j * across, down, count)
 
 
-@inner
-def _read(block: Floats, start: int, units: Floats, turned: Floats, tile: int) -> int:
-    """Puts a line of ones and then the standardised rows in a tile, with 0 for blanks."""
-    width, odd = block.shape[1], 0
-    place = tile * (width + 1) * LANES
-    lanes.store(turned, place, lanes.spread(1.0))
-    for j in range(width):
-        x = _column(block, start, j)
-        odd += lanes.count_beyond(x, LARGEST)
-        z = lanes.where_within(x, LARGEST, (x - units[0, j]) * units[1, j], 0.0)
-        lanes.store(turned, place + (j + 1) * LANES, z)
-    return odd
-
-
 @kernel
-def write_linear(block: Floats, units: Floats, panels: Floats, scores: Floats) -> int:
-    """One output of the panels for each class. `units` holds the centres and the factors."""
-    (n_rows, n_classes), depth = scores.shape, panels.shape[1]
-    turned, odd = np.empty((depth, LANES)), 0
+def write_linear(
+    block: Floats, units: Floats, panels: Floats, intercepts: Floats, scores: Floats
+) -> int:
+    """The standardised rows times the panels. `units` holds the centres and the factors."""
+    (n_rows, n_classes), width = scores.shape, block.shape[1]
+    turned, odd = np.empty((width, LANES)), 0
     for start in range(0, n_rows, LANES):
-        odd += _read(block, start, units, turned, 0)
+        for j in range(width):
+            x = _column(block, start, j)
+            odd += lanes.count_beyond(x, LARGEST)
+            z = lanes.where_within(x, LARGEST, (x - units[0, j]) * units[1, j], 0.0)
+            lanes.store(turned, j * LANES, z)
         k = n_classes - len(panels) * PANEL
         for p in range(len(panels)):
-            for total in tiles.product(turned, 0, LANES, panels, p * depth * PANEL, PANEL, depth):
+            for total in tiles.product(turned, 0, LANES, panels, p * width * PANEL, PANEL, width):
                 if k >= 0:
-                    lanes.scatter(scores, start * n_classes + k, n_classes, n_rows - start, total)
+                    score = total + intercepts[k]
+                    lanes.scatter(scores, start * n_classes + k, n_classes, n_rows - start, score)
                 k += 1
     return odd
 
 
 @kernel
 def write_quadratic(
-    block: Floats, units: Floats, panels: Floats, depths: Ints, peaks: Floats, scores: Floats
+    block: Floats,
+    units: Floats,
+    means: Floats,
+    panels: Floats,
+    depths: Ints,
+    peaks: Floats,
+    scores: Floats,
 ) -> int:
-    """Each class's peak, less half of the squares of the outputs of its own panels.
+    """Each class's peak, less half of the squares of the deviations times its own panels.
 
-    Panel p has only zeros after its first `depths[p]` lines, which for a triangle saves half.
+    Deviations are taken from the class's mean in the rows' own units, so an outlier in another
+    class costs them no digits. Panel p has only zeros after `depths[p]` lines: a triangle is half.
     """
-    (n_rows, n_classes), depth = scores.shape, panels.shape[2]
-    turned, squares, odd = np.empty((_TILES, depth, LANES)), np.empty((_TILES, LANES)), 0
+    (n_rows, n_classes), width, odd = scores.shape, block.shape[1], 0
+    turned, deviations = np.empty((_TILES * width, LANES)), np.empty((_TILES * width, LANES))
+    squares = np.empty((_TILES, LANES))
     for first in range(0, n_rows, _TILES * LANES):
         n_tiles = min(_TILES, (n_rows - first + LANES - 1) // LANES)
         for t in range(n_tiles):
-            odd += _read(block, first + t * LANES, units, turned, t)
+            for j in range(width):
+                x = _column(block, first + t * LANES, j)
+                odd += lanes.count_beyond(x, LARGEST)
+                filled = lanes.where_within(x, LARGEST, x, units[0, j])
+                lanes.store(turned, (t * width + j) * LANES, filled)
         for k in range(n_classes):
             for t in range(n_tiles):
                 lanes.store(squares, t * LANES, lanes.spread(0.0))
+                for j in range(width):
+                    deviation = lanes.load(turned, (t * width + j) * LANES) - means[k, j]
+                    lanes.store(deviations, (t * width + j) * LANES, deviation * units[1, j])
             for p in range(len(depths)):
-                place = (k * len(depths) + p) * depth * PANEL
+                place = (k * len(depths) + p) * width * PANEL
                 for t in range(n_tiles):
                     a, b, c, d, e, f = tiles.product(
-                        turned, t * depth * LANES, LANES, panels, place, PANEL, depths[p]
+                        deviations, t * width * LANES, LANES, panels, place, PANEL, depths[p]
                     )
-                    more = a * a + b * b + c * c + d * d + e * e + f * f
-                    tiles.add(squares, t * LANES, more)
+                    tiles.add(squares, t * LANES, a * a + b * b + c * c + d * d + e * e + f * f)
             for t in range(n_tiles):
                 start, score = first + t * LANES, peaks[k] - 0.5 * lanes.load(squares, t * LANES)
                 lanes.scatter(scores, start * n_classes + k, n_classes, n_rows - start, score)
@@ -146,15 +151,12 @@ def add_independent(
 
 
 @kernel
-def standardise(block: Floats, units: Floats, out: Floats) -> int:
+def standardise(block: Floats, units: Floats, out: Floats) -> None:
     """`(block - centres) * factors`, with 0 for blanks."""
-    odd = 0
     for i in range(block.shape[0]):
         for j in range(block.shape[1]):
             x = block[i, j]
-            out[i, j] = (x - units[0, j]) * units[1, j] if abs(x) <= LARGEST else 0.0
-            odd += not abs(x) <= LARGEST
-    return odd
+            out[i, j] = (x - units[0, j]) * units[1, j] if x == x else 0.0
 
 
 @kernel

@@ -33,13 +33,13 @@ def _add_run(
     width, step = block.shape[1], sums.shape[1]
     zero, odd = lanes.spread(0.0), 0
     for j in range(0, width, LANES):
-        later = ahead + start * (width - LANES) + j * (stop - start)
+        later = ahead + start * width + j * (stop - start)  # as many cells on as it has read
         centre = lanes.load(sums, CENTRE * step + j)
         low, high = lanes.load(sums, LOW * step + j), lanes.load(sums, HIGH * step + j)
         count, drift, squares, prints, print_squares = zero, zero, zero, zero, zero
         if plain:  # weights of 1 and no blanks take half the work
             for r in range(start, stop):
-                lanes.prefetch(block, later + r * LANES)
+                lanes.prefetch(block, later + (r - start) * LANES)
                 x = tiles.cells(block, order[np.uint64(r)] * width + j)
                 deviation, mark = x - centre, lanes.fingerprint(x)
                 low, high = lanes.minimum(x, low), lanes.maximum(x, high)
@@ -49,7 +49,7 @@ def _add_run(
         if not plain or lanes.count_beyond(drift, np.inf):
             count, drift, squares, prints, print_squares = zero, zero, zero, zero, zero
             for r in range(start, stop):
-                lanes.prefetch(block, later + r * LANES)
+                lanes.prefetch(block, later + (r - start) * LANES)
                 row = order[np.uint64(r)]
                 x = tiles.cells(block, row * width + j)
                 weight = lanes.where_within(x, np.inf, weights[np.uint64(row)], 0.0)

@@ -96,7 +96,8 @@ def _write_products(
     width = out.shape[1]
     step = width + LANES
     piece, sums = np.zeros((_RUN + LANES, width)), np.empty((width + PANEL, step))
-    n_blocks = (width // PANEL + 1) * (width // LANES + 1) // 2 + 1
+    n_blocks = (width // PANEL + 1) * (width // LANES + 1) // 2 + 1  # about, in the triangle
+    share = _RUN // n_blocks + 1  # of the next rows, for each block
     for k in range(len(out)):
         for i in range(len(sums)):
             for j in range(step):
@@ -107,11 +108,9 @@ def _write_products(
             ahead = stop
             for i in range(0, width, PANEL):
                 for j in range(i, width, LANES):
-                    for r in range(
-                        ahead, min(ahead + _RUN // n_blocks + 1, stop + _RUN, len(order))
-                    ):
+                    for r in range(ahead, min(ahead + share, stop + _RUN, len(order))):
                         tiles.prefetch_line(block, order[r])
-                    ahead += _RUN // n_blocks + 1
+                    ahead += share
                     place = i * step + j
                     for total in tiles.product(piece, j, width, piece, i, width, stop - start):
                         tiles.add(sums, place, total)

@@ -50,7 +50,7 @@ def add_dense(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> i
         k, w = np.uint32(labels[i]), weights[i]
         for j in range(block.shape[1]):
             totals[k, j] += w * block[i, j]
-            odd += not (block[i, j] >= 0) & (block[i, j] <= LARGEST)
+            odd += not ((block[i, j] >= 0) & (block[i, j] <= LARGEST))
     return odd
 
 
@@ -64,7 +64,7 @@ def add_sparse(
         k, w = np.uint32(labels[i]), weights[i]
         for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
             totals[k, np.uint32(indices[e])] += w * data[e]
-            odd += not (data[e] >= 0) & (data[e] <= LARGEST)
+            odd += not ((data[e] >= 0) & (data[e] <= LARGEST))
     return odd
 
 

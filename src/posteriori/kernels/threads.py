@@ -55,8 +55,9 @@ class _BlasHold:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders -= 1
-            for library, limit in () if self._holders else self._held:
-                library.set_num_threads(limit)
+            if not self._holders:
+                for library, limit in self._held:
+                    library.set_num_threads(limit)
 
 
 single_threaded_blas = _BlasHold()

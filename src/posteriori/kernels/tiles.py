@@ -37,7 +37,7 @@ def prefetch_line(array: Floats, line: int) -> None:
 
 @inner
 def exp(x: Lanes) -> Lanes:
-    """exp(x) for x <= 0, to 2e-14 or better. The C library's takes one number at a time."""
+    """exp(x) for x <= 0, to 1e-13 or better. The C library's takes one number at a time."""
     x = lanes.maximum(x, -746.0)
     power = lanes.floor(x * _LOG2_E + 0.5)
     rest, series = x - power * _LOG_2, lanes.spread(0.0)

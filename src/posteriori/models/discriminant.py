@@ -124,10 +124,8 @@ class Discriminants:
         if (ddof, by_class) not in self._samples:
             assert isinstance(spread, Rows | Comoments)
             sample = Sample.of(spread, summary.schema, summary.class_weights, ddof, by_class)
-            marginals = sample.marginals
-            units = Units.of(summary.schema, marginals.varies, marginals.centre, marginals.pooled)
-            means = (marginals.means[:, marginals.varies] - units.centre) * units.factor
-            self._samples[ddof, by_class] = sample, units, means
+            units = Units.of(summary.schema, sample.marginals)
+            self._samples[ddof, by_class] = sample, units, units.standardised_means
         return self._samples[ddof, by_class]
 
     def marginals(self, ddof: int, by_class: bool) -> Marginals:

@@ -10,7 +10,9 @@ from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.schema import Schema
 from posteriori.kernels import gaussians as kernels
+from posteriori.kernels.cells import LARGEST
 from posteriori.models.factors import NEGLIGIBLE, Factors, Whitened
+from posteriori.models.marginals import Marginals
 from posteriori.models.reasons import Contest
 from posteriori.models.sampling import Random
 
@@ -24,13 +26,18 @@ class Units:
 
     columns: Ints | None  # None if all features vary
     owners: Ints  # the column of the table that each comes from
-    table: Floats  # the centres, and the factors
+    table: Floats  # the centres, the factors, and then each class's means
 
     @classmethod
-    def of(cls, schema: Schema, varies: Bools, centre: Floats, variances: Floats) -> "Units":
+    def of(cls, schema: Schema, marginals: Marginals) -> "Units":
+        varies = marginals.varies
         columns = None if varies.all() else np.flatnonzero(varies)
-        table = np.array([centre[varies], variances[varies] ** -0.5])
-        return cls(columns, schema.feature_owners[varies], table)
+        lines = (
+            marginals.centre[varies],
+            marginals.pooled[varies] ** -0.5,
+            marginals.means[:, varies],
+        )
+        return cls(columns, schema.feature_owners[varies], np.ascontiguousarray(np.vstack(lines)))
 
     @property
     def centre(self) -> Floats:
@@ -40,6 +47,10 @@ class Units:
     def factor(self) -> Floats:
         return self.table[1]
 
+    @property
+    def standardised_means(self) -> Floats:
+        return (self.table[2:] - self.centre) * self.factor
+
     def select(self, batch: Batch) -> Floats:
         """The features that vary, as they are."""
         has_levels = batch.codes.shape[1] > 0
@@ -47,13 +58,11 @@ class Units:
         return features if self.columns is None else features.take(self.columns, axis=1)
 
     def read(self, batch: Batch) -> tuple[Floats, Bools | None]:
-        """The standardised rows, with 0 for each blank, and where those are if there are any."""
-        features = np.ascontiguousarray(self.select(batch))
+        """The standardised rows, with 0 for each blank, and where those are if there may be any."""
+        has_blanks, features = batch.has_blanks, np.ascontiguousarray(self.select(batch))
         rows = np.empty(features.shape)
-        if not kernels.standardise(features, self.table, rows):
-            return rows, None
-        batch.check()
-        return rows, np.isnan(features)
+        kernels.standardise(features, self.table, rows)
+        return rows, np.isnan(features) if has_blanks else None
 
 
 @dataclass(frozen=True)
@@ -121,9 +130,10 @@ class Gaussian:
         units, blank = self.units, None
         scores, n_odd = self._complete(units.select(batch), units.table, relative)
         if units.columns is None:
-            batch.check_if(n_odd)
+            batch.check_if(n_odd > 0)
         if n_odd:
             rows, blank = units.read(batch)
+            assert blank is not None
             self._integrate(rows, blank, relative, scores)
         if not relative:
             log_factors = np.log(units.factor)
@@ -132,7 +142,8 @@ class Gaussian:
 
     def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
         """The same for rows that are standardised already, and in those units."""
-        as_they_are = np.array([np.zeros(rows.shape[1]), np.ones(rows.shape[1])])
+        as_they_are = np.empty((2 + len(self.means), rows.shape[1]))
+        as_they_are[0], as_they_are[1], as_they_are[2:] = 0, 1, self.means
         scores = self._complete(np.ascontiguousarray(rows), as_they_are, relative)[0]
         if blank is not None:
             self._integrate(rows, blank, relative, scores)
@@ -143,38 +154,37 @@ class Gaussian:
         if not self.is_linear:
             return self._log_densities(features, units)
         scores = np.empty((len(features), len(self.means)))
-        n_odd = kernels.write_linear(features, units, self._slopes, scores)
+        n_odd = kernels.write_linear(features, units, *self._panels, scores)
         if not relative:
             scores += self._log_densities(features, units)[0]
         return scores, n_odd
 
     @cached_property
-    def _slopes(self) -> Floats:
-        return kernels.panels_of(*self.discriminants)
-
-    @property
-    def _centres(self) -> Floats:
-        """Where each covariance lies: at its class's mean or, if they share it, at the centre."""
-        return np.zeros_like(self.means[:1]) if self.is_linear else self.means
+    def _panels(self) -> tuple[Floats, Floats]:
+        return kernels.panels_of(self.discriminants[0]), self.discriminants[1]
 
     @cached_property
     def _whiteners(self) -> tuple[Floats, Ints]:
         assert isinstance(self.factors, Whitened)
-        pairs = zip(self.factors.whiteners, self._centres, strict=True)
-        panels = np.array([kernels.panels_of(own, -centre @ own) for own, centre in pairs])
+        panels = np.array(list(map(kernels.panels_of, self.factors.whiteners)))
         return panels, kernels.depths_of(panels)
 
     def _log_densities(self, features: Floats, units: Floats) -> tuple[Floats, int]:
-        """Under each covariance."""
+        """Under each covariance: at its class's mean or, if the classes share it, at the centre."""
         factors, peaks = self.factors, self.factors.log_peaks
-        logs = np.empty((len(features), len(peaks)))
+        logs, means = (
+            np.empty((len(features), len(peaks))),
+            units[:1] if self.is_linear else units[2:],
+        )
         if isinstance(factors, Whitened):
-            return logs, kernels.write_quadratic(features, units, *self._whiteners, peaks, logs)
-        rows = np.empty(features.shape)
-        n_odd = kernels.standardise(features, units, rows)
-        for g, centre in enumerate(self._centres):
-            logs[:, g] = peaks[g] - 0.5 * factors.distances(g, rows - centre)
-        return logs, n_odd
+            return logs, kernels.write_quadratic(
+                features, units, means, *self._whiteners, peaks, logs
+            )
+        is_filled = abs(features) <= LARGEST
+        rows = features if is_filled.all() else np.where(is_filled, features, units[0])
+        for g, mean in enumerate(means):
+            logs[:, g] = peaks[g] - 0.5 * factors.distances(g, (rows - mean) * units[1])
+        return logs, is_filled.size - int(np.count_nonzero(is_filled))
 
     def _integrate(self, rows: Floats, blank: Bools, relative: bool, scores: Floats) -> None:
         """Mends the scores of the rows that have blanks."""

@@ -80,9 +80,8 @@ class NormalTerms:
         return cls(used, marginals.variances, marginals.means, slopes, peaks)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
-        batch.check_if(
-            add_independent(batch.in_any_order, self.means, self.slopes, self.peaks, scores)
-        )
+        n_odd = add_independent(batch.in_any_order, self.means, self.slopes, self.peaks, scores)
+        batch.check_if(n_odd > 0)
 
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
         means, slopes, peaks = (

@@ -70,7 +70,7 @@ class Comoments:
                 batch.by_class() if by_class else (np.arange(len(batch)), np.array([0, len(batch)]))
             )
             scatter, n_groups = residuals(features, batch, moments).products(*sets), min(width, 1)
-            pairs = moments.count[:, :1, None][..., :n_groups]
+            pairs = moments.count[:, :n_groups].reshape(n_classes, n_groups, n_groups)
             drift = np.zeros((n_classes, width, n_groups))
             return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs.copy(), drift)
 

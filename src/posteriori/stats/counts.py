@@ -154,7 +154,7 @@ def count_entries(block: Block, batch: LabelledBatch, axis: Axis) -> dict[str, S
         return values, sums.add_dense(block, batch.labels, batch.weights, values)
 
     totals, n_odd = add(block)
-    batch.check_if(n_odd or block is not batch.block)
+    batch.check_if(n_odd > 0 or block is not batch.block)  # presence hides some faults
     filled = weights = count_classes(batch)[0].values
     if batch.has_blank_numbers:
         totals, filled = add(without_blanks(block))[0], weights - add(blanks(block))[0]

@@ -58,10 +58,10 @@ class Moments:
         """The block holds the batch's numbers, and so this checks them too."""
         width = block.shape[1]
         sums = np.zeros((len(batch.schema.classes), SLOTS, width + LANES))
-        n_odd = width and write_moments(block, batch.labels, batch.weights, sums)
+        has_blanks = width > 0 and write_moments(block, batch.labels, batch.weights, sums) > 0
         by_slot = np.ascontiguousarray(sums[..., :width].transpose(1, 0, 2))
         centre, count, shift, scatter, low, high, prints, print_squares = by_slot
-        batch.check_if(n_odd or max(-low.min(initial=0), high.max(initial=0)) > LARGEST)
+        batch.check_if(has_blanks or max(-low.min(initial=0), high.max(initial=0)) > LARGEST)
         centre, residue = _two_sum(centre, shift)
         # Fingerprints are kept less 1, so that those of a new level's zeros are zero.
         print_squares += count - 2 * prints
