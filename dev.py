@@ -5,6 +5,7 @@ Needs only Python. The environment is `.venv`, and is brought up to date when th
 
 import argparse
 import os
+import shlex
 import subprocess
 import sys
 import venv
@@ -13,11 +14,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+PYTEST = "pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder"
 
 # For each task, the extra that it needs and its commands. Further arguments go to the last one.
 TASKS = {
     "example": ("example", ["python examples/penguins.py"]),
-    "test": ("dev", ["pytest --numprocesses 2 --dist loadfile"]),
+    "test": ("dev", [f"{PYTEST} -m 'not engine'"]),
+    "engines": ("dev", [f"{PYTEST} -m engine"]),  # Spark, a Dask cluster, PostgreSQL and Chromium
     "check": ("dev", ["ruff format --check", "ruff check", "lint-imports", "mypy"]),
     "benchmark": ("dev", ["python benchmarks/speed.py"]),
 }
@@ -51,5 +54,5 @@ if __name__ == "__main__":
     extra, (*first, last) = TASKS[asked.task]
     install(extra)
     for command in first:
-        run(*command.split())
-    run(*last.split(), *asked.arguments)
+        run(*shlex.split(command))
+    run(*shlex.split(last), *asked.arguments)

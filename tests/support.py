@@ -1,5 +1,7 @@
 """Models, data and assertions that many tests share."""
 
+from functools import lru_cache
+
 import narwhals as nw
 import numpy as np
 import pandas as pd
@@ -44,6 +46,13 @@ LEARNERS = [
 # Tiny tables often have a column that separates the classes by chance.
 allow_notices = pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
 
+on_spark = [
+    pytest.mark.engine,
+    pytest.mark.xdist_group("spark"),  # one worker, and so one session
+    # Raised inside pyspark, about its own sockets and its support for pandas.
+    pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:PySpark:FutureWarning"),
+]
+
 
 def each(models):
     return pytest.mark.parametrize("Model", models, ids=lambda model: model.__name__)
@@ -79,27 +88,33 @@ def saved_bytes(model, folder):
 
 def mixed_table(Model, seed, n_rows=80, n_numbers=3, blanks=0.1, text=False):
     """Numbers that suit the model, a flag, two categories with rare levels, and a rare class."""
+    X, y = _mixed_table(Model in GAUSSIANS, seed, n_rows, n_numbers, blanks, text)
+    kinds = dict.fromkeys(X, "category" if Model is po.CategoricalNB else "numeric")
+    kinds |= {"colour": "category", "size": "category"}
+    if text:
+        kinds |= {"subject": "text", "body": "text"}
+    return X.copy(), y.copy(), kinds
+
+
+@lru_cache(8)
+def _mixed_table(continuous, seed, n_rows, n_numbers, blanks, text):
     random = np.random.default_rng(seed)
     k = random.choice(4, n_rows, p=[0.45, 0.3, 0.2, 0.05])
     numbers = random.normal(size=(n_rows, n_numbers)) + random.normal(size=(n_rows, 1))
     numbers += 0.5 * random.normal(size=(4, n_numbers))[k]
-    if Model not in GAUSSIANS:
+    if not continuous:
         numbers = np.floor(np.abs(numbers))
-    X = pd.DataFrame(numbers, columns=[f"x{j}" for j in range(n_numbers)])
-    X["flag"] = (random.random(n_rows) < 0.3 + 0.1 * k).astype(float)
-    X["colour"] = np.array(["red", "green", "blue", "grey", "pink"])[
+    columns = {f"x{j}": own for j, own in enumerate(numbers.T)}
+    columns["flag"] = (random.random(n_rows) < 0.3 + 0.1 * k).astype(float)
+    columns["colour"] = np.array(["red", "green", "blue", "grey", "pink"])[
         np.minimum(random.poisson(0.6 + 0.3 * k), 4)
     ]
-    X["size"] = random.choice(["S", "M", "XL"], n_rows, p=[0.6, 0.37, 0.03])
-    kinds = dict.fromkeys(X, "category" if Model is po.CategoricalNB else "numeric")
-    kinds |= {"colour": "category", "size": "category"}
-    if text:
-        for name in ("subject", "body"):
-            X[name] = [
-                " ".join(f"w{n}" for n in random.poisson(9 + 2 * c, random.integers(6))) for c in k
-            ]
-            kinds[name] = "text"
-    return X.mask(random.random(X.shape) < blanks), np.array(["a", "b", "c", "d"])[k], kinds
+    columns["size"] = random.choice(["S", "M", "XL"], n_rows, p=[0.6, 0.37, 0.03])
+    for name in ("subject", "body") if text else ():
+        words = (random.poisson(9 + 2 * c, random.integers(6)).tolist() for c in k.tolist())
+        columns[name] = [" ".join([f"w{n}" for n in own]) for own in words]
+    X = pd.DataFrame(columns)
+    return X.mask(random.random(X.shape) < blanks), np.array(["a", "b", "c", "d"])[k]
 
 
 def awkward_table(Model, n_rows=400):
@@ -140,3 +155,20 @@ def assert_explains(model, X):
             rows.contribution, logs[rows.index, a] - logs[rows.index, b], 1e-9, 1e-8
         )
         assert not lines.contribution.isna().any()
+
+
+def run_onnx(exported, X):
+    """The predictions, probabilities and classes for a pandas table."""
+    import onnxruntime
+
+    def text(cell):
+        if pd.isna(cell):
+            return ""
+        return str(int(cell) if isinstance(cell, float) and cell % 1 == 0 else cell)
+
+    def feed(own):
+        cells = X if own.name == "X" else X[[own.name]]
+        return cells.map(text).to_numpy(object) if "string" in own.type else cells.to_numpy(float)
+
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+    return session.run(None, {own.name: feed(own) for own in session.get_inputs()})

@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -16,11 +17,24 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+@pytest.fixture(scope="module")
+def tools(warm_python, tmp_path_factory):
+    """The start of a PATH on which the installed `posteriori` script runs in a warm Python."""
+    installed, folder = Path(sys.executable).parent, tmp_path_factory.mktemp("tools")
+    if os.name == "posix":
+        script = str(installed / "posteriori")
+        program = f"import runpy; runpy.run_path({script!r}, run_name='__main__')"
+        command = shlex.join([*warm_python, program])
+        (folder / "posteriori").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (folder / "posteriori").chmod(0o755)
+    return f"{folder}{os.pathsep}{installed}"
+
+
 @allow_notices
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tools, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", tools, prepend=os.pathsep)
     text, space = page.read_text(encoding="utf-8"), {"__name__": "docs"}
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":

@@ -23,11 +23,10 @@ def years(run):
     run("fit", "2007.csv", "--target", "species", "--model", "lda", "-o", "m")
 
 
-def update_after(code):
-    """Runs `update` in a process of its own, after some Python."""
+def update_after(python, code):
+    """The command that runs `update` in a process of its own, after some Python."""
     program = f"import os, signal, resource; {code}; from posteriori.cli.app import main; main()"
-    command = [sys.executable, "-c", program, "update", "m", "2008.csv"]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return [*python, program, "update", "m", "2008.csv"]
 
 
 def test_update_forget_and_merge(run, years):
@@ -75,18 +74,23 @@ def test_an_update_that_would_break_the_model_is_refused(run, years):
 
 
 @posix
-def test_a_kill_or_a_full_disk_leaves_the_old_model(run, years):
+def test_a_kill_or_a_full_disk_leaves_the_old_model(run, years, warm_python):
+    def update(code):
+        command = update_after(warm_python, code)
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
     before = Path("m").read_bytes()
-    killed = update_after("os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)")
+    killed = update("os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)")
     assert killed.returncode == -signal.SIGKILL
-    full = update_after("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))")
+    full = update("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))")
     assert (full.returncode, full.stderr) == (1, "Error: m: File too large\n")
     assert Path("m").read_bytes() == before
     run("update", "m", "2008.csv")  # and the lock is free again
 
 
-def test_updates_at_the_same_time_lose_nothing(run, years):
-    command = [sys.executable, "-m", "posteriori", "update", "m", "2008.csv"]
+def test_updates_at_the_same_time_lose_nothing(run, years, warm_python):
+    program = "import runpy; runpy.run_module('posteriori', run_name='__main__')"
+    command = [*warm_python, program, "update", "m", "2008.csv"]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert po.load("m").class_count_.sum() == 110 + 4 * 114

@@ -79,7 +79,7 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgres", marks=pytest.mark.engine)])
 def in_database(request):
     """Loads a pandas table, runs a model's query on it, and returns the result in order."""
     dialect = request.param

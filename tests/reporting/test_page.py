@@ -112,6 +112,7 @@ def test_plots_show_the_models_own_numbers():
     assert_close(po.plot.biplot(lda, X, y, ax=axes[2]).lines[0].get_xydata(), lda.transform(X[:50]))
 
 
+@pytest.mark.engine
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_browser_shows_users_text_as_text_and_asks_for_nothing(tmp_path):
     from playwright.sync_api import sync_playwright

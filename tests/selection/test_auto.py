@@ -134,7 +134,7 @@ def test_groups_keep_it_from_learning_who_is_who():
     )
 
 
-def test_files_and_dask_give_the_in_memory_model(write, small_runs):
+def test_files_and_dask_give_the_in_memory_model(write, awkward_runs):
     table = awkward_table(po.LDA).round(6)
     expected = po.AutoBayes().fit(table, "label", "weight")
     for source in po.scan(write(table.to_csv(index=False))), dd.from_pandas(table, npartitions=3):

@@ -179,7 +179,7 @@ def test_own_splits_count_all_rows():
     "model", [po.RDA(), po.KDB(), po.Calibrated(po.NaiveBayes(), cv=2)], ids=repr
 )
 @pytest.mark.parametrize("held", [0, 10**6])
-def test_every_source_gives_the_same(model, held, write, small_runs, monkeypatch):
+def test_every_source_gives_the_same(model, held, write, awkward_runs, monkeypatch):
     table = awkward_table(po.LDA).round(6)
     expected = po.cross_validate(model, table, "label", 3, "shop")
     monkeypatch.setattr("posteriori.selection.survey.HELD_CELLS", held)

@@ -13,7 +13,7 @@ import posteriori as po
 distributed = pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
 
-pytestmark = allow_notices
+pytestmark = [allow_notices, pytest.mark.engine]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -27,7 +27,7 @@ pytestmark = [allow_notices, pytest.mark.usefixtures("small_runs")]
         ),
     ],
 )
-def test_every_model_and_every_format(Model, form, tmp_path):
+def test_every_model_and_every_format(Model, form, awkward_runs, tmp_path):
     table = awkward_table(Model).round(6)
     getattr(pl.from_pandas(table), f"write_{form}")(tmp_path / "t.xlsx")
     data, expected = po.scan(tmp_path / "t.xlsx"), Model().fit(table, "label", "weight")

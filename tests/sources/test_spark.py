@@ -1,37 +1,13 @@
 """Spark, in a real local session."""
 
-import os
-import shutil
-import sys
-
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import allow_notices, assert_close, assert_same, awkward_table, each
+from support import allow_notices, assert_close, assert_same, awkward_table, each, on_spark
 
 import posteriori as po
 
-sql = pytest.importorskip("pyspark.sql")
-
-pytestmark = [
-    allow_notices,
-    pytest.mark.skipif(
-        not shutil.which("java") and "JAVA_HOME" not in os.environ,
-        reason="Spark needs Java 17 or later, and there is no Java here",
-    ),
-    # Raised inside pyspark, about its own sockets and its support for pandas.
-    pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:PySpark:FutureWarning"),
-]
-
-
-@pytest.fixture(scope="module")
-def spark():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        builder = sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-        with builder.config("spark.driver.host", "127.0.0.1").getOrCreate() as session:
-            yield session
+pytestmark = [allow_notices, *on_spark]
 
 
 def partitioned(spark, table):
