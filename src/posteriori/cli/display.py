@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from posteriori.errors import counted, listing, plain
+from posteriori.stats.drawn import SAMPLE_ROWS
 
 _MOST_LINES = 60
 _CHOSEN = ("bins", "arcs", "score", "best_params", "members", "skipped", "selected")
@@ -159,6 +160,8 @@ def describe(model: Any, as_json: bool = False) -> None:
         )
     if members := getattr(inner, "members_", None):
         _table(["Member", "Weight", "Log-loss when chosen"], map(_member, members), 1)
+        if model._fitted.summary.n_rows > SAMPLE_ROWS:
+            print("They were chosen on a sample, in which rare classes have more rows.", end="\n\n")
     if parents:
         _table(
             ["Column", "Depends on"],

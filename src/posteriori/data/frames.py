@@ -27,7 +27,7 @@ class FrameTable(Table):
         self.names = None if labels == [*range(len(labels))] else self.labels
         if len(set(self.labels)) < len(labels):
             raise repeated(self.labels)
-        self.frame = frame
+        self.frame, self._keys = frame, labels
         self.n_rows, self.width = frame.shape
         self._dtypes = frame.schema.dtypes()
         self._storage = np.array([_storage(dtype) for dtype in self._dtypes], np.int8)
@@ -41,10 +41,11 @@ class FrameTable(Table):
         if not len(columns):
             return lambda rows: np.empty((rows.stop - rows.start, 0))
         positions: list[int] = columns.tolist()
-        part = self.frame if positions == [*range(self.width)] else self.frame[:, positions]
+        is_all = len(positions) == self.width and positions == [*range(self.width)]
+        part = self.frame if is_all else self.frame[:, positions]
         converted = [
-            _as_numbers(part[:, i])
-            for i, column in enumerate(positions)
+            _as_numbers(self._series(column))
+            for column in positions
             if not isinstance(self._dtypes[column], _PLAIN_NUMBERS)
         ]
         if converted:
@@ -54,11 +55,15 @@ class FrameTable(Table):
         native = part.to_native()
         return lambda rows: native.slice(rows.start, rows.stop - rows.start).to_numpy()
 
+    def _series(self, column: int) -> nw.Series[Any]:
+        """By its name, since narwhals lists all the columns to find one by its position."""
+        return self.frame.get_column(self._keys[column])
+
     def take(self, rows: Ints) -> Table:
         return FrameTable(self.frame[rows])
 
     def documents(self, column: int) -> list[Any]:
-        return self.frame[:, column].to_list()
+        return self._series(column).to_list()
 
     def without(self, names: Sequence[str]) -> "FrameTable":
         kept = [i for i, label in enumerate(self.labels) if label not in names]
@@ -67,7 +72,7 @@ class FrameTable(Table):
         return table
 
     def _factorise(self, column: int) -> Distinct:
-        series = self.frame[:, column]
+        series = self._series(column)
         dtype = self._dtypes[column]
         if dtype.is_nested():
             raise TypeError

@@ -225,13 +225,18 @@ def _runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Run]:
         return whole.all(axis=0) & (ordered[1:] > ordered[:-1]).all(axis=0)
 
     first = table.numbers(columns)(slice(0, min(table.n_rows, _FIRST_ROWS)))
-    runs = {}
-    for i in np.flatnonzero(are_distinct_and_whole(first)).tolist():
-        if is_whole and (table.n_rows < _IDENTIFIER_ROWS or np.ptp(first[:, i]) >= table.n_rows):
-            continue
-        values = table.numbers(columns[i : i + 1])(slice(0, table.n_rows))
-        if are_distinct_and_whole(values):
-            low = int(values.min())
-            above = int((values - low).astype(np.int64).sum())
-            runs[i] = _Run(low, int(values.max()), low * table.n_rows + above)
+    may_run = are_distinct_and_whole(first)
+    if is_whole:
+        with np.errstate(invalid="ignore"):  # infinity is refused later
+            may_run &= (np.ptp(first, axis=0) < table.n_rows) & (table.n_rows >= _IDENTIFIER_ROWS)
+    candidates, runs = np.flatnonzero(may_run), {}
+    for some in (
+        threads.cut(len(candidates), _CHUNK_CELLS // table.n_rows) if len(candidates) else ()
+    ):
+        values = table.numbers(columns[candidates[some]])(slice(0, table.n_rows))
+        kept = are_distinct_and_whole(values)
+        for i, own in zip(candidates[some][kept].tolist(), values.T[kept], strict=True):
+            low = int(own.min())
+            above = int((own - low).astype(np.int64).sum())
+            runs[i] = _Run(low, int(own.max()), low * table.n_rows + above)
     return runs

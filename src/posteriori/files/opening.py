@@ -25,7 +25,6 @@ Item = TypeVar("Item")
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 FIRST_BLOCK, BLOCK = 2**21, 2**24  # bytes
-_SECOND_BLOCK = 2**16  # it is parsed as strings, while the first is still being judged
 _CELLS_IN_A_BLOCK = 2**21
 LONGEST_ROW = 2**27  # bytes
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes are valid cp1252
@@ -69,11 +68,11 @@ class File:
     def blocks(self, encoding: str | None) -> Iterator[bytes]:
         """The text in UTF-8, a block at a time. Blocks may end anywhere."""
         decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-        sizes = [FIRST_BLOCK, _SECOND_BLOCK]
+        size = 0
         with self._open() as (stream, raw):
             try:
-                while block := _read_lines(stream, min(sizes.pop(0), BLOCK)):
-                    sizes = sizes or [_CELLS_IN_A_BLOCK * _bytes_in_a_cell(block[-(2**14) :])]
+                while block := _read_lines(stream, min(size or FIRST_BLOCK, BLOCK)):
+                    size = size or _CELLS_IN_A_BLOCK * _bytes_in_a_cell(block[-(2**16) :])
                     self.done = raw.tell() / self.size
                     if not decoder and not block.isascii():
                         decoder = codecs.getincrementaldecoder(_encoding(block))()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
 import polars as pl
 from rich.console import Console
@@ -64,7 +65,9 @@ class Reading:
         """Holds each run back until the next has come, to check the last before it is used."""
         totals, held = Totals(), None
         shortcut = Shortcut()
-        for written in ahead(self._cells(file, lambda: shortcut)):  # noqa: B023  (the latest one)
+        runs = self._cells(file, lambda: shortcut)  # always the latest one
+        # Reading ahead waits for the first run, which tells the parser which columns are numbers.
+        for written in chain(islice(runs, 1), ahead(runs)):
             spelled = self._spelled(written, file, names)
             cells = self._aligned(written, spelled, file, names)
             run = Run(self._columns.read(cells, conventions), cells)

@@ -36,6 +36,7 @@ from posteriori.stats.drawn import SAMPLE_ROWS
 
 MOST_COMPARED = 50_000  # rows
 _CHEAP_CELLS = 2 * 10**7
+_MOST_PAIRED = 500  # columns; with more, networks and kernel densities are not tried unasked
 _ENOUGH_TESTED = 1000
 _MOST_TESTED = 5000  # rows, at each point of a learning curve
 
@@ -318,9 +319,11 @@ def _suited(survey: Survey, X: Any) -> dict[str, Any]:
     schema = survey.summary.schema
     if schema.is_just_text or hasattr(X, "tocsr"):
         return _named([MultinomialNB(), ComplementNB(), BernoulliNB(), AutoBayes()])
-    models = _named([NaiveBayes(), LDA(), QDA(), RDA(), TAN(), AODE(), AutoBayes()])
-    if len(schema.numbers):
-        models["NaiveBayes, kernel"] = NaiveBayes(numeric="kernel")
+    models = _named([NaiveBayes(), LDA(), QDA(), RDA(), AutoBayes()])
+    if len(schema.nodes) <= _MOST_PAIRED:
+        models |= _named([TAN(), AODE()])
+        if len(schema.numbers):
+            models["NaiveBayes, kernel"] = NaiveBayes(numeric="kernel")
     return models
 
 
