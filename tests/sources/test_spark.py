@@ -30,6 +30,11 @@ def test_a_frame_gives_the_in_memory_model(spark, Model):
     assert (result.prediction == expected.predict(result)).all()
 
 
+def test_a_column_may_be_named_like_an_attribute_of_arrays(spark):
+    frame = spark.range(20).selectExpr("id % 4 as shape", "id % 3 as dtype", "id % 2 as y")
+    assert po.MultinomialNB().fit(frame, "y").class_count_.tolist() == [10, 10]
+
+
 def test_other_types_and_methods(spark):
     frame = spark.range(0, 90, numPartitions=3).selectExpr(
         "cast(id * id % 7 / 4 as decimal(6, 2)) as `a.b`",

@@ -7,6 +7,7 @@ import polars as pl
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch
+from posteriori.data.blocks import Sparse, as_matrix
 from posteriori.data.encoding import encode, locate
 from posteriori.data.inputs import as_table
 from posteriori.data.schema import Schema
@@ -126,9 +127,10 @@ def _cells(batch: Batch, lines: pl.DataFrame) -> pl.Series:
     """The text of the lines' numbers and dates."""
     schema, rows, columns = batch.schema, lines["row"].to_numpy(), lines["column"].to_numpy()
     values: Floats = lines["count"].to_numpy().copy()
-    if isinstance(batch.numbers, np.ndarray):
-        own = np.isin(columns, schema.numbers)
-        values[own] = batch.numbers[rows[own], np.searchsorted(schema.numbers, columns[own])]
+    own, numbers = np.isin(columns, schema.numbers), batch.numbers
+    if own.any():
+        matrix = as_matrix(numbers, len(schema.numbers)) if isinstance(numbers, Sparse) else numbers
+        values[own] = matrix[rows[own], np.searchsorted(schema.numbers, columns[own])]
     dates = (
         [i for i in schema.numbers.tolist() if schema.kinds[i] == "date"]
         if "date" in schema.kinds
