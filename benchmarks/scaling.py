@@ -77,6 +77,16 @@ def threads_and_memory() -> None:
         print_line([f"`{Model.__name__}`", " / ".join(map(milliseconds, alone)), *gains, *sizes])
 
 
+def small_tables() -> None:
+    print("\nFit / predict_proba: the time on one thread over that with the default")
+    sizes = 100, 1000, 10_000, 20_000, 40_000
+    print_header("Model", *(f"{n_rows:,} rows" for n_rows in sizes))
+    for Model, make in MODELS.items():
+        sets = (make(n_rows, WIDTH, CLASSES) for n_rows in sizes)
+        gains = (over(times(Model(n_jobs=1), *own), times(Model(), *own)) for own in sets)
+        print_line([f"`{Model.__name__}`", *gains])
+
+
 def updates() -> None:
     print_header(
         "Messages learned", "Words", "An update of 100 (ms)", "Next prediction (ms)", n_words=0
@@ -98,4 +108,5 @@ if __name__ == "__main__":
     print(versions())
     growth()
     threads_and_memory()
+    small_tables()
     updates()

@@ -1,6 +1,7 @@
 """Other shapes and types, on none of which scikit-learn may be the quicker.
 
-Each cell is its time over ours, to fit and to predict probabilities.
+Each cell is its time over ours, to fit and to predict probabilities. Words given as arguments
+choose the lines to run.
 """
 
 import sys
@@ -31,6 +32,10 @@ def sparse_counts(n_rows: int, width: int, n_classes: int) -> tuple[Any, Any]:
     return tables.counts(n_rows, 200 * width, n_classes, min(width, 60))
 
 
+def as_pandas(X: Any) -> pd.DataFrame | None:
+    return None if sparse.issparse(X) else pd.DataFrame(X).add_prefix("x")
+
+
 MODELS = {
     "`GaussianNB`": (po.GaussianNB, nb.GaussianNB, tables.blobs),
     "`LDA`": (po.LDA, partial(da.LinearDiscriminantAnalysis, solver="lsqr"), tables.blobs),
@@ -44,7 +49,8 @@ USUAL = 200_000, 50, 10
 VARIANTS: dict[str, tuple[tuple[int, int, int], Callable[[Any], Any] | None]] = {
     "float32": (USUAL, lambda X: X.astype("f4")),
     "Fortran order": (USUAL, lambda X: X.tocsc() if sparse.issparse(X) else np.asfortranarray(X)),
-    "pandas": (USUAL, lambda X: None if sparse.issparse(X) else pd.DataFrame(X).add_prefix("x")),
+    "pandas": (USUAL, as_pandas),
+    "pandas, 2 classes": ((200_000, 50, 2), as_pandas),
     "polars": (USUAL, lambda X: None if sparse.issparse(X) else pl.DataFrame(X)),
     "Weights": (USUAL, None),
     "200,000 x 50, 2 classes": ((200_000, 50, 2), None),

@@ -13,6 +13,12 @@ from matplotlib.figure import Figure
 from timing import Machine, best_time, milliseconds, print_header, print_line, versions
 
 
+def short(name: str) -> str:
+    first, *details = name.replace("`", "").replace(" of 1,000,000 x 20", "").split(", ")
+    telling = ("one row", "raw text", "4 decimals", "17 digits")
+    return ", ".join([first, *(own for own in details if own in telling)])
+
+
 def draw(results: list[tuple[workloads.Job, float, float]], path: Path) -> None:
     """From each job, with our ratio and the one that the limit would give."""
     figure = Figure((9, 6), dpi=110, layout="constrained")
@@ -22,14 +28,8 @@ def draw(results: list[tuple[workloads.Job, float, float]], path: Path) -> None:
     goals = axes.scatter([job.targets[1] for job in jobs], places, 170, "black", marker="|")
     ends = axes.scatter(limits, places, 25, "#d55e00", marker="D")
     for place, ratio in zip(places, ratios, strict=True):
-        axes.text(1.03, place, f"{ratio:.{int(ratio < 20)}f}", va="center", fontsize=9)
-    short = [job.name.replace("`", "").split(", ") for job in jobs]
-    names = [
-        own[0]
-        + f", {own[-1]}" * (own[-1] == "one row" or "CSV" in own[0])
-        + ", text" * ("raw text" in own)
-        for own in short
-    ]
+        axes.text(1.05, place, f"{ratio:.{int(ratio < 10)}f}", va="center", fontsize=9)
+    names = [short(job.name) for job in jobs]
     axes.set(xscale="log", xlim=(1, 2e4), yticks=places, yticklabels=names)
     axes.set_xlabel("The peer's time over ours")
     axes.xaxis.set_major_formatter("{x:,.0f}")

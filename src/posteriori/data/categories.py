@@ -9,7 +9,7 @@ from posteriori.arrays import Array, Bools, Ints
 from posteriori.data.table import Reader, Storage, Table
 from posteriori.kernels import cells, threads
 
-_CHUNK_CELLS = 2**20
+_CHUNK_CELLS = 2**21
 
 
 class Categories:

@@ -20,7 +20,7 @@ from posteriori.sources.source import FLOAT, Answer
 # Fills the output for one batch. It may return a count of rows that no class allows.
 Write: TypeAlias = Callable[["Predictor", Batch, Any], int | None]
 
-_CHUNK_CELLS = 2**18  # fewer are not worth a thread, and a few times as many still fit the cache
+_CHUNK_CELLS = 2**19  # fewer are not worth a thread, and twice as many still fit the cache
 _FEW_CELLS = 2**12  # too few for BLAS to start threads, so there is nothing to hold
 
 
@@ -38,7 +38,7 @@ class Predictor:
 
     def chunks(self, rows: Encoded) -> list[slice]:
         width = self.width(rows)
-        cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 4 * _CHUNK_CELLS)
+        cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 2 * _CHUNK_CELLS)
         # Work done once for each pattern of blanks grows with the width, and so must a chunk.
         return threads.cut(rows.n_rows, max(cells // width, min(width, 2**23 // width)))
 

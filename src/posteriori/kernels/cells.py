@@ -131,7 +131,7 @@ def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
 
     `edges` holds the lower edge of every bin. A column without bins is blank throughout.
     """
-    tile, below = np.zeros(_TILE), np.zeros(_TILE, np.int64)
+    tile, below = np.empty(_TILE), np.empty(_TILE, np.int64)
     for start in range(0, block.shape[0], _TILE):
         n_rows = min(_TILE, block.shape[0] - start)
         for j in range(block.shape[1]):

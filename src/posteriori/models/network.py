@@ -20,6 +20,7 @@ from posteriori.models.sampling import Random, fill_state, pick
 
 CLASS = -1  # in the place of a variable
 MOST_TERMS = 2**25  # that summing out one row's blanks may take
+_MEMBERS_AT_A_TIME = 8
 
 
 class TooManyBlanksError(DataError):
@@ -158,8 +159,11 @@ class Networks(Likelihood):
 
     def of_states(self, states: Ints) -> Floats:
         """The log of the mean product."""
-        logs = [member.log_product(states) for member in self.members]
-        return logs[0] if len(logs) == 1 else summed(np.array(logs)) - np.log(len(logs))
+        logs = self.members[0].log_product(states)
+        for start in range(1, len(self.members), _MEMBERS_AT_A_TIME):
+            more = self.members[start : start + _MEMBERS_AT_A_TIME]
+            logs = summed(np.array([logs, *(member.log_product(states) for member in more)]))
+        return logs - np.log(len(self.members)) if len(self.members) > 1 else logs
 
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.of_states(batch.shared("states", batch.states)) - self.log_shares

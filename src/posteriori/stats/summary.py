@@ -140,8 +140,8 @@ def _chunks(rows: Encoded, size: int, row_cells: int) -> list[slice]:
     """Enough chunks to share out, each large enough to pay for the Python around it."""
     width = max(rows.cells_in_a_row + row_cells, 1)
     is_view = rows.in_place and not row_cells  # copies must stay small
-    n_chunks, most_cells = (16, 2**22) if is_view else (32, 2**20)
-    cells = min(max(rows.n_rows * width // n_chunks, 2**18), most_cells)
+    n_chunks, least_cells, most_cells = (16, 2**20, 2**22) if is_view else (32, 2**19, 2**20)
+    cells = min(max(rows.n_rows * width // n_chunks, least_cells), most_cells)
     # A chunk outweighs its statistics, or adding them would take longer than gathering them.
     # Cells that a model makes of a row are dear, so fewer of those will do.
     least = (2 if row_cells else 8) * size // width
