@@ -36,6 +36,7 @@ from posteriori.stats.drawn import SAMPLE_ROWS
 
 MOST_COMPARED = 50_000  # rows
 _CHEAP_CELLS = 2 * 10**7
+_ESTIMATED_CELLS = 2 * 10**6  # finding the copies among rows takes several times their memory
 _MOST_PAIRED = 500  # columns; with more, networks and kernel densities are not tried unasked
 _ENOUGH_TESTED = 1000
 _MOST_TESTED = 5000  # rows, at each point of a learning curve
@@ -178,7 +179,7 @@ def learning_curve(
 
 
 def shuffled_estimate(
-    model: BayesClassifier[Any], X: Any, y: Any, groups: Any = None, most: int | None = SAMPLE_ROWS
+    model: BayesClassifier[Any], X: Any, y: Any, groups: Any = None, most: int = SAMPLE_ROWS
 ) -> Evaluation:
     """Five folds of up to `most` rows, shuffled since files are often sorted.
 
@@ -196,14 +197,13 @@ def estimate_quality(
 ) -> Evaluation | None:
     """That of a fitted model's options on its own rows, or None if that is not cheap."""
     summary, is_auto = model._fitted.summary, isinstance(model, AutoBayes)
-    if (
-        not is_auto
-        and summary.n_rows * max(len(summary.schema.nodes), 20) * model._cost > _CHEAP_CELLS
-    ):
+    width = max(len(summary.schema.nodes), 20)
+    if not is_auto and summary.n_rows * width * model._cost > _CHEAP_CELLS:
         return None
+    most = SAMPLE_ROWS if is_auto else max(_ESTIMATED_CELLS // width, _ENOUGH_TESTED)
     logging.getLogger(__name__).info("Measuring it on held-out rows")
     with quietly(), suppress(ValueError):
-        return shuffled_estimate(model, X, y, groups, SAMPLE_ROWS if is_auto else None)
+        return shuffled_estimate(model, X, y, groups, most)
     return None
 
 
