@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from posteriori.selection.validation import compare, cross_validate, learning_curve
     from posteriori.sources.scan import scan
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AODE",

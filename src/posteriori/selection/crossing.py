@@ -27,6 +27,7 @@ Estimator: TypeAlias = BayesClassifier[Any]
 Judge: TypeAlias = Callable[[Predictor, LabelledBatch], Any]
 
 MOST_REFITS = 100_000
+_FEW_CELLS = 2**19  # to judge, in all; fewer are not worth a thread
 _MOST_PIECES = 32  # summaries at a time
 _MOST_NUMBERS = 2**24  # in the summaries or the models that one pass holds
 
@@ -174,6 +175,7 @@ def _judge_table(
     tests: Sequence[_Test], judge: Judge, n_jobs: int | None, table: Labelled
 ) -> _Results:
     work, results = [], [[] for _ in tests]  # type: ignore[var-annotated]
+    n_cells = 0
     for i, test in enumerate(tests):
         if not test.predictors or not len(places := table.find(test.numbers)):
             continue
@@ -187,6 +189,7 @@ def _judge_table(
         with quietly():
             encoded = encode(rows.table, first.schema, first.reading, first.name, n_jobs)
         examples = Examples(encoded, truth, rows.weights)
+        n_cells += len(places) * first.width(encoded) * len(test.predictors)
         work += [(i, examples, chunk) for chunk in first.chunks(encoded)]
 
     def task(item: tuple[int, Examples, slice]) -> list[Any]:
@@ -194,6 +197,7 @@ def _judge_table(
         batch.check()
         return [judge(predictor, batch) for predictor in tests[item[0]].predictors]
 
+    n_jobs = n_jobs if n_cells > _FEW_CELLS else 1
     for (i, _, _), found in zip(work, threads.run(task, work, n_jobs), strict=True):
         results[i] = _added(results[i], found)
     return _Results(results)
