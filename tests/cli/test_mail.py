@@ -55,6 +55,8 @@ def test_one_message_is_learned_under_the_name_of_its_folder(run, model):
         b"Subject: =?utf-8?q?lunch?=\nContent-Type: text/plain; charset=iso-8859-1\n"
         b"Content-Transfer-Encoding: quoted-printable\n\nca=\nf=E9",
         b"Subject: lunch\nContent-Type: text/plain; charset=no-such\n\ncaf\xe9",
+        b"Subject: lunch\nContent-Type: text/plain; charset=idna\n\ncaf\xe9",
+        b"Subject: lunch\nContent-Type: multipart/mixed\n\ncaf\xc3\xa9",
         b'To: <"@\n'
         b"Subject: lunch\nContent-Type: multipart/mixed; boundary=x\n\n--x\n\ncaf\xc3\xa9\n"
         b"--x\nContent-Type: image/png\n\nfree prize\n--x--\n",

@@ -58,7 +58,8 @@ def _mail(content: bytes, encoding: str | None) -> str:
     message = email.message_from_bytes(content, policy=_MAIL)
     texts = [str(message.get(name, "")) for name in ("from", "subject")]
     for part in message.walk():
-        if part.get_content_maintype() == "text":
+        # A mail may claim to have parts, and have none.
+        if part.get_content_maintype() in ("text", "multipart") and not part.is_multipart():
             body: Any = part.get_payload(decode=True)
             charset = part.get_content_charset(encoding or "utf-8")
             texts.append(body.decode(charset if is_encoding(charset) else "latin-1", "replace"))

@@ -41,7 +41,7 @@ class Options:
 
 def is_encoding(name: str) -> bool:
     try:
-        return isinstance(codecs.getincrementaldecoder(name)().decode(b""), str)
+        return isinstance(codecs.getincrementaldecoder(name)("replace").decode(b""), str)
     except (LookupError, TypeError, ValueError):
         return False
 

@@ -172,14 +172,11 @@ class Gaussian:
     def _log_densities(self, features: Floats, units: Floats) -> tuple[Floats, int]:
         """Under each covariance: at its class's mean or, if the classes share it, at the centre."""
         factors, peaks = self.factors, self.factors.log_peaks
-        logs, means = (
-            np.empty((len(features), len(peaks))),
-            units[:1] if self.is_linear else units[2:],
-        )
+        logs = np.empty((len(features), len(peaks)))
+        means = units[:1] if self.is_linear else units[2:]
         if isinstance(factors, Whitened):
-            return logs, kernels.write_quadratic(
-                features, units, means, *self._whiteners, peaks, logs
-            )
+            n_odd = kernels.write_quadratic(features, units, means, *self._whiteners, peaks, logs)
+            return logs, n_odd
         is_filled = abs(features) <= LARGEST
         rows = features if is_filled.all() else np.where(is_filled, features, units[0])
         for g, mean in enumerate(means):
