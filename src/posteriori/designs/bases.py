@@ -183,10 +183,14 @@ class AdditiveBasis(Chosen):
     def penalty(self) -> Floats:
         return np.full(len(self), _RAMP_PENALTY)
 
+    @property
+    def sources(self) -> list[Column]:
+        """For each feature, its column."""
+        return [*self.columns, *(self.indicators.columns[i] for i in self.indicators.owners)]
+
     def owners(self, schema: Schema) -> Ints:
-        """For each feature, the position of its column."""
-        names = [*self.columns, *(self.indicators.columns[i] for i in self.indicators.owners)]
-        return np.array([schema.position(name, "basis") for name in names] or [0])
+        """The positions of those columns."""
+        return np.array([schema.position(name, "basis") for name in self.sources] or [0])
 
 
 Basis: TypeAlias = KernelBasis | AdditiveBasis

@@ -75,8 +75,7 @@ def _levels(inputs: Inputs, indicators: Indicators, blanks: Floats) -> list[Node
 def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Node | None:
     if not varies.any():
         return None
-    names = [*basis.columns, *(basis.indicators.columns[i] for i in basis.indicators.owners)]
-    inputs.require([name for name, own in zip(names, varies, strict=True) if own])
+    inputs.require([name for name, own in zip(basis.sources, varies, strict=True) if own])
     parts = _levels(inputs, basis.indicators, np.zeros(len(basis.indicators.owners)))
     if basis.columns:
         columns = list(dict.fromkeys(basis.columns))

@@ -8,9 +8,8 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError
-from posteriori.export.graph import (
-    Node,
-)
+from posteriori.export.graph import Node
+from posteriori.kernels.cells import LARGEST
 
 Target = Literal["SQL", "ONNX"]
 
@@ -60,7 +59,7 @@ class Inputs:
         values = self._input("number", columns, "x")
         if not self.bounds.keys() & set(columns):
             return values
-        bounds = np.array([self.bounds.get(column, [-1e140, 1e140]) for column in columns])
+        bounds = np.array([self.bounds.get(column, [-LARGEST, LARGEST]) for column in columns])
         return values.clip(*bounds.T).named("x")
 
     def state(self, schema: Schema, v: int) -> Node:

@@ -97,7 +97,7 @@ class Study:
 
     @cached_property
     def measurements(self) -> LabelledBatch | None:
-        """The numeric columns alone, without the rows that have none."""
+        """The numeric columns alone, if there are any and they are not sparse."""
         schema = self.schema
         if self.survey.is_sparse or not len(schema.numbers):
             return None

@@ -179,13 +179,15 @@ class AutoBayes(Choosing):
         )
 
     def _row_cells(self, schema: Schema) -> int:
-        cells = [
-            _estimator(own)._row_cells(own.schema_from(schema))
-            + len(own.schema_from(schema).feature_owners) * _estimator(own)._reading.indicators
-            + len(schema.numbers) * (not _estimator(own)._reading.counts)
-            for own in _members(schema)
-        ]
-        return max(cells, default=0)
+        def cells(member: Member) -> int:
+            model, own = _estimator(member), member.schema_from(schema)
+            return (
+                model._row_cells(own)
+                + len(own.feature_owners) * model._reading.indicators
+                + len(schema.numbers) * (not model._reading.counts)
+            )
+
+        return max(map(cells, _members(schema)), default=0)
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         batch = (

@@ -1,6 +1,6 @@
 """Summaries within a summary: of the rows in a basis, in subclasses, or for each of some models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Move, Schema
@@ -29,12 +29,7 @@ class Nested:
         return self
 
     def scaled(self, factor: float) -> "Nested":
-        return Nested(
-            tuple(
-                replace(own, parts={name: part.scaled(factor) for name, part in own.parts.items()})
-                for own in self.summaries
-            )
-        )
+        return Nested(tuple(own.scaled(factor) for own in self.summaries))
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
         """Each has checked its own."""

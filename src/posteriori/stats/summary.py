@@ -131,8 +131,9 @@ class Summary:
         weight = self.class_weights.sum()
         # Two equal rows may have been forgotten as one of weight 2, which leaves n_rows too high.
         factor = min(self.n_rows, weight + self.shortfall) / weight
-        if factor <= 1:
-            return replace(self)
+        return self.scaled(factor) if factor > 1 else replace(self)
+
+    def scaled(self, factor: float) -> "Summary":
         return replace(self, parts={name: part.scaled(factor) for name, part in self.parts.items()})
 
 
