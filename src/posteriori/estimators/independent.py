@@ -29,15 +29,15 @@ class NaiveWithWords(Naive):
     words: Mapping[Column, Layer]  # those that were kept
     selected: Sequence[Column] | None  # the other columns that `max_features` kept, best first
 
-    def log_orders(self, batch: Batch) -> Floats | float:
-        """The multinomial coefficients, which the density has and the scores lack."""
-        return sum(
-            terms.log_orders(batch)
-            if isinstance(terms, TextTerms)
-            else terms.log_orders(batch.numbers)
-            for terms in self.terms.values()
-            if isinstance(terms, TextTerms | CountTerms)
-        )
+    def log_densities(self, batch: Batch) -> Floats:
+        """With the multinomial factors, which the scores lack."""
+        logs = self.log_likelihood(batch)
+        for terms in self.terms.values():
+            if isinstance(terms, TextTerms):
+                logs += terms.log_factor(batch)
+            elif isinstance(terms, CountTerms):
+                logs += terms.log_factor(batch.numbers)
+        return logs
 
 
 class IndependentColumns(BayesClassifier[NaiveWithWords]):
@@ -96,6 +96,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         width = len(schema.nodes)
         sizes = {round(width * share) for share in (0.75, 0.5, 0.25, 0.1, 0.03, 0.01)} - {0, width}
+        sizes |= {few for few in (3, 10, 30) if few < width / 200}  # of genes, a few may tell most
         sizes = {10_000, 3000, 1000, 300} if len(schema.texts) else sizes
         return {
             "max_features": [None, *sorted(sizes, reverse=True)],

@@ -14,7 +14,7 @@ from posteriori.data.schema import Schema
 from posteriori.errors import counted, notify
 from posteriori.kernels import threads
 from posteriori.kernels.posterior import normalise
-from posteriori.models.decision import Decision, summed
+from posteriori.models.decision import Decision
 from posteriori.sources.source import FLOAT, Answer
 
 # Fills the output for one batch. It may return a count of rows that no class allows.
@@ -39,8 +39,9 @@ class Predictor:
     def chunks(self, rows: Encoded) -> list[slice]:
         width = self.width(rows)
         cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 2 * _CHUNK_CELLS)
-        # Work done once for each pattern of blanks grows with the width, and so must a chunk.
-        return threads.cut(rows.n_rows, max(cells // width, min(width, 2**23 // width)))
+        # Work done once for each pattern of blanks grows with the columns, and so must a chunk.
+        n_columns = width - len(self.schema.classes)
+        return threads.cut(rows.n_rows, max(cells // width, min(n_columns, 2**23 // width)))
 
     def answer(self, write: Write, answer: Answer, n_jobs: int | None, X: Any) -> Array:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
@@ -88,11 +89,10 @@ class Predictor:
         return self._normalise(batch, True, out)
 
     def write_joint(self, batch: Batch, out: Floats) -> None:
-        np.add(self.model.log_likelihood(batch), self.decision.log_priors, out=out)
+        out[:] = self.model.log_joint(batch, self.decision.log_priors)
 
     def write_density(self, batch: Batch, out: Floats) -> None:
-        joint = self.model.log_likelihood(batch) + self.decision.log_priors
-        out[:] = summed(joint.T) + self.model.log_orders(batch)
+        out[:] = self.model.log_density(batch, self.decision.log_priors)
 
     def write_choice(self, batch: Batch, out: Array) -> int:
         proba = np.empty((len(batch), len(self.decision.priors)))

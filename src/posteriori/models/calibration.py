@@ -138,6 +138,16 @@ def calibrate(
     return {"power": 1.0, "curves": curves}
 
 
+def mapped(logs: Floats, power: float, curves: Sequence[Any]) -> Floats:
+    """Log probabilities after the map, which are still to be normalised."""
+    logs = power * np.maximum(logs, -FAR)
+    if any(curves):
+        odds = _against_the_rest(logs)
+        for k, curve in enumerate(curves):
+            logs[:, k] = special.log_expit(np.interp(odds[:, k], *curve) if curve else odds[:, k])
+    return logs
+
+
 @dataclass(frozen=True)
 class Recalibrated(Likelihood):
     """A model's calibrated posterior over the class frequencies, so that any priors reweight it."""
@@ -157,13 +167,7 @@ class Recalibrated(Likelihood):
 
     def _mapped(self, scores: Floats) -> Floats:
         possible = np.isfinite(self.log_shares)
-        logs: Floats = self.power * np.maximum(normalised(scores, self.log_shares), -FAR)
-        if any(self.curves):
-            odds = _against_the_rest(logs)
-            for k, curve in enumerate(self.curves):
-                logs[:, k] = special.log_expit(
-                    np.interp(odds[:, k], *curve) if curve else odds[:, k]
-                )
+        logs = mapped(normalised(scores, self.log_shares), self.power, self.curves)
         logs = with_doubt(normalised(logs, np.where(possible, 0, -np.inf)), self.log_shares, DOUBT)
         return np.subtract(logs, self.log_shares, where=possible, out=np.zeros(logs.shape))
 
@@ -172,8 +176,8 @@ class Recalibrated(Likelihood):
 
     def log_likelihood(self, batch: Batch) -> Floats:
         """The joint probabilities keep the inner model's total."""
-        logs = self.inner.log_likelihood(batch)
-        return self._mapped(logs) + summed((logs + self.log_shares).T)[:, None]
+        totals = summed(self.inner.log_joint(batch, self.log_shares).T)
+        return self.scores(batch) + totals[:, None]
 
     def reasons(self, batch: Batch, contest: Contest) -> Reasons:
         slopes = [np.ptp(c[1]) / np.ptp(c[0]) for c in self.curves if c and len(c[0]) == 2]

@@ -76,8 +76,8 @@ class CountTerms(ABC):
     def draw(self, labels: Ints, random: Random) -> Any:
         """A sparse matrix of counts."""
 
-    def log_orders(self, block: Block) -> Floats | float:
-        """What the density has beyond the score: the log of the ways to order each row's counts."""
+    def log_factor(self, block: Block) -> Floats | float:
+        """What the log density has beyond the score, as rows x classes."""
         return 0.0
 
     def itemise_block(self, block: Block, classes: Ints) -> Reasons:
@@ -142,11 +142,14 @@ class WordTerms(CountTerms):
             (np.ones(len(rows)), (rows, columns)), (len(labels), len(self.used))
         )
 
-    def log_orders(self, block: Block) -> Floats:
+    def log_factor(self, block: Block) -> Floats:
+        """The ways to order a row's counts, over the chance that none falls into a blank column."""
         counts = as_matrix(without_blanks(block), len(self.used))
-        lengths = counts @ self.used
+        lengths = (counts @ self.used)[:, None]
         counts.data = gammaln(counts.data + 1)
-        return gammaln(lengths + 1) - counts @ self.used
+        orders = gammaln(lengths + 1) - (counts @ self.used)[:, None]
+        blank_shares = as_matrix(blanks(block), len(self.used)) @ (np.exp(self.logs) * self.used).T
+        return orders - lengths * np.log(np.maximum(1 - blank_shares, 1e-300))
 
 
 @dataclass(frozen=True)

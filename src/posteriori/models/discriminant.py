@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.schema import Schema
 from posteriori.errors import listing, notify
 from posteriori.kernels import threads
 from posteriori.models.decision import Decision
 from posteriori.models.factors import factorise
 from posteriori.models.gaussian import Gaussian, Units
+from posteriori.models.levels import Levels, joint_of_posterior
 from posteriori.models.likelihood import Likelihood
 from posteriori.models.marginals import Marginals
 from posteriori.models.matrices import Matrix
@@ -29,6 +30,9 @@ from posteriori.stats.summary import Summary
 
 @dataclass(frozen=True)
 class Discriminant(Likelihood):
+    """Its likelihood takes indicators for Gaussian, so its density treats categories apart."""
+
+    schema: Schema
     gaussian: Gaussian
     marginals: Marginals
     shrinkages: Floats
@@ -47,15 +51,26 @@ class Discriminant(Likelihood):
         sums = np.add.reduceat(parts, starts[order], axis=1) if len(order) else parts
         return Reasons.of_cells(sums, columns[order])
 
+    @cached_property
+    def _levels(self) -> Levels:
+        return Levels.of(self.gaussian, self.marginals, self.schema)
+
+    def log_densities(self, batch: Batch) -> Floats:
+        if not self.schema.levels:
+            return self.log_likelihood(batch)
+        return self._levels.log_densities(batch)
+
+    def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
+        if not self.schema.levels:
+            return super().log_joint(batch, log_priors)
+        return joint_of_posterior(self, batch, log_priors)
+
     def fill(self, batch: LabelledBatch, random: Random) -> None:
-        """A category column takes the level whose indicator comes out greatest."""
         features = np.tile(self.marginals.centre, (len(batch), 1))
         features[:, self.marginals.varies] = self.gaussian.draw(batch.labels, random)
-        schema, n_numbers = batch.schema, len(batch.schema.numbers)
-        batch.dense[:] = features[:, :n_numbers]
-        for j, (start, stop) in enumerate(pairwise(schema.firsts[n_numbers:].tolist())):
-            if stop > start:
-                batch.codes[:, j] = start + features[:, n_numbers:][:, start:stop].argmax(axis=1)
+        batch.dense[:] = features[:, : len(batch.schema.numbers)]
+        if self.schema.levels:
+            self._levels.fill(batch, random)
 
     def exact_error(self, priors: Floats) -> float | None:
         gaussian = self.gaussian
@@ -144,7 +159,14 @@ class Discriminants:
             self._last = (
                 options,
                 ddof,
-                Discriminant(gaussian, sample.marginals, shrinkages, matrices, options.ridge),
+                Discriminant(
+                    self._summary.schema,
+                    gaussian,
+                    sample.marginals,
+                    shrinkages,
+                    matrices,
+                    options.ridge,
+                ),
             )
         return self._last[2]
 

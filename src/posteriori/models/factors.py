@@ -41,6 +41,11 @@ class Whitened:
         inner = rows if self.basis is None else rows @ self.basis
         return self._turned(solve_cholesky(self._lowers[g], inner))
 
+    def times(self, g: int, rows: Floats) -> Floats:
+        """The rows times covariance g."""
+        inner = rows if self.basis is None else rows @ self.basis
+        return self._turned(inner @ self._matrices[g])
+
     def noise(self, g: int, n_rows: int, random: Random) -> Floats:
         """Rows of mean zero and covariance g."""
         return self._turned(random.normal(size=(n_rows, self.rank)) @ self._lowers[g].T)
@@ -93,6 +98,10 @@ class Woodbury:
         matrix = self._matrices[g]
         inner = self._inner(g, rows / matrix.extra) @ self._cores[g]
         return (rows - inner @ matrix.rows()) / matrix.extra
+
+    def times(self, g: int, rows: Floats) -> Floats:
+        factor = self._matrices[g].rows()
+        return rows @ factor.T @ factor + rows * self._matrices[g].extra
 
     def distances(self, g: int, deviations: Floats) -> Floats:
         """Squared Mahalanobis distances."""

@@ -10,6 +10,7 @@ from posteriori.data.schema import Schema
 from posteriori.designs.bases import AdditiveBasis, Basis
 from posteriori.models.decision import summed
 from posteriori.models.discriminant import Discriminant, LinearDiscriminant
+from posteriori.models.levels import joint_of_posterior
 from posteriori.models.likelihood import Likelihood
 from posteriori.models.reasons import NO_COLUMN, Contest, Reasons
 from posteriori.models.sampling import Random, pick
@@ -90,13 +91,13 @@ class Mixture(Likelihood):
     def log_likelihood(self, batch: Batch) -> Floats:
         return self._mixed(self.gaussians.log_likelihood(batch))
 
-    def reasons(self, batch: Batch, contest: Contest) -> Reasons:
-        """Those between the two classes' most probable subclasses, scaled to the whole."""
-        logs, rows = self.gaussians.scores(batch), np.arange(len(batch))
-        likeliest = (logs[:, self.places] + self.log_shares).argmax(axis=2)
-        best = self.places[np.arange(len(self.places)), likeliest]
-        found = self.gaussians.reasons(batch, Contest(*(best[rows, own] for own in contest)))
-        return found.summing_to(contest.gap(self._mixed(logs)), 1)
+    def log_densities(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.log_densities(batch))
+
+    def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
+        if not batch.schema.levels:
+            return super().log_joint(batch, log_priors)
+        return joint_of_posterior(self, batch, log_priors)
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         numbers = pick(self.log_shares, batch.labels, random.random(len(batch)))

@@ -95,11 +95,18 @@ class Gaussian:
         if blank is None:
             return self._parts(rows, contest)
         parts = np.zeros(rows.shape)
-        for same in _split(blank, _by_pattern(blank, np.flatnonzero(~blank.all(axis=1)))):
+        for same in same_blanks(blank, np.flatnonzero(~blank.all(axis=1))):
             filled, own = ~blank[same[0]], Contest(contest.predicted[same], contest.against[same])
             marginal = self if filled.all() else self._marginal(filled)
             parts[np.ix_(same, filled)] = marginal._parts(rows[np.ix_(same, filled)], own)
         return parts
+
+    def of_first(self, n_features: int) -> "Gaussian":
+        """The distribution of the first few features that vary."""
+        units, kept = self.units, np.arange(self.means.shape[1]) < n_features
+        columns = np.arange(n_features) if units.columns is None else units.columns[kept]
+        first = Units(columns, units.owners[kept], np.ascontiguousarray(units.table[:, kept]))
+        return Gaussian(first, self.means[:, kept], self.factors.restrict(kept))
 
     def _marginal(self, filled: Bools) -> "Gaussian":
         return Gaussian(self.units, self.means[:, filled], self.factors.restrict(filled))
@@ -191,7 +198,7 @@ class Gaussian:
         easy = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~hard))
         if len(easy):
             scores += self._corrections(rows, blank, easy, relative)
-        for same in _split(blank, _by_pattern(blank, np.flatnonzero(hard))):
+        for same in same_blanks(blank, np.flatnonzero(hard)):
             filled = ~blank[same[0]]
             own = rows[np.ix_(same, filled)]
             scores[same] = self._marginal(filled).score_rows(own, None, relative)
@@ -241,9 +248,9 @@ def _by_pattern(blank: Bools, rows: Ints) -> Ints:
     return rows[np.lexsort(words.T)]
 
 
-def _split(blank: Bools, ordered: Ints) -> Iterator[Ints]:
-    """Runs of rows that have the same pattern."""
-    if len(ordered):
+def same_blanks(blank: Bools, rows: Ints) -> Iterator[Ints]:
+    """These rows, in sets that have the same pattern of blanks."""
+    if len(ordered := _by_pattern(blank, rows)):
         patterns = blank[ordered]
         yield from np.split(
             ordered, np.flatnonzero((patterns[1:] != patterns[:-1]).any(axis=1)) + 1

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.models.decision import summed
 from posteriori.models.reasons import Contest, Reasons, by_revealing, there_and_back
 from posteriori.models.sampling import Random
 
@@ -26,9 +27,20 @@ class Likelihood(ABC):
         """Contributions that sum to the gap between each row's two scores."""
         return by_revealing(self.scores, batch, contest, there_and_back(batch))
 
-    def log_orders(self, batch: Batch) -> Floats | float:
-        """What a row's density has beyond its likelihood: the log of the ways to order counts."""
-        return 0.0
+    def log_densities(self, batch: Batch) -> Floats:
+        """log p(x | class), which sums or integrates to 1 over the filled cells.
+
+        A model supplies it if its likelihood lacks a factor that Bayes' rule has no need of.
+        """
+        return self.log_likelihood(batch)
+
+    def log_density(self, batch: Batch, log_priors: Floats) -> Floats:
+        """log p(x), for each row."""
+        return summed((self.log_densities(batch) + log_priors).T)
+
+    def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
+        """log p(x, class)."""
+        return self.log_likelihood(batch) + log_priors
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         """Draws the cells of a blank batch, given its labels. A model with a density has this."""

@@ -47,8 +47,8 @@ class TextTerms:
             self.terms.add_to(own, Batch(batch.schema, 0.0, block, batch.codes, ()))
             scores[tokens.filled] += own[tokens.filled]
 
-    def log_orders(self, batch: Batch) -> Floats | float:
-        return self.terms.log_orders(self.read(batch)[2]) if len(self.index.keys) else 0.0
+    def log_factor(self, batch: Batch) -> Floats | float:
+        return self.terms.log_factor(self.read(batch)[2]) if len(self.index.keys) else 0.0
 
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
         """Words are spelled from the documents, as a hashed vocabulary has no names."""
