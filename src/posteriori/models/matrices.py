@@ -39,6 +39,9 @@ class Full:
     def dense(self) -> Floats:
         return self.matrix
 
+    def take(self, columns: Bools) -> "Full":
+        return Full(self.matrix[np.ix_(columns, columns)])
+
 
 @dataclass(frozen=True)
 class LowRank:

@@ -11,6 +11,10 @@ from posteriori.models.matrices import SURE, ZERO_EIGENVALUE, Full, Matrix
 from posteriori.models.sample import Sample
 
 PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
+# The most likely shrinkage suits the density, and classifying does better with somewhat more.
+_MOST_OVER_LIKELIEST = 3
+_MOST_DECOMPOSED = 500  # features; with more, eigenvalues take longer than the fit and gain nothing
+_SHRINKAGES = np.geomspace(1e-9, 1, 217)
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,9 @@ class Regularisation:
         For Gaussian rows a standardised product has the variance 1 + r^2, so the sum of the
         squared correlations is all that this needs, and fourth moments need not be kept. It fades
         to 0 as the rows become plenty, so that no single row changes the model much.
+
+        Squared error hardly notices a direction of small variance, such as shape beside size, and
+        would bury it. The likelihood does notice, and so it sets a ceiling.
         """
         marginals, width = sample.marginals, sample.counts.shape[1]
         # With blanks, each feature has degrees of freedom of its own: take their mean.
@@ -84,10 +91,34 @@ class Regularisation:
         squares = matrix.squared_correlations()
         if squares <= ZERO_EIGENVALUE:
             return scarcity
-        usable = np.count_nonzero(marginals.varies_within if self.pooling else marginals.own[k])
+        usable = marginals.varies_within if self.pooling else marginals.own[k]
+        n_usable = np.count_nonzero(usable)
         share = (1 - self.pooling) ** 2  # of the blend's variance that the class's own rows cause
         variance = (share / own if own > 1e-9 else 0) + (1 - share) / max(pooled, 1)
-        return scarcity * min(1.0, variance * (usable * (usable - 1) + squares) / squares)
+        shrinkage = scarcity * min(1.0, variance * (n_usable * (n_usable - 1) + squares) / squares)
+        if n_usable > _MOST_DECOMPOSED or not shrinkage:
+            return shrinkage
+        covariance = matrix.take(usable[marginals.varies]).dense()
+        return min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(covariance, 1 / variance))
+
+
+def _likeliest(covariance: Floats, freedom: float) -> float:
+    """The shrinkage under which a new Gaussian row would be most likely.
+
+    With R the correlations, C = (1 - s) R + s I and t = trace(inv(C) R), a row that is left out has
+    a squared distance of about t / (1 - (1 - s) t / freedom), by the Sherman-Morrison formula.
+    """
+    deviations = np.sqrt(np.diagonal(covariance))
+    eigenvalues = np.linalg.eigvalsh(covariance / deviations / deviations[:, None])
+    is_positive = eigenvalues > ZERO_EIGENVALUE
+    if np.count_nonzero(is_positive) < freedom - 0.5:
+        # The rows could have filled more directions, so new rows will not vary in those either.
+        eigenvalues = eigenvalues[is_positive]
+    eigenvalues, kept = np.maximum(eigenvalues, 0), 1 - _SHRINKAGES
+    variances = np.outer(kept, eigenvalues) + _SHRINKAGES[:, None]
+    traces = (eigenvalues / variances).sum(axis=1)
+    distances = traces / np.maximum(1 - kept * traces / freedom, 1e-12)
+    return float(_SHRINKAGES[(np.log(variances).sum(axis=1) + distances).argmin()])
 
 
 def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:
