@@ -1,6 +1,7 @@
 """Where to cut a numeric column into bins. Cuts lie halfway between values that were seen."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -17,10 +18,13 @@ _CANDIDATES = 512  # of a column's quantiles, among which supervised cuts are so
 
 @dataclass(frozen=True)
 class Tally:
-    """A column's distinct values in order, with the weight of each in each class."""
+    """A column's distinct values in order, and the rows that hold them."""
 
     values: Floats
-    counts: Floats  # values x classes
+    places: Ints  # of each filled row among the values
+    labels: Ints
+    weights: Floats
+    n_classes: int
 
     @classmethod
     def of(cls, column: Floats, labels: Ints, weights: Floats, n_classes: int) -> "Tally":
@@ -30,9 +34,18 @@ class Tally:
         values = np.unique(column)
         places = np.empty((len(column), 1), np.int32)
         find_bins(column[:, None].copy(), values, np.array([0, len(values)]), places)
-        cells = places[:, 0] * np.int64(n_classes) + labels
-        counts = np.bincount(cells, weights, len(values) * n_classes).astype(float)
-        return cls(values, counts.reshape(len(values), n_classes))
+        return cls(values, places[:, 0], labels, weights, n_classes)
+
+    def counts(self, starts: Ints) -> Floats:
+        """The weight of each class in each run of values, given where the runs start."""
+        runs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self.values)))
+        cells = runs[self.places] * self.n_classes + self.labels
+        counts = np.bincount(cells, self.weights, len(starts) * self.n_classes)
+        return counts.astype(float, copy=False).reshape(len(starts), self.n_classes)
+
+    @cached_property
+    def _value_weights(self) -> Floats:
+        return np.bincount(self.places, self.weights, len(self.values)).astype(float)
 
     def cut(self, rule: Rule) -> tuple[float, ...]:
         if rule == "auto":
@@ -47,7 +60,7 @@ class Tally:
         """The places, among the values, that part the weight most evenly."""
         if len(self.values) <= n_bins:
             return np.arange(1, len(self.values))
-        weights = self.counts.sum(axis=1)
+        weights = self._value_weights
         # A value that would fill a bin by itself gets one, and the others share the rest.
         heaviest = np.sort(weights)[::-1][: n_bins - 1]
         shares = (weights.sum() - np.cumsum(np.r_[0, heaviest])) / np.arange(n_bins, 0, -1)
@@ -58,7 +71,7 @@ class Tally:
     def _supervised(self, most: int = _CANDIDATES) -> Ints:
         """Fayyad and Irani's: the best cut of each part, while it shortens the description."""
         candidates = np.r_[0, self._quantiles(most), len(self.values)]
-        below = np.vstack([np.zeros(self.counts.shape[1]), self.counts.cumsum(axis=0)])[candidates]
+        below = np.vstack([np.zeros(self.n_classes), self.counts(candidates[:-1]).cumsum(axis=0)])
         found, parts = [], [(0, len(candidates) - 1)]
         while parts:
             start, stop = parts.pop()
@@ -74,7 +87,7 @@ class Tally:
         supervised, even = self._supervised(), self._quantiles(_EVEN_BINS)
         if len(supervised) >= _MANY_BINS:
             supervised = self._supervised(_MANY_BINS)
-        below = np.r_[0, self.counts.sum(axis=1).cumsum()] / self.counts.sum()
+        below = np.r_[0, self._value_weights.cumsum()] / self.weights.sum()
         gaps = abs(below[even, None] - below[supervised]).min(axis=1, initial=1)
         return np.union1d(supervised, even[gaps > 0.5 / _EVEN_BINS + 1e-9])
 

@@ -104,7 +104,10 @@ class FlexibleDA(Projecting[Expanded], Designed[Expanded]):
 
     def _size(self, schema: Schema, n_rows: int) -> int:
         width = self._row_cells(schema) or min(self.n_basis, n_rows)
-        return width * (width if self.basis == "kernel" else min(width, n_rows))
+        features = Schema.of_numbers(max(width, 1), schema.classes)
+        if self.basis == "kernel":
+            return Comoments.size(features, by_class=False)
+        return spread_size(features, n_rows, by_class=False)
 
     def _within(self, batch: LabelledBatch) -> Summary:
         basis = batch.schema.design

@@ -28,14 +28,12 @@ class Projection:
     def of(
         cls, model: Gaussian, priors: Floats, log_priors: Floats, most: int | None
     ) -> "Projection":
-        """Solves a classes x classes problem, so the number of columns does not matter."""
         origin = priors @ model.means
         means = model.means - origin
         solved = model.factors.solve(0, means)
         roots = np.sqrt(priors)[:, None]
-        values, vectors = np.linalg.eigh((roots * solved) @ (roots * means).T)
-        values, vectors = values[::-1], vectors[:, ::-1]
-        real = np.count_nonzero(values[:-1] > _NO_AXIS * max(values[0], 1))
+        values, vectors = _eigen(roots * solved, roots * means)
+        real = np.count_nonzero(values[: len(means) - 1] > _NO_AXIS * values.max(initial=1))
         kept = slice(min(real, means.shape[1], most or real))
         mixes = roots * vectors[:, kept] / np.sqrt(values[kept])
 
@@ -66,3 +64,16 @@ class Projection:
             linear -= self.model.score_rows(expected * ~blank, blank, relative=True)
             scores[gappy] = (expected - self.origin) @ self.axes + linear @ self.mixes
         return scores
+
+
+def _eigen(solved: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of `solved @ means.T`, from the greatest, and their vectors.
+
+    Both are classes x columns. The problem is only as large as the lesser of those two.
+    """
+    if len(means) <= means.shape[1] + 1:
+        values, vectors = np.linalg.eigh(solved @ means.T)
+        return values[::-1], vectors[:, ::-1]
+    basis, triangle = np.linalg.qr(means)
+    values, vectors = np.linalg.eigh(basis.T @ solved @ triangle.T)
+    return values[::-1], basis @ vectors[:, ::-1]

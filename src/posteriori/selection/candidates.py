@@ -35,6 +35,7 @@ FAMILIES: dict[str, Any] = {
 MODELS: dict[str, Any] = {model.__name__: model for model in FAMILIES.values()}
 _ON_REQUEST = ("qda", "kdb")
 _MOST_INDICATORS = 64  # of one column, in the models with a covariance
+_MOST_MEANS = 2**20  # classes times features; a pass holds some thirty numbers for each
 _KERNEL_WORK = 4e11  # rows times the square of the landmarks
 
 
@@ -119,8 +120,8 @@ class Candidates:
                 ]
             ]
         if family == "additive":
-            if width > 1500:
-                return "there are too many columns and levels"
+            if width > 1500 or n_classes * min(8 * width, 1500) > _MOST_MEANS:
+                return "there are too many columns, levels or classes"
             return [self._group(family, [], {"basis": "additive"}, penalty=[0.01, 0.1, 0.5, 2.0])]
 
         crowded = [

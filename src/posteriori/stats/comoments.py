@@ -10,7 +10,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels.linalg import is_positive
 from posteriori.kernels.scatter import Residuals
-from posteriori.stats.moments import Moments, ratio
+from posteriori.stats.moments import MOMENT_ARRAYS, Moments, ratio
 from posteriori.stats.statistic import (
     ACCURACY,
     ROUNDING,
@@ -55,7 +55,8 @@ class Comoments:
     @staticmethod
     def size(schema: Schema, by_class: bool, n_groups: int = 1) -> int:
         n_classes, width = len(schema.classes), len(schema.feature_owners)
-        return (n_classes if by_class else 1) * width**2 + n_classes * n_groups * (width + n_groups)
+        each_class = MOMENT_ARRAYS * width + n_groups * (width + n_groups)
+        return (n_classes if by_class else 1) * width**2 + n_classes * each_class
 
     @classmethod
     def gather(cls, batch: LabelledBatch, by_class: bool) -> "Comoments":

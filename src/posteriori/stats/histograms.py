@@ -48,7 +48,8 @@ class Histogram:
         dropped = _least_dropped(np.unique(column[~np.isnan(column)]), 0)
         cells = np.where(np.isnan(column), np.nan, _rounded(column, dropped))
         tally = Tally.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
-        return cls(dropped, tally.values, np.ascontiguousarray(tally.counts.T), 0.0)
+        counts = tally.counts(np.arange(len(tally.values)))
+        return cls(dropped, tally.values, np.ascontiguousarray(counts.T), 0.0)
 
     def widths(self, values: Floats) -> Floats:
         """Those of the cells around these values, which are negative below zero."""

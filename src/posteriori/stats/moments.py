@@ -21,6 +21,7 @@ from posteriori.stats.statistic import (
 )
 
 _ARRAYS = ("mean", "residue", "scatter", "low", "high", "prints", "print_squares", "peak")
+MOMENT_ARRAYS = len(_ARRAYS) + 1  # with the weights
 _FLAT = 1e-9  # fingerprints whose variance is below this are all the same
 
 
