@@ -2,7 +2,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.datasets import load_iris, make_moons
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -33,8 +33,22 @@ def test_it_nears_the_best_possible_where_no_one_simple_model_does():
     assert result.accuracy > 0.96
     assert result.calibration_error < 0.02
     assert 1 <= len(model.members_) <= 5
-    assert_close(sum(member["weight"] for member in model.members_), 1)
     assert "multinomial" in model.skipped_
+
+
+@pytest.mark.parametrize(("truth", "model"), [("lda", "LDA"), ("qda", "QDA")])
+def test_the_weight_goes_to_the_family_that_made_the_data(truth, model):
+    random, y = np.random.default_rng(0), np.arange(3000) % 2
+    first, second = random.normal(size=(2, 3000))
+    correlation = np.where((y == 1) & (truth == "qda"), -0.9, 0.9)
+    X = np.c_[first, correlation * first + np.sqrt(1 - 0.9**2) * second]
+    X += np.outer(y, [0.4, -0.4]) * (truth == "lda")
+    members = po.AutoBayes(members=["nb", truth]).fit(X, y).members_
+    assert sum(member["weight"] for member in members if member["model"] == model) > 0.9
+    classes = [X[y == k] for k in (0, 1)]
+    densities = [stats.multivariate_normal(rows.mean(0), np.cov(rows.T)).pdf(X) for rows in classes]
+    least = -np.log(np.choose(y, densities) / sum(densities)).mean()
+    assert_close(members[0]["log_loss"], least, 0.01)
 
 
 def test_every_method_and_the_same_model_each_time(tmp_path):
@@ -64,7 +78,7 @@ def test_every_method_and_the_same_model_each_time(tmp_path):
 def test_members_can_be_limited():
     X, y = load_iris(return_X_y=True)
     (only,) = po.AutoBayes(max_members=1).fit(X, y).members_
-    assert only["weight"] == 1
+    assert po.cross_validate(getattr(po, only["model"])(**only["options"]), X, y).accuracy > 0.95
     model = po.AutoBayes(members=[po.QDA, "kdb", "NaiveBayes"], cv=TimeSeriesSplit(3)).fit(
         X[np.arange(150) * 7 % 150], y[np.arange(150) * 7 % 150]
     )

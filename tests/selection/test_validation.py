@@ -64,11 +64,12 @@ def test_folds_equal_refits(Model, cv):
     ],
     ids=repr,
 )
-def test_a_number_of_folds_is_scikit_learns_and_choices_are_made_within(model):
+def test_a_number_gives_shuffled_stratified_folds_and_choices_are_made_within(model):
     X, y = load_wine(return_X_y=True)
+    cv = splitters.StratifiedKFold(3, shuffle=True, random_state=0)
     assert_close(
         po.cross_validate(model, X, y, 3).proba,
-        splitters.cross_val_predict(model, X, y, cv=3, method="predict_proba"),
+        splitters.cross_val_predict(model, X, y, cv=cv, method="predict_proba"),
     )
 
 
@@ -144,7 +145,7 @@ def test_groups_stay_together_and_their_column_is_no_input():
     random = np.random.default_rng(0)
     who = np.repeat(np.arange(40), 5)
     X = (
-        pd.DataFrame(random.normal(size=(40, 60))[who])
+        pd.DataFrame(random.normal(size=(40, 60))[who] + random.normal(0, 0.01, (200, 60)))
         .add_prefix("x")
         .assign(who=who % 40, y=who % 2)
     )
@@ -208,10 +209,10 @@ def test_compare_has_baselines_on_a_raw_table():
 
 def test_compare_equals_scikit_learns_scores(monkeypatch):
     X, y = load_iris(return_X_y=True)
-    models = [SVC(), po.LDA(), po.LDA(shrinkage=1)]
-    lines = {line["model"]: line for line in po.compare(X, y, models).to_dicts()}
+    models, cv = [SVC(), po.LDA(), po.LDA(shrinkage=1)], splitters.StratifiedKFold()
+    lines = {line["model"]: line for line in po.compare(X, y, models, cv).to_dicts()}
     for name, model in zip(["SVC", "LDA()", "LDA(shrinkage=1)"], models, strict=True):
-        scores = splitters.cross_val_score(model, X, y)
+        scores = splitters.cross_val_score(model, X, y, cv=cv)
         assert_close(
             [lines[name]["accuracy"], lines[name]["accuracy_se"]],
             [scores.mean(), scores.std(ddof=1) / np.sqrt(5)],

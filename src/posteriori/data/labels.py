@@ -16,6 +16,8 @@ from posteriori.data.values import is_boolean
 from posteriori.errors import DataError, listing, shorten
 
 _LIGHTEST, _HEAVIEST = 1e-100, 1e18  # leaves room for sums of weighted squares
+_FEW_CLASSES, _ROWS_IN_A_CLASS = 50, 3
+_GAPS_IN_CODES = 1.25  # their range over their number; a part of the rows may lack some codes
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,23 @@ def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
     plain = np.array(values, dtype if dtype.kind != "O" or families == {"strings"} else None)
     classes, codes = np.unique(plain, return_inverse=True)
     return Labels(classes, found.reader([codes.tolist()])(slice(0, table.n_rows))[:, 0])
+
+
+def refuse_quantity(classes: Array, n_rows: int, name: str | None) -> None:
+    """Whole numbers that seldom repeat are amounts, such as prices, unless they are consecutive."""
+    if classes.dtype.kind not in "iuf" or len(classes) <= max(
+        _FEW_CLASSES, n_rows / _ROWS_IN_A_CLASS
+    ):
+        return
+    least, greatest = int(classes[0]), int(classes[-1])
+    if greatest - least > _GAPS_IN_CODES * len(classes):
+        target = "y" if name is None else f"The target {name!r}"
+        raise DataError(
+            f"{target} looks like a quantity, not a class: it has {len(classes):,} different "
+            f"numbers in {n_rows:,} rows, from {least:,} to {greatest:,}. Cut it into a few bands, "
+            "or use a regression model. If the numbers do name classes, write them as words, such "
+            f"as 'class {least}'."
+        )
 
 
 def label_name(y: Any) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,15 +15,19 @@ from posteriori.data.documents import Documents
 from posteriori.data.encoding import encode, locate
 from posteriori.data.examples import Examples, Labelled
 from posteriori.data.kinds import Kind, Reading
+from posteriori.data.labels import refuse_quantity
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import Table
 from posteriori.errors import DataError, listing, notify
 from posteriori.estimators.dataset import Dataset
 from posteriori.files.wants import Wants
+from posteriori.kernels import threads
 from posteriori.stats.drawn import Drawn, draw
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -137,18 +141,32 @@ class Learner:
                     del learners[i]
         return list(done.values())
 
-    def collect(self, data: Dataset) -> list[LabelledBatch]:
-        """Every table as a batch, in the schema that is known."""
-        return self.reading_of(data).fold(lambda: self._whole_batch, self.n_jobs)
+    def map_batches(
+        self, data: Dataset, task: Callable[[LabelledBatch], Result], most_cells: int | None = None
+    ) -> list[Result]:
+        """The task's result for each batch, in the known schema. By default each is a table."""
+        run = partial(self._map_table, task, most_cells, data.source.threads(self.n_jobs))
+        return self.reading_of(data).fold(lambda: run, self.n_jobs)
 
-    def _whole_batch(self, rows: Labelled) -> list[LabelledBatch]:
+    def _map_table(
+        self,
+        task: Callable[[LabelledBatch], Result],
+        most_cells: int | None,
+        n_jobs: int | None,
+        rows: Labelled,
+    ) -> list[Result]:
         assert self.known
         encoded = encode(rows.table, self.known, self.reading, self.model, self.n_jobs)
         labels = np.searchsorted(self.known.classes, rows.labels.classes).astype(np.int32)
         examples = Examples(encoded, labels[rows.labels.codes], rows.weights)
-        batch = examples.batch(slice(0, encoded.n_rows))
-        batch.check()
-        return [batch]
+
+        def run(chunk: slice) -> Result:
+            batch = examples.batch(chunk)
+            batch.check()
+            return task(batch)
+
+        most_rows = most_cells // max(encoded.cells_in_a_row, 1) if most_cells else encoded.n_rows
+        return list(threads.run(run, threads.cut(encoded.n_rows, most_rows), n_jobs))
 
     def reading_of(self, data: Dataset) -> Dataset:
         return data.expecting(
@@ -163,11 +181,13 @@ class Learner:
         data = self.reading_of(data)
         lesson = self._pass(data)
         summary = lesson.summary
-        if summary and data.source.is_whole:
-            return data, lesson, summary
-        kinds = self._decide(lesson.base, lesson.undecided, lesson.profile)
-        if summary is None or summary.schema.kinds != kinds:
-            summary = replace(self, known=replace(lesson.base, kinds=kinds))._again(data)
+        if not (summary and data.source.is_whole):
+            kinds = self._decide(lesson.base, lesson.undecided, lesson.profile)
+            if summary is None or summary.schema.kinds != kinds:
+                summary = replace(self, known=replace(lesson.base, kinds=kinds))._again(data)
+        if not self.known and not data.expects_more:
+            refuse_quantity(summary.schema.classes, lesson.profile.n_rows, self.label)
+            notices.report_small_classes(summary.schema, lesson.profile.n_rows)
         return data, lesson, summary
 
     def _again(self, data: Dataset) -> Summary:

@@ -69,7 +69,7 @@ def _values(option: Any) -> Collection[Any]:
 
 def _is_cv(value: Any) -> bool:
     if isinstance(value, str):
-        return value == "loo"
+        return value in ("loo", "time")
     return _within(value, 2, kind=Integral) or hasattr(value, "split") or _is_list(value)
 
 
@@ -132,7 +132,7 @@ _RULES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
     "top": _NONE_OR_WHOLE,
     "cv": (
         _is_cv,
-        "a number of folds from 2 on, 'loo', a splitter or a list of (train, test) rows",
+        "a number of folds from 2 on, 'loo', 'time', a splitter or a list of (train, test) rows",
     ),
     "method": (lambda v: _one_of(v, METHODS), f"one of {listing(METHODS)}"),
     "scoring": (lambda v: _one_of(v, SCORINGS), f"one of {listing(SCORINGS)}"),

@@ -26,7 +26,7 @@ from posteriori.models.naive import report_exact_levels
 from posteriori.selection import contest
 from posteriori.selection.candidates import FAMILIES, MODELS, Candidates, families
 from posteriori.selection.crossing import Estimator
-from posteriori.selection.folds import Folds
+from posteriori.selection.folds import Folds, why_flat
 from posteriori.selection.survey import Survey
 from posteriori.selection.wrapper import Choosing
 from posteriori.stats.drawn import SAMPLE_ROWS
@@ -38,7 +38,10 @@ _LOG = logging.getLogger(__name__)
 
 _ENOUGH_HELD_OUT = 2500  # rows, after which further folds are not worth their time
 _ENOUGH_OF_A_CLASS = 100
+_MOST_SCORES = 2**20  # held-out rows times classes, which are kept for each candidate
+_LEAST_HELD_OUT = 100
 _MOST_MEMBERS = 5
+_FLAT_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
 _FEW_ROWS = 2000
 _THREADED_ROWS = 500  # with fewer, threads would only queue for the interpreter
 
@@ -57,9 +60,9 @@ class AutoBayes(Choosing):
     members : list, optional
         The families to try, as classes or as names: "nb", "lda", "qda", "rda", "tan", "aode",
         "kdb", "additive", "kernel", "mixture", "multinomial", "complement" and "bernoulli".
-    cv : int, splitter or list of (train, test), default=5
-        As in `cross_validate`, but a number gives shuffled folds, of which only as many are used
-        as it takes to hold out 2,500 rows. For rows in time order, give a `TimeSeriesSplit`.
+    cv : int, "time", splitter or list of (train, test), default=5
+        As in `cross_validate`. Of a number of folds, only as many are used as it takes to hold out
+        2,500 rows.
     random_state : int, default=0
         Shuffles the folds.
     priors, costs, kinds, n_jobs
@@ -123,6 +126,12 @@ class AutoBayes(Choosing):
             batch = sample.collect(self)
             members, chosen = self._select(sample, batch)
         report_blank_classes(batch)
+        is_flat = sum(chosen["weights"]) < _FLAT_WEIGHT and len(survey.classes) > 1
+        if is_flat and not isinstance(self.cv, Integral):
+            notify(
+                "The model gives every row about the class frequencies, because no candidate told "
+                f"held-out rows apart. {why_flat(self.cv)}"
+            )
         schema = replace(survey.summary.schema, design=members)
         _LOG.info("Fitting %d chosen models to all rows", len(members.members))
         whole = replace(survey.data, only=data.only)
@@ -144,13 +153,15 @@ class AutoBayes(Choosing):
             raise DataError(f"None of the families in `members` suits the table ({reasons}).")
         return candidates, groups or [[FAMILIES["nb"](n_jobs=1)]], skipped
 
-    def _folds(self, survey: Survey, batch: LabelledBatch) -> Folds:
-        if not isinstance(self.cv, Integral):
-            return Folds.of(self.cv, survey)
-        folds = Folds.shuffled(int(self.cv), survey, batch, int(self.random_state or 0))
-        second = np.sort(np.bincount(survey.truth))[-2]
-        share = max(_ENOUGH_HELD_OUT / len(survey), _ENOUGH_OF_A_CLASS / second)
-        return folds.part(slice(int(np.ceil(share * len(folds.tests)))))
+    def _folds(self, survey: Survey) -> Folds:
+        """Those of `cv`, but no more of them than the choice needs and memory allows."""
+        folds = Folds.of(self.cv, survey, int(self.random_state or 0))
+        if isinstance(self.cv, Integral):
+            distinct = slice(None) if folds.originals is None else np.unique(folds.originals)
+            sizes = np.sort(np.bincount(survey.truth[distinct], minlength=2))
+            share = max(_ENOUGH_HELD_OUT / sizes.sum(), _ENOUGH_OF_A_CLASS / max(sizes[-2], 1))
+            folds = folds.part(slice(int(np.ceil(share * len(folds.tests)))))
+        return folds.thinned(max(_MOST_SCORES // len(survey.classes), _LEAST_HELD_OUT))
 
     def _select(self, survey: Survey, batch: LabelledBatch) -> tuple[Members, dict[str, Any]]:
         candidates, groups, skipped = self._groups(survey, batch)
@@ -159,7 +170,7 @@ class AutoBayes(Choosing):
             outcome = contest.unopposed(groups[0][0], len(survey.classes))
         else:
             most = self.max_members or _MOST_MEMBERS
-            outcome = contest.run(groups, survey, self._folds(survey, batch), most, n_jobs)
+            outcome = contest.run(groups, survey, self._folds(survey), most, n_jobs)
         winners = [candidates.in_full(entrant.model) for entrant, _ in outcome.winners]
         return Members.of(_settled(winners, survey, n_jobs), batch), {
             "powers": [entrant.power for entrant, _ in outcome.winners],

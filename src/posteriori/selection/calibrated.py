@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Schema
 from posteriori.errors import notify
-from posteriori.models.calibration import Recalibrated, calibrate
-from posteriori.models.decision import Decision
+from posteriori.models.calibration import Recalibrated, calibrate, mapped
+from posteriori.models.decision import Decision, normalised
+from posteriori.selection import scoring
 from posteriori.selection.crossing import Estimator, out_of_fold
-from posteriori.selection.folds import Folds
+from posteriori.selection.folds import Folds, why_flat
 from posteriori.selection.survey import Survey
 from posteriori.selection.wrapper import Wrapper
 from posteriori.stats.summary import Summary
+
+_MOST_SCORES = 2**23  # held-out rows times classes; more would add only memory
+_FLAT = 0.25  # the share of their spread that the probabilities keep, below which a notice says why
+_CHANCE_AREA = 0.6
 
 
 class Calibrated(Wrapper):
@@ -30,7 +36,7 @@ class Calibrated(Wrapper):
     method : {"sigmoid", "isotonic", "temperature"}, default="sigmoid"
         A line (Platt's) or any rising curve for each class's log-odds against the rest, or one
         power of all the probabilities. A curve needs about a thousand rows.
-    cv : int, "loo", splitter or list of (train, test), default=5
+    cv : int, "time", "loo", splitter or list of (train, test), default=5
         As in `cross_validate`.
 
     References
@@ -44,7 +50,7 @@ class Calibrated(Wrapper):
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> models = po.NaiveBayes(), po.Calibrated(po.NaiveBayes())
     >>> [round(po.cross_validate(model, X, y).log_loss, 1) for model in models]
-    [0.7, 0.2]
+    [0.6, 0.1]
     """
 
     _key = "calibration"
@@ -63,7 +69,7 @@ class Calibrated(Wrapper):
         return self.model._with_options({"priors": None})
 
     def _cross_validate(self, survey: Survey) -> dict[str, Any]:
-        folds = Folds.of(self.cv, survey)
+        folds = Folds.of(self.cv, survey).thinned(_MOST_SCORES // len(survey.classes))
         logs, fair = out_of_fold(self._plain(), survey, folds), folds.fair(survey)
         truth, weights = survey.truth[np.concatenate(folds.tests)], folds.weights(survey)
         if len(np.unique(truth[fair])) < 2:
@@ -71,9 +77,26 @@ class Calibrated(Wrapper):
                 "Calibration takes held-out rows of two classes. There are none, so the "
                 "probabilities stay as they are."
             )
-        return calibrate(
-            self.method, logs[fair], truth[fair], weights[fair], survey.classes.tolist()
+        logs, truth, weights = logs[fair], truth[fair], weights[fair]
+        labels = survey.classes.tolist()
+        fitted = calibrate(self.method, logs, truth, weights, labels)
+        if len(np.unique(truth)) > 1:
+            curves = [fitted["curves"].get(label) for label in labels]
+            self._report_flattening(logs, mapped(logs, fitted["power"], curves), truth)
+        return fitted
+
+    def _report_flattening(self, logs: Floats, calibrated_logs: Floats, truth: Ints) -> None:
+        proba = np.exp(logs)
+        spread, spread_after = (
+            proba.std(axis=0).max(),
+            normalised(calibrated_logs, as_logs=False).std(axis=0).max(),
         )
+        if spread_after < _FLAT * spread and (area := scoring.area(proba, truth)) < _CHANCE_AREA:
+            notify(
+                "Calibration gives every row about the class frequencies, because the model does "
+                f"not tell held-out rows apart: its area under the ROC curve is {area:.2f}, where "
+                f"guessing gives 0.5. {why_flat(self.cv)}"
+            )
 
     def _build(self, summary: Summary) -> tuple[Recalibrated, Decision]:
         (inner, plain), classes = self._plain()._build(summary), summary.schema.classes

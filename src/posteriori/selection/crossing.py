@@ -23,8 +23,9 @@ from posteriori.selection.survey import Survey
 from posteriori.stats.summary import Summary
 
 Estimator: TypeAlias = BayesClassifier[Any]
-# What to keep of one model's answers for some held-out rows. It must add up.
-Judge: TypeAlias = Callable[[Predictor, LabelledBatch], Any]
+# What to keep of one model's answers for some held-out rows, given with their positions in the
+# survey. It must add up.
+Judge: TypeAlias = Callable[[Predictor, LabelledBatch, Ints], Any]
 
 MOST_REFITS = 100_000
 _FEW_CELLS = 2**19  # to judge, in all; fewer are not worth a thread
@@ -32,7 +33,7 @@ _MOST_PIECES = 32  # summaries at a time
 _MOST_NUMBERS = 2**24  # in the summaries or the models that one pass holds
 
 
-def log_proba(predictor: Predictor, batch: LabelledBatch) -> list[Floats]:
+def log_proba(predictor: Predictor, batch: LabelledBatch, positions: Ints) -> list[Floats]:
     """The judge that keeps everything."""
     return [normalised(predictor.model.scores(batch), predictor.decision.log_priors)]
 
@@ -137,6 +138,7 @@ def _training(model: Estimator, survey: Survey, folds: Folds) -> Iterator[Summar
 
 @dataclass(frozen=True)
 class _Test:
+    positions: Ints
     numbers: Ints
     truth: Ints
     predictors: Sequence[Predictor]  # of one schema
@@ -163,7 +165,7 @@ def _judge_all(
     """One pass. Each chunk is encoded once, and judged under all its models while in the cache."""
     if not splits:
         return []
-    tests = [_Test(survey.numbers[test], survey.truth[test], own) for test, own in splits]
+    tests = [_Test(test, survey.numbers[test], survey.truth[test], own) for test, own in splits]
     data, n_jobs = survey.data, survey.data.source.threads(model.n_jobs)
     data = data.expecting(
         lambda: Wants.of(survey.summary.schema, {}, model._reading, data.y, data.weights)
@@ -180,7 +182,8 @@ def _judge_table(
         if not test.predictors or not len(places := table.find(test.numbers)):
             continue
         rows, first = table.take(places), test.predictors[0]
-        truth = test.truth[np.searchsorted(test.numbers, rows.first) :][: len(places)]
+        start = np.searchsorted(test.numbers, rows.first)
+        truth, positions = (part[start:][: len(places)] for part in (test.truth, test.positions))
         if not np.array_equal(first.schema.classes[truth], rows.labels.classes[rows.labels.codes]):
             raise DataError(
                 "The rows changed, or came in another order, between two readings. Save or cache "
@@ -190,15 +193,16 @@ def _judge_table(
             encoded = encode(rows.table, first.schema, first.reading, first.name, n_jobs)
         examples = Examples(encoded, truth, rows.weights)
         n_cells += len(places) * first.width(encoded) * len(test.predictors)
-        work += [(i, examples, chunk) for chunk in first.chunks(encoded)]
+        work += [(i, examples, chunk, positions[chunk]) for chunk in first.chunks(encoded)]
 
-    def task(item: tuple[int, Examples, slice]) -> list[Any]:
-        batch = item[1].batch(item[2])
+    def task(item: tuple[int, Examples, slice, Ints]) -> list[Any]:
+        i, examples, chunk, positions = item
+        batch = examples.batch(chunk)
         batch.check()
-        return [judge(predictor, batch) for predictor in tests[item[0]].predictors]
+        return [judge(predictor, batch, positions) for predictor in tests[i].predictors]
 
     n_jobs = n_jobs if n_cells > _FEW_CELLS else 1
-    for (i, _, _), found in zip(work, threads.run(task, work, n_jobs), strict=True):
+    for (i, *_), found in zip(work, threads.run(task, work, n_jobs), strict=True):
         results[i] = _added(results[i], found)
     return _Results(results)
 
@@ -216,7 +220,7 @@ def _left_out(model: Estimator, survey: Survey) -> Floats | None:
 
 
 def _judge_left_out(
-    model: Estimator, summary: Summary, predictor: Predictor, batch: LabelledBatch
+    model: Estimator, summary: Summary, predictor: Predictor, batch: LabelledBatch, positions: Ints
 ) -> list[Floats]:
     scores = model._left_out(summary, predictor.model, batch)
     rest = summary.class_weights - (batch.labels[:, None] == np.arange(len(summary.class_weights)))

@@ -1,20 +1,23 @@
 """Splits of the surveyed rows into those to learn from and those to test on."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn import model_selection as splitters
 
-from posteriori.arrays import Bools, Floats, Ints
-from posteriori.data.batch import Batch
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.errors import DataError, counted
 from posteriori.selection.survey import Survey
 
-_UNLIKELY = 1e-3
+_TIME_SPLITS = 5
+# Leave-one-out keeps its textbook meaning and its formulas, unless a class of this many rows has
+# this share of copies. Tables that were never oversampled or exported twice seldom come near it.
+_JUDGED_CLASS_SIZE, _MANY_COPIES = 30, 0.45
 _FEW_GROUPS = 5000  # stratifying more takes seconds, and they even out by themselves
 
 
@@ -25,6 +28,7 @@ class Folds:
     n_rows: int
     tests: Sequence[Ints]
     trains: Sequence[Ints] | None = None  # None if the tests are apart and each learns all the rest
+    originals: Ints | None = None  # the first of each row's copies, if those are kept together
 
     def train(self, i: int) -> Ints:
         return (
@@ -34,7 +38,17 @@ class Folds:
         )
 
     def part(self, splits: slice) -> "Folds":
-        return Folds(self.n_rows, self.tests[splits], self.trains and self.trains[splits])
+        return replace(self, tests=self.tests[splits], trains=self.trains and self.trains[splits])
+
+    def thinned(self, most: int) -> "Folds":
+        """With about this many held-out rows at most: some of the splits, or a part of the last."""
+        n_splits = len(self.tests) * most // sum(map(len, self.tests))
+        if n_splits >= len(self.tests) or self.are_single:
+            return self
+        if n_splits:
+            return self.part(slice(-n_splits, None))
+        test = np.sort(np.random.default_rng(0).permutation(self.tests[-1])[:most])
+        return replace(self, tests=[test], trains=[self.train(-1)])
 
     def fair(self, survey: Survey) -> Bools:
         """Which held-out rows, one split after another, are of a class that their split learned."""
@@ -47,9 +61,14 @@ class Folds:
         return np.concatenate(parts)
 
     def weights(self, survey: Survey) -> Floats:
-        """Those of the held-out rows. One that is held out twice counts half each time."""
+        """How much evidence each held-out row is.
+
+        One that is held out twice counts half each time. Copies add no evidence, so all weights
+        shrink by the share of the rows that are copies.
+        """
         places = np.concatenate(self.tests)
-        return survey.full_weights[places] / np.bincount(places)[places]
+        n_distinct = self.n_rows if self.originals is None else len(np.unique(self.originals))
+        return survey.full_weights[places] / np.bincount(places)[places] * n_distinct / self.n_rows
 
     @property
     def are_single(self) -> bool:
@@ -57,11 +76,22 @@ class Folds:
         return self.trains is None and len(self.tests) == self.n_rows
 
     @classmethod
-    def of(cls, cv: Any, survey: Survey, seed: int | None = None) -> "Folds":
-        """A number of folds is stratified, and keeps groups whole. With a seed it shuffles."""
+    def of(cls, cv: Any, survey: Survey, seed: int = 0) -> "Folds":
+        """The splits that the option `cv` stands for."""
+        if len(survey) < 2:
+            raise DataError(
+                "Cross-validation needs two labelled rows, but there is "
+                f"{counted(len(survey), 'sample')}."
+            )
         if survey.is_nested and survey.groups is not None and not np.ptp(survey.groups):
             survey = replace(survey, groups=None)  # the outer split has left just the one
-        folds = cls._made(cv, survey, seed)
+        if isinstance(cv, Integral):
+            return cls._shuffled(int(cv), survey, seed)
+        if isinstance(cv, str) and cv == "time":
+            return cls._in_time_order(survey)
+        if isinstance(cv, str | splitters.LeaveOneOut):
+            return cls._leaving_one_out(survey)
+        folds = cls._given(cv, survey)
         for i, test in enumerate(folds.tests if survey.groups is not None else ()):
             assert survey.groups is not None
             if np.isin(survey.groups[test], survey.groups[folds.train(i)]).any():
@@ -72,41 +102,61 @@ class Folds:
         return folds
 
     @classmethod
-    def shuffled(cls, n_folds: int, survey: Survey, batch: Batch, seed: int) -> "Folds":
-        """Unless groups are given, copies of a row stay in its fold. `batch` holds the rows."""
-        originals = None if survey.groups is not None else _originals(batch)
-        if originals is None:
-            return cls.of(n_folds, survey, seed)
-        firsts, places = np.unique(originals, return_inverse=True)
-        distinct = cls.of(n_folds, replace(survey, truth=survey.truth[firsts]), seed)
-        return cls(len(survey), [np.flatnonzero(np.isin(places, test)) for test in distinct.tests])
+    def _shuffled(cls, n_folds: int, survey: Survey, seed: int) -> "Folds":
+        """Stratified folds that keep each group whole or, without groups, each row's copies."""
+        truth, groups = survey.truth, survey.groups
+        if groups is not None or (originals := survey.originals) is None:
+            splitter = _stratified(n_folds, truth, groups, seed)
+            return cls.listed(len(survey), _splits(splitter, truth, groups))
+        distinct, places = np.unique(originals, return_inverse=True)
+        splitter = _stratified(n_folds, truth[distinct], None, seed)
+        splits = _splits(splitter, truth[distinct], None)
+        tests = [np.flatnonzero(np.isin(places, test)) for _, test in splits]
+        return cls(len(survey), tests, None, originals)
 
     @classmethod
-    def _made(cls, cv: Any, survey: Survey, seed: int | None) -> "Folds":
-        n_rows, groups = len(survey), survey.groups
-        if n_rows < 2:
-            raise DataError(
-                "Cross-validation needs two labelled rows, but there is "
-                f"{counted(n_rows, 'sample')}."
-            )
-        if isinstance(cv, str | splitters.LeaveOneOut):
-            if groups is None:
-                return cls(n_rows, list(np.arange(n_rows)[:, None]))
-            cv = splitters.LeaveOneGroupOut()
+    def _in_time_order(cls, survey: Survey) -> "Folds":
+        """Each split tests the rows that follow those it learns, but for their groups or copies."""
+        originals = survey.originals if survey.groups is None else None
+        related = survey.groups if originals is None else originals
+        splitter = splitters.TimeSeriesSplit(min(_TIME_SPLITS, len(survey) - 1))
+        splits = list(_splits(splitter, survey.truth, None))
+        if related is not None:
+            splits = [
+                (train, test[~np.isin(related[test], related[train])]) for train, test in splits
+            ]
+            if not any(len(test) for _, test in splits):
+                raise DataError(
+                    "cv='time' leaves no row to test on: each of the later rows is a copy of an "
+                    "earlier one, or in its group. Give a number of folds."
+                )
+        return replace(cls.listed(len(survey), splits), originals=originals)
+
+    @classmethod
+    def _leaving_one_out(cls, survey: Survey) -> "Folds":
+        """Each row or group in turn. Where copies abound, they go with their row."""
+        n_rows = len(survey)
+        if survey.groups is not None:
+            splits = _splits(splitters.LeaveOneGroupOut(), survey.truth, survey.groups)
+            return cls.listed(n_rows, splits)
+        originals = survey.originals
+        if originals is None or not _has_many_copies(survey.truth, originals):
+            return cls(n_rows, list(np.arange(n_rows)[:, None]))
+        order = np.argsort(originals, kind="stable")
+        tests = np.split(order, np.flatnonzero(np.diff(originals[order])) + 1)
+        return cls(n_rows, tests, None, originals)
+
+    @classmethod
+    def _given(cls, cv: Any, survey: Survey) -> "Folds":
+        """From the user's splitter or list of splits."""
         if isinstance(cv, splitters.PredefinedSplit):
             cv = cv.split()
-        if not isinstance(cv, Integral) and not hasattr(cv, "split"):
-            return cls.listed(
-                n_rows, ([_positions(own, survey) for own in _pair(split)] for split in cv)
-            )
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "The least populated class|The groups parameter|The number of unique"
-            )
-            splitter = _stratified(int(cv), survey, seed) if isinstance(cv, Integral) else cv
-            return cls.listed(
-                n_rows, splitter.split(np.empty((n_rows, 0)), survey.classes[survey.truth], groups)
-            )
+        if hasattr(cv, "split"):
+            splits = _splits(cv, survey.classes[survey.truth], survey.groups)
+            return cls.listed(len(survey), splits)
+        return cls.listed(
+            len(survey), ([_positions(rows, survey) for rows in _pair(split)] for split in cv)
+        )
 
     @classmethod
     def listed(cls, n_rows: int, splits: Iterable[Sequence[Ints]]) -> "Folds":
@@ -132,37 +182,45 @@ class Folds:
         return cls(n_rows, tests, trains)
 
 
-def _originals(batch: Batch) -> Ints | None:
-    """For each row, the first that equals it if chance cannot explain that. None if none does."""
-    if not isinstance(batch.numbers, np.ndarray) or not batch.schema.nodes:
-        return None
-    cells = np.c_[np.nan_to_num(batch.dense + 0.0, nan=np.inf), batch.codes]
-    rows = np.ascontiguousarray(cells).view(np.dtype((np.void, 8 * cells.shape[1])))[:, 0]
-    _, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
-    if len(firsts) in (1, len(rows)):
-        return None
-    twins = np.full(len(firsts), np.log(len(firsts)))  # expected, if the columns were independent
-    for column in cells[firsts].T:
-        _, own, counts = np.unique(column, return_inverse=True, return_counts=True)
-        twins += np.log(counts[own] / len(firsts))
-    originals = np.where(twins[places] < np.log(_UNLIKELY), firsts[places], np.arange(len(rows)))
-    return None if (originals == np.arange(len(rows))).all() else originals
+def why_flat(cv: Any) -> str:
+    """Why a model may do no better than guessing on the rows that this `cv` holds out."""
+    if isinstance(cv, Integral):
+        return "The columns seem to tell little about the label."
+    return (
+        "Either the columns tell little, or the rows that cv holds out are unlike those that it "
+        "learns from, as in a sorted table. A number of folds shuffles them."
+    )
 
 
-def _stratified(n_folds: int, survey: Survey, seed: int | None) -> Any:
-    """As many folds as there are rows or groups for."""
-    order = {"shuffle": seed is not None, "random_state": seed}
-    largest = int(np.bincount(survey.truth).max())
-    if survey.groups is None:
-        if largest >= n_folds:
-            return splitters.StratifiedKFold(n_folds, **order)
-        return splitters.KFold(min(n_folds, len(survey)), shuffle=True, random_state=seed or 0)
-    n_groups = len(np.unique(survey.groups))
+def _has_many_copies(truth: Ints, originals: Ints) -> bool:
+    sizes, n_copies = np.bincount(truth), np.bincount(truth, originals != np.arange(len(truth)))
+    return bool(((sizes >= _JUDGED_CLASS_SIZE) & (n_copies > _MANY_COPIES * sizes)).any())
+
+
+def _splits(splitter: Any, labels: Array, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
+    """Without scikit-learn's warnings about small classes and unused groups, which are in order."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "The least populated class|The groups parameter|The number of unique"
+        )
+        splits = iter(splitter.split(np.empty((len(labels), 0)), labels, groups))
+        first = list(islice(splits, 1))
+    return chain(first, splits)
+
+
+def _stratified(n_folds: int, truth: Ints, groups: Ints | None, seed: int) -> Any:
+    """A splitter, with as many folds as there are rows or groups for."""
+    shuffled = {"shuffle": True, "random_state": seed}
+    can_stratify = np.bincount(truth).max() >= n_folds
+    if groups is None:
+        splitter = splitters.StratifiedKFold if can_stratify else splitters.KFold
+        return splitter(min(n_folds, len(truth)), **shuffled)
+    n_groups = len(np.unique(groups))
     if n_groups < 2:
         raise DataError("Cross-validation by groups needs at least two of them.")
-    if largest >= n_folds and n_groups <= _FEW_GROUPS:
-        return splitters.StratifiedGroupKFold(min(n_folds, n_groups), **order)
-    return splitters.GroupKFold(min(n_folds, n_groups))
+    stratifies = can_stratify and n_groups <= _FEW_GROUPS
+    splitter = splitters.StratifiedGroupKFold if stratifies else splitters.GroupKFold
+    return splitter(min(n_folds, n_groups), **shuffled)
 
 
 def _pair(split: Any) -> Sequence[Any]:

@@ -8,16 +8,17 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.estimators.predictor import Predictor
-from posteriori.models.decision import Decision
+from posteriori.models.decision import Decision, normalised
 from posteriori.selection.survey import Survey
 
 HIGHER_IS_BETTER = ("accuracy", "balanced_accuracy", "auc")
+PROBABILITY_SCORES = ("log_loss", "brier")
 _LEAST_PROBABILITY = 1e-15
 
 
 def by_row(name: str, proba: Floats, truth: Ints, choice: Ints, costs: Floats | None) -> Floats:
     """Each row's part of a measure that is a mean."""
-    if name in ("log_loss", "brier"):
+    if name in PROBABILITY_SCORES:
         right = proba[np.arange(len(truth)), truth]
         if name == "log_loss":
             return -np.log(np.maximum(right, _LEAST_PROBABILITY))
@@ -36,6 +37,22 @@ def area(proba: Floats, truth: Ints, weights: Floats | None = None) -> float:
     return float(np.mean([_area(proba[:, k], truth == k, weights) for k in occurring]))
 
 
+def area_by_row(proba: Floats, truth: Ints) -> Floats:
+    """Each row's part of `area`, up to a factor: how it ranks among those of the other side.
+
+    These are DeLong's components, whose spread gives the area's standard error.
+    """
+    parts = np.zeros(len(truth))
+    for k in np.unique(truth):
+        for side, sign in (truth == k, 1), (truth != k, -1):
+            scores, others = sign * proba[side, k], np.sort(sign * proba[~side, k])
+            below = np.searchsorted(others, scores, "left") + np.searchsorted(
+                others, scores, "right"
+            )
+            parts[side] += (below / 2 / max(len(others), 1) - 0.5) / max(len(scores), 1)
+    return parts * len(truth)
+
+
 def _area(scores: Floats, is_it: Bools, weights: Floats | None) -> float:
     """The chance that a row of the class outscores another, with ties as half.
 
@@ -52,22 +69,37 @@ def _area(scores: Floats, is_it: Bools, weights: Floats | None) -> float:
 
 @dataclass(frozen=True)
 class Tally:
+    """What is kept of one candidate's answers for some held-out rows."""
+
     sums: Floats  # by true class: that of the weights, and that of the weighted measure
     rows: list[tuple[Floats, Ints, Floats]]  # kept only for the area, which is no sum
+    compared: list[tuple[Ints, Floats]]  # the positions and log probabilities of a few rows
 
     @classmethod
     def of(
-        cls, name: str, proba: Floats, decision: Decision, truth: Ints, weights: Floats
+        cls,
+        name: str,
+        scores: Floats,
+        decision: Decision,
+        truth: Ints,
+        weights: Floats,
+        positions: Ints,
+        is_compared: Bools,
     ) -> "Tally":
-        choice = truth if name in ("log_loss", "brier") else decision.choose(proba)
+        """`scores` are log-likelihoods. `is_compared` runs over all rows of the survey."""
+        proba = normalised(scores, decision.log_priors, as_logs=False)
+        choice = truth if name in PROBABILITY_SCORES else decision.choose(proba)
         values = by_row(name, proba, truth, choice, decision.costs)
-        sums = np.array(
-            [np.bincount(truth, own, proba.shape[1]) for own in (weights, weights * values)], float
+        sums = [np.bincount(truth, part, proba.shape[1]) for part in (weights, weights * values)]
+        kept = is_compared[positions]
+        return cls(
+            np.array(sums, float),
+            [(proba, truth, weights)] if name == "auc" else [],
+            [(positions[kept], normalised(scores[kept], decision.log_priors))],
         )
-        return cls(sums, [(proba, truth, weights)] if name == "auc" else [])
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.sums + other.sums, self.rows + other.rows)
+        return Tally(self.sums + other.sums, self.rows + other.rows, self.compared + other.compared)
 
     def score(self, name: str) -> float:
         weights, totals = self.sums[:, self.sums[0] > 0]
@@ -80,10 +112,11 @@ class Tally:
         )
 
 
-def tally(name: str, predictor: Predictor, batch: LabelledBatch) -> Tally:
-    proba = np.empty((len(batch), len(predictor.schema.classes)))
-    predictor.write_proba(batch, proba)
-    return Tally.of(name, proba, predictor.decision, batch.labels, batch.weights)
+def tally(
+    name: str, is_compared: Bools, predictor: Predictor, batch: LabelledBatch, positions: Ints
+) -> Tally:
+    scores, decision = predictor.model.scores(batch), predictor.decision
+    return Tally.of(name, scores, decision, batch.labels, batch.weights, positions, is_compared)
 
 
 def decision_of(model: Any, survey: Survey) -> Decision:

@@ -1,7 +1,8 @@
 """One look at all the labelled rows, from which folds are made. Kinds are settled by it too."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,18 @@ from posteriori.data.inputs import as_array
 from posteriori.data.labels import Labels, unite_classes
 from posteriori.data.table import ArrayTable
 from posteriori.data.values import Distinct
-from posteriori.errors import DataError
+from posteriori.errors import DataError, quietly
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.dataset import Dataset
+from posteriori.selection.copies import find_originals
 from posteriori.sources.source import Memory
 from posteriori.stats.drawn import sample_size
 from posteriori.stats.summary import Summary
 
 HELD_CELLS = 2**24  # up to this many are read once and kept
+_CHUNK_CELLS = 2**17
+# The sample that shows how common values are, and in which columns copies differ.
+_COPIES_CELLS, _LEAST_COPIES_ROWS, _MOST_COPIES_ROWS = 2**18, 200, 5000
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,7 @@ class _Notes:
 class Survey:
     """Arrays run over the rows that have a label and a weight. Folds are positions among those."""
 
+    model: BayesClassifier[Any]  # for the way in which it reads the columns
     data: Dataset
     summary: Summary  # without rows, in the schema of them all
     numbers: Ints  # in `data`
@@ -148,6 +154,7 @@ class Survey:
             )  # a blank is alone
         is_all = len(numbers) == notes.n_labelled
         return cls(
+            model,
             replace(
                 data,
                 starts=starts,
@@ -189,13 +196,32 @@ class Survey:
 
     def collect(self, model: BayesClassifier[Any]) -> LabelledBatch:
         """All its rows, as this model reads them."""
-        batches = model._learner(self.data, self.summary).collect(self.data)
+        batches = model._learner(self.data, self.summary).map_batches(self.data, lambda rows: rows)
         while len(batches) > 1:
             batches = [
                 reduce(LabelledBatch.followed_by, batches[i : i + 2])
                 for i in range(0, len(batches), 2)
             ]
         return batches[0]
+
+    def _only(self, positions: Ints) -> Dataset:
+        is_all = len(positions) == len(self)
+        return self.data if is_all else replace(self.data, only=self.numbers[positions])
+
+    @cached_property
+    def originals(self) -> Ints | None:
+        """For each row, the first of its copies. None if no row has a copy."""
+        learner = self.model._learner(self.data, self.summary)
+
+        def read(positions: Ints, task: Callable[[LabelledBatch], Array]) -> Array:
+            return np.concatenate(learner.map_batches(self._only(positions), task, _CHUNK_CELLS))
+
+        width = 1 if self.is_sparse else len(self.summary.schema.kinds)
+        n_drawn = int(np.clip(_COPIES_CELLS // width, _LEAST_COPIES_ROWS, _MOST_COPIES_ROWS))
+        drawn = np.sort(np.random.default_rng(0).permutation(len(self))[:n_drawn])
+        with quietly():
+            sample = replace(self, data=self._only(drawn)).collect(self.model)
+            return find_originals(sample, self.truth, read)
 
     def held(self, model: BayesClassifier[Any]) -> "Survey":
         """The same from memory, if they are few enough and would take time to read again."""

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
+from sklearn.model_selection import TimeSeriesSplit
 
-from posteriori.arrays import Floats
-from posteriori.data.batch import LabelledBatch
+from posteriori.arrays import Floats, Ints
 from posteriori.data.examples import nothing_labelled
 from posteriori.data.frames import like_input
 from posteriori.errors import DataError, counted, notify, quietly
@@ -36,7 +36,8 @@ from posteriori.stats.drawn import SAMPLE_ROWS
 
 MOST_COMPARED = 50_000  # rows
 _CHEAP_CELLS = 2 * 10**7
-_ESTIMATED_CELLS = 2 * 10**6  # finding the copies among rows takes several times their memory
+_ESTIMATED_CELLS = 2 * 10**6  # of the rows from which a fit's quality is estimated
+_MOST_SCORES = 2**22  # held-out rows times classes, in that estimate
 _MOST_PAIRED = 500  # columns; with more, networks and kernel densities are not tried unasked
 _ENOUGH_TESTED = 1000
 _MOST_TESTED = 5000  # rows, at each point of a learning curve
@@ -54,9 +55,10 @@ def cross_validate(model: Any, X: Any, y: Any, cv: Any = 5, groups: Any = None) 
     model : classifier
     X, y
         As in `fit`, from any source.
-    cv : int, "loo", splitter or list of (train, test), default=5
-        A number gives stratified folds in the order of the rows, as in scikit-learn. "loo" leaves
-        out each row, or each group; priors that are not given are then estimated without it.
+    cv : int, "time", "loo", splitter or list of (train, test), default=5
+        A number gives shuffled, stratified folds, always the same ones, with the copies of a row in
+        one fold. "time" learns from earlier rows and tests on later ones. "loo" leaves out each
+        row, or each group; priors that are not given are then estimated without it.
     groups : array-like or str, optional
         Rows of one group stay in one fold. A column that it names is no input.
 
@@ -123,7 +125,8 @@ def learning_curve(
     """The error of some models against the number of rows that they learn from.
 
     At each size, `repeats` random sets of rows are learned, with every class in each where there is
-    room, and up to 5,000 of the other rows are tested. All models get the same sets.
+    room, and up to 5,000 of the other rows are tested, but no copy of a learned one. All
+    models get the same sets.
 
     Parameters
     ----------
@@ -162,16 +165,22 @@ def learning_curve(
             f"sizes must be whole numbers from 1 to {len(truth) - 1:,}, so that a row is left to "
             "test on."
         )
+    originals = trial.survey.originals
+    originals = np.arange(len(truth)) if originals is None else originals
     orders = []
-    for order in (random.permutation(len(truth)) for _ in range(repeats)):
+    for _ in range(repeats):
+        order = np.argsort(np.argsort(random.permutation(len(truth)))[originals], kind="stable")
         firsts = np.unique(truth[order], return_index=True)[1]
         orders.append(np.r_[order[np.sort(firsts)], np.delete(order, firsts)])
+
+    def split(order: Ints, n_learned: int) -> tuple[Ints, Ints]:
+        train, rest = order[:n_learned], order[n_learned:]
+        return train, rest[~np.isin(originals[rest], originals[train])][-_MOST_TESTED:]
+
     lines = []
     for name, model in named.items():
         for n in sizes:
-            folds = Folds.listed(
-                len(truth), ((order[:n], order[n:][-_MOST_TESTED:]) for order in orders)
-            )
+            folds = Folds.listed(len(truth), (split(order, n) for order in orders))
             accuracy, spread, *loss = _with_errors(trial.evaluate(model, folds)).values()
             lines.append([name, int(n), 1 - accuracy, spread, *loss])
     columns = ["model", "rows", "error", "error_se", "log_loss", "log_loss_se"]
@@ -181,15 +190,22 @@ def learning_curve(
 def shuffled_estimate(
     model: BayesClassifier[Any], X: Any, y: Any, groups: Any = None, most: int = SAMPLE_ROWS
 ) -> Evaluation:
-    """Five folds of up to `most` rows, shuffled since files are often sorted.
+    """Five folds of up to `most` rows, which are in time order if the model's own folds are.
 
     `AutoBayes` makes its whole choice again in each, so it gets no more folds than it takes.
     """
     trial = _Trial(model, X, y, groups, most)
-    n_folds = -(-5 * _ENOUGH_TESTED // len(trial.survey)) if isinstance(model, AutoBayes) else 5
-    return trial.evaluate(
-        model, Folds.shuffled(5, trial.survey, trial.collect(model), seed=1).part(slice(n_folds))
-    )
+    folds = trial.folds("time" if _follows_time(model) else 5)
+    if isinstance(model, AutoBayes):
+        n_folds = -(-5 * _ENOUGH_TESTED // len(trial.survey))
+        folds = folds.part(slice(-n_folds, None))  # in time order, the last have learned most
+    most_tested = max(_MOST_SCORES // len(trial.survey.classes), _ENOUGH_TESTED)
+    return trial.evaluate(model, folds.thinned(most_tested))
+
+
+def _follows_time(model: BayesClassifier[Any]) -> bool:
+    given = [cv for name, cv in model.get_params().items() if name.split("__")[-1] == "cv"]
+    return any(isinstance(cv, TimeSeriesSplit) or options.same(cv, "time") for cv in given)
 
 
 def estimate_quality(
@@ -230,7 +246,7 @@ class _Trial:
             notify(
                 f"Used {len(survey):,} of the {counted(survey.n_labelled, 'row')}, drawn at random."
             )
-        self.survey = self._keep(first, survey)[0]
+        self.survey = self._keep(first, survey)[1]
 
     def _with_kinds(self, model: BayesClassifier[Any]) -> BayesClassifier[Any]:
         return (
@@ -259,9 +275,6 @@ class _Trial:
     @cached_property
     def _foreign(self) -> Foreign:
         return Foreign(self._X, self._surveys_for(self._with_kinds(NaiveBayes()))[0])
-
-    def collect(self, model: BayesClassifier[Any]) -> LabelledBatch:
-        return self._surveys_for(model)[1].collect(model)
 
     def folds(self, cv: Any) -> Folds:
         cv = list(cv) if hasattr(cv, "__next__") else cv

@@ -1,0 +1,148 @@
+"""Laws whose truth is known from how the data was made: no model may flatter itself or do harm."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from support import COUNTERS, FLEXIBLE, MODELS, assert_close
+
+import posteriori as po
+
+EVERY_MODEL = [
+    *(Model() for Model in (*MODELS, *FLEXIBLE) if Model is not po.BayesNet),
+    po.BayesNet(required=[("class", "x0"), ("class", "x1"), ("x0", "x1")]),
+    po.NaiveBayes(numeric="kernel"),
+    po.Tuned(po.QDA()),
+    po.Calibrated(po.TAN()),
+    po.AutoBayes(),
+]
+every_model = pytest.mark.parametrize("model", EVERY_MODEL, ids=lambda model: repr(model)[:30])
+
+
+def table_for(model, numbers):
+    """The numbers as they are or, for a model of counts or categories, as small whole numbers."""
+    if isinstance(model, (*COUNTERS, po.CategoricalNB)):
+        numbers = np.clip(np.floor(numbers + 1), 0, 4)
+    return pd.DataFrame(numbers).add_prefix("x")
+
+
+@every_model
+def test_the_order_of_the_rows_changes_no_score_beyond_noise(model):
+    """The table drifts, as one in date order does: late rows are other, and more often positive."""
+    random, age = np.random.default_rng(0), np.linspace(0, 1, 1000)
+    y = random.random(1000) < 0.05 + 0.7 * age**2
+    numbers = random.normal(size=(1000, 4)) + np.outer(y, [1, -1, 0, 0])
+    X = table_for(model, numbers + np.outer(np.floor(5 * age) % 2 + age, [0, 0, 1, 2]))
+    shuffled, *ordered = (
+        po.cross_validate(model, X.iloc[order], y[order])
+        for order in (random.permutation(1000), np.arange(1000), np.argsort(y, kind="stable"))
+    )
+    for result in ordered:  # the standard errors are about 0.013 and 0.02
+        assert_close(result.auc, shuffled.auc, 0.02)
+        assert_close(result.log_loss, shuffled.log_loss, 0.04)
+
+
+@every_model
+@pytest.mark.parametrize("trap", ["none", "sorted", "copies", "exports", "ids"])
+def test_noise_cross_validates_at_chance(model, trap):
+    random = np.random.default_rng(1)
+    X, y = table_for(model, random.normal(size=(200, 10))), np.arange(200) < 80
+    rows = np.arange(200) if trap in ("sorted", "ids") else random.permutation(200)
+    if trap == "copies":
+        rows = np.r_[rows, np.tile(np.arange(80), 4)]
+    if trap == "exports":
+        rows = np.tile(rows, 3)
+    X, y = X.iloc[rows], y[rows]
+    if trap == "exports":
+        X = X.assign(export=np.arange(600) // 200)
+    if trap == "ids":
+        with pytest.warns(po.DataWarning, match="identifier"):
+            result = po.cross_validate(model, X.assign(id=rows, key=[f"k{i}" for i in rows]), y)
+    else:
+        result = po.cross_validate(model, X, y)
+    assert result.auc < 0.63  # three standard errors
+
+
+def problems():
+    """Small training sets of several shapes, each with many rows to test on."""
+    for seed, (n_rows, width, n_classes) in enumerate(
+        [(60, 4, 2), (150, 8, 3), (80, 40, 2), (300, 6, 2), (120, 20, 4), (200, 3, 2)]
+    ):
+        random = np.random.default_rng(seed)
+        y = np.arange(n_rows + 1500) % n_classes
+        means = random.normal(size=(n_classes, width)) * 1.5 / np.sqrt(width)
+        shared = random.normal(size=(len(y), 1)) * (seed % 2)
+        yield n_rows, random.normal(size=(len(y), width)) + shared + means[y], y
+
+
+@pytest.mark.parametrize("Model", [*MODELS, *FLEXIBLE], ids=lambda Model: Model.__name__)
+def test_tuning_and_calibrating_do_no_harm_on_average(Model):
+    plain = Model(required=[("class", "x0")]) if Model is po.BayesNet else Model()
+    results = []
+    for n_rows, numbers, y in problems():
+        X = table_for(plain, numbers[:, :8] if Model is po.BayesNet else numbers)
+        fitted = [
+            model.fit(X[:n_rows], y[:n_rows])
+            for model in (clone(plain), po.Tuned(plain), po.Calibrated(plain))
+        ]
+        found = [po.evaluate(model, X[n_rows:], y[n_rows:]) for model in fitted]
+        results.append([[result.accuracy, result.log_loss] for result in found])
+    (accuracy, log_loss), *wrapped = np.mean(results, axis=0)
+    for wrapped_accuracy, wrapped_log_loss in wrapped:
+        assert wrapped_accuracy > accuracy - 0.01
+        assert wrapped_log_loss < log_loss + 0.01
+
+
+def test_tuning_keeps_an_axis_although_the_model_is_too_sure_of_it():
+    """With about as many columns as rows, log-loss alone would prefer to drop an axis."""
+    random = np.random.default_rng(0)
+    y = np.arange(2400) % 4
+    X = random.normal(size=(2400, 30)) @ random.normal(size=(30, 380)) / 4
+    X += random.normal(size=X.shape) + random.normal(size=(4, 380))[y] * 0.15
+    plain = po.LDA().fit(X[:400], y[:400]).score(X[400:], y[400:])
+    tuned = po.Tuned(po.LDA()).fit(X[:400], y[:400])
+    assert tuned.best_params_["n_components"] is None
+    assert tuned.score(X[400:], y[400:]) > plain - 0.01
+    assert tuned.cv_results_["params"][tuned.cv_results_["rank"].argmin()] == tuned.best_params_
+
+
+def test_tuning_finds_a_few_columns_among_many():
+    random = np.random.default_rng(0)
+    y = np.arange(1100) % 2
+    X = random.normal(size=(1100, 3000))
+    X[:, :3] += 1.8 * y[:, None]
+    tuned = po.Tuned(po.GaussianNB()).fit(X[:100], y[:100])
+    assert tuned.score(X[100:], y[100:]) > 0.88  # the best possible is 0.94; untuned gets 0.65
+
+
+@pytest.mark.parametrize(("n_rows", "correlation"), [(4, 0.98), (8, 0.98), (5, 0.999)])
+def test_automatic_shrinkage_keeps_shape_beside_size(n_rows, correlation):
+    random, accuracies = np.random.default_rng(0), []
+    y, spread = np.arange(4 * n_rows + 800) % 4, np.sqrt((1 - correlation) / correlation)
+    for _ in range(30):
+        shapes = 1.7 * random.normal(size=(4, 5))[y] + random.normal(size=(len(y), 5))
+        X, learned = random.normal(size=(len(y), 1)) + spread * shapes, 4 * n_rows
+        models = (po.LDA(shrinkage=s).fit(X[:learned], y[:learned]) for s in ("auto", 0))
+        accuracies.append([model.score(X[learned:], y[learned:]) for model in models])
+    automatic, unshrunk = np.mean(accuracies, axis=0)
+    assert automatic > unshrunk - 0.005
+
+
+@pytest.mark.parametrize("model", [po.LDA(), po.TAN(), po.AutoBayes()], ids=repr)
+def test_a_quantity_is_refused_as_a_target(model):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"area": random.random(900), "price": random.integers(9e4, 9e5, 900)})
+    with pytest.raises(po.DataError, match="'price' looks like a quantity, not a class"):
+        model.fit(table, "price")
+    with pytest.raises(po.DataError, match="looks like a quantity"):
+        po.cross_validate(model, table, "price")
+
+
+def test_many_classes_are_no_quantity():
+    random = np.random.default_rng(0)
+    X, codes = random.normal(size=(1000, 2)), random.choice(10**6, 200, replace=False)
+    assert len(po.LDA().fit(X, np.tile(codes, 5)).classes_) == 200
+    assert len(po.LDA().fit(X, np.arange(1000) // 2).classes_) == 500
+    assert len(po.LDA().partial_fit(X[:300], np.tile(codes, 2)[:300]).classes_) > 100
+    with pytest.warns(po.DataWarning, match="1,000 classes in 1,000 rows"):
+        po.NaiveBayes().fit(X, [f"person {i}" for i in range(1000)])
