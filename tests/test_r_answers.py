@@ -139,7 +139,9 @@ def test_the_axes_of_mass(name):
     assert_printed((model.scalings_ * signs).T, scaling)
     assert_printed(model.transform(X)[0] * signs, first_scores)
     assert_printed(model.explained_variance_ratio_, np.square(svd) / np.square(svd).sum())
-    assert_printed(np.sqrt(model.canonical().eigenvalues * (len(y) - 3) / 2), svd)
+    found = model.with_params(shrinkage="auto").canonical()
+    assert_printed(np.sqrt(found.eigenvalues * (len(y) - 3) / 2), svd)
+    assert_printed((np.array(found.coefficients) * signs).T, scaling)
 
 
 # summary(manova(x ~ y), test = t)$stats[1, 2:6], for t in Wilks, Pillai, Hotelling-Lawley and Roy.
@@ -179,8 +181,13 @@ MANOVA = {
 
 
 @pytest.mark.parametrize("name", MANOVA)
-def test_manova(name):
-    found = po.LDA(shrinkage=0).fit(*table(name)).canonical()
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"shrinkage": 0}, {"shrinkage": 0.5, "ridge": 1, "n_components": 1, "ddof": 0}],
+    ids=str,
+)
+def test_manova_whatever_the_classifiers_options(name, options):
+    found = po.LDA(**options).fit(*table(name)).canonical()
     assert_printed([found.wilks, found.pillai, found.hotelling_lawley, found.roy], MANOVA[name])
 
 

@@ -3,7 +3,7 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from posteriori.errors import plain
 MOST_LINES = 30
 
 
-def _text(name: str, value: Any) -> str:
+def _text(value: Any, is_p_value: bool) -> str:
     if not isinstance(value, float | np.floating):
         return (
             f"{value:,}"
@@ -23,8 +23,8 @@ def _text(name: str, value: Any) -> str:
         )
     value = float(value)
     if math.isnan(value):
-        return "not valid" if name == "p" else "n/a"
-    if name == "p" and value < 1e-4:
+        return "not valid" if is_p_value else "n/a"
+    if is_p_value and value < 1e-4:
         return "< 0.0001"
     return f"{value:,.0f}" if abs(value) >= 1e4 and abs(value) < 1e15 else f"{value:.4g}"
 
@@ -37,10 +37,12 @@ class Sheet:
     index: Sequence[Any]
     columns: Mapping[str, Any]
     note: str = ""
+    p_column: str | None = "p"  # the column that holds p-values, if there is one of that name
 
     @classmethod
     def of(cls, title: str, index: Sequence[Any], names: Sequence[Any], matrix: Array) -> "Sheet":
-        return cls(title, index, dict(zip(map(str, names), matrix.T, strict=True)))
+        """A matrix. Its names may be the user's, so none of them marks p-values."""
+        return cls(title, index, dict(zip(map(str, names), matrix.T, strict=True)), p_column=None)
 
     def __getitem__(self, name: str) -> Array:
         return np.asarray(self.columns[name])
@@ -61,15 +63,22 @@ class Sheet:
         """Whether it needs the whole width of a page."""
         return sum(max(map(len, column)) + 3 for column in zip(*self._cells()[0], strict=True)) > 56
 
-    def take(self, lines: Sequence[int], note: str) -> "Sheet":
-        columns = {name: [own[i] for i in lines] for name, own in self.columns.items()}
-        return Sheet(self.title, [self.index[i] for i in lines], columns, note)
+    def take(self, lines: Sequence[int]) -> "Sheet":
+        columns = {name: [cells[i] for i in lines] for name, cells in self.columns.items()}
+        return replace(self, index=[self.index[i] for i in lines], columns=columns)
+
+    def noted(self, sentence: str) -> "Sheet":
+        """With this at the start of the note."""
+        return replace(self, note=f"{sentence} {self.note}".strip())
 
     def _cells(self) -> tuple[list[list[str]], str]:
         """With the header first, and the note."""
         shown = range(min(len(self), MOST_LINES))
         lines = [
-            [plain(self.index[i]), *(_text(name, own[i]) for name, own in self.columns.items())]
+            [
+                plain(self.index[i]),
+                *(_text(cells[i], name == self.p_column) for name, cells in self.columns.items()),
+            ]
             for i in shown
         ]
         more = f"And {len(self) - len(shown):,} more. " * (len(self) > len(shown))
@@ -88,14 +97,14 @@ class Sheet:
         (header, *lines), note = self._cells()
         words = [
             False,
-            *(len(own) > 0 and isinstance(own[0], str) for own in self.columns.values()),
+            *(len(cells) > 0 and isinstance(cells[0], str) for cells in self.columns.values()),
         ]
 
         def row(cells: list[str], tag: str) -> str:
             tags = ["th", *[tag] * len(self.columns)]
             marked = zip(
                 tags,
-                (' class="words"' * own for own in words),
+                (' class="words"' * is_words for is_words in words),
                 map(html.escape, cells),
                 strict=True,
             )

@@ -79,8 +79,9 @@ def test_coefficients_structure_centroids_and_distances():
 @pytest.mark.parametrize(
     ("model", "change", "why"),
     [
-        (po.LDA(shrinkage=0.1), lambda X, y: X, "shrunk"),
-        (po.LDA(), lambda X, y: np.random.default_rng(0).normal(size=(150, 400)), "shrunk"),
+        (po.LDA(), lambda X, y: np.random.default_rng(0).normal(size=(150, 400)), "singular"),
+        (po.LDA(), lambda X, y: np.random.default_rng(0).normal(size=(150, 148)), "singular"),
+        (po.LDA(shrinkage=0.5), lambda X, y: np.c_[X, X[:, 0] + y], "singular"),
         (po.LDA(robust=True), lambda X, y: X, "down-weighted"),
         (po.LDA(), lambda X, y: np.where(X == 5, np.nan, X), "blanks"),
         (po.LDA(), lambda X, y: np.c_[X, y], "singular"),
@@ -94,6 +95,37 @@ def test_a_test_that_does_not_hold_says_so(model, change, why):
     for text in repr(found), found._repr_html_():
         assert why in text
         assert "not valid" in text
+
+
+@pytest.mark.parametrize("shrinkage", [0, 0.4, "auto"])
+def test_one_result_rests_on_one_covariance(shrinkage):
+    X, y = np.random.default_rng(0).normal(size=(24, 40)), np.arange(24) % 3
+    narrow, wide = po.LDA(shrinkage=shrinkage), po.LDA(shrinkage=shrinkage or 0.1, n_components=1)
+    for model, rows, amount in (narrow, X[:, :5], 0), (wide, X, wide.fit(X, y).shrinkage_):
+        found = model.fit(rows, y).canonical()
+        means = np.array([rows[y == k].mean(axis=0) for k in range(3)])
+        pooled = np.cov((rows - means[y]).T, ddof=3)
+        covariance = (1 - amount) * pooled + amount * np.diag(pooled.diagonal())
+        axes = np.array(found.coefficients)
+        assert_close(axes.T @ covariance @ axes, np.eye(2))
+        assert_close(found.centroids, (means - rows.mean(axis=0)) @ axes)
+        assert_close(
+            found.distances, cdist(means, means, "mahalanobis", VI=np.linalg.inv(covariance))
+        )
+        assert (f"a shrinkage of {amount:.3g}" if amount else "no shrinkage") in repr(found)
+
+
+def test_the_tests_hold_for_classes_that_lie_very_far_apart():
+    y = np.arange(30) % 2
+    x = np.random.default_rng(0).normal(size=30) + 1e4 * y
+    found = po.LDA().fit(x[:, None], y).canonical()
+    assert pytest.approx(stats.f_oneway(x[y == 0], x[y == 1]).statistic) == found.wilks.F
+
+
+def test_a_class_named_p_holds_no_p_values():
+    X, y = load_iris(return_X_y=True)
+    distances = po.LDA().fit(X, np.array(list("epq"))[y]).canonical().distances
+    assert "<" not in repr(distances)
 
 
 def test_stepwise_follows_the_determinants_and_removes_what_others_replace():

@@ -14,15 +14,14 @@ from posteriori.designs.outliers import Outliers
 from posteriori.estimators.designed import Designed
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.projecting import Projecting, Scoring, check_axes
-from posteriori.models import leaving
-from posteriori.models.canonical import Canonical, analyse
+from posteriori.models import coefficients, leaving
+from posteriori.models.canonical import Canonical, analyse, feature_moments
 from posteriori.models.decision import Decision
 from posteriori.models.discriminant import Discriminant, Discriminants, LinearDiscriminant
 from posteriori.models.regularisation import PLENTY, Regularisation
 from posteriori.stats.comoments import Comoments
-from posteriori.stats.moments import Moments
 from posteriori.stats.nested import Nested
-from posteriori.stats.rows import Rows, gather_spread, spread_size, within_scatter
+from posteriori.stats.rows import gather_spread, spread_size, within_scatter
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
@@ -195,30 +194,19 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
     def canonical(self) -> Canonical:
         """The canonical axes, the tests of a MANOVA, and the coefficients, as in SPSS and SAS.
 
-        Classes count by their rows, whatever the priors. Under shrinkage, a ridge, `robust` or
-        scattered blanks the multivariate tests do not hold, and the result says so.
+        Where the sample allows the tests, the whole result rests on the plain pooled covariance,
+        whatever `shrinkage`, `ridge` and `n_components` are, and the tests equal R's `manova`. It
+        does not with scattered blanks, with a singular covariance, or under `robust`. The axes and
+        distances then rest on `covariance_`, and the result says so. Classes count by their rows,
+        whatever the priors.
         """
-        fitted, options = self._fitted, self._fitted.options
-        summary, model = _weighed(fitted.summary.at_full_weight()), fitted.model
-        spread = summary.parts["spread"]
-        if isinstance(spread, Rows):
-            batch = spread.batch(summary.schema)
-            counts = Moments.gather(batch.features(), batch, "features").count
-            is_even = np.ptp(np.isnan(batch.features()) * 1, axis=1).max(initial=0) == 0
-        else:
-            sums = summary.part("spread", Comoments)
-            counts = sums.moments.count
-            is_even = np.allclose(sums.pairs, sums.pairs[:, :1, :1], 1e-9, 0)
-        caveats = {
-            "the covariance is shrunk": model.shrinkages.any(),
-            "the covariance has a ridge": options["ridge"],
-            "outliers were down-weighted": options["robust"],
-            "some rows have blanks, so fit on the complete ones": not is_even,
-        }
-        caveat = next((why for why, holds in caveats.items() if holds), "")
-        return analyse(model, summary.schema, counts, options["ddof"], caveat)
+        fitted = self._fitted
+        summary = _weighed(fitted.summary.at_full_weight())
+        classifier = replace(fitted.model, gaussian=fitted.model.full)
+        return analyse(summary, classifier, fitted.options["ddof"], fitted.options["robust"])
 
     def _linear(self) -> tuple[Floats, Floats]:
+        """The slopes of `decision_function` over the features, and its intercepts."""
         model = self._fitted.model
         slopes, intercepts = model.gaussian.discriminants
         coef = model.per_unit(slopes).T
@@ -229,13 +217,42 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
 
     @property
     def coef_(self) -> Floats:
-        """The slopes of `decision_function`: classes x features, or one row for two classes."""
-        return self._linear()[0]
+        """The slopes of `decision_function`: classes x input columns, or one row for two classes.
+
+        On rows without blanks, `X @ coef_.T + intercept_` is `decision_function(X)`. A column that
+        is left out has the slope 0. A boolean, or a category of two levels, counts as 0 for its
+        first level and 1 for its second, unless the levels are numbers. A category of more levels
+        has no single slope, so this raises `AttributeError`; read `expanded_coef_` then.
+        """
+        return coefficients.by_column(*self._linear(), self._schema)[0]
 
     @property
     def intercept_(self) -> Floats:
-        """The intercepts of `decision_function`."""
+        """The intercepts that go with `coef_`."""
+        return coefficients.by_column(*self._linear(), self._schema)[1]
+
+    @property
+    def expanded_coef_(self) -> Floats:
+        """As `coef_`, but over `features_`, in which every level has an indicator."""
+        return self._linear()[0]
+
+    @property
+    def expanded_intercept_(self) -> Floats:
+        """The intercepts that go with `expanded_coef_`."""
         return self._linear()[1]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """One number for each input column, free of units. They sum to 1.
+
+        It is in proportion to the standard deviation of the column's term in the scores: for a
+        numeric column and two classes, the size of its slope times its standard deviation.
+        """
+        fitted = self._fitted
+        summary, model = _weighed(fitted.summary.at_full_weight()), fitted.model
+        slopes = model.per_unit(model.gaussian.discriminants[0]).T
+        moments = feature_moments(summary)
+        return coefficients.importances(slopes, fitted.decision.priors, moments, summary.schema)
 
     @property
     def scalings_(self) -> Floats:

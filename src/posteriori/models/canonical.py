@@ -6,12 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from posteriori.arrays import Floats
-from posteriori.data.schema import Schema
-from posteriori.models.discriminant import LinearDiscriminant
+from posteriori.arrays import Bools, Floats
+from posteriori.errors import quietly
+from posteriori.models.discriminant import Discriminant, Discriminants
 from posteriori.models.factors import Whitened
+from posteriori.models.matrices import ZERO_EIGENVALUE
 from posteriori.models.projection import Projection
+from posteriori.models.regularisation import Regularisation
 from posteriori.sheets import MOST_LINES, Sheet, Sheets
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.moments import Moments
+from posteriori.stats.rows import Rows
+from posteriori.stats.summary import Summary
 
 
 class Test(NamedTuple):
@@ -48,6 +54,9 @@ class Canonical(Sheets):
         Mahalanobis distances, not squared.
     caveat : str
         Why the multivariate tests do not hold. It is empty if they do.
+    covariance : str
+        Which covariance the axes, coefficients and distances rest on: the plain pooled one where
+        the tests hold, and otherwise the classifier's.
     """
 
     eigenvalues: Floats
@@ -64,6 +73,7 @@ class Canonical(Sheets):
     centroids: Sheet
     distances: Sheet
     caveat: str
+    covariance: str
 
     def sheets(self, most: int = MOST_LINES) -> list[Sheet]:
         """Of more than `most` features, only those that differ most between the classes."""
@@ -76,29 +86,90 @@ class Canonical(Sheets):
         if len(self.univariate) > most:
             order = np.argsort(-np.nan_to_num(self.univariate.F, nan=np.inf), kind="stable")
             note = f"The {most} of greatest F, of {len(order):,} features."
-            by_feature = [sheet.take(order[:most].tolist(), note) for sheet in by_feature]
+            by_feature = [sheet.take(order[:most].tolist()).noted(note) for sheet in by_feature]
         shares = self.eigenvalues / (self.eigenvalues.sum() or 1)
         axes = {"eigenvalue": self.eigenvalues, "share": shares, "correlation": self.correlations}
         tests = np.array([self.wilks, self.pillai, self.hotelling_lawley, self.roy])
         names = ["Wilks's lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's largest root"]
         return [
-            Sheet("Canonical axes", self.bartlett.index, axes),
+            Sheet("Canonical axes", self.bartlett.index, axes, self.covariance),
             Sheet(
                 "Do the class means differ?",
                 names,
                 dict(zip(Test._fields, tests.T, strict=True)),
-                self.caveat,
+                self.caveat or "Roy's p is a lower bound." * (len(self.eigenvalues) > 1),
             ),
             *(self.bartlett, *by_feature, self.centroids, self.distances),
         ]
 
 
-def analyse(
-    model: LinearDiscriminant, schema: Schema, counts: Floats, ddof: int, caveat: str
-) -> Canonical:
-    """`counts` weighs the filled cells, by class and feature. Priors take no part."""
-    gaussian, marginals = model.full, model.marginals
-    counts = counts[:, marginals.varies]
+def feature_moments(summary: Summary) -> Moments:
+    """Those of each feature in each class, whichever form the scatter is kept in."""
+    spread = summary.parts["spread"]
+    if isinstance(spread, Rows):
+        batch = spread.batch(summary.schema)
+        return Moments.gather(batch.features(), batch, "features")
+    return summary.part("spread", Comoments).moments
+
+
+def _has_scattered_blanks(summary: Summary, varies: Bools) -> bool:
+    """Whether a row has only some of the features that vary. One that has none does no harm."""
+    spread = summary.parts["spread"]
+    if isinstance(spread, Rows):
+        blank = np.isnan(spread.batch(summary.schema).features()[:, varies])
+        return bool((blank.any(axis=1) & ~blank.all(axis=1)).any())
+    sums = summary.part("spread", Comoments)
+    groups = np.unique(sums.groups[varies])
+    pairs = sums.pairs[:, groups][:, :, groups]
+    return not np.allclose(pairs, pairs[:, :1, :1], 1e-9, 0)
+
+
+def _unshrunk(summary: Summary, varies: Bools, ddof: int) -> Discriminant | None:
+    """With the plain pooled covariance. None if the means differ in a direction that it lacks."""
+    if varies.sum() - len(summary.schema.levels) > summary.class_weights.sum():
+        return None
+    with quietly():
+        model = Discriminants(summary).make(Regularisation(1, 0, 0), ddof)
+    rank = np.count_nonzero(np.linalg.eigvalsh(model.matrices[0].dense()) > ZERO_EIGENVALUE)
+    is_regular = rank == _rank(model) and model.marginals.varies_within[varies].all()
+    return model if is_regular else None
+
+
+def _rank(model: Discriminant) -> int:
+    """The number of features, less those that the others determine."""
+    factors = model.gaussian.factors
+    return factors.rank if isinstance(factors, Whitened) else model.gaussian.means.shape[1]
+
+
+def analyse(summary: Summary, classifier: Discriminant, ddof: int, robust: bool) -> Canonical:
+    """`classifier` has all its axes. Its covariance serves only where the tests do not hold."""
+    varies = classifier.marginals.varies
+    if robust:
+        obstacle = "outliers were down-weighted"
+    elif _has_scattered_blanks(summary, varies):
+        obstacle = "some rows have blanks, so fit on the complete ones"
+    elif unshrunk := _unshrunk(summary, varies, ddof):
+        return _canonical(summary, unshrunk, ddof, obstacle="")
+    else:
+        obstacle = "the covariance within the classes is singular"
+    return _canonical(summary, classifier, ddof, obstacle)
+
+
+def _describe_covariance(model: Discriminant) -> str:
+    amounts = {"shrinkage": model.shrinkages[0], "ridge": model.ridge}
+    applied = " and ".join(
+        f"a {name} of {amount:.3g}" for name, amount in amounts.items() if amount
+    )
+    return (
+        "The axes, coefficients and distances use the pooled covariance, "
+        f"with {applied or 'no shrinkage or ridge'}."
+    )
+
+
+def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) -> Canonical:
+    """`obstacle` is why the tests do not hold, if they do not. Priors take no part."""
+    schema, gaussian, marginals = summary.schema, model.gaussian, model.marginals
+    counts = feature_moments(summary).count[:, marginals.varies]
     sizes = counts.mean(axis=1) if counts.size else np.ones(len(counts))
     n_rows, has_rows = sizes.sum(), sizes > 0
     between, within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()
@@ -107,10 +178,10 @@ def analyse(
     centroids = (means @ projection.axes)[has_rows]
     eigenvalues = sizes[has_rows] @ centroids**2 / max(n_rows - ddof * (between + 1), 1)
 
-    rank = gaussian.factors.rank if isinstance(gaussian.factors, Whitened) else means.shape[1]
-    if not caveat and (within < rank or not len(eigenvalues) or eigenvalues[0] > 1e5):
-        caveat = "the classes do not differ, or the covariance within them is singular"
-    caveat = caveat and f"The multivariate tests do not hold: {caveat}."
+    rank = _rank(model)
+    if not len(eigenvalues):
+        obstacle = "the class means do not differ at all"
+    caveat = obstacle and f"The multivariate tests do not hold: {obstacle}."
     valid = np.nan if caveat else 1
     axes = [f"axis {i + 1}" for i in range(len(eigenvalues))]
     logs, before = np.log1p(eigenvalues)[::-1].cumsum()[::-1], np.arange(len(eigenvalues))
@@ -149,6 +220,7 @@ def analyse(
         Sheet.of("Class centroids", labels, axes, centroids),
         Sheet.of("Mahalanobis distances between the classes", labels, labels, np.sqrt(squares)),
         caveat,
+        _describe_covariance(model),
     )
 
 
@@ -186,8 +258,12 @@ def _univariate(
     df1, df2 = n_classes - 1, n_rows - n_classes
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.where(varies, scatter / df1 / (n_rows - ddof * n_classes) * df2, np.nan)
-    return Sheet(
-        "Each feature by itself",
-        features,
-        {"F": ratios, "df1": df1, "df2": df2, "p": stats.f.sf(ratios, df1, df2)},
-    )
+    p_values, note = stats.f.sf(ratios, df1, df2), ""
+    if (n_tests := np.count_nonzero(~np.isnan(p_values))) > 1:
+        note = (
+            f"The p-values are not corrected for their number. Of the {n_tests:,} tests, "
+            f"{np.count_nonzero(p_values * n_tests < 0.05):,} pass at 5% after Bonferroni's "
+            "correction."
+        )
+    columns = {"F": ratios, "df1": df1, "df2": df2, "p": p_values}
+    return Sheet("Each feature by itself", features, columns, note)

@@ -1,0 +1,49 @@
+"""A linear model's slopes over the features, restated for the columns of the input."""
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.schema import Schema
+from posteriori.errors import listing
+from posteriori.stats.moments import Moments, ratio
+
+
+def by_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tuple[Floats, Floats]:
+    """From scores x features to scores x input columns, with the intercepts that go with them.
+
+    The two levels of a category stand for themselves if they are numbers, and else for 0 and 1.
+    """
+    if many_levels := [column for column, levels in schema.level_codes.items() if len(levels) > 2]:
+        raise AttributeError(
+            f"The column {listing(many_levels)} has more than two levels, and so no single slope. "
+            "Read expanded_coef_ and expanded_intercept_, which run over features_, or rank the "
+            "columns by feature_importances_."
+        )
+    coef = np.zeros((len(slopes), len(schema.kinds)))
+    coef[:, schema.numbers] = slopes[:, : len(schema.numbers)]
+    for position, levels in zip(schema.categories, schema.levels, strict=True):
+        if len(levels) == 2:
+            first, second = slopes[:, schema.feature_owners == position].T
+            are_numbers = all(isinstance(level, int | float) for level in levels)
+            low, high = np.array(levels if are_numbers else (0, 1), float)
+            coef[:, position] = (second - first) / (high - low)
+            intercepts = intercepts + first - low * coef[:, position]
+    return coef, intercepts
+
+
+def importances(slopes: Floats, priors: Floats, moments: Moments, schema: Schema) -> Floats:
+    """The standard deviation of each input column's term in the scores, as a share of their sum.
+
+    `slopes` is classes x features. The variances are averaged over the classes by their priors.
+    """
+    slopes, total = slopes - priors @ slopes, moments.total()
+    n_numbers, owners = len(schema.numbers), schema.level_owners
+    variances = np.zeros(len(schema.kinds))
+    deviations = np.sqrt(ratio(total.scatter, total.count)[0, :n_numbers])
+    variances[schema.numbers] = priors @ (slopes[:, :n_numbers] * deviations) ** 2
+    for j, position in enumerate(schema.categories):
+        levels = n_numbers + np.flatnonzero(owners == j)
+        terms, shares = slopes[:, levels], total.mean[0, levels]
+        variances[position] = priors @ (terms - (terms @ shares)[:, None]) ** 2 @ shares
+    spreads = np.sqrt(variances) if variances.any() else np.ones(len(variances))
+    return spreads / spreads.sum()
