@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
@@ -130,6 +130,11 @@ class Wrapper(Choosing):
         chosen = {key: own for key, own in fitted.summary.chosen.items() if key != self._key}
         inner._state = inner._pending(replace(fitted.summary, chosen=chosen))
         return inner
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Those of `model_`, if it has any."""
+        return self.model_.feature_importances_
 
     @property
     def _layers(self) -> list[Any]:
