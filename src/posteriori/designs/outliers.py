@@ -86,7 +86,7 @@ class Outliers(Chosen):
         with np.errstate(over="ignore"):
             scores = (batch.numbers_of(self.columns) - self.centres[own]) / self.spreads[own]
         return np.where(
-            (own >= 0)[:, None] & np.isfinite(self.spreads[own]), np.clip(scores, -1e6, 1e6), np.nan
+            (own >= 0)[:, None] & np.isfinite(self.spreads[own]), np.clip(scores, -1e100, 1e100), np.nan
         )
 
     def _excess(self, batch: LabelledBatch, share: float) -> Floats:
@@ -99,10 +99,13 @@ class Outliers(Chosen):
             squares = np.where(complete, ((plain @ self.whitener) ** 2).sum(axis=1), squares)
         return squares / chdtri(np.maximum(n_filled, 1), share)
 
+    def remoteness(self, batch: LabelledBatch) -> Floats:
+        """Each row's squared distance from its class, over that at the cut-off."""
+        return self._excess(batch, _RARE) / self.stretches[self._places(batch)]
+
     def weights(self, batch: LabelledBatch) -> Floats:
         """1 up to the cut-off, then falling so fast that a row's pull falls too, and at last 0."""
-        excess = self._excess(batch, _RARE) / self.stretches[self._places(batch)]
-        weights = np.maximum(excess, 1) ** -4.0
+        weights = np.maximum(self.remoteness(batch), 1) ** -4.0
         return np.where(weights < _LEAST_WEIGHT, 0, weights)
 
     def weighed(self, batch: LabelledBatch) -> LabelledBatch:
