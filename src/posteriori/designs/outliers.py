@@ -86,7 +86,9 @@ class Outliers(Chosen):
         with np.errstate(over="ignore"):
             scores = (batch.numbers_of(self.columns) - self.centres[own]) / self.spreads[own]
         return np.where(
-            (own >= 0)[:, None] & np.isfinite(self.spreads[own]), np.clip(scores, -1e100, 1e100), np.nan
+            (own >= 0)[:, None] & np.isfinite(self.spreads[own]),
+            np.clip(scores, -1e100, 1e100),
+            np.nan,
         )
 
     def _excess(self, batch: LabelledBatch, share: float) -> Floats:

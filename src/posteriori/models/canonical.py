@@ -212,7 +212,7 @@ def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) 
         Sheet.of("Coefficients", features, axes, projection.axes * gaussian.units.factor[:, None]),
         Sheet.of("Standardised coefficients", features, axes, projection.axes),
         Sheet.of(
-            "Structure: correlations with the axes",
+            "Structure: correlations with the axes, within the classes",
             features,
             axes,
             means.T @ projection.mixes / deviations[:, None],

@@ -1,11 +1,13 @@
 """Plots, with matplotlib. Each takes `ax=` and returns it.
 
-Those that take `X` and `y` draw up to 2,000 of the rows, from any source.
+Those that take `X` and `y` use up to 20,000 of the rows, from any source, and give up to about
+2,000 of them a dot. A plot that leaves something out says so in a note beneath it.
 """
 
+from posteriori.plot.columns import distribution, regions
 from posteriori.plot.model import graph, learning_curve, mutual_information, tuning, waterfall
+from posteriori.plot.projection import biplot, scores
 from posteriori.plot.quality import confusion, cost_curve, precision_recall, reliability, roc
-from posteriori.plot.rows import biplot, distribution, regions, scores
 
 __all__ = [
     "biplot",

@@ -1,12 +1,13 @@
 """Plots of a model's parts, and of the tables that the library returns."""
 
+import re
 from graphlib import TopologicalSorter
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from posteriori.errors import DataError
+from posteriori.errors import DataError, listing
 from posteriori.plot import style
 
 _MOST_NODES = 60
@@ -24,13 +25,22 @@ def mutual_information(table: Any, top: int = 12, ax: Any = None) -> Any:
     ax.barh(range(len(names)), values, color=style.colour(0))
     ax.set_yticks(range(len(names)), list(map(style.label, names)), fontsize=9)
     ax.invert_yaxis()
+    ax.set_xlim(left=0)
+    if len(columns["feature"]) > top:
+        style.note(ax, f"These are the first {top} of {len(columns['feature']):,}.")
     return ax
+
+
+def _short(cell: str) -> str:
+    """A long fraction loses its last digits, and not those in the middle."""
+    is_fraction = re.fullmatch(r"-?\d+\.\d+(e[-+]?\d+)?", cell)
+    return f"{float(cell):.5g}" if is_fraction and len(cell) > 12 else style.label(cell, 12)
 
 
 def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) -> Any:
     """How one row's reasons lead from the prior to its log-odds. Give `X` few rows."""
     columns = _columns(model.explain(X, top))
-    lines = [i for i, own in enumerate(columns["row"]) if own == row]
+    lines = [i for i, number in enumerate(columns["row"]) if number == row]
     if not lines:
         raise DataError(f"X has no row {row}.")
     lines = [i for i in lines if columns["contribution"][i] or i == lines[0]]
@@ -42,7 +52,7 @@ def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) ->
     drawn = np.nan_to_num(values, posinf=50, neginf=-50)
     starts = drawn.cumsum() - drawn
     ax.barh(
-        range(len(lines)), drawn, left=starts, color=[style.colour(int(own < 0)) for own in values]
+        range(len(lines)), drawn, left=starts, color=[style.colour(int(step < 0)) for step in drawn]
     )
     for i, (start, step, value) in enumerate(zip(starts, drawn, values, strict=True)):
         ax.annotate(
@@ -56,7 +66,7 @@ def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) ->
     cells = (columns["value"][i] for i in lines)
     names = [
         style.label(columns["feature"][i], 18)
-        + (f" = {style.label(cell, 12)}" if isinstance(cell, str) else "")
+        + (f" = {_short(cell)}" if isinstance(cell, str) else "")
         for i, cell in zip(lines, cells, strict=True)
     ]
     ax.set_yticks(range(len(lines)), names, fontsize=8)
@@ -107,6 +117,8 @@ def graph(model: Any, ax: Any = None) -> Any:
         ax.annotate(
             style.label(node), place, (6, 0), textcoords="offset points", va="center", fontsize=size
         )
+    if alone := [node for node in model._schema.nodes if node not in places]:
+        style.note(ax, f"Not shown, for want of an arc: {listing(alone)}.")
     ax.set_xlim(-0.5, 1.6 * max(depths.values(), default=0) + 1)
     return ax
 
@@ -114,8 +126,10 @@ def graph(model: Any, ax: Any = None) -> Any:
 def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
     """A `Tuned` model's score along one option, with the others at their best for each value."""
     results, name = model.cv_results_, model.scoring
-    tried = [own for own in results if own not in ("params", name, "rank")]
-    option = option or max(tried, key=lambda own: len(set(map(repr, results[own]))), default=None)
+    tried = [column for column in results if column not in ("params", name, "rank")]
+    option = option or max(
+        tried, key=lambda column: len(set(map(repr, results[column]))), default=None
+    )
     if option not in tried:
         raise DataError(f"option must be one that was tuned: {tried}.")
     best: dict[str, tuple[Any, float]] = {}
@@ -124,8 +138,8 @@ def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
     winner = next(iter(best.values()))
     points = sorted(
         best.values(),
-        key=lambda own: (
-            (0, own[0], "") if isinstance(own[0], int | float) else (1, 0, repr(own[0]))
+        key=lambda point: (
+            (0, point[0], "") if isinstance(point[0], int | float) else (1, 0, repr(point[0]))
         ),
     )
     ax = style.axes(ax, "Tuning", style.label(option), name.replace("_", " "))
@@ -143,6 +157,8 @@ def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
         for value, _ in points
     ]
     ax.set_xticks(range(len(points)), names, rotation=90 * (len(points) > 10), fontsize=9)
+    if others := [column for column in tried if column != option]:
+        style.note(ax, f"At each value, {listing(others)} is at its best.")
     return ax
 
 
@@ -152,8 +168,8 @@ def learning_curve(table: Any, ax: Any = None) -> Any:
     columns = _columns(table)
     names, handles = list(dict.fromkeys(columns["model"])), []
     for k, name in enumerate(names):
-        own = np.array(columns["model"]) == name
-        values = (np.array(columns[column])[own] for column in ("rows", "error", "error_se"))
+        lines = np.array(columns["model"]) == name
+        values = (np.array(columns[column])[lines] for column in ("rows", "error", "error_se"))
         handles.append(ax.errorbar(*values, marker=style.marker(k), **style.line(k)))
     sizes = sorted(set(columns["rows"]))
     ax.set_xscale("log")

@@ -1,14 +1,18 @@
 """Plots of an `Evaluation`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import stats
 from sklearn import metrics
 
-from posteriori.errors import DataError
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.errors import DataError, listing
 from posteriori.plot import style
 from posteriori.selection.evaluation import Evaluation
+
+_MOST_COUNTED = 30  # classes, in a confusion matrix
+_DOTTED: dict[str, Any] = {"color": style.GREY, "linewidth": 0.7, "linestyle": ":"}
 
 
 def confusion(result: Evaluation, ax: Any = None) -> Any:
@@ -26,80 +30,108 @@ def confusion(result: Evaluation, ax: Any = None) -> Any:
     )
     ax.set_xticks(shown, names, fontsize=size, **slant)
     ax.set_yticks(shown, names, fontsize=size)
-    for i, j in np.argwhere(counts) if n <= 30 else ():
+    for i, j in np.argwhere(counts) if n <= _MOST_COUNTED else ():
         shade = "white" if shares[i, j] > 0.55 else "black"
         ax.text(
             j, i, f"{counts[i, j]:,}", ha="center", va="center", color=shade, fontsize=size * 0.9
         )
+    if n > _MOST_COUNTED:
+        unnamed = f", and only {len(shown)} of the {n:,} classes are named" * (len(shown) < n)
+        style.note(ax, f"There is no room for the counts{unnamed}.")
     return ax
 
 
-def _against_the_rest(result: Evaluation) -> Iterator[tuple[int, Any, Any]]:
-    """Of two classes, only the rarer."""
+def _judged_classes(result: Evaluation) -> list[int]:
+    """Those that have rows. Of two, only the rarer, or on a tie the second."""
     sizes = result.confusion.sum(axis=1)
-    occurring = np.flatnonzero(sizes)
+    occurring = np.flatnonzero(sizes).tolist()
     if len(occurring) < 2:
         raise DataError("This plot takes rows of at least two classes.")
-    for k in (
-        occurring if len(occurring) > 2 else [occurring[::-1][sizes[occurring[::-1]].argmin()]]
-    ):
-        yield int(k), result.truth == k, result.proba[:, k]
+    return occurring if len(occurring) > 2 else [min(occurring[::-1], key=sizes.__getitem__)]
 
 
-def _curves(result: Evaluation, ax: Any, curve: Any) -> None:
-    found = {
-        k: ax.plot(*curve(is_it, shares), linewidth=1.5, **style.line(k))[0]
-        for k, is_it, shares in _against_the_rest(result)
-    }
-    names = [style.label(result.classes[k], 18) for k in found]
-    style.legend(ax, list(found.values()), names)
+def _name_curves(result: Evaluation, ax: Any, curves: dict[int, Any]) -> None:
+    names = [style.label(result.classes[k], 18) for k in curves]
+    style.legend(ax, list(curves.values()), names)
     if len(names) == 1:
         ax.set_title(f"{ax.get_title()}, for {names[0]}", fontsize=11)
+    if absent := result.classes[~result.confusion.any(axis=1)].tolist():
+        style.note(ax, f"There are no rows of the class {listing(absent)}.")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
 
 def roc(result: Evaluation, ax: Any = None) -> Any:
-    """Each class against the rest."""
-    ax = style.axes(
-        ax,
-        f"ROC (area {result.auc:.3f})",
-        "Share of other rows flagged",
-        "Share of the class found",
-    )
-    ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.7, linestyle=":")
-    _curves(result, ax, lambda *own: metrics.roc_curve(*own)[:2])
+    """Each class against the rest. The dotted line is guessing."""
+    judged, curves = _judged_classes(result), {}
+    area = f"{'mean ' * (len(judged) > 1)}area {result.auc:.3f}"
+    ax = style.axes(ax, f"ROC ({area})", "False positive rate", "True positive rate (recall)")
+    ax.plot([0, 1], [0, 1], **_DOTTED)
+    for k in judged:
+        false_rate, true_rate, _ = metrics.roc_curve(result.truth == k, result.proba[:, k])
+        (curves[k],) = ax.plot(false_rate, true_rate, linewidth=1.5, **style.line(k))
+    _name_curves(result, ax, curves)
     return ax
 
 
 def precision_recall(result: Evaluation, ax: Any = None) -> Any:
-    """Each class against the rest."""
-    ax = style.axes(
-        ax,
-        "Precision and recall",
-        "Share of the class found",
-        "Share of flagged rows that are right",
-    )
-    _curves(
-        result, ax, lambda *own: metrics.precision_recall_curve(*own, drop_intermediate=True)[1::-1]
-    )
+    """Each class against the rest. A dotted line is guessing, which gives the class's share."""
+    judged, curves = _judged_classes(result), {}
+    ax = style.axes(ax, "Precision and recall", "Recall", "Precision")
+    for k in judged:
+        precision, recall, _ = metrics.precision_recall_curve(
+            result.truth == k, result.proba[:, k], drop_intermediate=True
+        )
+        precision[-1] = precision[-2]  # scikit-learn ends on 1, which no threshold gives
+        (curves[k],) = ax.step(recall, precision, where="post", linewidth=1.5, **style.line(k))
+        if len(judged) <= style.MOST_IN_A_LEGEND:
+            ax.axhline(np.mean(result.truth == k), **{**_DOTTED, "color": style.colour(k)})
+    if len(judged) <= style.MOST_IN_A_LEGEND:
+        style.note(ax, "A dotted line is guessing, whose precision is the share of the class.")
+    _name_curves(result, ax, curves)
     return ax
 
 
-def reliability(result: Evaluation, ax: Any = None) -> Any:
-    """How often something is true, against its stated probability. Larger dots hold more rows."""
-    ax = style.axes(
-        ax, "Reliability", "Stated probability of the likeliest class", "How often it was right"
-    )
-    stated, right = result.proba.max(axis=1), result.proba.argmax(axis=1) == result.truth
-    bins = np.minimum(stated * 10, 9).astype(int)
-    sizes = np.bincount(bins)
-    x, y = (np.bincount(bins, own)[sizes > 0] / sizes[sizes > 0] for own in (stated, right))
-    n = sizes[sizes > 0]
-    middle, half = (y * n + 2) / (n + 4), 2 * np.sqrt(y * (1 - y) * n + 1) / (n + 4)  # Wilson's
-    ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.7, linestyle=":")
-    ax.vlines(x, middle - half, middle + half, color=style.colour(0), alpha=0.35, linewidth=3)
-    ax.scatter(x, y, 8 + 160 * np.sqrt(n / n.sum()), color=style.colour(0), zorder=3)
-    ax.set(xlim=(max(x.min() - 0.1, 0), 1.03), ylim=(-0.04, 1.05))
+def forecasts(result: Evaluation, k: int | None) -> tuple[Floats, Bools, Ints]:
+    """The probability of class k or else of the likeliest, whether it came true, and its bin.
+
+    The ten bins of a single class end at its greatest probability, which may be small.
+    """
+    if k is None:
+        stated, came_true = result.proba.max(axis=1), result.proba.argmax(axis=1) == result.truth
+        return stated, came_true, np.minimum(stated * 10, 9).astype(int)
+    stated = result.proba[:, k]
+    return stated, result.truth == k, np.minimum(stated / (stated.max() or 1) * 10, 9).astype(int)
+
+
+def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any:
+    """How often something is true, against its stated probability, with Wilson's 95% intervals.
+
+    It is the probability of the class `label`: by default the rarer of two, and of more classes
+    each row's likeliest. Larger dots hold more rows.
+    """
+    labels = result.classes.tolist()
+    if label is not None and label not in labels:
+        raise DataError(f"label must be one of the classes, {listing(labels)}, not {label!r}.")
+    k = None if label is None else labels.index(label)
+    if k is None and len(labels) == 2 and result.confusion.any(axis=1).all():
+        (k,) = _judged_classes(result)
+    subject = "the likeliest class" if k is None else style.label(labels[k])
+    ax = style.axes(ax, "Reliability", f"Predicted probability of {subject}", "Observed frequency")
+    stated, came_true, bins = forecasts(result, k)
+    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+    means, hits = np.bincount(bins, stated) / sizes, np.bincount(bins, came_true).astype(int)
+    tests = map(stats.binomtest, hits.tolist(), sizes.tolist())
+    lows, highs = np.array([test.proportion_ci(method="wilson") for test in tests]).T
+    ax.plot([0, 1], [0, 1], **_DOTTED)
+    ax.vlines(means, lows, highs, color=style.colour(0), alpha=0.35, linewidth=3)
+    areas = 8 + 160 * np.sqrt(sizes / sizes.sum())
+    ax.scatter(means, hits / sizes, areas, color=style.colour(0), zorder=3)
+    if k is None:
+        ax.set(xlim=(max(means.min() - 0.1, 0), 1.03), ylim=(-0.04, 1.05))
+    else:
+        right = stated.max() or 1
+        top = max(right, highs.max())
+        ax.set(xlim=(-0.04 * right, 1.04 * right), ylim=(-0.04 * top, 1.05 * top))
     return ax
 
 
@@ -107,30 +139,33 @@ def cost_curve(result: Evaluation, ax: Any = None) -> Any:
     """For two classes, the mean cost against the probability from which the rarer is predicted."""
     if len(result.classes) != 2:
         raise DataError(f"A threshold takes two classes, and there are {len(result.classes)}.")
-    ((k, is_it, shares),) = _against_the_rest(result)
+    (k,) = _judged_classes(result)
     costs = 1 - np.eye(2) if result.costs is None else result.costs
-    thresholds = np.linspace(0, 1, 201)
-    total = 0.0
-    for true, own in (k, shares[is_it]), (1 - k, shares[~is_it]):
-        below = np.searchsorted(np.sort(own), thresholds)
-        total += below * costs[true, 1 - k] + (len(own) - below) * costs[true, k]
-    what = "Share of mistakes" if result.costs is None else "Mean cost"
+    thresholds, means = np.linspace(0, 1, 201), np.zeros(201)
+    for true in 0, 1:
+        stated = np.sort(result.proba[result.truth == true, k])
+        below = np.searchsorted(stated, thresholds)
+        total = below * costs[true, 1 - k] + (len(stated) - below) * costs[true, k]
+        means += total / len(result.truth)
     ax = style.axes(
         ax,
         "Cost against threshold",
-        f"Predict {style.label(result.classes[k])} from this probability",
-        what,
+        f"Threshold on the probability of {style.label(result.classes[k])}",
+        "Error rate" if result.costs is None else "Mean cost",
     )
-    ax.plot(thresholds, total / len(shares), color=style.colour(0))
+    fixed = costs[result.truth].mean(axis=0).min()
+    lines = {
+        "the model": ax.plot(thresholds, means, color=style.colour(0))[0],
+        "the best fixed answer": ax.axhline(fixed, color=style.GREY, linewidth=0.9, linestyle="--"),
+    }
     alarm, miss = costs[1 - k, k] - costs[1 - k, 1 - k], costs[k, 1 - k] - costs[k, k]
     if alarm > 0 and miss > 0:
-        ax.axvline(alarm / (alarm + miss), color=style.GREY, linestyle=":")
-        ax.annotate(
-            " in use",
-            (alarm / (alarm + miss), 0.95),
-            xycoords=("data", "axes fraction"),
-            fontsize=8,
-            color=style.GREY,
-        )
-    ax.set_ylim(bottom=0)
+        in_use = alarm / (alarm + miss)
+        lines["the threshold in use"] = ax.axvline(in_use, color=style.GREY, linestyle=":")
+        # With a rare class, the cost of flagging every row would flatten the rest of the curve.
+        if 0 < (top := 3 * max(fixed, np.interp(in_use, thresholds, means))) < means.max():
+            ax.set_ylim(top=top)
+            style.note(ax, f"The curve is cut off; it rises to {means.max():.3g}.")
+    ax.set_ylim(bottom=min(0, means.min()))
+    style.legend(ax, list(lines.values()), list(lines))
     return ax

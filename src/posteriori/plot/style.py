@@ -1,5 +1,6 @@
 """What the plots share: colours that colour-blind readers can tell apart, and safe labels."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,7 +47,12 @@ def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:
 
 def legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Many entries go beside the plot. The space keeps a name like `_a` from being hidden."""
-    options: dict[str, Any] = {"fontsize": 8, "framealpha": 0.7, "edgecolor": "none"}
+    options: dict[str, Any] = {
+        "fontsize": 8,
+        "framealpha": 0.7,
+        "edgecolor": "none",
+        "markerscale": 1.6,
+    }
     if len(handles) > MOST_IN_A_LEGEND:
         options |= {
             "loc": "center left",
@@ -55,5 +61,37 @@ def legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
             "labelspacing": 0.12,
             "ncols": 1 + len(handles) // 31,
         }
-    if 1 < len(handles) <= 60:
+    if len(handles) > 60:
+        note(ax, f"There is no room for a legend of {len(handles):,} entries.")
+    elif len(handles) > 1:
         ax.legend(handles, [f" {name}" for name in names], **options)
+
+
+def note(ax: Any, sentence: str) -> None:
+    """Adds to the small print beneath the plot."""
+    ax.annotate(
+        textwrap.fill(
+            f"{take_note(ax)} {plain(sentence)}".strip(),
+            72,
+            break_long_words=False,
+            break_on_hyphens=False,
+        ),
+        (0, 0),
+        (0, -4),
+        xycoords=("axes fraction", ax.xaxis.label if ax.axison else "axes fraction"),
+        textcoords="offset points",
+        va="top",
+        fontsize=7,
+        color="#555555",
+        parse_math=False,
+        gid="note",
+    )
+
+
+def take_note(ax: Any) -> str:
+    """Removes the small print, and returns it as one line."""
+    for text in ax.texts:
+        if text.get_gid() == "note":
+            text.remove()
+            return text.get_text().replace("\n", " ")
+    return ""

@@ -6,21 +6,65 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import entr
+from scipy import stats
+from sklearn.metrics import mutual_info_score
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import nothing_labelled
 from posteriori.data.held import HeldTable
-from posteriori.data.schema import Schema
+from posteriori.data.kinds import user_kind
+from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, DataWarning, quietly
 from posteriori.estimators.dataset import Dataset
-from posteriori.estimators.discriminant import LDA, DiscriminantAnalysis
+from posteriori.estimators.discriminant import DiscriminantAnalysis
+from posteriori.reporting.chance import HeldOut
+from posteriori.selection.auto import AutoBayes
+from posteriori.selection.calibrated import Calibrated
 from posteriori.selection.evaluation import Evaluation
 from posteriori.selection.ranking import mutual_information
 from posteriori.selection.survey import Survey
 from posteriori.selection.validation import shuffled_estimate
 from posteriori.stats.drawn import SAMPLE_ROWS
+
+_MOST_TESTED = 20  # of the columns and words that rank highest
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Labelled rows in memory, on which discriminant models are tried."""
+
+    batch: LabelledBatch
+    groups: Ints | None  # the user's
+    clusters: Ints  # those groups, or else the sets of copies
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    @property
+    def X(self) -> HeldTable:
+        return HeldTable(self.batch)
+
+    @property
+    def y(self) -> Any:
+        return self.batch.schema.classes[self.batch.labels]
+
+    @property
+    def kinds(self) -> dict[Column, str]:
+        schema = self.batch.schema
+        return {
+            column: user_kind(kind) if column in schema.variable_of else "ignore"
+            for column, kind in zip(schema.columns, schema.kinds, strict=True)
+        }
+
+    def take(self, rows: Ints) -> "Cases":
+        groups = None if self.groups is None else self.groups[rows]
+        return Cases(self.batch.take(rows), groups, self.clusters[rows])
+
+    def cross_validate(self, model: Any) -> HeldOut:
+        model = model._with_options({"kinds": self.kinds})
+        result = shuffled_estimate(model, self.X, self.y, self.groups)
+        return HeldOut(result, np.unique(self.clusters[result.rows], return_inverse=True)[1])
 
 
 @dataclass(frozen=True)
@@ -28,22 +72,26 @@ class Study:
     """`batch` holds all the labelled rows, or a sample of them."""
 
     model: Any  # fitted
+    came_fitted: bool  # perhaps to other rows
+    group_column: str | None
     survey: Survey
     batch: LabelledBatch
     X: Any  # those rows, for the public functions
     notices: list[str]
-    result: Evaluation  # on held-out rows
+    result: Evaluation  # of new fits with the model's options, on held-out rows
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
-        model._check_options()
+        came_fitted = model.__sklearn_is_fitted__()
+        group_column = groups if isinstance(groups, str) else None
         with warnings.catch_warnings(record=True) as heard:
             warnings.simplefilter("always", DataWarning)
-            if not model.__sklearn_is_fitted__():
-                kinds = {
-                    **({groups: "ignore"} if isinstance(groups, str) else {}),
-                    **(model.kinds or {}),
-                }
+            if came_fitted:
+                model = model.with_params()  # without any options that were set since the fit
+            else:
+                model._check_options()
+                ignored = {} if group_column is None else {group_column: "ignore"}
+                kinds = {**ignored, **(model.kinds or {})}
                 model = model._with_options({"kinds": kinds or None})._fit(X, y, None, groups)
             known = model._fitted.summary
             survey = Survey.of(
@@ -54,12 +102,14 @@ class Study:
         if len(np.unique(survey.truth)) < 2:
             raise DataError("A report takes rows of at least two classes.")
         with quietly():
-            batch, result = survey.collect(model), shuffled_estimate(model, X, y, groups)
-        notices = list(
-            dict.fromkeys(str(own.message) for own in heard if own.category is DataWarning)
-        )
+            batch = survey.collect(model)
+            to_refit = _with_its_columns(model, X, y, groups) if came_fitted else model
+            result = shuffled_estimate(to_refit, X, y, groups)
+        notices = [str(warning.message) for warning in heard if warning.category is DataWarning]
         rows = X.tocsr()[survey.rows] if survey.is_sparse else HeldTable(batch)
-        return cls(model, survey, batch, rows, notices, result)
+        return cls(
+            model, came_fitted, group_column, survey, batch, rows, [*dict.fromkeys(notices)], result
+        )
 
     @property
     def schema(self) -> Schema:
@@ -70,10 +120,15 @@ class Study:
         return self.schema.classes[self.batch.labels]
 
     @property
+    def is_sample(self) -> bool:
+        return len(self.batch) < self.survey.n_labelled
+
+    @property
     def kinds(self) -> dict[Any, str]:
         """For other models of the same rows. Text is there only if this model reads it."""
+        left_out = self.model.left_out_
         return {
-            column: "ignore" if column in self.model.left_out_ else kind
+            column: "ignore" if column in left_out else kind
             for column, kind in self.model.kinds_.items()
         }
 
@@ -82,50 +137,111 @@ class Study:
         """The model, and any within it."""
         return self.model._layers
 
-    @cached_property
-    def shares(self) -> Floats:
-        """Those of the classes among the held-out rows."""
-        return self.result.confusion.sum(axis=1) / len(self.result.truth)
+    @property
+    def inner(self) -> Any:
+        """The model without any `Tuned` or `Calibrated` around it, and with its tuned options."""
+        return self.layers[-1]
 
     @property
-    def entropy(self) -> float:
-        return float(entr(self.shares).sum())
+    def name(self) -> str:
+        """Such as `Calibrated(LDA)`."""
+        names = [type(layer).__name__ for layer in self.layers]
+        return "(".join(names) + ")" * (len(names) - 1)
+
+    @property
+    def is_discriminant(self) -> bool:
+        return isinstance(self.inner, DiscriminantAnalysis)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return any(isinstance(layer, Calibrated | AutoBayes) for layer in self.layers)
+
+    @cached_property
+    def cases(self) -> Cases:
+        survey = self.survey
+        clusters = (
+            survey.groups if survey.groups is not None else getattr(survey, "originals", None)
+        )
+        return Cases(
+            self.batch, survey.groups, np.arange(len(survey)) if clusters is None else clusters
+        )
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        rows, known = self.result.rows, self.survey.rows
+        places = np.searchsorted(known, rows).clip(max=len(known) - 1)
+        # A row that only the cross-validation drew into its sample stands alone.
+        clusters = np.where(known[places] == rows, self.cases.clusters[places], -1 - rows)
+        return HeldOut(self.result, np.unique(clusters, return_inverse=True)[1])
 
     @cached_property
     def ranking(self) -> Any:
         return mutual_information(self.X, self.y, None if self.survey.is_sparse else self.kinds)
 
     @cached_property
-    def measurements(self) -> LabelledBatch | None:
-        """The numeric columns alone, if there are any and they are not sparse."""
-        schema = self.schema
-        if self.survey.is_sparse or not len(schema.numbers):
-            return None
-        return self.batch.under(schema.without([*schema.level_codes, *schema.text_columns]))
+    def nodes(self) -> dict[str, Column]:
+        """The numeric and category columns of a dense table, by their names in `ranking`."""
+        return {} if self.survey.is_sparse else {str(node): node for node in self.schema.nodes}
 
     @cached_property
-    def complete(self) -> LabelledBatch | None:
-        """The rows that have all measurements, if they are enough to analyse."""
-        if (batch := self.measurements) is None:
+    def telling(self) -> dict[str, float]:
+        """The head of `ranking`, without what fails a G-test under Bonferroni's correction.
+
+        If the model does no better than guessing, the level is stricter and a cluster is one row.
+        """
+        n_rows, level = len(self.batch), 0.05
+        if not self.held_out.beats_guessing:
+            n_rows, level = len(np.unique(self.cases.clusters)), 0.001
+        n_classes, found = len(np.unique(self.batch.labels)), {}
+        for name, nats in self.ranking.head(_MOST_TESTED).rows():
+            plain_nats, n_states = nats, 2  # a word is present or absent
+            if name in self.nodes:
+                states = self._states(self.nodes[name])
+                plain_nats = mutual_info_score(states, self.batch.labels)
+                n_states = max(len(np.unique(states)), 2)
+            p = stats.chi2.sf(2 * n_rows * plain_nats, (n_states - 1) * (n_classes - 1))
+            if p * len(self.ranking) < level and nats > 0:
+                found[name] = nats
+        return found
+
+    def _states(self, column: Column) -> Ints:
+        """Levels or quartiles, which owe nothing to the labels. A blank is -1."""
+        variable, n_numbers = self.schema.variable_of[column], len(self.schema.numbers)
+        if variable >= n_numbers:
+            return self.batch.codes[:, variable - n_numbers]
+        ranks = stats.rankdata(self.batch.dense[:, variable], nan_policy="omit")
+        quartiles = 4 * (ranks - 0.5) // max(np.count_nonzero(~np.isnan(ranks)), 1)
+        return np.nan_to_num(quartiles, nan=-1).astype(int)
+
+    @cached_property
+    def measurements(self) -> Cases | None:
+        """The numeric columns alone, if there are any and they are not sparse."""
+        schema, cases = self.schema, self.cases
+        if self.survey.is_sparse or not len(schema.numbers):
             return None
-        batch = batch.take(np.flatnonzero(~np.isnan(batch.dense).any(axis=1)))
-        n_classes = len(np.unique(batch.labels))
-        return (
-            batch
-            if n_classes > 1 and len(batch) > n_classes and np.ptp(batch.dense, axis=0).any()
-            else None
-        )
+        batch = self.batch.under(schema.without([*schema.level_codes, *schema.text_columns]))
+        return Cases(batch, cases.groups, cases.clusters)
 
-    def discriminant(self, kind: Any = LDA, **options: Any) -> tuple[Any, Any, Any]:
-        """An unfitted model of the complete rows, and those with their labels."""
-        batch = self.complete
-        assert batch
-        kinds = {
-            column: "numeric" if column in batch.schema.variable_of else "ignore"
-            for column in batch.schema.columns
-        }
-        return kind(kinds=kinds, **options), HeldTable(batch), batch.schema.classes[batch.labels]
+    @cached_property
+    def complete(self) -> Cases | None:
+        """The rows that have all measurements, if they are enough to analyse."""
+        if (cases := self.measurements) is None:
+            return None
+        cases = cases.take(np.flatnonzero(~np.isnan(cases.batch.dense).any(axis=1)))
+        n_classes, n_clusters = len(np.unique(cases.batch.labels)), len(np.unique(cases.clusters))
+        is_enough = n_classes > 1 and n_clusters > 1 and len(cases) > n_classes
+        return cases if is_enough and np.ptp(cases.batch.dense, axis=0).any() else None
 
-    @property
-    def is_discriminant(self) -> bool:
-        return isinstance(self.layers[-1], DiscriminantAnalysis)
+
+def _with_its_columns(model: Any, X: Any, y: Any, groups: Any) -> Any:
+    """An unfitted copy that uses the same columns, where a new fit would infer other kinds."""
+    copy = model._with_options({})
+    data = Dataset(copy._source(X, None), y, groups=groups)
+    inferred = Survey.of(copy, data, most=SAMPLE_ROWS).summary.schema
+    fitted, names = model.kinds_, inferred.spelled_like(model._schema).columns
+    changes = {
+        column: fitted.get(name, "ignore")
+        for column, name, kind in zip(inferred.columns, names, inferred.kinds, strict=True)
+        if user_kind(kind) != fitted.get(name, "ignore")
+    }
+    return copy._with_options({"kinds": {**(model.kinds or {}), **changes}}) if changes else copy

@@ -1,0 +1,207 @@
+"""Plots of one or two columns, beside what a model makes of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.held import HeldTable
+from posteriori.data.schema import Schema
+from posteriori.errors import DataError, counted, quietly
+from posteriori.plot import style
+from posteriori.plot.rows import note_sample, read_rows, scatter
+
+_MOST_LANES, _MOST_LEVELS = 30, 10
+_TALLEST_CURVE = 3  # times the tallest bar of its class; a taller one would flatten the bars
+_GRID = 90  # points along each side of the plot of regions
+
+
+def _variable(schema: Schema, column: Any) -> int:
+    name = schema.column(column, "column")
+    if name not in schema.variable_of:
+        raise DataError(f"Column {name!r} is neither numeric nor a category in this model.")
+    return schema.variable_of[name]
+
+
+def _span(values: Floats) -> tuple[float, float]:
+    """Without the furthest values, which would squeeze the rest."""
+    low, high = np.quantile(values, [0.002, 0.998], method="nearest") if len(values) else (0, 0)
+    margin = 0.08 * (high - low) or 1
+    return low - margin, high + margin
+
+
+def _mark_dates(axis: Any, schema: Schema, variable: int) -> None:
+    """Dates are held as days since 1970, as in matplotlib, which knows the years 1 to 9999."""
+    low, high = axis.get_view_interval()
+    if schema.kinds[schema.numbers[variable]] == "date" and -7e5 < low < high < 2.9e6:
+        axis.axis_date()
+        axis.set_tick_params(labelsize=8, labelrotation=30)
+
+
+def _note_unseen_rows(ax: Any, n_blank: int, n_beyond: int = 0) -> None:
+    counts = {"with a blank": n_blank, "beyond the edges": n_beyond}
+    if parts := [f"{counted(int(n), 'row')} {why}" for why, n in counts.items() if n]:
+        style.note(ax, f"Not shown: {' and '.join(parts)}.")
+
+
+def regions(
+    model: Any, X: Any, y: Any, columns: Sequence[Any] | None = None, ax: Any = None
+) -> Any:
+    """What the model predicts from two numeric columns alone, by default its first two."""
+    survey, batch = read_rows(model, X, y)
+    schema = batch.schema
+    pair = [0, 1] if columns is None else [_variable(schema, column) for column in columns]
+    if len(pair) != 2 or max(pair) >= len(schema.numbers):
+        raise DataError("This plot takes two numeric columns.")
+    filled = ~np.isnan(batch.dense[:, pair]).any(axis=1)
+    points = batch.dense[:, pair][filled]
+    spans = np.array([_span(values) for values in points.T])
+    across, up = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))
+    n_chunks, choices = 1 + across.size * batch.dense.shape[1] // 2**22, []
+    for chunk in np.array_split(np.c_[across.ravel(), up.ravel()], n_chunks):
+        grid = Batch.blank(schema, len(chunk))
+        grid.dense[:, pair] = np.maximum(chunk, batch.least)
+        choices.append(np.searchsorted(model.classes_, model.predict(HeldTable(grid))))
+    names = (style.label(schema.nodes[variable], 36) for variable in pair)
+    ax = style.axes(ax, "Decisions from two columns", *names)
+    shades = ListedColormap(
+        [style.colour(k) for k in np.searchsorted(schema.classes, model.classes_)]
+    )
+    ax.imshow(
+        np.concatenate(choices).reshape(across.shape),
+        cmap=shades,
+        vmin=-0.5,
+        vmax=shades.N - 0.5,
+        alpha=0.18,
+        extent=spans.ravel(),
+        origin="lower",
+        aspect="auto",
+        interpolation="none",
+    )
+    scatter(ax, points, batch.labels[filled], schema.classes)
+    ax.set(xlim=spans[0], ylim=spans[1])
+    for axis, variable in zip((ax.xaxis, ax.yaxis), pair, strict=True):
+        _mark_dates(axis, schema, variable)
+    beyond = ((points < spans[:, 0]) | (points > spans[:, 1])).any(axis=1)
+    _note_unseen_rows(ax, (~filled).sum(), beyond.sum())
+    note_sample(ax, survey)
+    return ax
+
+
+def distribution(model: Any, X: Any, y: Any, column: Any, ax: Any = None) -> Any:
+    """One column in each class: the data as bars, and what the model fitted as lines or dots.
+
+    A model without a density over the column has only the bars. A category shows its commonest
+    levels in the largest classes.
+    """
+    survey, batch = read_rows(model, X, y)
+    variable = _variable(batch.schema, column)
+    ax = style.axes(ax, style.label(batch.schema.nodes[variable], 36))
+    draw = _lanes if variable < len(batch.schema.numbers) else _bars
+    draw(ax, model, batch, variable)
+    note_sample(ax, survey)
+    return ax
+
+
+def _likelihoods(model: Any, probe: Batch, is_number: bool) -> Floats:
+    """Of rows in which one column is filled, by the probe's classes. NaN is not drawn."""
+    found = np.full((len(probe), len(probe.schema.classes)), np.nan)
+    reading = model._reading
+    if model._has_density and not (reading.counts if is_number else reading.indicators):
+        with quietly():
+            logs = model.predict_joint_log_proba(HeldTable(probe))
+        likelihoods = np.exp(logs) / np.where(model.priors_ > 0, model.priors_, np.nan)
+        # Where the model takes no notice of the cell, the likelihood is 1 in every class.
+        is_used = (abs(likelihoods - 1) > 1e-9).any(axis=1, keepdims=True)
+        places = np.searchsorted(probe.schema.classes, model.classes_)
+        found[:, places] = np.where(is_used, likelihoods, np.nan)
+    return found
+
+
+def _densities(model: Any, schema: Schema, variable: int, grid: Floats) -> Floats:
+    """A bin's probability is spread over its width, and a count's over its unit."""
+    inner, name = model._layers[-1], schema.nodes[variable]
+    numeric = getattr(inner, "numeric", "")
+    is_count = (numeric.get(name) if isinstance(numeric, dict) else numeric) == "poisson"
+    probe = Batch.blank(schema, len(grid))
+    probe.dense[:, variable] = np.maximum(grid.round(), 0) if is_count else grid
+    likelihoods = _likelihoods(model, probe, is_number=True)
+    if is_count:
+        return likelihoods * (grid > -0.5)[:, None]
+    if name not in (edges := getattr(inner, "bins_", {})):
+        return likelihoods
+    bins = np.searchsorted(edges[name], grid, "right")
+    widths = np.diff(np.clip([-np.inf, *edges[name], np.inf], grid[0], grid[-1]))[bins]
+    return likelihoods / np.where(widths > 0, widths, np.nan)[:, None]
+
+
+def _largest_classes(ax: Any, labels: Ints, most: int) -> list[int]:
+    sizes = np.bincount(labels)
+    if (n_classes := np.count_nonzero(sizes)) > most:
+        style.note(ax, f"Only the {most} largest of {n_classes:,} classes are shown.")
+    return np.sort(np.argsort(-sizes, kind="stable")[: min(int(n_classes), most)]).tolist()
+
+
+def _lanes(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
+    """A lane for each class, as histograms on top of each other would blur."""
+    values, shown = batch.dense[:, variable], _largest_classes(ax, batch.labels, _MOST_LANES)[::-1]
+    filled = ~np.isnan(values)
+    edges = np.linspace(*_span(values[filled]), 31)
+    if not (values[filled] % 1).any() and np.ptp(edges) < 60:
+        edges = np.arange(np.ceil(edges[0]) - 0.5, np.floor(edges[-1]) + 1)
+    grid = np.linspace(edges[0], edges[-1], 400)
+    curves, is_cut = _densities(model, batch.schema, variable, grid), False
+    for lane, k in enumerate(shown):
+        members, curve = values[(batch.labels == k) & filled], curves[:, k]
+        heights = np.histogram(members, edges)[0] / max(len(members), 1) / np.diff(edges)
+        too_tall = curve > (_TALLEST_CURVE * heights.max() or np.inf)
+        is_cut, curve = is_cut or bool(too_tall.any()), np.where(too_tall, np.nan, curve)
+        scale = 0.9 / (np.nanmax(np.r_[heights, curve]) or np.inf)
+        ax.stairs(
+            lane + heights * scale,
+            edges,
+            baseline=lane,
+            fill=True,
+            color=style.colour(k),
+            alpha=0.6,
+        )
+        ax.plot(grid, lane + curve * scale, color="#222222", linewidth=1)
+    names = [style.label(batch.schema.classes[k], 16) for k in shown]
+    ax.set_yticks(np.arange(len(shown)) + 0.3, names, fontsize=np.clip(170 / len(shown), 5.5, 10))
+    ax.tick_params(left=False)
+    _mark_dates(ax.xaxis, batch.schema, variable)
+    if not np.isnan(curves).all():
+        cut = ", but for peaks too tall to draw" if is_cut else ""
+        style.note(ax, f"Lines are the model's densities{cut}.")
+    _note_unseen_rows(ax, (~filled).sum(), ((values < edges[0]) | (values > edges[-1])).sum())
+
+
+def _bars(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
+    schema, category = batch.schema, variable - len(batch.schema.numbers)
+    codes, handles = batch.codes[:, category], []
+    shown = _largest_classes(ax, batch.labels, style.MOST_IN_A_LEGEND)
+    counts = np.bincount(codes[codes >= 0], minlength=1)
+    n_levels = int(np.count_nonzero(counts))
+    common = np.argsort(-counts, kind="stable")[: min(n_levels, _MOST_LEVELS)]
+    probe, step = Batch.blank(schema, len(common)), 0.8 / len(shown)
+    probe.codes[:, category] = common
+    fitted = _likelihoods(model, probe, is_number=False)
+    for i, k in enumerate(shown):
+        members = codes[(batch.labels == k) & (codes >= 0)]
+        lines = np.arange(len(common)) + (i + 0.5) * step - 0.4
+        shares = (members[:, None] == common).sum(axis=0) / max(len(members), 1)
+        handles.append(ax.barh(lines, shares, step, color=style.colour(k), alpha=0.7))
+        ax.plot(fitted[:, k], lines, "o", color="#222222", markersize=2.5)
+    levels = {code: level for level, code in schema.level_codes[schema.nodes[variable]].items()}
+    ax.set_yticks(range(len(common)), [style.label(levels[code]) for code in common], fontsize=9)
+    ax.set_xlabel("Share of the class")
+    ax.invert_yaxis()
+    style.legend(ax, handles, [style.label(schema.classes[k], 18) for k in shown])
+    if not np.isnan(fitted).all():
+        style.note(ax, "Dots are the model's probabilities.")
+    if n_levels > len(common):
+        style.note(ax, f"Only the {len(common)} commonest of {n_levels:,} levels are shown.")
+    _note_unseen_rows(ax, (codes < 0).sum())

@@ -1,0 +1,47 @@
+"""What a section of the report is made of: sentences, tables and pictures."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from posteriori.errors import DataError
+from posteriori.plot import style
+from posteriori.sheets import Sheet
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str
+    caption: str
+
+
+Block = str | Sheet | Picture
+
+
+def pictures(
+    draw: Callable[..., Any], *captions: str, height: float = style.SIZE[1]
+) -> list[Block]:
+    """A figure for each caption, which takes over its small print; or else why there is none."""
+    figures = [Figure((style.SIZE[0], height), layout="constrained") for _ in captions]
+    found: list[Block] = []
+    with (
+        warnings.catch_warnings(),
+        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "text.usetex": False}),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+        try:
+            draw(*(figure.subplots() for figure in figures))
+        except DataError as error:
+            return [f"A figure is left out here. {error}"]
+        for figure, caption in zip(figures, captions, strict=True):
+            note = style.take_note(figure.axes[0])
+            figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
+            source = f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+            found.append(Picture(source, f"{caption} {note}".strip()))
+    return found

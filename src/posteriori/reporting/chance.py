@@ -1,0 +1,105 @@
+"""Tells what held-out rows show from what chance could give."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+from scipy.special import entr
+
+from posteriori.arrays import Floats, Ints
+from posteriori.selection import scoring
+from posteriori.selection.evaluation import Evaluation
+
+# A difference counts from this many standard errors. It is more than the usual two, since a report
+# makes many comparisons, and folds that share their training rows understate the errors.
+CLEAR = 3
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for held-out rows. A group, or the copies of a row, form one cluster."""
+
+    result: Evaluation
+    clusters: Ints  # of each held-out row, numbered from 0
+
+    def __len__(self) -> int:
+        return len(self.clusters)
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.clusters.max()) + 1
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Those of the classes."""
+        return self.result.confusion.sum(axis=1) / len(self)
+
+    @property
+    def entropy(self) -> float:
+        """The log-loss of the class shares alone."""
+        return float(entr(self.shares).sum())
+
+    @property
+    def rare_class(self) -> int | None:
+        """The rarest, if it has under half of an equal share. Accuracy says little about it."""
+        occurring = np.flatnonzero(self.shares)
+        rarest = int(occurring[self.shares[occurring].argmin()])
+        return rarest if self.shares[rarest] < 0.5 / len(occurring) else None
+
+    def by_row(self, measure: str) -> Floats:
+        result = self.result
+        return scoring.by_row(measure, result.proba, result.truth, result.choice, result.costs)
+
+    def _variance_of_sum(self, values: Floats) -> float:
+        """It allows for any likeness of the rows within a cluster."""
+        sums = np.bincount(self.clusters, values - values.mean())
+        return float(sums @ sums * len(sums) / max(len(sums) - 1, 1))
+
+    def is_clearly_positive(self, gains: Floats) -> bool:
+        """Of gains of -1, 0 and 1 on independent rows, this is McNemar's test."""
+        variance = max(float(gains @ gains), self._variance_of_sum(gains))
+        return bool(gains.sum() > CLEAR * np.sqrt(variance))
+
+    @cached_property
+    def effective_size(self) -> int:
+        """How many independent rows would measure the accuracy as well as these do."""
+        if self.n_clusters == len(self):
+            return len(self)
+        accuracy, variance = self.result.accuracy, self._variance_of_sum(self.by_row("accuracy"))
+        if accuracy in (0, 1) or not variance:
+            return self.n_clusters
+        size = accuracy * (1 - accuracy) * len(self) ** 2 / variance
+        return round(min(max(size, self.n_clusters), len(self)))
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float]:
+        """Wilson's, at 95%."""
+        size, accuracy = self.effective_size, self.result.accuracy
+        low, high = stats.binomtest(round(accuracy * size), size).proportion_ci(method="wilson")
+        return min(low, accuracy), max(high, accuracy)
+
+    @property
+    def accuracy_gains(self) -> Floats:
+        """For each row, over always answering the commonest class."""
+        return self.by_row("accuracy") - (self.result.truth == self.shares.argmax())
+
+    @property
+    def log_loss_gains(self) -> Floats:
+        """For each row, over the class shares."""
+        return -np.log(self.shares[self.result.truth]) - self.by_row("log_loss")
+
+    @property
+    def _rank_gains(self) -> Floats:
+        """Their sum is positive if classes rank their rows above others, as in the ROC's area."""
+        truth, gains = self.result.truth, np.zeros(len(self))
+        for k in np.flatnonzero(self.shares).tolist():
+            ranks = stats.rankdata(self.result.proba[:, k])
+            gains[truth == k] = (ranks - ranks.mean())[truth == k] / self.shares[k]
+        return gains
+
+    @cached_property
+    def beats_guessing(self) -> bool:
+        """By any of accuracy, log-loss and ranking."""
+        gains = self.accuracy_gains, self.log_loss_gains, self._rank_gains
+        return any(map(self.is_clearly_positive, gains))

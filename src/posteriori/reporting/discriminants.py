@@ -1,0 +1,176 @@
+"""The report's discriminant analysis, which is that of the textbooks whatever the model is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from posteriori import plot
+from posteriori.errors import counted, listing
+from posteriori.estimators.discriminant import LDA
+from posteriori.models.canonical import Canonical
+from posteriori.reporting.blocks import Block, pictures
+from posteriori.reporting.sections import describe
+from posteriori.reporting.study import Cases, Study
+from posteriori.selection.analysis import stepwise
+from posteriori.sheets import MOST_LINES, Sheet
+
+_MOST_FEATURES = 15
+_USUAL_AXES = 6  # in a table; more if Bartlett's test finds more
+_MOST_FOR_STEPWISE = 500  # columns
+_HELD_OUT = (
+    "Each row is placed by a fit that did not see it. Percentages are shares of the variance "
+    "between the classes."
+)
+_LEGEND = (
+    "An ellipse would hold 95% of a Gaussian class. Arrows are correlations with the axes, over "
+    "all classes together."
+)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """An LDA of the numeric columns and complete rows, whose axes are those of `canonical`."""
+
+    cases: Cases
+    lda: LDA
+    canonical: Canonical
+
+    @classmethod
+    def of(cls, study: Study) -> "Analysis | None":
+        """Where the sample forces some regularisation, it is that of the user's model."""
+        if (cases := study.complete) is None:
+            return None
+        names = ("shrinkage", "ridge", "ddof") if study.is_discriminant else ()
+        lda = LDA(kinds=cases.kinds, **{name: getattr(study.inner, name) for name in names})
+        canonical = lda.fit(cases.X, cases.y).canonical()
+        return cls(
+            cases, lda if canonical.caveat else lda.with_params(shrinkage=0, ridge=0), canonical
+        )
+
+    def has_axes_of(self, model: Any) -> bool:
+        if not isinstance(model, LDA) or model.features_ != self.lda.features_:
+            return False
+        ours, theirs = self.lda.scalings_, model.scalings_
+        return ours.shape == theirs.shape and np.allclose(ours, theirs, 1e-6, 0)
+
+
+def axes_of_the_model(study: Study, analysis: Analysis | None) -> Iterator[Block]:
+    """Those of the user's LDA, unless the analysis shows the same."""
+    inner = study.inner
+    if not isinstance(inner, LDA) or (analysis and analysis.has_axes_of(inner)):
+        return
+    if n_axes := len(inner.explained_variance_ratio_):
+        draw = partial(
+            plot.biplot, inner, study.X, study.y, False, held_out=True, groups=study.survey.groups
+        )
+        yield from pictures(draw, f"The axes of this model. {_caption(n_axes)}")
+
+
+def _caption(n_axes: int) -> str:
+    return (
+        f"{_HELD_OUT} {_LEGEND}"
+        if n_axes > 1
+        else "Each row is scored by a fit that did not see it."
+    )
+
+
+def section(study: Study, analysis: Analysis | None) -> Iterator[Block]:
+    if analysis is None:
+        yield (
+            "There is none. It takes numeric columns of a dense table that vary, and rows of two "
+            "classes in which none of them is blank."
+        )
+        return
+    cases, lda, canonical = analysis.cases, analysis.lda, analysis.canonical
+    held_out = cases.cross_validate(lda)
+    yield " ".join(_introduction(study, analysis, held_out.result.accuracy))
+    if not (n_axes := len(canonical.eigenvalues)):
+        yield "The class means are equal, so there are no axes."
+        return
+    captions = [
+        _caption(n_axes),
+        "The view that keeps most of the standardised columns' variance, without regard to the "
+        "classes.",
+    ][: len(lda.features_)]
+    draw = partial(plot.biplot, lda, cases.X, cases.y, held_out=True, groups=cases.groups)
+    yield from pictures(
+        lambda *axes: draw(True, axes) if len(axes) > 1 else draw(False, *axes), *captions
+    )
+    sheets = canonical.sheets(_MOST_FEATURES)
+    if canonical.caveat and not held_out.beats_guessing:
+        yield (
+            f"{canonical.caveat} On held-out rows the axes are not clearly better than guessing, "
+            "so their tables and the stepwise selection, which would describe noise, are left out."
+        )
+        yield next(sheet for sheet in sheets if sheet.title == canonical.univariate.title)
+        return
+    if canonical.caveat:
+        yield (
+            "The tables describe the rows from which the axes were found. With few rows for the "
+            "columns, they overstate how far apart new rows will lie."
+        )
+    elif canonical.wilks.p > 0.05:
+        yield (
+            f"By Wilks's test the class means differ no more than chance would have them (p = "
+            f"{canonical.wilks.p:.2f}), so the axes, coefficients and distances may be noise."
+        )
+    for sheet in sheets:
+        if sheet is canonical.distances and len(sheet) > MOST_LINES:
+            yield (
+                f"The distances between {len(sheet):,} classes are left out; canonical() has them."
+            )
+        else:
+            yield sheet if sheet is canonical.distances else _first_axes(sheet, canonical)
+    if held_out.beats_guessing or canonical.wilks.p < 0.01:
+        yield from _stepwise(cases)
+    else:
+        yield "Stepwise selection is left out, since it would pick columns from noise."
+
+
+def _introduction(study: Study, analysis: Analysis, accuracy: float) -> Iterator[str]:
+    cases, lda, schema = analysis.cases, analysis.lda, study.schema
+    rows = f"{len(cases):,} rows{' of the sample' * study.is_sample}"
+    yield (
+        f"Linear discriminant analysis of the {counted(len(lda.features_), 'numeric column')}, on "
+        f"the {rows}{' that have them all' * (len(cases) < len(study.batch))}. It finds the "
+        "directions along which the classes lie furthest apart."
+    )
+    if others := [column for column, kind in study.kinds.items() if kind in ("category", "text")]:
+        yield f"It leaves out {listing(others)}, for not being numeric."
+    if lost := schema.classes[np.setdiff1d(study.batch.labels, cases.batch.labels)].tolist():
+        yield f"The class {listing(lost)} has no such row."
+    if analysis.has_axes_of(study.inner):
+        yield "These are the axes of the model above."
+    else:
+        yield (
+            f"It is not the model above, but a separate {describe(lda)}, which is right on "
+            f"{accuracy:.1%} of held-out rows."
+        )
+
+
+def _first_axes(sheet: Sheet, canonical: Canonical) -> Sheet:
+    """Without the columns of late axes that Bartlett's test does not find."""
+    n_found = np.flatnonzero(canonical.bartlett.p < 0.05).max(initial=-1) + 1
+    later = canonical.bartlett.index[max(_USUAL_AXES, n_found) :]
+    if not sheet.columns.keys() & later:
+        return sheet
+    columns = {name: cells for name, cells in sheet.columns.items() if name not in later}
+    why = "" if canonical.caveat else ": Bartlett's test does not find them at 5%"
+    return replace(sheet, columns=columns).noted(f"The axes from {later[0]} on are left out{why}.")
+
+
+def _stepwise(cases: Cases) -> Iterator[Block]:
+    if (width := len(cases.batch.schema.numbers)) > _MOST_FOR_STEPWISE:
+        yield f"With over {_MOST_FOR_STEPWISE} columns, stepwise selection is left out."
+    elif width > 1:
+        steps = stepwise(cases.X, cases.y, kinds=cases.kinds)
+        yield Sheet(
+            "Stepwise selection",
+            steps["step"].to_list(),
+            {name: steps[name].to_list() for name in ("action", "feature", "wilks", "F")},
+            "A column enters above an F of 3.84, which noise can pass, and leaves below 2.71. "
+            "There are no p-values: they do not hold after selection.",
+        )
