@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.datasets import load_iris
 from sklearn.metrics import silhouette_score
 
@@ -214,8 +214,16 @@ def test_a_fitted_model_on_other_rows(read):
     """It learned the labels the other way round, and never saw the column that gives them away."""
     random, y = np.random.default_rng(0), np.arange(300) % 2
     X = pd.DataFrame({"x": random.normal(size=300) + 2 * y, "leak": y + random.random(300) / 9})
-    model = po.LDA().fit(X[["x"]][:100], 1 - y[:100])
+    model = po.LDA(kinds={"batch": "ignore"}).fit(X[["x"]][:100].assign(batch=1), 1 - y[:100])
     as_it_stands = np.mean(model.predict(X[100:]) == y[100:])
     text = read(model.set_params(priors=[1, 0]), X[100:], y[100:])
     assert f"fitted, to 100 rows. As it stands it is right on {as_it_stands:.1%} of the 200" in text
     assert accuracy_and_interval(text)[0] == pytest.approx(stats.norm.cdf(1), abs=0.06)
+
+
+def test_tables_that_some_plots_and_rankings_would_refuse(read):
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    signed = sparse.csr_array(random.normal(size=(60, 2)) + y[:, None])
+    assert "left out here" not in read(po.LDA(), signed, y)
+    counts = random.poisson(1 + 2 * y[:, None], (60, 2))
+    assert "left out here" not in read(po.NaiveBayes(numeric="poisson"), counts, y)

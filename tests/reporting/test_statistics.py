@@ -9,11 +9,10 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris, load_wine
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import DISCRIMINANTS, allow_notices, assert_close, assert_same, each, mixed_table
+from support import DISCRIMINANTS, assert_close, assert_same, each, mixed_table
 
 import posteriori as po
 
-pytestmark = allow_notices
 PENGUINS = load_penguins().drop(columns=["island", "sex", "year"])
 
 
@@ -47,13 +46,14 @@ def test_the_penguins():
     found = po.LDA(priors="uniform", ddof=0).fit(PENGUINS, "species").canonical()
     assert_close(found.eigenvalues, [15.019179, 2.323063], 5e-7)
     assert (found.caveat, found.wilks.df2) == ("", 672)
-    assert_close(po.box_m(load_penguins().drop(columns="year"), "species").M, 78.300788, 5e-7)
+    with pytest.warns(po.DataWarning, match="Left out 2 rows"):
+        assert_close(po.box_m(load_penguins().drop(columns="year"), "species").M, 78.300788, 5e-7)
     assert (
         round(342 * (1 - po.cross_validate(po.LDA(), PENGUINS.dropna(), "species", "loo").accuracy))
         == 5
     )
     order = ["flipper_length_mm", "bill_depth_mm", "bill_length_mm", "body_mass_g"]
-    assert po.stepwise(PENGUINS, "species").feature.tolist() == order
+    assert po.stepwise(PENGUINS.dropna(), "species").feature.tolist() == order
 
 
 def test_coefficients_structure_centroids_and_distances():
@@ -88,6 +88,7 @@ def test_coefficients_structure_centroids_and_distances():
         (po.LDA(), lambda X, y: X * 0, "do not differ"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The column 4 tells classes apart:posteriori.DataWarning")
 def test_a_test_that_does_not_hold_says_so(model, change, why):
     X, y = load_iris(return_X_y=True)
     found = model.fit(change(X, y), y).canonical()
@@ -145,6 +146,10 @@ def test_stepwise_follows_the_determinants_and_removes_what_others_replace():
     assert steps["action", "feature"].rows()[::3] == [("enter", "2"), ("remove", "2")]
 
 
+@pytest.mark.filterwarnings(
+    "ignore:The column 1 tells classes apart:posteriori.DataWarning",
+    "ignore:.*fixed from only 15 rows:posteriori.DataWarning",
+)
 @parametrize_with_checks([po.LDA(robust=True), po.QDA(robust=True)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

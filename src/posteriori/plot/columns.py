@@ -26,6 +26,11 @@ def _variable(schema: Schema, column: Any) -> int:
     return schema.variable_of[name]
 
 
+def _is_poisson(model: Any, column: Any) -> bool:
+    numeric = getattr(model._layers[-1], "numeric", "")
+    return (numeric.get(column) if isinstance(numeric, dict) else numeric) == "poisson"
+
+
 def _span(values: Floats) -> tuple[float, float]:
     """Without the furthest values, which would squeeze the rest."""
     low, high = np.quantile(values, [0.002, 0.998], method="nearest") if len(values) else (0, 0)
@@ -60,10 +65,11 @@ def regions(
     points = batch.dense[:, pair][filled]
     spans = np.array([_span(values) for values in points.T])
     across, up = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))
+    least = [0 if _is_poisson(model, schema.nodes[variable]) else batch.least for variable in pair]
     n_chunks, choices = 1 + across.size * batch.dense.shape[1] // 2**22, []
     for chunk in np.array_split(np.c_[across.ravel(), up.ravel()], n_chunks):
         grid = Batch.blank(schema, len(chunk))
-        grid.dense[:, pair] = np.maximum(chunk, batch.least)
+        grid.dense[:, pair] = np.maximum(chunk, least)
         choices.append(np.searchsorted(model.classes_, model.predict(HeldTable(grid))))
     names = (style.label(schema.nodes[variable], 36) for variable in pair)
     ax = style.axes(ax, "Decisions from two columns", *names)
@@ -124,8 +130,7 @@ def _likelihoods(model: Any, probe: Batch, is_number: bool) -> Floats:
 def _densities(model: Any, schema: Schema, variable: int, grid: Floats) -> Floats:
     """A bin's probability is spread over its width, and a count's over its unit."""
     inner, name = model._layers[-1], schema.nodes[variable]
-    numeric = getattr(inner, "numeric", "")
-    is_count = (numeric.get(name) if isinstance(numeric, dict) else numeric) == "poisson"
+    is_count = _is_poisson(model, name)
     probe = Batch.blank(schema, len(grid))
     probe.dense[:, variable] = np.maximum(grid.round(), 0) if is_count else grid
     likelihoods = _likelihoods(model, probe, is_number=True)

@@ -234,6 +234,10 @@ def _figures_of_parts(study: Study) -> Iterator[Block]:
 def _leading_columns(study: Study) -> Iterator[Block]:
     """Columns that were picked for looking best would make noise look like a finding."""
     nodes, fitted = study.nodes, (study.model, study.X, study.y)
+    if study.survey.is_sparse:
+        yield (
+            "A column of a sparse matrix is judged here only by whether it is zero, and not drawn."
+        )
     if study.telling:
         ranked = study.ranking["feature"].head(_MOST_RANKED)
         weak = [name for name in ranked if name not in study.telling]

@@ -1,11 +1,12 @@
 """The rows and the results from which a report is written."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
@@ -103,10 +104,13 @@ class Study:
             raise DataError("A report takes rows of at least two classes.")
         with quietly():
             batch = survey.collect(model)
-            to_refit = _with_its_columns(model, X, y, groups) if came_fitted else model
-            result = shuffled_estimate(to_refit, X, y, groups)
+            rows = X.tocsr()[survey.rows] if survey.is_sparse else HeldTable(batch)
+            result = (
+                _refitted(model, survey, rows)
+                if came_fitted
+                else shuffled_estimate(model, X, y, groups)
+            )
         notices = [str(warning.message) for warning in heard if warning.category is DataWarning]
-        rows = X.tocsr()[survey.rows] if survey.is_sparse else HeldTable(batch)
         return cls(
             model, came_fitted, group_column, survey, batch, rows, [*dict.fromkeys(notices)], result
         )
@@ -126,11 +130,7 @@ class Study:
     @property
     def kinds(self) -> dict[Any, str]:
         """For other models of the same rows. Text is there only if this model reads it."""
-        left_out = self.model.left_out_
-        return {
-            column: "ignore" if column in left_out else kind
-            for column, kind in self.model.kinds_.items()
-        }
+        return _kinds(self.model)
 
     @cached_property
     def layers(self) -> list[Any]:
@@ -168,15 +168,14 @@ class Study:
 
     @cached_property
     def held_out(self) -> HeldOut:
-        rows, known = self.result.rows, self.survey.rows
-        places = np.searchsorted(known, rows).clip(max=len(known) - 1)
-        # A row that only the cross-validation drew into its sample stands alone.
-        clusters = np.where(known[places] == rows, self.cases.clusters[places], -1 - rows)
+        clusters = self.cases.clusters[np.searchsorted(self.survey.rows, self.result.rows)]
         return HeldOut(self.result, np.unique(clusters, return_inverse=True)[1])
 
     @cached_property
     def ranking(self) -> Any:
-        return mutual_information(self.X, self.y, None if self.survey.is_sparse else self.kinds)
+        if self.survey.is_sparse:  # whose entries count by their presence, and may not be negative
+            return mutual_information(abs(self.X), self.y)
+        return mutual_information(self.X, self.y, self.kinds)
 
     @cached_property
     def nodes(self) -> dict[str, Column]:
@@ -233,15 +232,21 @@ class Study:
         return cases if is_enough and np.ptp(cases.batch.dense, axis=0).any() else None
 
 
-def _with_its_columns(model: Any, X: Any, y: Any, groups: Any) -> Any:
-    """An unfitted copy that uses the same columns, where a new fit would infer other kinds."""
-    copy = model._with_options({})
-    data = Dataset(copy._source(X, None), y, groups=groups)
-    inferred = Survey.of(copy, data, most=SAMPLE_ROWS).summary.schema
-    fitted, names = model.kinds_, inferred.spelled_like(model._schema).columns
-    changes = {
-        column: fitted.get(name, "ignore")
-        for column, name, kind in zip(inferred.columns, names, inferred.kinds, strict=True)
-        if user_kind(kind) != fitted.get(name, "ignore")
+def _kinds(model: Any) -> dict[Column, str]:
+    """Those that make a new fit use the columns that this one did."""
+    left_out = model.left_out_
+    return {
+        column: "ignore" if column in left_out else kind for column, kind in model.kinds_.items()
     }
-    return copy._with_options({"kinds": {**(model.kinds or {}), **changes}}) if changes else copy
+
+
+def _refitted(model: Any, survey: Survey, rows: Any) -> Evaluation:
+    """Cross-validates a model that came fitted, on the rows as it reads them.
+
+    From the table itself, a new fit might take other columns or infer other kinds.
+    """
+    copy = model if survey.is_sparse else model._with_options({"kinds": _kinds(model)})
+    y: Any = survey.classes[survey.truth]
+    y = y if survey.data.label is None else pl.Series(survey.data.label, y.tolist())
+    result = shuffled_estimate(copy, rows, y, survey.groups)
+    return replace(result, rows=survey.rows[result.rows])
