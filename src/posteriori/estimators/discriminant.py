@@ -12,6 +12,7 @@ from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
 from posteriori.designs.outliers import Outliers
 from posteriori.estimators.designed import Designed
+from posteriori.estimators.fitted import Fitted
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.projecting import Projecting, Scoring, check_axes
 from posteriori.models import coefficients, leaving
@@ -111,6 +112,21 @@ class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
         return np.repeat(values, len(self._schema.classes) // len(values), axis=0)
 
 
+def _linear(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Floats]:
+    """The slopes of `decision_function` over the features, and its intercepts."""
+    model = fitted.model
+    slopes, intercepts = model.gaussian.discriminants
+    coef = model.per_unit(slopes).T
+    intercepts = intercepts + fitted.decision.log_priors - coef @ model.marginals.centre
+    if len(coef) == 2:
+        return np.diff(coef, axis=0), np.diff(intercepts)
+    return coef, intercepts
+
+
+def _linear_by_column(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Floats]:
+    return coefficients.by_column(*_linear(fitted), fitted.summary.schema)
+
+
 class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminant]):
     """Linear discriminant analysis: Gaussian classes with one covariance, and Fisher's projection.
 
@@ -205,16 +221,6 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         classifier = replace(fitted.model, gaussian=fitted.model.full)
         return analyse(summary, classifier, fitted.options["ddof"], fitted.options["robust"])
 
-    def _linear(self) -> tuple[Floats, Floats]:
-        """The slopes of `decision_function` over the features, and its intercepts."""
-        model = self._fitted.model
-        slopes, intercepts = model.gaussian.discriminants
-        coef = model.per_unit(slopes).T
-        intercepts = intercepts + self._fitted.decision.log_priors - coef @ model.marginals.centre
-        if len(coef) == 2:
-            return np.diff(coef, axis=0), np.diff(intercepts)
-        return coef, intercepts
-
     @property
     def coef_(self) -> Floats:
         """The slopes of `decision_function`: classes x input columns, or one row for two classes.
@@ -224,22 +230,22 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         first level and 1 for its second, unless the levels are numbers. A category of more levels
         has no single slope, so this raises `AttributeError`; read `expanded_coef_` then.
         """
-        return coefficients.by_column(*self._linear(), self._schema)[0]
+        return _linear_by_column(self._fitted)[0]
 
     @property
     def intercept_(self) -> Floats:
         """The intercepts that go with `coef_`."""
-        return coefficients.by_column(*self._linear(), self._schema)[1]
+        return _linear_by_column(self._fitted)[1]
 
     @property
     def expanded_coef_(self) -> Floats:
         """As `coef_`, but over `features_`, in which every level has an indicator."""
-        return self._linear()[0]
+        return _linear(self._fitted)[0]
 
     @property
     def expanded_intercept_(self) -> Floats:
         """The intercepts that go with `expanded_coef_`."""
-        return self._linear()[1]
+        return _linear(self._fitted)[1]
 
     @property
     def feature_importances_(self) -> Floats:

@@ -91,13 +91,14 @@ class Canonical(Sheets):
         axes = {"eigenvalue": self.eigenvalues, "share": shares, "correlation": self.correlations}
         tests = np.array([self.wilks, self.pillai, self.hotelling_lawley, self.roy])
         names = ["Wilks's lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's largest root"]
+        roy_note = "Roy's p is only a lower bound, and can be tiny for noise." * (len(shares) > 1)
         return [
             Sheet("Canonical axes", self.bartlett.index, axes, self.covariance),
             Sheet(
                 "Do the class means differ?",
                 names,
                 dict(zip(Test._fields, tests.T, strict=True)),
-                self.caveat or "Roy's p is a lower bound." * (len(self.eigenvalues) > 1),
+                self.caveat or roy_note,
             ),
             *(self.bartlett, *by_feature, self.centroids, self.distances),
         ]

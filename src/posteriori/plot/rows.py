@@ -76,11 +76,8 @@ def scatter(ax: Any, points: Floats, labels: Ints, classes: Any) -> None:
     else:
         style.note(ax, "Colours repeat, so each class is named at its centre.")
     if len(dots) < len(labels):
-        style.note(
-            ax,
-            f"The dots are a sample of {len(dots):,} of {len(labels):,} rows, in which rare "
-            "classes get more than their share.",
-        )
+        favoured = ", with more than their share of rare classes" * (len(dots) > _MOST_DOTS)
+        style.note(ax, f"The dots are a sample of {len(dots):,} of {len(labels):,} rows{favoured}.")
 
 
 def ellipses(ax: Any, points: Floats, labels: Ints, classes: Any) -> None:

@@ -218,7 +218,8 @@ def _figures_of_parts(study: Study) -> Iterator[Block]:
         if getattr(tuned, "best_params_", None):
             yield from pictures(
                 partial(plot.tuning, tuned, None),
-                "The marked value was chosen. These scores made the choice, so they flatter it.",
+                "The marked value was chosen. Another may score slightly better, but not clearly "
+                "so.",
             )
     if (arcs := getattr(study.inner, "arcs_", None)) is not None:
         from_class = " Every column also depends on the class." * (
