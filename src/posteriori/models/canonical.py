@@ -262,9 +262,9 @@ def _univariate(
     p_values, note = stats.f.sf(ratios, df1, df2), ""
     if (n_tests := np.count_nonzero(~np.isnan(p_values))) > 1:
         note = (
-            f"The p-values are not corrected for their number. Of the {n_tests:,} tests, "
-            f"{np.count_nonzero(p_values * n_tests < 0.05):,} pass at 5% after Bonferroni's "
-            "correction."
+            "The p-values are not corrected for their number. After Bonferroni's correction, p is "
+            f"under 0.05 in {np.count_nonzero(p_values * n_tests < 0.05):,} of the {n_tests:,} "
+            "tests."
         )
     columns = {"F": ratios, "df1": df1, "df2": df2, "p": p_values}
     return Sheet("Each feature by itself", features, columns, note)

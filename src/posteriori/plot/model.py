@@ -143,7 +143,9 @@ def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
         ),
     )
     ax = style.axes(ax, "Tuning", style.label(option), name.replace("_", " "))
-    ax.plot([score for _, score in points], "o-", color=style.colour(0))
+    ax.plot([score for _, score in points], "o", color=style.colour(0))
+    on_a_scale = [score for value, score in points if isinstance(value, int | float)]
+    ax.plot(on_a_scale, color=style.colour(0))
     ax.plot(
         [value for value, _ in points].index(winner[0]),
         winner[1],

@@ -102,7 +102,7 @@ def _log_odds(model: Any, survey: Survey, batch: LabelledBatch, held_out: bool) 
     return np.diff(logs[:, np.searchsorted(survey.classes, model.classes_)])[:, 0]
 
 
-def _keep_predictor(predictor: Predictor, batch: LabelledBatch) -> list[Predictor]:
+def _keep_predictor(predictor: Predictor, *rows: Any) -> list[Predictor]:
     return [predictor]
 
 
@@ -160,6 +160,8 @@ def _arrows(ax: Any, points: Floats, scaled: Floats, names: Sequence[str]) -> No
     correlations = scaled.T @ (centred / np.maximum(centred.std(axis=0), 1e-12)) / len(points)
     tips = centre + correlations * 0.8 * np.quantile(abs(centred), 0.99, axis=0)
     order = np.argsort(-(correlations**2).sum(axis=1), kind="stable").tolist()
+    ax.update_datalim(tips[order[:_MOST_ARROWS]])  # an arrow that ends outside would vanish
+    ax.autoscale_view()
     corner, far_corner = np.array([ax.get_xlim(), ax.get_ylim()]).T
     taken: list[tuple[float, float, float]] = []
     for j in sorted(order[:_MOST_ARROWS], key=lambda j: abs(correlations[j, 1])):

@@ -127,7 +127,7 @@ def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any
     areas = 8 + 160 * np.sqrt(sizes / sizes.sum())
     ax.scatter(means, hits / sizes, areas, color=style.colour(0), zorder=3)
     if k is None:
-        ax.set(xlim=(max(means.min() - 0.1, 0), 1.03), ylim=(-0.04, 1.05))
+        ax.set(xlim=(np.clip(means.min() - 0.1, 0, 0.5), 1.03), ylim=(-0.04, 1.05))
     else:
         right = stated.max() or 1
         top = max(right, highs.max())

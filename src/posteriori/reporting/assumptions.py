@@ -160,8 +160,6 @@ def _rows(study: Study) -> Check:
             "With under ten rows for each feature, the coefficients are unsteady. Judge by "
             "held-out rows, and predict with automatic or tuned shrinkage.",
         )
-    if sizes.min() < 5 * width and isinstance(inner, QDA):
-        return Check(title, finding, "That is few for a covariance of its own. Try RDA.")
     return Check(title, finding)
 
 

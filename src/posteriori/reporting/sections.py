@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -218,8 +219,7 @@ def _figures_of_parts(study: Study) -> Iterator[Block]:
         if getattr(tuned, "best_params_", None):
             yield from pictures(
                 partial(plot.tuning, tuned, None),
-                "The marked value was chosen. Another may score slightly better, but not clearly "
-                "so.",
+                "The marked value was chosen. It need not have the best score.",
             )
     if (arcs := getattr(study.inner, "arcs_", None)) is not None:
         from_class = " Every column also depends on the class." * (
@@ -230,6 +230,14 @@ def _figures_of_parts(study: Study) -> Iterator[Block]:
             f"Each arrow leads to a column that depends on the one before.{from_class}",
             height=max(3.6, 0.17 * min(len(arcs), 60)),
         )
+
+
+def _is_measurement(study: Study, column: Any) -> bool:
+    """Between the values of a yes-or-no column there is nothing to decide."""
+    if column in study.schema.level_codes:
+        return False
+    cells = study.batch.dense[:, study.schema.variable_of[column]]
+    return len(np.unique(cells[~np.isnan(cells)])) > 2
 
 
 def _leading_columns(study: Study) -> Iterator[Block]:
@@ -263,13 +271,13 @@ def _leading_columns(study: Study) -> Iterator[Block]:
             partial(plot.distribution, *fitted, column), f"{which}Bars are the data, by class."
         )
         which = ""
-    numbers = [column for column in columns if column not in study.schema.level_codes]
+    numbers = [*islice((column for column in columns if _is_measurement(study, column)), 2)]
     if len(numbers) > 1 and len(nodes) > _MOST_FOR_REGIONS:
         yield (
             f"With over {_MOST_FOR_REGIONS} columns, the decisions from two of them are not drawn."
         )
     elif len(numbers) > 1:
         yield from pictures(
-            partial(plot.regions, *fitted, numbers[:2]),
+            partial(plot.regions, *fitted, numbers),
             "Shading is what the model would predict if it knew only these two.",
         )
