@@ -79,13 +79,6 @@ def test_selectors_see_through_wrappers(Wrapper):
     assert not hasattr(Wrapper(po.QDA()).fit(X, y), "feature_importances_")
 
 
-def test_the_weights_of_counts_are_aligned_too():
-    X = np.array([[np.nan, 3, 1], [np.nan, 0, 4]])
-    model = po.MultinomialNB().fit(X, [0, 1])
-    assert_close(model.feature_count_, [[0, 3, 1], [0, 0, 4]])
-    assert_close(model.feature_log_prob_, np.log([[1, 4 / 6, 2 / 6], [1, 1 / 6, 5 / 6]]))
-
-
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_two_levels_have_the_slope_of_their_numbers(n_classes):
     (X, y), random = table(n_classes), np.random.default_rng(1)

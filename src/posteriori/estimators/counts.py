@@ -69,20 +69,15 @@ class CountClassifier(IndependentColumns):
 
     @property
     def feature_count_(self) -> Floats:
-        """The weighted total of each input column in each class, or 0 if it is not numeric."""
-        return self._by_input_column(self._fitted.summary.counts("totals"))
+        """The weighted total of each numeric column in each class."""
+        return self._fitted.summary.counts("totals").copy()
 
     @property
     def feature_log_prob_(self) -> Floats:
-        """The weight of each input column in each class, or 0 if it is not numeric."""
+        """The weight of each numeric column in each class, as in scikit-learn."""
         terms = self._fitted.model.terms["numbers"]
         assert isinstance(terms, CountTerms)
-        return self._by_input_column(terms.logs)
-
-    def _by_input_column(self, values: Floats) -> Floats:
-        aligned = np.zeros((len(values), self.n_features_in_))
-        aligned[:, self._schema.numbers] = values
-        return aligned
+        return terms.logs.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

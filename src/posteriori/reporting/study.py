@@ -159,9 +159,7 @@ class Study:
     @cached_property
     def cases(self) -> Cases:
         survey = self.survey
-        clusters = (
-            survey.groups if survey.groups is not None else getattr(survey, "originals", None)
-        )
+        clusters = survey.groups if survey.groups is not None else survey.originals
         return Cases(
             self.batch, survey.groups, np.arange(len(survey)) if clusters is None else clusters
         )
