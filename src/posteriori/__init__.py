@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from posteriori import forking  # noqa: F401  (it must see every fork from now on)
 from posteriori.errors import DataError, DataWarning, ModelFileError
 
 if TYPE_CHECKING:

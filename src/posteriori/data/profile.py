@@ -56,7 +56,7 @@ class _Strings:
         sketch = (
             np.empty(0, np.uint64)
             if is_whole
-            else pl.Series(strings).hash().sort()[:_SKETCH].to_numpy()
+            else np.sort(pl.Series(strings).hash().to_numpy())[:_SKETCH].copy()
         )
         filled, repeats = int(counts.sum()), bool(counts.max() > 1)
         return cls(

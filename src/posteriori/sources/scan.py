@@ -20,6 +20,7 @@ from posteriori.files.opening import File, Paths, find
 from posteriori.files.options import Options
 from posteriori.files.reading import Reading, Run
 from posteriori.files.wants import Wants
+from posteriori.forking import polars_pool
 from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
 
 Result = TypeVar("Result")
@@ -100,7 +101,7 @@ class Scan(Source):
 
     def runs(self) -> Iterator[Run]:
         """One reading, for columns whose forms are all settled by `wants`."""
-        return iter(Reading(self.files, self.options, self.wants))
+        return iter(self._reading())
 
     def refuse_to_replace(self, output: str | os.PathLike[str]) -> None:
         """Keeps an output from taking the place of one of the files."""
@@ -131,8 +132,12 @@ class Scan(Source):
     def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
         return self._read(lambda runs: np.concatenate([task(run.table) for run in runs]))
 
+    def _reading(self) -> Reading:
+        polars_pool.require()
+        return Reading(self.files, self.options, self.wants)
+
     def _read(self, consume: Callable[[Iterator[Run]], Result]) -> Result:
-        reading = Reading(self.files, self.options, self.wants)
+        reading = self._reading()
         while True:
             try:
                 return consume(iter(reading))
