@@ -12,6 +12,7 @@ from posteriori.arrays import Ints
 from posteriori.data.table import Reader, Storage, Table
 from posteriori.data.values import MICROSECONDS_IN_A_DAY, Distinct
 from posteriori.errors import DataError, listing
+from posteriori.forking import polars_pool
 from posteriori.kernels.cells import renumber
 
 
@@ -19,6 +20,8 @@ class FrameTable(Table):
     """A pandas, polars or pyarrow table. The numbers 0, 1, 2 that pandas gives are no names."""
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        if not frame.implementation.is_pandas_like():
+            polars_pool.require()
         if frame.implementation.is_pyarrow():  # which lacks kernels for some of its own types
             frame = nw.from_native(pl.DataFrame(frame.to_native()))
         labels: list[Any] = frame.columns
@@ -140,15 +143,3 @@ def _pandas_reader(frame: Any) -> Reader:
 def repeated(names: Sequence[Any]) -> DataError:
     twice = [name for name, count in Counter(names).items() if count > 1]
     return DataError(f"More than one column is named {listing(twice)}. Give each its own name.")
-
-
-def like_input(result: pl.DataFrame, X: Any) -> Any:
-    """A table of results in the data-frame library that the caller used, or else as it is."""
-    library = type(X).__module__.partition(".")[0]
-    if library == "pyarrow":
-        return result.to_arrow()
-    if library in ("pandas", "dask"):
-        import pandas as pd
-
-        return pd.DataFrame({column.name: column.to_numpy() for column in result})
-    return result

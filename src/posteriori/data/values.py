@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Array, Ints
+from posteriori.arrays import Array, Floats, Ints
 
 Level: TypeAlias = str | int | float | bool
 
@@ -85,6 +85,13 @@ def as_number(value: Any) -> float:
     if isinstance(value, dt.timedelta | np.timedelta64):
         return float(np.timedelta64(value) / DAY)
     return float(value)
+
+
+def as_times(days: Floats) -> Array:
+    """Days since 1970 as times, to the microsecond. NaN, and what is out of range, become NaT."""
+    with np.errstate(over="ignore"):
+        microseconds = np.round(days * MICROSECONDS_IN_A_DAY)
+    return np.where(abs(microseconds) < 2.0**62, microseconds, np.nan).astype("datetime64[us]")
 
 
 def as_level(value: Any) -> Level:

@@ -1,18 +1,21 @@
 """The reasons for predictions, as a table in the user's own names, values and words."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.blocks import Sparse, as_matrix
 from posteriori.data.encoding import encode, locate
 from posteriori.data.inputs import as_table
+from posteriori.data.results import Columns, as_column, concatenate
 from posteriori.data.schema import Schema
 from posteriori.data.table import Table
-from posteriori.data.values import MICROSECONDS_IN_A_DAY, as_level
+from posteriori.data.values import Distinct, as_level, as_times
 from posteriori.errors import DataError
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
@@ -23,42 +26,49 @@ PRIOR, OTHER = "(prior)", "(other)"
 _CHUNK_CELLS = 2**18
 
 
-def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -> pl.DataFrame:
+def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -> Columns:
     """For each row, the prior and then the contributions from the largest to the smallest."""
     schema, table = predictor.schema, as_table(X)
     if len(schema.classes) < 2:
         raise DataError("The model has only one class, so there is nothing to explain.")
     rows = encode(table, schema, predictor.reading, predictor.name, n_jobs)
-    names, labels = _names(schema), pl.Series(schema.classes.tolist())
+    labels = as_column(schema.classes.tolist())
     levels = _Levels(table, schema, predictor.name)
 
-    def task(chunk: slice) -> pl.DataFrame:
+    def task(chunk: slice) -> Columns:
         batch = rows.batch(chunk)
         batch.check()
         contest, reasons = _reasons(predictor, batch)
-        lines = _ranked(reasons, top)
-        own, columns = lines["row"].to_numpy(), lines["column"].to_numpy()
-        word, count = pl.col("word"), _text(pl.col("count"))
-        is_word = (word != "") & (pl.col("column") >= 0)
-        column_name = pl.lit(names.gather(np.maximum(columns, 0)))
-        if not schema.is_just_text:
-            count = pl.concat_str(
-                count, pl.lit("in"), column_name, separator=" ", ignore_nulls=True
-            )
-        cells = pl.lit(_cells(batch, lines)).fill_null(
-            pl.lit(levels.at(own + chunk.start, columns))
-        )
-        return lines.select(
-            row=pl.col("row") + chunk.start,
-            predicted=labels.gather(contest.predicted[own]),
-            against=labels.gather(contest.against[own]),
-            feature=pl.when(word != "").then(word).otherwise(column_name),
-            value=pl.when(is_word).then(count).otherwise(cells),
-            contribution="contribution",
-        )
+        lines = _ranked(_added_up(reasons))
+        if top is not None:
+            lines = _shortened(lines, top, len(batch))
+        features, values = lines.words.copy(), levels.at(lines.rows + chunk.start, lines.columns)
+        is_cell = lines.words == ""
+        features[is_cell] = _names(schema, lines.columns[is_cell])
+        is_number = is_cell & np.isin(lines.columns, schema.numbers)
+        values[is_number] = _cell_texts(batch, lines.take(is_number))
+        is_word = ~is_cell & (lines.columns != NO_COLUMN)
+        values[is_word] = _count_texts(schema, lines.take(is_word))
+        return {
+            "row": lines.rows.astype(np.int64) + chunk.start,
+            "predicted": labels[contest.predicted[lines.rows]],
+            "against": labels[contest.against[lines.rows]],
+            "feature": features,
+            "value": values,
+            "contribution": lines.values,
+        }
 
     chunks = threads.cut(rows.n_rows, _CHUNK_CELLS // predictor.width(rows))
-    return pl.concat(list(threads.run(task, chunks, n_jobs)))
+    return concatenate(list(threads.run(task, chunks, n_jobs)))
+
+
+def join(explanations: Sequence[Columns]) -> Columns:
+    """Those of consecutive tables as one, with the rows numbered throughout."""
+    n_rows, renumbered = 0, []
+    for lines in explanations:
+        renumbered.append({**lines, "row": lines["row"] + n_rows})
+        n_rows += int(lines["row"].max(initial=-1)) + 1
+    return concatenate(renumbered)
 
 
 def _reasons(predictor: Predictor, batch: Batch) -> tuple[Contest, Reasons]:
@@ -78,70 +88,81 @@ def _reasons(predictor: Predictor, batch: Batch) -> tuple[Contest, Reasons]:
     return contest, Reasons.join([of_priors, reasons])
 
 
-def _ranked(reasons: Reasons, top: int | None) -> pl.DataFrame:
-    is_prior = (pl.col("column") == NO_COLUMN) & (pl.col("word") != ABSENT)
-    lines = (
-        pl.DataFrame(
-            {
-                "row": reasons.rows.astype(np.int64),
-                "column": reasons.columns.astype(np.int64),
-                "word": pl.Series(reasons.words.tolist(), dtype=pl.String),
-                "count": pl.Series(reasons.counts, nan_to_null=True),
-                "contribution": reasons.values + 0.0,
-            }
-        )
-        .group_by("row", "column", "word", maintain_order=True)
-        .agg(pl.col("count").max(), pl.col("contribution").sum())
-        .with_columns(word=pl.when(is_prior).then(pl.lit(PRIOR)).otherwise("word"))
-        .sort("row", ~is_prior, -pl.col("contribution").abs(), maintain_order=True)
+def _added_up(reasons: Reasons) -> Reasons:
+    """One line for each row, column and word, in the order in which they first appear."""
+    is_word = reasons.words != ""
+    words = np.zeros(len(is_word), np.int64)
+    words[is_word] = Distinct.of(reasons.words[is_word]).codes + 1
+    keys = np.stack([words, reasons.columns, reasons.rows])
+    order = np.lexsort(keys)
+    starts = np.flatnonzero(np.diff(keys[:, order], prepend=-1).any(axis=0))
+    firsts = order[starts]
+    sums = replace(
+        reasons.take(firsts),
+        counts=np.fmax.reduceat(reasons.counts[order], starts),
+        values=np.add.reduceat(reasons.values[order], starts) + 0.0,  # which leaves no -0.0
     )
-    if top is None:
-        return lines
-    is_kept = pl.int_range(pl.len()).over("row") <= top
-    rest = lines.group_by("row", maintain_order=True).agg(
-        pl.col("contribution").slice(top + 1).sum()
-    )
-    rest = rest.with_columns(column=pl.lit(NO_COLUMN, pl.Int64), word=pl.lit(OTHER))
-    return pl.concat([lines.filter(is_kept), rest], how="diagonal").sort("row", maintain_order=True)
+    return sums.take(np.argsort(firsts))
 
 
-def _names(schema: Schema) -> pl.Series:
-    return (
-        pl.Series(schema.names)
-        if schema.names
-        else pl.int_range(len(schema.kinds), eager=True).cast(pl.String)
-    )
+def _ranked(lines: Reasons) -> Reasons:
+    is_prior = (lines.columns == NO_COLUMN) & (lines.words != ABSENT)
+    named = replace(lines, words=np.where(is_prior, PRIOR, lines.words))
+    return named.take(np.lexsort((-abs(lines.values), ~is_prior, lines.rows)))
 
 
-def _text(numbers: pl.Expr) -> pl.Expr:
-    return numbers.cast(pl.String).str.strip_suffix(".0")
+def _ranks(rows: Ints) -> Ints:
+    """The place of each line among those of its row. The prior's is 0."""
+    return np.arange(len(rows)) - np.searchsorted(rows, rows)
 
 
-def as_times(days: pl.Expr) -> pl.Expr:
-    return (
-        (days * MICROSECONDS_IN_A_DAY).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
-    )
+def _shortened(lines: Reasons, top: int, n_rows: int) -> Reasons:
+    """Each row's prior and largest contributions, and then a line with the sum of the others."""
+    is_kept = _ranks(lines.rows) <= top
+    rest = np.bincount(lines.rows[~is_kept], lines.values[~is_kept], n_rows).astype(float)
+    others = Reasons.of(np.arange(n_rows), np.full(n_rows, NO_COLUMN), rest, OTHER)
+    both = Reasons.join([lines.take(is_kept), others])
+    return both.take(np.argsort(both.rows, kind="stable"))
 
 
-def _cells(batch: Batch, lines: pl.DataFrame) -> pl.Series:
-    """The text of the lines' numbers and dates."""
-    schema, rows, columns = batch.schema, lines["row"].to_numpy(), lines["column"].to_numpy()
-    values: Floats = lines["count"].to_numpy().copy()
-    own, numbers = np.isin(columns, schema.numbers), batch.numbers
-    if own.any():
-        matrix = as_matrix(numbers, len(schema.numbers)) if isinstance(numbers, Sparse) else numbers
-        values[own] = matrix[rows[own], np.searchsorted(schema.numbers, columns[own])]
-    dates = (
-        [i for i in schema.numbers.tolist() if schema.kinds[i] == "date"]
-        if "date" in schema.kinds
-        else []
-    )
-    value = pl.col("value")
-    time = as_times(value).dt.round("1s").dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
-    frame = pl.DataFrame(
-        {"value": pl.Series(values, nan_to_null=True), "is_date": np.isin(columns, dates)}
-    )
-    return frame.select(pl.when("is_date").then(time).otherwise(_text(value))).to_series()
+def _names(schema: Schema, columns: Ints) -> Array:
+    distinct, places = np.unique(columns, return_inverse=True)
+    return np.array([str(schema.columns[i]) for i in distinct.tolist()], object)[places]
+
+
+def _number_texts(numbers: Floats) -> Array:
+    """Such as 12 or 0.5, and None for a blank."""
+    texts = pl.Series(numbers, nan_to_null=True).cast(pl.String).to_list()
+    return np.array([text and text.removesuffix(".0") for text in texts], object)
+
+
+def _time_texts(days: Floats) -> Array:
+    """To the second, or as a date at midnight, and None for a blank."""
+    seconds = (as_times(days) + np.timedelta64(500, "ms")).astype("datetime64[s]")
+    texts = np.datetime_as_string(seconds).tolist()
+    texts = [text.removesuffix("T00:00:00").replace("T", " ") for text in texts]
+    return np.where(np.isnat(seconds), np.array(None), np.array(texts, object))
+
+
+def _cell_texts(batch: Batch, lines: Reasons) -> Array:
+    """The values of these lines' numeric columns."""
+    if not len(lines.rows):
+        return np.empty(0, object)
+    schema, numbers = batch.schema, batch.numbers
+    matrix = as_matrix(numbers, len(schema.numbers)) if isinstance(numbers, Sparse) else numbers
+    values = np.asarray(matrix[lines.rows, np.searchsorted(schema.numbers, lines.columns)]).ravel()
+    texts, is_date = _number_texts(values), np.isin(lines.columns, schema.positions("date"))
+    texts[is_date] = _time_texts(values[is_date])
+    return texts
+
+
+def _count_texts(schema: Schema, lines: Reasons) -> Array:
+    """How often these lines' words occur and, in a table, in which column."""
+    counts = _number_texts(lines.counts)
+    if schema.is_just_text:
+        return counts
+    pairs = zip(counts, _names(schema, lines.columns), strict=True)
+    return np.array([f"{n} in {name}" if n else f"in {name}" for n, name in pairs], object)
 
 
 class _Levels:
@@ -155,31 +176,28 @@ class _Levels:
             distinct = table.distinct(position if places is None else int(places[position]))
             self._columns[position] = len(texts) + 1, distinct.codes
             texts += [None, *(str(as_level(value)) for value in distinct.values)]
-        self._texts = pl.Series([*texts, None], dtype=pl.String)
+        self._texts = np.array([*texts, None], object)
 
-    def at(self, rows: Any, columns: Any) -> pl.Series:
+    def at(self, rows: Ints, columns: Ints) -> Array:
+        """None where the column is no category."""
         places, order = np.full(len(rows), len(self._texts) - 1), np.argsort(columns, kind="stable")
         for position, (first, codes) in self._columns.items():
-            own = order[slice(*np.searchsorted(columns, [position, position + 1], sorter=order))]
-            places[own] = first + codes[rows[own]]
-        return self._texts.gather(places)
+            lines = order[slice(*np.searchsorted(columns, [position, position + 1], sorter=order))]
+            places[lines] = first + codes[rows[lines]]
+        return self._texts[places]
 
 
-def as_columns(lines: pl.DataFrame, n_rows: int, top: int) -> pl.DataFrame:
+def as_columns(lines: Columns, n_rows: int, top: int) -> pl.DataFrame:
     """One row for each row, with its largest contributions written out."""
-    signed = pl.lit(
-        pl.Series([f"{amount:+.2f}" for amount in lines["contribution"]], dtype=pl.String)
+    ranks = _ranks(lines["row"])
+    is_last = np.diff(lines["row"], append=n_rows) > 0  # the sum of the others
+    shown = (ranks > 0) & ~is_last & (lines["contribution"] != 0)
+    parts = (lines[name][shown].tolist() for name in ("feature", "value", "contribution"))
+    texts = np.full((top, n_rows), None, object)
+    texts[ranks[shown] - 1, lines["row"][shown]] = [
+        f"{feature} ({amount:+.2f})" if value is None else f"{feature} = {value} ({amount:+.2f})"
+        for feature, value, amount in zip(*parts, strict=True)
+    ]
+    return pl.DataFrame(
+        pl.Series(f"reason_{i + 1}", column.tolist(), pl.String) for i, column in enumerate(texts)
     )
-    text = pl.format(
-        "{} ({})", pl.concat_str("feature", "value", separator=" = ", ignore_nulls=True), signed
-    )
-    place = pl.int_range(pl.len()).over("row")
-    lines = lines.with_columns(place=place, text=text).filter(
-        place < pl.len().over("row") - 1, pl.col("contribution") != 0
-    )
-    columns = []
-    for i in range(1, top + 1):
-        own = lines.filter(pl.col("place") == i)
-        blank = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
-        columns.append(blank.scatter(own["row"], own["text"]).alias(f"reason_{i}"))
-    return pl.DataFrame(columns)

@@ -7,7 +7,7 @@ import polars as pl
 
 from posteriori.arrays import Array
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.estimators.explaining import as_times
+from posteriori.data.values import as_times, is_list
 from posteriori.estimators.predictor import Predictor
 from posteriori.kernels import threads
 from posteriori.models.sampling import Random
@@ -39,23 +39,23 @@ def decode(batch: LabelledBatch) -> Any:
         schema.texts.tolist(), (np.fromiter(own, object) for own in batch.texts), strict=True
     )
     if schema.names:
-        frame = pl.DataFrame(
-            pl.Series(
-                schema.names[i],
-                own.tolist() if own.dtype == object else own,
-                strict=False,
-                nan_to_null=True,
-            )
-            for i, own in sorted(cells.items())
-        )
-        return frame.with_columns(
-            as_times(pl.nth(j)) for j, i in enumerate(sorted(cells)) if schema.kinds[i] == "date"
+        return pl.DataFrame(
+            _series(schema.names[i], as_times(values) if schema.kinds[i] == "date" else values)
+            for i, values in sorted(cells.items())
         )
     array: Array = np.full((len(batch), len(schema.kinds)), None, object)
     for i, own in cells.items():
         array[:, i] = own
     is_plain = not len(schema.texts) and all(type(level) in (int, float) for level in levels[:-1])
     return array.astype(float) if is_plain else array
+
+
+def _series(name: str, values: Array) -> pl.Series:
+    if values.dtype != object:
+        return pl.Series(name, values, nan_to_null=True)
+    cells = values.tolist()
+    are_tokens = any(map(is_list, cells))
+    return pl.Series(name, cells, pl.List(pl.String) if are_tokens else None, strict=False)
 
 
 def bayes_error(predictor: Predictor) -> float:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import stats
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.frames import like_input
+from posteriori.data.results import from_rows, like_input
 from posteriori.errors import DataError, counted, notify
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.discriminant import RDA
@@ -177,15 +176,16 @@ def stepwise(X: Any, y: Any, enter: float = 3.84, remove: float = 2.71, kinds: K
         chosen[j] = not chosen[j]
     types = {
         "step": int,
-        "action": str,
-        "feature": str,
+        "action": object,
+        "feature": object,
         "wilks": float,
         "F": float,
         "df1": int,
         "df2": float,
-        "p": str,
+        "p": object,
     }
-    return like_input(pl.DataFrame(lines, types, orient="row"), X)
+    columns = from_rows(lines, list(types))  # which cannot tell the types if there is no step
+    return like_input({name: columns[name].astype(kind) for name, kind in types.items()}, X)
 
 
 def _sweep(matrix: Floats, j: int, back: bool) -> None:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
-from posteriori.data.frames import like_input
+from posteriori.data.results import like_input, take
 from posteriori.estimators.counts import BernoulliNB
 from posteriori.estimators.naive import NaiveBayes
 from posteriori.estimators.options import Kinds
@@ -62,10 +61,6 @@ def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> Any:
         layer, prefix = own.flat(), "" if schema.is_just_text else f"{schema.columns[position]}: "
         names += [prefix + word for word in layer.spellings.tolist()]
         values.append(information.of_presence(layer.counts, own.documents[:, None], weight))
-    table = pl.DataFrame(
-        {
-            "feature": pl.Series(names, dtype=pl.String),
-            "mutual_information": np.maximum(np.concatenate(values), 0),
-        }
-    )
-    return like_input(table.sort(-pl.col("mutual_information").round(12), "feature"), X)
+    features, nats = np.array(names, object), np.maximum(np.concatenate(values), 0)
+    order = np.lexsort((features, -nats.round(12)))
+    return like_input(take({"feature": features, "mutual_information": nats}, order), X)
