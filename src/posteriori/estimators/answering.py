@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from typing import IO, Any, Generic
 
 import numpy as np
-import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
@@ -15,9 +14,9 @@ from sklearn.utils.metaestimators import available_if
 from posteriori.arrays import Array, Floats
 from posteriori.data.documents import Documents
 from posteriori.data.examples import Labelled, nothing_labelled
-from posteriori.data.frames import like_input
 from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
 from posteriori.data.labels import unite_classes
+from posteriori.data.results import like_input
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
 from posteriori.errors import DataError, listing, notify
@@ -127,11 +126,8 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         task = partial(
             explaining.explain, self._fitted.predictor, top=top, n_jobs=source.threads(self.n_jobs)
         )
-        parts, n_rows = source.fold(lambda: lambda table, *_: [task(table)], None, None), 0
-        for i, part in enumerate(parts):
-            parts[i] = part.with_columns(pl.col("row") + n_rows)
-            n_rows += part["row"].n_unique()
-        return like_input(pl.concat(parts), X)
+        parts = source.fold(lambda: lambda table, *_: [task(table)], None, None)
+        return like_input(explaining.join(parts), X)
 
     @available_if(_generates)
     def score_samples(self, X: Any) -> Any:

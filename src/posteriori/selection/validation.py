@@ -10,13 +10,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from sklearn.base import is_classifier
 from sklearn.model_selection import TimeSeriesSplit
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.examples import nothing_labelled
-from posteriori.data.frames import like_input
+from posteriori.data.results import from_rows, like_input, take
 from posteriori.errors import DataError, counted, notify, quietly
 from posteriori.estimators import options
 from posteriori.estimators.augmented import AODE, TAN
@@ -111,7 +110,8 @@ def compare(
         lines.append(
             {"model": name, **_with_errors(result), "seconds": time.perf_counter() - start}
         )
-    return like_input(pl.DataFrame(lines).sort("log_loss", maintain_order=True), X)
+    table = from_rows([list(line.values()) for line in lines], list(lines[0]))
+    return like_input(take(table, np.argsort(table["log_loss"], kind="stable")), X)
 
 
 def learning_curve(
@@ -184,7 +184,7 @@ def learning_curve(
             accuracy, spread, *loss = _with_errors(trial.evaluate(model, folds)).values()
             lines.append([name, int(n), 1 - accuracy, spread, *loss])
     columns = ["model", "rows", "error", "error_se", "log_loss", "log_loss_se"]
-    return like_input(pl.DataFrame(lines, columns, orient="row"), X)
+    return like_input(from_rows(lines, columns), X)
 
 
 def shuffled_estimate(
