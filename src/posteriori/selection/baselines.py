@@ -23,6 +23,7 @@ from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.values import is_blank, is_list
 from posteriori.estimators.naive import NaiveBayes
+from posteriori.forking import fork_safe_openmp
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey
 
@@ -110,7 +111,7 @@ class Foreign:
             else:
                 ways = [self._prepared]
         parts = []
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), fork_safe_openmp():
             if scaled:
                 warnings.simplefilter("ignore", ConvergenceWarning)
             for i, test in enumerate(folds.tests):
