@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -23,7 +24,9 @@ class FrameTable(Table):
         if not frame.implementation.is_pandas_like():
             polars_pool.require()
         if frame.implementation.is_pyarrow():  # which lacks kernels for some of its own types
-            frame = nw.from_native(pl.DataFrame(frame.to_native()))
+            from posteriori.data.arrow import to_polars
+
+            frame = nw.from_native(to_polars(frame.to_native()))
         labels: list[Any] = frame.columns
         self.labels = tuple(map(str, labels))
         self.is_numbered = all(isinstance(label, int) for label in labels)
@@ -86,12 +89,13 @@ class FrameTable(Table):
             if native.dtype == "category":
                 firsts, codes = _renumbered(native.array.codes)
                 return Distinct(native.iloc[firsts].tolist(), codes).without_blanks()
-            codes, values = native.factorize()
-            return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
-        if dtype not in (nw.String, nw.Categorical, nw.Enum):
-            return Distinct.of(np.array(series.to_list(), object))
-        firsts, codes = factorise(native)
-        return Distinct(native.gather(firsts).to_list(), codes).without_blanks()
+            with suppress(NotImplementedError):  # for some of Arrow's types
+                codes, values = native.factorize()
+                return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
+        elif dtype in (nw.String, nw.Categorical, nw.Enum):
+            firsts, codes = factorise(native)
+            return Distinct(native.gather(firsts).to_list(), codes).without_blanks()
+        return Distinct.of(np.fromiter(series.to_list(), object, len(series)))
 
 
 def factorise(words: pl.Series) -> tuple[Ints, Ints]:
@@ -127,10 +131,18 @@ def _storage(dtype: Any) -> Storage:
 def _as_numbers(series: nw.Series[Any]) -> nw.Series[Any]:
     """Booleans and decimals as floats; dates as days since 1970, and durations as days."""
     if isinstance(series.dtype, nw.Duration):
-        return series.dt.total_microseconds().cast(nw.Float64) / MICROSECONDS_IN_A_DAY
+        return _as_days(series.dt.total_microseconds().cast(nw.Float64))
     if isinstance(series.dtype, nw.Date | nw.Datetime):
-        return series.dt.timestamp("us").cast(nw.Float64) / MICROSECONDS_IN_A_DAY
+        return _as_days(series.dt.timestamp("us").cast(nw.Float64))
     return series.cast(nw.Float64)
+
+
+def _as_days(microseconds: nw.Series[Any]) -> nw.Series[Any]:
+    """polars would multiply by the reciprocal, which can move a time across a bin's edge."""
+    if not microseconds.implementation.is_polars():
+        return microseconds / MICROSECONDS_IN_A_DAY
+    days = microseconds.to_numpy() / MICROSECONDS_IN_A_DAY
+    return nw.from_native(pl.Series(microseconds.name, days, nan_to_null=True), series_only=True)
 
 
 def _pandas_reader(frame: Any) -> Reader:

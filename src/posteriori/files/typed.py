@@ -1,6 +1,7 @@
 """Reads the formats whose values have types of their own: Parquet and JSON Lines."""
 
 import json
+import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -19,6 +20,8 @@ _JSON_CELLS = 2**19  # each is a Python object for a while
 
 
 def read_parquet(file: File) -> Iterator[Cells]:
+    # Without this, polars panics on a zone such as +05:30, even in a column that is not read.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     try:
         table = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
         schema, n_rows = table.collect_schema(), table.select(pl.len()).collect().item()
@@ -26,14 +29,34 @@ def read_parquet(file: File) -> Iterator[Cells]:
         # pandas stores an unnamed index as a column.
         table = table.drop("^__index_level_\\d+__$")
         for start in range(0, max(n_rows, 1), step):
-            frame = table.slice(start, step).collect()
+            frame = pl.DataFrame(list(map(_plain, table.slice(start, step).collect())))
             file.done = (start + len(frame)) / max(n_rows, 1)
             lines = np.arange(len(frame)) + start + 1
             yield Cells(
                 frame, f"{file.name}, row", lines, frozenset(schema), is_typed_by_hand=False
             )
-    except pl.exceptions.PolarsError as error:
-        raise DataError(f"{file.name} is damaged or cut short. Copy it again.") from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise DataError(
+            f"{file.name} is damaged or cut short, or has a column of a type that cannot be read, "
+            "such as a decimal of over 38 digits. Copy it again, or write it with plain types."
+        ) from error
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """In a type that polars can compute with. Times in an unknown zone are given in UTC."""
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
+    if isinstance(column.dtype, pl.Datetime) and not _is_known(column.dtype.time_zone):
+        return column.cast(pl.Datetime(column.dtype.time_unit, "UTC"))
+    return column
+
+
+def _is_known(zone: str | None) -> bool:
+    try:
+        pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(zone)
+    except pl.exceptions.ComputeError:
+        return False
+    return True
 
 
 def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
