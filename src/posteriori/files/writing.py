@@ -1,5 +1,6 @@
 """Writes a table that comes a run at a time, as CSV, Parquet or Excel."""
 
+import datetime as dt
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -27,7 +28,19 @@ def write(runs: Iterable[pl.DataFrame], stream: IO[bytes], suffix: str) -> None:
     }
     if suffix.lower() not in writers:
         raise ValueError(f"Cannot write a {suffix} file. Use .csv, .tsv, .parquet or .xlsx.")
-    writers[suffix.lower()](runs, stream)
+    writers[suffix.lower()](runs if suffix.lower() == ".parquet" else map(_printable, runs), stream)
+
+
+def _printable(run: pl.DataFrame) -> pl.DataFrame:
+    """polars panics when it prints a date that has no calendar year, such as DuckDB's infinity."""
+    for column in (column for column in run if column.dtype in (pl.Date, pl.Datetime)):
+        years = column.dt.year()
+        if years.is_between(dt.MINYEAR, dt.MAXYEAR).sum() < column.count():
+            raise DataError(
+                f"Column {column.name!r} holds a date outside the years 1 to 9999. Write .parquet "
+                "instead."
+            )
+    return run
 
 
 def _as_text(cells: pl.Expr) -> pl.Expr:
