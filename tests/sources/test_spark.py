@@ -75,3 +75,36 @@ def test_cross_validation_and_reasons(spark, monkeypatch):
     assert_close(*(po.cross_validate(model, own, "label").proba for own in (frame, table)))
     model.fit(table, "label")
     assert_close(*(model.explain(own, 1)["contribution"].to_numpy() for own in (frame, table)))
+
+
+@pytest.mark.parametrize("zone", ["GMT+08:00", "+05:30", "UTC+8"])
+def test_the_zone_of_the_session_changes_no_instant(spark, zone):
+    usual = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        frame = spark.range(8).selectExpr("timestamp_seconds(id * 43200) as at", "id % 2 as y")
+        model = po.LDA().fit(frame, "y")
+        rows = model.predict(frame).selectExpr("unix_seconds(at)", "prediction").collect()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", usual)
+    assert_close(model.means_, [[1.5], [2]])
+    assert [tuple(row) for row in rows] == [(i * 43200, int(i > 3)) for i in range(8)]
+
+
+def test_a_stream_is_scored_but_not_learned(spark, tmp_path):
+    frame = spark.range(8).selectExpr("cast(id as double) as x", "id % 2 as y")
+    frame.write.parquet(str(tmp_path / "rows"))
+    stream = spark.readStream.schema(frame.schema).parquet(str(tmp_path / "rows"))
+    writer = po.LDA().fit(frame, "y").predict(stream).writeStream.format("memory")
+    writer = writer.queryName("scored").option("checkpointLocation", str(tmp_path / "state"))
+    assert writer.trigger(availableNow=True).start().awaitTermination(300)
+    rows = spark.table("scored").orderBy("x").collect()
+    assert [row.prediction for row in rows] == [0] * 4 + [1] * 4
+    with pytest.raises(po.DataError, match="A streaming frame has no last row"):
+        po.LDA().fit(stream, "y")
+
+
+def test_an_old_version_is_refused_by_name(spark, monkeypatch):
+    monkeypatch.setattr("posteriori.sources.spark.__version__", "3.4.4")
+    with pytest.raises(po.DataError, match=r"Spark 3\.4\.4 is not supported"):
+        po.LDA().fit(spark.range(4), "id")

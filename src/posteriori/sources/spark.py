@@ -3,12 +3,13 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
+from inspect import signature
 from operator import add
 from typing import Any
 
 import pyarrow as pa
-from pyspark import TaskContext
-from pyspark.sql.pandas.types import from_arrow_type
+from pyspark import TaskContext, __version__
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from posteriori.arrays import Array
@@ -16,6 +17,7 @@ from posteriori.errors import DataError, listing
 from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
 
 _TABLE_CELLS = 2**21
+_LEAST_VERSION = (3, 5)
 
 
 class SparkSource(Source):
@@ -24,6 +26,8 @@ class SparkSource(Source):
     has_workers = True
 
     def __init__(self, frame: Any) -> None:
+        if tuple(map(int, __version__.split(".")[:2])) < _LEAST_VERSION:
+            raise DataError(f"Spark {__version__} is not supported. Use Spark 3.5 or later.")
         if not hasattr(frame, "mapInArrow"):
             raise DataError(
                 "X must be a Spark SQL data frame. For pandas on Spark, use to_spark()."
@@ -33,9 +37,16 @@ class SparkSource(Source):
 
     def _empty(self) -> Any:
         """A table without rows. A task fails on it at once if a column is absent."""
-        return self._frame.limit(0).toArrow()
+        needs_zone = "timezone" in signature(to_arrow_schema).parameters  # in the later versions
+        options: dict[str, Any] = {"timezone": "UTC"} if needs_zone else {}
+        return to_arrow_schema(self._frame.schema, **options).empty_table()
 
     def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+        if self._frame.isStreaming:
+            raise DataError(
+                "A streaming frame has no last row, so it can only be predicted or transformed. "
+                "To learn from it, evaluate on it or explain it, use writeStream.foreachBatch."
+            )
         if is_per_row(y) or is_per_row(weights):
             raise DataError("Spark's rows have no order, so y and sample_weight must name columns.")
 
