@@ -202,6 +202,13 @@ class Survey:
                 reduce(LabelledBatch.followed_by, batches[i : i + 2])
                 for i in range(0, len(batches), 2)
             ]
+        if not np.array_equal(
+            batches[0].schema.classes[batches[0].labels], self.classes[self.truth]
+        ):
+            raise DataError(
+                "The rows came in another order when they were read again. Call persist() on a "
+                "Dask frame, or cache() on a Spark frame."
+            )
         return batches[0]
 
     def _only(self, positions: Ints) -> Dataset:
