@@ -1,5 +1,6 @@
 """Tells what sort of table the user gave."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -15,8 +16,23 @@ from posteriori.data.values import DAY, EPOCH
 from posteriori.errors import DataError
 
 
+def repeatable_dask() -> AbstractContextManager[Any]:
+    """Settings under which a Dask frame has the same rows in the same places at every reading.
+
+    Left to itself, Dask joins partitions according to the columns that are asked for, and its
+    shuffles leave rows in the order in which they arrive.
+    """
+    import dask
+
+    method = dask.config.get("dataframe.shuffle.method", None) or "tasks"
+    return dask.config.set({"optimization.tune.active": False, "dataframe.shuffle.method": method})
+
+
 def as_array(values: Any) -> Array:
     """Like `np.asarray`, but numbers beside strings stay numbers, and masked cells are blank."""
+    if hasattr(type(values), "__dask_graph__"):
+        with repeatable_dask():
+            values = values.compute()
     try:
         array = np.asarray(values)
     except ValueError as error:
