@@ -17,7 +17,7 @@ from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading, user_kind
 from posteriori.data.schema import Column, Schema, refuse_lookalikes
 from posteriori.data.table import ArrayTable, Reader, Table
-from posteriori.data.values import Level, as_level, tidy
+from posteriori.data.values import Level, as_level, tidy, yes_or_no
 from posteriori.errors import DataError, listing, notify
 
 
@@ -125,6 +125,8 @@ def found_levels(found: Categories, schema: Schema) -> list[list[Level]]:
 def level_codes(column: Column, known: Mapping[Level, int], levels: list[Level]) -> list[int]:
     """The code of each level, or -1."""
     refuse_lookalikes(column, known, levels)
+    if truths := yes_or_no(known):  # which a table may hold as booleans, or as 0 and 1
+        known = {**known, **{truth: known[level] for truth, level in truths.items()}}
     codes = [known.get(level, -1) for level in levels]
     if -1 in codes:  # files are read with tidy spaces and accents, and frames as they are
         return [known.get(level, known.get(tidy(str(level)), -1)) for level in levels]

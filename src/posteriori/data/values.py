@@ -3,7 +3,7 @@
 import datetime as dt
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -19,6 +19,7 @@ DAY = np.timedelta64(1, "D")
 MICROSECONDS_IN_A_DAY = 86_400e6
 EPOCH = np.datetime64("1970-01-01")
 _NUMBERS = (Real, Decimal, dt.date, dt.timedelta, np.datetime64)
+_NO_AND_YES = (("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"), ("0", "1"))
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,19 @@ def as_level(value: Any) -> Level:
         return int(value)
     number = as_number(value)
     return int(number) if number.is_integer() else number
+
+
+def yes_or_no(levels: Collection[Level]) -> dict[bool, Level]:
+    """The levels that True and False stand for, if they are words such as Yes and No."""
+    for words in _NO_AND_YES if len(levels) <= 2 else ():
+        truths: dict[bool, Level] = {
+            bool(words.index(word)): level
+            for level in levels
+            if isinstance(level, str) and (word := level.strip().lower()) in words
+        }
+        if len(truths) == len(levels):
+            return truths
+    return {}
 
 
 def in_order(levels: Any) -> tuple[Level, ...]:
