@@ -13,7 +13,29 @@ def edges(values, y, bins, weights=None):
 
 def test_supervised_cuts_of_iris_are_the_well_known_ones():
     found = po.TAN(bins="mdl").fit(*load_iris(return_X_y=True)).bins_
-    assert_close(list(found.values()), [[5.55, 6.15], [2.95, 3.35], [2.45, 4.75], [0.8, 1.75]])
+    published = [[5.55, 6.15], [2.95, 3.35], [2.45, 4.75], [0.8, 1.75]]
+    # An edge lies at most one step of single precision beside the middle.
+    np.testing.assert_allclose(list(found.values()), published, rtol=2**-23)
+
+
+@pytest.mark.parametrize("stored_as", [np.float64, np.float32])
+@pytest.mark.parametrize("scale", [1e-3, 0.1, 0.7, -0.01, 1000.1])
+def test_single_precision_moves_no_value_across_an_edge(scale, stored_as):
+    values = (np.arange(1, 400) * scale).round(6)
+    found = edges(values[::2].astype(stored_as), np.arange(200) % 2, 200)
+    singles = values.astype(np.float32)
+    for rounded in singles.astype(float), singles.astype(str).astype(float):
+        assert np.digitize(rounded, found).tolist() == np.digitize(values, found).tolist()
+
+
+def test_julian_days_move_no_second_across_an_edge():
+    seconds = 1_700_000_000 + np.arange(399)
+    X = pd.DataFrame({"at": pd.to_datetime(seconds[::2], unit="s")})
+    found = po.TAN(bins=200).fit(X, np.arange(200) % 2).bins_["at"]
+    julian_days = seconds / 86400 + 2440587.5
+    assert np.digitize(julian_days - 2440587.5, found).tolist() == [
+        (i + 1) // 2 for i in range(399)
+    ]
 
 
 def test_noise_gets_no_supervised_cut_and_even_bins_by_default():

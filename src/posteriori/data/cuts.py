@@ -1,4 +1,4 @@
-"""Where to cut a numeric column into bins. Cuts lie halfway between values that were seen."""
+"""Where to cut a numeric column into bins. Cuts lie about halfway between values that were seen."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from posteriori.arrays import Floats, Ints
+from posteriori.data.values import MICROSECONDS_IN_A_DAY
 from posteriori.kernels.cells import find_bins
 
 Rule: TypeAlias = Literal["auto", "mdl"] | int
@@ -47,14 +48,17 @@ class Tally:
     def _value_weights(self) -> Floats:
         return np.bincount(self.places, self.weights, len(self.values)).astype(float)
 
-    def cut(self, rule: Rule) -> tuple[float, ...]:
+    def cut(self, rule: Rule, are_times: bool) -> tuple[float, ...]:
         if rule == "auto":
             places = self._automatic()
         else:
             places = self._supervised() if rule == "mdl" else self._quantiles(rule)
         below, above = self.values[places - 1], self.values[places]
         middles = below / 2 + above / 2
-        return tuple(np.where(middles > below, middles, above).tolist())
+        edges = np.where(middles > below, middles, above)
+        for safer in _beside_milliseconds(middles) if are_times else _beside_singles(middles):
+            edges = np.where((below < safer) & (safer <= above), safer, edges)
+        return tuple(edges.tolist())
 
     def _quantiles(self, n_bins: int) -> Ints:
         """The places, among the values, that part the weight most evenly."""
@@ -90,6 +94,29 @@ class Tally:
         below = np.r_[0, self._value_weights.cumsum()] / self.weights.sum()
         gaps = abs(below[even, None] - below[supervised]).min(axis=1, initial=1)
         return np.union1d(supervised, even[gaps > 0.5 / _EVEN_BINS + 1e-9])
+
+
+def _beside_singles(middles: Floats) -> tuple[Floats, Floats]:
+    """Edges that no value crosses when it is rounded to single precision, the better ones last.
+
+    The middle of 3.3 and 3.4 is a likely value itself, and a `real` column holds it as 3.3499999.
+    So the edge goes halfway between two singles, where rounding moves every value away from it.
+    A middle such as 99.5, which that column holds exactly, stays.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        singles = middles.astype(np.float32)
+        upper, lower = (
+            (singles.astype(float) + np.nextafter(singles, np.float32(end))) / 2
+            for end in (np.inf, -np.inf)
+        )
+    is_exact = (singles == middles) & (singles.astype(str).astype(float) == middles)
+    return upper, np.where(is_exact, middles, lower)
+
+
+def _beside_milliseconds(middles: Floats) -> tuple[Floats]:
+    """Likewise for times in days, which databases round to milliseconds. Noon and midnight stay."""
+    in_a_day = MICROSECONDS_IN_A_DAY / 1000
+    return (np.where(middles % 0.5 == 0, middles, (np.round(middles * in_a_day) - 0.5) / in_a_day),)
 
 
 def _description(counts: Floats) -> Floats:

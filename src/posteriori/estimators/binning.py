@@ -70,7 +70,8 @@ class Binning(BayesClassifier[Model]):
                 values = np.ascontiguousarray(batch.dense[:, schema.variable_of[column]])
                 tally = Tally.of(values, batch.labels, batch.weights, len(schema.classes))
                 if len(tally.values) or (len(batch) == drawn.most and column not in declared):
-                    edges[column] = tally.cut(rules.get(column, usual))
+                    are_times = schema.kinds[schema.position(column, "bins")] == "date"
+                    edges[column] = tally.cut(rules.get(column, usual), are_times)
         return replace(schema, edges=edges)
 
     @property
