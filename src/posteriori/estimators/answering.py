@@ -25,7 +25,7 @@ from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.fitted import Fitted, Model
 from posteriori.estimators.predicting import write_predictions
 from posteriori.estimators.predictor import Predictor, Write
-from posteriori.export import sql
+from posteriori.export import dialects, sql
 from posteriori.export.describe import Program, describe
 from posteriori.export.inputs import Target
 from posteriori.files.wants import Wants
@@ -173,8 +173,10 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         DataError
             If a part of the model has no SQL. The message says what to fit instead.
         """
-        if dialect not in sql.DIALECTS:
-            raise ValueError(f"dialect must be one of {listing(sql.DIALECTS)}, not {dialect!r}.")
+        if dialect not in dialects.DIALECTS:
+            raise ValueError(
+                f"dialect must be one of {listing(dialects.DIALECTS)}, not {dialect!r}."
+            )
         return sql.to_sql(
             self._program("SQL"),
             dialect,

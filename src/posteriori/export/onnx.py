@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from posteriori.data.schema import Column, Schema
 from posteriori.export.describe import Program
 from posteriori.export.graph import LEAST_POSITIVE, NEVER, Node, in_order
+from posteriori.export.levels import spellings
 
 _OPERATORS = {
     "subtract": "Sub",
@@ -67,6 +68,25 @@ class _Builder:
             return self.add("Gather", "X", np.array(columns, np.int64), axis=1)
         return self.add("Concat", *(self.names[column] for column in columns), axis=1)
 
+    def _code(self, column: Column) -> str:
+        """That of the text as it is, or else without the spaces around it."""
+        add, text = self.add, self.names[column]
+        codes = spellings(list(self._schema.level_codes[column]), decomposed=True) or {"": -1}
+        # Splitting off no word only trims. It gives no word at all if every row is empty.
+        words, lengths = (f"{self._prefix}{name}{len(self.nodes)}" for name in ("words", "lengths"))
+        self.nodes.append(helper.make_node("StringSplit", [text], [words, lengths], maxsplit=0))
+        forms = add("Concat", add("Unsqueeze", text, np.array([2])), words, axis=2)
+        found = add(
+            "LabelEncoder",
+            forms,
+            domain="ai.onnx.ml",
+            keys_strings=list(codes),
+            values_int64s=list(codes.values()),
+            default_int64=-1,
+        )
+        exact, trimmed = (add("Gather", found, np.int64(i), axis=2) for i in (0, -1))
+        return add("Where", add("Less", exact, np.int64(0)), trimmed, exact)
+
     def print(self, node: Node, args: list[str]) -> str:
         """Every result is rows x width, or 1 x width if it is constant."""
         add, double = self.add, TensorProto.DOUBLE
@@ -82,17 +102,7 @@ class _Builder:
                     else add("Cast", add("Not", blank), to=double)
                 )
             case "code":
-                keys = [str(level) for level in self._schema.level_codes[node.value[0]]] or [""]
-                codes = range(len(keys)) if self._schema.level_codes[node.value[0]] else [-1]
-                found = add(
-                    "LabelEncoder",
-                    self.names[node.value[0]],
-                    domain="ai.onnx.ml",
-                    keys_strings=keys,
-                    values_int64s=list(codes),
-                    default_int64=-1,
-                )
-                return add("Cast", found, to=double)
+                return add("Cast", self._code(node.value[0]), to=double)
             case "add":
                 result = args[0]
                 for other in args[1:]:

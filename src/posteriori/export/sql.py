@@ -4,57 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from posteriori.data.schema import Column, Schema
-from posteriori.data.values import tidy
-from posteriori.errors import DataError, listing, plain, shorten
+from posteriori.errors import DataError, listing, plain
 from posteriori.export.describe import Program
+from posteriori.export.dialects import DIALECTS, Dialect, identifier, number_literal
 from posteriori.export.graph import LEAST_POSITIVE, LEAST_POWER, NEVER, Node, in_order, post_order
+from posteriori.export.levels import code_sql
 
 MOST_COLUMNS, MOST_STEPS, MOST_NUMBERS = 1600, 300, 500_000  # PostgreSQL has the fewest columns
 _MOST_ARGUMENTS = 40  # of one sum or function; SQLite takes 127, and a depth of 1,000
 _MOST_DEPTH = 12  # its parser's stack holds 100
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    double: str
-    greatest: str
-    least: str
-    days: str
-    number: str  # with NaN as a blank
-    fence: str  # keeps the engine from copying a step's expressions into each use of them
-
-
-def _or_fail(value: str, kind: str) -> str:
-    """SQLite would read any text as 0 or NULL. A bad JSON path is its way to raise an error."""
-    return f"COALESCE({value}, JSON_EXTRACT('0', 'not a {kind}: ' || NULLIF({{}}, '')))"
-
-
-_TRUTHS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
-_DOUBLE = "NULLIF(CAST({} AS DOUBLE PRECISION), 'NaN')"
-DIALECTS = {
-    "sqlite": _Dialect(
-        "REAL",
-        "MAX",
-        "MIN",
-        _or_fail("JULIANDAY({}) - 2440587.5", "date"),
-        _or_fail("CASE WHEN {} = CAST({} AS NUMERIC) THEN CAST({} AS REAL) END", "number"),
-        "LIMIT -1 OFFSET 0",
-    ),
-    "duckdb": _Dialect("DOUBLE", "GREATEST", "LEAST", "(EPOCH({}) / 86400)", _DOUBLE, ""),
-    "postgres": _Dialect(
-        "DOUBLE PRECISION",
-        "GREATEST",
-        "LEAST",
-        "(CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION) / 86400)",
-        _DOUBLE,
-        "OFFSET 0",
-    ),
-}
 
 
 @dataclass(eq=False)
@@ -73,81 +35,39 @@ class _Term:
 Cell = _Term | float
 
 
-def _number(value: float) -> str:
-    """With an exponent, or DuckDB would read a decimal."""
-    text = repr(float(value)).removesuffix(".0")
-    return text if "e" in text or ("." not in text and len(text) < 5) else f"{text}e0"
-
-
 def _term(template: str, *cells: Cell) -> _Term:
     parts: list[str | _Term] = []
     for text, cell in zip(template.split("{}"), [*cells, ""], strict=True):
-        parts += [text, cell if isinstance(cell, str | _Term) else _number(cell)]
+        parts += [text, cell if isinstance(cell, str | _Term) else number_literal(cell)]
     return _Term(tuple(parts))
 
 
-def _checked(text: str) -> str:
-    if "\0" in text:
-        raise DataError(f"SQL cannot hold the null character in {shorten(text)}.")
-    return text
-
-
-def _name(name: Any) -> str:
-    return '"' + _checked(str(name)).replace('"', '""') + '"'
-
-
 class _Printer:
-    def __init__(self, schema: Schema, dialect: str) -> None:
-        self._schema = schema
-        self._is_postgres = dialect == "postgres"
-        self.dialect = DIALECTS[dialect]
+    def __init__(self, schema: Schema, dialect: Dialect) -> None:
+        self._schema, self._dialect = schema, dialect
         self._sources: dict[tuple[str, Column], _Term] = {}
 
-    def literal(self, value: Any) -> str:
-        if not isinstance(value, str):
-            return str(value).upper()
-        text = "'" + _checked(value).replace("'", "''") + "'"
-        # What a backslash means in a plain string depends on a setting of the server.
-        return "E" + text.replace("\\", "\\\\") if self._is_postgres and "\\" in text else text
-
-    def _code(self, cell: str, levels: list[Any]) -> str:
-        """A table may hold truth values as text, and yes or no as truth values."""
-        if not levels:
-            return "-1"
-        codes, text = {level: i for i, level in enumerate(levels)}, f"CAST({cell} AS TEXT)"
-        if all(isinstance(level, bool) for level in levels):
-            cell = f"LOWER(TRIM({text}))"
-            codes = {str(as_(v)).lower(): i for v, i in codes.items() for as_ in (bool, int, float)}
-        elif any(isinstance(level, str) for level in levels):
-            codes = {str(level): i for level, i in codes.items()}
-            cell = f"TRIM({text})" if all(level == tidy(level) for level in codes) else text
-            for truth, spellings in _TRUTHS.items():
-                found = [i for level, i in codes.items() if level.lower() in spellings]
-                if len(found) == 1 and len(levels) <= 2:
-                    codes[truth] = found[0]
-        cases = "".join(f" WHEN {self.literal(level)} THEN {i}" for level, i in codes.items())
-        return f"CASE {cell}{cases} ELSE -1 END"
-
     def _source(self, op: str, column: Column) -> _Term:
-        schema = self._schema
-        cell = f"t.{_name(column if isinstance(column, str) else f'x{column}')}"
+        """A column's "code", or its "value", or that as a "number" and whether it is "filled"."""
+        if (op, column) not in self._sources:
+            self._sources[op, column] = self._read(op, column)
+        return self._sources[op, column]
+
+    def _read(self, op: str, column: Column) -> _Term:
+        schema, dialect = self._schema, self._dialect
+        if op == "number":
+            return _term("COALESCE({}, 0)", self._source("value", column))
+        if op == "filled":
+            return _term("CASE WHEN {} IS NULL THEN 0 ELSE 1 END", self._source("value", column))
+        cell = f"t.{identifier(column if isinstance(column, str) else f'x{column}')}"
         if op == "code":
-            text = self._code(cell, list(schema.level_codes[column]))
-        else:
-            is_date = schema.kinds[schema.position(column, "table")] == "date"
-            cell = (self.dialect.days if is_date else self.dialect.number).replace("{}", cell)
-            text = (
-                f"COALESCE({cell}, 0)"
-                if op == "number"
-                else f"CASE WHEN {cell} IS NULL THEN 0 ELSE 1 END"
-            )
-        return self._sources.setdefault((op, column), _Term((text,), is_source=True))
+            text = code_sql(dialect, cell, list(schema.level_codes[column]))
+            return _Term((text,), is_source=True)
+        is_date = schema.kinds[schema.position(column, "table")] == "date"
+        return _Term((dialect.days(cell) if is_date else dialect.number(cell),), "cell", True)
 
     def _double(self, template: str, *cells: Cell) -> _Term:
-        """PostgreSQL would take a choice among constants for a decimal."""
-        return _term(
-            f"CAST({template} AS {self.dialect.double})" if self._is_postgres else template, *cells
-        )
+        return _term(self._dialect.as_double.format(template), *cells)
 
     def many(self, op: str, cells: Sequence[Cell]) -> Cell:
         if op == "add":
@@ -170,7 +90,7 @@ class _Printer:
         return _term(
             f"({' + '.join(slots)})"
             if op == "add"
-            else f"{getattr(self.dialect, op)}({', '.join(slots)})",
+            else f"{getattr(self._dialect, op)}({', '.join(slots)})",
             *cells,
         )
 
@@ -226,7 +146,8 @@ class _Printer:
                 ]
             case "bin":
                 cases = "".join(
-                    f" WHEN {{}} < {_number(edge)} THEN {i}" for i, edge in enumerate(node.value)
+                    f" WHEN {{}} < {self._dialect.exact(edge)} THEN {i}"
+                    for i, edge in enumerate(node.value)
                 )
                 return [
                     _term(f"CASE{cases} ELSE {len(node.value)} END", *first * len(node.value))
@@ -242,19 +163,20 @@ class _Printer:
 
     def _looked_up(self, index: Cell, values: list[float]) -> Cell:
         cases = "".join(
-            f" WHEN {i} THEN {_number(value)}"
+            f" WHEN {i} THEN {number_literal(value)}"
             for i, value in enumerate(values)
             if value != values[-1]
         )
         return (
-            self._double(f"CASE {{}}{cases} ELSE {_number(values[-1])} END", index)
+            self._double(f"CASE {{}}{cases} ELSE {number_literal(values[-1])} END", index)
             if cases
             else values[-1]
         )
 
 
 def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Sequence[str]) -> str:
-    printer = _Printer(program.schema, dialect)
+    engine = DIALECTS[dialect]
+    printer = _Printer(program.schema, engine)
     cells: dict[Node, list[Cell]] = {}
     nodes = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
     if (
@@ -273,13 +195,13 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
     choices = (
         part
         for loss, label in zip(losses, labels, strict=True)
-        for part in (" WHEN ", _term("{} <= {}", loss, least), f" THEN {printer.literal(label)}")
+        for part in (" WHEN ", _term("{} <= {}", loss, least), f" THEN {engine.literal(label)}")
     )
     answers: list[Cell] = [_Term(("CASE", *choices, " END")), *cells[program.proba]]
     template, guard = (
         ("CASE WHEN {} <= 0 THEN {} END", cells[program.unknown]) if program.unknown else ("{}", [])
     )
-    outputs = [(name, _Term((f"t.{_name(name)}",), "key", is_source=True)) for name in keep]
+    outputs = [(name, _Term((f"t.{identifier(name)}",), "key", is_source=True)) for name in keep]
     outputs += zip(
         ["prediction", *(f"p_{label}" for label in labels)],
         (_term(template, *guard, own) for own in answers),
@@ -296,10 +218,10 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
     steps, final = _steps([_Term((term,)) for _, term in outputs])
     prefix = "stage" if parts[-1].lower().startswith("step") else "step"  # which must not hide it
     sources = [
-        ".".join(map(_name, parts)) + " AS t",
+        ".".join(map(identifier, parts)) + " AS t",
         *(f"{prefix}{i + 1}" for i in range(len(steps))),
     ]
-    fence = f"\n  {printer.dialect.fence}" * bool(printer.dialect.fence)
+    fence = f"\n  {engine.fence}" * bool(engine.fence)
     written = [
         f"{prefix}{i + 1} AS (\n  SELECT\n    "
         + ",\n    ".join(lines or ["1 AS one"])
@@ -307,7 +229,7 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
         for i, lines in enumerate(steps)
     ]
     columns = ",\n  ".join(
-        f"{text} AS {_name(name)}" for text, (name, _) in zip(final, outputs, strict=True)
+        f"{text} AS {identifier(name)}" for text, (name, _) in zip(final, outputs, strict=True)
     )
     note = f"-- {plain(program.caveat)}\n" * bool(program.caveat)
     return note + "WITH " + ",\n".join(written) + f"\nSELECT\n  {columns}\nFROM {sources[-1]}\n"

@@ -1,0 +1,281 @@
+"""How each SQL engine spells things, and how it reads a cell as its Python driver returns it.
+
+A model does not know the types of a table's columns, so these expressions ask the engine for them.
+Each gives what the library would read, or it stops the query. `cell` is always the SQL of a column.
+"""
+
+from abc import ABC, abstractmethod
+from decimal import Decimal
+from math import frexp
+from typing import Any, ClassVar
+
+from posteriori.errors import DataError, shorten
+
+_DAY = "86400e6"  # microseconds. The library too divides whole microseconds by this.
+_SPACES = [code for code in range(0x3001) if chr(code).isspace()]  # what `str.strip` removes
+
+
+def number_literal(value: float) -> str:
+    """With an exponent, or DuckDB would read a decimal."""
+    text = repr(float(value)).removesuffix(".0")
+    return text if "e" in text or ("." not in text and len(text) < 5) else f"{text}e0"
+
+
+def identifier(name: Any) -> str:
+    return '"' + _checked(str(name)).replace('"', '""') + '"'
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise DataError(f"SQL cannot hold the null character in {shorten(text)}.")
+    return text
+
+
+class Dialect(ABC):
+    greatest: ClassVar[str] = "GREATEST"
+    least: ClassVar[str] = "LEAST"
+    fence: ClassVar[str] = ""  # keeps the engine from copying a step's expressions into each use
+    as_double: ClassVar[str] = "{}"  # for a choice among constants
+    composes_accents: ClassVar[bool] = True
+
+    def literal(self, value: Any) -> str:
+        if not isinstance(value, str):
+            return str(value).upper()
+        return "'" + _checked(value).replace("'", "''") + "'"
+
+    def exact(self, value: float) -> str:
+        """A number with which cells are compared, and which must be right to the last bit."""
+        return number_literal(value)
+
+    def stop(self, cell: str, problem: str) -> str:
+        """Stops the query with the column, the problem and the cell. An empty cell gives NULL."""
+        start = self.literal(f"{cell.removeprefix('t.')} is {problem}: ")
+        return self._raise(f"{start} || NULLIF({self.text(cell)}, '')")
+
+    @abstractmethod
+    def _raise(self, message: str) -> str:
+        """An error with this message, unless it is NULL."""
+
+    @abstractmethod
+    def text(self, cell: str) -> str:
+        """With any padding, and compared byte by byte whatever the column's collation."""
+
+    @abstractmethod
+    def tidy(self, text: str) -> str:
+        """As `posteriori.data.values.tidy`."""
+
+    @abstractmethod
+    def is_text(self, cell: str) -> str:
+        """Whether the library would take the cell as this text."""
+
+    @abstractmethod
+    def is_integer(self, cell: str) -> str: ...
+
+    @abstractmethod
+    def is_single_precision(self, cell: str) -> str: ...
+
+    @abstractmethod
+    def number(self, cell: str) -> str:
+        """A number, a boolean as 0 or 1, or a duration in days. NULL for a blank or NaN."""
+
+    @abstractmethod
+    def days(self, cell: str) -> str:
+        """A date or a time in days since 1970, in UTC. NULL for a blank."""
+
+    @abstractmethod
+    def number_or_days(self, cell: str) -> str:
+        """For a category, whose levels do not tell whether they were dates."""
+
+
+class SQLite(Dialect):
+    greatest, least, fence = "MAX", "MIN", "LIMIT -1 OFFSET 0"
+    composes_accents = False
+
+    def exact(self, value: float) -> str:
+        """SQLite misreads the last bit of some decimals, but it divides and scales exactly."""
+        decimal = Decimal(repr(float(value)))
+        _, digits, exponent = decimal.as_tuple()
+        if value == int(value) and abs(value) < 2**53:
+            return str(int(value))
+        if len(digits) <= 15 and -15 <= int(exponent) < 0:
+            return f"{int(decimal.scaleb(-int(exponent)))} / 1e{-int(exponent)}"
+        fraction, power = frexp(value)
+        return f"{int(fraction * 2**53)} * POWER(2, {power - 53})"
+
+    def _raise(self, message: str) -> str:
+        """A bad JSON path is its only way to raise an error."""
+        return f"JSON_EXTRACT('0', {message})"
+
+    def text(self, cell: str) -> str:
+        return f"({cell} || '')"
+
+    def tidy(self, text: str) -> str:
+        return f"TRIM({text}, CHAR({','.join(map(str, _SPACES))}))"
+
+    def is_text(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'text'"
+
+    def is_integer(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'integer'"
+
+    def is_single_precision(self, cell: str) -> str:
+        return "0"
+
+    def number(self, cell: str) -> str:
+        """By itself, SQLite would read any text as 0."""
+        return (
+            f"CASE WHEN {cell} = CAST({cell} AS NUMERIC) THEN CAST({cell} AS REAL) "
+            f"ELSE {self.stop(cell, 'not a number')} END"
+        )
+
+    def days(self, cell: str) -> str:
+        """SQLite rounds times to milliseconds, so the fraction of a second is read apart."""
+        whole = f"SUBSTR({cell}, 1, 19) || LTRIM(SUBSTR({cell}, 21), '0123456789')"
+        microseconds = (
+            f"CASE WHEN SUBSTR({cell}, 20, 1) = '.' "
+            f"THEN UNIXEPOCH({whole}) * 1000000 + CAST(ROUND(SUBSTR({cell}, 20, 7) * 1e6) AS INT) "
+            f"WHEN {cell} GLOB '????-??-??*' THEN UNIXEPOCH({cell}) * 1000000 END"
+        )
+        return f"COALESCE({microseconds} / {_DAY}, {self.stop(cell, 'not a date')})"
+
+    def number_or_days(self, cell: str) -> str:
+        """Its dates are text, which the library does not take for a level that is a number."""
+        return self.number(cell)
+
+
+class DuckDB(Dialect):
+    def _raise(self, message: str) -> str:
+        return f"ERROR({message})"
+
+    def text(self, cell: str) -> str:
+        return f'(CAST({cell} AS TEXT) COLLATE "C")'
+
+    def tidy(self, text: str) -> str:
+        spaces = r"[\t-\r\x1c-\x1f\x85\pZ]+"
+        return f"NFC_NORMALIZE(REGEXP_REPLACE({text}, '^{spaces}|{spaces}$', '', 'g'))"
+
+    def is_text(self, cell: str) -> str:
+        return (
+            f"(TYPEOF({cell}) IN ('VARCHAR', 'UUID', 'JSON') OR PREFIX(TYPEOF({cell}), 'ENUM') "
+            f"OR TYPEOF({cell}) = 'TIME' AND LENGTH({self.text(cell)}) = 8)"
+        )
+
+    def is_integer(self, cell: str) -> str:
+        return f"CONTAINS(TYPEOF({cell}), 'INT') AND TYPEOF({cell}) <> 'INTERVAL'"
+
+    def is_single_precision(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'FLOAT'"
+
+    def number(self, cell: str) -> str:
+        """A long decimal is rounded correctly only from its text."""
+        return (
+            f"NULLIF(CASE WHEN TYPEOF({cell}) = 'INTERVAL' "
+            f"THEN EPOCH_US(TRY_CAST({cell} AS INTERVAL)) / {_DAY} "
+            f"WHEN PREFIX(TYPEOF({cell}), 'DECIMAL') THEN CAST(CAST({cell} AS TEXT) AS DOUBLE) "
+            f"ELSE CAST({cell} AS DOUBLE) END, 'NaN')"
+        )
+
+    def days(self, cell: str) -> str:
+        return self._days(cell, f"CASE WHEN {self._is_date(cell)} THEN EPOCH_US({cell}) END")
+
+    def _is_date(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'DATE' OR PREFIX(TYPEOF({cell}), 'TIMESTAMP')"
+
+    def _days(self, cell: str, microseconds: str) -> str:
+        """Infinity has no microseconds, and must not pass for a blank."""
+        return f"COALESCE({microseconds} / {_DAY}, {self.stop(cell, 'not a date')})"
+
+    def number_or_days(self, cell: str) -> str:
+        zoned, plain = (
+            self._days(cell, f"EPOCH_US(TRY_CAST({cell} AS {kind}))")
+            for kind in ("TIMESTAMPTZ", "TIMESTAMP")
+        )
+        return (
+            f"CASE WHEN TYPEOF({cell}) = 'TIMESTAMP WITH TIME ZONE' THEN {zoned} "
+            f"WHEN {self._is_date(cell)} THEN {plain} ELSE {self.number(cell)} END"
+        )
+
+
+class PostgreSQL(Dialect):
+    """Every branch must compile for every type, and only text can be cast to them all."""
+
+    fence = "OFFSET 0"
+    as_double = "CAST({} AS DOUBLE PRECISION)"  # or it would be a decimal
+
+    def literal(self, value: Any) -> str:
+        """What a backslash means in a plain string depends on a setting of the server."""
+        text = super().literal(value)
+        return "E" + text.replace("\\", "\\\\") if "\\" in text else text
+
+    def _raise(self, message: str) -> str:
+        return f"CAST({message} AS INTEGER)"
+
+    def _type(self, cell: str) -> str:
+        """That of a domain is its base type."""
+        return f"PG_TYPEOF(COALESCE({cell}, NULL))"
+
+    def _is(self, cell: str, *types: str) -> str:
+        return f"{self._type(cell)} = ANY (CAST('{{{','.join(types)}}}' AS REGTYPE[]))"
+
+    def text(self, cell: str) -> str:
+        """CONCAT gives what a driver gets. A cast would drop the padding of `char(n)`."""
+        return f'(CONCAT({cell}) COLLATE "C")'
+
+    def tidy(self, text: str) -> str:
+        """With escapes, since not every database's encoding has these characters."""
+        spaces = r"[\t-\r\u001c- \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
+        trimmed = f"REGEXP_REPLACE({text}, {self.literal(f'^{spaces}|{spaces}$')}, '', 'g')"
+        return (
+            f"CASE WHEN GETDATABASEENCODING() <> 'UTF8' THEN {trimmed} "
+            f"WHEN OCTET_LENGTH({text}) > LENGTH({text}) THEN NORMALIZE({trimmed}) "
+            rf"ELSE BTRIM({text}, E' \t\n\x0b\f\r\x1c\x1d\x1e\x1f') END"  # ASCII, and quick
+        )
+
+    def is_text(self, cell: str) -> str:
+        """Types from 16384 on, such as enums, were made by users. Drivers give them as text."""
+        types = "text", "varchar", "bpchar", "name", "uuid", "inet", "cidr", "macaddr"
+        return (
+            f"({self._is(cell, *types)} OR CAST({self._type(cell)} AS OID) >= 16384 "
+            f"OR {self._is(cell, 'time')} AND LENGTH({self.text(cell)}) = 8)"
+        )
+
+    def is_integer(self, cell: str) -> str:
+        return self._is(cell, "int2", "int4", "int8")
+
+    def is_single_precision(self, cell: str) -> str:
+        return self._is(cell, "real")
+
+    def number(self, cell: str) -> str:
+        """As in psycopg, a `real` is the decimal that it prints as, and a year has 365 days."""
+        text = f"NULLIF(CONCAT({cell}), '')"
+        interval = f"CAST({text} AS INTERVAL)"
+        seconds = f"(EXTRACT(EPOCH FROM {interval}) - 21600 * EXTRACT(YEAR FROM {interval}))"
+        return (
+            f"CASE WHEN {self._is(cell, 'boolean')} THEN CAST({text} = 't' AS INTEGER) "
+            f"WHEN {self._is(cell, 'interval')} THEN {self._in_days(seconds)} "
+            f"ELSE NULLIF(CAST({text} AS DOUBLE PRECISION), 'NaN') END"
+        )
+
+    def _in_days(self, seconds: str) -> str:
+        return f"CAST(ROUND({seconds} * 1000000) AS DOUBLE PRECISION) / {_DAY}"
+
+    def days(self, cell: str) -> str:
+        return (
+            f"CASE WHEN {self._is(cell, 'date', 'timestamp', 'timestamptz')} "
+            f"THEN {self._in_days(f'EXTRACT(EPOCH FROM {cell})')} "
+            f"ELSE {self.stop(cell, 'not a date')} END"
+        )
+
+    def number_or_days(self, cell: str) -> str:
+        """JSON writes times in ISO 8601, whatever the session's style of dates."""
+        zoned, plain = (
+            self._in_days(f"EXTRACT(EPOCH FROM CAST(TO_JSON({cell}) #>> '{{}}' AS {kind}))")
+            for kind in ("TIMESTAMPTZ", "TIMESTAMP")
+        )
+        return (
+            f"CASE WHEN {self._is(cell, 'timestamptz')} THEN {zoned} "
+            f"WHEN {self._is(cell, 'date', 'timestamp')} THEN {plain} ELSE {self.number(cell)} END"
+        )
+
+
+DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": PostgreSQL()}
