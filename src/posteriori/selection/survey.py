@@ -227,7 +227,9 @@ class Survey:
         n_drawn = int(np.clip(_COPIES_CELLS // width, _LEAST_COPIES_ROWS, _MOST_COPIES_ROWS))
         drawn = np.sort(np.random.default_rng(0).permutation(len(self))[:n_drawn])
         with quietly():
-            sample = replace(self, data=self._only(drawn)).collect(self.model)
+            sample = replace(self, data=self._only(drawn), truth=self.truth[drawn]).collect(
+                self.model
+            )
             return find_originals(sample, self.truth, read)
 
     def held(self, model: BayesClassifier[Any]) -> "Survey":
