@@ -112,8 +112,11 @@ def test_a_child_gets_the_tables_of_its_parent(call):
     assert in_child(lambda: repr(plain(call()))) == expected
 
 
-def test_a_child_writes_a_report(tmp_path):
-    in_child(lambda: po.report(po.LDA(), NUMBERS[:, :3], y, tmp_path / "report.html"))
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_a_child_writes_a_report(is_fitted, tmp_path):
+    table = FRAME[["mass", "day"]].assign(kind=y)
+    model = po.LDA().fit(table, "kind") if is_fitted else po.LDA()
+    assert in_child(lambda: po.report(model, table, "kind", tmp_path / "report.html")) is None
     assert "Stepwise selection" in (tmp_path / "report.html").read_text("utf-8")
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
@@ -244,7 +243,6 @@ def _refitted(model: Any, survey: Survey, rows: Any) -> Evaluation:
     From the table itself, a new fit might take other columns or infer other kinds.
     """
     copy = model if survey.is_sparse else model._with_options({"kinds": _kinds(model)})
-    y: Any = survey.classes[survey.truth]
-    y = y if survey.data.label is None else pl.Series(survey.data.label, y.tolist())
-    result = shuffled_estimate(copy, rows, y, survey.groups)
+    y = survey.classes[survey.truth]
+    result = shuffled_estimate(copy, rows, y, survey.groups, label=survey.data.label)
     return replace(result, rows=survey.rows[result.rows])

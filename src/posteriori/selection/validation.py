@@ -188,13 +188,18 @@ def learning_curve(
 
 
 def shuffled_estimate(
-    model: BayesClassifier[Any], X: Any, y: Any, groups: Any = None, most: int = SAMPLE_ROWS
+    model: BayesClassifier[Any],
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    most: int = SAMPLE_ROWS,
+    label: str | None = None,
 ) -> Evaluation:
     """Five folds of up to `most` rows, which are in time order if the model's own folds are.
 
     `AutoBayes` makes its whole choice again in each, so it gets no more folds than it takes.
     """
-    trial = _Trial(model, X, y, groups, most)
+    trial = _Trial(model, X, y, groups, most, label=label)
     folds = trial.folds("time" if _follows_time(model) else 5)
     if isinstance(model, AutoBayes):
         n_folds = -(-5 * _ENOUGH_TESTED // len(trial.survey))
@@ -234,10 +239,11 @@ class _Trial:
         groups: Any,
         most: int | None = None,
         kinds: options.Kinds = None,
+        label: str | None = None,  # the name of `y`, where it has lost it
     ) -> None:
         self._X, self._y, self._groups, self._kinds = X, y, groups, kinds
         self._surveys: dict[str, tuple[Survey, Survey]] = {}
-        self._most = most
+        self._most, self._label = most, label
         first = self._with_kinds(first if isinstance(first, BayesClassifier) else NaiveBayes())
         survey = self._look(first)
         if not len(survey):
@@ -257,7 +263,7 @@ class _Trial:
 
     def _look(self, model: BayesClassifier[Any]) -> Survey:
         model._check_options()
-        data = Dataset(model._source(self._X, None), self._y, groups=self._groups)
+        data = Dataset(model._source(self._X, None), self._y, groups=self._groups, name=self._label)
         return Survey.of(model, data, most=self._most)
 
     def _keep(self, model: BayesClassifier[Any], survey: Survey) -> tuple[Survey, Survey]:
