@@ -24,14 +24,23 @@ from posteriori.estimators import explaining, generating, options
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.fitted import Fitted, Model
 from posteriori.estimators.predicting import write_predictions
-from posteriori.estimators.predictor import Predictor, Write
+from posteriori.estimators.predictor import (
+    CHOICE,
+    LOG_DENSITY,
+    LOG_JOINT,
+    LOG_PROBA,
+    PROBA,
+    Output,
+    Predictor,
+)
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.export import dialects, sql
 from posteriori.export.describe import Program, describe
 from posteriori.export.inputs import Target
 from posteriori.files.wants import Wants
 from posteriori.sources.choosing import as_source
 from posteriori.sources.scan import Scan, scan
-from posteriori.sources.source import FLOAT, Answer, Source, Total
+from posteriori.sources.source import Source, Total
 
 
 def _generates(model: "Answering[Any]") -> bool:
@@ -61,21 +70,19 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         Like the other predictions, it is a lazy array for Dask, and for Spark the frame with a
         further column, `prediction`.
         """
-        return self._ask(
-            X, Predictor.write_choice, Answer(self._schema.classes.dtype, "prediction")
-        )
+        return self._ask(X, CHOICE)
 
     def predict_proba(self, X: Any) -> Any:
         """P(class | row), rows x classes. Blanks and unseen categories are summed out."""
-        return self._ask(X, Predictor.write_proba, self._for_each_class("p_"))
+        return self._ask(X, PROBA)
 
     def predict_log_proba(self, X: Any) -> Any:
         """log P(class | row), which stays exact where the probability underflows."""
-        return self._ask(X, Predictor.write_log_proba, self._for_each_class("log_p_"))
+        return self._ask(X, LOG_PROBA)
 
     def predict_joint_log_proba(self, X: Any) -> Any:
         """log P(row, class)."""
-        return self._ask(X, Predictor.write_joint, self._for_each_class("log_joint_"))
+        return self._ask(X, LOG_JOINT)
 
     def predict_file(
         self,
@@ -95,15 +102,13 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`. `y` may be the name of a column."""
-        classes = self._schema.classes
 
         def count(rows: Labelled, choices: Array) -> Floats:
             right = choices == rows.labels.classes[rows.labels.codes]
             weights = np.ones(len(right)) if rows.weights is None else rows.weights
             return np.array([weights[right].sum(), weights.sum()])
 
-        answer = Answer(classes.dtype, "prediction")
-        right, total = self._test(X, y, sample_weight, Predictor.write_choice, answer, count)
+        right, total = self._test(self._fitted.predictor, X, y, sample_weight, CHOICE, count)
         if not total:
             raise nothing_labelled()
         return float(right / total)
@@ -122,10 +127,9 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
             holds the rest.
         """
         options.check({"top": top})
-        source = self._to_predict(X)
-        task = partial(
-            explaining.explain, self._fitted.predictor, top=top, n_jobs=source.threads(self.n_jobs)
-        )
+        predictor = self._fitted.predictor
+        source = self._to_predict(predictor, X)
+        task = partial(explaining.explain, predictor, top=top, n_jobs=source.threads(self.n_jobs))
         parts = source.fold(lambda: lambda table, *_: [task(table)], None, None)
         return like_input(explaining.join(parts), X)
 
@@ -135,7 +139,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
 
         A column in bins counts by the probability of its bin, and counts are given their total.
         """
-        return self._ask(X, Predictor.write_density, Answer(FLOAT, "log_density"))
+        return self._ask(X, LOG_DENSITY)
 
     @available_if(_generates)
     def sample(self, n: int, random_state: Any = None) -> tuple[Any, Array]:
@@ -145,7 +149,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         """
         options.check({"n": n})
         batch = generating.draw(self._fitted.predictor, n, np.random.default_rng(random_state))
-        return generating.decode(batch), self._schema.classes[batch.labels]
+        return generating.decode(batch), batch.schema.classes[batch.labels]
 
     @available_if(_generates)
     def bayes_error(self) -> float:
@@ -184,6 +188,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
             list(dict.fromkeys([keep] if isinstance(keep, str) else keep)),
         )
 
+    @on_snapshot
     def to_onnx(self) -> Any:
         """An `onnx.ModelProto` with the outputs `prediction`, `probabilities` and `classes`.
 
@@ -209,36 +214,34 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
             notify(program.caveat)
         return program
 
-    def _for_each_class(self, prefix: str) -> Answer:
-        return Answer(FLOAT, prefix, self._schema.classes.tolist())
+    def _task(self, predictor: Predictor, source: Source, output: Output) -> Callable[[Any], Array]:
+        return partial(predictor.answer, output, source.threads(self.n_jobs))
 
-    def _task(self, source: Source, write: Write, answer: Answer) -> Callable[[Any], Array]:
-        return partial(self._fitted.predictor.answer, write, answer, source.threads(self.n_jobs))
-
-    def _to_predict(self, X: Any, y: Any = None, weights: Any = None) -> Source:
-        schema = self._schema
-        return self._source(X, schema).expecting(
-            lambda: Wants.to_predict(schema, self._reading, y, weights)
+    def _to_predict(
+        self, predictor: Predictor, X: Any, y: Any = None, weights: Any = None
+    ) -> Source:
+        return self._source(X, predictor.schema).expecting(
+            lambda: Wants.to_predict(predictor.schema, predictor.reading, y, weights)
         )
 
-    def _ask(self, X: Any, write: Write, answer: Answer) -> Any:
+    def _ask(self, X: Any, output: Output) -> Any:
         if (predictor := self._fitted.predictor).is_a_batch(X):
-            return predictor.answer_batch(write, answer, X)
-        source = self._to_predict(X)
-        return source.map(self._task(source, write, answer), answer)
+            return predictor.answer_batch(output, X)
+        source = self._to_predict(predictor, X)
+        return source.map(self._task(predictor, source, output), output.layout(predictor))
 
     def _test(
         self,
+        predictor: Predictor,
         X: Any,
         y: Any,
         weights: Any,
-        write: Write,
-        answer: Answer,
+        output: Output,
         compare: Callable[[Labelled, Array], Total],
     ) -> Total:
         """Adds up a comparison of the labelled rows with the answers for them."""
-        schema, source = self._schema, self._to_predict(X, y, weights)
-        predict = self._task(source, write, answer)
+        schema, source = predictor.schema, self._to_predict(predictor, X, y, weights)
+        predict = self._task(predictor, source, output)
 
         def task(rows: Labelled) -> Total:
             unite_classes(schema.classes, rows.labels.classes)  # refuses labels of another type
@@ -281,12 +284,14 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
     @property
     def kinds_(self) -> dict[Column, str]:
         """Each column's kind: "numeric", "category", "text" or "ignore"."""
-        return dict(zip(self._schema.columns, map(user_kind, self._schema.kinds), strict=True))
+        schema = self._schema
+        return dict(zip(schema.columns, map(user_kind, schema.kinds), strict=True))
 
     @property
     def left_out_(self) -> dict[Column, str]:
         """The columns that take no part, and why."""
-        kinds = zip(self._schema.columns, self._schema.kinds, strict=True)
+        schema = self._schema
+        kinds = zip(schema.columns, schema.kinds, strict=True)
         return {
             column: WHY_LEFT_OUT[kind]
             for column, kind in kinds
@@ -316,9 +321,9 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
     @property
     def feature_names_in_(self) -> Array:
         """The names of the input columns, if they had any."""
-        if self._schema.names is None:
+        if (names := self._schema.names) is None:
             raise AttributeError("The model was fitted on columns without names.")
-        return np.array(self._schema.names, object)
+        return np.array(names, object)
 
     @classmethod
     @cache

@@ -21,6 +21,7 @@ from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.fitted import Fitted, Model
 from posteriori.estimators.learning import Learner
 from posteriori.estimators.predictor import Predictor
+from posteriori.estimators.sharing import learning, on_snapshot
 from posteriori.models.decision import Decision
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -122,6 +123,7 @@ class BayesClassifier(Answering[Model], ABC):
         """
         return self._fit(X, y, sample_weight, None)
 
+    @learning
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         self._check_options()
         summary = self._learn(Dataset(self._source(X, None), y, sample_weight, groups), None)
@@ -130,6 +132,7 @@ class BayesClassifier(Answering[Model], ABC):
         self._state = self._ready(summary)
         return self
 
+    @learning
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from these rows as well. They may bring new classes and categories.
 
@@ -146,6 +149,7 @@ class BayesClassifier(Answering[Model], ABC):
             self._state = self._pending(known + summary if known else summary)
         return self
 
+    @learning
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Remove rows learned earlier, given with the same labels and weights.
 
@@ -160,7 +164,8 @@ class BayesClassifier(Answering[Model], ABC):
         """A new model, as if fitted on the rows of both. Their options and kinds must agree."""
         if type(other) is not type(self):
             raise TypeError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
-        ours, theirs = options.flat(self._fitted.options), options.flat(other._fitted.options)
+        first, second = self._fitted, other._fitted
+        ours, theirs = options.flat(first.options), options.flat(second.options)
         differences = [
             f"{name} is {shorten(ours[name])} and {shorten(theirs[name])}"
             for name in ours
@@ -173,12 +178,12 @@ class BayesClassifier(Answering[Model], ABC):
                 f"The models' options differ: {'; '.join(differences)}. Make them agree with "
                 "with_params or, where that refuses, a new fit."
             )
-        merged = self._with_options(self._fitted.options)
-        summary = other._fitted.summary
-        summary = replace(summary, schema=summary.schema.spelled_like(self._schema))
-        merged._state = merged._pending(self._fitted.summary + summary)
+        merged = self._with_options(first.options)
+        schema = second.summary.schema.spelled_like(first.summary.schema)
+        merged._state = merged._pending(first.summary + replace(second.summary, schema=schema))
         return merged
 
+    @on_snapshot
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
         fitted = self._fitted
@@ -200,9 +205,8 @@ class BayesClassifier(Answering[Model], ABC):
                 raise TypeError(
                     f"Only posteriori's own models can be saved; pickle a {type(model)}."
                 )
-        file.write(
-            file.Saved(type(self).__name__, self._fitted.options, self._fitted.summary), path
-        )
+        fitted = self._fitted
+        file.write(file.Saved(type(self).__name__, fitted.options, fitted.summary), path)
 
     def _check_options(self) -> None:
         options.check(options.flat(self.get_params(deep=False)))

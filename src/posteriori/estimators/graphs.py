@@ -21,6 +21,7 @@ from posteriori.estimators.networks import (
     refuse_left_out,
 )
 from posteriori.estimators.options import Arcs, Bins, Costs, Kinds, Priors
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.models import search
 from posteriori.models.decision import Decision
 from posteriori.models.network import Networks, TooManyBlanksError
@@ -170,6 +171,7 @@ class BayesNet(OneGraph):
         return model, decision
 
     @property
+    @on_snapshot
     def score_(self) -> float:
         """The graph's BIC or BDeu on the rows learned, in nats. Higher is better."""
         self._graph()
@@ -177,6 +179,7 @@ class BayesNet(OneGraph):
             self._fitted.summary.at_full_weight(), self._fitted.options["criterion"]
         )
 
+    @on_snapshot
     def query(self, variable: Any, evidence: Mapping[Any, Any] | None = None) -> dict[Any, float]:
         """P(variable | evidence), for any column or the class, with all others summed out.
 

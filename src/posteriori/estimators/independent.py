@@ -14,6 +14,7 @@ from posteriori.data.schema import Column, Schema
 from posteriori.data.tokens import Index, Tokeniser
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.numeric import NumericPart
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.models import information, leaving
 from posteriori.models.counts import CountTerms, WordTerms
 from posteriori.models.decision import Decision
@@ -183,6 +184,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         words = self._fitted.model.words
         return {column: sorted(filter(None, words[column].spellings.tolist())) for column in words}
 
+    @on_snapshot
     def top_words(self, n: int = 10) -> dict[Column, dict[Any, list[str]]]:
         """For each text column and class, the `n` words that speak most for that class."""
         if not isinstance(n, int | np.integer) or n < 0:

@@ -14,6 +14,7 @@ from posteriori.estimators.binning import Binning
 from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
 from posteriori.estimators.numeric import Densities, NumericPart
 from posteriori.estimators.options import Bins, Costs, Kinds, Priors
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.models import leaving
 from posteriori.models.densities import refuse_negative
 from posteriori.models.marginals import Marginals
@@ -223,11 +224,13 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         return np.array([len(levels) for levels in self._schema.levels], int)
 
     @property
+    @on_snapshot
     def category_count_(self) -> list[Floats]:
         """For each category column, the weight of its levels: classes x levels."""
         return self._by_column(self._fitted.summary.counts("levels"))
 
     @property
+    @on_snapshot
     def feature_log_prob_(self) -> list[Floats]:
         """For each category column, log P(level | class): classes x levels."""
         levels = self._fitted.model.terms["levels"]

@@ -13,6 +13,7 @@ from posteriori.designs.graph import Arc, Graph, Node
 from posteriori.errors import DataError, listing
 from posteriori.estimators.binning import Binning
 from posteriori.estimators.options import Arcs
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.export.bif import to_bif
 from posteriori.models.naive import report_exact_levels
 from posteriori.models.network import Networks
@@ -61,6 +62,7 @@ class OneGraph(NetworkClassifier):
         """Pairs (parent, child). `TAN` and `KDB` leave out the arcs from the class."""
         return self._graph().named_arcs
 
+    @on_snapshot
     def to_bif(self) -> str:
         """The network in the Bayesian Interchange Format, which pgmpy and pyAgrum read.
 
@@ -73,6 +75,7 @@ class OneGraph(NetworkClassifier):
             )
         return to_bif(fitted.model.members[0], graph, fitted.decision.priors)
 
+    @on_snapshot
     def to_dot(self) -> str:
         """The graph in the DOT language, which Graphviz draws. The class is the shaded node."""
         graph, nodes = self._graph(), [None, *self._schema.nodes]

@@ -12,12 +12,11 @@ from posteriori.data.values import respell
 from posteriori.errors import DataError, listing
 from posteriori.estimators import options
 from posteriori.estimators.explaining import as_columns, explain
-from posteriori.estimators.predictor import Predictor
+from posteriori.estimators.predictor import PROBA, Predictor
 from posteriori.files import writing
 from posteriori.files.cells import as_text
 from posteriori.files.wants import Want, Wants
 from posteriori.sources.scan import Scan
-from posteriori.sources.source import FLOAT, Answer
 from posteriori.storage.atomic import replacing
 
 
@@ -57,7 +56,7 @@ def _runs(
     predictor: Predictor, data: Scan, keep: list[str], reasons: int, n_jobs: int | None
 ) -> Iterator[pl.DataFrame]:
     classes = predictor.schema.classes.tolist()
-    answer = Answer(FLOAT, "p_", classes)
+    answer = PROBA.layout(predictor)
     if taken := [
         name
         for name in keep
@@ -83,7 +82,7 @@ def _runs(
         table = run.table
         if predictor.schema.names is None:  # matched by position, so the kept columns must go
             table = table[:, [name for name in table.columns if name not in kept]]
-        proba = predictor.answer(Predictor.write_proba, answer, n_jobs, table)
+        proba = predictor.answer(PROBA, n_jobs, table)
         choices = pl.Series("prediction", classes).gather(predictor.decision.choose(proba))
         shares = pl.DataFrame(proba, answer.columns, orient="row")
         why = (

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,15 @@ from posteriori.kernels.posterior import normalise
 from posteriori.models.decision import Decision
 from posteriori.sources.source import FLOAT, Answer
 
-# Fills the output for one batch. It may return a count of rows that no class allows.
-Write: TypeAlias = Callable[["Predictor", Batch, Any], int | None]
-
 _CHUNK_CELLS = 2**19  # fewer are not worth a thread, and twice as many still fit the cache
 _FEW_CELLS = 2**12  # too few for BLAS to start threads, so there is nothing to hold
+
+
+class Output(NamedTuple):
+    """A kind of answer. Kernels check no bounds, so the predictor that fills it also shapes it."""
+
+    layout: Callable[["Predictor"], Answer]
+    write: Callable[["Predictor", Batch, Any], int | None]  # may count the rows no class allows
 
 
 @dataclass(frozen=True)
@@ -43,13 +48,13 @@ class Predictor:
         n_columns = width - len(self.schema.classes)
         return threads.cut(rows.n_rows, max(cells // width, min(n_columns, 2**23 // width)))
 
-    def answer(self, write: Write, answer: Answer, n_jobs: int | None, X: Any) -> Array:
+    def answer(self, output: Output, n_jobs: int | None, X: Any) -> Array:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
         rows = encode(X, self.schema, self.reading, self.name, n_jobs)
-        out = np.empty(answer.shape(rows.n_rows), answer.dtype)
+        out = self._allocate(output, rows.n_rows)
 
         def task(chunk: slice) -> int:
-            return self._write(write, rows.batch(chunk), out[chunk])
+            return self._write(output, rows.batch(chunk), out[chunk])
 
         if rows.n_rows:
             _report_impossible(sum(threads.run(task, self.chunks(rows), n_jobs)))
@@ -66,15 +71,19 @@ class Predictor:
             and X.flags.aligned
         )
 
-    def answer_batch(self, write: Write, answer: Answer, X: Floats) -> Array:
-        out, codes = np.empty(answer.shape(len(X)), answer.dtype), np.empty((len(X), 0), np.int32)
+    def answer_batch(self, output: Output, X: Floats) -> Array:
+        out, codes = self._allocate(output, len(X)), np.empty((len(X), 0), np.int32)
         _report_impossible(
-            self._write(write, Batch(self.schema, self.reading.least, X, codes, ()), out)
+            self._write(output, Batch(self.schema, self.reading.least, X, codes, ()), out)
         )
         return out
 
-    def _write(self, write: Write, batch: Batch, out: Array) -> int:
-        impossible = write(self, batch, out)
+    def _allocate(self, output: Output, n_rows: int) -> Array:
+        answer = output.layout(self)
+        return np.empty(answer.shape(n_rows), answer.dtype)
+
+    def _write(self, output: Output, batch: Batch, out: Array) -> int:
+        impossible = output.write(self, batch, out)
         batch.check()  # also the columns that the model had no use for
         return impossible or 0
 
@@ -99,6 +108,25 @@ class Predictor:
         impossible = self.write_proba(batch, proba)
         out[:] = self.schema.classes[self.decision.choose(proba)]
         return impossible
+
+
+def for_each_class(prefix: str, predictor: Predictor) -> Answer:
+    return Answer(FLOAT, prefix, predictor.schema.classes.tolist())
+
+
+def _one_label(predictor: Predictor) -> Answer:
+    return Answer(predictor.schema.classes.dtype, "prediction")
+
+
+def _one_density(predictor: Predictor) -> Answer:
+    return Answer(FLOAT, "log_density")
+
+
+CHOICE = Output(_one_label, Predictor.write_choice)
+PROBA = Output(partial(for_each_class, "p_"), Predictor.write_proba)
+LOG_PROBA = Output(partial(for_each_class, "log_p_"), Predictor.write_log_proba)
+LOG_JOINT = Output(partial(for_each_class, "log_joint_"), Predictor.write_joint)
+LOG_DENSITY = Output(_one_density, Predictor.write_density)
 
 
 def _report_impossible(n_rows: int) -> None:

@@ -11,16 +11,26 @@ from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
-from posteriori.estimators.predictor import Predictor
+from posteriori.estimators.predictor import Output, Predictor, for_each_class
+from posteriori.estimators.sharing import learning, on_snapshot
 from posteriori.sources.source import FLOAT, Answer
 
 
+def _scores_layout(predictor: Predictor) -> Answer:
+    is_binary = len(predictor.schema.classes) == 2
+    return Answer(FLOAT, "score") if is_binary else for_each_class("score_", predictor)
+
+
 def _write_scores(predictor: Predictor, batch: Batch, out: Floats) -> None:
-    np.add(predictor.model.scores(batch), predictor.decision.log_priors, out=out)
+    scores, log_priors = predictor.model.scores(batch), predictor.decision.log_priors
+    if out.ndim == 1:
+        out[:] = np.diff(scores + log_priors)[:, 0]
+    else:
+        np.add(scores, log_priors, out=out)
 
 
-def _write_difference(predictor: Predictor, batch: Batch, out: Floats) -> None:
-    out[:] = np.diff(predictor.model.scores(batch) + predictor.decision.log_priors)[:, 0]
+def _projection_layout(predictor: Predictor) -> Answer:
+    return Answer(FLOAT, "lda", range(len(predictor.model.ratios)))
 
 
 def _write_projection(predictor: Predictor, batch: Batch, out: Floats) -> None:
@@ -41,9 +51,7 @@ class Scoring(BayesClassifier[Model]):
 
     def decision_function(self, X: Any) -> Any:
         """The discriminant score of each class or, with two classes, the second less the first."""
-        if len(self._schema.classes) == 2:
-            return self._ask(X, _write_difference, Answer(FLOAT, "score"))
-        return self._ask(X, _write_scores, self._for_each_class("score_"))
+        return self._ask(X, Output(_scores_layout, _write_scores))
 
 
 class Projecting(TransformerMixin, Scoring[Model]):
@@ -55,8 +63,7 @@ class Projecting(TransformerMixin, Scoring[Model]):
         On each axis, the first class that is clearly off the origin lies on the negative side. A
         row with blanks gets its expected scores.
         """
-        axes = range(len(self.explained_variance_ratio_))
-        return self._ask(X, _write_projection, Answer(FLOAT, "lda", axes))
+        return self._ask(X, Output(_projection_layout, _write_projection))
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """`fit`, then `transform` of the same rows."""
@@ -70,3 +77,8 @@ class Projecting(TransformerMixin, Scoring[Model]):
     def explained_variance_ratio_(self) -> Floats:
         """Each axis's share of the variance between the classes."""
         return self._fitted.predictor.model.ratios.copy()
+
+
+# scikit-learn has wrapped both by now, to name the columns of `set_output` from the state.
+Projecting.transform = on_snapshot(Projecting.transform)  # type: ignore[method-assign]
+Projecting.fit_transform = learning(Projecting.fit_transform)  # type: ignore[method-assign]

@@ -11,7 +11,7 @@ from posteriori.data.examples import nothing_labelled
 from posteriori.data.labels import unite_classes
 from posteriori.errors import counted, listing, notify
 from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.predictor import Predictor
+from posteriori.estimators.predictor import PROBA
 from posteriori.selection import scoring
 
 _CALIBRATION_BINS = 10
@@ -120,11 +120,9 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
     """
     if not isinstance(model, BayesClassifier):
         raise TypeError(f"evaluate takes one of posteriori's models, not a {type(model).__name__}.")
-    schema, decision = model._schema, model._fitted.decision
-    answer = model._for_each_class("p_")
-    parts = model._test(
-        X, y, None, Predictor.write_proba, answer, lambda rows, proba: [(rows.labels, proba)]
-    )
+    predictor = model._fitted.predictor
+    schema, decision = predictor.schema, predictor.decision
+    parts = model._test(predictor, X, y, None, PROBA, lambda rows, proba: [(rows.labels, proba)])
     classes = reduce(unite_classes, (labels.classes for labels, _ in parts), schema.classes)
     truth = np.concatenate(
         [np.searchsorted(classes, own.classes)[own.codes] for own, _ in parts if len(own.codes)]
