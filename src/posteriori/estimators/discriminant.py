@@ -15,6 +15,7 @@ from posteriori.estimators.designed import Designed
 from posteriori.estimators.fitted import Fitted
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.projecting import Projecting, Scoring, check_axes
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.models import coefficients, leaving
 from posteriori.models.canonical import Canonical, analyse, feature_moments
 from posteriori.models.decision import Decision
@@ -94,6 +95,7 @@ class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
         return self._fitted.model.marginals.means.copy()
 
     @property
+    @on_snapshot
     def covariance_(self) -> Floats:
         """The regularised covariance, built on request: in `QDA` and `RDA`, one for each class."""
         model = self._fitted.model
@@ -102,6 +104,7 @@ class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
         )
 
     @property
+    @on_snapshot
     def shrinkage_(self) -> Any:
         """The shrinkage that was applied: in `QDA` and `RDA`, one for each class."""
         return self._for_classes(self._fitted.model.shrinkages)
@@ -261,6 +264,7 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         return coefficients.importances(slopes, fitted.decision.priors, moments, summary.schema)
 
     @property
+    @on_snapshot
     def scalings_(self) -> Floats:
         """The axes of the projection: features x axes."""
         return self._fitted.model.per_unit(self._fitted.model.projection.axes)
@@ -272,6 +276,7 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         return within_scatter(summary.parts["spread"], summary.schema)
 
     @property
+    @on_snapshot
     def between_scatter_(self) -> Floats:
         """n times the prior-weighted covariance of the class means."""
         weight = _weighed(self._fitted.summary.at_full_weight()).class_weights.sum()

@@ -19,6 +19,7 @@ from posteriori.designs.members import Member, Members, Rows
 from posteriori.errors import DataError, notify, quietly
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.options import FIXED, Costs, Kinds, Priors
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.kernels import threads
 from posteriori.models import blend
 from posteriori.models.decision import Decision
@@ -245,6 +246,7 @@ class AutoBayes(Choosing):
         return blend.Blend(schema.design.limit, voices, log_shares, biases, tuple(chosen["doubts"]))
 
     @property
+    @on_snapshot
     def members_(self) -> list[dict[str, Any]]:
         schema, chosen = self._fitted.predictor.schema, self._fitted.summary.chosen["blend"]
         return [
@@ -273,6 +275,7 @@ class AutoBayes(Choosing):
         return {}
 
     @property
+    @on_snapshot
     def skipped_(self) -> dict[str, str]:
         self._fitted.predictor  # noqa: B018  (refuses a model that has had no rows)
         return dict(self._fitted.summary.chosen["blend"]["skipped"])

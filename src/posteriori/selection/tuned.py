@@ -16,6 +16,7 @@ from posteriori.arrays import Bools, Floats
 from posteriori.errors import UnreadyError
 from posteriori.estimators import options
 from posteriori.estimators.options import FIXED
+from posteriori.estimators.sharing import on_snapshot
 from posteriori.selection import scoring
 from posteriori.selection.crossing import Estimator, held_out, out_of_fold
 from posteriori.selection.evidence import Answers, HeldOutRows
@@ -225,10 +226,12 @@ class Tuned(Wrapper):
         return unpack_option(pack_option(self._fitted.summary.chosen[self._key]))
 
     @property
+    @on_snapshot
     def best_params_(self) -> dict[str, Any]:
         return self._tuning["best"]
 
     @property
+    @on_snapshot
     def cv_results_(self) -> dict[str, Any]:
         tuning, name = self._tuning, self._fitted.options["scoring"]
         candidates, scores = tuning["candidates"], np.array(tuning["scores"], float)

@@ -1,0 +1,168 @@
+"""One model in several threads."""
+
+import copy
+import inspect
+import multiprocessing
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from support import FLEXIBLE, MODELS, assert_close
+
+import posteriori as po
+from posteriori.estimators.answering import Answering
+from posteriori.estimators.learning import Learner
+
+RANDOM = np.random.default_rng(0)
+LABELS = np.arange(120) % 3
+X = pd.DataFrame(RANDOM.poisson(3 + 5 * LABELS[:, None], (120, 2)) * 1.0, columns=["a", "b"])
+X["colour"] = RANDOM.choice(["red", "blue"], 120)
+NUMBERS = X[["a", "b"]].to_numpy()
+EVERY_MODEL = [
+    *(Model() for Model in [*MODELS, *FLEXIBLE]),
+    po.LDA().set_output(transform="pandas"),
+    po.Tuned(po.LDA(), {"ridge": [0, 1]}, cv=2),
+    po.Calibrated(po.NaiveBayes(), cv=2),
+    po.AutoBayes(members=["lda"], cv=2),
+]
+LEARNING = {"fit", "fit_transform", "partial_fit", "forget"}
+
+
+def public_calls(model, folder):
+    """All that only reads the model. A new method that needs other arguments fails here."""
+    X.to_csv(folder / "rows.csv", index=False)
+    given = {
+        "X": X,
+        "y": LABELS,
+        "n": 3,
+        "dialect": "sqlite",
+        "variable": "colour",
+        "other": copy.copy(model),
+        "path": folder / "m.model",
+        "data": folder / "rows.csv",
+        "output": folder / "out.csv",
+    }
+    yield "evaluate", partial(po.evaluate, model, X, LABELS)
+    for name in dir(model):
+        if name.startswith(("_", "set_")) or name in LEARNING:
+            continue
+        if name.endswith("_"):
+            yield name, partial(getattr, model, name, None)
+        elif callable(method := getattr(model, name, None)):
+            parameters = inspect.signature(method).parameters.values()
+            needed = [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_KEYWORD]
+            yield name, partial(method, *(given[name] for name in needed if name != "args"))
+
+
+@pytest.mark.filterwarnings("ignore:A row gets (NaN|NULL) if it has a blank")
+@pytest.mark.parametrize("unfitted", EVERY_MODEL, ids=repr)
+def test_every_public_call_reads_the_state_once(unfitted, tmp_path, monkeypatch):
+    model, reads, plain = clone(unfitted).fit(X, LABELS), [], Answering._fitted.fget
+
+    def counted(self):
+        reads.append(self is model)
+        return plain(self)
+
+    monkeypatch.setattr(Answering, "_fitted", property(counted))
+    counts = {}
+    for name, call in public_calls(model, tmp_path):
+        reads.clear()
+        try:
+            call()
+        except po.DataError as error:
+            assert "cannot be exported" in str(error)  # noqa: PT017  (only some models refuse)
+        counts[name] = sum(reads)
+    assert counts["predict_proba"] == 1
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
+@pytest.mark.parametrize("rows", [NUMBERS, pd.DataFrame(NUMBERS)], ids=["array", "frame"])
+def test_predictions_beside_updates_with_new_classes_come_from_one_state(rows):
+    def updates(model):
+        for label in range(3, 30):
+            yield model.partial_fit(NUMBERS[:12] + label / 10, np.full(12, label))
+
+    alone = po.LDA().fit(NUMBERS, LABELS)
+    expected = {3: alone.predict_proba(rows)}
+    expected |= {len(state.classes_): state.predict_proba(rows) for state in updates(alone)}
+    shared = po.LDA().fit(NUMBERS, LABELS)
+
+    def predict():
+        while not learner.done():
+            proba = shared.predict_proba(rows)
+            assert_close(proba, expected[proba.shape[1]])
+
+    with ThreadPoolExecutor(3) as pool:
+        learner = pool.submit(list, updates(shared))
+        for task in [learner, pool.submit(predict), pool.submit(predict)]:
+            task.result()
+
+
+@pytest.mark.parametrize(
+    "unfitted", [po.LDA(), po.TAN(), po.Tuned(po.LDA(), {"ridge": [0, 1]}, cv=2)], ids=repr
+)
+def test_threads_that_learn_from_the_start_lose_no_rows(unfitted):
+    model, together = clone(unfitted), threading.Barrier(4, timeout=60)
+
+    def learn(_):
+        together.wait()
+        for _ in range(5):
+            model.partial_fit(X, LABELS)
+        model.forget(X, LABELS)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(learn, range(4)))
+    assert model.class_count_.tolist() == [4 * 4 * 40] * 3
+
+
+@pytest.fixture
+def busy(monkeypatch):
+    """A model while one thread is inside `partial_fit`, and another estimates a second model."""
+    model, other = po.LDA().fit(NUMBERS, LABELS), po.LDA().fit(NUMBERS, LABELS)
+    inside, go_on = threading.Barrier(3, timeout=60), threading.Event()
+    model.predict(NUMBERS)
+
+    def held(function, *args):
+        inside.wait()
+        go_on.wait(120)
+        return function(*args)
+
+    other._state = replace(other._state, build=partial(held, other._state.build))
+    with ThreadPoolExecutor(2) as pool:
+        with monkeypatch.context() as patch:
+            learn = Learner.learn
+            patch.setattr(Learner, "learn", lambda *args: held(learn, *args))
+            tasks = (
+                pool.submit(model.partial_fit, NUMBERS, LABELS),
+                pool.submit(other.predict, NUMBERS),
+            )
+            inside.wait()
+        yield model
+        go_on.set()
+        for task in tasks:
+            task.result()
+
+
+def test_a_model_that_is_learning_predicts_and_is_copied_without_waiting(busy):
+    assert busy.predict(NUMBERS).shape == (120,)
+    for twin in copy.copy(busy), copy.deepcopy(busy), pickle.loads(pickle.dumps(busy)):
+        assert twin.partial_fit(NUMBERS, LABELS).class_count_.sum() == 240
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_that_is_forked_during_an_update_learns_and_predicts(busy):
+    def child():
+        assert busy.partial_fit(NUMBERS, LABELS).class_count_.sum() == 240
+        assert busy.predict(NUMBERS).shape == (120,)
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
