@@ -132,7 +132,7 @@ class Batch:
         if not len(self.schema.numbers):
             return self.codes
         levels = np.where(self.codes < 0, self.codes, self.codes + len(self.schema.lower_edges))
-        return np.hstack([self.bins(), levels]) if levels.size else self.bins()
+        return np.hstack([self.bins(), levels]) if levels.shape[1] else self.bins()
 
     def take(self, rows: Ints) -> Self:
         """Only these rows."""
