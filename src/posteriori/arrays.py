@@ -1,5 +1,6 @@
-"""Names for the array types that pass between the layers."""
+"""The array types that pass between the layers, and tests of whether a value is of one."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,3 +10,33 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Bools: TypeAlias = Any  # of `np.bool_`; NumPy's stubs type `any(axis=0)` as possibly a scalar
+
+
+def are_floats(value: Any, *shape: int) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == np.float64 and value.shape == shape
+
+
+def are_finite(value: Any, *shape: int) -> bool:
+    return are_floats(value, *shape) and bool(np.isfinite(value).all())
+
+
+def are_counts(value: Any, *shape: int) -> bool:
+    """Finite and never negative, but not always whole, since rows have weights."""
+    return are_finite(value, *shape) and bool(value.min(initial=0) >= 0)
+
+
+def are_positions(value: Any, *shape: int, start: int = 0, stop: int) -> bool:
+    return (
+        isinstance(value, np.ndarray)
+        and value.dtype in (np.int32, np.int64)
+        and value.shape == shape
+        and bool(((value >= start) & (value < stop)).all())
+    )
+
+
+def is_finite(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def is_count(value: Any) -> bool:
+    return is_finite(value) and value >= 0

@@ -25,6 +25,10 @@ class ModelFileError(DataError):
     """A model file that is damaged, is no model file, or comes from a newer release."""
 
 
+class InconsistentError(ValueError):
+    """A part of a model file that no model could have written. The message says which."""
+
+
 class DataWarning(UserWarning):
     """A notice about the data, such as a column or some rows that were left out."""
 
@@ -40,6 +44,11 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _QUIET.reset(token)
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise InconsistentError(fault)
 
 
 def notify(message: str) -> None:

@@ -8,12 +8,21 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_counts,
+    are_finite,
+    is_finite,
+)
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.quantiles import quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.designs.chosen import Chosen
 from posteriori.designs.coordinates import Coordinates, Indicators, distinct_points
+from posteriori.designs.validity import (
+    are_numeric,
+)
 from posteriori.kernels.densities import radial
 
 Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
@@ -78,6 +87,16 @@ class KernelBasis(Chosen):
 
     def __len__(self) -> int:
         return len(self.landmarks)
+
+    def fits(self, schema: Schema) -> bool:
+        return (
+            self.coordinates.fits(schema)
+            and are_counts(self.scales, len(self.coordinates.means))
+            and are_finite(self.landmarks, max(len(self), 1), len(self.scales))
+            and self.shape in SHAPES
+            and is_finite(self.width)
+            and self.width > 0
+        )
 
     def _placed(self, batch: Batch) -> tuple[Floats, Floats]:
         """The points, and what each blank adds: its mean squared distance from the centre."""
@@ -170,6 +189,14 @@ class AdditiveBasis(Chosen):
 
     def __len__(self) -> int:
         return max(len(self.columns) + len(self.indicators.owners), 1)
+
+    def fits(self, schema: Schema) -> bool:
+        return (
+            are_numeric(self.columns, schema)
+            and all(are_finite(ends, len(self.columns)) for ends in (self.lows, self.highs))
+            and bool((self.lows < self.highs).all())
+            and self.indicators.fits(schema)
+        )
 
     def expand(self, batch: Batch) -> Floats:
         """A blank stays one."""

@@ -4,12 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_counts,
+    are_finite,
+)
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.quantiles import column_quantiles
 from posteriori.data.schema import Column, Schema, moved
 from posteriori.data.values import Level
 from posteriori.designs.chosen import Chosen
+from posteriori.designs.validity import (
+    are_among,
+    are_levels,
+    are_numeric,
+    are_sorted_levels,
+)
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
 FURTHEST = 3  # after squashing, which is about twenty standard deviations
@@ -47,6 +58,14 @@ class Indicators(Chosen):
     @property
     def owners(self) -> Ints:
         return np.repeat(np.arange(len(self.levels)), list(map(len, self.levels)))
+
+    def fits(self, schema: Schema) -> bool:
+        return (
+            are_among(self.columns, schema.level_codes)
+            and are_sorted_levels(self.columns)
+            and len(self.columns) == len(self.levels)
+            and all(are_levels(held) and len(set(held)) == len(held) > 0 for held in self.levels)
+        )
 
     def read(self, batch: Batch) -> Floats:
         """NaN where the column is blank or its value unseen."""
@@ -102,6 +121,20 @@ class Coordinates(Chosen):
     def owners(self) -> Ints:
         """For each coordinate, which of the columns it comes from."""
         return np.r_[np.arange(len(self.columns)), len(self.columns) + self.indicators.owners]
+
+    def fits(self, schema: Schema) -> bool:
+        n_numbers, width = len(self.columns), len(self.owners)
+        return (
+            are_numeric(self.columns, schema)
+            and are_sorted_levels(self.columns)
+            and self.indicators.fits(schema)
+            and are_finite(self.medians, n_numbers)
+            and are_counts(self.spreads, n_numbers)
+            and bool(self.spreads.all())
+            and are_finite(self.means, width)
+            and are_counts(self.factors, width)
+            and are_counts(self.variances, width)
+        )
 
     def positions(self, schema: Schema) -> Ints:
         """For each coordinate, that of its column in the table."""

@@ -6,6 +6,10 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
+from posteriori.data.schema import Schema
+from posteriori.designs.validity import (
+    are_among,
+)
 from posteriori.errors import DataError, listing
 
 Node: TypeAlias = str | int | None  # a column, or None for the class
@@ -51,6 +55,17 @@ class Graph:
     @property
     def named_arcs(self) -> list[tuple[str | int, str | int]]:
         return [(self.name(parent), self.name(child)) for parent, child in self.arcs]
+
+    def fits(self, schema: Schema) -> bool:
+        nodes = [node for arc in self.arcs for node in arc]
+        return (
+            isinstance(self.augmented, bool)
+            and isinstance(self.target, str)
+            and self.target not in (schema.names or ())
+            and are_among(tuple(node for node in nodes if node is not None), schema.columns)
+            and not (self.augmented and None in nodes)
+            and self == Graph.of(self.arcs, self.augmented, self.target)
+        )
 
     def conflict(self, other: "Graph") -> str:
         lone = sorted(set(self.named_arcs) ^ set(other.named_arcs), key=str)

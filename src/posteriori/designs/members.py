@@ -6,10 +6,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import (
+    Floats,
+    are_finite,
+)
 from posteriori.data.batch import Batch
 from posteriori.data.schema import Column, Design, Schema
 from posteriori.designs.chosen import Chosen
+from posteriori.designs.validity import (
+    are_numeric,
+    is_valid,
+)
 
 Rows = TypeVar("Rows", bound=Batch)
 
@@ -46,6 +53,16 @@ class Members(Chosen):
         kept = np.flatnonzero(low < high)
         bounds = np.array([low - (high - low), high + (high - low)])[:, kept]
         return cls(members, tuple(sample.schema.nodes[j] for j in kept), bounds)
+
+    def fits(self, schema: Schema) -> bool:
+        return (
+            len(self.members) > 0
+            and all(is_valid(member.schema_from(schema)) for member in self.members)
+            and are_numeric(self.bounded, schema)
+            and len(set(self.bounded)) == len(self.bounded)
+            and are_finite(self.bounds, 2, len(self.bounded))
+            and bool((self.bounds[0] < self.bounds[1]).all())
+        )
 
     def limit(self, batch: Rows) -> Rows:
         if not self.bounded:

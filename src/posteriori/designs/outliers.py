@@ -5,12 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_finite,
+    are_floats,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.quantiles import column_quantiles
-from posteriori.data.schema import Column
+from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, as_level
 from posteriori.designs.chosen import Chosen
+from posteriori.designs.validity import (
+    are_numeric,
+    are_sorted_levels,
+)
 
 _RARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
 _LEAST_WEIGHT = 1e-4
@@ -74,6 +83,20 @@ class Outliers(Chosen):
                 ),
             )
         return rule
+
+    def fits(self, schema: Schema) -> bool:
+        n_classes, width = len(self.labels), len(self.columns)
+        return (
+            are_numeric(self.columns, schema)
+            and are_sorted_levels(self.columns)
+            and are_sorted_levels(self.labels)
+            and are_finite(self.centres, max(n_classes, 1), width)
+            and are_floats(self.spreads, n_classes, width)
+            and bool((self.spreads > 0).all())
+            and (are_finite(self.whitener, width, width) or are_finite(self.whitener, 0, 0))
+            and are_finite(self.stretches, n_classes)
+            and bool((self.stretches >= 1).all())
+        )
 
     def _places(self, batch: LabelledBatch) -> Ints:
         """Of each row's class. One that came later has -1, and no outliers."""

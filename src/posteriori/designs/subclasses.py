@@ -8,11 +8,19 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_finite,
+)
 from posteriori.data.batch import LabelledBatch
+from posteriori.data.schema import Schema
 from posteriori.data.values import Level, as_level
 from posteriori.designs.chosen import Chosen
 from posteriori.designs.coordinates import Coordinates, distinct_points
+from posteriori.designs.validity import (
+    are_levels,
+)
 
 _LEAST_ROWS = 4  # for each subclass
 _LEAST_SHARE = 0.02  # of a row; less goes to its other subclasses
@@ -58,6 +66,15 @@ class Subclasses(Chosen):
             for _ in own
         ]
         return cls(coordinates, tuple(labels), *map(np.concatenate, zip(*rules, strict=True)))
+
+    def fits(self, schema: Schema) -> bool:
+        return (
+            self.coordinates.fits(schema)
+            and are_levels(self.labels)
+            and list(self.labels) == sorted(self.labels)
+            and are_finite(self.slopes, len(self.labels), len(self.coordinates.means))
+            and are_finite(self.intercepts, len(self.labels))
+        )
 
     @cached_property
     def _rules(self) -> dict[Level, list[int]]:

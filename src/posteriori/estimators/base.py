@@ -15,12 +15,13 @@ from posteriori.data.examples import nothing_labelled
 from posteriori.data.labels import read_labels
 from posteriori.data.schema import Schema
 from posteriori.errors import shorten
-from posteriori.estimators import options
+from posteriori.estimators import consistency, options
 from posteriori.estimators.answering import Answering
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.fitted import Fitted, Model
 from posteriori.estimators.learning import Learner
 from posteriori.estimators.predictor import Predictor
+from posteriori.estimators.restoring import restore
 from posteriori.estimators.sharing import learning, on_snapshot
 from posteriori.models.decision import Decision
 from posteriori.stats.statistic import Statistic
@@ -146,7 +147,7 @@ class BayesClassifier(Answering[Model], ABC):
             declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
             summary = summary.under(summary.schema.unite(declared))
         if known or len(summary.schema.classes):
-            self._state = self._pending(known + summary if known else summary)
+            self._state = self._pending(known + summary if known else summary, known is not None)
         return self
 
     @learning
@@ -157,7 +158,7 @@ class BayesClassifier(Answering[Model], ABC):
         far out that what remains would have fewer than six correct digits.
         """
         known = self._fitted.summary
-        self._state = self._pending(known - self._summarise(X, y, sample_weight, known))
+        self._state = self._pending(known - self._summarise(X, y, sample_weight, known), True)
         return self
 
     def merge(self, other: Self) -> Self:
@@ -180,7 +181,8 @@ class BayesClassifier(Answering[Model], ABC):
             )
         merged = self._with_options(first.options)
         schema = second.summary.schema.spelled_like(first.summary.schema)
-        merged._state = merged._pending(first.summary + replace(second.summary, schema=schema))
+        both = first.summary + replace(second.summary, schema=schema)
+        merged._state = merged._pending(both, holds_updates=True)
         return merged
 
     @on_snapshot
@@ -189,7 +191,9 @@ class BayesClassifier(Answering[Model], ABC):
         fitted = self._fitted
         self._refuse_new_reading(params, ("kinds", *options.FIXED))
         changed = self._with_options({**fitted.options, **params})
-        changed._state = changed._ready(self._overruled(fitted.summary, params))
+        changed._state = changed._ready(
+            self._overruled(fitted.summary, params), fitted.holds_updates
+        )
         return changed
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -206,10 +210,17 @@ class BayesClassifier(Answering[Model], ABC):
                     f"Only posteriori's own models can be saved; pickle a {type(model)}."
                 )
         fitted = self._fitted
-        file.write(file.Saved(type(self).__name__, fitted.options, fitted.summary), path)
+        saved = file.Saved(
+            type(self).__name__, fitted.options, fitted.summary, fitted.holds_updates
+        )
+        file.write(saved, path, restore)
 
     def _check_options(self) -> None:
         options.check(options.flat(self.get_params(deep=False)))
+
+    def _check_learned(self, summary: Summary) -> None:
+        """Refuses a summary, read from a file, that these options cannot have made."""
+        consistency.check(self, self.get_params(deep=False), summary)
 
     def _summarise(
         self, X: Any, y: Any, sample_weight: Any, known: Summary | None, expects_more: bool = False
@@ -257,13 +268,13 @@ class BayesClassifier(Answering[Model], ABC):
     def _with_options(self, values: Mapping[str, Any]) -> Self:
         return clone(self).set_params(**_copied(values))
 
-    def _pending(self, summary: Summary) -> Fitted[Model]:
+    def _pending(self, summary: Summary, holds_updates: bool | None = False) -> Fitted[Model]:
         """Copies the options, so that a later change waits for the next call that learns."""
         self._check_options()
         values = _copied(self.get_params(deep=False))
-        return Fitted(summary, values, type(self)(**values)._predictor)
+        return Fitted(summary, values, type(self)(**values)._predictor, holds_updates)
 
-    def _ready(self, summary: Summary) -> Fitted[Model]:
-        fitted = self._pending(summary)
+    def _ready(self, summary: Summary, holds_updates: bool | None = False) -> Fitted[Model]:
+        fitted = self._pending(summary, holds_updates)
         _ = fitted.model
         return fitted

@@ -22,6 +22,7 @@ class Fitted(Generic[Model]):
     summary: Summary
     options: Mapping[str, Any]  # as they were when the rows were learned
     build: Callable[[Summary], Predictor]
+    holds_updates: bool | None = False  # which no single fit restores; None if a file did not say
 
     @cached_property
     def predictor(self) -> Predictor:

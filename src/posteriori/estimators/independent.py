@@ -12,7 +12,9 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.blocks import as_matrix
 from posteriori.data.schema import Column, Schema
 from posteriori.data.tokens import Index, Tokeniser
+from posteriori.errors import require
 from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.consistency import DISAGREE
 from posteriori.estimators.numeric import NumericPart
 from posteriori.estimators.sharing import on_snapshot
 from posteriori.models import information, leaving
@@ -110,6 +112,11 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         return {**self._gather_numbers(batch), "words": Words.gather(batch, self._tokeniser)}
+
+    def _check_learned(self, summary: Summary) -> None:
+        super()._check_learned(summary)
+        for vocabulary in () if summary.is_empty else summary.part("words", Words).columns:
+            require(vocabulary.suits(self._tokeniser), DISAGREE)
 
     def _estimate(self, summary: Summary, decision: Decision) -> NaiveWithWords:
         schema, numbers = summary.schema, self._estimate_numbers(summary)

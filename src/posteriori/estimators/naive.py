@@ -9,8 +9,9 @@ from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError, quietly
+from posteriori.errors import DataError, quietly, require
 from posteriori.estimators.binning import Binning
+from posteriori.estimators.consistency import DISAGREE
 from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
 from posteriori.estimators.numeric import Densities, NumericPart
 from posteriori.estimators.options import Bins, Costs, Kinds, Priors
@@ -157,6 +158,18 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         if self._uses("poisson"):
             refuse_negative(batch, np.flatnonzero(self._densities(batch.schema) == "poisson"))
         return parts
+
+    def _check_learned(self, summary: Summary) -> None:
+        super()._check_learned(summary)
+        if summary.is_empty:
+            return
+        densities, moments = self._densities(summary.schema), summary.part("moments", Moments)
+        require((moments.low[:, densities == "poisson"] >= 0).all(), DISAGREE)
+        if self._uses("kernel"):
+            held = [
+                column.counts.any() for column in summary.part("histograms", Histograms).columns
+            ]
+            require(np.array_equal(held, (densities == "kernel") & moments.count.any(0)), DISAGREE)
 
     def _estimate_numbers(self, summary: Summary) -> NumericPart:
         names = self._densities(summary.schema)

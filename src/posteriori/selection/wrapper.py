@@ -9,10 +9,12 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
+from posteriori.errors import require
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.learning import Learner
 from posteriori.models.decision import Decision
+from posteriori.selection import choices
 from posteriori.selection.crossing import Estimator
 from posteriori.selection.survey import Survey
 from posteriori.stats.statistic import Statistic
@@ -86,6 +88,18 @@ class Wrapper(Choosing):
             inner = inner.model
         super()._check_options()
 
+    def _without_choice(self, summary: Summary) -> Summary:
+        chosen = {key: choice for key, choice in summary.chosen.items() if key != self._key}
+        return replace(summary, chosen=chosen)
+
+    def _check_learned(self, summary: Summary) -> None:
+        if self._key in summary.chosen or not summary.is_empty:
+            is_whole = {"tuning": choices.is_tuning, "calibration": choices.is_calibration}
+            require(is_whole[self._key](summary.chosen[self._key]), f"its {self._key} is altered")
+        inner = self._within(summary.chosen)
+        inner._check_options()
+        inner._check_learned(self._without_choice(summary))
+
     def _learn(self, data: Dataset, known: Summary | None) -> Summary:
         if known is None or self._key not in known.chosen:
             survey = Survey.of(self, data, known)
@@ -127,8 +141,7 @@ class Wrapper(Choosing):
         """The fitted model within, by itself."""
         fitted = self._fitted
         inner = type(self)(**fitted.options)._within(fitted.summary.chosen)._with_options({})
-        chosen = {key: own for key, own in fitted.summary.chosen.items() if key != self._key}
-        inner._state = inner._pending(replace(fitted.summary, chosen=chosen))
+        inner._state = inner._pending(self._without_choice(fitted.summary), fitted.holds_updates)
         return inner
 
     @property

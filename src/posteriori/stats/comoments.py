@@ -5,7 +5,14 @@ from typing import Protocol
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    are_counts,
+    are_finite,
+    are_positions,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels.linalg import is_positive
@@ -66,6 +73,10 @@ class Comoments:
         n_classes, width = len(schema.classes), features.shape[1]
         moments = Moments.gather(features, batch, "features")
         peak = np.zeros((n_classes if by_class else 1, width))
+        if not len(batch):
+            scatter, n_groups = np.zeros((len(peak), width, width)), min(width, 1)
+            pairs, drift = (np.zeros((n_classes, size, n_groups)) for size in (n_groups, width))
+            return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs, drift)
         if not (width and batch.has_blanks):
             sets = (
                 batch.by_class() if by_class else (np.arange(len(batch)), np.array([0, len(batch)]))
@@ -169,17 +180,23 @@ class Comoments:
 
     def fits(self, schema: Schema) -> bool:
         n_classes, width = len(schema.classes), len(schema.feature_owners)
-        n_groups = self.pairs.shape[-1]
-        return (
-            self.moments.fits(schema)
+        n_matrices, n_groups = n_classes if self.by_class else 1, self.pairs.shape[-1]
+        if not (
+            isinstance(self.by_class, bool)
+            and self.moments.fits(schema)
             and self.moments.weight.axis == "features"
-            and self.scatter.shape == (n_classes if self.by_class else 1, width, width)
-            and self.peak.shape == self.scatter.shape[:2]
-            and self.pairs.shape == (n_classes, n_groups, n_groups)
-            and self.drift.shape == (n_classes, width, n_groups)
-            and self.groups.shape == (width,)
-            and bool(((self.groups >= 0) & (self.groups < n_groups)).all())
-        )
+            and are_finite(self.scatter, n_matrices, width, width)
+            and are_finite(self.peak, n_matrices, width)
+            and are_counts(self.pairs, n_classes, n_groups, n_groups)
+            and are_finite(self.drift, n_classes, width, n_groups)
+            and are_positions(self.groups, width, stop=n_groups)
+        ):
+            return False
+        # Where a feature is constant, rounding may leave its sum of squares just below zero.
+        varies = ~self.moments.constant
+        varies = varies if self.by_class else varies.any(axis=0, keepdims=True)
+        squares = np.diagonal(self.scatter, axis1=1, axis2=2)
+        return bool((squares[varies] >= 0).all() and (self.peak[varies] >= 0).all())
 
 
 def _could_be_scatter(scatter: Floats, varies: Bools) -> bool:

@@ -1,10 +1,16 @@
 """Weighted counts by class: of rows, of levels, of flags and of the entries of a count matrix."""
 
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    are_counts,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Block, Sparse, blanks, without_blanks
 from posteriori.data.schema import Move, Schema, moved
@@ -91,7 +97,11 @@ class Counts:
 
     def fits(self, schema: Schema) -> bool:
         width = len(owners(schema, self.axis))
-        return self.values.shape == (len(schema.classes), width) and self.noise.shape == (width,)
+        return (
+            self.axis in get_args(Axis)
+            and are_counts(self.values, len(schema.classes), width)
+            and are_counts(self.noise, width)
+        )
 
 
 def by_column(counts: Floats, columns: Ints) -> Floats:
@@ -105,14 +115,14 @@ def by_column(counts: Floats, columns: Ints) -> Floats:
 def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:
     """The weight of each class, and by how much the weights below 1 fall short of it."""
     values = np.zeros(len(batch.schema.classes))
-    shortfall = sums.add_classes(batch.labels, batch.weights, values)
+    shortfall = sums.add_classes(batch.labels, batch.weights, values) if len(batch) else 0.0
     return Counts.of("none", values[:, None]), shortfall
 
 
 def count_codes(codes: Ints, batch: LabelledBatch, axis: Axis) -> Counts:
     """The weight of each level, or of each bin, in each class."""
     values = np.zeros((len(batch.schema.classes), len(owners(batch.schema, axis))))
-    if values.size:
+    if values.size and len(batch):
         sums.add_levels(codes, batch.labels, batch.weights, values)
     return Counts.of(axis, values)
 
@@ -120,7 +130,7 @@ def count_codes(codes: Ints, batch: LabelledBatch, axis: Axis) -> Counts:
 def count_flags(batch: LabelledBatch) -> dict[str, Statistic]:
     """How often each numeric column holds 0, 1 and anything else."""
     values = np.zeros((3, len(batch.schema.classes), len(batch.schema.numbers)))
-    if values.size:
+    if values.size and len(batch):
         sums.add_flags(batch.dense, batch.labels, batch.weights, values)
     return {
         name: Counts.of("numbers", own)
@@ -149,6 +159,8 @@ def count_entries(block: Block, batch: LabelledBatch, axis: Axis) -> dict[str, S
 
     def add(block: Block) -> tuple[Floats, int]:
         values = np.zeros((len(batch.schema.classes), len(batch.schema.numbers)))
+        if not len(batch):
+            return values, 0
         if isinstance(block, Sparse):
             return values, sums.add_sparse(*block, batch.labels, batch.weights, values)
         return values, sums.add_dense(block, batch.labels, batch.weights, values)

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats
+from posteriori.arrays import (
+    Bools,
+    Floats,
+    are_counts,
+    are_finite,
+    is_count,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.cuts import Tally
 from posteriori.data.schema import Column, Move, Schema, moved
@@ -45,6 +51,8 @@ class Histogram:
 
     @classmethod
     def gather(cls, column: Floats, batch: LabelledBatch) -> "Histogram":
+        if not len(column):
+            return _empty(len(batch.schema.classes))
         dropped = _least_dropped(np.unique(column[~np.isnan(column)]), 0)
         cells = np.where(np.isnan(column), np.nan, _rounded(column, dropped))
         tally = Tally.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
@@ -134,9 +142,11 @@ class Histograms:
 
     def fits(self, schema: Schema) -> bool:
         return len(self.columns) == len(schema.numbers) and all(
-            own.counts.shape == (len(schema.classes), *own.edges.shape)
-            and own.edges.ndim == 1
-            and own.dropped in range(_BITS + 1)
-            and (np.diff(own.edges) > 0).all()
-            for own in self.columns
+            are_finite(column.edges, len(column.edges))
+            and are_counts(column.counts, len(schema.classes), len(column.edges))
+            and is_count(column.noise)
+            and type(column.dropped) is int
+            and 0 <= column.dropped <= _BITS
+            and (np.diff(column.edges) > 0).all()
+            for column in self.columns
         )

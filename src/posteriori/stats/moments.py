@@ -4,12 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats
+from posteriori.arrays import (
+    Bools,
+    Floats,
+    are_counts,
+    are_finite,
+    are_floats,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels.cells import LARGEST
 from posteriori.kernels.lanes import LANES
-from posteriori.kernels.moments import SLOTS, write_moments
+from posteriori.kernels.moments import HIGH, LOW, SLOTS, write_moments
 from posteriori.stats.counts import Counts
 from posteriori.stats.statistic import (
     ACCURACY,
@@ -59,7 +65,8 @@ class Moments:
         """The block holds the batch's numbers, and so this checks them too."""
         width = block.shape[1]
         sums = np.zeros((len(batch.schema.classes), SLOTS, width + LANES))
-        has_blanks = width > 0 and write_moments(block, batch.labels, batch.weights, sums) > 0
+        sums[:, LOW], sums[:, HIGH] = np.inf, -np.inf
+        has_blanks = block.size > 0 and write_moments(block, batch.labels, batch.weights, sums) > 0
         by_slot = np.ascontiguousarray(sums[..., :width].transpose(1, 0, 2))
         centre, count, shift, scatter, low, high, prints, print_squares = by_slot
         batch.check_if(has_blanks or max(-low.min(initial=0), high.max(initial=0)) > LARGEST)
@@ -195,8 +202,23 @@ class Moments:
         self.weight.check_within(weights, schema)
 
     def fits(self, schema: Schema) -> bool:
-        shapes = {getattr(self, name).shape for name in _ARRAYS}
-        return self.weight.fits(schema) and shapes == {self.count.shape}
+        shape, filled = self.count.shape, self.count > 0
+        signed = self.mean, self.residue, self.prints, self.print_squares
+        return (
+            type(self.weight) is Counts
+            and self.weight.fits(schema)
+            and all(are_finite(array, *shape) for array in signed)
+            and all(are_counts(array, *shape) for array in (self.scatter, self.peak))
+            and all(are_floats(array, *shape) for array in (self.low, self.high))
+            and bool(np.where(filled, self.low <= self.high, self.low >= self.high).all())
+            and bool(np.isfinite(self.high[filled] - self.low[filled]).all())
+            and self._is_within_bounds(filled & (self.peak == 0))
+        )
+
+    def _is_within_bounds(self, where: Bools) -> bool:
+        low, mean, high = self.low[where], (self.mean + self.residue)[where], self.high[where]
+        slack = ACCURACY * (abs(low) + abs(high))
+        return bool(((low - slack <= mean) & (mean <= high + slack)).all())
 
 
 def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_counts,
+    are_floats,
+    are_positions,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema
 from posteriori.kernels.cells import LARGEST
@@ -101,10 +107,16 @@ class Rows:
         """Rows are removed whole, so they cannot outnumber their classes."""
 
     def fits(self, schema: Schema) -> bool:
-        n_rows = len(self.labels)
+        n_rows, n_levels = len(self.labels), len(schema.level_owners)
+        if not are_positions(self.codes, n_rows, len(schema.levels), start=-1, stop=n_levels):
+            return False
+        filled = self.codes >= 0
         return (
-            self.numbers.shape == (n_rows, len(schema.numbers))
-            and self.codes.shape == (n_rows, len(schema.levels))
-            and self.weights.shape == self.labels.shape == (n_rows,)
-            and bool(((self.labels >= 0) & (self.labels < len(schema.classes))).all())
+            isinstance(self.by_class, bool)
+            and np.array_equal(schema.level_owners[self.codes[filled]], np.nonzero(filled)[1])
+            and are_floats(self.numbers, n_rows, len(schema.numbers))
+            and not (abs(self.numbers) > LARGEST).any()
+            and are_positions(self.labels, n_rows, stop=len(schema.classes))
+            and are_counts(self.weights, n_rows)
+            and bool(self.weights.all())
         )

@@ -43,7 +43,7 @@ class Statistic(Protocol):
         """Refuses to hold more rows than the classes, of these weights, have left."""
 
     def fits(self, schema: Schema) -> bool:
-        """Whether all shapes and indices agree with the schema. Kernels rely on it."""
+        """Whether all types, shapes and ranges agree with the schema. Kernels rely on it."""
 
 
 def owners(schema: Schema, axis: Axis) -> Ints:

@@ -8,12 +8,15 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import (
+    Floats,
+    is_finite,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Encoded
 from posteriori.data.examples import Examples
 from posteriori.data.schema import Move, Schema
-from posteriori.errors import listing
+from posteriori.errors import DataError, listing
 from posteriori.kernels import threads
 from posteriori.stats.counts import Counts, count_classes, count_codes
 from posteriori.stats.statistic import Statistic, never_learned, reserve
@@ -21,6 +24,7 @@ from posteriori.stats.statistic import Statistic, never_learned, reserve
 Gather: TypeAlias = Callable[[LabelledBatch], Mapping[str, Statistic]]
 Part = TypeVar("Part")
 
+_ALWAYS = {"classes": "none", "levels": "levels"}  # the counts of every summary, and their axes
 _CHUNK_ROWS = 2**16  # keeps the rounding of a plain running sum within SLACK
 
 
@@ -90,6 +94,20 @@ class Summary:
     @property
     def is_empty(self) -> bool:
         return not self.class_weights.any()
+
+    def is_valid(self) -> bool:
+        """Whether the statistics fit the schema, and none holds more rows than the classes do."""
+        forms = [(type(part), getattr(part, "axis", None)) for part in map(self.parts.get, _ALWAYS)]
+        if forms != [(Counts, axis) for axis in _ALWAYS.values()]:
+            return False
+        if not all(part.fits(self.schema) for part in self.parts.values()):
+            return False
+        try:
+            for part in self.parts.values():
+                part.check_within(self.class_weights, self.schema)
+        except DataError:
+            return False
+        return type(self.n_rows) is int and is_finite(self.shortfall)
 
     def under(self, schema: Schema) -> "Summary":
         """The same statistics, laid out along another schema's axes."""

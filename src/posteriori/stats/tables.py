@@ -6,7 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_counts,
+    are_positions,
+    is_count,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.designs.graph import Graph, Node
@@ -42,6 +48,8 @@ class Pairs:
             places[kept] = np.arange(len(kept))
             states = np.ascontiguousarray(places[states[:, variables]])
         values = np.zeros((len(schema.classes), len(kept), len(kept)))
+        if not len(batch):
+            return cls(variables, values, 0.0)
         plain = len(kept) <= _FEW_STATES * len(variables) and (batch.weights == 1).all()
         for rows, table in zip(batch.rows_of_classes(), values, strict=True):
             if plain and len(rows) > _MANY_ROWS:
@@ -93,9 +101,13 @@ class Pairs:
         """No pair outnumbers its states, and those are counted apart."""
 
     def fits(self, schema: Schema) -> bool:
-        known = np.array_equal(self.variables, np.intersect1d(self.variables, pairable(schema)))
-        width = schema.sizes[self.variables].sum() if known else -1
-        return self.values.shape == (len(schema.classes), width, width)
+        if not (
+            are_positions(self.variables, len(self.variables), stop=len(schema.sizes))
+            and np.array_equal(self.variables, np.intersect1d(self.variables, pairable(schema)))
+        ):
+            return False
+        width = int(schema.sizes[self.variables].sum())
+        return are_counts(self.values, len(schema.classes), width, width) and is_count(self.noise)
 
 
 def pairable(schema: Schema) -> Ints:
@@ -181,7 +193,11 @@ class Families:
 
     def fits(self, schema: Schema) -> bool:
         shapes = [_shape(schema, family) for family in families(schema)]
-        return [table.shape for table in self.tables] == shapes
+        return (
+            len(self.tables) == len(shapes)
+            and all(are_counts(t, *shape) for t, shape in zip(self.tables, shapes, strict=True))
+            and is_count(self.noise)
+        )
 
 
 def _graph(schema: Schema) -> Graph:

@@ -7,11 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Array, Floats, Ints
+from posteriori.arrays import (
+    Array,
+    Floats,
+    Ints,
+    are_counts,
+    are_positions,
+    is_count,
+)
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse, presence
 from posteriori.data.schema import Column, Move, Schema, moved
-from posteriori.data.tokens import Index, Spellings, Tokeniser, compare_forms
+from posteriori.data.tokens import LISTS, STRINGS, Index, Spellings, Tokeniser, compare_forms
 from posteriori.errors import DataError
 from posteriori.kernels import sums
 from posteriori.stats.counts import subtract_all
@@ -41,6 +48,18 @@ class Layer:
         both = Layer(keys, np.hstack([self.counts, newer.counts]), self.spellings + newer.spellings)
         return both.take(order[is_last])
 
+    def fits(self, n_classes: int) -> bool:
+        text, edges = self.spellings.text, self.spellings.edges
+        return (
+            (self.keys.dtype.name, text.dtype.name) == ("uint64", "uint8")
+            and self.keys.ndim == text.ndim == 1
+            and bool((self.keys[1:] > self.keys[:-1]).all())
+            and are_counts(self.counts, n_classes, len(self))
+            and are_positions(edges, len(self) + 1, stop=len(text) + 1)
+            and (edges[0], edges[-1]) == (0, len(text))
+            and bool((np.diff(edges) >= 0).all())
+        )
+
     def __len__(self) -> int:
         return len(self.keys)
 
@@ -64,7 +83,10 @@ class Vocabulary:
     def gather(
         cls, documents: Sequence[Any], batch: LabelledBatch, tokeniser: Tokeniser, column: Column
     ) -> "Vocabulary":
-        tokens, n_classes = tokeniser(documents), len(batch.schema.classes)
+        n_classes = len(batch.schema.classes)
+        if not len(batch):
+            return cls.empty(n_classes)
+        tokens = tokeniser(documents)
         index, firsts, numbers = Index.build(tokens.keys)
         _reserve(len(firsts), n_classes, column)
         block: Any = Sparse(tokens.indptr, numbers, np.ones(len(numbers)))
@@ -176,18 +198,26 @@ class Vocabulary:
             self.forms,
         )
 
-    def fits(self, n_classes: int) -> bool:
-        def is_sound(layer: Layer) -> bool:
-            edges = layer.spellings.edges
-            return (
-                layer.counts.shape == (n_classes, len(layer))
-                and edges.shape == (len(layer) + 1,)
-                and bool((np.diff(edges, prepend=0, append=len(layer.spellings.text)) >= 0).all())
-                and bool((layer.keys[1:] > layer.keys[:-1]).all())
-            )
+    def suits(self, tokeniser: Tokeniser) -> bool:
+        """Whether it can have been gathered with this one, as far as that shows."""
+        layer = self.flat()
+        if not len(layer):
+            return True
+        if tokeniser.buckets:
+            is_keyed_so = int(layer.keys[-1]) < tokeniser.buckets and not len(layer.spellings.text)
+        else:  # of the user's own tokens, one may be empty
+            is_keyed_so = int((np.diff(layer.spellings.edges) == 0).sum()) <= 1
+        return bool(is_keyed_so and self.most.any() == tokeniser.presence)
 
-        shapes = {self.documents.shape, self.total.shape, self.most.shape}
-        return shapes == {(n_classes,)} and len(self.layers) == 1 and is_sound(self.layers[0])
+    def fits(self, n_classes: int) -> bool:
+        return (
+            all(are_counts(array, n_classes) for array in (self.documents, self.total, self.most))
+            and is_count(self.noise)
+            and type(self.forms) is int
+            and 0 <= self.forms <= STRINGS | LISTS
+            and len(self.layers) == 1
+            and self.layers[0].fits(n_classes)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Options and statistics as JSON and arrays. Only the types listed here are ever built."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from posteriori.designs.graph import Graph
 from posteriori.designs.members import Member, Members
 from posteriori.designs.outliers import Outliers
 from posteriori.designs.subclasses import Subclasses
+from posteriori.designs.validity import is_valid
+from posteriori.errors import require
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
 from posteriori.stats.histograms import Histogram, Histograms
@@ -26,6 +28,7 @@ from posteriori.stats.rows import Rows
 from posteriori.stats.summary import Summary
 from posteriori.stats.tables import Families, Pairs
 from posteriori.stats.words import Layer, Vocabulary, Words
+from posteriori.storage import splitters
 
 # These names, and the names of the classes' fields, are part of the file format.
 _STATISTICS: Mapping[str, Any] = {
@@ -63,17 +66,31 @@ class Described(NamedTuple):
     options: Mapping[str, Any]
 
 
-def pack_option(value: Any) -> Any:
-    """JSON has only strings for keys, so a dict becomes a list of pairs.
+def pack_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: pack_option(value) for name, value in _with_plain_splits(options).items()}
 
-    A splitter is code, so only its number of folds is kept.
-    """
+
+def _with_plain_splits(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Row numbers or marks in a pandas series would otherwise be written as a dict."""
+    cv = options.get("cv")
+    if hasattr(cv, "split") or not np.iterable(cv):
+        return options
+    return {**options, "cv": [list(map(np.asarray, split)) for split in cv]}
+
+
+def pack_option(value: Any) -> Any:
+    """JSON has only strings for keys, so a dict becomes a list of pairs."""
     if isinstance(value, type):  # a family of models
         return value.__name__
     if hasattr(value, "get_params"):
-        return {"model": type(value).__name__, "options": pack_option(value.get_params(deep=False))}
+        value = Described(type(value).__name__, _with_plain_splits(value.get_params(deep=False)))
+    if isinstance(value, Described):
+        return {"model": value.model, "options": pack_option(value.options)}
     if hasattr(value, "split") and not isinstance(value, str):
-        return max(int(getattr(value, "n_splits", 5)), 2)
+        name, options = splitters.describe(value)
+        return {"splitter": name, "options": options}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return value.tolist()
     if hasattr(value, "columns") and hasattr(value, "stack"):  # a labelled pandas table of costs
         value = value.stack()
     if hasattr(value, "keys"):
@@ -87,17 +104,28 @@ def pack_option(value: Any) -> Any:
     return [pack_option(own) for own in value] if np.iterable(value) else float(value)
 
 
-def unpack_option(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(unpack_option, value))
-    if not isinstance(value, dict):
-        return value
-    if "model" in value:
-        return Described(value["model"], unpack_option(value["options"]))
-    return {
-        tuple(key) if isinstance(key, list) else key: unpack_option(own)
-        for key, own in value["pairs"]
-    }
+def unpack_option(value: Any, splitter: Callable[[str, Any], Any] = splitters.create) -> Any:
+    """`splitter` makes one of its name and options."""
+
+    def unpack(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(unpack, value))
+        if not isinstance(value, dict):
+            return value
+        if "model" in value:
+            return Described(value["model"], unpack(value["options"]))
+        if "splitter" in value:
+            return splitter(value["splitter"], value["options"])
+        pairs = {tuple(k) if isinstance(k, list) else k: unpack(v) for k, v in value["pairs"]}
+        require(len(pairs) == len(value["pairs"]), "it gives one name two values")
+        return pairs
+
+    return unpack(value)
+
+
+def comparable(value: Any) -> Any:
+    """An option in a form that compares by value, as arrays and splitters do not."""
+    return unpack_option(pack_option(value), lambda name, options: (name, options))
 
 
 def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -106,7 +134,7 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
 
     def pack(value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray):
-            arrays[path] = np.ascontiguousarray(value)  # safetensors scrambles any other order
+            arrays[path] = value
             return {"array": path}
         if isinstance(value, tuple):
             return [pack(own, f"{path}.{i}") for i, own in enumerate(value)]
@@ -141,8 +169,8 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
     return describe(summary, ""), arrays
 
 
-def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Summary:
-    """Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` if it makes no sense."""
+def unpack_summary(description: Mapping[str, Any], arrays: dict[str, Array]) -> Summary:
+    """Takes the arrays that it uses out of `arrays`. Raises an error if it makes no sense."""
 
     def unpack(value: Any) -> Any:
         if isinstance(value, list):
@@ -150,27 +178,40 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
         if not isinstance(value, dict):
             return value
         if "statistic" in value:
-            own = {name: unpack(field) for name, field in value.items() if name != "statistic"}
-            return _STATISTICS[value["statistic"]](**own)
+            given = {name: unpack(field) for name, field in value.items() if name != "statistic"}
+            return _STATISTICS[value["statistic"]](**given)
         if "summary" in value:
             return unpack_summary(value["summary"], arrays)
-        return arrays[value["array"]] if "array" in value else unpack_option(value)
+        return arrays.pop(value["array"]) if "array" in value else unpack_option(value)
 
+    names, edges = description["columns"], unpack_option({"pairs": description["edges"]})
     schema = Schema(
-        description["columns"] and tuple(description["columns"]),
-        tuple(description["kinds"]),
-        tuple(map(tuple, description["levels"])),
-        np.array(description["classes"], description["class_type"]),
-        tuple(description["declared"]),
+        None if names is None else _as_tuple(names),
+        _as_tuple(description["kinds"]),
+        tuple(map(_as_tuple, _as_tuple(description["levels"]))),
+        _as_classes(description["classes"], description["class_type"]),
+        _as_tuple(description["declared"]),
         description["target"],
-        {column: tuple(map(float, edges)) for column, edges in description["edges"]},
+        {column: _as_tuple(values) for column, values in edges.items()},
         unpack(description["design"]),
     )
+    require(is_valid(schema), "its columns, classes, bins or design are altered")
     parts = {name: unpack(part) for name, part in description["statistics"].items()}
-    agree = len(schema.columns) == len(schema.kinds) and len(schema.levels) == len(
-        schema.categories
-    )
-    if not agree or not all(part.fits(schema) for part in parts.values()):
-        raise ValueError("its statistics do not fit its columns")
-    n_rows, shortfall = int(description["rows"]), float(description["shortfall"])
-    return Summary(schema, parts, n_rows, shortfall, unpack_option(description["chosen"]))
+    chosen = unpack_option(description["chosen"])
+    summary = Summary(schema, parts, description["rows"], description["shortfall"], chosen)
+    require(summary.is_valid(), "its statistics do not fit its columns and classes")
+    require(isinstance(chosen, dict), "its choices are altered")
+    return summary
+
+
+def _as_tuple(values: Any) -> tuple[Any, ...]:
+    require(isinstance(values, list), "it lacks a list")
+    return tuple(values)
+
+
+def _as_classes(labels: Any, class_type: str) -> Array:
+    dtype, fault = np.dtype(class_type), "its classes are not of their type"
+    require(dtype.name == class_type and dtype.kind in "biufOU", fault)
+    classes = np.array(_as_tuple(labels), dtype)
+    require(classes.tolist() == labels, fault)
+    return classes

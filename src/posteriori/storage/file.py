@@ -2,24 +2,33 @@
 
 import hashlib
 import json
+import math
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
 import safetensors.numpy
 
 from posteriori.arrays import Array
-from posteriori.errors import ModelFileError
+from posteriori.errors import InconsistentError, ModelFileError, require
 from posteriori.stats.summary import Summary
 from posteriori.storage import codec
 from posteriori.storage.atomic import replacing
 
-VERSION = 2
-_KEY = "posteriori"
+VERSION = 3
+_KEY, _DESCRIPTION = "posteriori", "description"
 _ADDED_IN_2: Mapping[str, Any] = {"edges": [], "design": None, "chosen": {"pairs": []}}
+# What any code raises when it is handed a value of the wrong type, size or range.
+_MALFORMED = (
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
+    *(RecursionError, safetensors.SafetensorError),
+)
 
 
 @dataclass(frozen=True)
@@ -27,55 +36,109 @@ class Saved:
     model: str
     options: Mapping[str, Any]
     summary: Summary
+    holds_updates: bool | None  # None if a file of version 1 or 2 left that unknown
 
 
-def write(saved: Saved, path: str | os.PathLike[str]) -> None:
-    description, arrays = codec.pack_summary(saved.summary)
-    options = {name: codec.pack_option(value) for name, value in saved.options.items()}
-    header = {"version": VERSION, "model": saved.model, "options": options, "summary": description}
-    header["sha256"] = _digest(header, arrays)
-    content = safetensors.numpy.save(arrays, {_KEY: _canonical(header)})
+def write(saved: Saved, path: str | os.PathLike[str], restore: Callable[[Saved], object]) -> None:
+    """Writes nothing unless `restore` accepts what would be read back."""
+    summary, arrays = codec.pack_summary(saved.summary)
+    description = {
+        "model": saved.model,
+        "options": codec.pack_options(saved.options),
+        "holds_updates": saved.holds_updates,
+        "summary": summary,
+    }
+    tensors = _join(description, arrays)
+    try:
+        restore(_unpack(*_split(tensors)))
+    except _MALFORMED as error:
+        raise ValueError(
+            f"The model was not saved to {path}, as it could not be loaded again: {error}"
+        ) from error
+    header: dict[str, Any] = {"version": VERSION}
+    header["sha256"] = _digest(header, tensors)
+    content = safetensors.numpy.save(tensors, {_KEY: _canonical(header)})
     with replacing(path) as file:
         file.write(content)
 
 
 def read(path: str | os.PathLike[str]) -> Saved:
     Path(path).open("rb").close()  # for the system's own error, which names the path
-    try:
+    with refusing_damage(path):
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()[_KEY])
             version = header["version"]
+            require(type(version) is int and version > 0, "it has no format version")
             if version > VERSION:
                 raise ModelFileError(
                     f"{path} has format version {version}, and this release of posteriori reads up "
                     f"to version {VERSION}. Upgrade posteriori to open it."
                 )
-            arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-        if header.pop("sha256") != _digest(header, arrays):
-            raise damaged(path, "its checksum does not match")
-        options = {name: codec.unpack_option(value) for name, value in header["options"].items()}
-        summary = {**header["summary"], **(_ADDED_IN_2 if version == 1 else {})}
-        return Saved(header["model"], options, codec.unpack_summary(summary, arrays))
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+        require(header.pop("sha256") == _digest(header, tensors), "its checksum does not match")
+        return _unpack(*(_split(tensors) if version == VERSION else _migrate(header, tensors)))
+
+
+@contextmanager
+def refusing_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever goes wrong with a file's content becomes a `ModelFileError`."""
+    try:
+        yield
     except ModelFileError:
         raise
-    except (
-        safetensors.SafetensorError,
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-    ) as error:
-        raise damaged(path, "it is cut short, altered or of another type") from error
+    except _MALFORMED as error:
+        is_known = isinstance(error, InconsistentError)
+        reason = error if is_known else "it is cut short, altered or of another type"
+        raise ModelFileError(
+            f"{path} is not a whole posteriori model file: {reason}. Restore a copy, or fit again."
+        ) from error
 
 
-def damaged(path: str | os.PathLike[str], reason: str) -> ModelFileError:
-    return ModelFileError(
-        f"{path} is not a whole posteriori model file: {reason}. Restore a copy, or fit again."
-    )
+def _join(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """One tensor for the description and one for each type, as the header's size is limited."""
+    by_type = defaultdict(list)
+    for array in arrays.values():
+        by_type[array.dtype.name].append(array.reshape(-1))
+    index = [[name, array.dtype.name, array.shape] for name, array in arrays.items()]
+    text = _canonical({**description, "arrays": index}, ensure_ascii=False)
+    tensors = {dtype: np.concatenate(parts) for dtype, parts in by_type.items()}
+    return {**tensors, _DESCRIPTION: np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)}
 
 
-def _canonical(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+def _split(tensors: Mapping[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
+    unread, arrays = dict(tensors), {}
+    description = json.loads(unread.pop(_DESCRIPTION).tobytes().decode(errors="surrogatepass"))
+    for name, dtype, shape in description.pop("arrays"):
+        require(name not in arrays and min(shape) >= 0, "its list of arrays is altered")
+        size = math.prod(shape)
+        arrays[name], unread[dtype] = unread[dtype][:size].reshape(shape), unread[dtype][size:]
+    require(not any(rest.size for rest in unread.values()), "its list of arrays is altered")
+    return description, arrays
+
+
+def _migrate(
+    header: Mapping[str, Any], arrays: dict[str, Array]
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Versions 1 and 2 have the description in the header, and do not record updates."""
+    summary = {**(_ADDED_IN_2 if header["version"] == 1 else {}), **header["summary"]}
+    has_forgotten = any(array.any() for name, array in arrays.items() if name.endswith(".peak"))
+    return {**header, "summary": summary, "holds_updates": has_forgotten or None}, arrays
+
+
+def _unpack(description: Mapping[str, Any], arrays: dict[str, Array]) -> Saved:
+    options = {name: codec.unpack_option(value) for name, value in description["options"].items()}
+    summary = codec.unpack_summary(description["summary"], arrays)
+    require(not arrays, "it holds arrays that belong to nothing")
+    holds_updates = description["holds_updates"]
+    require(isinstance(holds_updates, bool | None), "its record of updates is altered")
+    # A row of weight 3 may have been forgotten as three rows, which leaves these below zero.
+    is_counted = summary.n_rows >= (not summary.is_empty) and summary.shortfall >= 0
+    require(is_counted or holds_updates is not False, "its number of rows is altered")
+    return Saved(description["model"], options, summary, holds_updates)
+
+
+def _canonical(value: Any, ensure_ascii: bool = True) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=ensure_ascii)
 
 
 def _digest(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
