@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from posteriori.data.kinds import USER_KINDS
 from posteriori.data.values import as_number, is_number
 from posteriori.errors import listing, shorten
-from posteriori.storage.codec import pack_option, unpack_option
+from posteriori.storage.codec import comparable
 
 MOST_BINS = 10_000
 METHODS = ("sigmoid", "isotonic", "temperature")
@@ -182,7 +182,7 @@ def check(options: Mapping[str, Any]) -> None:
 
 def same(ours: Any, theirs: Any) -> bool:
     """Whether two values of an option say the same, be they lists, arrays or dicts."""
-    return unpack_option(pack_option(ours)) == unpack_option(pack_option(theirs))
+    return comparable(ours) == comparable(theirs)
 
 
 def flat(options: Mapping[str, Any]) -> dict[str, Any]:

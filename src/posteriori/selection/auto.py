@@ -16,7 +16,7 @@ from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_blank_classes
 from posteriori.data.schema import Column, Schema
 from posteriori.designs.members import Member, Members, Rows
-from posteriori.errors import DataError, notify, quietly
+from posteriori.errors import DataError, notify, quietly, require
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.options import FIXED, Costs, Kinds, Priors
 from posteriori.estimators.sharing import on_snapshot
@@ -24,7 +24,7 @@ from posteriori.kernels import threads
 from posteriori.models import blend
 from posteriori.models.decision import Decision
 from posteriori.models.naive import report_exact_levels
-from posteriori.selection import contest
+from posteriori.selection import choices, contest
 from posteriori.selection.candidates import FAMILIES, MODELS, Candidates, families
 from posteriori.selection.crossing import Estimator
 from posteriori.selection.folds import Folds, why_flat
@@ -110,6 +110,17 @@ class AutoBayes(Choosing):
     def _check_options(self) -> None:
         super()._check_options()
         families(self.members)
+
+    def _check_learned(self, summary: Summary) -> None:
+        if members := _members(summary.schema):
+            require(choices.is_blend(summary.chosen["blend"], len(members)), "its blend is altered")
+        for member in members:
+            _estimator(member)._check_options()
+        super()._check_learned(replace(summary, chosen={}))
+        if not summary.is_empty:
+            parts = summary.part("members", Nested).summaries
+            for member, part in zip(_gatherers(summary.schema), parts, strict=True):
+                _estimator(member)._check_learned(part)
 
     # Choosing
 
