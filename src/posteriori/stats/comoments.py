@@ -73,15 +73,12 @@ class Comoments:
         n_classes, width = len(schema.classes), features.shape[1]
         moments = Moments.gather(features, batch, "features")
         peak = np.zeros((n_classes if by_class else 1, width))
-        if not len(batch):
-            scatter, n_groups = np.zeros((len(peak), width, width)), min(width, 1)
-            pairs, drift = (np.zeros((n_classes, size, n_groups)) for size in (n_groups, width))
-            return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs, drift)
-        if not (width and batch.has_blanks):
-            sets = (
-                batch.by_class() if by_class else (np.arange(len(batch)), np.array([0, len(batch)]))
-            )
-            scatter, n_groups = residuals(features, batch, moments).products(*sets), min(width, 1)
+        if not (features.size and batch.has_blanks):
+            scatter: Floats = np.zeros((len(peak), width, width))
+            n_rows, n_groups = len(batch), min(width, 1)
+            if n_rows:
+                sets = batch.by_class() if by_class else (np.arange(n_rows), np.array([0, n_rows]))
+                scatter = residuals(features, batch, moments).products(*sets)
             pairs = moments.count[:, :n_groups].reshape(n_classes, n_groups, n_groups)
             drift = np.zeros((n_classes, width, n_groups))
             return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs.copy(), drift)
