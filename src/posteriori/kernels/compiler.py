@@ -2,10 +2,14 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +23,24 @@ OPTIONS = {
 _SHARED = b"".join(
     files(__package__).joinpath(own).read_bytes() for own in ("cells.py", "lanes.py", "tiles.py")
 )
+_UNUSABLE = OSError, EOFError, UnpicklingError
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """One that is on a full disk, cut short or another account's only costs the time to compile."""
+
+    def load_overload(self, *args: Any) -> Any:
+        with suppress(*_UNUSABLE):
+            return super().load_overload(*args)
+        return None
+
+    def save_overload(self, *args: Any) -> None:
+        try:
+            super().save_overload(*args)
+        except _UNUSABLE:
+            # Numba writes the index first, so it may now point to the code of an older release.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
 
 
 def kernel(function: Function) -> Function:
@@ -27,10 +49,10 @@ def kernel(function: Function) -> Function:
     The cache sees edits to a kernel's own file only, so its entry is named after the shared files.
     """
     function.__qualname__ += f"_{zlib.crc32(_SHARED):x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(**OPTIONS)(function))
+    compiled = numba.njit(**OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _OptionalCache(function)  # what `cache=True` does, with Numba's own class
+    return cast(Function, compiled)
 
 
 def inner(function: Function) -> Function:
