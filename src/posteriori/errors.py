@@ -1,5 +1,7 @@
 """The errors and notices that users see."""
 
+import os
+import shlex
 import sys
 import warnings
 from collections.abc import Collection, Iterator
@@ -59,7 +61,7 @@ def notify(message: str) -> None:
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith(("posteriori.", "functools")):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, DataWarning, stacklevel=level)
+    warnings.warn(plain(message), DataWarning, stacklevel=level)
 
 
 def listing(values: Collection[object], most: int = 6) -> str:
@@ -77,6 +79,19 @@ def shorten(value: object) -> str:
 def plain(value: object) -> str:
     """Control characters could steer a terminal, so they are spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def shell_word(text: str) -> str:
+    """One argument of a command, as it can be pasted into a shell and printed to a terminal."""
+    if text.isprintable():
+        return shlex.quote(text)
+
+    def spelled(character: str) -> str:
+        if character.isprintable() and character not in "'\\":
+            return character
+        return "".join(f"\\{byte:03o}" for byte in os.fsencode(character))
+
+    return f"$'{''.join(map(spelled, text))}'"
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,24 +2,27 @@
 
 import email
 import email.policy
+import glob
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from email.headerregistry import HeaderRegistry
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from posteriori.data.values import loosely
-from posteriori.errors import DataError, listing
+from posteriori.errors import DataError, listing, shell_word
 from posteriori.files.cells import ROWS_IN_A_RUN, Cells, unnamed
-from posteriori.files.opening import BLOCK, LONGEST_ROW, File
+from posteriori.files.opening import BLOCK, LONGEST_ROW, File, identity, repeated
 from posteriori.files.options import Options, hint, is_encoding
 from posteriori.files.wants import Want, Wants
 
 TEXT, LABEL, FILE = "text", "label", "file"
+# By its identity, where each document was first met. Folders may overlap, or hold links.
+Firsts: TypeAlias = dict[Hashable, tuple[File, Path]]
 
 _TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"}
 _DOCUMENTS = {".txt", ".eml", ".md"}
@@ -73,7 +76,7 @@ def _read_document(file: File, options: Options) -> str:
 
 
 def read(
-    folder: File, options: Options, wants: Wants, note: Callable[[str], None]
+    folder: File, options: Options, wants: Wants, note: Callable[[str], None], firsts: Firsts
 ) -> Iterator[Cells]:
     """The columns are named after the model's target, and its text column if it has just one."""
     root, paths = (
@@ -84,11 +87,10 @@ def read(
     texts = [name for name, want in wants.named.items() if want is Want.TEXT and name != TEXT]
     text, label = texts[0] if len(texts) == 1 else TEXT, wants.target or LABEL
     columns = [text] + [label] * _wants_labels(wants) + [FILE] * (FILE in wants.verbatim)
-    own_label = (
-        _own_label(folder, wants.named.get(label))
-        if all(len(p.parts) == 1 for p in paths)
-        else None
-    )
+    is_flat = all(len(path.parts) == 1 for path in paths)
+    if not (paths := _unread(folder, root, paths, firsts, note)):
+        return
+    own_label = _own_label(folder, wants.named.get(label)) if is_flat else None
     run: list[tuple[str, str | None, str]] = []
     size, first, binary = 0, 1, []
     for number, path in enumerate(paths, 1):
@@ -120,6 +122,21 @@ def read(
             run, size = [], 0
     if binary:
         note(f"Left out {listing(binary)} in {folder.name}, as not text.")
+
+
+def _unread(
+    folder: File, root: Path, paths: list[Path], firsts: Firsts, note: Callable[[str], None]
+) -> list[Path]:
+    """Without the documents that were first met under another name."""
+    unread, repeats = [], []
+    for path in paths:
+        if firsts.setdefault(identity(root / path), (folder, path)) == (folder, path):
+            unread.append(path)
+        else:
+            repeats.append(str(Path(folder.name, path)) if folder.is_folder else folder.name)
+    if repeats:
+        note(repeated(repeats))
+    return unread
 
 
 def _messages(
@@ -156,9 +173,10 @@ def _documents(folder: File) -> list[Path]:
     if tables := [
         path for path in paths if Path(path.name.lower().removesuffix(".gz")).suffix in _TABLES
     ]:
+        pattern = str(Path(glob.escape(folder.name), "**", "*" + tables[0].suffix))
         raise DataError(
             f"{folder.name} holds tables, such as {tables[0]}, and a folder is read as documents. "
-            f"Name the files, as in '{Path(folder.name, '**', '*' + tables[0].suffix)}'."
+            f"Name the files, as in {shell_word(pattern)}."
         )
     if not paths:
         raise DataError(f"{folder.name} is an empty folder.")

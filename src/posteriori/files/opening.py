@@ -10,7 +10,7 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,8 +18,9 @@ from typing import IO, Any, TypeAlias, TypeVar
 
 import charset_normalizer
 
-from posteriori.errors import DataError
+from posteriori.errors import DataError, listing, notify
 from posteriori.files.options import hint
+from posteriori.files.space import naming_full_temporary_folder
 
 Item = TypeVar("Item")
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -47,7 +48,10 @@ class File:
         self.done = 0.0  # the share that the latest reader has read
 
     def _copy(self, stream: IO[bytes]) -> None:
-        with tempfile.NamedTemporaryFile(prefix="posteriori-", delete=False) as copy:
+        with (
+            naming_full_temporary_folder(),
+            tempfile.NamedTemporaryFile(prefix="posteriori-", delete=False) as copy,
+        ):
             self.path = Path(copy.name)
             weakref.finalize(self, self.path.unlink)
             shutil.copyfileobj(stream, copy)
@@ -123,7 +127,10 @@ def _encoding(block: bytes) -> str:
 
 
 def find(paths: Paths) -> list[File]:
-    """Each path stands for itself if it exists, and is otherwise a glob. `-` is standard input."""
+    """Each path stands for itself if it exists, and is otherwise a glob. `-` is standard input.
+
+    A file that is named more than once, in whatever way, is there once.
+    """
     names = []
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         name = os.fspath(path)
@@ -133,7 +140,29 @@ def find(paths: Paths) -> list[File]:
         names += found
     if not names:
         raise ValueError("There is no file to read: the list of paths is empty.")
-    return [File(name) for name in names]
+    firsts: dict[Hashable, str] = {}
+    repeats = []
+    for name in names:
+        if (key := _standard_input() if name == "-" else identity(name)) in firsts:
+            repeats.append(name)
+        firsts.setdefault(key, name)
+    if repeats:
+        notify(repeated(repeats))
+    return [File(name) for name in firsts.values()]
+
+
+def identity(path: str | os.PathLike[str]) -> Hashable:
+    """What all names of one file have in common. Some file systems do not number their files."""
+    status = Path(path).stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
+
+
+def _standard_input() -> Hashable:
+    return identity("/dev/stdin") if Path("/dev/stdin").exists() else "-"
+
+
+def repeated(names: Sequence[str]) -> str:
+    return f"Read {listing(list(dict.fromkeys(names)))} once, though the paths lead there again."
 
 
 def _matches(pattern: str) -> list[str]:

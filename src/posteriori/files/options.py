@@ -3,7 +3,7 @@
 import codecs
 from dataclasses import dataclass
 
-from posteriori.errors import shorten
+from posteriori.errors import shell_word, shorten
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ def hint(option: str, value: str) -> str:
         if value.isupper() or value.isdigit()
         else repr(value)
     )
-    return f"{flag} {value} (in Python, {option}={shown})"
+    return f"{flag} {shell_word(value)} (in Python, {option}={shown})"
 
 
 def kind_hint(column: str, kind: str) -> str:
-    return f"--kind {column}={kind} (in Python, kinds={{{column!r}: {kind!r}}})"
+    return f"--kind {shell_word(f'{column}={kind}')} (in Python, kinds={{{column!r}: {kind!r}}})"

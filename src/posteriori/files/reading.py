@@ -40,6 +40,7 @@ class Reading:
     def __init__(self, files: Sequence[File], options: Options, wants: Wants) -> None:
         self._files, self._options, self._wants = files, options, wants
         self._notes: dict[str, bool] = {}  # whether each has been given
+        self._documents: folders.Firsts = {}
         self._columns = Columns(wants, options, self._note)
 
     def _note(self, message: str) -> None:
@@ -93,7 +94,7 @@ class Reading:
 
     def _cells(self, file: File, shortcut: Callable[[], Shortcut]) -> Iterator[Cells]:
         if file.is_folder or folders.is_document(file, self._options, self._wants):
-            return folders.read(file, self._options, self._wants, self._note)
+            return folders.read(file, self._options, self._wants, self._note, self._documents)
         start = file.start()
         if start.startswith(b"PAR1"):
             return typed.read_parquet(file)
