@@ -7,7 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError
+from posteriori.errors import DataError, shell_word
 from posteriori.export.graph import Node
 from posteriori.kernels.cells import LARGEST
 
@@ -33,7 +33,7 @@ class Inputs:
     def refuse(self, cause: str) -> NoReturn:
         members = _FAMILIES[self.target]
         texts = self.schema.text_columns
-        kinds = "".join(f" --kind {column}=ignore" for column in texts)
+        kinds = "".join(f" --kind {shell_word(f'{column}=ignore')}" for column in texts)
         option = f", kinds={dict.fromkeys(texts, 'ignore')}" * bool(texts)
         remedy = (
             f"The best model that can is fitted by --model auto --set members={members}{kinds}, or "
