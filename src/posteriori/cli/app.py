@@ -1,5 +1,6 @@
 """The commands. Heavy imports wait inside them, so that `--help` is quick."""
 
+import errno
 import io
 import os
 import sys
@@ -54,6 +55,10 @@ Groups = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Rows with one value here stay in one fold.")
 ]
 Instead = Annotated[Path | None, _output("Save here, and leave MODEL as it is.")]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Replace a file of another type, or a model that holds updates."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -94,12 +99,13 @@ def fit(
         bool, typer.Option("--calibrate", help="Correct its probabilities by cross-validation.")
     ] = False,
     groups: Groups = None,
+    force: Force = False,
 ) -> None:
     """Fit a model to a table and save it.
 
     For example: posteriori fit loans.csv --target risk --cost bad:good=5
     """
-    from posteriori.cli import display
+    from posteriori.cli import display, outputs
     from posteriori.selection.validation import estimate_quality
 
     estimator = model.create(settings or [], kinds or [], groups)
@@ -111,6 +117,7 @@ def fit(
     estimator = po.Calibrated(estimator) if calibrate else estimator
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
+    outputs.check_model(output, force)
     target = _new_target(target, data)
     with display.progress():
         estimator.fit(
@@ -124,6 +131,7 @@ def fit(
     with display.progress():
         quality = estimate_quality(estimator, data, target, groups)
     with _saving(output):
+        outputs.check_model(output, force, replacement=estimator)
         estimator.save(output)
         display.describe(estimator)
         display.estimate(quality)
@@ -165,18 +173,20 @@ def report(
     kinds: Kinds = None,
     costs: Costs = None,
     groups: Groups = None,
+    force: Force = False,
 ) -> None:
     """Write an HTML page: the verdict, the data, the model, and checks of its assumptions."""
-    from posteriori.cli import display
+    from posteriori.cli import display, outputs
 
     output, target = output or Path(f"{data.stem}.html"), _new_target(target, data)
+    data.refuse_to_replace(output)
+    page = outputs.document(output, force, "an HTML page")
     estimator = model.create(settings or [], kinds or [], groups)
     if costs:
         classes = po.NaiveBayes(kinds=estimator.kinds).fit(data, target).classes_.tolist()
         estimator.set_params(costs=arguments.costs(costs, classes))
-    with display.progress():
-        po.report(estimator, data, target, output, groups)
-    print(plain(f"Wrote the report to {output}."))
+    with outputs.announcing(output, "Wrote the report"), display.progress():
+        po.report(estimator, data, target, page, groups)
 
 
 @app.command()
@@ -213,13 +223,18 @@ def predict(
             min=0, metavar="NUMBER", help="Add each row's strongest reasons: + for, - against."
         ),
     ] = 0,
+    force: Force = False,
 ) -> None:
     """Write each row's prediction and class probabilities."""
+    from posteriori.cli import outputs
+
     estimator = po.load(model)
-    output = None if str(output) == "-" else output
-    if output and output.exists() and output.samefile(model):
-        raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
-    estimator.predict_file(data, output or sys.stdout.buffer, keep or [], reasons)
+    destination: Any = sys.stdout.buffer
+    if output and str(output) != "-":
+        _refuse_to_replace_model(model, output)
+        data.refuse_to_replace(output)
+        destination = outputs.predictions(output, force, len(estimator.classes_))
+    estimator.predict_file(data, destination, keep or [], reasons)
 
 
 @app.command()
@@ -246,16 +261,20 @@ def show(model: ModelFile, as_json: AsJson = False) -> None:
 
 @app.command()
 @reads_data
-def update(model: ModelFile, data: Any, target: Target = None, output: Instead = None) -> None:
+def update(
+    model: ModelFile, data: Any, target: Target = None, output: Instead = None, force: Force = False
+) -> None:
     """Teach a model more rows."""
-    _change("partial_fit", model, data, target, output or model)
+    _change("partial_fit", model, data, target, output or model, force)
 
 
 @app.command()
 @reads_data
-def forget(model: ModelFile, data: Any, target: Target = None, output: Instead = None) -> None:
+def forget(
+    model: ModelFile, data: Any, target: Target = None, output: Instead = None, force: Force = False
+) -> None:
     """Remove rows that a model has learned."""
-    _change("forget", model, data, target, output or model)
+    _change("forget", model, data, target, output or model, force)
 
 
 @app.command()
@@ -264,12 +283,15 @@ def merge(
         list[Path], typer.Argument(metavar="MODEL...", help="Two or more model files.")
     ],
     output: Annotated[Path, _output("The merged model.")],
+    force: Force = False,
 ) -> None:
     """Join models, as if fitted on all their rows."""
-    from posteriori.cli import display
+    from posteriori.cli import display, outputs
+    from posteriori.files.opening import identity
 
-    if len({path.resolve() for path in models}) < max(len(models), 2):
+    if len(set(map(identity, models))) < max(len(models), 2):
         raise ValueError("Name two or more different model files.")
+    outputs.check_model(output, force, models)
     with _saving(output):
         merged = po.load(models[0])
         for path in models[1:]:
@@ -278,7 +300,9 @@ def merge(
                 merged = merged.merge(other)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{path} does not agree with {models[0]}. {error}") from error
-        merged.with_params().save(output)
+        merged = merged.with_params()
+        outputs.check_model(output, force, models, merged)
+        merged.save(output)
         display.describe(merged)
 
 
@@ -300,20 +324,20 @@ def export(
     bif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a network as BIF.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write a model for a database or another program."""
+    from posteriori.cli import display, outputs
     from posteriori.storage.atomic import replacing
 
     if [sql, onnx, bif].count(None) != 2:
         raise ValueError("Give one of --sql DIALECT, --onnx FILE and --bif FILE.")
     estimator, output = po.load(model), onnx or bif
     if not output:
-        sys.stdout.buffer.write(
-            estimator.to_sql(sql, (schema, table) if schema else table, keep or []).encode()
-        )
+        display.data(estimator.to_sql(sql, (schema, table) if schema else table, keep or []))
         return
-    if output.exists() and output.samefile(model):
-        raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
+    _refuse_to_replace_model(model, output)
+    destination = outputs.document(output, force, "a BIF network" if bif else "an ONNX model")
     network = estimator.model_ if isinstance(estimator, po.Tuned) else estimator
     if bif and not hasattr(network, "to_bif"):
         raise ValueError(
@@ -321,9 +345,13 @@ def export(
             "kdb or bayesnet."
         )
     content = network.to_bif().encode() if bif else estimator.to_onnx().SerializeToString()
-    with replacing(output) as file:
+    with outputs.announcing(output, "Wrote the model"), replacing(destination) as file:
         file.write(content)
-    print(plain(f"Wrote the model to {output}."))
+
+
+def _refuse_to_replace_model(model: Path, output: Path) -> None:
+    if output.exists() and output.samefile(model):
+        raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
 
 
 def _new_target(given: str | None, data: Any) -> str:
@@ -338,16 +366,20 @@ def _target(model: Any, given: str | None, data: Any) -> str:
     return target
 
 
-def _change(method: str, path: Path, data: Any, target: str | None, output: Path) -> None:
-    from posteriori.cli import display
+def _change(
+    method: str, path: Path, data: Any, target: str | None, output: Path, force: bool
+) -> None:
+    from posteriori.cli import display, outputs
 
     data.refuse_to_replace(output)
+    outputs.check_model(output, force, [path])
     with _saving(output):
         model = po.load(path)
         before = model.class_count_.sum()
         getattr(model, method)(data, _target(model, target, data))
         if model.class_count_.any():  # one that could not predict must not replace one that can
             model = model.with_params()
+        outputs.check_model(output, force, [path], model)
         model.save(output)
         display.change(
             "Forgot" if method == "forget" else "Learned", before, model.class_count_.sum()
@@ -357,15 +389,28 @@ def _change(method: str, path: Path, data: Any, target: str | None, output: Path
 @contextmanager
 def _saving(path: Path) -> Iterator[None]:
     """Waits for other commands that write this model, and says where it went."""
+    from posteriori.cli import outputs
     from posteriori.storage.atomic import locked
 
-    with locked(path):
+    with outputs.announcing(path, "Saved the model"), locked(path):
         yield
-    print(plain(f"Saved the model to {path}."))
 
 
 def _say(kind: str, message: object) -> None:
     print(f"{kind}: {plain(message)}", file=sys.stderr)
+
+
+def _run() -> None:
+    """Flushes the output here, where a failure can be reported, and not while Python exits."""
+    try:
+        app(prog_name="posteriori")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # drops what is left
+            if error.errno != errno.EPIPE:
+                raise OSError(error.errno, error.strerror, "standard output") from None
 
 
 def main() -> None:
@@ -383,7 +428,7 @@ def main() -> None:
         warnings.simplefilter("always", po.DataWarning)
         warnings.showwarning = notice
         try:
-            app(prog_name="posteriori")
+            _run()
         except OSError as error:
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
             _say("Error", f"{place}{error.strerror or error}")

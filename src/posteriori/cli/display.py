@@ -3,6 +3,8 @@
 import json
 import logging
 import math
+import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from posteriori.errors import counted, listing, plain
+from posteriori.files.terminal import harmless
 from posteriori.stats.drawn import SAMPLE_ROWS
 
 _MOST_LINES = 60
@@ -54,7 +57,7 @@ def progress() -> Iterator[None]:
         return
     with console.status("Fitting") as status:
         handler, level = logging.Handler(), log.level
-        handler.emit = lambda record: status.update(record.getMessage())  # type: ignore[method-assign]
+        handler.emit = lambda record: status.update(Text(plain(record.getMessage())))  # type: ignore[method-assign]
         log.addHandler(handler)
         log.setLevel(logging.INFO)
         try:
@@ -65,7 +68,29 @@ def progress() -> Iterator[None]:
 
 
 def _as_json(facts: Any) -> None:
-    print(json.dumps(facts, indent=2, ensure_ascii=False))
+    """In UTF-8 whatever the locale, and with JSON's escapes for what cannot be printed."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in found[0])
+
+    text = json.dumps(_as_plain_values(facts), indent=2, ensure_ascii=False)
+    data(re.sub(r"[^\n -~]+", escaped, text) + "\n")
+
+
+def _as_plain_values(value: Any) -> Any:
+    """JSON has no splitters, no NaN and no infinity."""
+    if isinstance(value, dict):
+        return {key: _as_plain_values(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_plain_values, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float | None) else repr(value)
+
+
+def data(text: str) -> None:
+    """Prints what another program is to read."""
+    harmless(sys.stdout.buffer).write(text.encode())
 
 
 def _rows(weight: float) -> str:
@@ -206,9 +231,8 @@ def evaluation(result: Any, as_json: bool) -> None:
     classes, confusion = result.classes.tolist(), result.confusion.tolist()
     metrics = {name: getattr(result, name) for name in _METRICS}
     if as_json:
-        defined = {name: None if math.isnan(value) else value for name, value in metrics.items()}
         return _as_json(
-            {"rows": len(result.proba), **defined, "classes": classes, "confusion": confusion}
+            {"rows": len(result.proba), **metrics, "classes": classes, "confusion": confusion}
         )
     lines = [
         [_METRICS[name], "n/a" if math.isnan(v) else f"{v:.4f}"] for name, v in metrics.items()
@@ -243,7 +267,7 @@ def estimate(result: Any) -> None:
 
 def comparison(table: Any, as_json: bool) -> None:
     if as_json:
-        return _as_json(table.fill_nan(None).to_dicts())
+        return _as_json(table.to_dicts())
     lines = (
         [name, f"{accuracy:.3f} ± {a:.3f}", f"{loss:.3f} ± {b:.3f}", f"{seconds:.2f}"]
         for name, accuracy, a, loss, b, seconds in table.rows()

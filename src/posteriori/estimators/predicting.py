@@ -15,6 +15,7 @@ from posteriori.estimators.explaining import as_columns, explain
 from posteriori.estimators.predictor import PROBA, Predictor
 from posteriori.files import writing
 from posteriori.files.cells import as_text
+from posteriori.files.terminal import harmless
 from posteriori.files.wants import Want, Wants
 from posteriori.sources.scan import Scan
 from posteriori.storage.atomic import replacing
@@ -39,7 +40,7 @@ def write_predictions(
         n_jobs,
     )
     if not isinstance(output, str | os.PathLike):
-        writing.write(runs, output, "")
+        writing.write(runs, harmless(output), "")
         return
     data.refuse_to_replace(output)
     with replacing(output) as stream:

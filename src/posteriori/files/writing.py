@@ -1,17 +1,22 @@
 """Writes a table that comes a run at a time, as CSV, Parquet or Excel."""
 
 import datetime as dt
+import io
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 import polars as pl
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from posteriori.errors import DataError
+from posteriori.files.space import naming_full_temporary_folder
 
+SHEET_NAME = "predictions"
 _FORMULA = r"^\s*([=@]|[-+]\s*\S)|^[\t\r]"
 _NUMBER = r"^[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?$"
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20, 2**14, 2**15 - 1
@@ -62,31 +67,82 @@ def _write_csv(runs: Iterable[pl.DataFrame], stream: IO[bytes], separator: str =
     stream.flush()
 
 
+class _Relay(io.RawIOBase):
+    """Passes bytes on until that fails, and then keeps the error and drops the rest."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream: IO[bytes] | None = stream
+        self.error: OSError | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def flush(self) -> None:
+        """Left to the stream's owner. It may be called after this one was closed."""
+
+    def write(self, content: Any) -> int:
+        try:
+            if self.stream:
+                self.stream.write(content)
+        except OSError as error:
+            self.stream, self.error = None, error
+        return len(content)
+
+
+@contextmanager
+def _through_a_library(stream: IO[bytes]) -> Iterator[tuple[IO[bytes], Path]]:
+    """A stream and a temporary folder for a library, which would disguise the stream's errors."""
+    relay = _Relay(stream)
+    try:
+        with (
+            naming_full_temporary_folder(),
+            tempfile.TemporaryDirectory(prefix="posteriori-") as folder,
+        ):
+            yield cast(IO[bytes], relay), Path(folder)
+    finally:
+        relay.stream = None  # an abandoned archive writes its end when it is collected
+    if relay.error:
+        raise relay.error
+
+
 def _write_parquet(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
     """polars streams only from files, so the runs rest in a temporary folder."""
-    with tempfile.TemporaryDirectory(prefix="posteriori-") as folder:
+    with _through_a_library(stream) as (relay, folder):
         parts = []
         for i, run in enumerate(runs):
-            run.write_parquet(Path(folder, str(i)), compression="lz4", statistics=False)
-            parts.append(pl.scan_parquet(Path(folder, str(i)), glob=False))
-        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(stream)
+            run.write_parquet(content := io.BytesIO(), compression="lz4", statistics=False)
+            (folder / str(i)).write_bytes(content.getbuffer())
+            parts.append(pl.scan_parquet(folder / str(i), glob=False))
+        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(relay)
 
 
 def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
-    with tempfile.TemporaryDirectory(prefix="posteriori-") as folder:
-        options = {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True}
+    with _through_a_library(stream) as (relay, folder):
+        options = {"constant_memory": True, "tmpdir": str(folder), "nan_inf_to_errors": True}
         options |= {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-        with xlsxwriter.Workbook(stream, options) as book:
-            sheet, n_rows = book.add_worksheet("predictions"), 0
-            sheet.add_write_handler(str, _write_string)
-            sheet.add_write_handler(int, _write_integer)
-            for run in runs:
-                rows = run.rows() if n_rows else [tuple(run.columns), *run.rows()]
-                if n_rows + len(rows) > _SHEET_ROWS or run.width > _SHEET_COLUMNS:
-                    raise _too_large(f"{_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns")
-                for number, row in enumerate(rows, n_rows):
-                    sheet.write_row(number, 0, row)
-                n_rows += len(rows)
+        book = xlsxwriter.Workbook(relay, options)
+        sheet = book.add_worksheet(SHEET_NAME)
+        try:
+            _fill(sheet, runs)
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            with suppress(OSError):  # after a failure, the library leaves its temporary file open
+                sheet.row_data_fh.close()
+
+
+def _fill(sheet: xlsxwriter.worksheet.Worksheet, runs: Iterable[pl.DataFrame]) -> None:
+    sheet.add_write_handler(str, _write_string)
+    sheet.add_write_handler(int, _write_integer)
+    n_rows = 0
+    for run in runs:
+        rows = run.rows() if n_rows else [tuple(run.columns), *run.rows()]
+        if n_rows + len(rows) > _SHEET_ROWS or run.width > _SHEET_COLUMNS:
+            raise _too_large(f"{_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns")
+        for number, row in enumerate(rows, n_rows):
+            sheet.write_row(number, 0, row)
+        n_rows += len(rows)
 
 
 def _write_string(

@@ -1,0 +1,126 @@
+"""Keeps a command from replacing a file of another type, or a model that holds updates."""
+
+import csv
+import errno
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook
+
+from posteriori.errors import ModelFileError, plain
+from posteriori.files.writing import SHEET_NAME
+from posteriori.storage import file
+from posteriori.storage.atomic import Guarded, descriptor, is_stream
+
+_REMEDY = "Choose another output, or replace it with --force."
+_LONGEST_HEADER = 2**24  # bytes
+_STARTS = {
+    "an HTML page": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)",
+    "a BIF network": rb"\s*(//.*\n\s*)*network\s[^,;\n]*\s*\{",
+    "an ONNX model": rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]",  # its version, and a later field
+}
+
+
+def check_model(
+    path: Path, force: bool, sources: Sequence[Path] = (), replacement: Any = None
+) -> None:
+    """`sources` are the models that the new one, the `replacement`, carries on from."""
+    if not _is_occupied(path) or force or any(map(path.samefile, sources)):
+        return
+    try:
+        old = file.read(path)
+    except ModelFileError:
+        raise ValueError(f"{path} is not a model that this release can read. {_REMEDY}") from None
+    if old.holds_updates:
+        raise ValueError(f"{path} holds updates, which would be lost. {_REMEDY}")
+    if old.holds_updates is None and replacement is not None:
+        counts = dict(zip(replacement.classes_.tolist(), replacement.class_count_, strict=True))
+        old_counts = zip(
+            old.summary.schema.classes.tolist(), old.summary.class_weights, strict=True
+        )
+        if short := [label for label, count in old_counts if counts.get(label, 0) < count]:
+            raise ValueError(
+                f"{path} may hold updates, which would be lost: it has more rows of the class "
+                f"{short[0]!r} than the new model. {_REMEDY}"
+            )
+
+
+def document(path: Path, force: bool, kind: str) -> Guarded:
+    """The path, checked now and again when it is replaced. `kind` is a key of `_STARTS`."""
+    return _guarded(path, force, kind, lambda: re.match(_STARTS[kind], _start(path, 2**16)))
+
+
+def predictions(path: Path, force: bool, n_classes: int) -> Guarded:
+    """Like `document`. Other tables, such as the training data, are of another type."""
+
+    def holds_predictions() -> bool:
+        return any(map(partial(_are_predictions, n_classes), _headers(path)))
+
+    return _guarded(path, force, "a table of predictions", holds_predictions)
+
+
+@contextmanager
+def announcing(path: Path, action: str) -> Iterator[None]:
+    """What is printed meanwhile stays out of the output, if that is standard output."""
+    number = descriptor(path)
+    is_shared = number is not None and os.path.sameopenfile(number, 1)
+    with redirect_stdout(sys.stderr if is_shared else sys.stdout):
+        yield
+        print(plain(f"{action} to {path}."))
+
+
+def _guarded(path: Path, force: bool, kind: str, is_of_kind: Callable[[], object]) -> Guarded:
+    def check() -> None:
+        if _is_occupied(path) and not force and not is_of_kind():
+            raise ValueError(f"{path} is not {kind}, and would be lost. {_REMEDY}")
+
+    check()
+    return Guarded(path, check)
+
+
+def _is_occupied(path: Path) -> bool:
+    """Whether writing there would destroy anything. Refuses a path that no file can have."""
+    if is_stream(path) and not path.is_dir():
+        return False
+    if path.is_dir() or not path.resolve().parent.is_dir():
+        code = errno.EISDIR if path.is_dir() else errno.ENOENT
+        raise OSError(code, os.strerror(code), os.fspath(path))
+    return path.exists() and path.stat().st_size > 0
+
+
+def _start(path: Path, size: int) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(size)
+
+
+def _headers(path: Path) -> list[list[Any]]:
+    """Each way to read the file's column names, if it is in a format that `predict` writes."""
+    start = _start(path, _LONGEST_HEADER)
+    with suppress(pl.exceptions.PolarsError, CalamineError, csv.Error, StopIteration):
+        if start.startswith(b"PAR1"):
+            return [pl.scan_parquet(path, glob=False).collect_schema().names()]
+        if start.startswith(b"PK\x03\x04"):
+            with CalamineWorkbook.from_path(path) as book:
+                if book.sheet_names != [SHEET_NAME]:
+                    return []
+                return book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1)
+        text = start.decode("utf-8-sig", "replace")
+        return [next(csv.reader(io.StringIO(text, newline=""), delimiter=sign)) for sign in ",\t"]
+    return []
+
+
+def _are_predictions(n_classes: int, names: list[Any]) -> bool:
+    """Any kept columns, `prediction`, the probabilities, any reasons, and nothing else."""
+    if "prediction" not in names:
+        return False
+    rest = [str(name) for name in names[names.index("prediction") + 1 :]]
+    shares = [name for name in rest if not re.fullmatch(r"reason_\d+", name)]
+    return len(shares) >= min(n_classes, 2) and all(name.startswith("p_") for name in shares)
