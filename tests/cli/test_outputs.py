@@ -38,8 +38,7 @@ def run(run, monkeypatch):
     PENGUINS[:3].to_csv("few.csv", index=False)
     po.TAN().fit(po.scan("2007.csv"), "species").save("m")
     shutil.copy("m", "twin")
-    for section in "_data", "_performance", "_model":  # whose plots take seconds
-        monkeypatch.setattr(f"posteriori.reporting.page.{section}", lambda _: [])
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)  # takes seconds
     return lambda line, **options: run(*line.split(), **options)
 
 

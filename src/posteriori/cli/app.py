@@ -406,7 +406,8 @@ def _run() -> None:
         app(prog_name="posteriori")
     finally:
         try:
-            sys.stdout.flush()
+            if sys.stdout:  # None if the shell has closed it
+                sys.stdout.flush()
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # drops what is left
             if error.errno != errno.EPIPE:

@@ -65,7 +65,7 @@ class Moments:
         """The block holds the batch's numbers, and so this checks them too."""
         width = block.shape[1]
         sums = np.zeros((len(batch.schema.classes), SLOTS, width + LANES))
-        sums[:, LOW], sums[:, HIGH] = np.inf, -np.inf
+        sums[:, LOW], sums[:, HIGH] = np.inf, -np.inf  # the bounds of no rows
         has_blanks = block.size > 0 and write_moments(block, batch.labels, batch.weights, sums) > 0
         by_slot = np.ascontiguousarray(sums[..., :width].transpose(1, 0, 2))
         centre, count, shift, scatter, low, high, prints, print_squares = by_slot
