@@ -190,7 +190,7 @@ def test_hashing_bounds_the_model_and_keeps_no_word(tmp_path):
         "hashes of the training text's words",
     )
     assert exact.holds_[-1] == "every word of the training text"
-    model, sizes = po.MultinomialNB(buckets=50), []
+    model, sizes = po.MultinomialNB(buckets=50).fit(*corpus(2000, 3)), []
     for seed in range(3):
         sizes.append(len(saved_bytes(model.partial_fit(*corpus(2000, seed)), tmp_path)))
     assert len(set(sizes)) == 1

@@ -94,6 +94,13 @@ def test_a_model_without_rows_is_saved_and_goes_on_learning(model, reloaded):
         assert_close(reloaded(reloaded(empty).partial_fit(X, y)).predict_proba(X), expected)
 
 
+@pytest.mark.parametrize("model", EVERY_MODEL, ids=repr)
+@pytest.mark.filterwarnings("ignore:(The model's bins|Calibration takes|No arc to or from)")
+def test_a_model_of_one_class_and_constant_columns_is_saved(model, reloaded):
+    rows = pd.DataFrame({"a": [1.0] * 4, "colour": "red", "blank": np.nan})
+    assert reloaded(clone(model).fit(rows, [7] * 4)).predict(rows).tolist() == [7] * 4
+
+
 def test_priors_may_name_a_class_that_is_still_to_come(reloaded):
     model = reloaded(po.LDA(priors={0: 1, 1: 3}).partial_fit(X[y == 0], y[y == 0]))
     assert model.partial_fit(X[y == 1], y[y == 1]).priors_.tolist() == [0.25, 0.75]

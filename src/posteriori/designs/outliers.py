@@ -94,7 +94,8 @@ class Outliers(Chosen):
             and are_floats(self.spreads, n_classes, width)
             and bool((self.spreads > 0).all())
             and (are_finite(self.whitener, width, width) or are_finite(self.whitener, 0, 0))
-            and are_finite(self.stretches, n_classes)
+            and self.stretches.dtype in (np.float64, np.int64)  # whole if no class is stretched
+            and are_finite(self.stretches.astype(float), n_classes)
             and bool((self.stretches >= 1).all())
         )
 
