@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.base import clone
 from support import FLEXIBLE, MODELS, assert_close
 
@@ -32,6 +33,19 @@ EVERY_MODEL = [
     po.AutoBayes(members=["lda"], cv=2),
 ]
 LEARNING = {"fit", "fit_transform", "partial_fit", "forget"}
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The models whose state was read, once for each time."""
+    models, plain = [], Answering._fitted.fget
+
+    def counted(self):
+        models.append(self)
+        return plain(self)
+
+    monkeypatch.setattr(Answering, "_fitted", property(counted))
+    return models
 
 
 def public_calls(model, folder):
@@ -62,14 +76,8 @@ def public_calls(model, folder):
 
 @pytest.mark.filterwarnings("ignore:A row gets (NaN|NULL) if it has a blank")
 @pytest.mark.parametrize("unfitted", EVERY_MODEL, ids=repr)
-def test_every_public_call_reads_the_state_once(unfitted, tmp_path, monkeypatch):
-    model, reads, plain = clone(unfitted).fit(X, LABELS), [], Answering._fitted.fget
-
-    def counted(self):
-        reads.append(self is model)
-        return plain(self)
-
-    monkeypatch.setattr(Answering, "_fitted", property(counted))
+def test_every_public_call_reads_the_state_once(unfitted, tmp_path, reads):
+    model = clone(unfitted).fit(X, LABELS)
     counts = {}
     for name, call in public_calls(model, tmp_path):
         reads.clear()
@@ -77,9 +85,18 @@ def test_every_public_call_reads_the_state_once(unfitted, tmp_path, monkeypatch)
             call()
         except po.DataError as error:
             assert "cannot be exported" in str(error)  # noqa: PT017  (only some models refuse)
-        counts[name] = sum(reads)
+        counts[name] = reads.count(model)
     assert counts["predict_proba"] == 1
     assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_plots_read_a_copy_of_the_model(reads):
+    model = po.LDA().fit(X, LABELS)
+    of_a_column = partial(po.plot.distribution, column="a")
+    for draw in po.plot.biplot, po.plot.scores, po.plot.regions, of_a_column:
+        draw(model, X, LABELS, ax=Figure().subplots())
+    assert reads
+    assert model not in reads
 
 
 @pytest.mark.parametrize("rows", [NUMBERS, pd.DataFrame(NUMBERS)], ids=["array", "frame"])

@@ -1,5 +1,6 @@
 """Plots of one or two columns, beside what a model makes of them."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,6 +57,7 @@ def regions(
     model: Any, X: Any, y: Any, columns: Sequence[Any] | None = None, ax: Any = None
 ) -> Any:
     """What the model predicts from two numeric columns alone, by default its first two."""
+    model = copy.copy(model)  # which no other thread can update meanwhile
     survey, batch = read_rows(model, X, y)
     schema = batch.schema
     pair = [0, 1] if columns is None else [_variable(schema, column) for column in columns]
@@ -103,6 +105,7 @@ def distribution(model: Any, X: Any, y: Any, column: Any, ax: Any = None) -> Any
     A model without a density over the column has only the bars. A category shows its commonest
     levels in the largest classes.
     """
+    model = copy.copy(model)  # which no other thread can update meanwhile
     survey, batch = read_rows(model, X, y)
     variable = _variable(batch.schema, column)
     ax = style.axes(ax, style.label(batch.schema.nodes[variable], 36))

@@ -1,5 +1,6 @@
 """Plots of rows on a model's discriminant axes."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,6 +45,7 @@ def biplot(
 
         size = 2 * style.SIZE[0], style.SIZE[1]
         ax = pyplot.subplots(1, 2, figsize=size, layout="constrained")[1]
+    model = copy.copy(model)  # which no other thread can update meanwhile
     panel, shares = ax[0] if pca else ax, model.explained_variance_ratio_
     survey, batch = read_rows(model, X, y, groups)
     if len(shares) > 1:
@@ -69,6 +71,7 @@ def scores(
 
     Each class's bars sum to 1. `held_out` and `groups` are as in `biplot`.
     """
+    model = copy.copy(model)  # which no other thread can update meanwhile
     survey, batch = read_rows(model, X, y, groups)
     if len(getattr(model, "explained_variance_ratio_", ())):
         values, name = _project(model, survey, batch, held_out)[:, 0], "Discriminant score"

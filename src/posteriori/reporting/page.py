@@ -1,5 +1,6 @@
 """Puts the report's sections into one HTML file."""
 
+import copy
 import os
 from importlib.resources import files
 from typing import Any
@@ -34,6 +35,7 @@ def report(model: Any, X: Any, y: Any, path: str | os.PathLike[str], groups: Any
     """
     if model is not None and not isinstance(model, BayesClassifier):
         raise TypeError(f"report takes one of posteriori's models or None, not {model!r}.")
+    model = copy.copy(model)  # which no other thread can update meanwhile
     if hasattr(X, "refuse_to_replace"):
         X.refuse_to_replace(path)
     with replacing(path) as file:
