@@ -14,6 +14,7 @@ from posteriori.models.sampling import Random
 NEGLIGIBLE = 1e-7  # a component of a unit vector
 _FLOOR = 1e-6  # of its spread, the variance of a direction in which only the class means vary
 _APART = 1e-4  # class means that differ by less than this, in such a direction, are equal
+_ROUNDING = 1e-14  # of the eigenvalues, as a share of the greatest variance
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
@@ -159,13 +160,15 @@ def _span(pooled: LowRank, means: Floats) -> Floats:
 def _whiten(
     matrices: list[Floats], pooled: Floats, means: Floats, basis: Floats | None
 ) -> Whitened:
-    if not is_positive(pooled, ZERO_EIGENVALUE):
+    # A ridge can make one variance so large that its rounding passes for a small eigenvalue.
+    zero = np.clip(_ROUNDING * pooled.diagonal().max(initial=0), ZERO_EIGENVALUE, _FLOOR / 10)
+    if not is_positive(pooled, zero):
         values, vectors = np.linalg.eigh(pooled)
-        flat = values <= ZERO_EIGENVALUE
+        flat = values <= zero
         _, spreads, turn = np.linalg.svd(means @ vectors[:, flat], full_matrices=False)
         floored = vectors[:, flat] @ turn[spreads > _APART].T
         kept = np.hstack([vectors[:, ~flat], floored])
-        floors = np.clip(_FLOOR * spreads[spreads > _APART] ** 2, 10 * ZERO_EIGENVALUE, _FLOOR)
+        floors = np.clip(_FLOOR * spreads[spreads > _APART] ** 2, 10 * zero, _FLOOR)
         floor = np.diag(np.r_[np.zeros(np.count_nonzero(~flat)), floors])
         matrices = [kept.T @ matrix @ kept + floor for matrix in matrices]
         pooled = kept.T @ pooled @ kept + floor
