@@ -43,9 +43,6 @@ LEARNERS = [
     settled(po.BayesNet, arcs=[*_ARCS, ("class", "x0"), ("size", "class")]),
 ]
 
-# Tiny tables often have a column that separates the classes by chance.
-allow_notices = pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
-
 on_spark = [
     pytest.mark.engine,
     pytest.mark.xdist_group("spark"),  # one worker, and so one session

@@ -1,5 +1,6 @@
 """Faults seen in other packages, each on the smallest input that shows it."""
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,6 @@ from support import (
     GAUSSIANS,
     MODELS,
     NETWORKS,
-    allow_notices,
     assert_close,
     assert_same,
     each,
@@ -201,8 +201,8 @@ def test_14_a_category_in_a_later_batch(make, batches):
     assert model.n_categories_.tolist() == [2]
 
 
-@allow_notices
 @each(MODELS)
+@notices.may_give(notices.EARLY_CHOICE)
 def test_15_a_class_in_a_later_batch(Model):
     model = Model().partial_fit(S, s, classes=[0, 1]).partial_fit([[0, 0, 9]], [2])
     assert model.class_count_.tolist() == [2, 3, 1]
@@ -228,8 +228,8 @@ def test_16_breast_cancer_in_batches_of_ten(Model):
     assert_same(model, Model().fit(A, labels), A)
 
 
-@allow_notices
 @each(MODELS)
+@notices.may_give(notices.UNSEEN)
 def test_17_failures_and_predictions_change_nothing(Model, tmp_path):
     A = np.c_[suited(Model), np.ones(60)]
     model = Model().fit(A, y)
@@ -329,7 +329,6 @@ def test_25_far_tails(Model):
     assert_close(model.predict_proba([[10], [56], [1e17]]).sum(axis=1), 1)
 
 
-@allow_notices
 @each(MODELS[: -len(NETWORKS)])  # which refuse so many pairs
 def test_25_ten_thousand_columns(Model):
     k = np.arange(40) % 2
@@ -339,9 +338,9 @@ def test_25_ten_thousand_columns(Model):
     assert model.score(A, k) == 1
 
 
-@allow_notices
 @each([po.MultinomialNB, po.BernoulliNB, po.ComplementNB, po.CategoricalNB, po.NaiveBayes])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@notices.may_give(notices.SEPARATES)
 def test_26_no_smoothing(Model, form):
     model = Model(alpha=0).fit(form(S), s)
     assert model.predict_proba(form([[1, 0, 0]])).tolist() == [[0, 1]]
@@ -358,8 +357,8 @@ def test_27_a_blank_row_and_a_blank_column(Model):
         assert_close(model.predict_proba(np.c_[A, np.ones(60)]), proba(Model(), A))
 
 
-@allow_notices
 @each([po.BernoulliNB, po.CategoricalNB, po.NaiveBayes])
+@notices.may_give(notices.SEPARATES)
 def test_27_a_blank_word(Model):
     assert_close(proba(Model(), S, s, [[1, np.nan, 1]])[0, 1], 32 / 57)
 
@@ -385,7 +384,6 @@ def test_27_pairs_that_contradict_each_other(Model):
     assert model.predict([[0, 0, 0], [1, 1, 1]]).tolist() == [0, 1]
 
 
-@allow_notices
 @each(MODELS)
 def test_28_values_out_of_range(Model):
     A = pd.DataFrame(suited(Model), columns=["a", "b", "c"])

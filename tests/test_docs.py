@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import notices
 import pytest
-from support import allow_notices
 
 import posteriori as po
 
@@ -30,8 +30,8 @@ def tools(warm_python, tmp_path_factory):
     return f"{folder}{os.pathsep}{installed}"
 
 
-@allow_notices
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@notices.may_give(notices.UNLABELLED)
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tools, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", tools, prepend=os.pathsep)
@@ -58,7 +58,6 @@ def test_the_learning_curves_example(tmp_path, monkeypatch):
     assert "logistic regression" in (tmp_path / "curves.svg").read_text()
 
 
-@allow_notices
 @pytest.mark.parametrize(
     ("name", "naive", "logistic"),
     [

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import dask.dataframe as dd
+import notices
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -22,11 +23,9 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.base import ClassifierMixin
-from support import allow_notices, assert_close, on_spark, run_onnx
+from support import assert_close, on_spark, run_onnx
 
 import posteriori as po
-
-pytestmark = allow_notices
 
 PUBLIC = {name: getattr(po, name) for name in po.__all__}
 MODELS = [
@@ -295,6 +294,7 @@ def compare(name, content, method, model, rows):
     "source", [pytest.param(own, marks=on_spark if own == "spark" else ()) for own in SOURCES]
 )
 @pytest.mark.parametrize("name", MODELS)
+@notices.may_give(notices.NO_ANSWER, notices.NO_ARC)
 def test_a_pair_gives_the_plain_answer_or_a_listed_refusal(
     name, source, request, tmp_path, monkeypatch
 ):

@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+import notices
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +11,6 @@ from support import (
     DISCRIMINANTS,
     GAUSSIANS,
     LEARNERS,
-    allow_notices,
     assert_close,
     assert_same,
     each,
@@ -18,8 +18,6 @@ from support import (
 )
 
 import posteriori as po
-
-pytestmark = allow_notices
 
 seeds = st.integers(0, 2**32 - 1)
 # Tall, about square (where the rows turn into sums midway), and wide.
@@ -42,6 +40,7 @@ def pieces(n_rows, random):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT)
 def test_any_batches_in_any_order_equal_one_fit(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
     model = Model(kinds=kinds)
@@ -52,6 +51,7 @@ def test_any_batches_in_any_order_equal_one_fit(Model, seed, shape):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT)
 def test_any_merge_tree_equals_one_fit(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
     random = np.random.default_rng(seed)
@@ -68,6 +68,7 @@ def test_any_merge_tree_equals_one_fit(Model, seed, shape):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes, weighted=st.booleans())
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNSEEN, notices.UNUSED_TEXT)
 def test_forgetting_undoes_learning(Model, seed, shape, weighted):
     X, y, kinds = mixed_table(Model, seed, **shape)
     random = np.random.default_rng(seed)
@@ -85,6 +86,7 @@ def test_forgetting_undoes_learning(Model, seed, shape, weighted):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT)
 def test_a_weight_is_a_repeated_row(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
     w = np.random.default_rng(seed).integers(0, 4, len(X))
@@ -96,6 +98,7 @@ def test_a_weight_is_a_repeated_row(Model, seed, shape):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT)
 def test_repeats_and_weights_forget_each_other(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
     once, twice = Model(kinds=kinds).fit(X, y), np.full(len(X), 2)
@@ -106,6 +109,7 @@ def test_repeats_and_weights_forget_each_other(Model, seed, shape):
 
 @each(GAUSSIANS)
 @given(seed=seeds, shape=shapes)
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT)
 def test_units_and_offsets_change_nothing(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
     random = np.random.default_rng(seed)
@@ -119,6 +123,7 @@ def test_units_and_offsets_change_nothing(Model, seed, shape):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNSEEN, notices.UNUSED_TEXT)
 def test_saving_and_loading_changes_no_bit(Model, seed, shape, tmp_path_factory):
     X, y, kinds = mixed_table(Model, seed, **shape)
     path = tmp_path_factory.getbasetemp() / "law.model"
@@ -130,6 +135,7 @@ def test_saving_and_loading_changes_no_bit(Model, seed, shape, tmp_path_factory)
 
 
 @each(LEARNERS)
+@notices.may_give(notices.UNUSED_TEXT)
 def test_the_number_of_threads_changes_no_bit(Model):
     X, y, kinds = mixed_table(Model, 0, n_rows=60_000, n_numbers=12, blanks=0.02, text=True)
     one, *others = (Model(kinds=kinds, n_jobs=n).fit(X, y) for n in (1, 2, 7))
@@ -148,6 +154,7 @@ def test_the_number_of_threads_changes_no_bit(Model):
     "options", [{"shrinkage": 0}, {"shrinkage": 0.3}, {"shrinkage": 0, "ridge": 1}]
 )
 @given(seed=seeds, blanks=st.sampled_from([0, 0.1]))
+@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES)
 def test_rows_and_sums_give_the_same_model(Model, options, seed, blanks):
     """Forgetting most rows leaves sums, where a new fit takes the low-rank path."""
     X, y, kinds = mixed_table(Model, seed, n_rows=70, n_numbers=40, blanks=blanks)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import notices
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from support import allow_notices, assert_close, each
+from support import assert_close, each
 
 import posteriori as po
 
@@ -35,8 +36,8 @@ def errors(model, X, y):
     return int((model.predict(X) != y).sum())
 
 
-@allow_notices
 @each([po.BernoulliNB, po.CategoricalNB, po.NaiveBayes])
+@notices.may_give(notices.SEPARATES)
 def test_five_mails(Model):
     mails = [[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 0]]
     model = Model().fit(mails, ["spam", "spam", "ham", "ham", "spam"])
@@ -140,10 +141,10 @@ def check_projection(model, results, X, y, rows):
         assert errors(reduced, X, y) == entry["errors"]
 
 
-@allow_notices
 @pytest.mark.parametrize(
     "name", ["german_credit", "house_votes", "iris", "penguins", "pima", "soybean", "titanic"]
 )
+@notices.may_give(notices.SEPARATES)
 def test_naivebayes(shared, name):
     expected, train, (X, y) = reference(shared, f"nb_{name}")
     model = po.NaiveBayes(ddof=1).fit(*train)
@@ -173,8 +174,8 @@ def test_blanks_beat_mean_imputation(shared, seed):
     assert ours > theirs
 
 
-@allow_notices
 @pytest.mark.parametrize("name", ["house_votes", "soybean_untied", "soybean"])
+@notices.may_give(notices.SEPARATES)
 def test_bnlearns_tan(shared, name):
     expected, (X, y), _ = reference(shared, f"tan_{name}")
     complete = (
@@ -212,7 +213,6 @@ def test_bnlearns_networks(shared, name):
     assert po.BayesNet().fit(data, target).score_ > best - R
 
 
-@allow_notices
 @pytest.mark.parametrize(
     ("name", "accuracy"),
     [
@@ -225,6 +225,7 @@ def test_bnlearns_networks(shared, name):
         ("soybean", 93.3),
     ],
 )
+@notices.may_give(notices.SEPARATES)
 def test_tan_is_as_accurate_as_a_smoothed_tan_on_prepared_tables(shared, name, accuracy):
     data = table(shared, f"{name}.csv")
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
@@ -233,7 +234,6 @@ def test_tan_is_as_accurate_as_a_smoothed_tan_on_prepared_tables(shared, name, a
     )
 
 
-@allow_notices
 @pytest.mark.parametrize(
     "name",
     ["lda_iris", "lda_vehicle", "lda_vowel", "lda_default", "qda_iris", "qda_vowel", "qda_default"],

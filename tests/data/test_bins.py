@@ -1,8 +1,9 @@
+import notices
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
-from support import allow_notices, assert_close, assert_same
+from support import assert_close, assert_same
 
 import posteriori as po
 
@@ -54,7 +55,7 @@ def test_quantiles_give_a_common_value_its_own_bin():
     assert edges([1, np.nextafter(1, 2)], [0, 1], 5) == [np.nextafter(1, 2)]
 
 
-@allow_notices
+@notices.may_give(notices.SEPARATES)
 def test_bins_equal_categories_made_by_numpy():
     X, y = load_iris(return_X_y=True)
     cuts = {0: [5, 6.5], 1: [-np.inf, 3, np.inf], 2: np.linspace(1, 7, 121 + 30), 3: [1, 1.5, 2]}
@@ -66,7 +67,6 @@ def test_bins_equal_categories_made_by_numpy():
     assert_close(binned.predict_proba([[np.nan] * 4]), [binned.priors_])
 
 
-@allow_notices
 def test_a_sorted_file_is_sampled_from_end_to_end(write, small_runs, monkeypatch):
     monkeypatch.setattr(po.TAN, "_sample_rows", 400)
     data = po.scan(write("x,y\n" + "".join(f"{i / 2},{i // 1000}\n" for i in range(2000))))

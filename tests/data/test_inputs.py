@@ -4,17 +4,16 @@ import datetime as dt
 import tracemalloc
 from decimal import Decimal
 
+import notices
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
-from support import COUNTERS, MODELS, allow_notices, assert_close, each, like, mixed_table
+from support import COUNTERS, MODELS, assert_close, each, like, mixed_table
 
 import posteriori as po
-
-pytestmark = allow_notices
 
 FRAMES = {
     "nullable": lambda X: X.convert_dtypes(),
@@ -64,6 +63,7 @@ def test_frames(Model, form):
 
 @each(MODELS)
 @pytest.mark.parametrize("form", MATRICES)
+@notices.may_give(notices.NO_ARC)
 def test_matrices(Model, form):
     X, y, _ = mixed_table(po.MultinomialNB, 2)
     X, weights = X.iloc[:, :4].to_numpy(), np.arange(len(X)) % 3
@@ -110,16 +110,17 @@ def test_kinds_are_inferred(frame):
         "nothing": ([None] * 60, "ignore"),
     }
     X = frame({name: values for name, (values, _) in columns.items()})
-    with pytest.warns(po.DataWarning) as notices:
+    with pytest.warns(po.DataWarning) as heard:
         model = po.NaiveBayes().fit(X, np.arange(60) % 2)
     assert model.kinds_ == {name: kind for name, (_, kind) in columns.items()}
     assert list(model.left_out_) == ["row", "key", "nothing"]
-    assert all(any(repr(name) in str(n.message) for n in notices) for name in ("row", "key"))
-    assert {n.filename for n in notices} == {__file__}
+    assert all(any(repr(name) in str(n.message) for n in heard) for name in ("row", "key"))
+    assert {n.filename for n in heard} == {__file__}
     days = np.mean([(day - dt.date(1970, 1, 1)).days for day in columns["date"][0][::2]])
     assert_close(model.theta_[0, 2:5], [days, 18262 + 9.4 / 24 + 0.4 / 24, 2 / 24])
 
 
+@notices.may_give(notices.IDENTIFIER)
 def test_identifiers_need_names_rows_and_company():
     X, y = pd.DataFrame({"id": range(50), "x": 1.5}), np.arange(50) % 2
     assert po.LDA().fit(X, y).kinds_["id"] == "ignore"
@@ -130,6 +131,7 @@ def test_identifiers_need_names_rows_and_company():
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC, notices.SEPARATES)
 def test_a_blank_column_takes_its_kind_from_its_first_values(Model):
     X, y, _ = mixed_table(Model, 3)
     X.loc[:39, ["x0", "colour"]] = np.nan
@@ -145,6 +147,7 @@ def test_a_blank_column_takes_its_kind_from_its_first_values(Model):
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 @pytest.mark.parametrize("labels", [["No", "Yes"], [3, 700], [False, True]])
+@notices.may_give(notices.UNLABELLED)
 def test_a_named_target(frame, labels):
     a, b = labels
     X = frame({"y": [None, a, a, b, None, b], "x": [9.0, 1, 2, 5, 9, 7]})
@@ -185,6 +188,7 @@ def test_a_column_of_nothing_but_unseen_values_is_pointed_out():
         po.CategoricalNB().fit(X, [0, 0, 1, 1]).predict(X.astype("f4"))
 
 
+@notices.may_give(notices.SEPARATES)
 def test_whole_floats_are_the_same_levels_as_integers():
     model = po.CategoricalNB().fit([[1], [1], [700], [700]], [0, 0, 1, 1])
     assert_close(model.predict_proba([[1.0], [700.0], [np.nan]])[:, 0], [0.75, 0.25, 0.5])

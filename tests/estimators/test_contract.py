@@ -2,6 +2,7 @@
 
 import pickle
 
+import notices
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,7 +17,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import (
     DISCRIMINANTS,
     MODELS,
-    allow_notices,
     assert_close,
     assert_same,
     each,
@@ -25,15 +25,15 @@ from support import (
 
 import posteriori as po
 
-pytestmark = allow_notices
-
 
 @parametrize_with_checks([Model() for Model in MODELS])
+@notices.may_give(notices.EARLY_CHOICE, notices.NO_ARC, notices.SEPARATES, notices.UNSEEN)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC)
 def test_pipeline_search_clone_and_pickle(Model):
     X, y, _ = mixed_table(Model, 0, n_rows=200)
     option = "shrinkage" if Model in DISCRIMINANTS else "alpha"
@@ -49,6 +49,7 @@ def test_pipeline_search_clone_and_pickle(Model):
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC)
 def test_costs_change_decisions_and_not_probabilities(Model):
     X, y, _ = mixed_table(Model, 0)
     plain, matrix = Model().fit(X, y), 1 - np.eye(4)
@@ -103,6 +104,7 @@ def test_options_wait_for_their_classes(options):
 
 @each(MODELS)
 @pytest.mark.parametrize("priors", [None, "uniform"])
+@notices.may_give(notices.ALIKE, notices.NO_ARC)
 def test_declared_classes_have_no_probability_until_they_have_rows(Model, priors):
     X, y, _ = mixed_table(Model, 0)
     model = Model(priors=priors).partial_fit(X[:0], y[:0], classes=["A", "b"]).partial_fit(X, y)
@@ -113,6 +115,7 @@ def test_declared_classes_have_no_probability_until_they_have_rows(Model, priors
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC)
 def test_with_params_equals_a_new_fit_and_leaves_the_old_model(Model):
     X, y, _ = mixed_table(Model, 0)
     options = {"priors": "uniform", "shrinkage" if Model in DISCRIMINANTS else "alpha": 0.3}
@@ -168,6 +171,7 @@ def test_set_output(library, kind):
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC)
 def test_no_rows_to_predict(Model):
     X, y, _ = mixed_table(Model, 0)
     model = Model().fit(X, y)

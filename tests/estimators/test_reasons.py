@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import notices
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -14,7 +15,6 @@ from support import (
     DISCRIMINANTS,
     LEARNERS,
     MODELS,
-    allow_notices,
     assert_close,
     assert_explains,
     each,
@@ -23,12 +23,12 @@ from support import (
 
 import posteriori as po
 
-pytestmark = allow_notices
 DENSITIES = [Model for Model in LEARNERS if Model is not po.ComplementNB]
 
 
 @each(LEARNERS)
 @pytest.mark.parametrize("shape", [{"text": True}, {"n_rows": 20, "n_numbers": 30}, {"blanks": 0}])
+@notices.may_give(notices.UNUSED_TEXT)
 def test_contributions_sum_to_the_log_odds(Model, shape):
     X, y, kinds = mixed_table(Model, 0, **shape)
     model = Model(kinds=kinds, costs={("b", "a"): 4}).fit(X, y)
@@ -147,6 +147,7 @@ def test_a_model_fitted_on_its_own_samples_is_itself_and_errs_as_it_says(Model):
     assert_close(model.bayes_error(), 1 - model.score(rows, labels), 0.011)
 
 
+@notices.may_give(notices.SEPARATES)
 def test_samples_have_the_models_moments_also_when_it_is_wide():
     X, y = load_iris(return_X_y=True)
     for rows in slice(None), [0, 1, 50]:
@@ -156,6 +157,7 @@ def test_samples_have_the_models_moments_also_when_it_is_wide():
         assert_close(np.cov(drawn[labels == 0].T), model.covariance_, 0.01)
 
 
+@notices.may_give(notices.SEPARATES)
 def test_samples_of_text_dates_and_unnamed_columns():
     texts, labels = po.MultinomialNB(alpha=0).fit(["win cash", "see you"], [1, 0]).sample(50, 0)
     assert all(

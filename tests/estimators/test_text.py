@@ -12,7 +12,6 @@ from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from support import (
     COUNTERS,
-    allow_notices,
     assert_close,
     assert_same,
     each,
@@ -252,7 +251,6 @@ def test_top_words():
     assert model.top_words(1) == {0: {"h": ["lunch"], "s": ["win"]}}
 
 
-@allow_notices
 def test_mistakes_with_text():
     table = pd.DataFrame({"body": DOCUMENTS, "size": np.arange(300) % 7})
     for call, message in [

@@ -7,6 +7,7 @@ import io
 import re
 import unicodedata
 
+import notices
 import numpy as np
 import polars as pl
 import pytest
@@ -14,11 +15,8 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from support import allow_notices
 
 import posteriori as po
-
-pytestmark = allow_notices
 
 random = np.random.default_rng(0)
 CLEAN = pl.DataFrame(
@@ -117,6 +115,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("in_runs", [False, True])
+@notices.may_give(notices.EMPTY_ROW, notices.HEADER, notices.KEPT_AS_VALUE, notices.READ_AS_BLANK)
 def test_text_files(form, in_runs, write, request):
     if in_runs:
         request.getfixturevalue("small_runs")
@@ -124,6 +123,7 @@ def test_text_files(form, in_runs, write, request):
 
 
 @pytest.mark.parametrize("form", ["clean", "CRLF", "UTF-16", "Windows-1252", "gzip"])
+@notices.may_give(notices.KEPT_AS_VALUE)
 def test_blocks_may_end_anywhere(form, write, monkeypatch):
     for size in range(900, 960, 7):
         monkeypatch.setattr("posteriori.files.opening.BLOCK", size)
@@ -132,12 +132,14 @@ def test_blocks_may_end_anywhere(form, write, monkeypatch):
 
 @pytest.mark.usefixtures("small_runs")
 @pytest.mark.parametrize("form", ["parquet", "ndjson", "excel"])
+@notices.may_give(notices.KEPT_AS_VALUE)
 def test_typed_files(form, tmp_path):
     getattr(CLEAN, f"write_{form}")(tmp_path / "t.xlsx")  # the content tells the format
     assert_frame_equal(po.scan(tmp_path / "t.xlsx").collect(), CLEAN)
 
 
 @pytest.mark.usefixtures("small_runs")
+@notices.may_give(notices.KEPT_AS_VALUE)
 def test_a_glob_of_different_files(tmp_path):
     folder = tmp_path / "data"
     folder.mkdir()
@@ -151,6 +153,7 @@ def test_a_glob_of_different_files(tmp_path):
     assert_frame_equal(po.scan(folder / "1 [a].csv").collect(), CLEAN[:20])
 
 
+@notices.may_give(notices.HEADER, notices.MIXED, notices.SEPARATES, notices.SHEET)
 def test_a_workbook_as_people_lay_it_out(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet("Notes").write(0, 0, "See the next sheet")
@@ -252,11 +255,13 @@ def test_a_late_accent(write, monkeypatch):
 
 @pytest.mark.usefixtures("small_runs")
 @pytest.mark.parametrize("first", ["NA", "None", "true", ""])
+@notices.may_give(notices.KEPT_AS_VALUE)
 def test_late_words_give_the_early_cells_their_meaning(write, first):
     table = po.scan(write("land,y\n" + f"{first},1\n" * 100 + "DE,2\n")).collect()
     assert table["land"].to_list() == [first or None] * 100 + ["DE"]
 
 
+@notices.may_give(notices.KEPT_AS_VALUE)
 def test_r_quotes_its_text(write):
     table = po.scan(write('"","land","x"\n"1","NA",1\n"2",NA,NA\n"3","DE",2\n')).collect()
     assert table.rows() == [(1, "NA", 1), (2, None, None), (3, "DE", 2)]
@@ -267,6 +272,7 @@ def test_quotes_inside_cells(write):
     assert table["b"].to_list() == ['5" nail', '"so" it is', '6" nail', "x\ny"]
 
 
+@notices.may_give(notices.READ_AS_BLANK)
 def test_json_keeps_its_strings_and_finds_late_keys(write):
     lines = ['{"zip": "007", "x": 1}', "", '{"x": "NA", "zip": "1"}', '{"x": 2.5, "late": true}']
     table = po.scan(write("\n".join(lines))).collect()
@@ -291,6 +297,7 @@ def test_json_keeps_its_strings_and_finds_late_keys(write):
         (["1.2.3", "12:30"], {}, ["1.2.3", "12:30"]),
     ],
 )
+@notices.may_give(notices.MIXED)
 def test_a_columns_meaning(write, cells, options, expected):
     path = write("x;y\n" + "".join(f"{cell};a\n" for cell in cells))
     assert po.scan(path, **options).collect()["x"].to_list() == expected
@@ -389,6 +396,7 @@ def test_what_is_ambiguous_names_its_place(write, content, message):
         ("inf,1,w", "line 2002, column 'x'.*infinite"),
     ],
 )
+@notices.may_give(notices.EMPTY_ROW, notices.READ_AS_BLANK)
 def test_one_odd_line_deep_in_a_plain_file(write, monkeypatch, end, line, expected):
     """There, the text is parsed without being rewritten, and straight into numbers."""
     monkeypatch.setattr("posteriori.files.opening.BLOCK", 2000)
@@ -411,6 +419,7 @@ def test_one_odd_line_deep_in_a_plain_file(write, monkeypatch, end, line, expect
         ("1;NB;w", "line 2002, column 'n': 'NB'"),
     ],
 )
+@notices.may_give(notices.KEPT_AS_VALUE, notices.READ_AS_BLANK)
 def test_one_odd_line_deep_among_decimal_commas_and_blanks(write, monkeypatch, line, expected):
     """There, the parser itself is told the decimal mark and the word for a blank."""
     monkeypatch.setattr("posteriori.files.opening.BLOCK", 2000)

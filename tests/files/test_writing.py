@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
-from support import allow_notices, assert_close
+from support import assert_close
 
 import posteriori as po
 
-pytestmark = [allow_notices, pytest.mark.usefixtures("small_runs")]
+pytestmark = pytest.mark.usefixtures("small_runs")
 
 FORMULAS = ["=1+1", "@SUM(A1)", "+cmd|x", "-2+3", "{=A1}", "<r>&</r>", "https://example.org"]
 HARMLESS = ["+", "-", "-1.5", "+1e5", "007", "a=b"]

@@ -2,11 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import allow_notices, assert_close, assert_same
+from support import assert_close, assert_same
 
 import posteriori as po
-
-pytestmark = allow_notices
 
 
 def skewed(n_rows):

@@ -1,5 +1,6 @@
 """`FlexibleDA` and `MixtureDA` against their formulas, and on problems with known answers."""
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +9,10 @@ from scipy import special, stats
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris, make_circles
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import allow_notices, assert_close, assert_explains, assert_same, mixed_table
+from support import assert_close, assert_explains, assert_same, mixed_table
 
 import posteriori as po
 
-pytestmark = allow_notices
 MODELS = [
     po.FlexibleDA(),
     po.FlexibleDA(basis="additive"),
@@ -23,6 +23,7 @@ every = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 
 @parametrize_with_checks(MODELS[:3])
+@notices.may_give(notices.EARLY_CHOICE)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

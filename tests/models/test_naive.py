@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn import naive_bayes
-from support import COUNTERS, allow_notices, assert_close, each
+from support import COUNTERS, assert_close, each
 
 import posteriori as po
 
@@ -49,7 +49,6 @@ def test_blank_counts(form):
     assert_close(np.exp(bernoulli.predict_joint_log_proba(form([[np.nan, 0]]))), [[1 / 6, 1 / 4]])
 
 
-@allow_notices
 def test_a_class_that_is_blank_throughout_a_column():
     A = pd.DataFrame({"x": [1, 2, 6, 9, None, None], "c": ["u", "v", "u", "w", None, None]})
     joint = po.NaiveBayes().fit(A, [0, 0, 1, 1, 2, 2]).predict_joint_log_proba(A[:1])

@@ -2,17 +2,17 @@
 
 from itertools import combinations, product
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
-from support import NETWORKS, allow_notices, assert_close, assert_same, each, like, mixed_table
+from support import NETWORKS, assert_close, assert_same, each, like, mixed_table
 
 import posteriori as po
 
-pytestmark = allow_notices
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -70,6 +70,7 @@ def with_class(arcs, rows):
 
 
 @given(seed=seeds, blanks=st.sampled_from([0, 0.2]))
+@notices.may_give(notices.NO_EVIDENCE)
 def test_any_graph_equals_enumeration(seed, blanks):
     rows, arcs = random_network(seed, blanks=blanks)
     model = po.BayesNet(arcs=arcs, smoothing="laplace").fit(rows, "y")
@@ -108,6 +109,7 @@ def test_aode_is_the_mean_of_its_stars(seed, blanks):
 
 @each(NETWORKS)
 @pytest.mark.parametrize("alpha", [0, 1])
+@notices.may_give(notices.NO_ARC)
 def test_backing_off_gives_a_distribution_whose_blanks_sum_out(Model, alpha):
     rows, _ = random_network(3, blanks=0.2)
     model, joint = Model(alpha=alpha).fit(rows, "y"), laplace_joint(rows, [])
@@ -161,6 +163,7 @@ def test_the_search_does_as_well_as_the_true_graph(criterion, seed):
     assert po.BayesNet(criterion=criterion).fit(rows.iloc[::-1, ::-1], "y").arcs_ == model.arcs_
 
 
+@notices.may_give(notices.NO_ARC)
 def test_the_search_obeys_its_limits():
     rows, _ = random_network(1, n_nodes=8, n_rows=2000)
     free = po.BayesNet().fit(rows, "y").arcs_
@@ -241,6 +244,7 @@ def test_summing_out_has_a_cap():
 
 @each(NETWORKS)
 @pytest.mark.parametrize("n_levels", [100, 3000])
+@notices.may_give(notices.NEAR_KEYS, notices.NO_ARC, notices.SEPARATES)
 def test_a_column_of_many_levels_is_no_hub_and_takes_little_room(Model, n_levels, tmp_path):
     rows, _ = random_network(2, n_rows=5000)
     rows["zip"] = [f"z{i}" for i in np.random.default_rng(0).integers(n_levels, size=5000)]

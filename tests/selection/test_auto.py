@@ -1,4 +1,5 @@
 import dask.dataframe as dd
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,6 @@ from sklearn.datasets import load_iris, make_moons
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import (
-    allow_notices,
     assert_close,
     assert_explains,
     assert_same,
@@ -17,8 +17,6 @@ from support import (
 
 import posteriori as po
 from posteriori.selection.validation import estimate_quality
-
-pytestmark = allow_notices
 
 
 @parametrize_with_checks([po.AutoBayes(members=["nb", "lda", "multinomial"])])
@@ -148,6 +146,7 @@ def test_groups_keep_it_from_learning_who_is_who():
     )
 
 
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED)
 def test_files_and_dask_give_the_in_memory_model(write, awkward_runs):
     table = awkward_table(po.LDA).round(6)
     expected = po.AutoBayes().fit(table, "label", "weight")
@@ -155,6 +154,7 @@ def test_files_and_dask_give_the_in_memory_model(write, awkward_runs):
         assert_same(po.AutoBayes().fit(source, "label", "weight"), expected, table, 1e-6)
 
 
+@notices.may_give(notices.OUTGROWN)
 def test_it_chooses_on_a_sample_of_a_sorted_source_and_fits_all_rows(monkeypatch):
     monkeypatch.setattr("posteriori.selection.auto.SAMPLE_ROWS", 300)
     y = np.repeat([0, 1, 2], [3000, 2970, 30])

@@ -1,6 +1,7 @@
 """Cross-validation against real refits."""
 
 import dask.dataframe as dd
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,6 @@ from support import (
     COUNTERS,
     FLEXIBLE,
     MODELS,
-    allow_notices,
     assert_close,
     awkward_table,
     each,
@@ -25,8 +25,6 @@ from support import (
 
 import posteriori as po
 from posteriori.selection import crossing
-
-pytestmark = allow_notices
 
 
 def refitted(model, X, y, splits):
@@ -47,6 +45,7 @@ def refitted(model, X, y, splits):
     [splitters.KFold(4), splitters.ShuffleSplit(2, random_state=0)],
     ids=["folds", "overlapping"],
 )
+@notices.may_give(notices.EMPTY_CLASS, notices.NO_ARC, notices.UNUSED_TEXT)
 def test_folds_equal_refits(Model, cv):
     X, y, kinds = mixed_table(Model, 0, text=True)
     y[0], model = "lone", Model(kinds=kinds)
@@ -161,6 +160,7 @@ def test_groups_stay_together_and_their_column_is_no_input():
     assert po.cross_validate(po.LDA(), X, "y", "loo", "who").splits.tolist() == who.tolist()
 
 
+@notices.may_give(notices.UNLABELLED)
 def test_own_splits_count_all_rows():
     X = pd.DataFrame({"x": [0, 1, 9, 5, 6, 0.5, 5.5], "y": ["a", "a", None, "b", "b", "a", "b"]})
     result = po.cross_validate(po.LDA(costs={("a", "b"): 2}), X, "y", iter([(range(5), [6, 5, 2])]))
@@ -180,6 +180,7 @@ def test_own_splits_count_all_rows():
     "model", [po.RDA(), po.KDB(), po.Calibrated(po.NaiveBayes(), cv=2)], ids=repr
 )
 @pytest.mark.parametrize("held", [0, 10**6])
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_every_source_gives_the_same(model, held, write, awkward_runs, monkeypatch):
     table = awkward_table(po.LDA).round(6)
     expected = po.cross_validate(model, table, "label", 3, "shop")
@@ -190,6 +191,7 @@ def test_every_source_gives_the_same(model, held, write, awkward_runs, monkeypat
         assert_close(found.proba, expected.proba, 1e-7)
 
 
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED)
 def test_compare_has_baselines_on_a_raw_table():
     table = awkward_table(po.LDA).drop(columns="note")
     lines = po.compare(table, "label").set_index("model")

@@ -1,3 +1,4 @@
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,6 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import (
     MODELS,
-    allow_notices,
     assert_close,
     assert_explains,
     assert_same,
@@ -18,7 +18,6 @@ from support import (
 
 import posteriori as po
 
-pytestmark = allow_notices
 METHODS = ["sigmoid", "isotonic", "temperature"]
 
 
@@ -29,6 +28,7 @@ METHODS = ["sigmoid", "isotonic", "temperature"]
         *(po.Calibrated(po.NaiveBayes(), m) for m in METHODS),
     ]
 )
+@notices.may_give(notices.FLAT, notices.ONE_CLASS, notices.SEPARATES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -73,6 +73,7 @@ def test_every_score_is_that_of_cross_validate(scoring, cv):
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC, notices.UNUSED_TEXT)
 def test_every_model_can_be_tuned_and_calibrated_and_keeps_its_methods(Model, tmp_path):
     X, y, kinds = mixed_table(Model, 0, n_rows=120, text=True)
     tuned = po.Tuned(Model(kinds=kinds), cv=2).fit(X[:90], y[:90])

@@ -3,17 +3,18 @@
 import os
 import signal
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
-from support import MODELS, allow_notices, assert_close, assert_same, awkward_table, each
+from support import MODELS, assert_close, assert_same, awkward_table, each
 
 import posteriori as po
 
 distributed = pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
 
-pytestmark = [allow_notices, pytest.mark.engine]
+pytestmark = pytest.mark.engine
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -33,6 +34,7 @@ def partitioned(table):
 
 
 @each(MODELS)
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_a_frame_gives_the_in_memory_model(Model):
     table = awkward_table(Model)
     frame, expected = partitioned(table), Model().fit(table, "label", "weight")
@@ -84,6 +86,7 @@ def test_rows_stay_on_the_workers_and_predictions_wait(tmp_path):
     assert len(predictions.compute()) == model.fit(frame, "y").class_count_.sum() == 40
 
 
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_errors_in_the_data_come_home():
     table = awkward_table(po.LDA)
     with pytest.raises(po.DataError, match="lacks the column 'x0'"):
@@ -94,6 +97,7 @@ def test_errors_in_the_data_come_home():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_a_worker_killed_during_the_fit(tmp_path):
     table = awkward_table(po.QDA)
 

@@ -5,15 +5,16 @@ import io
 import sys
 from itertools import product
 
+import notices
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import MODELS, allow_notices, assert_close, assert_same, awkward_table
+from support import MODELS, assert_close, assert_same, awkward_table
 
 import posteriori as po
 
-pytestmark = [allow_notices, pytest.mark.usefixtures("small_runs")]
+pytestmark = pytest.mark.usefixtures("small_runs")
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,7 @@ pytestmark = [allow_notices, pytest.mark.usefixtures("small_runs")]
         ),
     ],
 )
+@notices.may_give(notices.EXTRA_COLUMN, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_every_model_and_every_format(Model, form, awkward_runs, tmp_path):
     table = awkward_table(Model).round(6)
     getattr(pl.from_pandas(table), f"write_{form}")(tmp_path / "t.xlsx")
@@ -49,6 +51,7 @@ def test_labels_and_weights_may_be_arrays(write):
             po.QDA().fit(data, wrong)
 
 
+@notices.may_give(notices.IDENTIFIER)
 def test_a_file_is_read_once_unless_its_first_rows_mislead(write, monkeypatch):
     from posteriori.files import delimited
 
@@ -63,6 +66,7 @@ def test_a_file_is_read_once_unless_its_first_rows_mislead(write, monkeypatch):
         assert len(readings) == expected
 
 
+@notices.may_give(notices.IDENTIFIER)
 def test_kinds_past_the_exact_count_of_strings(tmp_path, monkeypatch):
     monkeypatch.setattr("posteriori.files.delimited.ROWS_IN_A_RUN", 3000)
     monkeypatch.setattr("posteriori.files.opening.BLOCK", 10**5)
@@ -89,6 +93,7 @@ def test_kinds_past_the_exact_count_of_strings(tmp_path, monkeypatch):
         (["TRUE", "FALSE", "TRUE"], [False, True], ["true", "False"], [True, False]),
     ],
 )
+@notices.may_give(notices.KEPT_AS_VALUE, notices.NEW_LEVEL, notices.SEPARATES)
 def test_cells_mean_what_they_meant_in_training(write, trained, levels, asked, meant):
     rows = "".join(f"{cell},{k}\n" * 30 for k, cell in enumerate(trained))
     model = po.NaiveBayes(kinds={"code": "category"}).fit(po.scan(write(f"Code,y\n{rows}")), "y")
@@ -106,6 +111,7 @@ def test_labels_mean_what_they_meant_in_training(write):
     ]
 
 
+@notices.may_give(notices.SEPARATES)
 def test_untidy_levels_match_between_frames_and_files(write):
     table, data = (
         pd.DataFrame({"c": [" u", " v", " u"], "y": [0, 1, 0]}),
@@ -150,9 +156,9 @@ def test_columns_that_the_model_does_not_use_are_not_read(write):
     ],
 )
 def test_notices_come_once(write, content, notice):
-    with pytest.warns(po.DataWarning, match=notice) as notices:
+    with pytest.warns(po.DataWarning, match=notice) as heard:
         po.NaiveBayes().fit(po.scan(write(content)), "y")
-    assert len(notices) == 1
+    assert len(heard) == 1
 
 
 def test_a_long_read_shows_progress_on_a_terminal_only(write, monkeypatch, capsys):

@@ -1,13 +1,14 @@
 """Spark, in a real local session."""
 
+import notices
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import allow_notices, assert_close, assert_same, awkward_table, each, on_spark
+from support import assert_close, assert_same, awkward_table, each, on_spark
 
 import posteriori as po
 
-pytestmark = [allow_notices, *on_spark]
+pytestmark = on_spark
 
 
 def partitioned(spark, table):
@@ -16,6 +17,7 @@ def partitioned(spark, table):
 
 
 @each([po.RDA, po.NaiveBayes, po.BernoulliNB, po.KDB, po.BayesNet])  # each way of gathering
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_a_frame_gives_the_in_memory_model(spark, Model):
     table = awkward_table(Model)
     frame, expected = partitioned(spark, table), Model().fit(table, "label", "weight")
@@ -51,6 +53,7 @@ def test_other_types_and_methods(spark):
     assert result["prediction"].to_pylist() == expected.predict(table).tolist()
 
 
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
 def test_errors_in_the_data_come_home(spark):
     table = awkward_table(po.LDA)
     model = po.LDA().fit(table, "label")
@@ -68,6 +71,7 @@ def test_errors_in_the_data_come_home(spark):
             call()
 
 
+@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED)
 def test_cross_validation_and_reasons(spark, monkeypatch):
     monkeypatch.setattr("posteriori.selection.survey.HELD_CELLS", 0)
     frame = partitioned(spark, awkward_table(po.LDA)).cache()

@@ -1,5 +1,6 @@
 """`forget` gives the right model or refuses; it is never quietly wrong."""
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,6 @@ from support import (
     DISCRIMINANTS,
     GAUSSIANS,
     MODELS,
-    allow_notices,
     assert_same,
     each,
     like,
@@ -15,8 +15,6 @@ from support import (
 )
 
 import posteriori as po
-
-pytestmark = allow_notices
 
 y = np.arange(1000) % 2
 X = np.random.default_rng(0).normal(size=(1000, 3)) + y[:, None]
@@ -68,6 +66,7 @@ def test_a_sliding_window_does_not_drift(Model):
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC)
 def test_what_was_never_learned_is_refused(Model):
     A, labels, _ = mixed_table(Model, 0, blanks=0)
     model, row = Model().fit(A, labels), A[:1]
@@ -101,6 +100,7 @@ def test_wide_data_knows_its_rows(Model):
 
 
 @each(MODELS)
+@notices.may_give(notices.NO_ARC)
 def test_forgetting_everything(Model):
     A, labels, _ = mixed_table(Model, 0)
     model = Model().fit(A, labels)
@@ -121,6 +121,7 @@ def test_forgetting_everything(Model):
         (po.MultinomialNB, [[1, 1], [1, 1], [1, 0]]),
     ],
 )
+@notices.may_give(notices.SEPARATES)
 def test_a_column_cannot_outlive_its_class(Model, rows):
     model = Model().fit([[1, 1], [1, 1], [1, 1], [0, 1]], [0, 0, 0, 1])
     with pytest.raises(po.DataError, match="never learned"):

@@ -2,18 +2,17 @@ import json
 import os
 from pathlib import Path
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
 from sklearn.model_selection import KFold
-from support import allow_notices, assert_close, assert_same
+from support import assert_close, assert_same
 
 import posteriori as po
 from posteriori.storage import file
-
-pytestmark = allow_notices
 
 FILES = Path(__file__).parent / "files"
 ROWS = pd.DataFrame(
@@ -65,6 +64,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("name", RELEASED)
+@notices.may_give(notices.EMPTY_CLASS)
 def test_files_of_every_version_open_and_go_on_learning(name):
     (fresh, n_rows), loaded = RELEASED[name], po.load(FILES / f"{name}.model")
     assert loaded.get_params() == fresh.get_params()

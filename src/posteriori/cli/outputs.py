@@ -25,7 +25,7 @@ _LONGEST_HEADER = 2**24  # bytes
 _STARTS = {
     "an HTML page": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)",
     "a BIF network": rb"\s*(//.*\n\s*)*network\s[^,;\n]*\s*\{",
-    "an ONNX model": rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]",  # its version, and a later field
+    "an ONNX model": rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]",  # its version, then a field
 }
 
 
