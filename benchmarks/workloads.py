@@ -19,7 +19,7 @@ import tables
 from sklearn import discriminant_analysis as da
 from sklearn import naive_bayes as nb
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 import posteriori as po
@@ -189,8 +189,13 @@ def tuning() -> Iterator[Job]:
     n, p, k = 50_000, 100, 10
     (X, y), grid = tables.blobs(n, p, k), {"shrinkage": np.linspace(0, 0.95, 20)}
     ours = po.Tuned(po.LDA(), grid, cv=10)
+    same_folds = StratifiedKFold(10, shuffle=True, random_state=0)
     peer = GridSearchCV(
-        da.LinearDiscriminantAnalysis(solver="lsqr"), grid, cv=10, scoring="neg_log_loss", n_jobs=-1
+        da.LinearDiscriminantAnalysis(solver="lsqr"),
+        grid,
+        cv=same_folds,
+        scoring="neg_log_loss",
+        n_jobs=-1,
     )
     yield Job(
         "`Tuned(LDA)`, 20 shrinkages x 10 folds, 50,000 x 100, 10 classes",

@@ -93,17 +93,26 @@ def test_tuning_and_calibrating_do_no_harm_on_average(Model):
         assert wrapped_log_loss < log_loss + 0.01
 
 
+def embeddings(rank, spread, distance):
+    """With about as many columns as rows to learn from, LDA is far too sure of every axis."""
+    random, y = np.random.default_rng(0), np.arange(2400) % 4
+    X = random.normal(size=(2400, rank)) @ random.normal(size=(rank, 380)) * spread
+    X += random.normal(size=X.shape) + random.normal(size=(4, 380))[y] * distance
+    return (X[:400], y[:400]), (X[400:], y[400:])
+
+
 def test_tuning_keeps_an_axis_although_the_model_is_too_sure_of_it():
-    """With about as many columns as rows, log-loss alone would prefer to drop an axis."""
-    random = np.random.default_rng(0)
-    y = np.arange(2400) % 4
-    X = random.normal(size=(2400, 30)) @ random.normal(size=(30, 380)) / 4
-    X += random.normal(size=X.shape) + random.normal(size=(4, 380))[y] * 0.15
-    plain = po.LDA().fit(X[:400], y[:400]).score(X[400:], y[400:])
-    tuned = po.Tuned(po.LDA()).fit(X[:400], y[:400])
+    train, test = embeddings(200, 0.2, 0.12)
+    tuned = po.Tuned(po.LDA()).fit(*train)
     assert tuned.best_params_["n_components"] is None
-    assert tuned.score(X[400:], y[400:]) > plain - 0.01
-    assert tuned.cv_results_["params"][tuned.cv_results_["rank"].argmin()] == tuned.best_params_
+    assert tuned.score(*test) > po.LDA().fit(*train).score(*test) - 0.01
+
+
+def test_in_a_users_grid_too_the_best_log_loss_gives_way_to_what_knows_more():
+    tuned = po.Tuned(po.LDA(), {"n_components": [1, 2, 3]}).fit(*embeddings(100, 0.3, 0.15)[0])
+    assert tuned.cv_results_["log_loss"].argmin() == 0
+    assert tuned.best_params_ == {"n_components": 3}
+    assert tuned.cv_results_["rank"].tolist() == [2, 3, 1]
 
 
 def test_tuning_finds_a_few_columns_among_many():

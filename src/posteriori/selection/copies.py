@@ -36,6 +36,7 @@ _LEAST_PAIRS = 10  # of nearly equal rows, from which to tell those columns
 _LEAST_NEAR_AGREEMENT = 0.8  # stricter, since rows that share an address are nearly equal too
 _TRIES = 32  # random sets of columns; a half avoids four given ones with a chance of 1 in 16
 _MOST_COMPARED_CELLS = 2**22
+_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as hashes commonly use
 
 
 @dataclass(frozen=True)
@@ -69,23 +70,30 @@ class _Cells:
         bags = [_Bag.of_words(documents) for documents in batch.texts]
         if isinstance(batch.numbers, Sparse):
             entries = as_matrix(batch.numbers, len(batch.schema.numbers)).tocoo()
-            keys = _mixed(_mixed(_bits(entries.data)) + entries.col.astype(np.uint64))
-            bags.append(_Bag(entries.row, keys))
+            keys = np.empty(entries.nnz, np.uint64)
+            _write_bits(entries.data, keys)
+            bags.append(_Bag(entries.row, _mix(_mix(keys) + entries.col.astype(np.uint64))))
         numbers = np.empty((len(batch), 0)) if isinstance(batch.numbers, Sparse) else batch.dense
-        totals = [bag.add_up(bag.keys, len(batch))[:, None] for bag in bags]
-        keys = np.hstack([_bits(numbers), batch.codes.astype(np.uint64), *totals])
-        keys += np.random.default_rng(0).integers(2**64, size=keys.shape[1], dtype=np.uint64)
-        return cls(_mixed(keys), numbers, bags)
+        n_numbers, n_columns = numbers.shape[1], numbers.shape[1] + batch.codes.shape[1]
+        keys = np.empty((len(batch), n_columns + len(bags)), np.uint64)
+        _write_bits(numbers, keys[:, :n_numbers])
+        keys[:, n_numbers:n_columns] = batch.codes
+        for column, bag in enumerate(bags, n_columns):
+            keys[:, column] = bag.add_up(bag.keys, len(batch))
+        keys += np.arange(keys.shape[1], dtype=np.uint64) * _ODD_NUMBER  # to tell columns apart
+        return cls(_mix(keys), numbers, bags)
 
 
-def _bits(numbers: Floats) -> Array:
+def _write_bits(numbers: Floats, out: Array) -> None:
     """Zero and NaN each have several patterns of bits, of which one is taken."""
-    return np.fmin(numbers + 0.0, np.inf).view(np.uint64)
+    values = np.add(numbers, 0.0, out=out.view(float))
+    values[np.isnan(values)] = np.inf
 
 
-def _mixed(keys: Array) -> Array:
-    """Spreads every bit over the upper ones, so that sums of different keys seldom agree."""
-    keys = (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+def _mix(keys: Array) -> Array:
+    """Spreads every bit over the others, in place, so that sums of different keys seldom agree."""
+    keys ^= keys >> np.uint64(32)
+    keys *= _ODD_NUMBER
     keys ^= keys >> np.uint64(29)
     return keys
 
@@ -157,7 +165,8 @@ def _first_of_each(keys: Array) -> Ints:
 
 
 def _row_keys(columns: Bools, batch: Batch) -> Array:
-    return _Cells.of(batch).keys @ columns.astype(np.uint64)
+    keys = _Cells.of(batch).keys
+    return keys.sum(axis=1) - keys[:, ~columns].sum(axis=1)
 
 
 def _log_chance_of_rows(frequencies: _Frequencies, columns: Bools, batch: Batch) -> Floats:

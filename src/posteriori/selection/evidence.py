@@ -26,7 +26,7 @@ class Answers:
     """One candidate's answers for those rows."""
 
     rows: HeldOutRows
-    log_proba: Floats
+    scores: Floats  # log-likelihoods, up to a constant for each row
     decision: Decision
 
     def mean_loss(self, measure: str) -> float:
@@ -50,7 +50,8 @@ class Answers:
     def _losses(self, measure: str, tempered: bool) -> Floats:
         """Each row's part of a measure, such that lower is better."""
         tempered &= measure in scoring.PROBABILITY_SCORES
-        proba, truth = self._tempered if tempered else np.exp(self.log_proba), self.rows.truth
+        proba = self._tempered if tempered else self._proba(self.scores)
+        truth = self.rows.truth
         if measure == "auc":
             return -scoring.area_by_row(proba, truth)
         choice = self.decision.choose(proba)
@@ -59,9 +60,13 @@ class Answers:
             values = values / np.bincount(truth, self.rows.weights)[truth]
         return -values if measure in scoring.HIGHER_IS_BETTER else values
 
+    def _proba(self, scores: Floats) -> Floats:
+        return normalised(scores, self.decision.log_priors, as_logs=False)
+
     @cached_property
     def _tempered(self) -> Floats:
         rows, log_priors = self.rows, self.decision.log_priors
-        ratios = self.log_proba - np.nan_to_num(log_priors, neginf=0)
-        power = inverse_temperature(ratios, rows.truth, rows.weights, log_priors, 0.05)
-        return normalised(power * np.maximum(normalised(ratios), -FAR), log_priors, as_logs=False)
+        possible = np.where(np.isfinite(log_priors), 0, -np.inf)
+        scores = np.maximum(normalised(self.scores, possible), -FAR)
+        power = inverse_temperature(scores, rows.truth, rows.weights, log_priors, 0.05)
+        return self._proba(power * scores)

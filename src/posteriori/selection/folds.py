@@ -105,12 +105,12 @@ class Folds:
     def _shuffled(cls, n_folds: int, survey: Survey, seed: int) -> "Folds":
         """Stratified folds that keep each group whole or, without groups, each row's copies."""
         truth, groups = survey.truth, survey.groups
-        if groups is not None or (originals := survey.originals) is None:
-            splitter = _stratified(n_folds, truth, groups, seed)
-            return cls.listed(len(survey), _splits(splitter, truth, groups))
+        originals = survey.originals if groups is None else None
+        if originals is None:
+            splits = _splits(_stratified(n_folds, truth, groups, seed), truth, groups)
+            return cls(len(survey), [test for _, test in splits if len(test)])
         distinct, places = np.unique(originals, return_inverse=True)
-        splitter = _stratified(n_folds, truth[distinct], None, seed)
-        splits = _splits(splitter, truth[distinct], None)
+        splits = _splits(_stratified(n_folds, truth[distinct], None, seed), truth[distinct], None)
         tests = [np.flatnonzero(np.isin(places, test)) for _, test in splits]
         return cls(len(survey), tests, None, originals)
 

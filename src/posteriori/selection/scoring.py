@@ -73,7 +73,7 @@ class Tally:
 
     sums: Floats  # by true class: that of the weights, and that of the weighted measure
     rows: list[tuple[Floats, Ints, Floats]]  # kept only for the area, which is no sum
-    compared: list[tuple[Ints, Floats]]  # the positions and log probabilities of a few rows
+    compared: list[tuple[Ints, Floats]]  # the positions and scores of a few rows
 
     @classmethod
     def of(
@@ -95,7 +95,7 @@ class Tally:
         return cls(
             np.array(sums, float),
             [(proba, truth, weights)] if name == "auc" else [],
-            [(positions[kept], normalised(scores[kept], decision.log_priors))],
+            [(positions[kept], scores[kept])],
         )
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -28,6 +28,7 @@ from posteriori.storage.codec import pack_option, unpack_option
 
 MOST_CANDIDATES = 10_000
 _CLEARLY = 2  # standard errors
+_MOST_ACCURATE = 3  # candidates of a user's grid, which may challenge its best score
 _MOST_COMPARED_ROWS, _MOST_COMPARED_SCORES = 5000, 2**24
 
 
@@ -190,7 +191,11 @@ class Tuned(Wrapper):
         it is taken after a temperature.
         """
         favourite = 0 if self.grid is None and 0 in answers else best_scored
-        better = [i for i in answers if self._beats(answers[i], answers[favourite])]
+        challengers = list(answers)
+        if self.grid is not None:  # a temperature for each would take as long as the search
+            challengers.sort(key=lambda i: answers[i].mean_loss("accuracy"))
+            challengers = sorted(challengers[:_MOST_ACCURATE])
+        better = [i for i in challengers if self._beats(answers[i], answers[favourite])]
         return min(better, key=lambda i: answers[i].mean_loss(self.scoring), default=favourite)
 
     def _beats(self, challenger: Answers, favourite: Answers) -> bool:
@@ -247,8 +252,10 @@ class Tuned(Wrapper):
 def _rows_to_compare(survey: Survey, folds: Folds, n_candidates: int) -> Bools:
     """Marks the held-out rows whose answers are kept."""
     tested = np.concatenate(folds.tests)
-    repeats = len(tested) / len(np.unique(tested))
-    tested = np.setdiff1d(tested, tested[~folds.fair(survey)])
+    times_tested = np.bincount(tested, minlength=len(survey))
+    repeats = len(tested) / np.count_nonzero(times_tested)
+    times_tested[tested[~folds.fair(survey)]] = 0
+    tested = np.flatnonzero(times_tested)
     most = min(_MOST_COMPARED_ROWS, _MOST_COMPARED_SCORES // (n_candidates * len(survey.classes)))
     is_compared = np.zeros(len(survey), bool)
     is_compared[np.random.default_rng(0).permutation(tested)[: int(most / repeats)]] = True
@@ -272,7 +279,7 @@ def _answers(
     return {
         i: Answers(
             rows,
-            np.concatenate([logs for _, logs in tally.compared]),
+            np.concatenate([scores for _, scores in tally.compared]),
             scoring.decision_of(variants[i], survey),
         )
         for i, tally in tallies.items()
