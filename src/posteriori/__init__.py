@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from posteriori.selection.validation import compare, cross_validate, learning_curve
     from posteriori.sources.scan import scan
 
-__version__ = "0.3.0"
+__version__ = "0.4.0.dev0"
 
 __all__ = [
     "AODE",
