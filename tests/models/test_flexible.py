@@ -156,3 +156,11 @@ def test_subclasses_that_part_a_flag_can_still_forget(seed):
         gone, kept = table[table.island == island], table[table.island != island]
         model = po.MixtureDA().fit(table, "species", "weight").forget(gone, "species", "weight")
         assert model.score(kept, "species") > 0.9
+
+
+def test_a_window_slides_on_after_a_subclass_has_lost_all_its_rows():
+    random, y = np.random.default_rng(0), np.arange(120) % 2
+    X = random.normal(size=(120, 2)) + 4 * y[:, None]
+    X[:40, 0] += 30  # a cluster that only the first rows have
+    model = po.MixtureDA(n_subclasses=2).fit(X, y).forget(X[:40], y[:40]).forget(X[40:60], y[40:60])
+    assert_same(model, po.LDA().fit(X[60:], y[60:]), X[60:], 1e-6)

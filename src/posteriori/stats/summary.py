@@ -8,10 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from posteriori.arrays import (
-    Floats,
-    is_finite,
-)
+from posteriori.arrays import Floats, is_finite
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Encoded
 from posteriori.data.examples import Examples
@@ -25,6 +22,8 @@ Gather: TypeAlias = Callable[[LabelledBatch], Mapping[str, Statistic]]
 Part = TypeVar("Part")
 
 _ALWAYS = {"classes": "none", "levels": "levels"}  # the counts of every summary, and their axes
+# In `chosen`, it marks a model whose automatic shrinkage has no ceiling, as in older files.
+UNCAPPED_SHRINKAGE = "uncapped shrinkage"
 _CHUNK_ROWS = 2**16  # keeps the rounding of a plain running sum within SLACK
 
 
@@ -133,7 +132,7 @@ class Summary:
         """Also drops the levels and classes that have no rows left, as a new fit would."""
         if other.is_empty:
             return self
-        schema = self.schema
+        schema, other = self.schema, other._without_empty()
         _refuse_news(schema, schema.unite(other.schema))
         removed = other.under(schema).parts
         parts = {name: self.parts[name].minus(removed[name], schema) for name in removed}
@@ -142,7 +141,12 @@ class Summary:
         )
         for part in parts.values():
             part.check_within(rest.class_weights, schema)
-        return rest.under(schema.keep(rest.class_weights > 0, rest.counts("levels").any(axis=0)))
+        return rest._without_empty()
+
+    def _without_empty(self) -> "Summary":
+        """Without the classes and levels that have no rows."""
+        has_rows = self.class_weights > 0, self.counts("levels").any(axis=0)
+        return self.under(self.schema.keep(*has_rows))
 
     def at_full_weight(self) -> "Summary":
         """A copy to estimate from. Weights that total less than the rows are scaled up to that."""
