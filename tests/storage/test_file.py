@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
+from sklearn.datasets import load_iris
 from sklearn.model_selection import KFold
 from support import assert_close, assert_same
 
@@ -83,6 +84,20 @@ def test_files_with_choices_open_and_go_on_learning(name):
         expected,
         1e-6,
     )
+
+
+def test_an_older_model_keeps_its_automatic_shrinkage_until_it_is_asked_to_change(tmp_path):
+    """The numbers are those of release 0.3.0, which fitted it to every tenth iris."""
+    X, y = load_iris(return_X_y=True)
+    po.load(FILES / "v2-shrunk.model").save(tmp_path / "again.model")
+    model = po.load(tmp_path / "again.model")
+    assert_close(model.model_.shrinkage_, [0.99, 0.6186836099691129, 0.9632223395645895])
+    assert_close(
+        model.predict_proba(X[[70, 133]]),
+        [[3.333e-07, 0.3895219522, 0.6104777145], [3.333e-07, 0.4135705726, 0.5864290941]],
+    )
+    assert_same(model.with_params(shrinkage="auto").model_, po.QDA().fit(X[::10], y[::10]), X)
+    assert (model.with_params(shrinkage="auto").model_.shrinkage_ < model.model_.shrinkage_).any()
 
 
 def test_the_current_version_has_its_files():

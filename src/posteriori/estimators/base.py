@@ -25,7 +25,7 @@ from posteriori.estimators.restoring import restore
 from posteriori.estimators.sharing import learning, on_snapshot
 from posteriori.models.decision import Decision
 from posteriori.stats.statistic import Statistic
-from posteriori.stats.summary import Summary
+from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 from posteriori.storage import file
 
 
@@ -240,7 +240,12 @@ class BayesClassifier(Answering[Model], ABC):
 
     def _overruled(self, summary: Summary, params: Mapping[str, Any]) -> Summary:
         """Without any earlier choice of these options."""
-        return summary
+        if "shrinkage" not in options.flat(params):
+            return summary
+        chosen = {
+            key: choice for key, choice in summary.chosen.items() if key != UNCAPPED_SHRINKAGE
+        }
+        return replace(summary, chosen=chosen)
 
     def _predictor(self, summary: Summary) -> Predictor:
         return Predictor(

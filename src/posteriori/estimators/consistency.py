@@ -23,7 +23,7 @@ from posteriori.stats.moments import Moments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import Rows
 from posteriori.stats.statistic import ACCURACY, Statistic
-from posteriori.stats.summary import Summary
+from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 
 DISAGREE = "its options disagree with its statistics"
 
@@ -35,7 +35,7 @@ def check(model: Hooks, options: Mapping[str, Any], summary: Summary) -> None:
     """
     schema, priors, costs = summary.schema, options["priors"], options["costs"]
     require(priors == "uniform" or _are_amounts(priors), "its priors are not shares")
-    require(not summary.chosen, DISAGREE)
+    require(summary.chosen in ({}, {UNCAPPED_SHRINKAGE: True}), DISAGREE)
     require(_are_amounts(costs), "its costs are not amounts")
     require(_suits(schema.design, options) or (summary.is_empty and not schema.design), DISAGREE)
     label = schema.design.target if isinstance(schema.design, Graph) else schema.target

@@ -25,7 +25,7 @@ from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_spread, spread_size, within_scatter
 from posteriori.stats.statistic import Statistic
-from posteriori.stats.summary import Summary
+from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 
 Model = TypeVar("Model", bound=Discriminant)
 
@@ -66,7 +66,9 @@ class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
 
     def _discriminant(self, summary: Summary, pooling: float) -> Discriminant:
         made = summary.shared("discriminants", lambda: Discriminants(_weighed(summary)))
-        return made.make(Regularisation(pooling, self.shrinkage, self.ridge), self.ddof)
+        is_capped = UNCAPPED_SHRINKAGE not in summary.chosen
+        options = Regularisation(pooling, self.shrinkage, self.ridge, is_capped=is_capped)
+        return made.make(options, self.ddof)
 
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         is_wide = n_rows <= len(schema.feature_owners)

@@ -23,7 +23,7 @@ from posteriori.models.regularisation import Regularisation
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_spread, spread_size
-from posteriori.stats.summary import Summary
+from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 
 _LEAST_VARIANCE = 0.003  # within the subclasses, as a share of that within the classes
 
@@ -215,11 +215,9 @@ class MixtureDA(Designed[Mixture]):
             centres = shares[owners] @ (marginals.means - marginals.centre)
             between = weights @ (marginals.means - marginals.centre - centres) ** 2 / weights.sum()
             ridges = self.ridge + np.maximum(_LEAST_VARIANCE * between - marginals.pooled, 0)
-            options = (
-                Regularisation(self.pooling, self.shrinkage, 1, ridges)
-                if ridges.any()
-                else Regularisation(self.pooling, self.shrinkage, 0)
-            )
+            is_capped = UNCAPPED_SHRINKAGE not in summary.chosen
+            options = Regularisation(self.pooling, self.shrinkage, 0, is_capped=is_capped)
+            options = replace(options, ridge=1, penalty=ridges) if ridges.any() else options
             return Mixture.of(made.make(options, self.ddof), owners, weights, len(schema.classes))
 
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:

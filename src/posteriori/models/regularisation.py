@@ -23,6 +23,7 @@ class Regularisation:
     shrinkage: float | Literal["auto"]
     ridge: float
     penalty: Floats | None = None  # what the ridge multiplies: a matrix, its diagonal, or else I
+    is_capped: bool = True  # whether the likelihood sets a ceiling on automatic shrinkage
 
     def is_like(self, other: "Regularisation") -> bool:
         return self.penalty is other.penalty and replace(self, penalty=None) == replace(
@@ -96,7 +97,7 @@ class Regularisation:
         share = (1 - self.pooling) ** 2  # of the blend's variance that the class's own rows cause
         variance = (share / own if own > 1e-9 else 0) + (1 - share) / max(pooled, 1)
         shrinkage = scarcity * min(1.0, variance * (n_usable * (n_usable - 1) + squares) / squares)
-        if n_usable > _MOST_DECOMPOSED or not shrinkage:
+        if n_usable > _MOST_DECOMPOSED or not shrinkage or not self.is_capped:
             return shrinkage
         covariance = matrix.take(usable[marginals.varies]).dense()
         return min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(covariance, 1 / variance))

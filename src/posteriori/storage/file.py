@@ -17,7 +17,7 @@ import safetensors.numpy
 
 from posteriori.arrays import Array
 from posteriori.errors import InconsistentError, ModelFileError, require
-from posteriori.stats.summary import Summary
+from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 from posteriori.storage import codec
 from posteriori.storage.atomic import replacing
 
@@ -121,6 +121,8 @@ def _migrate(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """Versions 1 and 2 have the description in the header, and do not record updates."""
     summary = {**(_ADDED_IN_2 if header["version"] == 1 else {}), **header["summary"]}
+    if '"shrinkage"' in _canonical(header["options"]):  # it must go on predicting as it did
+        summary["chosen"] = {"pairs": [*summary["chosen"]["pairs"], [UNCAPPED_SHRINKAGE, True]]}
     has_forgotten = any(array.any() for name, array in arrays.items() if name.endswith(".peak"))
     return {**header, "summary": summary, "holds_updates": has_forgotten or None}, arrays
 
