@@ -176,6 +176,89 @@ def test_codes_may_be_stored_as_numbers_or_as_text(database):
         )
 
 
+WORDS_OF_A_TYPE = [
+    ("DATE", ["2024-01-01", "2024-02-01", "1950-05-05"]),
+    ("TIMESTAMP", ["2024-01-01", "2024-02-01", "1950-05-05"]),
+    ("TIMESTAMP", ["2024-01-01 08:00:00", "2024-01-01T08:00:00.250", "2024-01-01 09:30"]),
+    ("TIMESTAMPTZ", ["2024-01-01T08:00:00Z", "2024-01-01 08:00:00-03:30", "2024-01-01 09:00:00Z"]),
+    ("TIME", ["8:30", "17:30:00.500", "00:00:10"]),
+    ("UUID", [str(uuid.UUID(int=3**70)), str(uuid.UUID(int=3**71)).upper(), "f" * 32]),
+]
+
+
+@pytest.mark.parametrize(("column_type", "words"), WORDS_OF_A_TYPE)
+def test_words_may_be_stored_in_the_type_that_they_spell(database, column_type, words):
+    """The last word is unseen, and so is a blank."""
+    model = fit(po.NaiveBayes(), [*words[:-1], "unknown"])
+    database.load(column_type, [*words, None])
+    expected = model.predict_proba(pd.DataFrame({"x": [*words[:-1], None, None]}))
+    assert_close(database.proba(model), expected)
+
+
+def test_duckdb_reads_the_file_that_pandas_read(tmp_path):
+    columns = {f"x{i}": words for i, (_, words) in enumerate(WORDS_OF_A_TYPE)}
+    pd.DataFrame(columns).to_csv(tmp_path / "data.csv", index_label="n")
+    table = pd.read_csv(tmp_path / "data.csv", index_col="n")
+    with duckdb.connect() as connection:
+        connection.read_csv(tmp_path / "data.csv").create_view("data")
+        for column in columns:
+            model = fit(po.NaiveBayes(), table[[column]])
+            assert_close(Database("duckdb", connection).proba(model), model.predict_proba(table))
+
+
+@pytest.mark.parametrize(
+    ("column_type", "cell", "words"),
+    [
+        ("DATE", "2024-02-01", ["1/2/2024", "2024-03-01"]),
+        ("DATE", "2024-02-01", ["2024-02-01T00:00", "2024-02-01 00:00"]),
+        ("TIME", "20:00:00", ["8:00 PM", "09:00"]),
+    ],
+)
+def test_a_value_that_may_be_a_word_in_another_notation_stops_the_query(
+    database, column_type, cell, words
+):
+    if database.dialect == "sqlite":
+        pytest.skip("its dates and times are text")
+    database.load(column_type, [cell])
+    with pytest.raises(STOPPED, match="is not text"):
+        database.proba(fit(po.NaiveBayes(), words))
+
+
+def test_bits_and_single_characters_are_text(database):
+    for column_type in ["BIT", '"char"'] if database.dialect == "postgres" else ["BIT"]:
+        database.load(column_type, [1, 0])
+        for model, values in [
+            (po.CategoricalNB(), ["1", "0"]),
+            (po.CategoricalNB(), [1, 0]),
+            (po.GaussianNB(), [1.0, 0.0]),
+        ]:
+            model = fit(model, values)
+            assert_close(database.proba(model), model.predict_proba(pd.DataFrame({"x": values})))
+
+
+def test_dates_as_categories(database):
+    for column_type, cells in ("DATE", ["2024-01-01", "1950-05-05"]), ("TIMESTAMP", TIMES):
+        dates = pd.to_datetime(cells, format="ISO8601")
+        model = fit(po.CategoricalNB(), dates, kinds={"x": "category"})
+        database.load(column_type, cells)
+        assert_close(database.proba(model), model.predict_proba(pd.DataFrame({"x": dates})))
+
+
+def test_duckdb_tidies_a_cell_once_however_many_levels_there_are():
+    model = fit(po.NaiveBayes(), [f"shop {n}" for n in range(30)])
+    tidied = []
+
+    def compose(text: str) -> str:
+        tidied.append(text)
+        return text
+
+    with duckdb.connect() as connection:
+        Database("duckdb", connection).load("TEXT", ["shop 9", "unseen"])
+        connection.create_function("compose", compose)
+        connection.execute(model.to_sql("duckdb").replace("NFC_NORMALIZE", "compose")).fetchall()
+    assert tidied == ["shop 9", "unseen"]
+
+
 def test_a_column_of_another_type_stops_the_query(database):
     days = pd.date_range("2024-01-01", periods=3)
     cases = [

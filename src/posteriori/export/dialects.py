@@ -4,12 +4,16 @@ A model does not know the types of a table's columns, so these expressions ask t
 Each gives what the library would read, or it stops the query. `cell` is always the SQL of a column.
 """
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from decimal import Decimal
 from math import frexp
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from posteriori.errors import DataError, shorten
+
+PrintedType = Literal["time", "uuid"]  # whose values all engines print alike
 
 _DAY = "86400e6"  # microseconds. The library too divides whole microseconds by this.
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]  # what `str.strip` removes
@@ -47,6 +51,17 @@ class Dialect(ABC):
         """A number with which cells are compared, and which must be right to the last bit."""
         return number_literal(value)
 
+    def look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
+        """The code of the text or the number that `subject` gives, which is computed once."""
+        return self._look_up(subject, codes, otherwise) if codes else otherwise
+
+    def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
+        cases = "".join(f" WHEN {self._key(key)} THEN {code}" for key, code in codes.items())
+        return f"CASE {subject}{cases} ELSE {otherwise} END"
+
+    def _key(self, key: str | float) -> str:
+        return self.literal(key) if isinstance(key, str) else self.exact(key)
+
     def stop(self, cell: str, problem: str) -> str:
         """Stops the query with the column, the problem and the cell. An empty cell gives NULL."""
         start = self.literal(f"{cell.removeprefix('t.')} is {problem}: ")
@@ -69,6 +84,13 @@ class Dialect(ABC):
         """Whether the library would take the cell as this text."""
 
     @abstractmethod
+    def is_date(self, cell: str) -> str:
+        """Whether the cell is a date or a timestamp."""
+
+    @abstractmethod
+    def has_type(self, cell: str, name: PrintedType) -> str: ...
+
+    @abstractmethod
     def is_integer(self, cell: str) -> str: ...
 
     @abstractmethod
@@ -84,7 +106,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def number_or_days(self, cell: str) -> str:
-        """For a category, whose levels do not tell whether they were dates."""
+        """For a category, whose levels do not tell the type of its column."""
 
 
 class SQLite(Dialect):
@@ -115,6 +137,12 @@ class SQLite(Dialect):
     def is_text(self, cell: str) -> str:
         return f"TYPEOF({cell}) = 'text'"
 
+    def is_date(self, cell: str) -> str:
+        return f"{cell} GLOB '????-??-??*'"
+
+    def has_type(self, cell: str, name: PrintedType) -> str:
+        return "0"
+
     def is_integer(self, cell: str) -> str:
         return f"TYPEOF({cell}) = 'integer'"
 
@@ -134,16 +162,20 @@ class SQLite(Dialect):
         microseconds = (
             f"CASE WHEN SUBSTR({cell}, 20, 1) = '.' "
             f"THEN UNIXEPOCH({whole}) * 1000000 + CAST(ROUND(SUBSTR({cell}, 20, 7) * 1e6) AS INT) "
-            f"WHEN {cell} GLOB '????-??-??*' THEN UNIXEPOCH({cell}) * 1000000 END"
+            f"WHEN {self.is_date(cell)} THEN UNIXEPOCH({cell}) * 1000000 END"
         )
         return f"COALESCE({microseconds} / {_DAY}, {self.stop(cell, 'not a date')})"
 
     def number_or_days(self, cell: str) -> str:
-        """Its dates are text, which the library does not take for a level that is a number."""
-        return self.number(cell)
+        return f"CASE WHEN {self.is_date(cell)} THEN {self.days(cell)} ELSE {self.number(cell)} END"
 
 
 class DuckDB(Dialect):
+    def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
+        """Its CASE would compute the subject again for each key."""
+        position = f"LIST_POSITION([{', '.join(map(self._key, codes))}], {subject})"
+        return f"COALESCE({list(codes.values())}[{position}], {otherwise})"
+
     def _raise(self, message: str) -> str:
         return f"ERROR({message})"
 
@@ -155,10 +187,13 @@ class DuckDB(Dialect):
         return f"NFC_NORMALIZE(REGEXP_REPLACE({text}, '^{spaces}|{spaces}$', '', 'g'))"
 
     def is_text(self, cell: str) -> str:
-        return (
-            f"(TYPEOF({cell}) IN ('VARCHAR', 'UUID', 'JSON') OR PREFIX(TYPEOF({cell}), 'ENUM') "
-            f"OR TYPEOF({cell}) = 'TIME' AND LENGTH({self.text(cell)}) = 8)"
-        )
+        return f"(TYPEOF({cell}) IN ('VARCHAR', 'JSON', 'BIT') OR PREFIX(TYPEOF({cell}), 'ENUM'))"
+
+    def is_date(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'DATE' OR PREFIX(TYPEOF({cell}), 'TIMESTAMP')"
+
+    def has_type(self, cell: str, name: PrintedType) -> str:
+        return f"TYPEOF({cell}) = '{name.upper()}'"
 
     def is_integer(self, cell: str) -> str:
         return f"CONTAINS(TYPEOF({cell}), 'INT') AND TYPEOF({cell}) <> 'INTERVAL'"
@@ -167,19 +202,17 @@ class DuckDB(Dialect):
         return f"TYPEOF({cell}) = 'FLOAT'"
 
     def number(self, cell: str) -> str:
-        """A long decimal is rounded correctly only from its text."""
+        """A long decimal is rounded correctly only from its text. Bits are text to the driver."""
         return (
             f"NULLIF(CASE WHEN TYPEOF({cell}) = 'INTERVAL' "
             f"THEN EPOCH_US(TRY_CAST({cell} AS INTERVAL)) / {_DAY} "
-            f"WHEN PREFIX(TYPEOF({cell}), 'DECIMAL') THEN CAST(CAST({cell} AS TEXT) AS DOUBLE) "
+            f"WHEN PREFIX(TYPEOF({cell}), 'DECIMAL') OR TYPEOF({cell}) = 'BIT' "
+            f"THEN CAST(CAST({cell} AS TEXT) AS DOUBLE) "
             f"ELSE CAST({cell} AS DOUBLE) END, 'NaN')"
         )
 
     def days(self, cell: str) -> str:
-        return self._days(cell, f"CASE WHEN {self._is_date(cell)} THEN EPOCH_US({cell}) END")
-
-    def _is_date(self, cell: str) -> str:
-        return f"TYPEOF({cell}) = 'DATE' OR PREFIX(TYPEOF({cell}), 'TIMESTAMP')"
+        return self._days(cell, f"CASE WHEN {self.is_date(cell)} THEN EPOCH_US({cell}) END")
 
     def _days(self, cell: str, microseconds: str) -> str:
         """Infinity has no microseconds, and must not pass for a blank."""
@@ -192,7 +225,7 @@ class DuckDB(Dialect):
         )
         return (
             f"CASE WHEN TYPEOF({cell}) = 'TIMESTAMP WITH TIME ZONE' THEN {zoned} "
-            f"WHEN {self._is_date(cell)} THEN {plain} ELSE {self.number(cell)} END"
+            f"WHEN {self.is_date(cell)} THEN {plain} ELSE {self.number(cell)} END"
         )
 
 
@@ -206,6 +239,14 @@ class PostgreSQL(Dialect):
         """What a backslash means in a plain string depends on a setting of the server."""
         text = super().literal(value)
         return "E" + text.replace("\\", "\\\\") if "\\" in text else text
+
+    def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
+        """It finds a key of JSON by binary search, and a long CASE would be slow to compile."""
+        if not all(isinstance(key, str) for key in codes):
+            return super()._look_up(subject, codes, otherwise)
+        table = json.dumps({_checked(key): code for key, code in codes.items()}, ensure_ascii=False)
+        code = f"CAST({self.literal(table)} AS JSONB) ->> {subject}"
+        return f"COALESCE(CAST({code} AS INTEGER), {otherwise})"
 
     def _raise(self, message: str) -> str:
         return f"CAST({message} AS INTEGER)"
@@ -233,11 +274,15 @@ class PostgreSQL(Dialect):
 
     def is_text(self, cell: str) -> str:
         """Types from 16384 on, such as enums, were made by users. Drivers give them as text."""
-        types = "text", "varchar", "bpchar", "name", "uuid", "inet", "cidr", "macaddr"
-        return (
-            f"({self._is(cell, *types)} OR CAST({self._type(cell)} AS OID) >= 16384 "
-            f"OR {self._is(cell, 'time')} AND LENGTH({self.text(cell)}) = 8)"
-        )
+        words = "text", "varchar", "bpchar", "pg_catalog.char", "name"
+        codes = "bit", "varbit", "inet", "cidr", "macaddr"
+        return f"({self._is(cell, *words, *codes)} OR CAST({self._type(cell)} AS OID) >= 16384)"
+
+    def is_date(self, cell: str) -> str:
+        return self._is(cell, "date", "timestamp", "timestamptz")
+
+    def has_type(self, cell: str, name: PrintedType) -> str:
+        return self._is(cell, name)
 
     def is_integer(self, cell: str) -> str:
         return self._is(cell, "int2", "int4", "int8")
@@ -261,7 +306,7 @@ class PostgreSQL(Dialect):
 
     def days(self, cell: str) -> str:
         return (
-            f"CASE WHEN {self._is(cell, 'date', 'timestamp', 'timestamptz')} "
+            f"CASE WHEN {self.is_date(cell)} "
             f"THEN {self._in_days(f'EXTRACT(EPOCH FROM {cell})')} "
             f"ELSE {self.stop(cell, 'not a date')} END"
         )

@@ -1,16 +1,23 @@
 """Finds the level of a category's cell in an export, as `data.encoding` does in the library."""
 
+import datetime as dt
 import math
+import re
 import unicodedata
+import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 
-from posteriori.data.values import Level, tidy, yes_or_no
-from posteriori.export.dialects import Dialect
+from posteriori.data.values import Level, as_number, tidy, yes_or_no
+from posteriori.export.dialects import Dialect, PrintedType
 
+Key = TypeVar("Key", str, float)
+
+_NOT_TEXT = "not text, as it was in training"
 _WHOLE_DOUBLES = 2**53  # up to here, each whole number has a double of its own
 
 
@@ -39,33 +46,83 @@ def code_sql(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
     """The position of the cell among the levels, and -1 for a blank or an unseen value."""
     if not levels:
         return "-1"
-    return (
-        f"CASE WHEN {cell} IS NULL THEN -1 "
-        f"WHEN {dialect.is_text(cell)} THEN {_code_of_text(dialect, cell, levels)} "
-        f"ELSE {_code_of_value(dialect, cell, levels)} END"
-    )
+    has_words = any(isinstance(level, str) for level in levels)
+    code = (_code_among_words if has_words else _code_among_numbers)(dialect, cell, levels)
+    return f"CASE WHEN {cell} IS NULL THEN -1 ELSE {code} END"
 
 
-def _case(subject: str, codes: Iterable[tuple[str, int]], otherwise: str) -> str:
-    cases = "".join(f" WHEN {value} THEN {code}" for value, code in codes)
-    return f"CASE {subject}{cases} ELSE {otherwise} END" if cases else otherwise
+def _code_among_numbers(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
+    """For numbers, booleans or dates. A word such as Y must not pass for an unseen value."""
+    by_value = _code_of_value(dialect, cell, levels)
+    codes = dict.fromkeys(["", *spellings([False, True], False)], -1) | spellings(levels, False)
+    parsed = _code_of_number(dialect, dialect.number_or_days(cell), _numbers(levels), "-1")
+    by_text = dialect.look_up(dialect.tidy(dialect.text(cell)), codes, parsed)
+    return f"CASE WHEN {dialect.is_text(cell)} THEN {by_text} ELSE {by_value} END"
 
 
-def _text_case(dialect: Dialect, text: str, codes: Mapping[str, int], otherwise: str) -> str:
-    return _case(text, ((dialect.literal(key), code) for key, code in codes.items()), otherwise)
+def _code_among_words(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
+    """By the cell's text as it is, or else tidied, or else by what its type makes of the words.
 
+    A database that loads a CSV file gives types to columns that pandas leaves as words.
+    """
+    branches = [(dialect.is_text(cell), "-1")]
+    if days := _read(levels, _days):
+        unseen = _unseen(dialect, cell, levels, days)
+        by_date = dialect.look_up(dialect.number_or_days(cell), days, unseen)
+        branches.append((dialect.is_date(cell), by_date))
+    for type_name, printed in _PRINTED.items():
+        if texts := _read(levels, printed):
+            respelled = {text: code for text, code in texts.items() if text != levels[code]}
+            unseen = _unseen(dialect, cell, levels, texts)
+            by_print = dialect.look_up(dialect.text(cell), respelled, unseen)
+            branches.append((dialect.has_type(cell, type_name), by_print))
+    cases = "".join(f" WHEN {condition} THEN {code}" for condition, code in branches)
+    by_type = f"CASE{cases} ELSE {_code_of_value(dialect, cell, levels)} END"
 
-def _code_of_text(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
-    """The text as it is, or else tidied."""
     text, codes = dialect.text(cell), spellings(levels, not dialect.composes_accents)
-    words = [level for level in levels if isinstance(level, str)]
-    otherwise = "-1"
-    if not words:  # then a word such as Y must not pass for an unseen value
-        codes = {"": -1} | dict.fromkeys(spellings([False, True], False), -1) | codes
-        otherwise = _code_of_number(dialect, dialect.number(cell), _numbers(levels), "-1")
-    tidied = _text_case(dialect, dialect.tidy(text), codes, otherwise)
-    padded = {word: codes[word] for word in words if word != tidy(word)}
-    return _text_case(dialect, text, padded, tidied)
+    untidy = {word: code for word, code in codes.items() if word != tidy(word)}
+    return dialect.look_up(text, untidy, dialect.look_up(dialect.tidy(text), codes, by_type))
+
+
+def _read(levels: Sequence[Level], parse: Callable[[str], Key]) -> dict[Key, int]:
+    """The code of each value that just one of the words stands for."""
+    values = {}
+    for code, level in enumerate(levels):
+        if isinstance(level, str):
+            with suppress(ValueError, OverflowError):
+                values[code] = parse(level.strip())
+    repeats = Counter(values.values())
+    return {value: code for code, value in values.items() if repeats[value] == 1}
+
+
+def _unseen(dialect: Dialect, cell: str, levels: Sequence[Level], read: Mapping[Key, int]) -> str:
+    """A value that matches none of these may still be a level such as 1/2/2024, but not `never`."""
+    unread = set(range(len(levels))).difference(read.values())
+    if any(character.isdigit() for code in unread for character in str(levels[code])):
+        return dialect.stop(cell, _NOT_TEXT)
+    return "-1"
+
+
+def _days(word: str) -> float:
+    """Of a date or a timestamp in ISO 8601."""
+    if not word[4:5] == word[7:8] == "-":
+        raise ValueError(word)
+    return as_number(word)
+
+
+def _printed_time(word: str) -> str:
+    """8:30 as 08:30:00."""
+    if not re.fullmatch(r"\d?\d:\d\d(:\d\d(\.\d{1,6})?)?", word):
+        raise ValueError(word)
+    time = dt.time.fromisoformat(f"0{word}" if word[1] == ":" else word)
+    return time.isoformat("microseconds").rstrip("0").removesuffix(".")
+
+
+def _printed_uuid(word: str) -> str:
+    return str(uuid.UUID(word))
+
+
+_PRINTED: dict[PrintedType, Callable[[str], str]] = {"time": _printed_time, "uuid": _printed_uuid}
 
 
 def _code_of_value(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
@@ -73,7 +130,7 @@ def _code_of_value(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
     codes, truths = _numbers(levels), yes_or_no(levels)
     are_words = all(isinstance(level, str) for level in levels)
     value = dialect.number(cell) if are_words else dialect.number_or_days(cell)
-    unseen = "-1" if codes or truths else dialect.stop(cell, "not text, as it was in training")
+    unseen = "-1" if codes or truths else dialect.stop(cell, _NOT_TEXT)
     codes |= {int(truth): levels.index(level) for truth, level in truths.items()}
     if near_misses := _near_misses(codes):
         unseen = (
@@ -86,13 +143,13 @@ def _code_of_value(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
     if all(abs(number) < _WHOLE_DOUBLES for number in codes):
         return by_number
     digits = {str(number): code for number, code in codes.items()}
-    by_digits = _text_case(dialect, dialect.text(cell), digits, "-1")
+    by_digits = dialect.look_up(dialect.text(cell), digits, "-1")
     return f"CASE WHEN {dialect.is_integer(cell)} THEN {by_digits} ELSE {by_number} END"
 
 
 def _code_of_number(dialect: Dialect, value: str, codes: Mapping[float, int], unseen: str) -> str:
-    doubles = ((dialect.exact(key), code) for key, code in codes.items() if float(key) == key)
-    return _case(value, doubles, unseen)
+    doubles = {number: code for number, code in codes.items() if float(number) == number}
+    return dialect.look_up(value, doubles, unseen)
 
 
 def _numbers(levels: Sequence[Level]) -> dict[float, int]:
