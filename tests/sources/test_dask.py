@@ -117,3 +117,16 @@ def test_a_series_of_documents():
     frame, expected = partitioned(table), po.MultinomialNB().fit(table.note, table.label)
     model = po.MultinomialNB().fit(frame.note, frame.label)
     assert_close(model.predict_proba(frame.note).compute(), expected.predict_proba(table.note))
+
+
+def test_a_shuffle_between_workers_is_matched_by_position_only_once_persisted():
+    y = np.arange(200) % 2
+    table = pd.DataFrame({"x": np.random.default_rng(0).normal(20 * y), "key": np.arange(200) % 7})
+    frame = dd.from_pandas(table.assign(y=y), npartitions=4)
+    keys = dd.from_pandas(pd.DataFrame({"key": range(7)}), npartitions=3)
+    for shuffled in frame.shuffle("key"), frame.merge(keys, on="key"):
+        model = po.LDA().fit(shuffled[["x"]], shuffled.y)
+        with pytest.raises(po.DataError, match=r"persist\(\)"):
+            model.predict(shuffled)
+        kept = shuffled.persist()
+        assert model.predict(kept).compute().tolist() == kept.y.compute().tolist()

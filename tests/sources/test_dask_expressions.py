@@ -9,7 +9,7 @@ from support import assert_close
 
 import posteriori as po
 
-dd = pytest.importorskip("dask.dataframe")
+dask, dd = pytest.importorskip("dask"), pytest.importorskip("dask.dataframe")
 
 random = np.random.default_rng(0)
 labels = random.integers(2, size=450)
@@ -26,6 +26,7 @@ TABLE = pd.DataFrame(
 )
 KEYS = dd.from_pandas(pd.DataFrame({"key": range(40), "z": 0}), npartitions=7)
 COLUMNS = ["a", "b"]
+PERSIST = r"persist\(\)"
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,8 @@ SHUFFLED = {
     "shuffle": lambda frame: frame.shuffle("key"),
     "merge": lambda frame: frame.merge(KEYS, on="key"),
     "set_index": lambda frame: frame.set_index("key"),
+    "sort_values": lambda frame: frame.sort_values("key"),
+    "broadcast": lambda frame: frame.merge(KEYS, on="key", broadcast=True),
 }
 
 
@@ -125,7 +128,60 @@ def test_shuffled_rows_are_cross_validated(name, stored):
 
 def test_rows_of_no_certain_order_are_refused(stored):
     frame = stored.shuffle("key")
-    with pytest.raises(po.DataError, match="separate runs of a shuffle"):
+    with pytest.raises(po.DataError, match=PERSIST):
         po.LDA().fit(frame[COLUMNS].to_dask_array(), frame.y)
     with pytest.raises(po.DataError, match="in another order"):
         po.cross_validate(po.LDA(), reordering(stored)[[*COLUMNS, "y"]], "y")
+
+
+def assert_lines_up(frame):
+    """With what the user computes, be it a column or the whole frame."""
+    X, whole = frame[COLUMNS], frame.compute()
+    model = po.LDA().fit(X, frame.y.compute(), whole.weight)
+    assert_has_means_of(model, TABLE)
+    assert_has_means_of(po.LDA().fit(whole[COLUMNS], frame.y, frame.weight), TABLE)
+    assert_close(model.predict_proba(X).compute(), model.predict_proba(whole[COLUMNS]))
+
+
+def assert_is_not_matched_by_position(frame, folder):
+    X, model = frame[COLUMNS], po.LDA().fit(TABLE[COLUMNS], TABLE.y)
+    for call in [
+        lambda: po.LDA().fit(X, TABLE.y),
+        lambda: po.LDA().fit(X, frame.y, TABLE.weight),
+        lambda: po.LDA().fit(X, frame.y.persist()),
+        lambda: po.LDA().fit(X.to_dask_array(), frame.y),
+        lambda: po.LDA().fit(TABLE[COLUMNS], frame.y),
+        lambda: po.LDA().fit(po.scan(folder / "part-*.csv"), "y", frame.weight),
+        lambda: model.score(X, TABLE.y),
+        lambda: model.predict(X),
+        lambda: model.transform(X),
+        lambda: model.explain(X),
+    ]:
+        with pytest.raises(po.DataError, match=PERSIST):
+            call()
+
+
+@pytest.mark.parametrize("name", SHUFFLED)
+def test_shuffled_rows_are_matched_by_position_only_once_persisted(name, stored, folder):
+    frame = SHUFFLED[name](stored)
+    assert_is_not_matched_by_position(frame, folder)
+    assert_has_means_of(po.LDA().fit(frame[[*COLUMNS, "y", "weight"]], "y", "weight"), TABLE)
+    assert_lines_up(frame.persist())
+
+
+@pytest.mark.parametrize("name", SHUFFLED)
+def test_a_shuffle_by_tasks_is_matched_by_position_where_it_keeps_one_order(name, stored, folder):
+    """Dask joins Parquet files by the columns that are asked for, and its sort is not stable."""
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        for frame, is_certain in [
+            (dd.from_pandas(TABLE, npartitions=9), name != "sort_values"),
+            (stored, name == "shuffle"),
+        ]:
+            if is_certain:
+                assert_lines_up(SHUFFLED[name](frame))
+            else:
+                assert_is_not_matched_by_position(SHUFFLED[name](frame), folder)
+
+
+def test_a_merge_with_a_pandas_frame_keeps_the_order(stored):
+    assert_lines_up(stored.merge(KEYS.compute(), on="key"))

@@ -14,10 +14,10 @@ import numpy as np
 from posteriori.arrays import Array
 from posteriori.data.inputs import as_array, repeatable_dask
 from posteriori.errors import DataError
+from posteriori.sources.order import require_certain_order, require_same_order
 from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
 
 _FAN_IN = 4
-_UNORDERED_SHUFFLES = ("diskshuffle-", "shuffle-barrier-")  # how their tasks' names begin
 
 
 class _CutDifferently(Exception):
@@ -41,16 +41,14 @@ class DaskSource(Source):
         Collections are usually cut alike, which only computing can tell. So partitions are first
         paired as they are, and rows are counted only if that fails.
         """
+        if y is None:  # then the task is to answer for each row, as in `explain`
+            require_certain_order(self._X)
+        for given in filter(is_per_row, (y, weights)):
+            require_same_order(self._X, given)
         # Optimised one by one, X and y would each repeat the steps that they share, and a step
         # such as a shuffle need not give the same order twice.
-        collections = list(filter(dask.is_dask_collection, (y, weights)))
-        tables = _partitions(self._X, optimise=not collections)
-        if any(_shuffles(given) != _shuffles(self._X) for given in collections):
-            raise DataError(
-                "X and y or the weights come from separate runs of a shuffle, so their rows may be "
-                "in different orders. Give the frame and the names of its columns, or call "
-                "persist() on it before you make arrays of it."
-            )
+        has_collections = any(map(dask.is_dask_collection, (y, weights)))
+        tables = _partitions(self._X, optimise=not has_collections)
         if self._may_be_cut_alike:
             with suppress(_CutDifferently):
                 return _fold(start, tables, *(_paired(given, tables) for given in (y, weights)))
@@ -60,6 +58,7 @@ class DaskSource(Source):
 
     def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
         """A lazy array with a chunk for each partition."""
+        require_certain_order(self._X)
         tables = _partitions(self._X, optimise=True)
         if isinstance(self._X, da.Array):
             lengths = self._X.chunks[0]
@@ -73,18 +72,17 @@ class DaskSource(Source):
         ]
         return da.concatenate(chunks)
 
+    def check_order(self, *given: Any) -> None:
+        for values in filter(is_per_row, given):
+            require_same_order(self._X, values)
+            with repeatable_dask():  # under which both are read, each by itself
+                require_certain_order(self._X)
+
 
 def _partitions(collection: Any, optimise: bool) -> list[Any]:
     with repeatable_dask():
         partitions = collection.to_delayed(optimize_graph=optimise)
     return list(np.ravel(partitions)) if isinstance(collection, da.Array) else partitions
-
-
-def _shuffles(collection: Any) -> set[str]:
-    """The steps of a collection that leave its rows in another order at each run."""
-    graph = _partitions(collection, optimise=False)[0].dask
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in graph}
-    return {name for name in names if name.startswith(_UNORDERED_SHUFFLES)}
 
 
 def _count_rows(collection: Any, partitions: Sequence[Any]) -> Sequence[int]:

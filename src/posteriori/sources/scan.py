@@ -114,7 +114,8 @@ class Scan(Source):
         return replace(self, wants=wants())
 
     def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
-        y, weights = (as_array(own) if is_per_row(own) else own for own in (y, weights))
+        self.check_order(y, weights)
+        y, weights = (as_array(given) if is_per_row(given) else given for given in (y, weights))
 
         def results(runs: Iterator[Run]) -> Iterator[Total]:
             task, rows = start(), slice(0, 0)

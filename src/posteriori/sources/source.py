@@ -8,6 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Array
 from posteriori.files.wants import Wants
+from posteriori.sources.order import require_same_order
 
 
 class Addable(Protocol):
@@ -74,6 +75,11 @@ class Source(ABC):
         """The source as a model wants it read, which matters where cells have no types."""
         return self
 
+    def check_order(self, *given: Any) -> None:
+        """Refuses values that are read apart from the rows, if they may come in another order."""
+        for values in filter(is_per_row, given):
+            require_same_order(None, values)
+
 
 class Memory(Source):
     is_whole = True
@@ -82,6 +88,7 @@ class Memory(Source):
         self._table = table
 
     def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+        self.check_order(y, weights)
         return start()(self._table, y, weights, Place(0, 0))
 
     def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
