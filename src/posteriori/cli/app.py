@@ -180,7 +180,7 @@ def report(
 
     output, target = output or Path(f"{data.stem}.html"), _new_target(target, data)
     data.refuse_to_replace(output)
-    page = outputs.document(output, force, "an HTML page")
+    page = outputs.document(output, force, outputs.HTML)
     estimator = model.create(settings or [], kinds or [], groups)
     if costs:
         classes = po.NaiveBayes(kinds=estimator.kinds).fit(data, target).classes_.tolist()
@@ -227,13 +227,16 @@ def predict(
 ) -> None:
     """Write each row's prediction and class probabilities."""
     from posteriori.cli import outputs
+    from posteriori.files.terminal import standard_stream
 
     estimator = po.load(model)
-    destination: Any = sys.stdout.buffer
+    destination: Any
     if output and str(output) != "-":
         _refuse_to_replace_model(model, output)
         data.refuse_to_replace(output)
         destination = outputs.predictions(output, force, len(estimator.classes_))
+    else:
+        destination = standard_stream("output")
     estimator.predict_file(data, destination, keep or [], reasons)
 
 
@@ -337,7 +340,7 @@ def export(
         display.data(estimator.to_sql(sql, (schema, table) if schema else table, keep or []))
         return
     _refuse_to_replace_model(model, output)
-    destination = outputs.document(output, force, "a BIF network" if bif else "an ONNX model")
+    destination = outputs.document(output, force, outputs.BIF if bif else outputs.ONNX)
     network = estimator.model_ if isinstance(estimator, po.Tuned) else estimator
     if bif and not hasattr(network, "to_bif"):
         raise ValueError(

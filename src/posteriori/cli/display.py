@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from posteriori.errors import counted, listing, plain
-from posteriori.files.terminal import harmless
+from posteriori.files.terminal import harmless, standard_stream
 from posteriori.stats.drawn import SAMPLE_ROWS
 
 _MOST_LINES = 60
@@ -90,7 +89,7 @@ def _as_plain_values(value: Any) -> Any:
 
 def data(text: str) -> None:
     """Prints what another program is to read."""
-    harmless(sys.stdout.buffer).write(text.encode())
+    harmless(standard_stream("output")).write(text.encode())
 
 
 def _rows(weight: float) -> str:

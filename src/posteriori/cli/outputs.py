@@ -5,28 +5,38 @@ import errno
 import io
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
 
 from posteriori.errors import ModelFileError, plain
+from posteriori.files.terminal import standard_stream
 from posteriori.files.writing import SHEET_NAME
 from posteriori.storage import file
 from posteriori.storage.atomic import Guarded, descriptor, is_stream
 
 _REMEDY = "Choose another output, or replace it with --force."
 _LONGEST_HEADER = 2**24  # bytes
-_STARTS = {
-    "an HTML page": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)",
-    "a BIF network": rb"\s*(//.*\n\s*)*network\s[^,;\n]*\s*\{",
-    "an ONNX model": rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]",  # its version, then a field
-}
+
+
+class Format(NamedTuple):
+    """A type of document."""
+
+    description: str
+    start: bytes  # a regular expression for its first bytes
+
+
+HTML = Format("an HTML page", rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)")
+BIF = Format("a BIF network", rb"\s*(//.*\n\s*)*network\s[^,;\n]*\s*\{")
+# Its version, and then another field.
+ONNX = Format("an ONNX model", rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]")
 
 
 def check_model(
@@ -53,9 +63,11 @@ def check_model(
             )
 
 
-def document(path: Path, force: bool, kind: str) -> Guarded:
-    """The path, checked now and again when it is replaced. `kind` is a key of `_STARTS`."""
-    return _guarded(path, force, kind, lambda: re.match(_STARTS[kind], _start(path, 2**16)))
+def document(path: Path, force: bool, kind: Format) -> Guarded:
+    """The path, checked now and again when it is replaced."""
+    return _guarded(
+        path, force, kind.description, lambda: re.match(kind.start, _start(path, 2**16))
+    )
 
 
 def predictions(path: Path, force: bool, n_classes: int) -> Guarded:
@@ -71,7 +83,7 @@ def predictions(path: Path, force: bool, n_classes: int) -> Guarded:
 def announcing(path: Path, action: str) -> Iterator[None]:
     """What is printed meanwhile stays out of the output, if that is standard output."""
     number = descriptor(path)
-    is_shared = number is not None and os.path.sameopenfile(number, 1)
+    is_shared = number is not None and sys.stdout and os.path.sameopenfile(number, 1)
     with redirect_stdout(sys.stderr if is_shared else sys.stdout):
         yield
         print(plain(f"{action} to {path}."))
@@ -87,13 +99,24 @@ def _guarded(path: Path, force: bool, kind: str, is_of_kind: Callable[[], object
 
 
 def _is_occupied(path: Path) -> bool:
-    """Whether writing there would destroy anything. Refuses a path that no file can have."""
+    """Whether writing there would destroy anything. Refuses a path that cannot be written."""
+    if descriptor(path) == 1:
+        standard_stream("output")
     if is_stream(path) and not path.is_dir():
         return False
     if path.is_dir() or not path.resolve().parent.is_dir():
         code = errno.EISDIR if path.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), os.fspath(path))
-    return path.exists() and path.stat().st_size > 0
+    if not path.exists():
+        return False
+    folder, status = path.resolve().parent.stat(), path.stat()
+    if folder.st_mode & stat.S_ISVTX and os.geteuid() not in (0, status.st_uid, folder.st_uid):
+        problem = (
+            "Only its owner can replace it, as its folder has the sticky bit. Choose another "
+            "output, or share it in a folder without that bit."
+        )
+        raise PermissionError(errno.EPERM, problem, os.fspath(path))
+    return status.st_size > 0
 
 
 def _start(path: Path, size: int) -> bytes:
@@ -104,7 +127,7 @@ def _start(path: Path, size: int) -> bytes:
 def _headers(path: Path) -> list[list[Any]]:
     """Each way to read the file's column names, if it is in a format that `predict` writes."""
     start = _start(path, _LONGEST_HEADER)
-    with suppress(pl.exceptions.PolarsError, CalamineError, csv.Error, StopIteration):
+    with suppress(pl.exceptions.PolarsError, CalamineError):
         if start.startswith(b"PAR1"):
             return [pl.scan_parquet(path, glob=False).collect_schema().names()]
         if start.startswith(b"PK\x03\x04"):
@@ -112,9 +135,12 @@ def _headers(path: Path) -> list[list[Any]]:
                 if book.sheet_names != [SHEET_NAME]:
                     return []
                 return book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1)
-        text = start.decode("utf-8-sig", "replace")
-        return [next(csv.reader(io.StringIO(text, newline=""), delimiter=sign)) for sign in ",\t"]
-    return []
+    text, headers = start.decode("utf-8-sig", "replace"), []
+    for separator in ",\t":
+        # With the wrong separator, a long header is one field, which may be too long to read.
+        with suppress(csv.Error):
+            headers.append(next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), []))
+    return headers
 
 
 def _are_predictions(n_classes: int, names: list[Any]) -> bool:

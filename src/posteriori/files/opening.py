@@ -6,7 +6,6 @@ import glob
 import gzip
 import os
 import shutil
-import sys
 import tempfile
 import weakref
 import zlib
@@ -21,6 +20,7 @@ import charset_normalizer
 from posteriori.errors import DataError, listing, notify
 from posteriori.files.options import hint
 from posteriori.files.space import naming_full_temporary_folder
+from posteriori.files.terminal import standard_stream
 
 Item = TypeVar("Item")
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -40,7 +40,7 @@ class File:
         self.is_piped = name == "-"
         if self.is_piped:
             self.name = "standard input"
-            self._copy(sys.stdin.buffer)
+            self._copy(standard_stream("input"))
         elif not self.is_folder and not self.path.is_file():
             with self.path.open("rb") as pipe:
                 self._copy(pipe)

@@ -1,13 +1,22 @@
-"""Keeps the user's text from steering a terminal, and leaves it exact for files and pipes."""
+"""The standard streams. The user's text cannot steer a terminal, and stays exact elsewhere."""
 
+import errno
 import io
 import re
 import sys
-from typing import IO, Any, cast
+from typing import IO, Any, Literal, cast
 
 from posteriori.errors import notify, plain
 
 _UNUSUAL = re.compile(r"[^\t\n -~]+")
+
+
+def standard_stream(name: Literal["input", "output"]) -> IO[bytes]:
+    """Refuses one that the shell has closed."""
+    stream = sys.stdin if name == "input" else sys.stdout
+    if stream is None:
+        raise OSError(errno.EBADF, f"The standard {name} is closed. Open it, or name a file.")
+    return stream.buffer
 
 
 def harmless(stream: IO[bytes]) -> IO[bytes]:
