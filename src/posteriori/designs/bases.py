@@ -8,21 +8,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from posteriori.arrays import (
-    Floats,
-    Ints,
-    are_counts,
-    are_finite,
-    is_finite,
-)
+from posteriori.arrays import Floats, Ints, are_counts, are_finite, is_finite
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.quantiles import quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.designs.chosen import Chosen
 from posteriori.designs.coordinates import Coordinates, Indicators, distinct_points
-from posteriori.designs.validity import (
-    are_numeric,
-)
+from posteriori.designs.validity import are_numeric
 from posteriori.kernels.densities import radial
 
 Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]

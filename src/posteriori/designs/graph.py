@@ -7,9 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
 from posteriori.data.schema import Schema
-from posteriori.designs.validity import (
-    are_among,
-)
+from posteriori.designs.validity import are_among
 from posteriori.errors import DataError, listing
 
 Node: TypeAlias = str | int | None  # a column, or None for the class

@@ -8,19 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from posteriori.arrays import (
-    Floats,
-    Ints,
-    are_finite,
-)
+from posteriori.arrays import Floats, Ints, are_finite
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.data.values import Level, as_level
 from posteriori.designs.chosen import Chosen
 from posteriori.designs.coordinates import Coordinates, distinct_points
-from posteriori.designs.validity import (
-    are_levels,
-)
+from posteriori.designs.validity import are_levels
 
 _LEAST_ROWS = 4  # for each subclass
 _LEAST_SHARE = 0.02  # of a row; less goes to its other subclasses

@@ -71,13 +71,13 @@ def _suits(design: Design | None, options: Mapping[str, Any]) -> bool:
             return "arcs" in options and design.augmented == ("k" in options)
         case Members():
             return "members" in options
-    needs_one = options.get("robust") or options.keys() & {
-        "basis",
-        "n_subclasses",
-        "arcs",
-        "members",
-    }
-    return design is None and not needs_one
+    return design is None and not _chooses_a_design(options)
+
+
+def _chooses_a_design(options: Mapping[str, Any]) -> bool:
+    """A model with one of these options always does, and one with `robust` does if that is set."""
+    design_options = "basis", "n_subclasses", "arcs", "members"
+    return any(name in options for name in design_options) or bool(options.get("robust"))
 
 
 def _compare(found: Summary, expected: Summary) -> None:
