@@ -24,7 +24,9 @@ from posteriori.stats.counts import by_column
 
 # A regression can go below 0, so every column keeps this much probability, shared by its levels.
 _LEAST_PROBABILITY = 1e-3
-_RIDGE = 1e-4  # on the indicators, whose covariance is singular since they sum to 1
+# On the indicators. Their covariance is singular, and a steep regression on earlier columns would
+# carry each one's error on to the next.
+_RIDGE = 0.02
 
 
 def joint_of_posterior(model: Likelihood, batch: Batch, log_priors: Floats) -> Floats:

@@ -13,6 +13,8 @@ from posteriori.models.sample import Sample
 PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
 # The most likely shrinkage suits the density, and classifying does better with somewhat more.
 _MOST_OVER_LIKELIEST = 3
+# Less shrinkage must raise the separation by this factor, and by this many standard errors.
+_CLEAR_RATIO, _CLEAR_NOISE = 1.3, 0.5
 _MOST_DECOMPOSED = 500  # features; with more, eigenvalues take longer than the fit and gain nothing
 _SHRINKAGES = np.geomspace(1e-9, 1, 217)
 
@@ -100,7 +102,8 @@ class Regularisation:
         if n_usable > _MOST_DECOMPOSED or not shrinkage or not self.is_capped:
             return shrinkage
         covariance = matrix.take(usable[marginals.varies]).dense()
-        return min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(covariance, 1 / variance))
+        shrinkage = min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(covariance, 1 / variance))
+        return min(shrinkage, _for_separation(sample, shrinkage, pooled))
 
 
 def _likeliest(covariance: Floats, freedom: float) -> float:
@@ -120,6 +123,44 @@ def _likeliest(covariance: Floats, freedom: float) -> float:
     traces = (eigenvalues / variances).sum(axis=1)
     distances = traces / np.maximum(1 - kept * traces / freedom, 1e-12)
     return float(_SHRINKAGES[(np.log(variances).sum(axis=1) + distances).argmin()])
+
+
+def _for_separation(sample: Sample, shrinkage: float, freedom: float) -> float:
+    """This shrinkage, or a lower one if that clearly parts the classes better.
+
+    One tight direction among many ordinary ones hardly changes the likelihood, yet the classes may
+    differ in it alone. The separation of new rows is the squared distance between the class means
+    along the discriminants, less what noise adds to it, over the variance of new rows along them.
+    """
+    marginals = sample.marginals
+    usable = marginals.varies_within[marginals.varies]
+    eigenvalues, vectors = np.linalg.eigh(sample.pooled.take(usable).dense())
+    is_positive = eigenvalues > ZERO_EIGENVALUE
+    if np.count_nonzero(is_positive) >= freedom - 0.5:  # then no direction is well determined
+        return shrinkage
+    means = (marginals.means - marginals.centre) / np.sqrt(
+        np.where(marginals.varies, marginals.pooled, 1)
+    )
+    weighted = (means[:, marginals.varies] * np.sqrt(sample.counts))[:, usable]
+    eigenvalues, between = (
+        eigenvalues[is_positive],
+        ((weighted @ vectors) ** 2).sum(axis=0)[is_positive],
+    )
+
+    shrinkages = np.r_[shrinkage, _SHRINKAGES[shrinkage > _SHRINKAGES][::-1]]
+    variances = np.outer(1 - shrinkages, eigenvalues) + shrinkages[:, None]
+    traces = (eigenvalues / variances).sum(axis=1)
+    stretches = 1 / (1 - (1 - shrinkages) * traces / freedom)  # from learned rows to new ones
+    n_contrasts = np.count_nonzero(sample.has_rows) - 1
+    distances = np.maximum((between / variances).sum(axis=1) - n_contrasts * traces * stretches, 0)
+    spreads = (between * eigenvalues / variances**2).sum(axis=1) * stretches**2
+    separations = distances**2 / np.maximum(spreads, 1e-300)
+    noise = np.sqrt(2 * n_contrasts * len(eigenvalues))
+    if separations.max() <= max(
+        _CLEAR_RATIO * separations[0], separations[0] + _CLEAR_NOISE * noise
+    ):
+        return shrinkage
+    return float(shrinkages[np.argmax(separations > 0.99 * separations.max())])
 
 
 def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:
