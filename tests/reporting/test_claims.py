@@ -231,3 +231,11 @@ def test_tables_that_some_plots_and_rankings_would_refuse(read):
     assert "left out here" not in read(po.LDA(), signed, y)
     counts = random.poisson(1 + 2 * y[:, None], (60, 2))
     assert "left out here" not in read(po.NaiveBayes(numeric="poisson"), counts, y)
+
+
+def test_long_names_that_differ_in_the_middle_keep_their_difference():
+    names = [f"Curricular units {term} semester (approved)" for term in ("1st", "2nd")]
+    table = pd.DataFrame({"feature": names, "mutual_information": [0.2, 0.1]})
+    ax = po.plot.mutual_information(table, ax=Figure().subplots())
+    first, second = (label.get_text() for label in ax.get_yticklabels())
+    assert ("1" in first, "2" in second) == (True, True)

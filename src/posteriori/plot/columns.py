@@ -73,7 +73,7 @@ def regions(
         grid = Batch.blank(schema, len(chunk))
         grid.dense[:, pair] = np.maximum(chunk, least)
         choices.append(np.searchsorted(model.classes_, model.predict(HeldTable(grid))))
-    names = (style.label(schema.nodes[variable], 36) for variable in pair)
+    names = style.labels([schema.nodes[variable] for variable in pair], 36)
     ax = style.axes(ax, "Decisions from two columns", *names)
     shades = ListedColormap(
         [style.colour(k) for k in np.searchsorted(schema.classes, model.classes_)]
@@ -177,7 +177,7 @@ def _lanes(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
             alpha=0.6,
         )
         ax.plot(grid, lane + curve * scale, color="#222222", linewidth=1)
-    names = [style.label(batch.schema.classes[k], 16) for k in shown]
+    names = style.labels([batch.schema.classes[k] for k in shown], 16)
     ax.set_yticks(np.arange(len(shown)) + 0.3, names, fontsize=np.clip(170 / len(shown), 5.5, 10))
     ax.tick_params(left=False)
     _mark_dates(ax.xaxis, batch.schema, variable)
@@ -204,10 +204,10 @@ def _bars(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
         handles.append(ax.barh(lines, shares, step, color=style.colour(k), alpha=0.7))
         ax.plot(fitted[:, k], lines, "o", color="#222222", markersize=2.5)
     levels = {code: level for level, code in schema.level_codes[schema.nodes[variable]].items()}
-    ax.set_yticks(range(len(common)), [style.label(levels[code]) for code in common], fontsize=9)
+    ax.set_yticks(range(len(common)), style.labels([levels[code] for code in common]), fontsize=9)
     ax.set_xlabel("Share of the class")
     ax.invert_yaxis()
-    style.legend(ax, handles, [style.label(schema.classes[k], 18) for k in shown])
+    style.legend(ax, handles, style.labels([schema.classes[k] for k in shown], 18))
     if not np.isnan(fitted).all():
         style.note(ax, "Dots are the model's probabilities.")
     if n_levels > len(common):

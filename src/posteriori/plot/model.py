@@ -23,7 +23,7 @@ def mutual_information(table: Any, top: int = 12, ax: Any = None) -> Any:
     columns = _columns(table)
     names, values = columns["feature"][:top], columns["mutual_information"][:top]
     ax.barh(range(len(names)), values, color=style.colour(0))
-    ax.set_yticks(range(len(names)), list(map(style.label, names)), fontsize=9)
+    ax.set_yticks(range(len(names)), style.labels(names), fontsize=9)
     ax.invert_yaxis()
     ax.set_xlim(left=0)
     if len(columns["feature"]) > top:
@@ -56,18 +56,18 @@ def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) ->
     )
     for i, (start, step, value) in enumerate(zip(starts, drawn, values, strict=True)):
         ax.annotate(
-            f"{value:+.2f}",
+            f"{value:+z.2f}",
             (max(start, start + step), i),
             (3, 0),
             textcoords="offset points",
             va="center",
             fontsize=8,
         )
+    features = style.labels([columns["feature"][i] for i in lines], 18)
     cells = (columns["value"][i] for i in lines)
     names = [
-        style.label(columns["feature"][i], 18)
-        + (f" = {_short(cell)}" if isinstance(cell, str) else "")
-        for i, cell in zip(lines, cells, strict=True)
+        feature + (f" = {_short(cell)}" if isinstance(cell, str) else "")
+        for feature, cell in zip(features, cells, strict=True)
     ]
     ax.set_yticks(range(len(lines)), names, fontsize=8)
     ends = np.r_[0, drawn.cumsum()]
@@ -177,5 +177,5 @@ def learning_curve(table: Any, ax: Any = None) -> Any:
     ax.set_xscale("log")
     ax.minorticks_off()
     ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
-    style.legend(ax, handles, list(map(style.label, names)))
+    style.legend(ax, handles, style.labels(names))
     return ax

@@ -88,7 +88,7 @@ def scores(
         handles.append(
             ax.stairs(counts / counts.sum(), edges, fill=True, color=style.colour(k), alpha=0.55)
         )
-    style.legend(ax, handles, [style.label(batch.schema.classes[k], 18) for k in occurring])
+    style.legend(ax, handles, style.labels(batch.schema.classes[occurring].tolist(), 18))
     note_sample(ax, survey)
     return ax
 
@@ -167,10 +167,12 @@ def _arrows(ax: Any, points: Floats, scaled: Floats, names: Sequence[str]) -> No
     ax.autoscale_view()
     corner, far_corner = np.array([ax.get_xlim(), ax.get_ylim()]).T
     taken: list[tuple[float, float, float]] = []
-    for j in sorted(order[:_MOST_ARROWS], key=lambda j: abs(correlations[j, 1])):
+    best = order[:_MOST_ARROWS]
+    shown = dict(zip(best, style.labels([names[j] for j in best], 20), strict=True))
+    for j in sorted(best, key=lambda j: abs(correlations[j, 1])):
         arrow = {"arrowstyle": "->", "color": "#222222", "linewidth": 0.9, "shrinkA": 0}
         ax.annotate("", tips[j], centre, arrowprops=arrow)
-        name, tip = style.label(names[j], 20), (tips[j] - corner) / (far_corner - corner)
+        name, tip = shown[j], (tips[j] - corner) / (far_corner - corner)
         taken.append(_free_place(tip, len(name), correlations[j, 1] > 0, taken))
         ax.annotate(
             name,

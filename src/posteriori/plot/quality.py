@@ -22,7 +22,7 @@ def confusion(result: Evaluation, ax: Any = None) -> Any:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     size, shown = float(np.clip(150 / n, 5.5, 10)), range(0, n, 1 + n // 41)
-    names = [style.label(result.classes[k], 16) for k in shown]
+    names = style.labels([result.classes[k] for k in shown], 16)
     slant = (
         {"rotation": 90 if n > 10 else 35, "ha": "center" if n > 10 else "right"}
         if sum(map(len, names)) > 40
@@ -51,7 +51,7 @@ def _judged_classes(result: Evaluation) -> list[int]:
 
 
 def _name_curves(result: Evaluation, ax: Any, curves: dict[int, Any]) -> None:
-    names = [style.label(result.classes[k], 18) for k in curves]
+    names = style.labels([result.classes[k] for k in curves], 18)
     style.legend(ax, list(curves.values()), names)
     if len(names) == 1:
         ax.set_title(f"{ax.get_title()}, for {names[0]}", fontsize=11)

@@ -72,7 +72,7 @@ def scatter(ax: Any, points: Floats, labels: Ints, classes: Any) -> None:
                 path_effects=HALO,
             )
     if len(occurring) <= style.MOST_IN_A_LEGEND:
-        style.legend(ax, handles, [style.label(classes[k], 18) for k in occurring])
+        style.legend(ax, handles, style.labels([classes[k] for k in occurring], 18))
     else:
         style.note(ax, "Colours repeat, so each class is named at its centre.")
     if len(dots) < len(labels):

@@ -34,6 +34,14 @@ def label(value: Any, most: int = 24) -> str:
     return text.replace("$", r"\$")
 
 
+def labels(values: Sequence[Any], most: int = 24) -> list[str]:
+    """Like `label`, but no shorter than it takes to tell them apart."""
+    n_distinct, longest = len(set(map(plain, values))), max(map(len, map(plain, values)), default=0)
+    while most < longest and len({label(value, most) for value in values}) < n_distinct:
+        most += 2
+    return [label(value, most) for value in values]
+
+
 def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:
     if ax is None:
         from matplotlib import pyplot

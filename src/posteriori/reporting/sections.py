@@ -53,11 +53,9 @@ def _columns(study: Study) -> Sheet:
     shown = set([*unused[:_MOST_LEFT_OUT], *used, *unused[_MOST_LEFT_OUT:]][:MOST_LINES])
     names = [name for name in kinds if name in shown]
     blanks, contents = zip(*(_column(study, name, left_out) for name in names), strict=True)
-    note = (
-        f"And {len(kinds) - len(names):,} more, of which {len(left_out.keys() - shown):,} are left "
-        "out."
-        if len(kinds) > len(names)
-        else ""
+    n_more, n_more_left_out = len(kinds) - len(names), len(left_out.keys() - shown)
+    note = f"And {n_more:,} more." * bool(n_more) + (
+        f" Of those, {n_more_left_out:,} take no part." * bool(n_more_left_out)
     )
     columns = {"kind": [kinds[name] for name in names], "blank (%)": blanks, "holds": contents}
     return Sheet("Columns, as they were understood", names, columns, note)

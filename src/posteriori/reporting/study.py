@@ -196,7 +196,7 @@ class Study:
                 plain_nats = mutual_info_score(states, self.batch.labels)
                 n_states = max(len(np.unique(states)), 2)
             p = stats.chi2.sf(2 * n_rows * plain_nats, (n_states - 1) * (n_classes - 1))
-            if p * len(self.ranking) < level and nats > 0:
+            if p * len(self.ranking) < level:
                 found[name] = nats
         return found
 
