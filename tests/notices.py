@@ -3,6 +3,7 @@
 import pytest
 
 ALIKE = "differ only in case, spaces"
+COPIES = "rows look like copies of"
 EARLY_CHOICE = "were fixed from only"
 EMPTY_CLASS = "has no values in the column"
 EMPTY_ROW = "in which every cell is empty"

@@ -1,5 +1,6 @@
 """Laws whose truth is known from how the data was made: no model may flatter itself or do harm."""
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +45,7 @@ def test_the_order_of_the_rows_changes_no_score_beyond_noise(model):
 
 @every_model
 @pytest.mark.parametrize("trap", ["none", "sorted", "copies", "exports", "ids"])
+@notices.may_give(notices.COPIES)
 def test_noise_cross_validates_at_chance(model, trap):
     random = np.random.default_rng(1)
     X, y = table_for(model, random.normal(size=(200, 10))), np.arange(200) < 80
@@ -137,6 +139,18 @@ def test_automatic_shrinkage_keeps_shape_beside_size(n_rows, correlation):
     assert automatic > unshrunk - 0.005
 
 
+@pytest.mark.parametrize(("width", "n_rows"), [(5, 20), (12, 32), (30, 100)])
+def test_automatic_shrinkage_keeps_one_tight_direction_among_ordinary_ones(width, n_rows):
+    random, y, accuracies = np.random.default_rng(0), np.arange(n_rows + 400) % 4, []
+    for _ in range(30):
+        X = random.normal(size=(len(y), width))
+        X[:, 1] = X[:, 0] + 0.2 * (X[:, 1] + 2.5 * y)
+        models = (po.LDA(shrinkage=s).fit(X[:n_rows], y[:n_rows]) for s in ("auto", 0))
+        accuracies.append([model.score(X[n_rows:], y[n_rows:]) for model in models])
+    automatic, unshrunk = np.mean(accuracies, axis=0)
+    assert automatic > unshrunk - 0.03  # with 20 rows it is 2.4 points behind, and else under 2
+
+
 @pytest.mark.parametrize("model", [po.LDA(), po.TAN(), po.AutoBayes()], ids=repr)
 def test_a_quantity_is_refused_as_a_target(model):
     random = np.random.default_rng(0)
@@ -150,8 +164,9 @@ def test_a_quantity_is_refused_as_a_target(model):
 def test_many_classes_are_no_quantity():
     random = np.random.default_rng(0)
     X, codes = random.normal(size=(1000, 2)), random.choice(10**6, 200, replace=False)
-    assert len(po.LDA().fit(X, np.tile(codes, 5)).classes_) == 200
+    with pytest.warns(po.DataWarning, match="may be a quantity.*200 different values in 400"):
+        assert len(po.LDA().fit(X[:400], np.tile(codes, 2)).classes_) == 200
     assert len(po.LDA().fit(X, np.arange(1000) // 2).classes_) == 500
     assert len(po.LDA().partial_fit(X[:300], np.tile(codes, 2)[:300]).classes_) > 100
-    with pytest.warns(po.DataWarning, match="1,000 classes in 1,000 rows"):
+    with pytest.warns(po.DataWarning, match="names or keys.*1,000 different values in 1,000 rows"):
         po.NaiveBayes().fit(X, [f"person {i}" for i in range(1000)])

@@ -180,6 +180,7 @@ def test_a_wild_cell_that_comes_after_the_choice_does_no_harm():
     )
 
 
+@notices.may_give(notices.COPIES)
 def test_copies_of_rows_do_not_make_it_too_sure():
     X, y = (np.repeat(own, 3, axis=0) for own in shifted(200, 0))
     model = po.AutoBayes().fit(X, y)

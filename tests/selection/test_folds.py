@@ -1,8 +1,10 @@
 """What a number of folds and "time" mean, and which rows count as copies."""
 
 import itertools
+from functools import partial
 
 import dask.dataframe as dd
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,7 @@ def test_the_copies_of_an_oversampled_class_share_a_fold(kind, cv):
     ],
     ids=["a date", "three columns", "a time for each row"],
 )
+@notices.may_give(notices.COPIES)
 def test_copies_may_differ_in_a_few_columns(stamps):
     table = signal(300, 0)
     exports = [
@@ -66,11 +69,51 @@ def test_copies_may_differ_in_a_few_columns(stamps):
     assert stay_together(result, np.arange(3000) % 300)
 
 
+@notices.may_give(notices.COPIES)
 def test_ten_exports_leave_the_default_model_as_good_as_one():
     table, day = signal(300, 1), pd.Timestamp("2024-01-01")
     exports = pd.concat([table.assign(exported=day + pd.Timedelta(days=i)) for i in range(10)])
     model = po.AutoBayes().fit(exports, "y")
     assert po.evaluate(model, signal(3000, 2).assign(exported=day), "y").log_loss < 0.45
+
+
+def test_a_notice_says_when_most_rows_are_copies():
+    table = pd.concat([signal(100, 0)] * 3)
+    for call in po.AutoBayes(members=["nb"]).fit, partial(po.cross_validate, po.LDA()):
+        with pytest.warns(po.DataWarning, match="300 rows look like copies of 100"):
+            call(table, "y")
+
+
+@notices.may_give(notices.COPIES)
+@pytest.mark.parametrize(("n_rare", "times", "values"), [(30, 9, 5), (8, 124, 10**6)])
+def test_oversampled_noise_of_few_values_or_few_rows_stays_at_chance(n_rare, times, values):
+    random, n_rows = np.random.default_rng(0), n_rare * (times + 1)
+    X, y = random.integers(values, size=(n_rows, 3)), np.arange(n_rows) < n_rare
+    rows = np.r_[np.arange(n_rows), np.tile(np.arange(n_rare), times - 1)]
+    assert po.cross_validate(po.TAN(), X[rows], y[rows]).auc < 0.7
+
+
+@notices.may_give(notices.COPIES)
+def test_exports_may_overlap_in_part_and_rows_be_drawn_with_replacement():
+    table, random = signal(400, 0), np.random.default_rng(0)
+    originals = np.concatenate([np.arange(n_rows) for n_rows in (100, 200, 300, 400)])
+    exports = table.iloc[originals].assign(month=np.repeat(list("abcd"), [100, 200, 300, 400]))
+    assert stay_together(po.cross_validate(po.LDA(), exports, "y"), originals)
+    originals = random.integers(400, size=1000)
+    assert stay_together(po.cross_validate(po.LDA(), table.iloc[originals], "y"), originals)
+
+
+def test_groups_that_share_copies_share_a_fold():
+    originals = np.tile(np.arange(200), 2)
+    result = po.cross_validate(po.LDA(), signal(200, 0).iloc[originals], "y", groups=range(400))
+    assert stay_together(result, originals)
+
+
+def test_leaving_one_out_within_a_split_that_lacks_a_class():
+    table = signal(40, 0)
+    table.loc[39, "y"] = 2
+    for model in po.Calibrated(po.NaiveBayes(), cv="loo"), po.Tuned(po.LDA(), cv="loo"):
+        assert po.cross_validate(model, table, "y").accuracy > 0.6
 
 
 def near_misses():
@@ -79,7 +122,17 @@ def near_misses():
     towns = random.integers(100, size=2000)
     places = random.random((100, 2))[towns]
     risky = random.random(2000) < random.uniform(0.2, 0.8, 100)[towns]
+    shops = np.array([[f"shop {i}", f"town {i % 37}"] for i in range(100)], object)
+    phrases = np.array([f"w{i} w{i + 100} w{i + 200}" for i in range(100)], object)
+    trades = random.integers(4, size=100)[towns]
+    design = np.array(list(itertools.product(range(3), repeat=5)))
     return {
+        "shops, each of one trade": (shops[towns], trades),
+        "shops in turn": (shops[np.arange(2000) % 100], np.arange(2000) % 100 // 25),
+        "shops and amounts": (np.c_[shops[towns], random.lognormal(size=2000)], trades),
+        "places, each of one trade": (places, trades),
+        "phrases": (phrases[towns], trades),
+        "a designed experiment": (design, design[:, 3] == design[:, 4]),
         "few combinations": (cases, cases[:, 0] == cases[:, 1]),
         "people of one town": (places, risky),
         "people of one town, with ages": (np.c_[places, random.integers(80, size=2000)], risky),
@@ -90,10 +143,13 @@ def near_misses():
 def test_rows_that_are_equal_by_nature_are_no_copies(name):
     X, y = near_misses()[name]
     unrelated = np.random.default_rng(0).random((len(y), 2))
-    found, expected = (po.cross_validate(po.LDA(), rows, y).splits for rows in (X, unrelated))
+    found, expected = (
+        po.cross_validate(po.NaiveBayes(), rows, y).splits for rows in (X, unrelated)
+    )
     assert found.tolist() == expected.tolist()
 
 
+@notices.may_give(notices.COPIES)
 def test_copies_are_found_beyond_the_sample_in_every_source(write, small_runs, monkeypatch):
     monkeypatch.setattr("posteriori.selection.survey._MOST_COPIES_ROWS", 200)
     monkeypatch.setattr("posteriori.selection.survey.HELD_CELLS", 0)

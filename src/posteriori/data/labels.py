@@ -13,11 +13,10 @@ from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_array
 from posteriori.data.table import ArrayTable, Table
 from posteriori.data.values import is_boolean
-from posteriori.errors import DataError, listing, shorten
+from posteriori.errors import DataError, listing, notify, shorten
 
 _LIGHTEST, _HEAVIEST = 1e-100, 1e18  # leaves room for sums of weighted squares
-_FEW_CLASSES, _ROWS_IN_A_CLASS = 50, 3
-_GAPS_IN_CODES = 1.25  # their range over their number; a part of the rows may lack some codes
+_FEW_CLASSES = 50
 
 
 @dataclass(frozen=True)
@@ -57,21 +56,29 @@ def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
     return Labels(classes, found.reader([codes.tolist()])(slice(0, table.n_rows))[:, 0])
 
 
-def refuse_quantity(classes: Array, n_rows: int, name: str | None) -> None:
-    """Whole numbers that seldom repeat are amounts, such as prices, unless they are consecutive."""
-    if classes.dtype.kind not in "iuf" or len(classes) <= max(
-        _FEW_CLASSES, n_rows / _ROWS_IN_A_CLASS
-    ):
+def check_classes(classes: Array, n_rows: int, name: str | None) -> None:
+    """Refuses a target that is a quantity, such as a price, and points out one that may be."""
+    if len(classes) <= _FEW_CLASSES:
         return
-    least, greatest = int(classes[0]), int(classes[-1])
-    if greatest - least > _GAPS_IN_CODES * len(classes):
-        target = "y" if name is None else f"The target {name!r}"
-        raise DataError(
-            f"{target} looks like a quantity, not a class: it has {len(classes):,} different "
-            f"numbers in {n_rows:,} rows, from {least:,} to {greatest:,}. Cut it into a few bands, "
-            "or use a regression model. If the numbers do name classes, write them as words, such "
-            f"as 'class {least}'."
-        )
+    target, are_mostly_single = "y" if name is None else repr(name), len(classes) > n_rows / 2
+    found = f"it has {len(classes):,} different values in {n_rows:,} rows"
+    if not _have_gaps(classes):
+        if are_mostly_single:
+            notify(f"The target {target} may hold names or keys, not classes: {found}.")
+        return
+    found += (
+        f", from {int(classes[0]):,} to {int(classes[-1]):,}. Cut it into a few bands, or use a "
+        "regression model. If the numbers do name classes, write them as words, such as "
+        f"'class {int(classes[0])}'."
+    )
+    if are_mostly_single:
+        raise DataError(f"The target {target} looks like a quantity, not a class: {found}")
+    notify(f"The target {target} may be a quantity, not a class: {found}")
+
+
+def _have_gaps(classes: Array) -> bool:
+    """Whether they are numbers that do not count up, as codes do. Some codes may have no rows."""
+    return classes.dtype.kind in "iuf" and int(classes[-1]) - int(classes[0]) > 1.25 * len(classes)
 
 
 def label_name(y: Any) -> str | None:

@@ -58,15 +58,6 @@ def report_near_keys(schema: Schema, n_rows: int, given: Collection[Column]) -> 
             )
 
 
-def report_small_classes(schema: Schema, n_rows: int) -> None:
-    """A target such as people's names, with hardly two rows alike."""
-    if len(schema.classes) > max(_FEW_ROWS, n_rows / 2):
-        notify(
-            f"There are {len(schema.classes):,} classes in {counted(n_rows, 'row')}, so many have "
-            "a single row. Check that the target holds classes, and not names or keys."
-        )
-
-
 def report_blank_classes(batch: LabelledBatch) -> None:
     """Columns that are blank throughout a class, to a model that may learn from that."""
     if not isinstance(batch.numbers, np.ndarray):

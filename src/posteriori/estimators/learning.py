@@ -15,7 +15,7 @@ from posteriori.data.documents import Documents
 from posteriori.data.encoding import encode, locate
 from posteriori.data.examples import Examples, Labelled
 from posteriori.data.kinds import Kind, Reading
-from posteriori.data.labels import refuse_quantity
+from posteriori.data.labels import check_classes
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import Table
@@ -186,8 +186,7 @@ class Learner:
             if summary is None or summary.schema.kinds != kinds:
                 summary = replace(self, known=replace(lesson.base, kinds=kinds))._again(data)
         if not self.known and not data.expects_more:
-            refuse_quantity(summary.schema.classes, lesson.profile.n_rows, self.label)
-            notices.report_small_classes(summary.schema, lesson.profile.n_rows)
+            check_classes(summary.schema.classes, lesson.profile.n_rows, self.label)
         return data, lesson, summary
 
     def _again(self, data: Dataset) -> Summary:

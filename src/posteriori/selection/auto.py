@@ -24,10 +24,10 @@ from posteriori.kernels import threads
 from posteriori.models import blend
 from posteriori.models.decision import Decision
 from posteriori.models.naive import report_exact_levels
-from posteriori.selection import choices, contest
+from posteriori.selection import contest, stored_choices
 from posteriori.selection.candidates import FAMILIES, MODELS, Candidates, families
 from posteriori.selection.crossing import Estimator
-from posteriori.selection.folds import Folds, why_flat
+from posteriori.selection.folds import Folds, report_copies, why_flat
 from posteriori.selection.survey import Survey
 from posteriori.selection.wrapper import Choosing
 from posteriori.stats.drawn import SAMPLE_ROWS
@@ -113,7 +113,10 @@ class AutoBayes(Choosing):
 
     def _check_learned(self, summary: Summary) -> None:
         if members := _members(summary.schema):
-            require(choices.is_blend(summary.chosen["blend"], len(members)), "its blend is altered")
+            require(
+                stored_choices.is_blend(summary.chosen["blend"], len(members)),
+                "its blend is altered",
+            )
         for member in members:
             _estimator(member)._check_options()
         super()._check_learned(replace(summary, chosen={}))
@@ -138,6 +141,8 @@ class AutoBayes(Choosing):
             batch = sample.collect(self)
             members, chosen = self._select(sample, batch)
         report_blank_classes(batch)
+        if isinstance(self.cv, Integral) and sample.groups is None:
+            report_copies(sample.originals)
         is_flat = sum(chosen["weights"]) < _FLAT_WEIGHT and len(survey.classes) > 1
         if is_flat and not isinstance(self.cv, Integral):
             notify(

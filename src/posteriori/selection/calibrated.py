@@ -7,7 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Schema
-from posteriori.errors import notify
+from posteriori.errors import notify, quietly
 from posteriori.models.calibration import Recalibrated, calibrate, mapped
 from posteriori.models.decision import Decision, normalised
 from posteriori.selection import scoring
@@ -68,9 +68,20 @@ class Calibrated(Wrapper):
         """With the class frequencies as priors, since held-out rows come in those."""
         return self.model._with_options({"priors": None})
 
+    def _as_chosen(self, survey: Survey) -> Estimator:
+        """The plain model, with the options that any tuning will choose from all rows.
+
+        If each split were tuned by itself, the map would be fitted to other models than the last.
+        """
+        model = self.model
+        if isinstance(model, Wrapper):
+            with quietly():
+                model = model._within({model._key: model._cross_validate(survey)})
+        return model._with_options({"priors": None})
+
     def _cross_validate(self, survey: Survey) -> dict[str, Any]:
         folds = Folds.of(self.cv, survey).thinned(_MOST_SCORES // len(survey.classes))
-        logs, fair = out_of_fold(self._plain(), survey, folds), folds.fair(survey)
+        logs, fair = out_of_fold(self._as_chosen(survey), survey, folds), folds.fair(survey)
         truth, weights = survey.truth[np.concatenate(folds.tests)], folds.weights(survey)
         if len(np.unique(truth[fair])) < 2:
             notify(

@@ -213,7 +213,10 @@ def _left_out(model: Estimator, survey: Survey) -> Floats | None:
     if (survey.weights != 1).any() or model._chooses(known.schema):
         return None
     with quietly():
-        summary = model._learn(survey.data, known).at_full_weight()
+        learned = model._learn(survey.data, known)
+        if len(learned.schema.classes) < len(survey.classes):  # an outer split took one away
+            return None
+        summary = learned.at_full_weight()
         everything = np.arange(len(survey)), [model._predictor(summary)]
     judge = partial(_judge_left_out, type(model)(**model.get_params(deep=False)), summary)
     return np.concatenate(_judge_all(model, survey, [everything], judge)[0][0])

@@ -8,16 +8,18 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from sklearn import model_selection as splitters
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.errors import DataError, counted
+from posteriori.errors import DataError, counted, notify
 from posteriori.selection.survey import Survey
 
 _TIME_SPLITS = 5
 # Leave-one-out keeps its textbook meaning and its formulas, unless a class of this many rows has
 # this share of copies. Tables that were never oversampled or exported twice seldom come near it.
-_JUDGED_CLASS_SIZE, _MANY_COPIES = 30, 0.45
+_JUDGED_CLASS_SIZE, _MANY_COPIES = 10, 0.45
 _FEW_GROUPS = 5000  # stratifying more takes seconds, and they even out by themselves
 
 
@@ -103,12 +105,15 @@ class Folds:
 
     @classmethod
     def _shuffled(cls, n_folds: int, survey: Survey, seed: int) -> "Folds":
-        """Stratified folds that keep each group whole or, without groups, each row's copies."""
+        """Stratified folds that keep together each group, and each row's copies."""
         truth, groups = survey.truth, survey.groups
-        originals = survey.originals if groups is None else None
+        originals = survey.originals
+        if groups is not None and originals is not None:
+            groups, originals = _joined(groups, originals, n_folds), None
         if originals is None:
             splits = _splits(_stratified(n_folds, truth, groups, seed), truth, groups)
             return cls(len(survey), [test for _, test in splits if len(test)])
+        report_copies(originals)
         distinct, places = np.unique(originals, return_inverse=True)
         splits = _splits(_stratified(n_folds, truth[distinct], None, seed), truth[distinct], None)
         tests = [np.flatnonzero(np.isin(places, test)) for _, test in splits]
@@ -119,6 +124,8 @@ class Folds:
         """Each split tests the rows that follow those it learns, but for their groups or copies."""
         originals = survey.originals if survey.groups is None else None
         related = survey.groups if originals is None else originals
+        if len(survey) < 3:
+            raise DataError("cv='time' needs three labelled rows, but there are two.")
         splitter = splitters.TimeSeriesSplit(min(_TIME_SPLITS, len(survey) - 1))
         splits = list(_splits(splitter, survey.truth, None))
         if related is not None:
@@ -182,6 +189,17 @@ class Folds:
         return cls(n_rows, tests, trains)
 
 
+def report_copies(originals: Ints | None) -> None:
+    """Where most rows are copies, it matters much that they were taken for such."""
+    if originals is not None and (n_distinct := len(np.unique(originals))) <= len(originals) / 2:
+        notify(
+            f"The {len(originals):,} rows look like copies of {n_distinct:,}, so cross-validation "
+            "keeps each row's copies together, and judges a model on rows unlike any that it has "
+            "seen. If new data will repeat these very rows, give "
+            "cv=StratifiedKFold(shuffle=True, random_state=0)."
+        )
+
+
 def why_flat(cv: Any) -> str:
     """Why a model may do no better than guessing on the rows that this `cv` holds out."""
     if isinstance(cv, Integral):
@@ -190,6 +208,14 @@ def why_flat(cv: Any) -> str:
         "Either the columns tell little, or the rows that cv holds out are unlike those that it "
         "learns from, as in a sorted table. A number of folds shuffles them."
     )
+
+
+def _joined(groups: Ints, originals: Ints, n_folds: int) -> Ints:
+    """Groups that share copies of a row become one, if enough are left to fill the folds."""
+    names, groups = np.unique(groups, return_inverse=True)
+    links = coo_array((np.ones(len(groups)), (groups, groups[originals])), (len(names),) * 2)
+    n_joined, joined = connected_components(links, directed=False)
+    return joined[groups] if n_joined >= n_folds else groups
 
 
 def _has_many_copies(truth: Ints, originals: Ints) -> bool:

@@ -29,7 +29,8 @@ from posteriori.storage.codec import pack_option, unpack_option
 MOST_CANDIDATES = 10_000
 _CLEARLY = 2  # standard errors
 _MOST_ACCURATE = 3  # candidates of a user's grid, which may challenge its best score
-_MOST_COMPARED_ROWS, _MOST_COMPARED_SCORES = 5000, 2**24
+_MOST_COMPARED_ROWS = 5000
+_MOST_SCORES = 2**24  # that are kept: candidates times held-out rows times classes
 
 
 class Tuned(Wrapper):
@@ -127,6 +128,8 @@ class Tuned(Wrapper):
 
     def _cross_validate(self, survey: Survey) -> dict[str, Any]:
         candidates, folds = self._candidates(survey), Folds.of(self.cv, survey)
+        if self.scoring == "auc":  # which is no sum, so that all probabilities are kept
+            folds = folds.thinned(max(_MOST_SCORES // (len(candidates) * len(survey.classes)), 100))
         variants = [self.model._with_options(params) for params in candidates]
         is_compared = _rows_to_compare(survey, folds, len(candidates))
         tallies = self._tallies(variants, candidates, survey, folds, is_compared)
@@ -256,7 +259,7 @@ def _rows_to_compare(survey: Survey, folds: Folds, n_candidates: int) -> Bools:
     repeats = len(tested) / np.count_nonzero(times_tested)
     times_tested[tested[~folds.fair(survey)]] = 0
     tested = np.flatnonzero(times_tested)
-    most = min(_MOST_COMPARED_ROWS, _MOST_COMPARED_SCORES // (n_candidates * len(survey.classes)))
+    most = min(_MOST_COMPARED_ROWS, _MOST_SCORES // (n_candidates * len(survey.classes)))
     is_compared = np.zeros(len(survey), bool)
     is_compared[np.random.default_rng(0).permutation(tested)[: int(most / repeats)]] = True
     return is_compared

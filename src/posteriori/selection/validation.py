@@ -175,12 +175,17 @@ def learning_curve(
 
     def split(order: Ints, n_learned: int) -> tuple[Ints, Ints]:
         train, rest = order[:n_learned], order[n_learned:]
-        return train, rest[~np.isin(originals[rest], originals[train])][-_MOST_TESTED:]
+        unseen = rest[~np.isin(originals[rest], originals[train])]
+        return train, unseen[-_MOST_TESTED:]
 
     lines = []
     for name, model in named.items():
         for n in sizes:
-            folds = Folds.listed(len(truth), (split(order, n) for order in orders))
+            splits = [split(order, n) for order in orders]
+            if not any(len(test) for _, test in splits):
+                notify(f"Left out the size {n:,}: every other row is a copy of a learned one.")
+                continue
+            folds = Folds.listed(len(truth), splits)
             accuracy, spread, *loss = _with_errors(trial.evaluate(model, folds)).values()
             lines.append([name, int(n), 1 - accuracy, spread, *loss])
     columns = ["model", "rows", "error", "error_se", "log_loss", "log_loss_se"]

@@ -14,7 +14,7 @@ from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.learning import Learner
 from posteriori.models.decision import Decision
-from posteriori.selection import choices
+from posteriori.selection import stored_choices
 from posteriori.selection.crossing import Estimator
 from posteriori.selection.survey import Survey
 from posteriori.stats.statistic import Statistic
@@ -94,7 +94,10 @@ class Wrapper(Choosing):
 
     def _check_learned(self, summary: Summary) -> None:
         if self._key in summary.chosen or not summary.is_empty:
-            is_whole = {"tuning": choices.is_tuning, "calibration": choices.is_calibration}
+            is_whole = {
+                "tuning": stored_choices.is_tuning,
+                "calibration": stored_choices.is_calibration,
+            }
             require(is_whole[self._key](summary.chosen[self._key]), f"its {self._key} is altered")
         inner = self._within(summary.chosen)
         inner._check_options()
