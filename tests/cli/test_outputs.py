@@ -98,13 +98,46 @@ def test_predictions_with_a_very_long_header_are_replaced(run, suffix, separator
     assert "p_Adelie" in Path(f"out.{suffix}").read_text()
 
 
-@pytest.mark.parametrize("change", ["update m 2009.csv", "forget m few.csv", "merge m twin"])
+@pytest.mark.parametrize("change", ["update m 2009.csv", "forget m few.csv"])
 def test_a_model_that_holds_updates_is_replaced_only_by_force(run, change):
     run(f"{change} -o kept")
     for writer in MODEL_WRITERS:
         assert_refused(run, f"{WRITERS[writer]} kept", "kept")
     run(f"{FIT} -o kept --force")
     run(f"{FIT} -o kept")
+
+
+def test_a_merge_of_plain_fits_is_replaced_only_by_another_merge(run):
+    for _ in range(2):
+        run("merge m twin -o both")
+    assert po.load("both").class_count_.sum() == 2 * 110
+    for writer in "fit", "update", "forget":
+        assert_refused(run, f"{WRITERS[writer]} both", "both")
+
+
+def test_models_of_an_earlier_version_are_merged_again(run):
+    for name in "first", "second":
+        shutil.copy(OLD / "v2-pairs.model", name)
+    for _ in range(2):
+        run("merge first second -o both")
+    assert_refused(run, f"{FIT} -o both", "both")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["merge m twin -o both", "update both 2008.csv"],
+        ["merge m twin -o both", "merge both m -o both"],
+        [f"{FIT} -o both", "merge m both -o both"],
+        ["update m 2008.csv -o updated", "merge twin updated -o both"],
+        ["merge m twin -o merged", "merge merged m -o both"],
+    ],
+    ids=", ".join,
+)
+def test_a_merge_that_holds_more_than_plain_fits_is_kept(run, lines):
+    for line in lines:
+        run(line)
+    assert_refused(run, "merge m twin -o both", "both")
 
 
 def test_a_model_is_replaced_by_one_that_carries_it_on(run):

@@ -144,7 +144,6 @@ POSSIBLE = re.compile(
     "|".join(
         [
             r".*(options|candidates\.\d).*",  # another value, or the default
-            r"\.holds_updates null",
             r".*\.target (null|word)",
             r".*\.forms gone",
             r"\.summary\.(columns|kinds) (reversed|null)",  # other names for the same sums

@@ -66,23 +66,23 @@ def test_any_string_is_kept(reloaded):
 
 @pytest.mark.parametrize("model", [po.LDA(), po.Calibrated(po.LDA(), cv=2)], ids=repr)
 def test_a_file_records_whether_the_model_holds_updates(model, reloaded, tmp_path):
-    def holds_updates(model):
+    def history(model):
         copy = reloaded(model).with_params(priors="uniform")
         getattr(copy, "model_", copy).save(tmp_path / "again")
-        return file.read(tmp_path / "again").holds_updates
+        return file.read(tmp_path / "again").history
 
     fitted = clone(model).fit(X, y)
-    assert holds_updates(fitted) is False
-    assert holds_updates(clone(model).partial_fit(X, y)) is False
-    assert holds_updates(fitted.merge(fitted)) is True
-    assert holds_updates(fitted.partial_fit(X, y)) is True
-    assert holds_updates(fitted.fit(X, y)) is False
-    assert holds_updates(fitted.forget(X[:5], y[:5])) is True
+    assert history(fitted) == "fitted"
+    assert history(clone(model).partial_fit(X, y)) == "fitted"
+    assert history(fitted.merge(fitted)) == "updated"
+    assert history(fitted.partial_fit(X, y)) == "updated"
+    assert history(fitted.fit(X, y)) == "fitted"
+    assert history(fitted.forget(X[:5], y[:5])) == "updated"
 
 
 def test_an_earlier_version_leaves_the_updates_unknown(reloaded, tmp_path):
     reloaded(po.load(Path(__file__).with_name("files") / "v1-counts.model"))
-    assert file.read(tmp_path / "m").holds_updates is None
+    assert file.read(tmp_path / "m").history == "unknown"
 
 
 @pytest.mark.parametrize("model", EVERY_MODEL, ids=repr)

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -297,12 +298,15 @@ def merge(
     outputs.check_model(output, force, models)
     with _saving(output):
         merged = po.load(models[0])
+        histories = {models[0]: merged._fitted.history}
         for path in models[1:]:
             other = po.load(path)
+            histories[path] = other._fitted.history
             try:
                 merged = merged.merge(other)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{path} does not agree with {models[0]}. {error}") from error
+        merged._state = replace(merged._fitted, history=outputs.history_of_merge(output, histories))
         merged = merged.with_params()
         outputs.check_model(output, force, models, merged)
         merged.save(output)

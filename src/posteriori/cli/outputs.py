@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from posteriori.files.terminal import standard_stream
 from posteriori.files.writing import SHEET_NAME
 from posteriori.storage import file
 from posteriori.storage.atomic import Guarded, descriptor, is_stream
+from posteriori.storage.file import History
 
 _REMEDY = "Choose another output, or replace it with --force."
 _LONGEST_HEADER = 2**24  # bytes
@@ -42,16 +43,21 @@ ONNX = Format("an ONNX model", rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]")
 def check_model(
     path: Path, force: bool, sources: Sequence[Path] = (), replacement: Any = None
 ) -> None:
-    """`sources` are the models that the new one, the `replacement`, carries on from."""
-    if not _is_occupied(path) or force or any(map(path.samefile, sources)):
+    """`sources` are the models that the new one, the `replacement`, carries on from.
+
+    Only `merge` has several.
+    """
+    if not _is_occupied(path) or force or _is_among(path, sources):
         return
     try:
         old = file.read(path)
     except ModelFileError:
         raise ValueError(f"{path} is not a model that this release can read. {_REMEDY}") from None
-    if old.holds_updates:
+    if old.history is History.MERGED and len(sources) < 2:
+        raise ValueError(f"{path} holds merged models, which would be lost. {_REMEDY}")
+    if old.history is History.UPDATED:
         raise ValueError(f"{path} holds updates, which would be lost. {_REMEDY}")
-    if old.holds_updates is None and replacement is not None:
+    if old.history is History.UNKNOWN and replacement is not None:
         counts = dict(zip(replacement.classes_.tolist(), replacement.class_count_, strict=True))
         old_counts = zip(
             old.summary.schema.classes.tolist(), old.summary.class_weights, strict=True
@@ -61,6 +67,12 @@ def check_model(
                 f"{path} may hold updates, which would be lost: it has more rows of the class "
                 f"{short[0]!r} than the new model. {_REMEDY}"
             )
+
+
+def history_of_merge(path: Path, sources: Mapping[Path, History]) -> History:
+    """What to record in the merged file. A model of an earlier version passes for a plain fit."""
+    are_plain = set(sources.values()) <= {History.FITTED, History.UNKNOWN}
+    return History.MERGED if are_plain and not _is_among(path, sources) else History.UPDATED
 
 
 def document(path: Path, force: bool, kind: Format) -> Guarded:
@@ -117,6 +129,10 @@ def _is_occupied(path: Path) -> bool:
         )
         raise PermissionError(errno.EPERM, problem, os.fspath(path))
     return status.st_size > 0
+
+
+def _is_among(path: Path, others: Iterable[Path]) -> bool:
+    return path.exists() and any(map(path.samefile, others))
 
 
 def _start(path: Path, size: int) -> bytes:

@@ -27,6 +27,7 @@ from posteriori.models.decision import Decision
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 from posteriori.storage import file
+from posteriori.storage.file import History
 
 
 def _copied(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -147,7 +148,8 @@ class BayesClassifier(Answering[Model], ABC):
             declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
             summary = summary.under(summary.schema.unite(declared))
         if known or len(summary.schema.classes):
-            self._state = self._pending(known + summary if known else summary, known is not None)
+            history = History.UPDATED if known else History.FITTED
+            self._state = self._pending(known + summary if known else summary, history)
         return self
 
     @learning
@@ -158,7 +160,8 @@ class BayesClassifier(Answering[Model], ABC):
         far out that what remains would have fewer than six correct digits.
         """
         known = self._fitted.summary
-        self._state = self._pending(known - self._summarise(X, y, sample_weight, known), True)
+        rest = known - self._summarise(X, y, sample_weight, known)
+        self._state = self._pending(rest, History.UPDATED)
         return self
 
     def merge(self, other: Self) -> Self:
@@ -182,7 +185,7 @@ class BayesClassifier(Answering[Model], ABC):
         merged = self._with_options(first.options)
         schema = second.summary.schema.spelled_like(first.summary.schema)
         both = first.summary + replace(second.summary, schema=schema)
-        merged._state = merged._pending(both, holds_updates=True)
+        merged._state = merged._pending(both, History.UPDATED)
         return merged
 
     @on_snapshot
@@ -191,9 +194,7 @@ class BayesClassifier(Answering[Model], ABC):
         fitted = self._fitted
         self._refuse_new_reading(params, ("kinds", *options.FIXED))
         changed = self._with_options({**fitted.options, **params})
-        changed._state = changed._ready(
-            self._overruled(fitted.summary, params), fitted.holds_updates
-        )
+        changed._state = changed._ready(self._overruled(fitted.summary, params), fitted.history)
         return changed
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -210,9 +211,7 @@ class BayesClassifier(Answering[Model], ABC):
                     f"Only posteriori's own models can be saved; pickle a {type(model)}."
                 )
         fitted = self._fitted
-        saved = file.Saved(
-            type(self).__name__, fitted.options, fitted.summary, fitted.holds_updates
-        )
+        saved = file.Saved(type(self).__name__, fitted.options, fitted.summary, fitted.history)
         file.write(saved, path, restore)
 
     def _check_options(self) -> None:
@@ -273,13 +272,13 @@ class BayesClassifier(Answering[Model], ABC):
     def _with_options(self, values: Mapping[str, Any]) -> Self:
         return clone(self).set_params(**_copied(values))
 
-    def _pending(self, summary: Summary, holds_updates: bool | None = False) -> Fitted[Model]:
+    def _pending(self, summary: Summary, history: History = History.FITTED) -> Fitted[Model]:
         """Copies the options, so that a later change waits for the next call that learns."""
         self._check_options()
         values = _copied(self.get_params(deep=False))
-        return Fitted(summary, values, type(self)(**values)._predictor, holds_updates)
+        return Fitted(summary, values, type(self)(**values)._predictor, history)
 
-    def _ready(self, summary: Summary, holds_updates: bool | None = False) -> Fitted[Model]:
-        fitted = self._pending(summary, holds_updates)
+    def _ready(self, summary: Summary, history: History = History.FITTED) -> Fitted[Model]:
+        fitted = self._pending(summary, history)
         _ = fitted.model
         return fitted

@@ -11,6 +11,7 @@ from posteriori.kernels import threads
 from posteriori.models.decision import Decision
 from posteriori.models.likelihood import Likelihood
 from posteriori.stats.summary import Summary
+from posteriori.storage.file import History
 
 Model = TypeVar("Model", bound=Likelihood)
 
@@ -22,7 +23,7 @@ class Fitted(Generic[Model]):
     summary: Summary
     options: Mapping[str, Any]  # as they were when the rows were learned
     build: Callable[[Summary], Predictor]
-    holds_updates: bool | None = False  # which no single fit restores; None if a file did not say
+    history: History
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -17,7 +17,7 @@ def restore(saved: Saved) -> Any:
     """Checks the statistics against the options. Estimating waits for the first prediction."""
     try:
         model = _create(Described(saved.model, saved.options))
-        model._state = model._pending(saved.summary, saved.holds_updates)
+        model._state = model._pending(saved.summary, saved.history)
     except (TypeError, ValueError) as error:
         raise UnknownModelError(f"{saved.model}: {error}") from error
     with quietly():

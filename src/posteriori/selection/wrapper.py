@@ -144,7 +144,7 @@ class Wrapper(Choosing):
         """The fitted model within, by itself."""
         fitted = self._fitted
         inner = type(self)(**fitted.options)._within(fitted.summary.chosen)._with_options({})
-        inner._state = inner._pending(self._without_choice(fitted.summary), fitted.holds_updates)
+        inner._state = inner._pending(self._without_choice(fitted.summary), fitted.history)
         return inner
 
     @property

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +32,21 @@ _MALFORMED = (
 )
 
 
+class History(StrEnum):
+    """How a model came by its rows, which tells a command what replacing its file would lose."""
+
+    FITTED = auto()  # by one fit
+    MERGED = auto()  # by the command `merge`, from plain fits whose files it left as they were
+    UPDATED = auto()  # in any other way, which no single command repeats
+    UNKNOWN = auto()  # a file of version 1 or 2 did not say
+
+
 @dataclass(frozen=True)
 class Saved:
     model: str
     options: Mapping[str, Any]
     summary: Summary
-    holds_updates: bool | None  # None if a file of version 1 or 2 left that unknown
+    history: History
 
 
 def write(saved: Saved, path: str | os.PathLike[str], restore: Callable[[Saved], object]) -> None:
@@ -45,7 +55,7 @@ def write(saved: Saved, path: str | os.PathLike[str], restore: Callable[[Saved],
     description = {
         "model": saved.model,
         "options": codec.pack_options(saved.options),
-        "holds_updates": saved.holds_updates,
+        "history": saved.history,
         "summary": summary,
     }
     tensors = _join(description, arrays)
@@ -124,19 +134,19 @@ def _migrate(
     if '"shrinkage"' in _canonical(header["options"]):  # it must go on predicting as it did
         summary["chosen"] = {"pairs": [*summary["chosen"]["pairs"], [UNCAPPED_SHRINKAGE, True]]}
     has_forgotten = any(array.any() for name, array in arrays.items() if name.endswith(".peak"))
-    return {**header, "summary": summary, "holds_updates": has_forgotten or None}, arrays
+    history = History.UPDATED if has_forgotten else History.UNKNOWN
+    return {**header, "summary": summary, "history": history}, arrays
 
 
 def _unpack(description: Mapping[str, Any], arrays: dict[str, Array]) -> Saved:
     options = {name: codec.unpack_option(value) for name, value in description["options"].items()}
     summary = codec.unpack_summary(description["summary"], arrays)
     require(not arrays, "it holds arrays that belong to nothing")
-    holds_updates = description["holds_updates"]
-    require(isinstance(holds_updates, bool | None), "its record of updates is altered")
+    history = History(description["history"])
     # A row of weight 3 may have been forgotten as three rows, which leaves these below zero.
     is_counted = summary.n_rows >= (not summary.is_empty) and summary.shortfall >= 0
-    require(is_counted or holds_updates is not False, "its number of rows is altered")
-    return Saved(description["model"], options, summary, holds_updates)
+    require(is_counted or history is not History.FITTED, "its number of rows is altered")
+    return Saved(description["model"], options, summary, history)
 
 
 def _canonical(value: Any, ensure_ascii: bool = True) -> str:
