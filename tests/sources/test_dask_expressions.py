@@ -126,6 +126,16 @@ def test_shuffled_rows_are_cross_validated(name, stored):
     assert po.cross_validate(po.LDA(), frame[COLUMNS], frame.y).accuracy > 0.9
 
 
+def test_groups_from_a_merged_frame_stay_with_their_rows():
+    frame = SHUFFLED["merge"](dd.from_pandas(TABLE, npartitions=9))
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        table = frame.compute()
+    assert_close(
+        po.cross_validate(po.LDA(), frame[COLUMNS], frame.y, groups=frame.key).proba,
+        po.cross_validate(po.LDA(), table[COLUMNS], table.y, groups=table.key).proba,
+    )
+
+
 def test_rows_of_no_certain_order_are_refused(stored):
     frame = stored.shuffle("key")
     with pytest.raises(po.DataError, match=PERSIST):
@@ -152,6 +162,9 @@ def assert_is_not_matched_by_position(frame, folder):
         lambda: po.LDA().fit(X.to_dask_array(), frame.y),
         lambda: po.LDA().fit(TABLE[COLUMNS], frame.y),
         lambda: po.LDA().fit(po.scan(folder / "part-*.csv"), "y", frame.weight),
+        lambda: po.cross_validate(po.LDA(), X, frame.y, groups=TABLE.key),
+        lambda: po.cross_validate(po.LDA(), TABLE[COLUMNS], TABLE.y, groups=frame.weight),
+        lambda: po.Tuned(po.LDA()).fit(X, frame.y, groups=TABLE.key),
         lambda: model.score(X, TABLE.y),
         lambda: model.predict(X),
         lambda: model.transform(X),

@@ -132,6 +132,7 @@ class Survey:
 
         To `balance` is to draw more of the rare classes.
         """
+        data.source.check_order(data.groups)
         named = data.groups if isinstance(data.groups, str) else None
         note = partial(_Notes.of, named, most, balance)
         summary, notes = model._learner(data, known).survey(data, note)
