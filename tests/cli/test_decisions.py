@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import polars as pl
+from sklearn.model_selection import TimeSeriesSplit
 from support import assert_close
 
 import posteriori as po
@@ -131,3 +132,15 @@ def test_export(run, tmp_path):
         (("--bif", "penguins.model"), "would be lost"),
     ]:
         assert message in run("export", "penguins.model", *words, status=1).err
+
+
+def test_folds_in_time_order(run):
+    words = "penguins.csv", "--target", "sex", "--model", "lda"
+    run("fit", *words, "--tune", "--calibrate", "--set", "cv=time", "--set", "ddof=0")
+    model = po.load("penguins.model")
+    assert (model.cv, model.model.cv, model.model.model.ddof) == ("time", "time", 0)
+    lines = json.loads(run("compare", *words, "--folds", "time", "--json").out)
+    table = pl.read_csv("penguins.csv").drop_nulls("sex")
+    expected = po.cross_validate(po.LDA(), table, "sex", TimeSeriesSplit(5)).accuracy
+    assert_close([line["accuracy"] for line in lines if line["model"] == "lda"], [expected])
+    assert "from 2 on, or time" in run("compare", *words, "--folds", "1", status=1).err

@@ -109,13 +109,15 @@ def fit(
     from posteriori.cli import display, outputs
     from posteriori.selection.validation import estimate_quality
 
-    estimator = model.create(settings or [], kinds or [], groups)
+    settings, cv = settings or [], 5
     if model is ModelName.auto:  # which does both by itself
         tune = calibrate = False
-    estimator = (
-        po.Tuned(estimator, scoring="brier" if calibrate else "log_loss") if tune else estimator
-    )
-    estimator = po.Calibrated(estimator) if calibrate else estimator
+    if tune or calibrate:
+        settings, cv = arguments.take_cv(settings)
+    estimator = model.create(settings, kinds or [], groups)
+    if tune:
+        estimator = po.Tuned(estimator, cv=cv, scoring="brier" if calibrate else "log_loss")
+    estimator = po.Calibrated(estimator, cv=cv) if calibrate else estimator
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
     outputs.check_model(output, force)
@@ -148,7 +150,9 @@ def compare(
         _repeated("--model", "NAME", "As in fit. By default, all that suit."),
     ] = None,
     kinds: Kinds = None,
-    folds: Annotated[int, typer.Option(min=2, metavar="NUMBER", help="How many.")] = 5,
+    folds: Annotated[
+        str, typer.Option(metavar="NUMBER|time", help="How many, or time to test on later rows.")
+    ] = "5",
     groups: Groups = None,
     as_json: AsJson = False,
 ) -> None:
@@ -158,7 +162,12 @@ def compare(
 
     chosen = models and {str(name): name.create([], [], None) for name in models} | baselines()
     table = po.compare(
-        data, _new_target(target, data), chosen or None, folds, groups, arguments.kinds(kinds or [])
+        data,
+        _new_target(target, data),
+        chosen or None,
+        arguments.folds(folds),
+        groups,
+        arguments.kinds(kinds or []),
     )
     display.comparison(table, as_json)
 

@@ -48,6 +48,19 @@ class ModelName(StrEnum):
         return model.set_params(kinds=kinds([*[f"{groups}=ignore"] * bool(groups), *kind_items]))
 
 
+def take_cv(settings: Sequence[str]) -> tuple[list[str], Any]:
+    """The items of `--set` that are the model's, and the `cv` for tuning and calibrating it."""
+    given = pairs("--set", settings, "shrinkage=0.2")
+    cv = _value(given.pop("cv", "5"))
+    return [f"{option}={text}" for option, text in given.items()], cv
+
+
+def folds(text: str) -> int | str:
+    if text != "time" and not (text.isdecimal() and int(text) >= 2):
+        raise ValueError(f"--folds {text}: give a number from 2 on, or time.")
+    return text if text == "time" else int(text)
+
+
 def kinds(items: Sequence[str]) -> dict[str, str] | None:
     return pairs("--kind", items, "zip=category") or None
 
