@@ -21,7 +21,7 @@ from support import (
 )
 
 import posteriori as po
-from posteriori.models.structure import dependence
+from posteriori.families.networks.structure import dependence
 
 RS = np.random.RandomState
 y = np.repeat([0, 1, 2], [30, 20, 10])

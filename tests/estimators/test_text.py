@@ -20,7 +20,7 @@ from support import (
 )
 
 import posteriori as po
-from posteriori.models import information
+from posteriori.families import information
 from posteriori.stats.words import Layer
 
 READERS = [*COUNTERS, po.NaiveBayes]

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from posteriori.errors import counted, listing, plain
 from posteriori.files.terminal import harmless, standard_stream
-from posteriori.stats.drawn import SAMPLE_ROWS
+from posteriori.stats.sample import SAMPLE_ROWS
 
 _MOST_LINES = 60
 _CHOSEN = ("bins", "arcs", "score", "best_params", "members", "skipped", "selected")

@@ -18,7 +18,7 @@ _CANDIDATES = 512  # of a column's quantiles, among which supervised cuts are so
 
 
 @dataclass(frozen=True)
-class Tally:
+class ValueCounts:
     """A column's distinct values in order, and the rows that hold them."""
 
     values: Floats
@@ -28,7 +28,7 @@ class Tally:
     n_classes: int
 
     @classmethod
-    def of(cls, column: Floats, labels: Ints, weights: Floats, n_classes: int) -> "Tally":
+    def of(cls, column: Floats, labels: Ints, weights: Floats, n_classes: int) -> "ValueCounts":
         filled = ~np.isnan(column)
         if not filled.all():
             column, labels, weights = column[filled], labels[filled], weights[filled]

@@ -20,7 +20,7 @@ from posteriori.errors import DataError, counted, listing
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledTable:
     """The rows that have a label and a weight above zero, without the columns that hold those."""
 
     table: Table
@@ -35,7 +35,7 @@ class Labelled:
     @classmethod
     def of(
         cls, X: Any, y: Any, sample_weight: Any, n_jobs: int | None, groups: str | None = None
-    ) -> "Labelled":
+    ) -> "LabelledTable":
         """`y` and `sample_weight` may name columns. Only a named target may have blanks."""
         table = as_table(X)
         labels = read_labels(_column(table, y), n_jobs)
@@ -69,7 +69,7 @@ class Labelled:
         """That of each row in the source."""
         return self.first + (np.arange(self.table.n_rows) if self.places is None else self.places)
 
-    def take(self, rows: Ints) -> "Labelled":
+    def take(self, rows: Ints) -> "LabelledTable":
         return replace(
             self,
             table=self.table.take(rows),
@@ -87,7 +87,7 @@ class Labelled:
         rows = np.searchsorted(self.places, wanted)
         return rows[np.append(self.places, -1)[rows] == wanted]
 
-    def among(self, numbers: Ints) -> "Labelled":
+    def among(self, numbers: Ints) -> "LabelledTable":
         return self.take(self.find(numbers))
 
     def encode(

@@ -25,15 +25,17 @@ _SKETCH = 4096  # hashes: they count distinct strings exactly up to here, and to
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Consecutive:
     """Whole numbers, none of them blank, that may yet prove to be consecutive."""
 
     low: int
     high: int
     total: int
 
-    def __add__(self, other: "_Run") -> "_Run":
-        return _Run(min(self.low, other.low), max(self.high, other.high), self.total + other.total)
+    def __add__(self, other: "_Consecutive") -> "_Consecutive":
+        return _Consecutive(
+            min(self.low, other.low), max(self.high, other.high), self.total + other.total
+        )
 
     def is_consecutive(self, n_rows: int) -> bool:
         spans = self.high - self.low + 1 == n_rows
@@ -99,7 +101,7 @@ class Profile:
 
     n_rows: int
     held: Ints
-    runs: Mapping[int, _Run]
+    runs: Mapping[int, _Consecutive]
     strings: Mapping[int, _Strings]
 
     @classmethod
@@ -216,7 +218,7 @@ def _blank_throughout(table: Table, columns: Ints) -> Bools:
     return blank
 
 
-def _runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Run]:
+def _runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Consecutive]:
     """The columns that hold whole numbers without a repeat."""
 
     def are_distinct_and_whole(values: Array) -> Bools:
@@ -238,5 +240,5 @@ def _runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Run]:
         for i, own in zip(candidates[some][kept].tolist(), values.T[kept], strict=True):
             low = int(own.min())
             above = int((own - low).astype(np.int64).sum())
-            runs[i] = _Run(low, int(own.max()), low * table.n_rows + above)
+            runs[i] = _Consecutive(low, int(own.max()), low * table.n_rows + above)
     return runs

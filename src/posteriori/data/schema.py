@@ -24,7 +24,7 @@ class Design(Protocol):
     def conflict(self, other: Any) -> str:
         """Why models of these two designs cannot merge, and what to do."""
 
-    def fits(self, schema: "Schema") -> bool:
+    def agrees_with(self, schema: "Schema") -> bool:
         """Whether its types, shapes and columns agree with each other and with the schema."""
 
 

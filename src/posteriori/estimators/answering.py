@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from posteriori.arrays import Array, Floats
 from posteriori.data.documents import Documents
-from posteriori.data.examples import Labelled, nothing_labelled
+from posteriori.data.examples import LabelledTable, nothing_labelled
 from posteriori.data.kinds import WHY_LEFT_OUT, Reading, user_kind
 from posteriori.data.labels import unite_classes
 from posteriori.data.results import like_input
@@ -37,7 +37,7 @@ from posteriori.estimators.sharing import on_snapshot
 from posteriori.export import dialects, sql
 from posteriori.export.describe import Program, describe
 from posteriori.export.inputs import Target
-from posteriori.files.wants import Wants
+from posteriori.files.spec import ColumnSpec
 from posteriori.sources.choosing import as_source
 from posteriori.sources.scan import Scan, scan
 from posteriori.sources.source import Source, Total
@@ -103,7 +103,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`. `y` may be the name of a column."""
 
-        def count(rows: Labelled, choices: Array) -> Floats:
+        def count(rows: LabelledTable, choices: Array) -> Floats:
             right = choices == rows.labels.classes[rows.labels.codes]
             weights = np.ones(len(right)) if rows.weights is None else rows.weights
             return np.array([weights[right].sum(), weights.sum()])
@@ -221,7 +221,7 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         self, predictor: Predictor, X: Any, y: Any = None, weights: Any = None
     ) -> Source:
         return self._source(X, predictor.schema).expecting(
-            lambda: Wants.to_predict(predictor.schema, predictor.reading, y, weights)
+            lambda: ColumnSpec.to_predict(predictor.schema, predictor.reading, y, weights)
         )
 
     def _ask(self, X: Any, output: Output) -> Any:
@@ -237,13 +237,13 @@ class Answering(ClassifierMixin, BaseEstimator, Generic[Model]):
         y: Any,
         weights: Any,
         output: Output,
-        compare: Callable[[Labelled, Array], Total],
+        compare: Callable[[LabelledTable, Array], Total],
     ) -> Total:
         """Adds up a comparison of the labelled rows with the answers for them."""
         schema, source = predictor.schema, self._to_predict(predictor, X, y, weights)
         predict = self._task(predictor, source, output)
 
-        def task(rows: Labelled) -> Total:
+        def task(rows: LabelledTable) -> Total:
             unite_classes(schema.classes, rows.labels.classes)  # refuses labels of another type
             return compare(rows, predict(rows.table))
 

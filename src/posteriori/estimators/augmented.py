@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from posteriori.data.schema import Column, Schema
-from posteriori.designs.graph import Graph
 from posteriori.errors import DataError
 from posteriori.estimators.networks import (
     NetworkClassifier,
@@ -15,12 +14,13 @@ from posteriori.estimators.networks import (
     refuse_left_out,
 )
 from posteriori.estimators.options import Arcs, Bins, Costs, Kinds, Priors
-from posteriori.models import structure
-from posteriori.models.decision import Decision
-from posteriori.models.network import Networks
-from posteriori.models.smoothing import Method
+from posteriori.families.networks import structure
+from posteriori.families.networks.graph import Graph
+from posteriori.families.networks.network import Networks
+from posteriori.families.networks.smoothing import Method
+from posteriori.families.networks.statistics import Pairs
+from posteriori.inference.decision import Decision
 from posteriori.stats.summary import Summary
-from posteriori.stats.tables import Pairs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ from posteriori.estimators.learning import Learner
 from posteriori.estimators.predictor import Predictor
 from posteriori.estimators.restoring import restore
 from posteriori.estimators.sharing import learning, on_snapshot
-from posteriori.models.decision import Decision
+from posteriori.inference.decision import Decision
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
 from posteriori.storage import file

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from posteriori.data.cuts import Tally
+from posteriori.data.cuts import ValueCounts
 from posteriori.data.kinds import user_kind
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import as_number
@@ -15,7 +15,7 @@ from posteriori.errors import DataError
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
 from posteriori.estimators.options import Bins
-from posteriori.stats.drawn import SAMPLE_ROWS, Drawn, sample_size
+from posteriori.stats.sample import SAMPLE_ROWS, Sample, sample_size
 from posteriori.stats.summary import Summary
 
 
@@ -60,7 +60,7 @@ class Binning(BayesClassifier[Model]):
                 )
         if "drawn" not in summary.parts:
             return None
-        drawn = Drawn.within(summary)
+        drawn = Sample.within(summary)
         batch, edges = drawn.batch, dict(schema.edges)
         usual = "auto" if isinstance(self.bins, Mapping) else self.bins
         # An inferred kind shows that a column has values, even if the sample missed them all.
@@ -68,7 +68,7 @@ class Binning(BayesClassifier[Model]):
         for column in binned:
             if column not in edges:
                 values = np.ascontiguousarray(batch.dense[:, schema.variable_of[column]])
-                tally = Tally.of(values, batch.labels, batch.weights, len(schema.classes))
+                tally = ValueCounts.of(values, batch.labels, batch.weights, len(schema.classes))
                 if len(tally.values) or (len(batch) == drawn.most and column not in declared):
                     are_times = schema.kinds[schema.position(column, "bins")] == "date"
                     edges[column] = tally.cut(rules.get(column, usual), are_times)

@@ -10,13 +10,13 @@ import numpy as np
 
 from posteriori.data.batch import Batch
 from posteriori.data.schema import Design, Schema
-from posteriori.designs.bases import AdditiveBasis, KernelBasis
-from posteriori.designs.graph import Graph
-from posteriori.designs.members import Members
-from posteriori.designs.outliers import Outliers
-from posteriori.designs.subclasses import Subclasses
 from posteriori.errors import require
 from posteriori.estimators.learning import Hooks
+from posteriori.families.discriminant.bases import AdditiveBasis, KernelBasis
+from posteriori.families.discriminant.outliers import Outliers
+from posteriori.families.discriminant.subclasses import Subclasses
+from posteriori.families.networks.graph import Graph
+from posteriori.meta.members import Members
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts
 from posteriori.stats.moments import Moments

@@ -12,8 +12,9 @@ from posteriori.data.kinds import Reading
 from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
 from posteriori.estimators.numeric import NumericPart
 from posteriori.estimators.options import Costs, Kinds, Priors
-from posteriori.models import information, leaving
-from posteriori.models.counts import CountTerms, PresenceTerms, WordTerms
+from posteriori.families import information
+from posteriori.families.naive import leave_one_out
+from posteriori.families.naive.count_terms import CountTerms, PresenceTerms, WordTerms
 from posteriori.stats.counts import count_entries
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -142,7 +143,7 @@ class ComplementNB(CountClassifier):
     def _left_out_counts(
         self, totals: Floats, filled: Floats, rows: Any, labels: Ints, shrinks: bool
     ) -> Floats:
-        return leaving.words(totals, rows, labels, self.alpha, shrinks, complement=True)
+        return leave_one_out.words(totals, rows, labels, self.alpha, shrinks, complement=True)
 
 
 class BernoulliNB(CountClassifier):
@@ -177,4 +178,4 @@ class BernoulliNB(CountClassifier):
     def _left_out_counts(
         self, totals: Floats, filled: Floats, rows: Any, labels: Ints, shrinks: bool
     ) -> Floats:
-        return leaving.presence(totals, filled, rows, labels, self.alpha, shrinks)
+        return leave_one_out.presence(totals, filled, rows, labels, self.alpha, shrinks)

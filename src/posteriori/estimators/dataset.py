@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
 from posteriori.arrays import Ints
-from posteriori.data.examples import Labelled
+from posteriori.data.examples import LabelledTable
 from posteriori.data.labels import label_name
 from posteriori.errors import DataError, counted, notify
-from posteriori.files.wants import Want, Wants
+from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.sources.source import Place, Source, Total
 
 
@@ -48,16 +48,18 @@ class Dataset:
     def label(self) -> str | None:
         return self.name or label_name(self.y)
 
-    def expecting(self, wants: Callable[[], Wants]) -> "Dataset":
-        def with_groups() -> Wants:
-            own = wants()
-            if isinstance(self.groups, str) and own.named.get(self.groups) is Want.NOTHING:
-                return replace(own, named={**own.named, self.groups: Want.WORDS})
+    def expecting(self, spec: Callable[[], ColumnSpec]) -> "Dataset":
+        def with_groups() -> ColumnSpec:
+            own = spec()
+            if isinstance(self.groups, str) and own.named.get(self.groups) is ReadAs.NOTHING:
+                return replace(own, named={**own.named, self.groups: ReadAs.WORDS})
             return own
 
         return replace(self, source=self.source.expecting(with_groups))
 
-    def fold(self, start: Callable[[], Callable[[Labelled], Total]], n_jobs: int | None) -> Total:
+    def fold(
+        self, start: Callable[[], Callable[[LabelledTable], Total]], n_jobs: int | None
+    ) -> Total:
         """Adds up a task over the tables, and reports the rows that have no label."""
         groups = self.groups if isinstance(self.groups, str) else None
         only, starts = self.only, self.starts  # workers get these, and never the source
@@ -66,7 +68,7 @@ class Dataset:
             task = start()
 
             def run(table: Any, y: Any, weights: Any, place: Place) -> _Tally[Total]:
-                rows = Labelled.of(table, y, weights, n_jobs, groups)
+                rows = LabelledTable.of(table, y, weights, n_jobs, groups)
                 rows = replace(rows, part=place.part, first=starts.get(place.part, 0) + place.row)
                 return _Tally(task(rows if only is None else rows.among(only)), rows.n_unlabelled)
 

@@ -9,8 +9,8 @@ from posteriori.data.schema import Design, Schema
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
 from posteriori.kernels import threads
-from posteriori.stats.drawn import Drawn, sample_size
 from posteriori.stats.nested import Nested
+from posteriori.stats.sample import Sample, sample_size
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
@@ -32,7 +32,7 @@ class Designed(BayesClassifier[Model]):
         if "drawn" not in summary.parts:
             return None
         with threads.single_threaded_blas:
-            design = self._design(Drawn.within(summary).batch)
+            design = self._design(Sample.within(summary).batch)
         return replace(summary.schema, design=design)
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:

@@ -10,17 +10,21 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
-from posteriori.designs.outliers import Outliers
 from posteriori.estimators.designed import Designed
 from posteriori.estimators.fitted import Fitted
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.projecting import Projecting, Scoring, check_axes
 from posteriori.estimators.sharing import on_snapshot
-from posteriori.models import coefficients, leaving
-from posteriori.models.canonical import Canonical, analyse, feature_moments
-from posteriori.models.decision import Decision
-from posteriori.models.discriminant import Discriminant, Discriminants, LinearDiscriminant
-from posteriori.models.regularisation import PLENTY, Regularisation
+from posteriori.families.discriminant import coefficients, leave_one_out
+from posteriori.families.discriminant.canonical import Canonical, analyse, feature_moments
+from posteriori.families.discriminant.likelihood import (
+    Discriminant,
+    Discriminants,
+    LinearDiscriminant,
+)
+from posteriori.families.discriminant.outliers import Outliers
+from posteriori.families.discriminant.regularisation import PLENTY, Regularisation
+from posteriori.inference.decision import Decision
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_spread, spread_size, within_scatter
@@ -81,7 +85,7 @@ class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
         is_plain &= self.shrinkage != "auto" or freedom - 1 >= PLENTY * model.marginals.varies.sum()
         is_complete = isinstance(spread, Comoments) and (counts == spread.moments.count.T).all()
         return (
-            leaving.discriminant(model, batch, counts, self.ddof)
+            leave_one_out.discriminant(model, batch, counts, self.ddof)
             if is_plain and is_complete
             else None
         )

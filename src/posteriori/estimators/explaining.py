@@ -18,9 +18,9 @@ from posteriori.data.table import Table
 from posteriori.data.values import Distinct, as_level, as_times
 from posteriori.errors import DataError
 from posteriori.estimators.predictor import Predictor
+from posteriori.inference.decision import normalised
+from posteriori.inference.reasons import ABSENT, NO_COLUMN, ClassPair, Reasons
 from posteriori.kernels import threads
-from posteriori.models.decision import normalised
-from posteriori.models.reasons import ABSENT, NO_COLUMN, Contest, Reasons
 
 PRIOR, OTHER = "(prior)", "(other)"
 _CHUNK_CELLS = 2**18
@@ -38,7 +38,7 @@ def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -
     def task(chunk: slice) -> Columns:
         batch = rows.batch(chunk)
         batch.check()
-        contest, reasons = _reasons(predictor, batch)
+        pair, reasons = _reasons(predictor, batch)
         lines = _ranked(_added_up(reasons))
         if top is not None:
             lines = _shortened(lines, top, len(batch))
@@ -51,8 +51,8 @@ def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -
         values[is_word] = _count_texts(schema, lines.take(is_word))
         return {
             "row": lines.rows.astype(np.int64) + chunk.start,
-            "predicted": labels[contest.predicted[lines.rows]],
-            "against": labels[contest.against[lines.rows]],
+            "predicted": labels[pair.predicted[lines.rows]],
+            "against": labels[pair.against[lines.rows]],
             "feature": features,
             "value": values,
             "contribution": lines.values,
@@ -71,7 +71,7 @@ def join(explanations: Sequence[Columns]) -> Columns:
     return concatenate(renumbered)
 
 
-def _reasons(predictor: Predictor, batch: Batch) -> tuple[Contest, Reasons]:
+def _reasons(predictor: Predictor, batch: Batch) -> tuple[ClassPair, Reasons]:
     decision, scores = predictor.decision, predictor.model.scores(batch)
     joint = scores + decision.log_priors
     possible = np.isfinite(joint.max(axis=1))  # the other rows get the priors
@@ -79,13 +79,13 @@ def _reasons(predictor: Predictor, batch: Batch) -> tuple[Contest, Reasons]:
     predicted = decision.choose(normalised(scores, decision.log_priors, as_logs=False))
     others = np.maximum(odds, np.finfo(float).min)
     others[np.arange(len(batch)), predicted] = -np.inf
-    contest = Contest(predicted, others.argmax(axis=1))
-    priors = contest.gap(np.broadcast_to(decision.log_priors, odds.shape))
+    pair = ClassPair(predicted, others.argmax(axis=1))
+    priors = pair.gap(np.broadcast_to(decision.log_priors, odds.shape))
     with np.errstate(invalid="ignore"):  # a class that is ruled out has infinite terms
-        reasons = predictor.model.reasons(batch, contest)
+        reasons = predictor.model.reasons(batch, pair)
     reasons = reasons.take(possible[reasons.rows] & np.isfinite(priors[reasons.rows]))
     of_priors = Reasons.of_cells(priors[:, None], np.array([NO_COLUMN]))
-    return contest, Reasons.join([of_priors, reasons])
+    return pair, Reasons.join([of_priors, reasons])
 
 
 def _added_up(reasons: Reasons) -> Reasons:

@@ -7,9 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from posteriori.errors import UnreadyError
 from posteriori.estimators.predictor import Predictor
+from posteriori.inference.decision import Decision
+from posteriori.inference.likelihood import Likelihood
 from posteriori.kernels import threads
-from posteriori.models.decision import Decision
-from posteriori.models.likelihood import Likelihood
 from posteriori.stats.summary import Summary
 from posteriori.storage.file import History
 

@@ -10,16 +10,16 @@ import numpy as np
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
-from posteriori.designs.bases import AdditiveBasis, Basis, KernelBasis, Shape
-from posteriori.designs.subclasses import Subclasses
 from posteriori.errors import quietly
 from posteriori.estimators.designed import Designed
 from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
 from posteriori.estimators.projecting import Projecting, check_axes
-from posteriori.models.decision import Decision
-from posteriori.models.discriminant import Discriminants, LinearDiscriminant
-from posteriori.models.flexible import Expanded, Mixture
-from posteriori.models.regularisation import Regularisation
+from posteriori.families.discriminant.bases import AdditiveBasis, Basis, KernelBasis, Shape
+from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
+from posteriori.families.discriminant.likelihood import Discriminants, LinearDiscriminant
+from posteriori.families.discriminant.regularisation import Regularisation
+from posteriori.families.discriminant.subclasses import Subclasses
+from posteriori.inference.decision import Decision
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_spread, spread_size

@@ -9,8 +9,8 @@ from posteriori.arrays import Array
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.values import as_times, is_list
 from posteriori.estimators.predictor import Predictor
+from posteriori.inference.sampling import Random
 from posteriori.kernels import threads
-from posteriori.models.sampling import Random
 
 _ERROR_ROWS, _LEAST_ERROR_ROWS, _ERROR_CELLS = 250_000, 2000, 2**26
 _CHUNK_CELLS = 2**20

@@ -11,7 +11,6 @@ from posteriori.arrays import Ints
 from posteriori.data.encoding import level_codes
 from posteriori.data.schema import Schema
 from posteriori.data.values import as_level, as_number, is_blank
-from posteriori.designs.graph import Graph, Node
 from posteriori.errors import DataError, listing, notify, shorten
 from posteriori.estimators.networks import (
     OneGraph,
@@ -22,11 +21,12 @@ from posteriori.estimators.networks import (
 )
 from posteriori.estimators.options import Arcs, Bins, Costs, Kinds, Priors
 from posteriori.estimators.sharing import on_snapshot
-from posteriori.models import search
-from posteriori.models.decision import Decision
-from posteriori.models.network import Networks, TooManyBlanksError
-from posteriori.models.smoothing import Method
-from posteriori.stats.drawn import Drawn
+from posteriori.families.networks import search
+from posteriori.families.networks.graph import Graph, Node
+from posteriori.families.networks.network import Networks, TooManyBlanksError
+from posteriori.families.networks.smoothing import Method
+from posteriori.inference.decision import Decision
+from posteriori.stats.sample import Sample
 from posteriori.stats.summary import Summary
 
 MOST_SEARCHED = 1000  # columns
@@ -141,7 +141,7 @@ class BayesNet(OneGraph):
         refuse_left_out((node for arc in graph.arcs for node in arc), option, schema)
         if not chosen or schema.design:
             return chosen
-        batch = replace(Drawn.within(summary).batch, schema=chosen)
+        batch = replace(Sample.within(summary).batch, schema=chosen)
         forbidden = read_arcs(self.forbidden, "forbidden", schema, graph.target)
         graph = search.learn(batch, self.criterion, self.max_parents, graph, forbidden)
         if len(schema.classes) > 1 and not any(None in arc for arc in graph.arcs):

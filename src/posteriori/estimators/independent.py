@@ -17,11 +17,12 @@ from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.consistency import DISAGREE
 from posteriori.estimators.numeric import NumericPart
 from posteriori.estimators.sharing import on_snapshot
-from posteriori.models import information, leaving
-from posteriori.models.counts import CountTerms, WordTerms
-from posteriori.models.decision import Decision
-from posteriori.models.naive import LevelTerms, Naive
-from posteriori.models.text import TextTerms, most_telling
+from posteriori.families import information
+from posteriori.families.naive import leave_one_out
+from posteriori.families.naive.count_terms import CountTerms, WordTerms
+from posteriori.families.naive.terms import LevelTerms, Naive
+from posteriori.families.naive.text import TextTerms, most_telling
+from posteriori.inference.decision import Decision
 from posteriori.stats.statistic import SLACK, Statistic
 from posteriori.stats.summary import Summary
 from posteriori.stats.words import Layer, Words
@@ -74,7 +75,7 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
     def _left_out_counts(
         self, totals: Floats, filled: Floats, rows: Any, labels: Ints, shrinks: bool
     ) -> Floats:
-        return leaving.words(totals, rows, labels, self.alpha, shrinks, complement=False)
+        return leave_one_out.words(totals, rows, labels, self.alpha, shrinks, complement=False)
 
     def _left_out(
         self, summary: Summary, model: NaiveWithWords, batch: LabelledBatch
@@ -84,7 +85,9 @@ class IndependentColumns(BayesClassifier[NaiveWithWords]):
         if (scores := self._left_out_numbers(summary, model, batch)) is None:
             return None
         owners, labels = summary.schema.level_owners, batch.labels
-        scores += leaving.values(summary.counts("levels"), owners, batch.codes, labels, self.alpha)
+        scores += leave_one_out.values(
+            summary.counts("levels"), owners, batch.codes, labels, self.alpha
+        )
         texts = (terms for terms in model.terms.values() if isinstance(terms, TextTerms))
         for terms, layer, own in zip(
             texts, model.words.values(), summary.part("words", Words).columns, strict=True

@@ -13,7 +13,7 @@ from posteriori.data import notices
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.documents import Documents
 from posteriori.data.encoding import encode, locate
-from posteriori.data.examples import Examples, Labelled
+from posteriori.data.examples import Examples, LabelledTable
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.labels import check_classes
 from posteriori.data.profile import Profile
@@ -21,9 +21,9 @@ from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import Table
 from posteriori.errors import DataError, listing, notify
 from posteriori.estimators.dataset import Dataset
-from posteriori.files.wants import Wants
+from posteriori.files.spec import ColumnSpec
 from posteriori.kernels import threads
-from posteriori.stats.drawn import Drawn, draw
+from posteriori.stats.sample import Sample, draw
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
@@ -84,7 +84,7 @@ class Learner:
     n_jobs: int | None
     label: str | None = None  # what the labels are called, if anything
     may_sample: bool = True
-    note: Callable[[Labelled], Any] | None = None  # in a survey, which gathers nothing
+    note: Callable[[LabelledTable], Any] | None = None  # in a survey, which gathers nothing
 
     @property
     def model(self) -> str:
@@ -119,7 +119,7 @@ class Learner:
         assert learner.known
         return learner.known
 
-    def survey(self, data: Dataset, note: Callable[[Labelled], Any]) -> tuple[Summary, Any]:
+    def survey(self, data: Dataset, note: Callable[[LabelledTable], Any]) -> tuple[Summary, Any]:
         """A summary without rows, in the schema of all of them, and the sum of the notes."""
         _, lesson, summary = replace(self, note=note)._settle(data)
         self._report(lesson, summary.schema)
@@ -153,7 +153,7 @@ class Learner:
         task: Callable[[LabelledBatch], Result],
         most_cells: int | None,
         n_jobs: int | None,
-        rows: Labelled,
+        rows: LabelledTable,
     ) -> list[Result]:
         assert self.known
         encoded = encode(rows.table, self.known, self.reading, self.model, self.n_jobs)
@@ -170,7 +170,7 @@ class Learner:
 
     def reading_of(self, data: Dataset) -> Dataset:
         return data.expecting(
-            lambda: Wants.of(self.known, self.kinds, self.reading, data.y, data.weights)
+            lambda: ColumnSpec.of(self.known, self.kinds, self.reading, data.y, data.weights)
         )
 
     def _settle(self, data: Dataset) -> tuple[Dataset, _Lesson, Summary]:
@@ -202,7 +202,11 @@ class Learner:
         return data.fold(lambda: partial(teach, []), learner.n_jobs)
 
     def _teach(
-        self, target: str | None, is_whole: bool, guesses: list[tuple[Kind, ...]], rows: Labelled
+        self,
+        target: str | None,
+        is_whole: bool,
+        guesses: list[tuple[Kind, ...]],
+        rows: LabelledTable,
     ) -> _Lesson:
         """`guesses` holds what any tables before this one suggested, and is updated."""
         table = rows.table
@@ -232,7 +236,9 @@ class Learner:
         places = locate(table, schema, self.model)
         return np.arange(table.width) if places is None else places
 
-    def _summarise(self, rows: Labelled, base: Schema, target: str | None, places: Ints) -> Summary:
+    def _summarise(
+        self, rows: LabelledTable, base: Schema, target: str | None, places: Ints
+    ) -> Summary:
         n_rows = rows.table.n_rows
         schema = replace(base, levels=(), classes=np.empty(0), declared=(), target=target)
         if self.note:
@@ -244,7 +250,7 @@ class Learner:
             examples = rows.encode(schema, places, self.reading, self.n_jobs)
             batch = examples.batch(slice(0, len(keys)))
             batch.check()
-            return Summary.of(batch, lambda batch: {"drawn": Drawn(batch, keys, most)})
+            return Summary.of(batch, lambda batch: {"drawn": Sample(batch, keys, most)})
         examples = rows.encode(schema, places, self.reading, self.n_jobs)
         size = self.hooks._size(examples.rows.schema, n_rows)
         return Summary.gather(
@@ -286,7 +292,7 @@ class _Each:
         return _Each(list(map(add, self.summaries, other.summaries)))
 
 
-def _teach_each(work: list[tuple[Learner, Ints]], target: str | None, rows: Labelled) -> _Each:
+def _teach_each(work: list[tuple[Learner, Ints]], target: str | None, rows: LabelledTable) -> _Each:
     summaries = []
     for learner, subset in work:
         assert learner.known

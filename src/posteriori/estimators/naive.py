@@ -16,10 +16,10 @@ from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
 from posteriori.estimators.numeric import Densities, NumericPart
 from posteriori.estimators.options import Bins, Costs, Kinds, Priors
 from posteriori.estimators.sharing import on_snapshot
-from posteriori.models import leaving
-from posteriori.models.densities import refuse_negative
-from posteriori.models.marginals import Marginals
-from posteriori.models.naive import FlagTerms, LevelTerms, NormalTerms
+from posteriori.families.marginals import Marginals
+from posteriori.families.naive import leave_one_out
+from posteriori.families.naive.densities import refuse_negative
+from posteriori.families.naive.terms import FlagTerms, LevelTerms, NormalTerms
 from posteriori.stats.counts import count_codes, count_flags
 from posteriori.stats.histograms import MOST_CELLS, Histograms
 from posteriori.stats.moments import Moments
@@ -198,7 +198,7 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         moments, used = summary.part("moments", Moments), normal.used
         with quietly():
             marginals = Marginals.of(moments, self.ddof, summary.schema)
-        scores = leaving.normal(moments, marginals, used, batch, self.ddof)
+        scores = leave_one_out.normal(moments, marginals, used, batch, self.ddof)
         if self._flags:  # without its one other value, a column would turn into a flag
             cells = batch.dense[:, summary.counts("others").sum(axis=0) == 1]
             scores[((cells != 0) & (cells != 1) & ~np.isnan(cells)).any(axis=1)] = np.nan
@@ -210,7 +210,7 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
             codes = np.where(
                 codes < 0, -1, 2 * (codes % len(flags.columns)) + codes // len(flags.columns)
             )
-            scores += leaving.values(
+            scores += leave_one_out.values(
                 counts.reshape(len(counts), -1), owners, codes, batch.labels, self.alpha
             )
         return scores

@@ -9,20 +9,20 @@ from posteriori.arrays import Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import WHY_LEFT_OUT
 from posteriori.data.schema import Column, Schema
-from posteriori.designs.graph import Arc, Graph, Node
 from posteriori.errors import DataError, listing
 from posteriori.estimators.binning import Binning
 from posteriori.estimators.options import Arcs
 from posteriori.estimators.sharing import on_snapshot
 from posteriori.export.bif import to_bif
-from posteriori.models.naive import report_exact_levels
-from posteriori.models.network import Networks
-from posteriori.models.smoothing import Method, Smoothing
-from posteriori.models.tables import Tables
+from posteriori.families.naive.terms import report_exact_levels
+from posteriori.families.networks.graph import Arc, Graph, Node
+from posteriori.families.networks.network import Networks
+from posteriori.families.networks.smoothing import Method, Smoothing
+from posteriori.families.networks.statistics import Pairs, TableCounts
+from posteriori.families.networks.tables import Tables
 from posteriori.stats.counts import count_codes
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
-from posteriori.stats.tables import Families, Pairs
 
 
 class NetworkClassifier(Binning[Networks]):
@@ -32,13 +32,13 @@ class NetworkClassifier(Binning[Networks]):
     alpha: float
 
     def _size(self, schema: Schema, n_rows: int) -> int:
-        joint = Families.size(schema) if schema.design else Pairs.size(schema)
+        joint = TableCounts.size(schema) if schema.design else Pairs.size(schema)
         return joint + len(schema.classes) * int(schema.firsts[-1])
 
     def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         states = batch.states()
         bins: Ints = np.ascontiguousarray(states[:, : len(batch.schema.numbers)])
-        name, kind = ("families", Families) if batch.schema.design else ("pairs", Pairs)
+        name, kind = ("families", TableCounts) if batch.schema.design else ("pairs", Pairs)
         return {"bins": count_codes(bins, batch, "bins"), name: kind.gather(batch, states)}
 
     def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from posteriori.arrays import Bools, Floats
-from posteriori.models import information
-from posteriori.models.densities import Density, KernelTerms, PoissonTerms
-from posteriori.models.marginals import Marginals
-from posteriori.models.naive import BinTerms, FlagTerms, NormalTerms, Terms
+from posteriori.families import information
+from posteriori.families.marginals import Marginals
+from posteriori.families.naive.densities import Density, KernelTerms, PoissonTerms
+from posteriori.families.naive.terms import BinTerms, FlagTerms, NormalTerms, Terms
 from posteriori.stats.histograms import Histograms
 from posteriori.stats.moments import Moments
 from posteriori.stats.summary import Summary

@@ -15,8 +15,8 @@ from posteriori.estimators.explaining import as_columns, explain
 from posteriori.estimators.predictor import PROBA, Predictor
 from posteriori.files import writing
 from posteriori.files.cells import as_text
+from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.terminal import harmless
-from posteriori.files.wants import Want, Wants
 from posteriori.sources.scan import Scan
 from posteriori.storage.atomic import replacing
 
@@ -66,13 +66,13 @@ def _runs(
         raise DataError(
             f"Cannot keep the column {listing(taken)}: the output has one of that name."
         )
-    wants = Wants.to_predict(predictor.schema, predictor.reading)
-    wants = replace(
-        wants,
-        named=dict.fromkeys(keep, Want.NOTHING) | dict(wants.named),
-        verbatim=respell(keep, list(wants.named)),
+    spec = ColumnSpec.to_predict(predictor.schema, predictor.reading)
+    spec = replace(
+        spec,
+        named=dict.fromkeys(keep, ReadAs.NOTHING) | dict(spec.named),
+        verbatim=respell(keep, list(spec.named)),
     )
-    for run in data.expecting(lambda: wants).runs():
+    for run in data.expecting(lambda: spec).runs():
         written = run.cells.frame
         kept = respell(keep, written.columns)
         if absent := [name for name in kept if name not in written.columns]:

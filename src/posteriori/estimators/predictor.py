@@ -13,10 +13,10 @@ from posteriori.data.encoding import Encoded, encode
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Schema
 from posteriori.errors import counted, notify
+from posteriori.inference.decision import Decision
 from posteriori.kernels import threads
 from posteriori.kernels.posterior import normalise
-from posteriori.models.decision import Decision
-from posteriori.sources.source import FLOAT, Answer
+from posteriori.sources.source import FLOAT, Layout
 
 _CHUNK_CELLS = 2**19  # fewer are not worth a thread, and twice as many still fit the cache
 _FEW_CELLS = 2**12  # too few for BLAS to start threads, so there is nothing to hold
@@ -25,7 +25,7 @@ _FEW_CELLS = 2**12  # too few for BLAS to start threads, so there is nothing to 
 class Output(NamedTuple):
     """A kind of answer. Kernels check no bounds, so the predictor that fills it also shapes it."""
 
-    layout: Callable[["Predictor"], Answer]
+    layout: Callable[["Predictor"], Layout]
     write: Callable[["Predictor", Batch, Any], int | None]  # may count the rows no class allows
 
 
@@ -110,16 +110,16 @@ class Predictor:
         return impossible
 
 
-def for_each_class(prefix: str, predictor: Predictor) -> Answer:
-    return Answer(FLOAT, prefix, predictor.schema.classes.tolist())
+def for_each_class(prefix: str, predictor: Predictor) -> Layout:
+    return Layout(FLOAT, prefix, predictor.schema.classes.tolist())
 
 
-def _one_label(predictor: Predictor) -> Answer:
-    return Answer(predictor.schema.classes.dtype, "prediction")
+def _one_label(predictor: Predictor) -> Layout:
+    return Layout(predictor.schema.classes.dtype, "prediction")
 
 
-def _one_density(predictor: Predictor) -> Answer:
-    return Answer(FLOAT, "log_density")
+def _one_density(predictor: Predictor) -> Layout:
+    return Layout(FLOAT, "log_density")
 
 
 CHOICE = Output(_one_label, Predictor.write_choice)

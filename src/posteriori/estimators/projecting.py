@@ -13,12 +13,12 @@ from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.fitted import Model
 from posteriori.estimators.predictor import Output, Predictor, for_each_class
 from posteriori.estimators.sharing import learning, on_snapshot
-from posteriori.sources.source import FLOAT, Answer
+from posteriori.sources.source import FLOAT, Layout
 
 
-def _scores_layout(predictor: Predictor) -> Answer:
+def _scores_layout(predictor: Predictor) -> Layout:
     is_binary = len(predictor.schema.classes) == 2
-    return Answer(FLOAT, "score") if is_binary else for_each_class("score_", predictor)
+    return Layout(FLOAT, "score") if is_binary else for_each_class("score_", predictor)
 
 
 def _write_scores(predictor: Predictor, batch: Batch, out: Floats) -> None:
@@ -29,8 +29,8 @@ def _write_scores(predictor: Predictor, batch: Batch, out: Floats) -> None:
         np.add(scores, log_priors, out=out)
 
 
-def _projection_layout(predictor: Predictor) -> Answer:
-    return Answer(FLOAT, "lda", range(len(predictor.model.ratios)))
+def _projection_layout(predictor: Predictor) -> Layout:
+    return Layout(FLOAT, "lda", range(len(predictor.model.ratios)))
 
 
 def _write_projection(predictor: Predictor, batch: Batch, out: Floats) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Column, Schema
-from posteriori.designs.graph import Graph
-from posteriori.models.network import CLASS, Network
+from posteriori.families.networks.graph import Graph
+from posteriori.families.networks.network import CLASS, Network
 
 _RESERVED = (
     "network",

@@ -7,28 +7,28 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Schema
-from posteriori.designs.members import Members
 from posteriori.errors import DataError, listing
 from posteriori.export.gaussians import discriminant, expanded
-from posteriori.export.graph import NEVER, Node, broken_line, constant, joined, log_sum, total
+from posteriori.export.graph import NEVER, Expression, broken_line, constant, joined, log_sum, total
 from posteriori.export.inputs import Inputs, Target
 from posteriori.export.naive import naive
 from posteriori.export.trees import networks
-from posteriori.models.blend import Blend
-from posteriori.models.calibration import DOUBT, FAR, Recalibrated
-from posteriori.models.decision import Decision
-from posteriori.models.discriminant import Discriminant
-from posteriori.models.flexible import Expanded, Mixture
-from posteriori.models.naive import Naive
-from posteriori.models.network import Networks
+from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
+from posteriori.families.discriminant.likelihood import Discriminant
+from posteriori.families.naive.terms import Naive
+from posteriori.families.networks.network import Networks
+from posteriori.inference.decision import Decision
+from posteriori.meta.blend import Blend
+from posteriori.meta.calibration import DOUBT, FAR, Recalibrated
+from posteriori.meta.members import Members
 
 
 @dataclass(frozen=True)
 class Program:
     schema: Schema
-    proba: Node
-    losses: Node  # the prediction is the first class of the least
-    unknown: Node | None  # above 0 in a row that has no exact answer here
+    proba: Expression
+    losses: Expression  # the prediction is the first class of the least
+    unknown: Expression | None  # above 0 in a row that has no exact answer here
     caveat: str
 
 
@@ -49,7 +49,7 @@ def describe(model: Any, schema: Schema, decision: Decision, target: Target) -> 
     return Program(schema, proba * possible, losses.named("loss"), unknown, caveat)
 
 
-def _scores(inputs: Inputs, model: Any, schema: Schema) -> Node:
+def _scores(inputs: Inputs, model: Any, schema: Schema) -> Expression:
     match model:
         case Naive():
             return naive(inputs, model, schema)
@@ -71,7 +71,7 @@ def _scores(inputs: Inputs, model: Any, schema: Schema) -> Node:
     raise DataError(f"A model of the type {type(model).__name__} has no export.")
 
 
-def _posterior(scores: Node, log_priors: Floats) -> Node:
+def _posterior(scores: Expression, log_priors: Floats) -> Expression:
     """Log probabilities. A row that no class allows gets the priors."""
     joint = (scores + log_priors).named("score")
     top = joint.reduce("max").named("top")
@@ -80,14 +80,14 @@ def _posterior(scores: Node, log_priors: Floats) -> Node:
     return (odds - odds.map("exp").reduce("sum").map("log").named("total")).named("log_p")
 
 
-def _doubted(logs: Node, log_shares: Floats, doubt: float) -> Node:
+def _doubted(logs: Expression, log_shares: Floats, doubt: float) -> Expression:
     """The posterior with some doubt, over the prior."""
     possible = np.isfinite(log_shares)
     shares = logs.map("exp") * (1 - doubt) + np.where(possible, doubt * np.exp(log_shares), 1)
     return ((shares.map("log") - np.where(possible, log_shares, 0)) * possible).named("evidence")
 
 
-def _calibrated(model: Recalibrated, scores: Node) -> Node:
+def _calibrated(model: Recalibrated, scores: Expression) -> Expression:
     logs = _posterior(scores, model.log_shares).at_least(-FAR) * model.power
     if any(model.curves):
         others = np.nonzero(~np.eye(logs.width, dtype=bool))[1]
@@ -98,7 +98,7 @@ def _calibrated(model: Recalibrated, scores: Node) -> Node:
     return _doubted(_posterior(logs, even), model.log_shares, DOUBT)
 
 
-def _curve(x: Node, curve: Any) -> Node:
+def _curve(x: Expression, curve: Any) -> Expression:
     if not curve:
         return x
     knots, values = map(np.array, curve)
@@ -107,12 +107,12 @@ def _curve(x: Node, curve: Any) -> Node:
     return broken_line(x.clip(knots[0], knots[-1]), knots, values[:, None])
 
 
-def _blend(inputs: Inputs, model: Blend, schema: Schema) -> Node:
+def _blend(inputs: Inputs, model: Blend, schema: Schema) -> Expression:
     assert isinstance(schema.design, Members)
     inputs.bounds = dict(zip(schema.design.bounded, schema.design.bounds.T, strict=True))
     even = np.where(np.isfinite(model.log_shares), 0, -np.inf)
 
-    def evidence(scores: Node, power: float, doubt: float) -> Node:
+    def evidence(scores: Expression, power: float, doubt: float) -> Expression:
         ratios = _posterior(scores, even).at_least(-FAR)
         return _doubted(_posterior(ratios * power, model.log_shares), model.log_shares, doubt)
 

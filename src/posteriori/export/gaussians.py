@@ -6,22 +6,22 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Schema
-from posteriori.designs.bases import GRID, SHAPES, AdditiveBasis, KernelBasis
-from posteriori.designs.coordinates import FURTHEST, Indicators
-from posteriori.export.graph import Node, constant, joined, standardised, total
+from posteriori.export.graph import Expression, constant, joined, standardised, total
 from posteriori.export.inputs import Inputs
-from posteriori.models.discriminant import Discriminant
-from posteriori.models.factors import Whitened
-from posteriori.models.flexible import Expanded
+from posteriori.families.discriminant.bases import GRID, SHAPES, AdditiveBasis, KernelBasis
+from posteriori.families.discriminant.coordinates import FURTHEST, Indicators
+from posteriori.families.discriminant.factors import Whitened
+from posteriori.families.discriminant.flexible_likelihoods import Expanded
+from posteriori.families.discriminant.likelihood import Discriminant
 
 _MOST_QUADRATIC = 1000  # features
 
 
-def discriminant(inputs: Inputs, model: Discriminant, schema: Schema) -> Node:
+def discriminant(inputs: Inputs, model: Discriminant, schema: Schema) -> Expression:
     return _gaussian(inputs, model, _features(inputs, model, schema))
 
 
-def expanded(inputs: Inputs, model: Expanded, schema: Schema) -> Node:
+def expanded(inputs: Inputs, model: Expanded, schema: Schema) -> Expression:
     basis, varies = model.basis, model.linear.marginals.varies
     if isinstance(basis, AdditiveBasis):
         return _gaussian(inputs, model.linear, _ramps(inputs, basis, varies))
@@ -32,7 +32,7 @@ def expanded(inputs: Inputs, model: Expanded, schema: Schema) -> Node:
     return scores * total([*filled, 0]).at_most(1)  # a row of blanks gets the priors
 
 
-def _features(inputs: Inputs, model: Discriminant, schema: Schema) -> Node | None:
+def _features(inputs: Inputs, model: Discriminant, schema: Schema) -> Expression | None:
     """Those that vary."""
     varies, n_numbers = model.marginals.varies, len(schema.numbers)
     columns = [schema.nodes[j] for j in np.flatnonzero(varies[:n_numbers])]
@@ -45,7 +45,7 @@ def _features(inputs: Inputs, model: Discriminant, schema: Schema) -> Node | Non
     return joined(parts) if parts else None
 
 
-def _gaussian(inputs: Inputs, model: Discriminant, features: Node | None) -> Node:
+def _gaussian(inputs: Inputs, model: Discriminant, features: Expression | None) -> Expression:
     gaussian = model.gaussian
     if features is None or not features.width:
         return constant(np.zeros(len(gaussian.means)))
@@ -64,7 +64,7 @@ def _gaussian(inputs: Inputs, model: Discriminant, features: Node | None) -> Nod
     return joined(distances) * -0.5 + factors.log_peaks
 
 
-def _levels(inputs: Inputs, indicators: Indicators, blanks: Floats) -> list[Node]:
+def _levels(inputs: Inputs, indicators: Indicators, blanks: Floats) -> list[Expression]:
     own = zip(indicators.columns, indicators.levels, strict=True)
     return [
         inputs.indicators(column, levels, blanks[indicators.owners == i])
@@ -72,7 +72,7 @@ def _levels(inputs: Inputs, indicators: Indicators, blanks: Floats) -> list[Node
     ]
 
 
-def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Node | None:
+def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Expression | None:
     if not varies.any():
         return None
     inputs.require([name for name, own in zip(basis.sources, varies, strict=True) if own])
@@ -85,7 +85,7 @@ def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Node | None:
     return joined(parts)[varies]
 
 
-def _similarities(inputs: Inputs, basis: KernelBasis) -> Node:
+def _similarities(inputs: Inputs, basis: KernelBasis) -> Expression:
     if inputs.target == "SQL":
         inputs.refuse("The kernel of FlexibleDA")
     own, n_numbers = basis.coordinates, len(basis.coordinates.columns)

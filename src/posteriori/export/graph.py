@@ -13,97 +13,99 @@ LEAST_POWER = -300.0  # exp is taken of no less, so that no product of results u
 LEAST_POSITIVE = 1e-120  # below this, the logarithm is NEVER
 MOST_DEVIATIONS = 1e50  # whose squares still leave room under NEVER
 
-Operand: TypeAlias = "Node | Floats | float"
+Operand: TypeAlias = "Expression | Floats | float"
 
 
 @dataclass(eq=False)
-class Node:
+class Expression:
     """An operation, of those that `sql` and `onnx` both print. A width of 1 broadcasts."""
 
     op: str
     width: int
-    args: tuple["Node", ...] = ()
+    args: tuple["Expression", ...] = ()
     value: Any = None
     name: str = "v"
 
     __array_ufunc__ = None  # so that an array on the left leaves the operation to the node
 
-    def named(self, name: str) -> "Node":
+    def named(self, name: str) -> "Expression":
         self.name = name
         return self
 
-    def __add__(self, other: Operand) -> "Node":
+    def __add__(self, other: Operand) -> "Expression":
         return total([self, other])
 
-    def __sub__(self, other: Operand) -> "Node":
+    def __sub__(self, other: Operand) -> "Expression":
         return _apply("subtract", self, other)
 
-    def __mul__(self, other: Operand) -> "Node":
+    def __mul__(self, other: Operand) -> "Expression":
         return _apply("multiply", self, other)
 
-    def __matmul__(self, matrix: Floats) -> "Node":
-        return Node("matmul", matrix.shape[1], (self,), np.maximum(matrix, NEVER))
+    def __matmul__(self, matrix: Floats) -> "Expression":
+        return Expression("matmul", matrix.shape[1], (self,), np.maximum(matrix, NEVER))
 
-    def __getitem__(self, places: Any) -> "Node":
+    def __getitem__(self, places: Any) -> "Expression":
         own = np.atleast_1d(np.arange(self.width)[places])
         return (
             self
             if np.array_equal(own, np.arange(self.width))
-            else Node("take", len(own), (self,), own)
+            else Expression("take", len(own), (self,), own)
         )
 
-    def map(self, op: str) -> "Node":
+    def map(self, op: str) -> "Expression":
         """One of exp, log, sqrt, square, abs, round, and flush, which makes 0 of under 1e-50."""
-        return Node(op, self.width, (self,))
+        return Expression(op, self.width, (self,))
 
-    def reduce(self, op: str, groups: int = 1) -> "Node":
+    def reduce(self, op: str, groups: int = 1) -> "Expression":
         """The sum or the max of each of this many equal runs."""
-        return self if groups == self.width else Node(op, groups, (self,))
+        return self if groups == self.width else Expression(op, groups, (self,))
 
-    def at_least(self, other: Operand) -> "Node":
+    def at_least(self, other: Operand) -> "Expression":
         return _apply("greatest", self, other)
 
-    def at_most(self, other: Operand) -> "Node":
+    def at_most(self, other: Operand) -> "Expression":
         return _apply("least", self, other)
 
-    def clip(self, low: Operand, high: Operand) -> "Node":
+    def clip(self, low: Operand, high: Operand) -> "Expression":
         return self.at_least(low).at_most(high)
 
-    def where_above(self, limit: Operand, above: Operand, otherwise: Operand) -> "Node":
+    def where_above(self, limit: Operand, above: Operand, otherwise: Operand) -> "Expression":
         return _apply("choose", self, limit, above, otherwise)
 
-    def bin(self, edges: Sequence[float]) -> "Node":
+    def bin(self, edges: Sequence[float]) -> "Expression":
         """How many of the edges a single number has reached."""
-        return Node("bin", 1, (self,), np.array(edges, float), "bin")
+        return Expression("bin", 1, (self,), np.array(edges, float), "bin")
 
-    def look_up(self, table: Floats) -> "Node":
+    def look_up(self, table: Floats) -> "Expression":
         """The table's line at this index, or its last for -1."""
-        return Node("look_up", table.shape[1], (self,), np.maximum(table, NEVER))
+        return Expression("look_up", table.shape[1], (self,), np.maximum(table, NEVER))
 
 
-def constant(value: Operand) -> Node:
-    if isinstance(value, Node):
+def constant(value: Operand) -> Expression:
+    if isinstance(value, Expression):
         return value
     array = np.maximum(np.atleast_1d(np.asarray(value, float)), NEVER)
-    return Node("constant", len(array), value=array)
+    return Expression("constant", len(array), value=array)
 
 
-def _apply(op: str, *operands: Operand) -> Node:
+def _apply(op: str, *operands: Operand) -> Expression:
     args = tuple(map(constant, operands))
-    return Node(op, max(own.width for own in args), args)
+    return Expression(op, max(own.width for own in args), args)
 
 
-def total(parts: Sequence[Operand]) -> Node:
+def total(parts: Sequence[Operand]) -> Expression:
     return constant(parts[0]) if len(parts) == 1 else _apply("add", *parts)
 
 
-def joined(parts: Sequence[Node]) -> Node:
+def joined(parts: Sequence[Expression]) -> Expression:
     return (
-        parts[0] if len(parts) == 1 else Node("join", sum(own.width for own in parts), tuple(parts))
+        parts[0]
+        if len(parts) == 1
+        else Expression("join", sum(own.width for own in parts), tuple(parts))
     )
 
 
-def log_sum(logs: Node, groups: int = 1) -> Node:
+def log_sum(logs: Expression, groups: int = 1) -> Expression:
     """log sum exp of each of this many equal runs."""
     if groups == logs.width:
         return logs
@@ -112,7 +114,7 @@ def log_sum(logs: Node, groups: int = 1) -> Node:
     return tops + (logs - spread).map("exp").reduce("sum", groups).map("log")
 
 
-def in_order(*outputs: Node) -> list[Node]:
+def in_order(*outputs: Expression) -> list[Expression]:
     """Every node that they need, each after its arguments."""
     return post_order(outputs, lambda node: node.args)
 
@@ -129,7 +131,7 @@ def post_order(roots: Sequence[Any], arguments: Any) -> list[Any]:
     return list(done)
 
 
-def standardised(x: Node, centres: Floats, factors: Floats) -> Node:
+def standardised(x: Expression, centres: Floats, factors: Floats) -> Expression:
     """Within such bounds that neither it nor its square overflows or underflows."""
     # One number in each class's units is cut at one place, so that the classes keep their order.
     reach = MOST_DEVIATIONS / (factors.max() if x.width == 1 else factors)
@@ -138,7 +140,7 @@ def standardised(x: Node, centres: Floats, factors: Floats) -> Node:
     return (flushed * factors).named("z")
 
 
-def broken_line(x: Node, knots: Floats, table: Floats) -> Node:
+def broken_line(x: Expression, knots: Floats, table: Floats) -> Expression:
     """Straight between the knots, and on beyond the last."""
     piece = x.bin(knots[1:-1].tolist())
     beyond = (x - piece.look_up(knots[:-1, None])).map("flush")

@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, shell_word
-from posteriori.export.graph import Node
+from posteriori.export.graph import Expression
 from posteriori.kernels.cells import LARGEST
 
 Target = Literal["SQL", "ONNX"]
@@ -26,9 +26,9 @@ class Inputs:
     schema: Schema
     target: Target
     bounds: dict[Column, Floats] = field(default_factory=dict)
-    unknown: list[Node] = field(default_factory=list)
+    unknown: list[Expression] = field(default_factory=list)
     needed: dict[Column, None] = field(default_factory=dict)
-    _inputs: dict[Any, Node] = field(default_factory=dict)
+    _inputs: dict[Any, Expression] = field(default_factory=dict)
 
     def refuse(self, cause: str) -> NoReturn:
         members = _FAMILIES[self.target]
@@ -43,18 +43,18 @@ class Inputs:
             remedy = "Turn the text into a column for each word's count, and fit on those."
         raise DataError(f"{cause} cannot be exported to {self.target}. {remedy}")
 
-    def _input(self, op: str, columns: Any, name: str) -> Node:
+    def _input(self, op: str, columns: Any, name: str) -> Expression:
         key = op, tuple(columns)
-        return self._inputs.setdefault(key, Node(op, len(key[1]), value=key[1], name=name))
+        return self._inputs.setdefault(key, Expression(op, len(key[1]), value=key[1], name=name))
 
-    def filled(self, columns: Any) -> Node:
+    def filled(self, columns: Any) -> Expression:
         return self._input("filled", columns, "has")
 
-    def code(self, column: Column) -> Node:
+    def code(self, column: Column) -> Expression:
         """A category's level, counted from 0, and -1 for a blank."""
         return self._input("code", [column], "level")
 
-    def numbers(self, columns: Any) -> Node:
+    def numbers(self, columns: Any) -> Expression:
         """With 0 for blanks."""
         values = self._input("number", columns, "x")
         if not self.bounds.keys() & set(columns):
@@ -62,7 +62,7 @@ class Inputs:
         bounds = np.array([self.bounds.get(column, [-LARGEST, LARGEST]) for column in columns])
         return values.clip(*bounds.T).named("x")
 
-    def state(self, schema: Schema, v: int) -> Node:
+    def state(self, schema: Schema, v: int) -> Expression:
         """A variable's bin or level, counted from 0, and -1 for a blank."""
         column = schema.nodes[v]
         if v >= len(schema.numbers):
@@ -77,7 +77,7 @@ class Inputs:
             own = self.code(column) if is_level else self.filled([column]) - 1
             self.unknown.append(own.where_above(-1, 0, 1))
 
-    def indicators(self, column: Column, levels: Any, blank: Floats | float = 0.0) -> Node:
+    def indicators(self, column: Column, levels: Any, blank: Floats | float = 0.0) -> Expression:
         known = list(self.schema.level_codes[column])
         table = np.array([[own == level for level in levels] for own in known], float)
         lines = [table.reshape(-1, len(levels)), np.zeros(len(levels)) + blank]

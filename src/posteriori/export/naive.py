@@ -9,32 +9,32 @@ from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import (
     MOST_DEVIATIONS,
     NEVER,
-    Node,
+    Expression,
     broken_line,
     constant,
     standardised,
     total,
 )
 from posteriori.export.inputs import Inputs
-from posteriori.models.counts import PresenceTerms, WordTerms
-from posteriori.models.densities import KernelTerms, PoissonTerms
-from posteriori.models.naive import BinTerms, FlagTerms, LevelTerms, Naive, NormalTerms
-from posteriori.models.text import TextTerms
+from posteriori.families.naive.count_terms import PresenceTerms, WordTerms
+from posteriori.families.naive.densities import KernelTerms, PoissonTerms
+from posteriori.families.naive.terms import BinTerms, FlagTerms, LevelTerms, Naive, NormalTerms
+from posteriori.families.naive.text import TextTerms
 
 
-def naive(inputs: Inputs, model: Naive, schema: Schema) -> Node:
+def naive(inputs: Inputs, model: Naive, schema: Schema) -> Expression:
     parts = [part for terms in model.terms.values() for part in _parts(inputs, terms, schema)]
     return total([*parts, np.zeros(model.n_classes)])
 
 
-def _parts(inputs: Inputs, terms: Any, schema: Schema) -> list[Node]:
-    def where_filled(j: int, term: Node) -> Node:
+def _parts(inputs: Inputs, terms: Any, schema: Schema) -> list[Expression]:
+    def where_filled(j: int, term: Expression) -> Expression:
         return inputs.filled([schema.nodes[j]]).where_above(0, term, 0)
 
-    def number(j: int) -> Node:
+    def number(j: int) -> Expression:
         return inputs.numbers([schema.nodes[j]])
 
-    def states(table: Floats, variables: Any, first: int) -> list[Node]:
+    def states(table: Floats, variables: Any, first: int) -> list[Expression]:
         spans = {v: np.array(schema.span(schema.nodes[v]), int) - first for v in variables}
         return [
             inputs.state(schema, v).look_up(np.vstack([table[own], np.zeros(table.shape[1])]))
@@ -67,16 +67,16 @@ def _parts(inputs: Inputs, terms: Any, schema: Schema) -> list[Node]:
     return _counts(inputs, terms, columns) if columns else []
 
 
-def _normal(x: Node, terms: NormalTerms, j: int) -> Node:
+def _normal(x: Expression, terms: NormalTerms, j: int) -> Expression:
     z = standardised(x, terms.means[:, j], terms.slopes[:, j])
     return constant(terms.peaks[:, j]) - z.map("square")
 
 
-def _flag(x: Node, zero: Floats, one: Floats) -> Node:
+def _flag(x: Expression, zero: Floats, one: Floats) -> Expression:
     return x.map("abs").where_above(0, (x - 1).map("abs").where_above(0, 0, one), zero)
 
 
-def _counts(inputs: Inputs, terms: Any, columns: list[Column]) -> list[Node]:
+def _counts(inputs: Inputs, terms: Any, columns: list[Column]) -> list[Expression]:
     counts, filled = inputs.numbers(columns), inputs.filled(columns)
     inputs.unknown.append((counts * -1.0).reduce("max").at_least(0))  # which the library refuses
     counts = counts.map("flush").clip(0, MOST_DEVIATIONS)

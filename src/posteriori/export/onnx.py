@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from posteriori.data.schema import Column, Schema
 from posteriori.export.describe import Program
-from posteriori.export.graph import LEAST_POSITIVE, NEVER, Node, in_order
+from posteriori.export.graph import LEAST_POSITIVE, NEVER, Expression, in_order
 from posteriori.export.levels import spellings
 
 _OPERATORS = {
@@ -87,7 +87,7 @@ class _Builder:
         exact, trimmed = (add("Gather", found, np.int64(i), axis=2) for i in (0, -1))
         return add("Where", add("Less", exact, np.int64(0)), trimmed, exact)
 
-    def print(self, node: Node, args: list[str]) -> str:
+    def print(self, node: Expression, args: list[str]) -> str:
         """Every result is rows x width, or 1 x width if it is constant."""
         add, double = self.add, TensorProto.DOUBLE
         match node.op:
@@ -150,7 +150,7 @@ class _Builder:
 
 def to_onnx(program: Program, as_matrix: bool) -> Any:
     builder = _Builder(program.schema, as_matrix)
-    names: dict[Node, str] = {}
+    names: dict[Expression, str] = {}
     for node in in_order(program.proba, program.losses, *filter(None, [program.unknown])):
         names[node] = builder.print(node, [names[arg] for arg in node.args])
     proba, losses = (builder.for_each_row(names[own]) for own in (program.proba, program.losses))

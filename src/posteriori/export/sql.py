@@ -11,7 +11,14 @@ from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing, plain
 from posteriori.export.describe import Program
 from posteriori.export.dialects import DIALECTS, Dialect, identifier, number_literal
-from posteriori.export.graph import LEAST_POSITIVE, LEAST_POWER, NEVER, Node, in_order, post_order
+from posteriori.export.graph import (
+    LEAST_POSITIVE,
+    LEAST_POWER,
+    NEVER,
+    Expression,
+    in_order,
+    post_order,
+)
 from posteriori.export.levels import code_sql
 
 MOST_COLUMNS, MOST_STEPS, MOST_NUMBERS = 1600, 300, 500_000  # PostgreSQL has the fewest columns
@@ -118,7 +125,7 @@ class _Printer:
                 return _term("CASE WHEN ABS({}) > 1e-50 THEN {} ELSE 0 END", a, a)
         return _term({"square": "POWER({}, 2)", "abs": "ABS({})", "sqrt": "SQRT({})"}[op], a)
 
-    def cells(self, node: Node, args: list[list[Cell]]) -> list[Cell]:
+    def cells(self, node: Expression, args: list[list[Cell]]) -> list[Cell]:
         """One for each of the node's numbers."""
         first = args[0] if args else []
         match node.op:
@@ -177,7 +184,7 @@ class _Printer:
 def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Sequence[str]) -> str:
     engine = DIALECTS[dialect]
     printer = _Printer(program.schema, engine)
-    cells: dict[Node, list[Cell]] = {}
+    cells: dict[Expression, list[Cell]] = {}
     nodes = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
     if (
         sum(np.count_nonzero(node.value) for node in nodes if node.op in ("matmul", "look_up"))

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from posteriori.arrays import Floats
-from posteriori.export.graph import NEVER, Node, constant, joined, log_sum, total
+from posteriori.export.graph import NEVER, Expression, constant, joined, log_sum, total
 from posteriori.export.inputs import Inputs
-from posteriori.models.network import CLASS, Network, Networks
+from posteriori.families.networks.network import CLASS, Network, Networks
 
 
-def networks(inputs: Inputs, model: Networks) -> Node:
+def networks(inputs: Inputs, model: Networks) -> Expression:
     if len(model.members) > 1 and inputs.target == "SQL":
         inputs.refuse("AODE")
     trees = joined([_tree(inputs, network) for network in model.members])
@@ -17,12 +17,12 @@ def networks(inputs: Inputs, model: Networks) -> Node:
     return log_sum(trees[by_class.ravel()], len(by_class))
 
 
-def _tree(inputs: Inputs, network: Network) -> Node:
+def _tree(inputs: Inputs, network: Network) -> Expression:
     """Messages from the leaves to the roots. Each runs over classes, and then over states."""
     schema, n_classes = network.schema, len(network.schema.classes)
     if CLASS in network.children or ((network.strides > 0).sum(axis=1) > 2).any():
         inputs.refuse("A network that is no tree under the class")
-    inbox: dict[int, list[Node]] = {CLASS: [constant(np.zeros(n_classes))]}
+    inbox: dict[int, list[Expression]] = {CLASS: [constant(np.zeros(n_classes))]}
     for f, v in enumerate(network.children.tolist()):
         parents, logs = network.table(f)
         logs = logs.reshape(-1, *logs.shape[-2:]).transpose(2, 0, 1)  # classes x parent x child
@@ -31,7 +31,7 @@ def _tree(inputs: Inputs, network: Network) -> Node:
     return total(inbox[CLASS])
 
 
-def _message(state: Node, logs: Floats, received: list[Node]) -> Node:
+def _message(state: Expression, logs: Floats, received: list[Expression]) -> Expression:
     """What a variable and all below it tell of each class and state of its parent."""
     n_classes, n_above, size = logs.shape
     if not received:

@@ -16,33 +16,33 @@ from posteriori.errors import DataError, listing
 from posteriori.files import notations
 from posteriori.files.cells import Cells, as_text
 from posteriori.files.judging import judge
-from posteriori.files.mixtures import Mixture
 from posteriori.files.notations import BOOLEAN, DATE, NUMBER, Notation
 from posteriori.files.options import Options, hint, kind_hint
+from posteriori.files.spec import ColumnSpec, ReadAs
+from posteriori.files.type_counts import TypeCounts
 from posteriori.files.values import Conventions
-from posteriori.files.wants import Want, Wants
 
 _PADDED = re.compile(r"0\d+")
 _FIRST_ROWS = 1000
 _MOST_EXAMPLES = 20
 
 
-Form: TypeAlias = Notation | Want | Collection[Level]
+Form: TypeAlias = Notation | ReadAs | Collection[Level]
 
 
 class Reread(Exception):
     """A late cell has changed the meaning of a column's earlier ones. Start again."""
 
 
-class Columns:
+class ColumnParser:
     """The form of each column. It is kept from run to run, file to file, and reading to reading."""
 
-    def __init__(self, wants: Wants, options: Options, note: Callable[[str], None]) -> None:
-        self._wants, self._options, self._note = wants, options, note
-        self._forms: dict[str, Form] = dict(wants.named)
+    def __init__(self, spec: ColumnSpec, options: Options, note: Callable[[str], None]) -> None:
+        self._spec, self._options, self._note = spec, options, note
+        self._forms: dict[str, Form] = dict(spec.named)
         as_numbers = pl.Series(options.blanks, dtype=pl.String).cast(pl.Float64, strict=False)
         self._stand_ins = as_numbers.drop_nulls().to_list()
-        self._mixtures: defaultdict[str, Mixture] = defaultdict(Mixture)
+        self._type_counts: defaultdict[str, TypeCounts] = defaultdict(TypeCounts)
         self._spellings: dict[str, dict[str, Level]] = {}
         self._blanked: defaultdict[str, set[str]] = defaultdict(set)
         self._unseen: defaultdict[str, dict[Level, None]] = defaultdict(dict)
@@ -50,20 +50,20 @@ class Columns:
 
     def start(self) -> None:
         """Call it before each reading."""
-        self._mixtures.clear()
+        self._type_counts.clear()
 
     def _form(self, name: str) -> Form:
-        return self._forms.get(name, self._wants.others)
+        return self._forms.get(name, self._spec.others)
 
     def read(self, cells: Cells, conventions: Conventions) -> pl.DataFrame:
         plain, done, pending = {}, {}, {}
         for column in cells.frame.get_columns():
             name, form = column.name, self._form(column.name)
-            is_new = form is Want.ANYTHING and name not in cells.literal
-            if column.dtype.is_numeric() and (is_new or form in (NUMBER, Want.NUMBERS)):
+            is_new = form is ReadAs.ANYTHING and name not in cells.literal
+            if column.dtype.is_numeric() and (is_new or form in (NUMBER, ReadAs.NUMBERS)):
                 done[name], self._forms[name] = column, NUMBER
                 continue
-            expected = (is_new or form in (NUMBER, Want.NUMBERS)) and column.dtype == pl.String
+            expected = (is_new or form in (NUMBER, ReadAs.NUMBERS)) and column.dtype == pl.String
             if expected and (numbers := conventions.read_plain_numbers(column)) is not None:
                 if is_new:
                     self._point_out_zeros(column)
@@ -90,7 +90,7 @@ class Columns:
     ) -> pl.Series | tuple[pl.Series, Notation]:
         """`_read_column`, but of each distinct cell once where the column repeats a few words."""
         form, first = self._form(column.name), column.head(_FIRST_ROWS)
-        are_words = form in (Want.WORDS, Want.CODES) or not isinstance(form, Want | Notation)
+        are_words = form in (ReadAs.WORDS, ReadAs.CODES) or not isinstance(form, ReadAs | Notation)
         if not are_words or column.dtype != pl.String or 2 * first.n_unique() > len(first):
             return self._read_column(column, cells, None)
         firsts, places = factorise(column)
@@ -107,36 +107,36 @@ class Columns:
     ) -> pl.Series | tuple[pl.Series, Notation]:
         """The values or, where they depend on the file's conventions, the text and its notation."""
         name, form = column.name, self._form(column.name)
-        if form is Want.NOTHING or column.dtype.is_nested():
+        if form is ReadAs.NOTHING or column.dtype.is_nested():
             return column
         literal = name in cells.literal
-        is_open = isinstance(form, Want | Notation)
+        is_open = isinstance(form, ReadAs | Notation)
         if column.dtype != pl.String and ((literal and is_open) or column.dtype.is_temporal()):
             return column
         # Where the file says that these are strings, only the user's own words are blanks.
-        as_written = form is Want.TEXT or (
-            literal and form not in (Want.NUMBERS, Want.DATES, NUMBER, DATE)
+        as_written = form is ReadAs.TEXT or (
+            literal and form not in (ReadAs.NUMBERS, ReadAs.DATES, NUMBER, DATE)
         )
         text = column if column.dtype == pl.String else as_text(column)
         blanks = list(self._options.blanks)
         if not as_written:
             text, blanks = text.str.strip_chars(), ["", *blanks, *notations.SPREADSHEET_ERRORS]
         text = text.set(text.is_in(blanks).fill_null(False), None) if blanks else text
-        if not isinstance(form, Want | Notation):
+        if not isinstance(form, ReadAs | Notation):
             return self._as_known(as_text(text), form, cells)
         if as_written:
-            if form is not Want.TEXT and text.count():
+            if form is not ReadAs.TEXT and text.count():
                 self._become_words(name, form)
             return as_text(text)
 
         is_blank_word = notations.is_blank_word(text)
         values = text.set(is_blank_word, None)
-        if form is not Want.WORDS:
+        if form is not ReadAs.WORDS:
             form = self._settle(as_text(values).drop_nulls(), form)
-        if form is Want.WORDS:
+        if form is ReadAs.WORDS:
             self._lookalike_blanks[name].update(text.filter(is_blank_word).unique())
-            if self._wants.named.get(name, self._wants.others) is Want.ANYTHING:
-                self._mixtures[name].add(as_text(values), cells, repeats)
+            if self._spec.named.get(name, self._spec.others) is ReadAs.ANYTHING:
+                self._type_counts[name].add(as_text(values), cells, repeats)
             return as_text(text).str.normalize("NFC")
         self._blanked[name].update(text.filter(is_blank_word).unique())
         if isinstance(form, Notation):
@@ -152,19 +152,19 @@ class Columns:
         if not len(filled) or form in (NUMBER, DATE):
             return form
         if form is BOOLEAN:
-            asked = self._wants.named.get(name) is Want.NUMBERS
+            asked = self._spec.named.get(name) is ReadAs.NUMBERS
             return (
                 form if asked or BOOLEAN.readable(filled).all() else self._become_words(name, form)
             )
-        if form is Want.CODES:
+        if form is ReadAs.CODES:
             seen = name in self._spellings
             if filled.str.contains(notations.PLAIN_NUMBER).all():
                 self._spellings[name] = {}
                 return form
             found = BOOLEAN if not seen and BOOLEAN.readable(filled).all() else None
-        elif form is Want.NUMBERS:
+        elif form is ReadAs.NUMBERS:
             found = BOOLEAN if BOOLEAN.readable(filled).all() else NUMBER
-        elif form is Want.DATES:
+        elif form is ReadAs.DATES:
             found = DATE
         else:
             found = judge(filled)
@@ -174,12 +174,12 @@ class Columns:
         return found
 
     def _become_words(self, name: str, was: Form) -> Form:
-        self._forms[name] = Want.WORDS
+        self._forms[name] = ReadAs.WORDS
         misread = self._blanked.pop(name, None) or was is BOOLEAN or name in self._spellings
         self._spellings.pop(name, None)
         if misread:
             raise Reread
-        return Want.WORDS
+        return ReadAs.WORDS
 
     def _as_known(self, text: pl.Series, levels: Collection[Level], cells: Cells) -> pl.Series:
         """Each cell as the level that it meant in training, or as a new one of the same type."""
@@ -195,11 +195,11 @@ class Columns:
             else _meaning(tidy(cell), levels, len(spellings) > 0)
             for cell in text.drop_nulls().unique(maintain_order=True)
         }
-        if not self._wants.learning and len(self._unseen[name]) < _MOST_EXAMPLES:
+        if not self._spec.learning and len(self._unseen[name]) < _MOST_EXAMPLES:
             self._unseen[name] |= {
                 m: None for m in meanings.values() if m is not None and m not in levels
             }
-        if name == self._wants.target and not spellings:
+        if name == self._spec.target and not spellings:
             for cell in (cell for cell, meaning in meanings.items() if isinstance(meaning, str)):
                 raise DataError(
                     f"{cells.place((text == cell).arg_true()[0], name)}: {cell!r} is a word, but "
@@ -224,7 +224,7 @@ class Columns:
 
     def report(self) -> None:
         """Accounts for the cells that were taken as blanks, and for those that look like blanks."""
-        for name, mixture in self._mixtures.items():
+        for name, mixture in self._type_counts.items():
             mixture.report(name, self._note)
         if names := [name for name, words in self._blanked.items() if words]:
             words = sorted(set().union(*self._blanked.values()))

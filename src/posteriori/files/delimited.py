@@ -75,7 +75,7 @@ class _Split:
 
 
 @dataclass(frozen=True)
-class _Dialect:
+class _CsvFormat:
     """How a file is written, judged by its first rows."""
 
     separator: str
@@ -93,7 +93,7 @@ class _Dialect:
         file: File,
         header: int | None,
         note: Callable[[str], None],
-    ) -> "_Dialect":
+    ) -> "_CsvFormat":
         n_rows = SAMPLE_ROWS + (header or 0)
         separator = separator or _guess_separator(text, line, n_rows)
         sample = _Split.of(text, line, separator, n_rows, marks=True)
@@ -157,7 +157,7 @@ def read(
     text, line, separator = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
         text, line, separator = text[stated.end() :], 2, separator or stated[1].decode("latin-1")
-    dialect = _Dialect.of(text + b"\n", line, separator, file, options.header, note)
+    dialect = _CsvFormat.of(text + b"\n", line, separator, file, options.header, note)
     origin, n_empty = f"{file.name}, line", 0
     for block in chain([b""], blocks, [None]):
         text += b"\n" * bool(text) if block is None else block
@@ -220,7 +220,7 @@ def _parse(text: bytes, names: list[str], shortcut: Shortcut, **dialect: Any) ->
 
 
 def _bare_table(
-    text: bytes, line: int, dialect: _Dialect, origin: str, shortcut: Shortcut
+    text: bytes, line: int, dialect: _CsvFormat, origin: str, shortcut: Shortcut
 ) -> Cells | None:
     """Text that needs no rewriting goes to polars as it is. None if this is not such text."""
     names, separator = dialect.header.names, dialect.separator
@@ -249,7 +249,7 @@ def _unclosed(file: File, line: int) -> DataError:
     )
 
 
-def _table(split: _Split, dialect: _Dialect, origin: str, shortcut: Shortcut) -> Cells:
+def _table(split: _Split, dialect: _CsvFormat, origin: str, shortcut: Shortcut) -> Cells:
     lines, n_cells, filled = split.rows.T
     width = len(dialect.header.names)
     # With one column, an empty line is a row with a blank.

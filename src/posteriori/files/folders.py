@@ -18,7 +18,7 @@ from posteriori.errors import DataError, listing, shell_word
 from posteriori.files.cells import ROWS_IN_A_RUN, Cells, unnamed
 from posteriori.files.opening import BLOCK, LONGEST_ROW, File, identity, repeated
 from posteriori.files.options import Options, hint, is_encoding
-from posteriori.files.wants import Want, Wants
+from posteriori.files.spec import ColumnSpec, ReadAs
 
 TEXT, LABEL, FILE = "text", "label", "file"
 # By its identity, where each document was first met. Folders may overlap, or hold links.
@@ -32,15 +32,17 @@ _LITTER = {"Thumbs.db", "desktop.ini", "__MACOSX"}
 _MAIL = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 
 
-def is_document(file: File, options: Options, wants: Wants) -> bool:
+def is_document(file: File, options: Options, spec: ColumnSpec) -> bool:
     """Whether a model of just text is given a file of messages, and no table."""
-    needed = {name: want for name, want in wants.named.items() if want is not Want.NOTHING}
-    inputs = [want for name, want in needed.items() if name != wants.target]
-    if inputs != [Want.TEXT] and wants.others is not Want.TEXT:
+    needed = {
+        name: read_as for name, read_as in spec.named.items() if read_as is not ReadAs.NOTHING
+    }
+    inputs = [read_as for name, read_as in needed.items() if name != spec.target]
+    if inputs != [ReadAs.TEXT] and spec.others is not ReadAs.TEXT:
         return False
     if file.is_piped:  # it has no name to go by, so any sign of a table makes it one
         start = file.start(_PIPED_START)
-        if _wants_labels(wants) or b"\0" in start or options.separator or options.header:
+        if _needs_labels(spec) or b"\0" in start or options.separator or options.header:
             return False
     elif file.path.suffix.lower() in _DOCUMENTS:
         start = file.start().partition(b"\n")[0]
@@ -52,8 +54,8 @@ def is_document(file: File, options: Options, wants: Wants) -> bool:
     return not set(map(loosely, names)) & set(map(loosely, needed))
 
 
-def _wants_labels(wants: Wants) -> bool:
-    return wants.learning or wants.target in wants.named
+def _needs_labels(spec: ColumnSpec) -> bool:
+    return spec.learning or spec.target in spec.named
 
 
 def _mail(content: bytes, encoding: str | None) -> str:
@@ -76,7 +78,7 @@ def _read_document(file: File, options: Options) -> str:
 
 
 def read(
-    folder: File, options: Options, wants: Wants, note: Callable[[str], None], firsts: Firsts
+    folder: File, options: Options, spec: ColumnSpec, note: Callable[[str], None], firsts: Firsts
 ) -> Iterator[Cells]:
     """The columns are named after the model's target, and its text column if it has just one."""
     root, paths = (
@@ -84,13 +86,15 @@ def read(
         if folder.is_folder
         else (folder.path.parent, [Path(folder.path.name)])
     )
-    texts = [name for name, want in wants.named.items() if want is Want.TEXT and name != TEXT]
-    text, label = texts[0] if len(texts) == 1 else TEXT, wants.target or LABEL
-    columns = [text] + [label] * _wants_labels(wants) + [FILE] * (FILE in wants.verbatim)
+    texts = [
+        name for name, read_as in spec.named.items() if read_as is ReadAs.TEXT and name != TEXT
+    ]
+    text, label = texts[0] if len(texts) == 1 else TEXT, spec.target or LABEL
+    columns = [text] + [label] * _needs_labels(spec) + [FILE] * (FILE in spec.verbatim)
     is_flat = all(len(path.parts) == 1 for path in paths)
     if not (paths := _unread(folder, root, paths, firsts, note)):
         return
-    own_label = _own_label(folder, wants.named.get(label)) if is_flat else None
+    own_label = _own_label(folder, spec.named.get(label)) if is_flat else None
     run: list[tuple[str, str | None, str]] = []
     size, first, binary = 0, 1, []
     for number, path in enumerate(paths, 1):

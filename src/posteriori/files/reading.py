@@ -17,12 +17,12 @@ from posteriori.data.values import respell
 from posteriori.errors import DataError, listing, notify
 from posteriori.files import delimited, excel, folders, typed
 from posteriori.files.cells import Cells, Shortcut
-from posteriori.files.columns import Columns
+from posteriori.files.columns import ColumnParser
 from posteriori.files.opening import File, ahead
 from posteriori.files.options import Options, hint
+from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.totals import Totals
 from posteriori.files.values import Conventions
-from posteriori.files.wants import Want, Wants
 
 _PACKED = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _PATIENCE = 1.0  # seconds before a progress bar appears
@@ -34,14 +34,14 @@ class Run:
     cells: Cells  # the same rows; those of the `verbatim` columns are as they were written
 
 
-class Reading:
+class FileReader:
     """Iterate over it to read the files. After a `Reread`, iterate again."""
 
-    def __init__(self, files: Sequence[File], options: Options, wants: Wants) -> None:
-        self._files, self._options, self._wants = files, options, wants
+    def __init__(self, files: Sequence[File], options: Options, spec: ColumnSpec) -> None:
+        self._files, self._options, self._spec = files, options, spec
         self._notes: dict[str, bool] = {}  # whether each has been given
         self._documents: folders.Firsts = {}
-        self._columns = Columns(wants, options, self._note)
+        self._columns = ColumnParser(spec, options, self._note)
 
     def _note(self, message: str) -> None:
         self._notes.setdefault(message, False)
@@ -74,7 +74,7 @@ class Reading:
             run = Run(self._columns.read(cells, conventions), cells)
             spellings = zip(written.frame.columns, spelled, strict=True)
             shortcut = conventions.shortcut.spelled(
-                {name: new for name, new in spellings if new not in self._wants.verbatim}
+                {name: new for name, new in spellings if new not in self._spec.verbatim}
             )
             if cells.is_typed_by_hand:
                 totals.add(run.table)
@@ -93,13 +93,13 @@ class Reading:
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 
     def _cells(self, file: File, shortcut: Callable[[], Shortcut]) -> Iterator[Cells]:
-        if file.is_folder or folders.is_document(file, self._options, self._wants):
-            return folders.read(file, self._options, self._wants, self._note, self._documents)
+        if file.is_folder or folders.is_document(file, self._options, self._spec):
+            return folders.read(file, self._options, self._spec, self._note, self._documents)
         start = file.start()
         if start.startswith(b"PAR1"):
             return typed.read_parquet(file)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return excel.read(file, self._options, self._note, self._wants.named)
+            return excel.read(file, self._options, self._note, self._spec.named)
         is_wide_text = start.startswith((b"\xff\xfe", b"\xfe\xff"))
         is_binary = start.count(0) > len(start) * (0.6 if is_wide_text else 0.3)
         if (is_binary and not self._options.encoding) or start.startswith(_PACKED):
@@ -120,7 +120,7 @@ class Reading:
             raise DataError(  # polars would take it for a pattern of names
                 f"{file.name}: a column cannot be named {listing(patterns)}. Rename it."
             )
-        return respell(columns, [*self._wants.named, *names])
+        return respell(columns, [*self._spec.named, *names])
 
     def _aligned(self, cells: Cells, spelled: list[str], file: File, names: list[str]) -> Cells:
         """Renames the columns and orders them as in the first file, which fills in `names`."""
@@ -145,8 +145,8 @@ class Reading:
         )
 
     def _needed(self, names: Collection[str]) -> set[str]:
-        wants = self._wants
-        return {name for name in names if wants.named.get(name, wants.others) is not Want.NOTHING}
+        spec = self._spec
+        return {name for name in names if spec.named.get(name, spec.others) is not ReadAs.NOTHING}
 
 
 @contextmanager

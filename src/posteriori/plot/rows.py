@@ -12,7 +12,7 @@ from posteriori.errors import listing, quietly
 from posteriori.estimators.dataset import Dataset
 from posteriori.plot import style
 from posteriori.selection.survey import Survey
-from posteriori.stats.drawn import SAMPLE_ROWS
+from posteriori.stats.sample import SAMPLE_ROWS
 
 HALO = [withStroke(linewidth=2.5, foreground="white")]
 _MOST_DOTS = 2000

@@ -12,8 +12,8 @@ from posteriori.errors import DataError, counted, listing
 from posteriori.estimators.augmented import TAN
 from posteriori.estimators.discriminant import LDA, QDA, RDA
 from posteriori.estimators.independent import IndependentColumns
-from posteriori.models import structure
-from posteriori.models.decision import Decision
+from posteriori.families.networks import structure
+from posteriori.inference.decision import Decision
 from posteriori.reporting.chance import HeldOut
 from posteriori.reporting.checks import Check
 from posteriori.reporting.study import Cases, Study

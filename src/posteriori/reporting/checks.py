@@ -8,8 +8,8 @@ from scipy import stats
 
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.values import confusable
-from posteriori.designs.outliers import Outliers
 from posteriori.errors import counted, listing
+from posteriori.families.discriminant.outliers import Outliers
 from posteriori.plot.quality import forecasts
 from posteriori.reporting.chance import CLEAR, HeldOut
 from posteriori.reporting.study import Study

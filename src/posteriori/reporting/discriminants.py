@@ -10,7 +10,7 @@ import numpy as np
 from posteriori import plot
 from posteriori.errors import counted, listing
 from posteriori.estimators.discriminant import LDA
-from posteriori.models.canonical import Canonical
+from posteriori.families.discriminant.canonical import Canonical
 from posteriori.reporting.blocks import Block, pictures
 from posteriori.reporting.sections import describe
 from posteriori.reporting.study import Cases, Study

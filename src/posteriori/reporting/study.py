@@ -25,7 +25,7 @@ from posteriori.selection.evaluation import Evaluation
 from posteriori.selection.ranking import mutual_information
 from posteriori.selection.survey import Survey
 from posteriori.selection.validation import shuffled_estimate
-from posteriori.stats.drawn import SAMPLE_ROWS
+from posteriori.stats.sample import SAMPLE_ROWS
 
 _MOST_TESTED = 20  # of the columns and words that rank highest
 

@@ -15,23 +15,23 @@ from posteriori.data.blocks import Sparse
 from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_blank_classes
 from posteriori.data.schema import Column, Schema
-from posteriori.designs.members import Member, Members, Rows
 from posteriori.errors import DataError, notify, quietly, require
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.options import FIXED, Costs, Kinds, Priors
 from posteriori.estimators.sharing import on_snapshot
+from posteriori.families.naive.terms import report_exact_levels
+from posteriori.inference.decision import Decision
 from posteriori.kernels import threads
-from posteriori.models import blend
-from posteriori.models.decision import Decision
-from posteriori.models.naive import report_exact_levels
+from posteriori.meta import blend
+from posteriori.meta.members import Member, Members, Rows
 from posteriori.selection import contest, stored_choices
 from posteriori.selection.candidates import FAMILIES, MODELS, Candidates, families
 from posteriori.selection.crossing import Estimator
 from posteriori.selection.folds import Folds, report_copies, why_flat
 from posteriori.selection.survey import Survey
 from posteriori.selection.wrapper import Choosing
-from posteriori.stats.drawn import SAMPLE_ROWS
 from posteriori.stats.nested import Nested
+from posteriori.stats.sample import SAMPLE_ROWS
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 

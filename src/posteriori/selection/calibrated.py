@@ -8,8 +8,8 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Schema
 from posteriori.errors import notify, quietly
-from posteriori.models.calibration import Recalibrated, calibrate, mapped
-from posteriori.models.decision import Decision, normalised
+from posteriori.inference.decision import Decision, normalised
+from posteriori.meta.calibration import Recalibrated, calibrate, mapped
 from posteriori.selection import scoring
 from posteriori.selection.crossing import Estimator, out_of_fold
 from posteriori.selection.folds import Folds, why_flat

@@ -13,8 +13,8 @@ from posteriori.estimators.counts import BernoulliNB, ComplementNB, MultinomialN
 from posteriori.estimators.discriminant import LDA, QDA, RDA
 from posteriori.estimators.flexible import FlexibleDA, MixtureDA
 from posteriori.estimators.naive import NaiveBayes
+from posteriori.families.networks.statistics import MOST_PAIRED_STATES
 from posteriori.selection.crossing import Estimator
-from posteriori.stats.tables import MOST_PAIRED_STATES
 
 # The command line's names. The last few are tried only when they are asked for.
 FAMILIES: dict[str, Any] = {

@@ -9,8 +9,8 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.errors import DataError
 from posteriori.kernels import threads
-from posteriori.models import blend
-from posteriori.models.calibration import inverse_temperature
+from posteriori.meta import blend
+from posteriori.meta.calibration import inverse_temperature
 from posteriori.selection.crossing import Estimator, held_out, log_proba
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey

@@ -22,7 +22,7 @@ from scipy.special import bdtrc
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.blocks import Sparse
-from posteriori.selection.hashing import Cells, Frequencies, similar_pairs
+from posteriori.selection.hashing import Frequencies, HashedCells, similar_pairs
 
 # Applies a function to the rows at some sorted positions, a batch at a time.
 ReadRows: TypeAlias = Callable[[Ints, Callable[[LabelledBatch], Array]], Array]
@@ -73,11 +73,11 @@ def find_originals(sample: LabelledBatch, labels: Ints, read: ReadRows) -> Ints 
     `labels` are those of all rows. The sample, in their order, tells how common the values are and
     in which columns copies may differ.
     """
-    positions, cells = np.arange(len(labels)), Cells.of(sample)
+    positions, cells = np.arange(len(labels)), HashedCells.of(sample)
     distinct = np.sort(_Sets.of(cells.keys.sum(axis=1)).firsts)
     if len(distinct) < len(sample):
         sample = sample.take(distinct)
-        cells = Cells.of(sample)
+        cells = HashedCells.of(sample)
     frequencies = Frequencies(cells)
     matchings = _matchings(sample, cells, frequencies)
     keys = read(positions, partial(_row_keys, [matching.changing for matching in matchings])).T
@@ -170,17 +170,19 @@ def _once_each(exact_keys: Array, keys: Array) -> bool:
 
 def _row_keys(changing: list[Bools], batch: Batch) -> Array:
     """Rows x matchings."""
-    keys = Cells.of(batch).keys
+    keys = HashedCells.of(batch).keys
     totals = keys.sum(axis=1)
     return np.stack([totals - keys[:, columns].sum(axis=1) for columns in changing], axis=1)
 
 
 def _log_chance_of_rows(frequencies: Frequencies, columns: Bools, batch: Batch) -> Floats:
     """That of another row being equal in these columns, if the columns were independent."""
-    return frequencies.log_chances(Cells.of(batch)) @ columns
+    return frequencies.log_chances(HashedCells.of(batch)) @ columns
 
 
-def _matchings(sample: LabelledBatch, cells: Cells, frequencies: Frequencies) -> list[_Matching]:
+def _matchings(
+    sample: LabelledBatch, cells: HashedCells, frequencies: Frequencies
+) -> list[_Matching]:
     """The exact one, and then those without the columns that are likeliest to change."""
     n_rows, n_columns = cells.keys.shape
     most = min(_MOST_CHANGING, n_columns // 2)
@@ -199,7 +201,7 @@ def _matchings(sample: LabelledBatch, cells: Cells, frequencies: Frequencies) ->
         *_common_differences(cells, frequencies, sample.labels, most),
     ]
     allowed = {marks.tobytes(): marks for marks in candidates if marks.sum() <= most}
-    typical = Cells.of(sample.take(np.arange(0, n_rows, n_rows // 100 + 1)))
+    typical = HashedCells.of(sample.take(np.arange(0, n_rows, n_rows // 100 + 1)))
     widths = np.median(1 + typical.are_fractions, axis=0)
     widths *= (cells.keys != cells.keys[0]).any(axis=0)
     if isinstance(sample.numbers, Sparse):  # which is one cell of many entries
@@ -217,7 +219,7 @@ def _matchings(sample: LabelledBatch, cells: Cells, frequencies: Frequencies) ->
 
 
 def _common_differences(
-    cells: Cells, frequencies: Frequencies, labels: Ints, most: int
+    cells: HashedCells, frequencies: Frequencies, labels: Ints, most: int
 ) -> list[Bools]:
     """The few sets of columns in which nearly equal rows of one class most often differ."""
     n_unique_cells = (frequencies.counts(cells.keys) == 1).sum(axis=1)

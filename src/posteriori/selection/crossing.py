@@ -11,13 +11,13 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import encode
-from posteriori.data.examples import Examples, Labelled
+from posteriori.data.examples import Examples, LabelledTable
 from posteriori.errors import DataError, UnreadyError, quietly
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.predictor import Predictor
-from posteriori.files.wants import Wants
+from posteriori.files.spec import ColumnSpec
+from posteriori.inference.decision import normalised
 from posteriori.kernels import threads
-from posteriori.models.decision import normalised
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey
 from posteriori.stats.summary import Summary
@@ -168,13 +168,13 @@ def _judge_all(
     tests = [_Test(test, survey.numbers[test], survey.truth[test], own) for test, own in splits]
     data, n_jobs = survey.data, survey.data.source.threads(model.n_jobs)
     data = data.expecting(
-        lambda: Wants.of(survey.summary.schema, {}, model._reading, data.y, data.weights)
+        lambda: ColumnSpec.of(survey.summary.schema, {}, model._reading, data.y, data.weights)
     )
     return data.fold(lambda: partial(_judge_table, tests, judge, n_jobs), n_jobs).by_test
 
 
 def _judge_table(
-    tests: Sequence[_Test], judge: Judge, n_jobs: int | None, table: Labelled
+    tests: Sequence[_Test], judge: Judge, n_jobs: int | None, table: LabelledTable
 ) -> _Results:
     work, results = [], [[] for _ in tests]  # type: ignore[var-annotated]
     n_cells = 0

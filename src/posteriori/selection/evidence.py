@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.models.calibration import FAR, inverse_temperature
-from posteriori.models.decision import Decision, normalised
+from posteriori.inference.decision import Decision, normalised
+from posteriori.meta.calibration import FAR, inverse_temperature
 from posteriori.selection import scoring
 
 

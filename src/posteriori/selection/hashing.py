@@ -37,7 +37,7 @@ class _Bag:
 
 
 @dataclass(frozen=True)
-class Cells:
+class HashedCells:
     """Some rows, with a 64-bit hash for each cell. The bags are the last columns."""
 
     keys: Array  # rows x columns
@@ -45,7 +45,7 @@ class Cells:
     bags: list[_Bag]
 
     @classmethod
-    def of(cls, batch: Batch) -> "Cells":
+    def of(cls, batch: Batch) -> "HashedCells":
         bags = [_Bag.of_words(documents) for documents in batch.texts]
         if isinstance(batch.numbers, Sparse):
             entries = as_matrix(batch.numbers, len(batch.schema.numbers)).tocoo()
@@ -87,7 +87,7 @@ def _mix(keys: Array) -> Array:
 class Frequencies:
     """How common each value and word is among some distinct rows, counted by its hash."""
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: HashedCells) -> None:
         self._n_rows = len(cells.keys)
         keys = np.concatenate([cells.keys.ravel(), *(bag.keys for bag in cells.bags)])
         self._mask = np.uint64(2 ** (len(keys).bit_length() + 1) - 1)
@@ -102,7 +102,7 @@ class Frequencies:
     def _shares(self, keys: Array) -> Floats:
         return np.clip(self.counts(keys), 1, self._n_rows) / self._n_rows
 
-    def log_chances(self, cells: Cells) -> Floats:
+    def log_chances(self, cells: HashedCells) -> Floats:
         """For each cell, the log probability that another row has the same value there."""
         shares = self._shares(cells.keys)
         shares[cells.are_fractions & (shares < _COMMON_VALUE)] = _EQUAL_MEASUREMENTS

@@ -9,7 +9,7 @@ from posteriori.data.results import like_input, take
 from posteriori.estimators.counts import BernoulliNB
 from posteriori.estimators.naive import NaiveBayes
 from posteriori.estimators.options import Kinds
-from posteriori.models import information
+from posteriori.families import information
 from posteriori.stats.words import Words
 
 _FEW_LEVELS, _FEW_BINS, _ROWS_FOR_A_LEVEL = 20, 2, 20

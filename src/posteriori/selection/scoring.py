@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.estimators.predictor import Predictor
-from posteriori.models.decision import Decision, normalised
+from posteriori.inference.decision import Decision, normalised
 from posteriori.selection.survey import Survey
 
 HIGHER_IS_BETTER = ("accuracy", "balanced_accuracy", "auc")

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from posteriori.arrays import is_count, is_finite
-from posteriori.designs.validity import are_levels
+from posteriori.data.validity import are_levels
 
 
 def is_tuning(choice: Mapping[str, Any]) -> bool:

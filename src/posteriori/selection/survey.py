@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.examples import Labelled
+from posteriori.data.examples import LabelledTable
 from posteriori.data.held import HeldTable
 from posteriori.data.inputs import as_array
 from posteriori.data.labels import Labels, unite_classes
@@ -20,7 +20,7 @@ from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.dataset import Dataset
 from posteriori.selection.copies import find_originals
 from posteriori.sources.source import Memory
-from posteriori.stats.drawn import sample_size
+from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
 
 HELD_CELLS = 2**24  # up to this many are read once and kept
@@ -69,7 +69,9 @@ class _Notes:
     balance: bool
 
     @classmethod
-    def of(cls, groups: str | None, most: int | None, balance: bool, rows: Labelled) -> "_Notes":
+    def of(
+        cls, groups: str | None, most: int | None, balance: bool, rows: LabelledTable
+    ) -> "_Notes":
         table, n_rows = rows.table, rows.table.n_rows
         found: Array = np.zeros(n_rows, bool)
         if groups is not None:

@@ -31,7 +31,7 @@ from posteriori.selection.crossing import out_of_fold
 from posteriori.selection.evaluation import Evaluation
 from posteriori.selection.folds import Folds
 from posteriori.selection.survey import Survey
-from posteriori.stats.drawn import SAMPLE_ROWS
+from posteriori.stats.sample import SAMPLE_ROWS
 
 MOST_COMPARED = 50_000  # rows
 _CHEAP_CELLS = 2 * 10**7

@@ -13,7 +13,7 @@ from posteriori.errors import require
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.dataset import Dataset
 from posteriori.estimators.learning import Learner
-from posteriori.models.decision import Decision
+from posteriori.inference.decision import Decision
 from posteriori.selection import stored_choices
 from posteriori.selection.crossing import Estimator
 from posteriori.selection.survey import Survey

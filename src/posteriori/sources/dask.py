@@ -15,7 +15,7 @@ from posteriori.arrays import Array
 from posteriori.data.inputs import as_array, repeatable_dask
 from posteriori.errors import DataError
 from posteriori.sources.order import require_certain_order, require_same_order
-from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
+from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
 
 _FAN_IN = 4
 
@@ -56,7 +56,7 @@ class DaskSource(Source):
         lengths = _count_rows(self._X, tables)
         return _fold(start, tables, *(_cut(given, lengths) for given in (y, weights)))
 
-    def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
+    def map(self, task: Callable[[Any], Array], layout: Layout) -> Any:
         """A lazy array with a chunk for each partition."""
         require_certain_order(self._X)
         tables = _partitions(self._X, optimise=True)
@@ -67,7 +67,7 @@ class DaskSource(Source):
             task(self._X._meta)  # so that an absent column is an error now, and not at compute
         shared = dask.delayed(task, traverse=False)
         chunks = [
-            da.from_delayed(dask.delayed(_call)(shared, table), answer.shape(n_rows), answer.dtype)
+            da.from_delayed(dask.delayed(_call)(shared, table), layout.shape(n_rows), layout.dtype)
             for table, n_rows in zip(tables, lengths, strict=True)
         ]
         return da.concatenate(chunks)

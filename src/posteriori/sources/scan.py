@@ -18,10 +18,10 @@ from posteriori.files import folders
 from posteriori.files.columns import Reread
 from posteriori.files.opening import File, Paths, find
 from posteriori.files.options import Options
-from posteriori.files.reading import Reading, Run
-from posteriori.files.wants import Wants
+from posteriori.files.reading import FileReader, Run
+from posteriori.files.spec import ColumnSpec
 from posteriori.forking import polars_pool
-from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
+from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
 
 Result = TypeVar("Result")
 
@@ -66,7 +66,7 @@ def scan(
     words = (blanks,) if isinstance(blanks, str) else tuple(map(str, blanks))
     separator = "\t" if separator in ("tab", r"\t") else separator
     options = Options(sheet, encoding, separator, header, decimal, date_order, words)
-    return Scan(find(path), options, Wants({}))
+    return Scan(find(path), options, ColumnSpec({}))
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +75,7 @@ class Scan(Source):
 
     files: Sequence[File]
     options: Options
-    wants: Wants
+    spec: ColumnSpec
 
     def __repr__(self) -> str:
         return f"scan({[file.name for file in self.files]})"
@@ -100,8 +100,8 @@ class Scan(Source):
         return pl.DataFrame([_narrowed(column) for column in table])
 
     def runs(self) -> Iterator[Run]:
-        """One reading, for columns whose forms are all settled by `wants`."""
-        return iter(self._reading())
+        """One reading, for columns whose forms are all settled by `spec`."""
+        return iter(self._reader())
 
     def refuse_to_replace(self, output: str | os.PathLike[str]) -> None:
         """Keeps an output from taking the place of one of the files."""
@@ -110,8 +110,8 @@ class Scan(Source):
                 f"{output} is also an input, which would be lost. Choose another output."
             )
 
-    def expecting(self, wants: Callable[[], Wants]) -> "Scan":
-        return replace(self, wants=wants())
+    def expecting(self, spec: Callable[[], ColumnSpec]) -> "Scan":
+        return replace(self, spec=spec())
 
     def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
@@ -130,18 +130,18 @@ class Scan(Source):
 
         return self._read(lambda runs: reduce(add, results(runs)))
 
-    def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
+    def map(self, task: Callable[[Any], Array], layout: Layout) -> Array:
         return self._read(lambda runs: np.concatenate([task(run.table) for run in runs]))
 
-    def _reading(self) -> Reading:
+    def _reader(self) -> FileReader:
         polars_pool.require()
-        return Reading(self.files, self.options, self.wants)
+        return FileReader(self.files, self.options, self.spec)
 
     def _read(self, consume: Callable[[Iterator[Run]], Result]) -> Result:
-        reading = self._reading()
+        reader = self._reader()
         while True:
             try:
-                return consume(iter(reading))
+                return consume(iter(reader))
             except Reread:  # at most once for each column
                 continue
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 
 from posteriori.arrays import Array
-from posteriori.files.wants import Wants
+from posteriori.files.spec import ColumnSpec
 from posteriori.sources.order import require_same_order
 
 
@@ -19,7 +19,7 @@ FLOAT = np.dtype(float)
 Total = TypeVar("Total", bound=Addable)
 
 
-class Answer(NamedTuple):
+class Layout(NamedTuple):
     """What a function of a table returns, for the sources that must say so before it runs."""
 
     dtype: np.dtype[Any]
@@ -59,7 +59,7 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
+    def map(self, task: Callable[[Any], Array], layout: Layout) -> Any:
         """The task's results for all rows, in the form that suits the source."""
 
     @property
@@ -71,7 +71,7 @@ class Source(ABC):
         """How many a task may use."""
         return n_jobs or (1 if self.has_workers else None)
 
-    def expecting(self, wants: Callable[[], Wants]) -> "Source":
+    def expecting(self, spec: Callable[[], ColumnSpec]) -> "Source":
         """The source as a model wants it read, which matters where cells have no types."""
         return self
 
@@ -91,7 +91,7 @@ class Memory(Source):
         self.check_order(y, weights)
         return start()(self._table, y, weights, Place(0, 0))
 
-    def map(self, task: Callable[[Any], Array], answer: Answer) -> Array:
+    def map(self, task: Callable[[Any], Array], layout: Layout) -> Array:
         return task(self._table)
 
 

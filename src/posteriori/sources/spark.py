@@ -14,7 +14,7 @@ from pyspark.sql.types import StructField, StructType
 
 from posteriori.arrays import Array
 from posteriori.errors import DataError, listing
-from posteriori.sources.source import Answer, Place, Source, Start, Total, is_per_row
+from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
 
 _TABLE_CELLS = 2**21
 _LEAST_VERSION = (3, 5)
@@ -70,16 +70,16 @@ class SparkSource(Source):
         rows = self._numbered.mapInArrow(summarise, "result binary").collect()
         return reduce(add, (_unpack(row.result) for row in rows), first)
 
-    def map(self, task: Callable[[Any], Array], answer: Answer) -> Any:
+    def map(self, task: Callable[[Any], Array], layout: Layout) -> Any:
         """The lazy frame, with the answer's columns added."""
-        own, names = self._names, answer.columns
+        own, names = self._names, layout.columns
         taken = [name for name in own if name.lower() in map(str.lower, names)]
         if taken:
             raise DataError(
                 f"The frame already has the column {listing(taken)}. Rename or drop it."
             )
         task(self._empty())
-        kind = answer.dtype.kind
+        kind = layout.dtype.kind
         arrow_type = {"b": pa.bool_(), "i": pa.int64(), "u": pa.int64(), "f": pa.float64()}.get(
             kind, pa.string()
         )

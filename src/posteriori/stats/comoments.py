@@ -30,7 +30,7 @@ from posteriori.stats.statistic import (
 class Summable(Protocol):
     """Comoments, or the rows that stand in for them while they are few."""
 
-    def summed(self, schema: Schema) -> "Comoments": ...
+    def log_sum_exp(self, schema: Schema) -> "Comoments": ...
 
 
 def residuals(
@@ -123,7 +123,7 @@ class Comoments:
         return self._about(moments, groups, ours), other._about(moments, groups, theirs)
 
     def plus(self, other: "Summable", schema: Schema) -> "Comoments":
-        other = other.summed(schema)
+        other = other.log_sum_exp(schema)
         a, b = self._aligned(other, self.moments.plus(other.moments, schema), schema)
         return replace(
             a,
@@ -134,7 +134,7 @@ class Comoments:
         )
 
     def minus(self, other: "Summable", schema: Schema) -> "Comoments":
-        other = other.summed(schema)
+        other = other.log_sum_exp(schema)
         a, b = self._aligned(other, self.moments.minus(other.moments, schema), schema)
         varies = ~a.moments.constant
         kept: Bools = varies if self.by_class else varies.any(axis=0, keepdims=True)
@@ -169,18 +169,18 @@ class Comoments:
         arrays = {name: getattr(self, name) * factor for name in names}
         return replace(self, moments=self.moments.scaled(factor), **arrays)
 
-    def summed(self, schema: Schema) -> "Comoments":
+    def log_sum_exp(self, schema: Schema) -> "Comoments":
         return self
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
         self.moments.check_within(weights, schema)
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         n_classes, width = len(schema.classes), len(schema.feature_owners)
         n_matrices, n_groups = n_classes if self.by_class else 1, self.pairs.shape[-1]
         if not (
             isinstance(self.by_class, bool)
-            and self.moments.fits(schema)
+            and self.moments.agrees_with(schema)
             and self.moments.weight.axis == "features"
             and are_finite(self.scatter, n_matrices, width, width)
             and are_finite(self.peak, n_matrices, width)

@@ -95,7 +95,7 @@ class Counts:
             limits = np.where(limits > 0, np.inf, 0)
         refuse_unlearned(values > limits * (1 + ACCURACY) + self.noise, schema, self.axis)
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         width = len(owners(schema, self.axis))
         return (
             self.axis in get_args(Axis)
@@ -150,8 +150,10 @@ class Filled(Counts):
             self, values=moved(self.values, move.classes, places), noise=moved(self.noise, places)
         )
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) or Counts("none", self.values, self.noise).fits(schema)
+    def agrees_with(self, schema: Schema) -> bool:
+        return super().agrees_with(schema) or Counts("none", self.values, self.noise).agrees_with(
+            schema
+        )
 
 
 def count_entries(block: Block, batch: LabelledBatch, axis: Axis) -> dict[str, Statistic]:

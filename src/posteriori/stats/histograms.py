@@ -13,7 +13,7 @@ from posteriori.arrays import (
     is_count,
 )
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.cuts import Tally
+from posteriori.data.cuts import ValueCounts
 from posteriori.data.schema import Column, Move, Schema, moved
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, never_learned
@@ -55,7 +55,7 @@ class Histogram:
             return _empty(len(batch.schema.classes))
         dropped = _least_dropped(np.unique(column[~np.isnan(column)]), 0)
         cells = np.where(np.isnan(column), np.nan, _rounded(column, dropped))
-        tally = Tally.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
+        tally = ValueCounts.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
         counts = tally.counts(np.arange(len(tally.values)))
         return cls(dropped, tally.values, np.ascontiguousarray(counts.T), 0.0)
 
@@ -140,7 +140,7 @@ class Histograms:
             if (own.counts.sum(axis=1) > weights * (1 + ACCURACY) + own.noise).any():
                 raise never_learned(f"their class had fewer blanks in column {column!r}")
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         return len(self.columns) == len(schema.numbers) and all(
             are_finite(column.edges, len(column.edges))
             and are_counts(column.counts, len(schema.classes), len(column.edges))

@@ -201,12 +201,12 @@ class Moments:
     def check_within(self, weights: Floats, schema: Schema) -> None:
         self.weight.check_within(weights, schema)
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         shape, filled = self.count.shape, self.count > 0
         signed = self.mean, self.residue, self.prints, self.print_squares
         return (
             type(self.weight) is Counts
-            and self.weight.fits(schema)
+            and self.weight.agrees_with(schema)
             and all(are_finite(array, *shape) for array in signed)
             and all(are_counts(array, *shape) for array in (self.scatter, self.peak))
             and all(are_floats(array, *shape) for array in (self.low, self.high))

@@ -34,5 +34,5 @@ class Nested:
     def check_within(self, weights: Floats, schema: Schema) -> None:
         """Each has checked its own."""
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         return all(isinstance(summary, Summary) for summary in self.summaries)

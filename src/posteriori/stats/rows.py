@@ -39,7 +39,7 @@ def gather_spread(batch: LabelledBatch, by_class: bool) -> "Rows | Comoments":
 def within_scatter(spread: Statistic, schema: Schema) -> Floats:
     """The pooled scatter, from either form."""
     assert isinstance(spread, Rows | Comoments)
-    return spread.summed(schema).scatter.sum(axis=0)
+    return spread.log_sum_exp(schema).scatter.sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Rows:
             schema, -LARGEST, self.numbers, self.codes, (), self.labels, self.weights
         )
 
-    def summed(self, schema: Schema) -> Comoments:
+    def log_sum_exp(self, schema: Schema) -> Comoments:
         return Comoments.gather(self.batch(schema), self.by_class)
 
     def plus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
@@ -69,11 +69,11 @@ class Rows:
         reserve(spread_size(schema, n_rows, self.by_class), schema)
         rows = self.batch(schema).followed_by(other.batch(schema))
         both = Rows(self.by_class, rows.dense, rows.codes, rows.labels, rows.weights)
-        return both if n_rows < len(schema.feature_owners) else both.summed(schema)
+        return both if n_rows < len(schema.feature_owners) else both.log_sum_exp(schema)
 
     def minus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
         if isinstance(other, Comoments):
-            return self.summed(schema).minus(other, schema)
+            return self.log_sum_exp(schema).minus(other, schema)
         places = defaultdict(list)
         for i, key in enumerate(self._keys()):
             places[key].append(i)
@@ -106,7 +106,7 @@ class Rows:
     def check_within(self, weights: Floats, schema: Schema) -> None:
         """Rows are removed whole, so they cannot outnumber their classes."""
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         n_rows, n_levels = len(self.labels), len(schema.level_owners)
         if not are_positions(self.codes, n_rows, len(schema.levels), start=-1, stop=n_levels):
             return False

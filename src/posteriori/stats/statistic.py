@@ -42,7 +42,7 @@ class Statistic(Protocol):
     def check_within(self, weights: Floats, schema: Schema) -> None:
         """Refuses to hold more rows than the classes, of these weights, have left."""
 
-    def fits(self, schema: Schema) -> bool:
+    def agrees_with(self, schema: Schema) -> bool:
         """Whether all types, shapes and ranges agree with the schema. Kernels rely on it."""
 
 

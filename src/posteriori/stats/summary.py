@@ -99,7 +99,7 @@ class Summary:
         forms = [(type(part), getattr(part, "axis", None)) for part in map(self.parts.get, _ALWAYS)]
         if forms != [(Counts, axis) for axis in _ALWAYS.values()]:
             return False
-        if not all(part.fits(self.schema) for part in self.parts.values()):
+        if not all(part.agrees_with(self.schema) for part in self.parts.values()):
             return False
         try:
             for part in self.parts.values():

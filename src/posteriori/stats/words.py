@@ -48,7 +48,7 @@ class Layer:
         both = Layer(keys, np.hstack([self.counts, newer.counts]), self.spellings + newer.spellings)
         return both.take(order[is_last])
 
-    def fits(self, n_classes: int) -> bool:
+    def agrees_with(self, n_classes: int) -> bool:
         text, edges = self.spellings.text, self.spellings.edges
         return (
             (self.keys.dtype.name, text.dtype.name) == ("uint64", "uint8")
@@ -209,14 +209,14 @@ class Vocabulary:
             is_keyed_so = int((np.diff(layer.spellings.edges) == 0).sum()) <= 1
         return bool(is_keyed_so and self.most.any() == tokeniser.presence)
 
-    def fits(self, n_classes: int) -> bool:
+    def agrees_with(self, n_classes: int) -> bool:
         return (
             all(are_counts(array, n_classes) for array in (self.documents, self.total, self.most))
             and is_count(self.noise)
             and type(self.forms) is int
             and 0 <= self.forms <= STRINGS | LISTS
             and len(self.layers) == 1
-            and self.layers[0].fits(n_classes)
+            and self.layers[0].agrees_with(n_classes)
         )
 
 
@@ -270,8 +270,8 @@ class Words:
                 label = schema.classes.tolist()[wrong.argmax()]
                 raise never_learned(f"the class {label!r} never held that text in column {name!r}")
 
-    def fits(self, schema: Schema) -> bool:
-        sound = all(own.fits(len(schema.classes)) for own in self.columns)
+    def agrees_with(self, schema: Schema) -> bool:
+        sound = all(own.agrees_with(len(schema.classes)) for own in self.columns)
         return sound and len(self.columns) == len(schema.texts)
 
 

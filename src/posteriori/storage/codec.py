@@ -10,15 +10,16 @@ import numpy as np
 from posteriori.arrays import Array
 from posteriori.data.schema import Schema
 from posteriori.data.tokens import Spellings
+from posteriori.data.validity import is_valid
 from posteriori.data.values import as_number, is_date
-from posteriori.designs.bases import AdditiveBasis, KernelBasis
-from posteriori.designs.coordinates import Coordinates, Indicators
-from posteriori.designs.graph import Graph
-from posteriori.designs.members import Member, Members
-from posteriori.designs.outliers import Outliers
-from posteriori.designs.subclasses import Subclasses
-from posteriori.designs.validity import is_valid
 from posteriori.errors import require
+from posteriori.families.discriminant.bases import AdditiveBasis, KernelBasis
+from posteriori.families.discriminant.coordinates import Coordinates, Indicators
+from posteriori.families.discriminant.outliers import Outliers
+from posteriori.families.discriminant.subclasses import Subclasses
+from posteriori.families.networks.graph import Graph
+from posteriori.families.networks.statistics import Pairs, TableCounts
+from posteriori.meta.members import Member, Members
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts, Filled
 from posteriori.stats.histograms import Histogram, Histograms
@@ -26,7 +27,6 @@ from posteriori.stats.moments import Moments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import Rows
 from posteriori.stats.summary import Summary
-from posteriori.stats.tables import Families, Pairs
 from posteriori.stats.words import Layer, Vocabulary, Words
 from posteriori.storage import splitters
 
@@ -44,7 +44,7 @@ _STATISTICS: Mapping[str, Any] = {
     "histograms": Histograms,
     "histogram": Histogram,
     "pairs": Pairs,
-    "families": Families,
+    "families": TableCounts,
     "graph": Graph,
     "nested": Nested,
     "indicators": Indicators,

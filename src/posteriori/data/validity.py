@@ -1,0 +1,53 @@
+"""Whether a schema that comes from a file is one that learning could have made."""
+
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any, get_args
+
+from posteriori.arrays import is_finite
+from posteriori.data.kinds import Kind
+from posteriori.data.schema import Column, Schema
+from posteriori.data.values import Level, in_order
+
+
+def is_valid(schema: Schema) -> bool:
+    names, labels = schema.names, tuple(schema.classes.tolist())
+    return (
+        set(schema.kinds) <= set(get_args(Kind))
+        and len(schema.columns) == len(schema.kinds) > 0
+        and (names is None or (set(map(type, names)) == {str} and len(set(names)) == len(names)))
+        and len(schema.levels) == len(schema.categories)
+        and all(map(are_sorted_levels, (*schema.levels, labels, schema.declared)))
+        and (
+            all(isinstance(label, str) for label in labels)
+            or all(not isinstance(label, str) and label % 1 == 0 for label in labels)
+        )
+        and set(schema.declared) <= set(labels)
+        and isinstance(schema.target, str | None)
+        and are_among(schema.edges, schema.columns)
+        and all(map(_are_edges, schema.edges.values()))
+        and (schema.design is None or schema.design.agrees_with(schema))
+    )
+
+
+def are_levels(values: Any) -> bool:
+    return isinstance(values, tuple) and all(isinstance(v, Level) and v == v for v in values)
+
+
+def are_sorted_levels(values: Any) -> bool:
+    """Each of them once. Labels are levels too."""
+    return are_levels(values) and values == in_order(values)
+
+
+def are_among(columns: Collection[Any], allowed: Collection[Column]) -> bool:
+    if not isinstance(columns, tuple | dict):
+        return False
+    return not columns or (set(map(type, columns)) <= {str, int} and set(columns) <= set(allowed))
+
+
+def are_numeric(columns: Collection[Any], schema: Schema) -> bool:
+    return are_among(columns, schema.nodes[: len(schema.numbers)])
+
+
+def _are_edges(edges: tuple[float, ...]) -> bool:
+    return all(map(is_finite, edges)) and all(low < high for low, high in pairwise(edges))

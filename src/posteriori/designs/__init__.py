@@ -1,1 +1,0 @@
-"""What a model chooses from its first rows and then keeps, since it lays out the statistics."""

@@ -1,0 +1,222 @@
+"""The nonlinear bases of flexible discriminant analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from posteriori.arrays import Floats, Ints, are_counts, are_finite, is_finite
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.plan import Chosen
+from posteriori.data.quantiles import quantiles
+from posteriori.data.schema import Column, Schema
+from posteriori.data.validity import are_numeric
+from posteriori.families.discriminant.coordinates import Coordinates, Indicators, distinct_points
+from posteriori.kernels.densities import radial
+
+Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
+
+# What the distance is multiplied by, whether it is squared, and the slope of the factor in front.
+SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian": (1.0, True, 0.0)}
+GRID = 2.0**22
+_JUDGED_POINTS, _ROUNDS = 300, 2
+_RAMPS = 8
+_RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
+
+
+def _on_grid(points: Floats) -> Floats:
+    """Products of such numbers add up exactly, so a row gets the same bits in any batch."""
+    return np.round(points * GRID) / GRID
+
+
+def _similarities(
+    points: Floats, others: Floats, shape: Shape, width: float, extra: Floats | float = 0.0
+) -> Floats:
+    factor, is_squared, slope = SHAPES[shape]
+    products = points @ others.T.copy()
+    squares = (points**2).sum(axis=1) + extra, (others**2).sum(axis=1)
+    radial(products, *squares, factor / width ** (1 + is_squared), is_squared, slope)
+    return products
+
+
+@dataclass(frozen=True, eq=False)
+class KernelBasis(Chosen):
+    """A row's similarity to each of some training rows, the landmarks."""
+
+    reveals = "training rows, rescaled, as the landmarks of the kernel"
+
+    coordinates: Coordinates
+    scales: Floats
+    landmarks: Floats
+    shape: Shape
+    width: float
+
+    @classmethod
+    def of(
+        cls, batch: LabelledBatch, shape: Shape, width: float, size: int, weigh: bool
+    ) -> "KernelBasis":
+        coordinates = Coordinates.of(batch)
+        points, counts = distinct_points(coordinates.read(batch), batch)
+        scales = _to_unit_distance(np.ones(points.shape[1]), coordinates.variances)
+        for _ in range(_ROUNDS if weigh and len(points) > 1 else 0):
+            relevance = (
+                _relevance(_on_grid(points[:_JUDGED_POINTS] * scales), counts[:_JUDGED_POINTS])
+                * scales**2
+            )
+            owners = coordinates.owners
+            relevance = (np.bincount(owners, relevance) / np.bincount(owners))[owners]
+            if relevance.max() > 1e-20:
+                scales = _to_unit_distance(relevance**0.25, coordinates.variances)
+        # Rare classes first get a few landmarks each.
+        classes = counts.round(6).argmax(axis=1)
+        places = np.argsort(np.argsort(classes, kind="stable"))
+        ranks = places - np.searchsorted(np.sort(classes), classes)
+        chosen = np.argsort(ranks >= size // (4 * counts.shape[1]), kind="stable")[:size]
+        return cls(coordinates, scales, _on_grid(points[chosen] * scales), shape, float(width))
+
+    def __len__(self) -> int:
+        return len(self.landmarks)
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return (
+            self.coordinates.agrees_with(schema)
+            and are_counts(self.scales, len(self.coordinates.means))
+            and are_finite(self.landmarks, max(len(self), 1), len(self.scales))
+            and self.shape in SHAPES
+            and is_finite(self.width)
+            and self.width > 0
+        )
+
+    def _placed(self, batch: Batch) -> tuple[Floats, Floats]:
+        """The points, and what each blank adds: its mean squared distance from the centre."""
+        points = self.coordinates.read(batch)
+        return _on_grid(np.nan_to_num(points) * self.scales), np.isnan(points) * self.variances
+
+    @cached_property
+    def variances(self) -> Floats:
+        return _on_grid(self.coordinates.variances * self.scales**2)
+
+    def expand(self, batch: Batch) -> Floats:
+        points, extra = self._placed(batch)
+        return _similarities(points, self.landmarks, self.shape, self.width, extra.sum(axis=1))
+
+    def itemise(self, batch: Batch, slopes: Floats) -> tuple[Floats, Floats]:
+        """Each coordinate's part of a weighted sum of the features, less that of a blank row.
+
+        A squared distance is a sum over the coordinates, so the change in a similarity is shared
+        as the change in that sum is. Also returns the features of a blank row.
+        """
+        (points, extra), centre = self._placed(batch), np.zeros((1, len(self.scales)))
+        spread = self.variances.sum()
+        (blank,) = _similarities(centre, self.landmarks, self.shape, self.width, spread)
+        own = points**2 + extra - self.variances
+        changes = own.sum(axis=1, keepdims=True) - 2 * points @ self.landmarks.T
+        rates = slopes * (self.expand(batch) - blank) / np.where(changes, changes, np.inf)
+        return own * rates.sum(axis=1, keepdims=True) - 2 * points * (rates @ self.landmarks), blank
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """The kernel's own norm, and a trace of a ridge for landmarks that coincide."""
+        matrix = _similarities(self.landmarks, self.landmarks, self.shape, self.width)
+        matrix.flat[:: len(matrix) + 1] += 1e-6
+        return matrix
+
+
+def _to_unit_distance(scales: Floats, variances: Floats) -> Floats:
+    """So that the root mean square distance between two rows is 1."""
+    return scales / np.sqrt(2 * variances @ scales**2) if len(scales) else scales
+
+
+def _relevance(points: Floats, counts: Floats) -> Floats:
+    """The mean squared slope along each coordinate of a kernel regression of the classes.
+
+    Radhakrishnan and others (2024) learn a whole metric this way; its diagonal does as well here.
+    """
+    weights = counts.sum(axis=1)
+    counts = counts[:, np.argsort(-counts.sum(axis=0).round(6), kind="stable")[:32]]
+    targets = counts / weights[:, None] - counts.sum(axis=0) / weights.sum()
+    matrix = _similarities(points, points, "matern", 1)
+    matrix.flat[:: len(matrix) + 1] += 0.1 / weights
+    coefficients = cho_solve(cho_factor(matrix, check_finite=False), targets, check_finite=False)
+    # The slope of the Matern kernel, over the distance.
+    pulls = _similarities(points, points, "laplace", 0.5)
+    relevance = np.zeros(points.shape[1])
+    for own in coefficients.T[: 1 if targets.shape[1] == 2 else None]:
+        relevance += (
+            weights @ (pulls @ (own[:, None] * points) - (pulls @ own)[:, None] * points) ** 2
+        )
+    return relevance
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveBasis(Chosen):
+    """Ramps from 0 to 1 between a numeric column's quantiles, and indicators of the levels.
+
+    Their sums are broken lines that are flat outside the training range. A ridge on them keeps
+    each piece from being steep.
+    """
+
+    reveals = "quantiles of the numeric columns"
+
+    columns: tuple[Column, ...]  # of each ramp
+    lows: Floats
+    highs: Floats
+    indicators: Indicators
+
+    @classmethod
+    def of(cls, batch: LabelledBatch, size: int) -> "AdditiveBasis":
+        schema, ramps = batch.schema, []
+        n_ramps = int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
+        for column in sorted(schema.nodes[: len(schema.numbers)]):
+            knots, weights = _filled_values(batch, schema.variable_of[column])
+            if len(knots) > n_ramps + 1:
+                inner = np.unique(quantiles(knots, weights, np.linspace(0.01, 0.99, n_ramps + 1)))
+                knots = inner if len(inner) > 1 else knots[[0, -1]]
+            ramps += [(column, low, high) for low, high in pairwise(knots.tolist())]
+        lows, highs = (np.array([ramp[i] for ramp in ramps]) for i in (1, 2))
+        return cls(tuple(ramp[0] for ramp in ramps), lows, highs, Indicators.of(batch))
+
+    def __len__(self) -> int:
+        return max(len(self.columns) + len(self.indicators.owners), 1)
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return (
+            are_numeric(self.columns, schema)
+            and all(are_finite(ends, len(self.columns)) for ends in (self.lows, self.highs))
+            and bool((self.lows < self.highs).all())
+            and self.indicators.agrees_with(schema)
+        )
+
+    def expand(self, batch: Batch) -> Floats:
+        """A blank stays one."""
+        within = np.clip(batch.numbers_of(self.columns), self.lows, self.highs)
+        features = np.hstack(
+            [(within - self.lows) / (self.highs - self.lows), self.indicators.read(batch)]
+        )
+        return np.ascontiguousarray(features) if features.shape[1] else np.zeros((len(batch), 1))
+
+    @property
+    def penalty(self) -> Floats:
+        return np.full(len(self), _RAMP_PENALTY)
+
+    @property
+    def sources(self) -> list[Column]:
+        """For each feature, its column."""
+        return [*self.columns, *(self.indicators.columns[i] for i in self.indicators.owners)]
+
+    def owners(self, schema: Schema) -> Ints:
+        """The positions of those columns."""
+        return np.array([schema.position(name, "basis") for name in self.sources] or [0])
+
+
+Basis: TypeAlias = KernelBasis | AdditiveBasis
+
+
+def _filled_values(batch: LabelledBatch, j: int) -> tuple[Floats, Floats]:
+    """A numeric column's distinct values, and their weights."""
+    filled = ~np.isnan(batch.dense[:, j])
+    values, places = np.unique(batch.dense[filled, j], return_inverse=True)
+    return values, np.bincount(places, batch.weights[filled], len(values)).astype(float)

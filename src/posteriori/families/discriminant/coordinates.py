@@ -1,0 +1,174 @@
+"""Rows as points, on which kernels and subclasses are built."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_counts,
+    are_finite,
+)
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.plan import Chosen
+from posteriori.data.quantiles import column_quantiles
+from posteriori.data.schema import Column, Schema, moved
+from posteriori.data.validity import (
+    are_among,
+    are_levels,
+    are_numeric,
+    are_sorted_levels,
+)
+from posteriori.data.values import Level
+
+_MOST_LEVELS = 64  # of one column; the rarer ones are all alike
+FURTHEST = 3  # after squashing, which is about twenty standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Indicators(Chosen):
+    """One for each of the commoner levels of the category columns."""
+
+    columns: tuple[Column, ...]
+    levels: tuple[tuple[Level, ...], ...]
+
+    @classmethod
+    def of(cls, batch: LabelledBatch) -> "Indicators":
+        codes, known = batch.codes, batch.schema.level_codes
+        weights = np.broadcast_to(batch.weights[:, None], codes.shape)[codes >= 0]
+        counts = (
+            np.bincount(codes[codes >= 0], weights, len(batch.schema.level_owners))
+            .round(6)
+            .tolist()
+        )
+        found = {}
+        for column in sorted(known):
+            held = [level for level, code in known[column].items() if counts[code]]
+            if len(held) > _MOST_LEVELS:
+                held.sort(key=lambda level: -counts[known[column][level]])
+                found[column] = tuple(
+                    level for level in held[:_MOST_LEVELS] if counts[known[column][level]] > 1
+                )
+            elif len(held) > 1:
+                found[column] = tuple(held)
+        found = {column: levels for column, levels in found.items() if levels}
+        return cls(tuple(found), tuple(found.values()))
+
+    @property
+    def owners(self) -> Ints:
+        return np.repeat(np.arange(len(self.levels)), list(map(len, self.levels)))
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return (
+            are_among(self.columns, schema.level_codes)
+            and are_sorted_levels(self.columns)
+            and len(self.columns) == len(self.levels)
+            and all(are_levels(held) and len(set(held)) == len(held) > 0 for held in self.levels)
+        )
+
+    def read(self, batch: Batch) -> Floats:
+        """NaN where the column is blank or its value unseen."""
+        schema, known = batch.schema, batch.schema.level_codes
+        places = [
+            schema.variable_of[c] - len(schema.numbers) if c in known else -1 for c in self.columns
+        ]
+        codes = moved(batch.codes, None, np.array(places, int), fill=-1)[:, self.owners]
+        wanted = [
+            known.get(c, {}).get(level, -1)
+            for c, own in zip(self.columns, self.levels, strict=True)
+            for level in own
+        ]
+        return np.where(codes < 0, np.nan, codes == np.array(wanted, int))
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates(Chosen):
+    """A row as a point, in which columns count about equally whatever their units and outliers.
+
+    A number is squashed by asinh, which leaves the bulk almost as it is and takes the logarithm
+    of the tails. A blank is at the mean.
+    """
+
+    columns: tuple[Column, ...]
+    medians: Floats
+    spreads: Floats
+    indicators: Indicators
+    means: Floats  # of the squashed numbers, then of the indicators
+    factors: Floats
+    variances: Floats  # of the results
+
+    @classmethod
+    def of(cls, batch: LabelledBatch) -> "Coordinates":
+        cells, names = batch.dense, batch.schema.nodes
+        low, medians, high = column_quantiles(cells, batch.weights, [0.1, 0.5, 0.9])
+        spreads = high - low
+        if (flat := spreads == 0).any():  # then that of the few values that differ
+            gaps = abs(cells[:, flat] - medians[flat])
+            gaps[gaps == 0] = np.nan
+            spreads[flat] = column_quantiles(gaps, batch.weights, [0.5])[0]
+        kept = sorted(np.flatnonzero(spreads > 0).tolist(), key=names.__getitem__)
+        columns, medians, spreads = tuple(names[j] for j in kept), medians[kept], spreads[kept]
+        indicators = Indicators.of(batch)
+        raw = _raw(batch, columns, medians, spreads, indicators)
+        weights = batch.weights[:, None] * ~np.isnan(raw)
+        means = np.nansum(weights * raw, axis=0) / weights.sum(axis=0)
+        variances = np.nansum(weights * (raw - means) ** 2, axis=0) / weights.sum(axis=0)
+        factors = np.r_[variances[: len(columns)] ** -0.5, np.full(len(indicators.owners), 1.2)]
+        return cls(columns, medians, spreads, indicators, means, factors, variances * factors**2)
+
+    @property
+    def owners(self) -> Ints:
+        """For each coordinate, which of the columns it comes from."""
+        return np.r_[np.arange(len(self.columns)), len(self.columns) + self.indicators.owners]
+
+    def agrees_with(self, schema: Schema) -> bool:
+        n_numbers, width = len(self.columns), len(self.owners)
+        return (
+            are_numeric(self.columns, schema)
+            and are_sorted_levels(self.columns)
+            and self.indicators.agrees_with(schema)
+            and are_finite(self.medians, n_numbers)
+            and are_counts(self.spreads, n_numbers)
+            and bool(self.spreads.all())
+            and are_finite(self.means, width)
+            and are_counts(self.factors, width)
+            and are_counts(self.variances, width)
+        )
+
+    def positions(self, schema: Schema) -> Ints:
+        """For each coordinate, that of its column in the table."""
+        names = (*self.columns, *self.indicators.columns)
+        return np.array([schema.position(name, "basis") for name in names], int)[self.owners]
+
+    def read(self, batch: Batch) -> Floats:
+        """With NaN for blanks."""
+        return (
+            _raw(batch, self.columns, self.medians, self.spreads, self.indicators) - self.means
+        ) * self.factors
+
+
+def _raw(
+    batch: Batch,
+    columns: tuple[Column, ...],
+    medians: Floats,
+    spreads: Floats,
+    indicators: Indicators,
+) -> Floats:
+    with np.errstate(over="ignore"):
+        squashed = np.arcsinh((batch.numbers_of(columns) - medians) / spreads)
+    return np.hstack([np.clip(squashed, -FURTHEST, FURTHEST), indicators.read(batch)])
+
+
+def distinct_points(points: Floats, batch: LabelledBatch) -> tuple[Floats, Floats]:
+    """The distinct points, with blanks at 0, and the weight of each in each class.
+
+    They come in an order of their own, so choices made from them do not depend on that of the rows.
+    """
+    points = np.nan_to_num(points)
+    mix = np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1
+    keys = (np.round(points * 2**20).astype(np.int64) * mix).sum(axis=1)  # wraps around, as a hash
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    n_classes = len(batch.schema.classes)
+    counts = np.bincount(places * n_classes + batch.labels, batch.weights, len(firsts) * n_classes)
+    return points[firsts], counts.astype(float).reshape(-1, n_classes)

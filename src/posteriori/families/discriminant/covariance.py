@@ -1,0 +1,134 @@
+"""Sample covariances from scatter, with blanks and without.
+
+They cover the features that vary, in units of the pooled standard deviation, so that no tolerance
+depends on the user's units. A feature that is constant in a class correlates with nothing there.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats
+from posteriori.data.schema import Schema
+from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE, Full, LowRank
+from posteriori.families.marginals import Marginals
+from posteriori.stats.comoments import Comoments, residuals
+from posteriori.stats.moments import Moments, ratio
+from posteriori.stats.rows import Rows
+
+_HAIR = 1e-9  # weights that differ by less than this share differ by rounding
+_PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
+
+
+@dataclass(frozen=True)
+class SampleCovariance:
+    marginals: Marginals
+    weight: float
+    has_rows: Bools  # a declared class may have none, and must then change nothing
+    counts: Floats  # classes x features that vary: the weight of the cells that are filled
+    pooled: Any  # a `Matrix`, of the same form as those of `classes`
+    classes: tuple[Any, ...]  # empty unless they were asked for
+
+    @classmethod
+    def of(
+        cls, spread: Rows | Comoments, schema: Schema, weights: Floats, ddof: int, by_class: bool
+    ) -> "SampleCovariance":
+        """The method follows from the weight of the rows, never from the form they are kept in."""
+        weight = weights.sum() * (1 + _HAIR)
+        pairwise = len(schema.feature_owners) <= min(weight, _PAIRWISE_FEATURES)
+        source: _FromRows | _FromSums
+        if isinstance(spread, Rows) and not pairwise:
+            source = _FromRows(spread, schema)
+        else:
+            source = _FromSums(spread.log_sum_exp(schema), weights, pairwise)
+        marginals = Marginals.of(source.moments, ddof, schema)
+        varies = marginals.varies
+        variances = marginals.variances[:, varies] / marginals.pooled[varies]
+        pooled = source.matrix(None, varies, marginals.varies_within, np.ones(variances.shape[1]))
+        classes = range(len(schema.classes) if by_class else 0)
+        own = tuple(
+            source.matrix(k, varies, marginals.has_variance[k], variances[k]) for k in classes
+        )
+        return cls(marginals, weight, weights > 0, source.moments.count[:, varies], pooled, own)
+
+
+class _FromRows:
+    """Correlations of the rows with each blank at its class's mean, which keeps the rank low."""
+
+    def __init__(self, rows: Rows, schema: Schema) -> None:
+        batch = rows.batch(schema)
+        features = batch.features()
+        self.moments = Moments.gather(features, batch, "features")
+        self._rows = residuals(features, batch, self.moments).of(np.arange(len(batch)))
+        self._classes = batch.rows_of_classes()
+
+    def matrix(self, k: int | None, varies: Bools, usable: Bools, variances: Floats) -> LowRank:
+        rows = self._rows if k is None else self._rows[self._classes[k]]
+        rows, usable = rows if varies.all() else rows[:, varies], usable[varies]
+        factor = ratio(np.sqrt(variances) * usable, np.sqrt(np.einsum("ij,ij->j", rows, rows)))
+        return LowRank(((1.0, rows * factor),), variances * ~usable)
+
+
+class _FromSums:
+    """The same correlations or, if `pairwise`, those of the rows in which both cells are filled."""
+
+    def __init__(self, sums: Comoments, weights: Floats, pairwise: bool) -> None:
+        self.moments, self._sums, self._weights = sums.moments, sums, weights
+        self._pairwise = pairwise and sums.pairs.shape[1] > 1
+
+    def matrix(self, k: int | None, varies: Bools, usable: Bools, variances: Floats) -> Full:
+        sums, usable = self._sums, usable & varies
+        scatter = sums.scatter.sum(axis=0) if k is None else sums.scatter[k]
+        if usable.all() and not self._pairwise:
+            factors = np.sqrt(variances / np.diagonal(scatter))
+            return Full(scatter * np.outer(factors, factors))
+        scatter = scatter[usable][:, usable]
+        roots = np.sqrt(np.diagonal(scatter))
+        correlation = scatter / roots / roots[:, None]
+        if self._pairwise and usable.any():
+            pairs = sums.pairs.sum(axis=0) if k is None else sums.pairs[k]
+            weight = self._weights.sum() if k is None else self._weights[k]
+            groups = sums.groups[usable]
+            correlation = _pairwise(correlation, pairs[groups][:, groups], weight)
+        matrix = np.eye(len(variances))
+        matrix[np.ix_(usable[varies], usable[varies])] = correlation
+        deviations = np.sqrt(variances)
+        return Full(matrix * deviations * deviations[:, None])
+
+
+def _pairwise(filled_in: Floats, pairs: Floats, weight: float) -> Floats:
+    """Correlations judged pair by pair, from those with blanks at the mean and each pair's weight.
+
+    Those between features that are never blank are exact. What the others add to them rests on
+    different rows for each pair, so its small eigenvalues are mostly noise, and may be negative.
+    Each is raised smoothly to about the size of that noise, which vanishes as the rows grow.
+    """
+    roots = np.sqrt(np.diagonal(pairs))
+    overlap = pairs / roots / roots[:, None]
+    overlap[overlap < _HAIR] = 0
+    overlap[overlap > 1 - _HAIR] = 1
+    gappy = np.diagonal(pairs) < weight * (1 - _HAIR)
+    if (overlap == 1).all() or not gappy.any():
+        return filled_in
+    correlation = ratio(filled_in, overlap)
+    variance = (1 - overlap**2) / np.maximum(pairs, 1) * (1 + np.minimum(correlation**2, 1))
+
+    values, vectors = np.linalg.eigh(correlation[np.ix_(~gappy, ~gappy)])
+    real = values > ZERO_EIGENVALUE
+    across = correlation[np.ix_(gappy, ~gappy)] @ (vectors[:, real] / np.sqrt(values[real]))
+    explained = across @ across.T
+    rest = correlation[np.ix_(gappy, gappy)] - explained
+    correlation[np.ix_(gappy, gappy)] = explained + _raised(rest, variance[gappy].sum(axis=1))
+    return correlation
+
+
+def _raised(matrix: Floats, noise_by_feature: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(matrix)
+    # Equal eigenvalues share their noise, since their vectors are arbitrary.
+    tied = np.cumsum(np.diff(values, prepend=values[0]) > 100 * ZERO_EIGENVALUE)
+    noise = (np.bincount(tied, noise_by_feature @ vectors**2) / np.bincount(tied))[tied]
+    positive = np.maximum(values, 0)
+    raised = np.maximum((positive + np.sqrt(positive**2 + noise)) / 2, -values)
+    raised[abs(values) <= ZERO_EIGENVALUE] = 0  # such as the sum of a column's indicators
+    return (vectors * raised) @ vectors.T

@@ -1,0 +1,103 @@
+"""LDA on a basis, and Gaussians on subclasses, as models of the user's columns and classes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.schema import Schema
+from posteriori.families.discriminant.bases import AdditiveBasis, Basis
+from posteriori.families.discriminant.categories import joint_of_posterior
+from posteriori.families.discriminant.likelihood import Discriminant, LinearDiscriminant
+from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.reasons import NO_COLUMN, ClassPair, Reasons
+from posteriori.inference.sampling import Random, pick
+
+
+@dataclass(frozen=True)
+class Expanded(Likelihood):
+    basis: Basis
+    schema: Schema  # of the basis's features
+    linear: LinearDiscriminant
+
+    def _expanded(self, batch: Batch) -> Batch:
+        return batch.shared(
+            id(self.basis), lambda: batch.with_numbers(self.schema, self.basis.expand(batch))
+        )
+
+    def _is_filled(self, batch: Batch) -> Bools:
+        """A row of blanks gets the priors, which a kernel would only come near."""
+        return ~(np.isnan(batch.dense).all(axis=1) & (batch.codes < 0).all(axis=1))
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        """Up to a constant, as there is no density over the columns."""
+        return self.linear.scores(self._expanded(batch)) * self._is_filled(batch)[:, None]
+
+    def transform(self, batch: Batch) -> Floats:
+        return self.linear.transform(self._expanded(batch))
+
+    @property
+    def ratios(self) -> Floats:
+        return self.linear.ratios
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+        if isinstance(self.basis, AdditiveBasis):
+            found = self.linear.reasons(self._expanded(batch), pair)
+            return replace(found, columns=self.basis.owners(batch.schema)[found.columns])
+        slopes, intercepts = self.linear.gaussian.discriminants
+        slopes = self.linear.per_unit(slopes).T
+        values, blank = self.basis.itemise(batch, slopes[pair.predicted] - slopes[pair.against])
+        start = intercepts + slopes @ (blank - self.linear.marginals.centre)
+        gaps = pair.gap(start * self._is_filled(batch)[:, None])
+        columns = self.basis.coordinates.positions(batch.schema)
+        return Reasons.join(
+            [
+                Reasons.of_cells(values, columns),
+                Reasons.of_cells(gaps[:, None], np.array([NO_COLUMN])),
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Mixture(Likelihood):
+    gaussians: Discriminant  # whose classes are the subclasses
+    log_shares: Floats  # classes x the most that one has; -inf pads
+    places: Ints  # of the same shape, among the subclasses
+
+    @classmethod
+    def of(
+        cls, gaussians: Discriminant, owners: Ints, weights: Floats, n_classes: int
+    ) -> "Mixture":
+        """A class without rows takes any subclass."""
+        sizes = np.bincount(owners, minlength=n_classes)
+        places = np.zeros((n_classes, sizes.max()), int)
+        log_shares = np.full((n_classes, sizes.max()), -np.inf)
+        log_shares[:, 0] = 0
+        for k in np.flatnonzero(sizes):
+            places[k, : sizes[k]] = own = np.flatnonzero(owners == k)
+            log_shares[k, : sizes[k]] = np.log(weights[own] / weights[own].sum())
+        return cls(gaussians, log_shares, places)
+
+    def _mixed(self, logs: Floats) -> Floats:
+        return log_sum_exp((logs[:, self.places] + self.log_shares).transpose(2, 0, 1))
+
+    def scores(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.scores(batch))
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.log_likelihood(batch))
+
+    def log_densities(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.log_densities(batch))
+
+    def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
+        if not batch.schema.levels:
+            return super().log_joint(batch, log_priors)
+        return joint_of_posterior(self, batch, log_priors)
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        numbers = pick(self.log_shares, batch.labels, random.random(len(batch)))
+        drawn = self.places[batch.labels, numbers]
+        self.gaussians.fill(replace(batch, labels=drawn), random)

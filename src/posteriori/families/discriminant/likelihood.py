@@ -1,0 +1,186 @@
+"""Estimates Gaussian classes from a summary, and states them in the user's units."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.schema import Schema
+from posteriori.errors import listing, notify
+from posteriori.families.discriminant.categories import CategoryDensity, joint_of_posterior
+from posteriori.families.discriminant.covariance import SampleCovariance
+from posteriori.families.discriminant.factors import factorise
+from posteriori.families.discriminant.gaussian import Gaussian, Units
+from posteriori.families.discriminant.matrices import Matrix
+from posteriori.families.discriminant.projection import Projection
+from posteriori.families.discriminant.regularisation import Regularisation
+from posteriori.families.marginals import Marginals
+from posteriori.inference.decision import Decision
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.reasons import ClassPair, Reasons
+from posteriori.inference.sampling import Random
+from posteriori.kernels import threads
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.rows import Rows
+from posteriori.stats.summary import Summary
+
+
+@dataclass(frozen=True)
+class Discriminant(Likelihood):
+    """Its likelihood takes indicators for Gaussian, so its density treats categories apart."""
+
+    schema: Schema
+    gaussian: Gaussian
+    marginals: Marginals
+    shrinkages: Floats
+    matrices: list[Matrix]
+    ridge: float
+
+    def scores(self, batch: Batch) -> Floats:
+        return self.gaussian.scores(batch)
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        return self.gaussian.log_likelihood(batch)
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+        columns, starts = np.unique(self.gaussian.units.owners, return_index=True)
+        order, parts = np.argsort(starts), self.gaussian.itemise(batch, pair)
+        sums = np.add.reduceat(parts, starts[order], axis=1) if len(order) else parts
+        return Reasons.of_cells(sums, columns[order])
+
+    @cached_property
+    def _levels(self) -> CategoryDensity:
+        return CategoryDensity.of(self.gaussian, self.marginals, self.schema)
+
+    def log_densities(self, batch: Batch) -> Floats:
+        if not self.schema.levels:
+            return self.log_likelihood(batch)
+        return self._levels.log_densities(batch)
+
+    def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
+        if not self.schema.levels:
+            return super().log_joint(batch, log_priors)
+        return joint_of_posterior(self, batch, log_priors)
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        features = np.tile(self.marginals.centre, (len(batch), 1))
+        features[:, self.marginals.varies] = self.gaussian.draw(batch.labels, random)
+        batch.dense[:] = features[:, : len(batch.schema.numbers)]
+        if self.schema.levels:
+            self._levels.fill(batch, random)
+
+    def exact_error(self, priors: Floats) -> float | None:
+        gaussian = self.gaussian
+        if not gaussian.is_linear or np.count_nonzero(priors) != 2:
+            return None
+        (a, b), gap = priors[priors > 0], np.diff(gaussian.means[priors > 0], axis=0)
+        distance = np.sqrt((gaussian.factors.solve(0, gap) * gap).sum())
+        if not distance:
+            return float(min(a, b))
+        shift = np.log(a / b) / distance
+        return float(a * ndtr(-distance / 2 - shift) + b * ndtr(-distance / 2 + shift))
+
+    def covariance(self, g: int) -> Floats:
+        """Covariance g over all features. One that never varies has only the ridge."""
+        varies, factor = self.marginals.varies, self.gaussian.units.factor
+        covariance = np.diag(np.full(len(varies), float(self.ridge)))
+        covariance[np.ix_(varies, varies)] = self.matrices[g].dense() / factor / factor[:, None]
+        return covariance
+
+    def per_unit(self, slopes: Floats) -> Floats:
+        """Slopes for standardised features, down the first axis, as slopes for all the user's."""
+        result = np.zeros((len(self.marginals.varies), slopes.shape[1]))
+        result[self.marginals.varies] = slopes * self.gaussian.units.factor[:, None]
+        return result
+
+
+@dataclass(frozen=True)
+class LinearDiscriminant(Discriminant):
+    full: Gaussian
+    decision: Decision
+    most: int | None
+
+    @classmethod
+    def projected(
+        cls, full: Discriminant, decision: Decision, most: int | None
+    ) -> "LinearDiscriminant":
+        """With `most`, rows are classified by that many axes alone."""
+        model = cls(**vars(full), full=full.gaussian, decision=decision, most=most)
+        return model if most is None else replace(model, gaussian=model.projection.reduced())
+
+    @cached_property
+    def projection(self) -> Projection:
+        with threads.single_threaded_blas:
+            return Projection.of(
+                self.full, self.decision.priors, self.decision.log_priors, self.most
+            )
+
+    def transform(self, batch: Batch) -> Floats:
+        return self.projection.transform(batch)
+
+    @property
+    def ratios(self) -> Floats:
+        return self.projection.ratios
+
+
+class Discriminants:
+    """Those of one summary. They share its sample covariances, and equal options their factors."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._summary = replace(summary)  # a copy, as the summary holds this in turn
+        self._samples: dict[tuple[int, bool], tuple[SampleCovariance, Units, Floats]] = {}
+        self._last: tuple[Regularisation, int, Discriminant] | None = None
+
+    def _sample(self, ddof: int, by_class: bool) -> tuple[SampleCovariance, Units, Floats]:
+        summary, spread = self._summary, self._summary.parts["spread"]
+        if (ddof, by_class) not in self._samples:
+            assert isinstance(spread, Rows | Comoments)
+            sample = SampleCovariance.of(
+                spread, summary.schema, summary.class_weights, ddof, by_class
+            )
+            units = Units.of(summary.schema, sample.marginals)
+            self._samples[ddof, by_class] = sample, units, units.standardised_means
+        return self._samples[ddof, by_class]
+
+    def marginals(self, ddof: int, by_class: bool) -> Marginals:
+        return self._sample(ddof, by_class)[0].marginals
+
+    def make(self, options: Regularisation, ddof: int) -> Discriminant:
+        if self._last is None or self._last[1] != ddof or not self._last[0].is_like(options):
+            sample, units, means = self._sample(ddof, by_class=options.pooling < 1)
+            if options.pooling and not sample.counts.all():
+                _report_empty(sample, self._summary)
+            shrinkages, matrices, pooled = options.apply(sample)
+            factors = factorise(
+                matrices, pooled, means, regular=shrinkages.min() + options.ridge > 0
+            )
+            gaussian = Gaussian(units, means, factors)
+            self._last = (
+                options,
+                ddof,
+                Discriminant(
+                    self._summary.schema,
+                    gaussian,
+                    sample.marginals,
+                    shrinkages,
+                    matrices,
+                    options.ridge,
+                ),
+            )
+        return self._last[2]
+
+
+def _report_empty(sample: SampleCovariance, summary: Summary) -> None:
+    """A shared covariance cannot give a class the wide spread that its lack of values calls for."""
+    schema = summary.schema
+    classes, features = np.nonzero((sample.counts == 0) & (summary.class_weights > 0)[:, None])
+    if len(classes):
+        positions = np.unique(schema.feature_owners[sample.marginals.varies][features])
+        notify(
+            f"The class {listing(schema.classes[np.unique(classes)].tolist())} has no values in "
+            f"the column {listing([schema.columns[i] for i in positions])}, and takes the mean of "
+            "all rows there. That favours it near the mean; QDA and naive Bayes do not."
+        )

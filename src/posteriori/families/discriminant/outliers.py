@@ -1,0 +1,147 @@
+"""The rule by which robust discriminant analysis down-weights rows far from their class."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtri
+
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_finite,
+    are_floats,
+)
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.plan import Chosen
+from posteriori.data.quantiles import column_quantiles
+from posteriori.data.schema import Column, Schema
+from posteriori.data.validity import (
+    are_numeric,
+    are_sorted_levels,
+)
+from posteriori.data.values import Level, as_level
+
+_RARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
+_LEAST_WEIGHT = 1e-4
+_ROUNDS = 4
+_ROWS_FOR_A_COLUMN = 5  # with fewer, distances ignore the correlations
+_BORROWED_ROWS = 5  # worth of the usual spread, in each class's own
+
+
+@dataclass(frozen=True, eq=False)
+class Outliers(Chosen):
+    """Distances use each class's centre and spreads, and the correlations that classes share."""
+
+    reveals = "each class's robust centre and spread"
+
+    columns: tuple[Column, ...]
+    labels: tuple[Level, ...]
+    centres: Floats  # classes x columns
+    spreads: Floats  # infinite where a class gives no scale
+    whitener: Floats  # of the correlations; empty if they are ignored
+    stretches: Floats  # for each class, its median squared distance over that of a Gaussian
+
+    @classmethod
+    def of(cls, batch: LabelledBatch) -> "Outliers":
+        """Starts from medians, and estimates again a few times under the weights so far."""
+        schema = batch.schema
+        columns = tuple(sorted(schema.nodes[: len(schema.numbers)]))
+        cells = batch.numbers_of(columns)
+        classes = [batch.labels == k for k in range(len(schema.classes))]
+        centres = np.array([_medians(cells[own], batch.weights[own]) for own in classes])
+        gaps = abs(cells - centres[batch.labels])
+        spreads = 1.4826 * np.array([_medians(gaps[own], batch.weights[own]) for own in classes])
+        usual = 1.4826 * _medians(gaps, batch.weights)
+        # A column that mostly holds one value, such as a flag, has no scale to be far out on.
+        spreads = np.where(spreads > 0, np.maximum(spreads, usual), np.inf)
+        labels = tuple(map(as_level, schema.classes.tolist()))
+        rule = cls(columns, labels, centres, spreads, np.empty((0, 0)), np.ones(len(labels)))
+        for _ in range(_ROUNDS):
+            weights = batch.weights * rule.weights(batch)
+            filled = weights[:, None] * ~np.isnan(cells)
+            counts = np.array([filled[own].sum(axis=0) for own in classes])
+            scores = np.nan_to_num(rule._scores(batch)) * (filled > 0)
+            totals = np.array([weights[own] @ scores[own] for own in classes])
+            shifts = totals / np.maximum(counts, 1)
+            scores = (scores - shifts[batch.labels]) * (filled > 0)
+            squares = np.array([weights[own] @ scores[own] ** 2 for own in classes])
+            factors = np.sqrt((squares + _BORROWED_ROWS) / (counts + _BORROWED_ROWS))
+            whitener = rule.whitener
+            if weights.sum() > _ROWS_FOR_A_COLUMN * len(columns):
+                scores /= factors[batch.labels]
+                matrix = (scores.T * weights) @ scores / weights.sum() + 0.02 * np.eye(len(columns))
+                whitener = np.linalg.inv(np.linalg.cholesky(matrix)).T
+            centres = rule.centres + shifts * np.nan_to_num(rule.spreads, posinf=0)
+            rule = cls(
+                columns, labels, centres, rule.spreads * factors, whitener, np.ones(len(labels))
+            )
+            excess = rule._excess(batch, 0.5)[:, None]
+            rule = replace(
+                rule,
+                stretches=np.array(
+                    [max(_medians(excess[own], batch.weights[own])[0], 1) for own in classes]
+                ),
+            )
+        return rule
+
+    def agrees_with(self, schema: Schema) -> bool:
+        n_classes, width = len(self.labels), len(self.columns)
+        return (
+            are_numeric(self.columns, schema)
+            and are_sorted_levels(self.columns)
+            and are_sorted_levels(self.labels)
+            and are_finite(self.centres, max(n_classes, 1), width)
+            and are_floats(self.spreads, n_classes, width)
+            and bool((self.spreads > 0).all())
+            and (are_finite(self.whitener, width, width) or are_finite(self.whitener, 0, 0))
+            and self.stretches.dtype in (np.float64, np.int64)  # whole if no class is stretched
+            and are_finite(self.stretches.astype(float), n_classes)
+            and bool((self.stretches >= 1).all())
+        )
+
+    def _places(self, batch: LabelledBatch) -> Ints:
+        """Of each row's class. One that came later has -1, and no outliers."""
+        known = {label: k for k, label in enumerate(self.labels)}
+        places = [known.get(as_level(label), -1) for label in batch.schema.classes.tolist()]
+        return np.array(places, int)[batch.labels]
+
+    def _scores(self, batch: LabelledBatch) -> Floats:
+        own = self._places(batch)
+        with np.errstate(over="ignore"):
+            scores = (batch.numbers_of(self.columns) - self.centres[own]) / self.spreads[own]
+        return np.where(
+            (own >= 0)[:, None] & np.isfinite(self.spreads[own]),
+            np.clip(scores, -1e100, 1e100),
+            np.nan,
+        )
+
+    def _excess(self, batch: LabelledBatch, share: float) -> Floats:
+        """Each squared distance, over that which this share of Gaussian rows pass."""
+        scores = self._scores(batch)
+        n_filled, plain = (~np.isnan(scores)).sum(axis=1), np.nan_to_num(scores)
+        squares = (plain**2).sum(axis=1)
+        if self.whitener.size:
+            complete = n_filled == np.isfinite(self.spreads).sum(axis=1)[self._places(batch)]
+            squares = np.where(complete, ((plain @ self.whitener) ** 2).sum(axis=1), squares)
+        return squares / chdtri(np.maximum(n_filled, 1), share)
+
+    def remoteness(self, batch: LabelledBatch) -> Floats:
+        """Each row's squared distance from its class, over that at the cut-off."""
+        return self._excess(batch, _RARE) / self.stretches[self._places(batch)]
+
+    def weights(self, batch: LabelledBatch) -> Floats:
+        """1 up to the cut-off, then falling so fast that a row's pull falls too, and at last 0."""
+        weights = np.maximum(self.remoteness(batch), 1) ** -4.0
+        return np.where(weights < _LEAST_WEIGHT, 0, weights)
+
+    def weighed(self, batch: LabelledBatch) -> LabelledBatch:
+        weights = self.weights(batch) * batch.weights
+        rows = np.flatnonzero(weights)
+        return replace(
+            batch.take(rows), schema=replace(batch.schema, design=None), weights=weights[rows]
+        )
+
+
+def _medians(cells: Floats, weights: Floats) -> Floats:
+    """Of each column's filled cells, or 0."""
+    return np.nan_to_num(column_quantiles(cells, weights, [0.5])[0])

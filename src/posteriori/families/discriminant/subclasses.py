@@ -1,0 +1,174 @@
+"""The rule by which mixture discriminant analysis shares a class's rows among its subclasses."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from posteriori.arrays import Floats, Ints, are_finite
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.plan import Chosen
+from posteriori.data.schema import Schema
+from posteriori.data.validity import are_levels
+from posteriori.data.values import Level, as_level
+from posteriori.families.discriminant.coordinates import Coordinates, distinct_points
+
+_LEAST_ROWS = 4  # for each subclass
+_LEAST_SHARE = 0.02  # of a row; less goes to its other subclasses
+_STARTS, _STEPS = 2, 8
+_MOST_JOINT = 256  # coordinates, for the steps that need their covariance
+
+
+def subclass(label: Any, number: int) -> str:
+    return f"{as_level(label)!r} #{number + 1}"
+
+
+@dataclass(frozen=True, eq=False)
+class Subclasses(Chosen):
+    """Within each class, shares are the softmax of linear scores. A later class stays whole."""
+
+    reveals = "the centres of the subclasses"
+
+    coordinates: Coordinates
+    labels: tuple[Level, ...]  # the class of each subclass
+    slopes: Floats  # subclasses x coordinates
+    intercepts: Floats
+
+    @classmethod
+    def of(cls, batch: LabelledBatch, most: int) -> "Subclasses":
+        """k-means in each class, and then EM with one covariance for all subclasses."""
+        coordinates = Coordinates.of(batch)
+        points, counts = distinct_points(coordinates.read(batch), batch)
+        classes = [(points[own > 0], own[own > 0]) for own in counts.T]
+        shares = [
+            _clusters(*own, min(most, len(own[0]), int(own[1].sum() / _LEAST_ROWS + 1e-6)))
+            for own in classes
+        ]
+        is_joint = points.shape[1] <= min(_MOST_JOINT, counts.sum() / 5)
+        for _ in range(_STEPS if is_joint else 1):
+            rules = _rules(classes, shares, is_joint)
+            shares = [
+                _shares(own @ a.T + b) * weights[:, None]
+                for (own, weights), (a, b) in zip(classes, rules, strict=True)
+            ]
+        labels = [
+            as_level(label)
+            for label, (_, own) in zip(batch.schema.classes.tolist(), rules, strict=True)
+            for _ in own
+        ]
+        return cls(coordinates, tuple(labels), *map(np.concatenate, zip(*rules, strict=True)))
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return (
+            self.coordinates.agrees_with(schema)
+            and are_levels(self.labels)
+            and list(self.labels) == sorted(self.labels)
+            and are_finite(self.slopes, len(self.labels), len(self.coordinates.means))
+            and are_finite(self.intercepts, len(self.labels))
+        )
+
+    @cached_property
+    def _rules(self) -> dict[Level, list[int]]:
+        rules = defaultdict(list)
+        for i, label in enumerate(self.labels):
+            rules[label].append(i)
+        return dict(rules)
+
+    def _rules_of(self, label: Any) -> list[int]:
+        return self._rules.get(as_level(label), [])
+
+    def names(self, classes: Any) -> dict[str, int]:
+        """The name of every subclass that these classes can have, and the position of its class."""
+        return {
+            subclass(label, r): k
+            for k, label in enumerate(classes.tolist())
+            for r in range(len(self._rules_of(label)) or 1)
+        }
+
+    def divide(self, batch: LabelledBatch) -> LabelledBatch:
+        """The rows with subclasses as their labels: one copy for each that has a share of it."""
+        points = np.nan_to_num(self.coordinates.read(batch))
+        names = list(self.names(batch.schema.classes))
+        parts: list[tuple[Ints, Ints, Floats]] = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
+        first = 0
+        for k, label in enumerate(batch.schema.classes.tolist()):
+            rows, rules = np.flatnonzero(batch.labels == k), self._rules_of(label)
+            shares = (
+                _shares(points[rows] @ self.slopes[rules].T + self.intercepts[rules])
+                if len(rules)
+                else np.ones((len(rows), 1))
+            )
+            own, r = np.nonzero(shares)
+            parts.append((rows[own], first + r, shares[own, r]))
+            first += shares.shape[1]
+        rows, labels, shares = map(np.concatenate, zip(*parts, strict=True))
+        classes, places = np.unique(np.array(names, object), return_inverse=True)
+        schema = replace(batch.schema, classes=classes, declared=(), design=None)
+        return replace(
+            batch.take(rows),
+            schema=schema,
+            labels=places[labels].astype(np.int32),
+            weights=batch.weights[rows] * shares,
+        )
+
+
+def _shares(scores: Floats) -> Floats:
+    shares = softmax(scores, axis=1)
+    shares[shares < np.minimum(_LEAST_SHARE, shares.max(axis=1, keepdims=True))] = 0
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
+    """Each point's weight in its cluster, from the best of a few runs of k-means++."""
+    if n_clusters < 2:
+        return weights[:, None]
+    random, squares, runs = np.random.default_rng(0), (points**2).sum(axis=1), []
+
+    def distances(centres: Floats) -> Floats:
+        found = squares[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+        return np.maximum(found, 0).round(9)
+
+    for _ in range(_STARTS):
+        nearest = np.full(len(points), np.inf)
+        chosen: list[Any] = []
+        for _ in range(n_clusters):
+            chances = np.cumsum(weights * (nearest + 1e-12) if chosen else weights)
+            chosen.append(np.searchsorted(chances, random.random() * chances[-1]))
+            nearest = np.minimum(nearest, distances(points[chosen[-1:]])[:, 0])
+        centres = points[chosen]
+        for _ in range(_STEPS // 2):
+            found = distances(centres)
+            shares = (found.argmin(axis=1)[:, None] == np.arange(len(centres))) * weights[:, None]
+            shares = shares[:, shares.any(axis=0)]
+            centres = shares.T @ points / shares.sum(axis=0)[:, None]
+        runs.append((round(weights @ found.min(axis=1) / weights.sum(), 9), shares))
+    return min(runs, key=lambda run: run[0])[1]
+
+
+def _rules(
+    classes: list[tuple[Floats, Floats]], shares: list[Floats], is_joint: bool
+) -> list[tuple[Floats, Floats]]:
+    """Each class's slopes and intercepts, from its rows' weights in its subclasses."""
+    shares = [own[:, own.any(axis=0)] for own in shares]
+    sizes = [own.sum(axis=0) for own in shares]
+    means = [
+        own.T @ points / size[:, None]
+        for (points, _), own, size in zip(classes, shares, sizes, strict=True)
+    ]
+    weight, centres = sum(size.sum() for size in sizes), np.concatenate(means)
+    weighted = centres.T * np.concatenate(sizes)
+    if is_joint:
+        scatter = (
+            sum((points.T * weights) @ points for points, weights in classes) - weighted @ centres
+        )
+        slopes = np.linalg.solve(scatter / weight + 0.01 * np.eye(len(scatter)), centres.T).T
+    else:
+        squares = sum(weights @ points**2 for points, weights in classes)
+        scatter = squares - (weighted.T * centres).sum(axis=0)
+        slopes = centres / (scatter / weight + 0.01)
+    intercepts = np.log(np.concatenate(sizes)) - (slopes * centres).sum(axis=1) / 2
+    ends = np.cumsum([len(size) for size in sizes])[:-1]
+    return list(zip(np.split(slopes, ends), np.split(intercepts, ends), strict=True))

@@ -1,0 +1,180 @@
+"""Naive Bayes terms for numeric columns that are not Gaussian: counts, and kernel densities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import exprel, gammaln, xlogy
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.quantiles import quantiles
+from posteriori.errors import DataError
+from posteriori.families import information
+from posteriori.families.marginals import Marginals
+from posteriori.inference.reasons import Reasons
+from posteriori.inference.sampling import Random, pick
+from posteriori.kernels import densities as kernels
+from posteriori.stats.histograms import Histogram
+from posteriori.stats.moments import Moments, ratio
+
+_KNOTS_IN_A_BANDWIDTH = 8
+_REACH = 6.06  # bandwidths, beyond which a value adds under 1e-8 of its peak; off the knots
+
+
+def refuse_negative(batch: Batch, columns: Ints) -> None:
+    block = batch.dense[:, columns]
+    if (block < 0).any():
+        row, j = np.argwhere(block < 0)[0]
+        raise DataError(
+            f"Negative values in data: column {batch.schema.nodes[columns[j]]!r} holds "
+            f"{block[row, j]:g}, but numeric='poisson' takes counts. Use 'gaussian' or 'kernel'."
+        )
+
+
+@dataclass(frozen=True)
+class PoissonTerms:
+    columns: Ints
+    rates: Floats  # columns x classes
+
+    @classmethod
+    def of(cls, moments: Moments, columns: Ints, alpha: float) -> "PoissonTerms":
+        """(total + alpha) / filled cells, from all rows where a class has none."""
+        filled = moments.count[:, columns]
+        totals = np.maximum(moments.mean[:, columns], 0) * filled
+        overall = ratio(totals.sum(axis=0) + alpha, filled.sum(axis=0))
+        return cls(columns, np.where(filled > 0, ratio(totals + alpha, filled), overall).T)
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        refuse_negative(batch, self.columns)
+        block = batch.dense[:, self.columns]
+        filled, counts = ~np.isnan(block), np.nan_to_num(block)
+        scores += counts @ xlogy(self.rates > 0, self.rates) - filled @ self.rates
+        scores -= gammaln(counts + 1).sum(axis=1, keepdims=True)
+        if not self.rates.all():
+            scores[counts @ (self.rates == 0) > 0] = -np.inf
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        counts, rates = batch.dense[:, self.columns], self.rates.T[classes]
+        values = np.where(np.isnan(counts), 0, xlogy(counts, rates) - rates - gammaln(counts + 1))
+        return Reasons.of_cells(values, batch.schema.numbers[self.columns])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        batch.dense[:, self.columns] = random.poisson(self.rates.T[batch.labels])
+
+
+@dataclass(frozen=True)
+class Density:
+    """One column's log density in each class, as straight lines between knots and beyond them."""
+
+    knots: Floats
+    logs: Floats  # knots x classes
+
+    @classmethod
+    def of(cls, histogram: Histogram, marginals: Marginals, j: int, has_rows: Bools) -> "Density":
+        """Gaussian kernels, and one row's worth of a wide Laplace density around the class's mean.
+
+        Without that, a value a few bandwidths from a class's nearest one would veto the class.
+        """
+        points = histogram.centres
+        counts = histogram.counts[has_rows]
+        means = marginals.means[has_rows, j]
+        overall = counts.sum(axis=0)
+        counts = np.where(counts.any(axis=1, keepdims=True), counts, overall)
+        deviations = np.sqrt(marginals.variances[has_rows, j])
+        widths = np.array(
+            [_bandwidth(points, *own) for own in zip(counts, deviations, strict=True)]
+        )
+        cells = abs(
+            histogram.widths(np.concatenate([quantiles(points, own, [0.5]) for own in counts]))
+        )
+        widths = np.maximum(widths, cells / 2)
+        origin = quantiles(points, overall, [0.5])[0]
+        points, means = points - origin, means - origin
+        scale = np.sqrt(
+            np.average((points - np.average(points, weights=overall)) ** 2, weights=overall)
+        )
+        scale = max(scale, widths.max())
+
+        # A class's knots are every first, second or fourth of the narrowest one's, to share them.
+        steps = (
+            widths.min()
+            / _KNOTS_IN_A_BANDWIDTH
+            * 2 ** np.floor(np.log2(widths / widths.min()) + 1e-6)
+        )
+        lattices = []
+        for own, width, step in zip(counts, widths, steps, strict=True):
+            near, reach = points[own > 0] / step, _REACH * width / step + 1
+            lattices.append(_covering(np.ceil(near - reach), np.floor(near + reach)) * step)
+        knots = np.unique(np.concatenate([*lattices, means]))
+        ends = 2 * np.maximum(abs(knots[[0, -1]]), scale) * [-1, 1]
+        knots = np.r_[ends[0], knots, ends[1]]
+        logs = np.empty((len(knots), len(counts)))
+        for k, (own, width) in enumerate(zip(counts, widths, strict=True)):
+            bumps, held = np.zeros(len(knots)), own > 0
+            kernels.add_bumps(
+                points[held], own[held] / own.sum(), width, _REACH * width, knots, bumps
+            )
+            with np.errstate(divide="ignore"):
+                near = np.log(bumps * overall.sum()) - np.log(width * np.sqrt(2 * np.pi))
+            far = -abs(knots - means[k]) / scale - np.log(2 * scale)
+            logs[:, k] = np.logaddexp(near, far) - np.log(overall.sum() + 1)
+        knots, kept = np.unique(knots + origin, return_index=True)
+        return cls(knots, np.ascontiguousarray(logs[kept][:, np.cumsum(has_rows) - 1]))
+
+    def add_to(self, scores: Floats, values: Floats) -> None:
+        kernels.add_interpolated(np.ascontiguousarray(values), self.knots, self.logs, scores)
+
+    def draw(self, labels: Ints, random: Random) -> Floats:
+        """Between two knots the density is exponential. What lies beyond the last is left out."""
+        steps, rises = np.diff(self.knots), np.diff(self.logs.T)
+        tops = np.maximum(self.logs[1:], self.logs[:-1]).T
+        spans = pick(
+            tops + np.log(steps) + np.log(exprel(-abs(rises))), labels, random.random(len(labels))
+        )
+        rise, chances = rises[labels, spans], random.random(len(labels))
+        fall = np.maximum(abs(rise), 1e-9)
+        shares = -np.log1p(chances * np.expm1(-fall)) / fall  # from the higher end
+        return self.knots[spans] + steps[spans] * np.where(rise > 0, 1 - shares, shares)
+
+    def information(self, filled: Floats, weight: float) -> float:
+        """Its mutual information with the class, given each class's filled cells."""
+        masses = np.exp(self.logs.T) * np.gradient(self.knots)
+        counts = filled[:, None] * masses / masses.sum(axis=1, keepdims=True)
+        return float(information.of_values(counts, filled[:, None], weight).sum())
+
+
+def _covering(lows: Floats, highs: Floats) -> Floats:
+    """The whole numbers in any of these intervals, which are sorted."""
+    lows = np.maximum(lows, np.r_[-np.inf, highs[:-1] + 1])
+    lengths = np.clip(highs - lows + 1, 0, 64 * _KNOTS_IN_A_BANDWIDTH).astype(int)
+    steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.repeat(lows, lengths) + steps
+
+
+def _bandwidth(points: Floats, weights: Floats, deviation: float) -> float:
+    """Silverman's rule of thumb."""
+    between = np.diff(quantiles(points, weights, [0.25, 0.75]))[0] / 1.34
+    return 0.9 * min(deviation, between or deviation) * max(weights.sum(), 1) ** -0.2
+
+
+@dataclass(frozen=True)
+class KernelTerms:
+    columns: Ints
+    densities: Sequence[Density]
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        for j, density in zip(self.columns, self.densities, strict=True):
+            density.add_to(scores, batch.dense[:, j])
+
+    def itemise(self, batch: Batch, classes: Ints) -> Reasons:
+        values = np.empty((len(batch), len(self.columns)))
+        for i, (j, density) in enumerate(zip(self.columns, self.densities, strict=True)):
+            scores = np.zeros((len(batch), density.logs.shape[1]))
+            density.add_to(scores, batch.dense[:, j])
+            values[:, i] = scores[np.arange(len(batch)), classes]
+        return Reasons.of_cells(values, batch.schema.numbers[self.columns])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        for j, density in zip(self.columns, self.densities, strict=True):
+            batch.dense[:, j] = density.draw(batch.labels, random)

@@ -1,0 +1,200 @@
+"""The one table model behind TAN, AODE, KDB and general networks."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.schema import Schema
+from posteriori.errors import DataError, listing
+from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.reasons import ClassPair, Reasons, by_revealing
+from posteriori.inference.sampling import Random, fill_state, pick
+from posteriori.kernels import networks as kernels
+
+CLASS = -1  # in the place of a variable
+MOST_TERMS = 2**25  # that summing out one row's blanks may take
+_MEMBERS_AT_A_TIME = 8
+
+
+class TooManyBlanksError(DataError):
+    """Exact inference is past its cap."""
+
+
+@dataclass(frozen=True)
+class ConditionalTable:
+    """log P(child | parents) in each class, whether or not the class is one of the parents."""
+
+    child: int
+    parents: tuple[int, ...]  # the other ones
+    logs: Floats  # an axis for each of those, one for the child unless it is the class, classes
+
+
+@dataclass(frozen=True)
+class Network:
+    """A product of tables, laid out for the kernels with children before their parents."""
+
+    schema: Schema
+    children: Ints
+    members: Ints
+    strides: Ints
+    offsets: Ints
+    logs: Floats
+
+    @classmethod
+    def of(cls, schema: Schema, tables: Sequence[ConditionalTable]) -> "Network":
+        by_child = {table.child: table for table in tables}
+        order = TopologicalSorter({table.child: table.parents for table in tables}).static_order()
+        children = np.array([*order][::-1], int)
+        width = max((table.logs.ndim - 1 for table in tables), default=0)
+        members, strides = np.zeros((2, len(tables), width), int)
+        lines = [by_child[child].logs.reshape(-1, len(schema.classes)) for child in children]
+        for f, table in enumerate(by_child[child] for child in children):
+            own = [v for v in (*table.parents, table.child) if v != CLASS]
+            members[f] = (own or [children[children != CLASS].max(initial=0)])[0]
+            members[f, : len(own)] = own
+            strides[f, : len(own)] = len(lines[f]) // np.cumprod(schema.sizes[own])
+        starts = np.cumsum([0, *map(len, lines)])[:-1]
+        offsets = starts - (strides * schema.firsts[members]).sum(axis=1)
+        logs = np.concatenate([np.empty((0, len(schema.classes))), *lines])
+        return cls(schema, children, members, strides, offsets, np.ascontiguousarray(logs))
+
+    def log_product(self, states: Ints) -> Floats:
+        """For each row and class, the log of the product with the row's blanks summed out."""
+        scores, gappy = np.zeros((len(states), self.logs.shape[1])), np.empty(len(states), bool)
+        tables = self.members, self.strides, self.offsets, self.logs
+        kernels.add_table_terms(states, *tables, scores, gappy)
+        if len(rows := np.flatnonzero(gappy)):
+            firsts, cap = self.schema.firsts, float(MOST_TERMS)
+            row = kernels.eliminate(
+                states, rows, *tables, self.children, firsts, self._order, cap, scores
+            )
+            if row >= 0:
+                blanks = [self.schema.nodes[v] for v in np.flatnonzero(states[row] < 0)]
+                raise TooManyBlanksError(
+                    f"Summing out the blank or unseen values of {listing(blanks)} in one row "
+                    f"would take over {MOST_TERMS:,} terms, which is the limit. Fill some of them, "
+                    "or use fewer parents or bins. TAN and AODE take any blanks."
+                )
+        return scores
+
+    def table(self, f: int) -> tuple[list[int], Floats]:
+        """A table's parents other than the class, and its logs as in `ConditionalTable`."""
+        members = self.members[f][self.strides[f] > 0]
+        strides = self.strides[f][self.strides[f] > 0]
+        order = np.argsort(members == self.children[f], kind="stable")
+        spans = [
+            np.array(self.schema.span(self.schema.nodes[v])) * stride
+            for v, stride in zip(members[order], strides[order], strict=True)
+        ]
+        lines = self.offsets[f] + sum(np.ix_(*spans))
+        return [v for v in members.tolist() if v != self.children[f]], self.logs[lines]
+
+    def draw(self, labels: Ints, chances: Floats) -> Ints:
+        """Each variable in turn given its parents and the labels, and in the last place the class.
+
+        `chances` has a place for each of those. A state is -1 where there is no table.
+        """
+        schema, n_classes = self.schema, self.logs.shape[1]
+        states = np.full(chances.shape, -1)
+        for f, v in reversed(list(enumerate(self.children.tolist()))):
+            given = self.members[f] != v
+            lines = self.offsets[f] + states[:, self.members[f, given]] @ self.strides[f, given]
+            if v == CLASS:
+                cases, own = np.unique(lines, return_inverse=True)
+                states[:, v] = pick(self.logs[cases], own, chances[:, v])
+                continue
+            cases, own = np.unique(lines * n_classes + labels, return_inverse=True)
+            span = np.arange(schema.firsts[v], schema.firsts[v + 1])
+            logs = self.logs[cases[:, None] // n_classes + span, cases[:, None] % n_classes]
+            states[:, v] = span[pick(logs, own, chances[:, v])]
+        return states
+
+    @cached_property
+    def revealing_order(self) -> Ints:
+        """Parents first. The variables that share no table with the class come after the others."""
+        order = self.children[self.children != CLASS][::-1]
+        if len(order) == len(self.children):
+            return order
+        firsts = self.schema.firsts[self.members]
+        starts = self.offsets + (firsts * self.strides).sum(axis=1)
+        differ = np.add.reduceat((self.logs != self.logs[:, :1]).any(axis=1), starts) > 0
+        near = np.isin(order, self.members[differ][self.strides[differ] > 0])
+        return np.r_[order[near], order[~near]]
+
+    @cached_property
+    def _order(self) -> Ints:
+        """The order in which to sum out: each time, the variable with the fewest neighbours."""
+        sizes = self.schema.sizes.tolist()
+        neighbours: list[set[int]] = [set() for _ in sizes]  # each is among its own
+        for members, strides in zip(self.members, self.strides, strict=True):
+            family = members[strides > 0].tolist()
+            for v in family:
+                neighbours[v].update(family)
+        waiting = sorted((len(own), -sizes[v], v) for v, own in enumerate(neighbours))
+        order: dict[int, None] = {}
+        while waiting:
+            degree, _, v = heapq.heappop(waiting)
+            if v not in order and degree == len(neighbours[v]):
+                order[v] = None
+                for u in neighbours[v] - {v}:
+                    neighbours[u].update(neighbours[v])
+                    neighbours[u].remove(v)
+                    heapq.heappush(waiting, (len(neighbours[u]), -sizes[u], u))
+        return np.array(list(order), int)
+
+
+@dataclass(frozen=True)
+class Networks(Likelihood):
+    """The mean of one or more networks, as the distribution of the columns in each class."""
+
+    members: Sequence[Network]
+    log_shares: Floats | float = 0.0  # the classes' own probabilities, if the class is a node
+
+    def of_states(self, states: Ints) -> Floats:
+        """The log of the mean product."""
+        logs = self.members[0].log_product(states)
+        for start in range(1, len(self.members), _MEMBERS_AT_A_TIME):
+            more = self.members[start : start + _MEMBERS_AT_A_TIME]
+            logs = log_sum_exp(np.array([logs, *(member.log_product(states) for member in more)]))
+        return logs - np.log(len(self.members)) if len(self.members) > 1 else logs
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        return self.of_states(batch.shared("states", batch.states)) - self.log_shares
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+        if len(self.members) > 1:
+            return super().reasons(batch, pair)
+        return by_revealing(self.scores, batch, pair, [self.members[0].revealing_order])
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)
+        members = random.integers(len(self.members), size=len(batch))
+        for i, member in enumerate(self.members):
+            states[members == i] = _drawn(member, batch.labels[members == i], random)
+        for v in np.flatnonzero(batch.schema.sizes).tolist():
+            fill_state(batch, v, states[:, v] - batch.schema.firsts[v], random)
+
+
+def _drawn(network: Network, labels: Ints, random: Random) -> Ints:
+    """Where the class is a node, it is drawn too, and rows wait for one of their own class."""
+    width = len(network.schema.nodes) + 1
+    if CLASS not in network.children:
+        return network.draw(labels, random.random((len(labels), width)))
+    states, waiting = np.empty((len(labels), width), int), np.ones(len(labels), bool)
+    while waiting.any():
+        chances = random.random((max(len(labels), 2**18 // width), width))
+        # The class's parents do not depend on it, so they come out the same both times.
+        classes = network.draw(np.full(len(chances), labels[0]), chances)[:, CLASS]
+        pool = network.draw(classes, chances)
+        for k in np.unique(labels[waiting]):
+            rows, found = np.flatnonzero(waiting & (labels == k)), pool[classes == k]
+            rows = rows[: len(found)]
+            states[rows], waiting[rows] = found[: len(rows)], False
+    return states

@@ -1,0 +1,220 @@
+"""Counts of states taken together: of all pairs of columns, and of a graph's families."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import (
+    Floats,
+    Ints,
+    are_counts,
+    are_positions,
+    is_count,
+)
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.schema import Move, Schema, moved
+from posteriori.errors import DataError, listing
+from posteriori.families.networks.graph import Graph, Node
+from posteriori.kernels import sums
+from posteriori.stats.counts import subtract_all
+from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, reserve
+
+MOST_PAIRED_STATES = 128  # a column with more has the class as its only parent, and no children
+_FEW_STATES, _MANY_ROWS = 16, 1000  # in a column and in a class, for sets of bits to be quicker
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The weight of each pair of states in each class, over the rows that have both."""
+
+    reveals = "counts by class of each pair of values"
+
+    variables: Ints  # those that are paired
+    values: Floats  # classes x their states x their states
+    noise: float  # as in `Counts`
+
+    @staticmethod
+    def size(schema: Schema) -> int:
+        return len(schema.classes) * int(schema.sizes[pairable(schema)].sum()) ** 2
+
+    @classmethod
+    def gather(cls, batch: LabelledBatch, states: Ints) -> "Pairs":
+        schema, variables = batch.schema, pairable(batch.schema)
+        kept = schema.states_of(variables)
+        if len(variables) < len(schema.sizes):
+            places = np.full(schema.firsts[-1] + 1, -1, np.int32)
+            places[kept] = np.arange(len(kept))
+            states = np.ascontiguousarray(places[states[:, variables]])
+        values = np.zeros((len(schema.classes), len(kept), len(kept)))
+        if not len(batch):
+            return cls(variables, values, 0.0)
+        plain = len(kept) <= _FEW_STATES * len(variables) and (batch.weights == 1).all()
+        for rows, table in zip(batch.rows_of_classes(), values, strict=True):
+            if plain and len(rows) > _MANY_ROWS:
+                sums.add_plain_pairs(states, rows, table)
+            else:
+                sums.add_pairs(states, rows, batch.weights, table)
+            np.maximum(table, table.T.copy(), out=table)
+        return cls(variables, values, 0.0)
+
+    def _within(self, variables: Ints, schema: Schema) -> "Pairs":
+        """A column that has once had too many levels stays unpaired."""
+        if len(variables) == len(self.variables):
+            return self
+        kept = np.repeat(np.isin(self.variables, variables), schema.sizes[self.variables])
+        return Pairs(variables, self.values[:, kept][:, :, kept], self.noise)
+
+    def _aligned(self, other: "Pairs", schema: Schema) -> tuple["Pairs", "Pairs"]:
+        both = np.intersect1d(self.variables, other.variables)
+        return self._within(both, schema), other._within(both, schema)
+
+    def plus(self, other: "Pairs", schema: Schema) -> "Pairs":
+        a, b = self._aligned(other, schema)
+        return Pairs(a.variables, a.values + b.values, a.noise + b.noise)
+
+    def minus(self, other: "Pairs", schema: Schema) -> "Pairs":
+        a, b = self._aligned(other, schema)
+        values, noise = subtract_all(a.values, b.values, a.noise, "their weights")
+        singles = np.diagonal(values, axis1=1, axis2=2)[:, None]
+        wrong = (values < 0) | (values > singles * (1 + ACCURACY) + noise)
+        if wrong.any():
+            owners = np.repeat(a.variables, schema.sizes[a.variables])
+            raise _never_together([schema.nodes[v] for v in owners[np.argwhere(wrong)[0][1:]]])
+        return Pairs(a.variables, values, noise)
+
+    def moved(self, move: Move) -> "Pairs":
+        old, new = move.old, move.schema
+        lost = {old.nodes[v] for v in np.setdiff1d(np.flatnonzero(old.sizes), self.variables)}
+        variables = np.array([v for v in pairable(new) if new.nodes[v] not in lost], int)
+        reserve(self.size(new), new)
+        was = np.full(old.firsts[-1] + 1, -1)
+        was[old.states_of(self.variables)] = np.arange(self.values.shape[1])
+        places = was[move.states[new.states_of(variables)]]
+        return Pairs(variables, moved(self.values, move.classes, places, places), self.noise)
+
+    def scaled(self, factor: float) -> "Pairs":
+        return replace(self, values=self.values * factor, noise=self.noise * factor)
+
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        """No pair outnumbers its states, and those are counted apart."""
+
+    def agrees_with(self, schema: Schema) -> bool:
+        if not (
+            are_positions(self.variables, len(self.variables), stop=len(schema.sizes))
+            and np.array_equal(self.variables, np.intersect1d(self.variables, pairable(schema)))
+        ):
+            return False
+        width = int(schema.sizes[self.variables].sum())
+        return are_counts(self.values, len(schema.classes), width, width) and is_count(self.noise)
+
+
+def pairable(schema: Schema) -> Ints:
+    return np.flatnonzero(schema.sizes <= MOST_PAIRED_STATES)
+
+
+@dataclass(frozen=True)
+class TableCounts:
+    """For each child in the schema's graph, the weight of each combination with its parents.
+
+    Every axis ends in a place for blanks, so that a row with a blank parent still counts toward
+    the tables that do without that parent.
+    """
+
+    reveals = "counts of the combinations of values in each column and its parents"
+
+    tables: tuple[Floats, ...]  # the parents' axes, then the child's
+    noise: float  # as in `Counts`
+
+    @staticmethod
+    def size(schema: Schema) -> int:
+        """Refuses a family that is past the limit by itself."""
+        sizes = {family: math.prod(_shape(schema, family)) for family in families(schema)}
+        for (*parents, child), size in sizes.items():
+            if 8 * size > LARGEST_STATISTIC:
+                name = _graph(schema).name
+                raise DataError(
+                    f"The table of {name(child)!r} would have {size:,} cells, which is past the "
+                    f"limit of {LARGEST_STATISTIC // 2**30} GiB. Give it fewer parents than "
+                    f"{listing(list(map(name, parents)))}, or group their levels."
+                )
+        return sum(sizes.values())
+
+    @classmethod
+    def gather(cls, batch: LabelledBatch, states: Ints) -> "TableCounts":
+        schema = batch.schema
+        columns: dict[Node, Any] = {}
+        for node in {node for family in families(schema) for node in family}:
+            span = schema.span(node)
+            if node is None:
+                columns[node] = batch.labels
+            elif span:
+                own = states[:, schema.variable_of[node]]
+                columns[node] = np.where(own < 0, span.stop, own) - span.start
+            else:
+                columns[node] = np.zeros(len(batch), np.int32)
+        tables = []
+        for family in families(schema):
+            shape = _shape(schema, family)
+            cells = np.ravel_multi_index(tuple(columns[node] for node in family), shape)
+            counts = np.bincount(cells, batch.weights, math.prod(shape))
+            tables.append(counts.astype(float, copy=False).reshape(shape))
+        return cls(tuple(tables), 0.0)
+
+    def plus(self, other: "TableCounts", schema: Schema) -> "TableCounts":
+        return TableCounts(tuple(map(np.add, self.tables, other.tables)), self.noise + other.noise)
+
+    def minus(self, other: "TableCounts", schema: Schema) -> "TableCounts":
+        tables, noise = [], self.noise
+        for family, ours, theirs in zip(families(schema), self.tables, other.tables, strict=True):
+            rest, noise = subtract_all(ours, theirs, noise, "their weights")
+            if (rest < 0).any():
+                raise _never_together([node for node in family if node is not None])
+            tables.append(rest)
+        return TableCounts(tuple(tables), noise)
+
+    def moved(self, move: Move) -> "TableCounts":
+        reserve(self.size(move.schema), move.schema)
+
+        def places(node: Node) -> Ints:
+            was, now = move.old.span(node), move.schema.span(node)
+            own = move.classes if node is None else move.states[now.start : now.stop]
+            return np.r_[np.where(own < 0, -1, own - was.start), len(was)]
+
+        tables = zip(self.tables, families(move.schema), strict=True)
+        return replace(self, tables=tuple(moved(own, *map(places, axes)) for own, axes in tables))
+
+    def scaled(self, factor: float) -> "TableCounts":
+        return TableCounts(tuple(table * factor for table in self.tables), self.noise * factor)
+
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        """Every row is counted in every table, so `minus` has seen any excess."""
+
+    def agrees_with(self, schema: Schema) -> bool:
+        shapes = [_shape(schema, family) for family in families(schema)]
+        return (
+            len(self.tables) == len(shapes)
+            and all(are_counts(t, *shape) for t, shape in zip(self.tables, shapes, strict=True))
+            and is_count(self.noise)
+        )
+
+
+def _graph(schema: Schema) -> Graph:
+    assert isinstance(schema.design, Graph)
+    return schema.design
+
+
+def families(schema: Schema) -> list[tuple[Node, ...]]:
+    """The axes of each table."""
+    return [(*parents, child) for child, parents in _graph(schema).parents.items()]
+
+
+def _shape(schema: Schema, family: tuple[Node, ...]) -> tuple[int, ...]:
+    return tuple(len(schema.span(node)) + 1 for node in family)
+
+
+def _never_together(columns: list[Node]) -> DataError:
+    return never_learned(
+        f"no row of their class held those values in column {listing(dict.fromkeys(columns))}"
+    )

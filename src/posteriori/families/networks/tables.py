@@ -1,0 +1,138 @@
+"""Estimates the tables of a network from a summary, given its arcs."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.errors import listing, notify
+from posteriori.families import information
+from posteriori.families.networks.graph import Node
+from posteriori.families.networks.network import CLASS, ConditionalTable, Network
+from posteriori.families.networks.smoothing import Smoothing
+from posteriori.families.networks.statistics import (
+    MOST_PAIRED_STATES,
+    Pairs,
+    TableCounts,
+    families,
+    pairable,
+)
+from posteriori.stats.summary import Summary
+
+
+def _log(shares: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(shares)
+
+
+class Tables:
+    """Makes networks from the counts of single states, and those of pairs or of families."""
+
+    def __init__(self, summary: Summary, smoothing: Smoothing) -> None:
+        self.summary, self.schema, self.smoothing = summary, summary.schema, smoothing
+        self.counts = summary.state_counts
+        self.owners = np.repeat(np.arange(len(self.schema.sizes)), self.schema.sizes)
+
+    @cached_property
+    def _overall(self) -> Floats:
+        return self.smoothing.first(self.counts.sum(axis=0), self.owners)
+
+    @cached_property
+    def _by_class(self) -> Floats:
+        return self.smoothing.step(self._overall, self.counts, self.owners)
+
+    def _states(self, v: int) -> slice:
+        return slice(self.schema.firsts[v], self.schema.firsts[v + 1])
+
+    def _network(self, tables: list[ConditionalTable], shares: Floats) -> Network:
+        """A variable without a table takes its part of `shares`, which is classes x states."""
+        logs, done = _log(shares.T), {table.child for table in tables}
+        rest = [v for v in np.flatnonzero(self.schema.sizes).tolist() if v not in done]
+        return Network.of(
+            self.schema, tables + [ConditionalTable(v, (), logs[self._states(v)]) for v in rest]
+        )
+
+    @cached_property
+    def _pairs(self) -> tuple[Floats, Ints, Ints]:
+        """The counts, the states that they run over, and the place of each state among those."""
+        pairs = self.summary.part("pairs", Pairs)
+        states = self.schema.states_of(pairs.variables)
+        if lost := [
+            self.schema.nodes[v] for v in np.setdiff1d(pairable(self.schema), pairs.variables)
+        ]:
+            notify(
+                f"The column {listing(lost)} once had over {MOST_PAIRED_STATES} levels, so it has "
+                "no arcs. A new fit would give it some."
+            )
+        return pairs.values, states, np.searchsorted(states, np.arange(self.schema.firsts[-1]))
+
+    def _given(self, parent: int, children: Ints) -> Floats:
+        """log P(state | the parent's state, class) for these states: parent x states x classes."""
+        values, _, places = self._pairs
+        counts = values[:, places[self._states(parent)]][:, :, places[children]]
+        shares = self.smoothing.step(self._by_class[:, children], counts, self.owners[children])
+        return _log(shares).transpose(1, 2, 0)
+
+    def tree(self, parents: Mapping[int, int]) -> Network:
+        """The class is a parent of every variable, and these have one more."""
+        firsts = self.schema.firsts
+        tables = [
+            ConditionalTable(v, (parent,), self._given(parent, np.arange(firsts[v], firsts[v + 1])))
+            for v, parent in parents.items()
+        ]
+        return self._network(tables, self._by_class)
+
+    def star(self, hub: int) -> Network:
+        """The tree in which the hub is the parent of all paired variables, made in one piece."""
+        schema, (_, states, places) = self.schema, self._pairs
+        children = np.flatnonzero(schema.sizes)
+        children = np.r_[children[children != hub], hub]
+        firsts, n_singles = schema.firsts[children], schema.firsts[-1]
+        paired = np.isin(firsts, states) & (children != hub)
+        strides = np.c_[np.ones(len(children), int), paired * len(states)]
+        offsets = paired * (n_singles + places[firsts] - firsts - schema.firsts[hub] * len(states))
+        given = self._given(hub, states).reshape(-1, len(schema.classes))
+        logs = np.ascontiguousarray(np.vstack([_log(self._by_class.T), given]))
+        return Network(
+            schema, children, np.c_[children, np.full_like(children, hub)], strides, offsets, logs
+        )
+
+    def graph(self, augmented: bool) -> Network:
+        """The schema's graph. Unless it is `augmented`, the class is a node like any other."""
+        counts = self.summary.part("families", TableCounts).tables
+        named = dict(zip(families(self.schema), counts, strict=True))
+        if not augmented and all(family[-1] is not None for family in named):
+            named[None,] = np.r_[self.summary.class_weights, 0]
+        tables = [self._family(axes, own) for axes, own in named.items() if own.shape[-1] > 1]
+        shares = self._by_class if augmented else np.broadcast_to(self._overall, self.counts.shape)
+        return self._network(tables, shares)
+
+    def _family(self, family: tuple[Node, ...], counts: Floats) -> ConditionalTable:
+        """Backs off by dropping the parent that tells least about the child, and the class last."""
+        has_rows = self.summary.class_weights > 0  # a declared class is no value of its node yet
+        counts = counts[..., np.r_[has_rows, False]] if family[-1] is None else counts[..., :-1]
+
+        def telling(axis: int) -> tuple[bool, float]:
+            pair = counts.sum(axis=tuple(a for a in range(len(family) - 1) if a != axis))[:-1]
+            return family[axis] is not None, -round(information.of_table(pair), 12)
+
+        axes = sorted((a for a in range(len(family) - 1) if counts.shape[a] > 1), key=telling)
+        blank = [a for a in range(len(family) - 1) if a not in axes]
+        sums = [counts.transpose(*axes, *blank, -1).reshape(*(counts.shape[a] for a in axes), -1)]
+        for _ in axes:
+            sums.insert(0, sums[0].sum(axis=-2))
+        shares = self.smoothing.chain([own[(slice(-1),) * (own.ndim - 1)] for own in sums])
+
+        *parents, child = (
+            CLASS if (node := family[a]) is None else self.schema.variable_of[node]
+            for a in (*axes, -1)
+        )
+        if child == CLASS:
+            logs = np.full((*shares.shape[:-1], len(has_rows)), -np.inf)
+            logs[..., has_rows] = _log(shares)
+        elif CLASS in parents:
+            logs = np.moveaxis(_log(shares), 0, -1)
+        else:
+            logs = np.broadcast_to(_log(shares)[..., None], (*shares.shape, len(has_rows)))
+        return ConditionalTable(child, tuple(v for v in parents if v != CLASS), logs)

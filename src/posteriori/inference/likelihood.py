@@ -1,0 +1,51 @@
+"""What every model is to Bayes' rule: the distribution of the columns in each class."""
+
+from abc import ABC, abstractmethod
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.reasons import ClassPair, Reasons, by_revealing, there_and_back
+from posteriori.inference.sampling import Random
+
+
+class Likelihood(ABC):
+    """Results are rows x classes. Only `log_likelihood` must be supplied.
+
+    A batch may come unchecked, so that a kernel can check its numbers as it scores them.
+    """
+
+    @abstractmethod
+    def log_likelihood(self, batch: Batch) -> Floats:
+        """log p(x | class), with blanks summed or integrated out."""
+
+    def scores(self, batch: Batch) -> Floats:
+        """The same up to a constant for each row, which may be cheaper and more exact."""
+        return self.log_likelihood(batch)
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+        """Contributions that sum to the gap between each row's two scores."""
+        return by_revealing(self.scores, batch, pair, there_and_back(batch))
+
+    def log_densities(self, batch: Batch) -> Floats:
+        """log p(x | class), which sums or integrates to 1 over the filled cells.
+
+        A model supplies it if its likelihood lacks a factor that Bayes' rule has no need of.
+        """
+        return self.log_likelihood(batch)
+
+    def log_density(self, batch: Batch, log_priors: Floats) -> Floats:
+        """log p(x), for each row."""
+        return log_sum_exp((self.log_densities(batch) + log_priors).T)
+
+    def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
+        """log p(x, class)."""
+        return self.log_likelihood(batch) + log_priors
+
+    def fill(self, batch: LabelledBatch, random: Random) -> None:
+        """Draws the cells of a blank batch, given its labels. A model with a density has this."""
+        raise NotImplementedError
+
+    def exact_error(self, priors: Floats) -> float | None:
+        """That of the Bayes rule, where a formula has it."""
+        return None

@@ -1,0 +1,104 @@
+"""What each cell and word of a row adds to the log-odds of one class against another."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.stats.moments import ratio
+
+NO_COLUMN = -1  # for what belongs with the prior
+ABSENT = "(absent)"  # in the place of a word: all those that a row lacks
+
+
+class ClassPair(NamedTuple):
+    """For each row, the two classes that are compared."""
+
+    predicted: Ints
+    against: Ints
+
+    def gap(self, scores: Floats) -> Floats:
+        """From rows x classes."""
+        rows = np.arange(len(scores))
+        with np.errstate(invalid="ignore"):
+            return scores[rows, self.predicted] - scores[rows, self.against]
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """A list of contributions. Those of the same row, column and word add up."""
+
+    rows: Ints
+    columns: Ints  # positions in the table
+    words: Array  # empty for a whole cell
+    counts: Floats  # of a word in its document, or of an entry of a sparse matrix; else NaN
+    values: Floats
+
+    @classmethod
+    def of_cells(cls, values: Floats, columns: Ints) -> "Reasons":
+        """From rows x these columns."""
+        rows = np.repeat(np.arange(len(values)), len(columns))
+        return cls.of(rows, np.tile(columns, len(values)), values.reshape(-1))
+
+    @classmethod
+    def of(cls, rows: Ints, columns: Ints, values: Floats, word: str = "") -> "Reasons":
+        return cls(
+            rows, columns, np.full(len(rows), word, object), np.full(len(rows), np.nan), values
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Reasons"]) -> "Reasons":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def take(self, places: Array) -> "Reasons":
+        return Reasons(*(array[places] for array in vars(self).values()))
+
+    def times(self, factor: float) -> "Reasons":
+        return replace(self, values=self.values * factor)
+
+    def summing_to(self, targets: Floats, steepest: float) -> "Reasons":
+        """Scaled to each row's target, by a factor from 0 to `steepest`.
+
+        What such a factor cannot reach is spread over the contributions by their size, or goes to
+        the prior if they have none.
+        """
+        n_rows, values = len(targets), np.clip(self.values, -1e6, 1e6)
+        sums, sizes = (
+            np.bincount(self.rows, own, n_rows).astype(float) for own in (values, abs(values))
+        )
+        factors = np.clip(ratio(targets * np.sign(sums), abs(sums)), 0, steepest)
+        rest = targets - factors * sums
+        values = values * factors[self.rows] + abs(values) * ratio(rest, sizes)[self.rows]
+        left = Reasons.of_cells((rest * (sizes == 0))[:, None], np.array([NO_COLUMN]))
+        return Reasons.join([replace(self, values=values), left])
+
+
+def by_revealing(
+    scores: Callable[[Batch], Floats], batch: Batch, pair: ClassPair, orders: Sequence[Ints]
+) -> Reasons:
+    """How the log-odds move as the variables of a blank row are filled in, averaged over orders."""
+    schema = batch.schema
+    values, n_numbers = np.zeros((len(batch), len(schema.nodes))), len(schema.numbers)
+    for order in orders:
+        numbers, codes = np.full_like(batch.dense, np.nan), np.full_like(batch.codes, -1)
+        before: Floats = np.zeros(len(batch))
+        for v in order.tolist():
+            if v < n_numbers:
+                numbers[:, v] = batch.dense[:, v]
+            else:
+                codes[:, v - n_numbers] = batch.codes[:, v - n_numbers]
+            after = pair.gap(scores(replace(batch, numbers=numbers, codes=codes)))
+            values[:, v] += np.subtract(
+                after, before, where=np.isfinite(before), out=np.zeros(len(batch))
+            )
+            before = after
+    return Reasons.of_cells(values / len(orders), np.r_[schema.numbers, schema.categories])
+
+
+def there_and_back(batch: Batch) -> list[Ints]:
+    """The variables by name, and in reverse: so each comes before each other one once."""
+    order = np.argsort(np.array(batch.schema.nodes), kind="stable")
+    return [order, order[::-1]]

@@ -1,1 +1,0 @@
-"""Statistics in, frozen model out. Smoothing, shrinkage and priors enter only here."""
