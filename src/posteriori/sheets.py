@@ -72,7 +72,7 @@ class Sheet:
         return replace(self, note=f"{sentence} {self.note}".strip())
 
     def _cells(self) -> tuple[list[list[str]], str]:
-        """With the header first, and the note."""
+        """The text of each line's cells, with the header first, and the note."""
         shown = range(min(len(self), MOST_LINES))
         lines = [
             [
@@ -95,7 +95,7 @@ class Sheet:
 
     def _repr_html_(self) -> str:
         (header, *lines), note = self._cells()
-        words = [
+        are_words = [
             False,
             *(len(cells) > 0 and isinstance(cells[0], str) for cells in self.columns.values()),
         ]
@@ -104,13 +104,13 @@ class Sheet:
             tags = ["th", *[tag] * len(self.columns)]
             marked = zip(
                 tags,
-                (' class="words"' * is_words for is_words in words),
+                (' class="words"' * is_words for is_words in are_words),
                 map(html.escape, cells),
                 strict=True,
             )
             return (
                 "<tr>"
-                + "".join(f"<{name}{kind}>{cell}</{name}>" for name, kind, cell in marked)
+                + "".join(f"<{name}{attribute}>{cell}</{name}>" for name, attribute, cell in marked)
                 + "</tr>"
             )
 

@@ -13,31 +13,31 @@ SMALL = 256  # whole numbers below this index a table, which beats sorting or ha
 @kernel
 def survey(values: Floats, low: float, high: float) -> tuple[int, int]:
     """How many values are blank, and how many lie outside [low, high]."""
-    blank = 0
-    inside = 0
+    n_blank = 0
+    n_inside = 0
     for i in range(values.shape[0]):
         x = values[i]
-        blank += x != x
-        inside += (x >= low) & (x <= high)
-    return blank, values.shape[0] - blank - inside
+        n_blank += x != x
+        n_inside += (x >= low) & (x <= high)
+    return n_blank, values.shape[0] - n_blank - n_inside
 
 
 @kernel
 def count_outside(indices: Ints, size: int) -> int:
     """How many indices are no position in an axis of this size."""
-    outside = 0
+    n_outside = 0
     for i in range(indices.shape[0]):
-        outside += (indices[i] < 0) | (indices[i] >= size)
-    return outside
+        n_outside += (indices[i] < 0) | (indices[i] >= size)
+    return n_outside
 
 
 @inner
-def _whole(x: float) -> np.uint64:
+def _small_whole(x: float) -> np.uint64:
     """The value itself if it is small and whole, and otherwise `SMALL` or more."""
     if isinstance(x, int):
         return np.uint64(x)
-    v = np.int32(x if (x >= 0) & (x < SMALL) else 0)
-    return np.uint64(v if v == x else SMALL)
+    whole = np.int32(x if (x >= 0) & (x < SMALL) else 0)
+    return np.uint64(whole if whole == x else SMALL)
 
 
 @kernel
@@ -55,9 +55,9 @@ def mark_small(values: Array, seen: Bools) -> None:
         for first in range(0, len(values), period):
             for j in range(np.uint64(min(period, len(values) - first))):
                 x = values[np.uint64(first) + j]
-                place = _whole(x) - np.uint64(low)
-                bits[j] |= one << place if place < np.uint64(64) else none
-                used |= _whole(x) if x == x else none
+                offset = _small_whole(x) - np.uint64(low)
+                bits[j] |= one << offset if offset < np.uint64(64) else none
+                used |= _small_whole(x) if x == x else none
         for j in range(period):
             for bit in range(64):
                 if not bits[j] >> np.uint64(bit):
@@ -67,7 +67,7 @@ def mark_small(values: Array, seen: Bools) -> None:
             break
     if used >= SMALL:
         for i in range(len(values)):
-            if _whole(values[i]) >= SMALL and values[i] == values[i]:
+            if _small_whole(values[i]) >= SMALL and values[i] == values[i]:
                 seen[i % width, SMALL] = True
 
 
@@ -87,13 +87,13 @@ def look_up_small(values: Array, table: Ints, codes: Ints) -> None:
 def shift_small(values: Array, table: Ints, codes: Ints) -> None:
     """`look_up_small` in vector code, where a column's codes are its values plus `table[j]`."""
     period = len(table) * (_TILE // len(table) + 1)
-    own = np.empty(period, np.int32)
+    shifts = np.empty(period, np.int32)
     for j in range(period):
-        own[j] = table[j % len(table)]
+        shifts[j] = table[j % len(table)]
     for first in range(0, len(values), period):
         for j in range(np.uint64(min(period, len(values) - first))):
             x = values[np.uint64(first) + j]
-            codes[np.uint64(first) + j] = np.int32(x) + own[j] if x == x else -1
+            codes[np.uint64(first) + j] = np.int32(x) + shifts[j] if x == x else -1
 
 
 @kernel
@@ -102,14 +102,14 @@ def renumber(codes: Ints, numbers: Ints, firsts: Ints) -> int:
 
     `numbers` is all -1, with a place for each code. Returns how many there are.
     """
-    n = 0
+    n_distinct = 0
     for i in range(len(codes)):
-        place = np.uint32(codes[i] + 1)
-        if numbers[place] < 0:
-            numbers[place], firsts[n] = n, i
-            n += 1
-        codes[i] = numbers[place]
-    return n
+        slot = np.uint32(codes[i] + 1)
+        if numbers[slot] < 0:
+            numbers[slot], firsts[n_distinct] = n_distinct, i
+            n_distinct += 1
+        codes[i] = numbers[slot]
+    return n_distinct
 
 
 @kernel
@@ -144,11 +144,11 @@ def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
                         below[t] += edge <= tile[t]
             else:
                 for t in range(n_rows):
-                    size = firsts[j + 1] - firsts[j]
-                    while size > 1:
-                        middle = edges[firsts[j] + below[t] + (size >> 1)]
-                        below[t] += (size >> 1) * (middle <= tile[t])
-                        size -= size >> 1
+                    n_bins = firsts[j + 1] - firsts[j]
+                    while n_bins > 1:
+                        middle = edges[firsts[j] + below[t] + (n_bins >> 1)]
+                        below[t] += (n_bins >> 1) * (middle <= tile[t])
+                        n_bins -= n_bins >> 1
                     below[t] += tile[t] == tile[t]
             for t in range(n_rows):
                 states[start + t, j] = firsts[j] + below[t] - 1 if below[t] else -1

@@ -20,24 +20,24 @@ OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_SHARED = b"".join(
-    files(__package__).joinpath(own).read_bytes() for own in ("cells.py", "lanes.py", "tiles.py")
+_SHARED_SOURCE = b"".join(
+    files(__package__).joinpath(name).read_bytes() for name in ("cells.py", "lanes.py", "tiles.py")
 )
-_UNUSABLE = OSError, EOFError, UnpicklingError
+_CACHE_ERRORS = OSError, EOFError, UnpicklingError
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """One that is on a full disk, cut short or another account's only costs the time to compile."""
+    """A cache whose failures (a full disk, a damaged file, no access) only cost a compilation."""
 
     def load_overload(self, *args: Any) -> Any:
-        with suppress(*_UNUSABLE):
+        with suppress(*_CACHE_ERRORS):
             return super().load_overload(*args)
         return None
 
     def save_overload(self, *args: Any) -> None:
         try:
             super().save_overload(*args)
-        except _UNUSABLE:
+        except _CACHE_ERRORS:
             # Numba writes the index first, so it may now point to the code of an older release.
             with suppress(OSError):
                 Path(self._cache_file._index_path).unlink()
@@ -48,7 +48,7 @@ def kernel(function: Function) -> Function:
 
     The cache sees edits to a kernel's own file only, so its entry is named after the shared files.
     """
-    function.__qualname__ += f"_{zlib.crc32(_SHARED):x}"
+    function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
     compiled = numba.njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _OptionalCache(function)  # what `cache=True` does, with Numba's own class

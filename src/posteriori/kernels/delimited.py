@@ -76,37 +76,37 @@ def split_rows(
     """
     read, written, n_rows = 0, 0, 0
     while n_rows < rows.shape[0]:
-        i, o, cells, filled, breaks, quoted = read, written, 0, 0, 0, False
+        i, o, n_cells, filled, breaks, quoted = read, written, 0, 0, 0, False
         while True:
             out[o], out[o + 1] = CELL, QUOTED
             start = o + 1
             i = _skip_spaces(text, i, separator)
             quoted = i < len(text) and text[i] == _QUOTE
             if quoted:
-                end, o, inside = _copy_quoted(text, i + 1, out, start + mark_quotes)
+                end, o, inner_breaks = _copy_quoted(text, i + 1, out, start + mark_quotes)
                 end = _skip_spaces(text, end, separator)
                 if end == len(text):
                     return read, written, n_rows, line
                 # A quote that does not enclose the whole cell is part of its text.
                 quoted = text[end] == separator or text[end] == _LF or text[end] == _CR
                 if quoted:
-                    i, breaks, start = end, breaks + inside, start + mark_quotes
+                    i, breaks, start = end, breaks + inner_breaks, start + mark_quotes
             if not quoted:
                 i, o = _copy_bare(text, i, separator, out, start)
             while o > start and (out[o - 1] == _SPACE or out[o - 1] == _TAB):
                 o -= 1
             if i == len(text) or (text[i] == _CR and i + 1 == len(text)):
                 return read, written, n_rows, line
-            cells += 1
-            filled = cells if o > start else filled
+            n_cells += 1
+            filled = n_cells if o > start else filled
             if drop_na and not quoted and o == start + 2 and out[start] == 78 and out[o - 1] == 65:
                 o = start
             i += 1
             if text[i - 1] != separator:
                 break
         read = i + 1 if text[i - 1] == _CR and text[i] == _LF else i
-        if cells > 1 or filled or keep_empty:
-            rows[n_rows, LINE], rows[n_rows, CELLS], rows[n_rows, FILLED] = line, cells, filled
+        if n_cells > 1 or filled or keep_empty:
+            rows[n_rows, LINE], rows[n_rows, CELLS], rows[n_rows, FILLED] = line, n_cells, filled
             out[o] = ROW
             written, n_rows = o + 1, n_rows + 1
         line += 1 + breaks
@@ -122,7 +122,7 @@ def count_bare(text: Array, separator: np.uint8) -> tuple[int, int, int]:
     """
     separators, feeds, others = 0, 0, 0
     for start in range(0, len(text) - 1, 128):
-        a, b, c = np.uint8(0), np.uint8(0), np.uint8(0)  # narrow sums fill wider vectors
+        a, b, c = np.uint8(0), np.uint8(0), np.uint8(0)  # the same three; bytes fill wider vectors
         for i in range(np.uint64(start), np.uint64(min(start + 128, len(text) - 1))):
             byte, after = text[i], text[i + np.uint64(1)]
             ends = (byte == separator) | (byte == _LF)

@@ -1,4 +1,4 @@
-"""Loops for kernels in the other sense: bumps, as densities and as similarities."""
+"""Loops for kernels in the statistical sense: kernel densities and radial basis functions."""
 
 import numpy as np
 

@@ -1,8 +1,8 @@
 """Loops that score rows under Gaussian classes, and check their cells as they read them.
 
-Rows are turned on their side, one in each lane, so that the vectors are full however few the
-columns and classes are. Those loops return how many lanes held a blank or a number beyond
-`LARGEST`, and score such cells as blanks. All arrays but the rows are C-ordered.
+Rows are transposed, one in each lane, so that the vectors are full however few the
+columns and classes are. A cell is *odd* if it is blank or beyond `LARGEST`. Those loops score odd
+cells as blanks, and return how many lanes held one. All arrays but the rows are C-ordered.
 """
 
 import numpy as np
@@ -14,15 +14,15 @@ from posteriori.kernels.compiler import inner, kernel
 from posteriori.kernels.lanes import LANES, Lanes
 from posteriori.kernels.tiles import PANEL
 
-_TILES = 4  # that share each reading of a panel, which for many columns comes from afar
+_TILES = 4  # tiles of rows share each read of a panel, which for many columns is not in the cache
 
 
 def panels_of(matrix: Floats) -> Floats:
     """A matrix as panels x its lines x PANEL. Columns of zeros come first, to fill the panels."""
     depth, n_outputs = matrix.shape
-    n_panels, spare = -(-n_outputs // PANEL), -n_outputs % PANEL
+    n_panels, n_padding = -(-n_outputs // PANEL), -n_outputs % PANEL
     padded = np.zeros((depth, n_panels * PANEL))
-    padded[:, spare:] = matrix
+    padded[:, n_padding:] = matrix
     return np.ascontiguousarray(padded.reshape(depth, n_panels, PANEL).transpose(1, 0, 2))
 
 
@@ -34,7 +34,7 @@ def depths_of(panels: Floats) -> Ints:
 
 @inner
 def _column(block: Floats, start: int, j: int) -> Lanes:
-    """Column j of the rows from `start` on, in any order in memory. It asks for later rows too."""
+    """Column j of the rows from `start` on, in any order in memory. Prefetches later rows too."""
     down, across, count = block.strides[0] >> 3, block.strides[1] >> 3, block.shape[0] - start
     lanes.prefetch(block, (start + _TILES * LANES) * down + j * max(across, LANES))
     if down == 1 and count >= LANES:
@@ -48,21 +48,21 @@ def write_linear(
 ) -> int:
     """The standardised rows times the panels. `units` holds the centres and the factors."""
     (n_rows, n_classes), width = scores.shape, block.shape[1]
-    turned, odd = np.empty((width, LANES)), 0
+    tile, n_odd = np.empty((width, LANES)), 0
     for start in range(0, n_rows, LANES):
         for j in range(width):
             x = _column(block, start, j)
-            odd += lanes.count_beyond(x, LARGEST)
+            n_odd += lanes.count_beyond(x, LARGEST)
             z = lanes.where_within(x, LARGEST, (x - units[0, j]) * units[1, j], 0.0)
-            lanes.store(turned, j * LANES, z)
+            lanes.store(tile, j * LANES, z)
         k = n_classes - len(panels) * PANEL
         for p in range(len(panels)):
-            for total in tiles.product(turned, 0, LANES, panels, p * width * PANEL, PANEL, width):
+            for total in tiles.product(tile, 0, LANES, panels, p * width * PANEL, PANEL, width):
                 if k >= 0:
                     score = total + intercepts[k]
                     lanes.scatter(scores, start * n_classes + k, n_classes, n_rows - start, score)
                 k += 1
-    return odd
+    return n_odd
 
 
 @kernel
@@ -80,22 +80,22 @@ def write_quadratic(
     Deviations are taken from the class's mean in the rows' own units, so an outlier in another
     class costs them no digits. Panel p has only zeros after `depths[p]` lines: a triangle is half.
     """
-    (n_rows, n_classes), width, odd = scores.shape, block.shape[1], 0
-    turned, deviations = np.empty((_TILES * width, LANES)), np.empty((_TILES * width, LANES))
+    (n_rows, n_classes), width, n_odd = scores.shape, block.shape[1], 0
+    tile, deviations = np.empty((_TILES * width, LANES)), np.empty((_TILES * width, LANES))
     squares = np.empty((_TILES, LANES))
     for first in range(0, n_rows, _TILES * LANES):
         n_tiles = min(_TILES, (n_rows - first + LANES - 1) // LANES)
         for t in range(n_tiles):
             for j in range(width):
                 x = _column(block, first + t * LANES, j)
-                odd += lanes.count_beyond(x, LARGEST)
+                n_odd += lanes.count_beyond(x, LARGEST)
                 filled = lanes.where_within(x, LARGEST, x, units[0, j])
-                lanes.store(turned, (t * width + j) * LANES, filled)
+                lanes.store(tile, (t * width + j) * LANES, filled)
         for k in range(n_classes):
             for t in range(n_tiles):
                 lanes.store(squares, t * LANES, lanes.spread(0.0))
                 for j in range(width):
-                    deviation = lanes.load(turned, (t * width + j) * LANES) - means[k, j]
+                    deviation = lanes.load(tile, (t * width + j) * LANES) - means[k, j]
                     lanes.store(deviations, (t * width + j) * LANES, deviation * units[1, j])
             for p in range(len(depths)):
                 place = (k * len(depths) + p) * width * PANEL
@@ -107,7 +107,7 @@ def write_quadratic(
             for t in range(n_tiles):
                 start, score = first + t * LANES, peaks[k] - 0.5 * lanes.load(squares, t * LANES)
                 lanes.scatter(scores, start * n_classes + k, n_classes, n_rows - start, score)
-    return odd
+    return n_odd
 
 
 @kernel
@@ -116,38 +116,38 @@ def add_independent(
 ) -> int:
     """Adds `peak - (slope * (x - mean))**2` for each filled cell. Arrays are classes x columns."""
     (n_rows, width), n_classes = block.shape, len(means)
-    turned, heights, all_odd = np.empty((width, LANES)), np.empty(n_classes), 0
+    tile, peak_sums, total_odd = np.empty((width, LANES)), np.empty(n_classes), 0
     for k in range(n_classes):
-        heights[k] = 0.0
+        peak_sums[k] = 0.0
         for j in range(width):
-            heights[k] += peaks[k, j]
+            peak_sums[k] += peaks[k, j]
     for start in range(0, n_rows, LANES):
-        count, odd = n_rows - start, 0
+        count, n_odd = n_rows - start, 0
         for j in range(width):
             x = _column(block, start, j)
-            lanes.store(turned, j * LANES, x)
-            odd += lanes.count_beyond(x, LARGEST)
-        all_odd += odd
-        for k in range(0, n_classes, 2):  # two sums at a time hide each other's delay
+            lanes.store(tile, j * LANES, x)
+            n_odd += lanes.count_beyond(x, LARGEST)
+        total_odd += n_odd
+        for k in range(0, n_classes, 2):  # two sums at a time hide each other's latency
             m = min(k + 1, n_classes - 1)
-            ours, theirs = lanes.spread(0.0), lanes.spread(0.0)
-            if odd:
+            sum_k, sum_m = lanes.spread(0.0), lanes.spread(0.0)
+            if n_odd:
                 for j in range(width):
-                    x = lanes.load(turned, j * LANES)
-                    y, z = (x - means[k, j]) * slopes[k, j], (x - means[m, j]) * slopes[m, j]
-                    ours += lanes.where_within(x, LARGEST, peaks[k, j] - y * y, 0.0)
-                    theirs += lanes.where_within(x, LARGEST, peaks[m, j] - z * z, 0.0)
+                    x = lanes.load(tile, j * LANES)
+                    z_k, z_m = (x - means[k, j]) * slopes[k, j], (x - means[m, j]) * slopes[m, j]
+                    sum_k += lanes.where_within(x, LARGEST, peaks[k, j] - z_k * z_k, 0.0)
+                    sum_m += lanes.where_within(x, LARGEST, peaks[m, j] - z_m * z_m, 0.0)
             else:
                 for j in range(width):
-                    x = lanes.load(turned, j * LANES)
-                    y, z = (x - means[k, j]) * slopes[k, j], (x - means[m, j]) * slopes[m, j]
-                    ours, theirs = ours + y * y, theirs + z * z
-                ours, theirs = heights[k] - ours, heights[m] - theirs
-            ours += lanes.gather(scores, start * n_classes + k, n_classes, count)
-            theirs += lanes.gather(scores, start * n_classes + m, n_classes, count)
-            lanes.scatter(scores, start * n_classes + k, n_classes, count, ours)
-            lanes.scatter(scores, start * n_classes + m, n_classes, count, theirs)
-    return all_odd
+                    x = lanes.load(tile, j * LANES)
+                    z_k, z_m = (x - means[k, j]) * slopes[k, j], (x - means[m, j]) * slopes[m, j]
+                    sum_k, sum_m = sum_k + z_k * z_k, sum_m + z_m * z_m
+                sum_k, sum_m = peak_sums[k] - sum_k, peak_sums[m] - sum_m
+            sum_k += lanes.gather(scores, start * n_classes + k, n_classes, count)
+            sum_m += lanes.gather(scores, start * n_classes + m, n_classes, count)
+            lanes.scatter(scores, start * n_classes + k, n_classes, count, sum_k)
+            lanes.scatter(scores, start * n_classes + m, n_classes, count, sum_m)
+    return total_odd
 
 
 @kernel
@@ -170,26 +170,26 @@ def integrate_blanks(
     come in `order`, which puts equal patterns together, so that they share one Cholesky factor.
     """
     width = z.shape[1]
-    most = 0
+    most_blanks = 0
     for i in order:
         size = 0
         for j in range(width):
             size += blank[i, j]
-        most = max(most, size)
-    columns = np.zeros(most, np.int64)
-    factor = np.empty((most, most))
-    pull = np.empty(most)
-    solved = np.empty(most)
+        most_blanks = max(most_blanks, size)
+    columns = np.zeros(most_blanks, np.int64)
+    factor = np.empty((most_blanks, most_blanks))
+    pull = np.empty(most_blanks)
+    solved = np.empty(most_blanks)
     size, volume = 0, 0.0
     for i in order:
-        found, same = 0, True
+        n_blanks, same_pattern = 0, True
         for j in range(width):
             if blank[i, j]:
-                same &= columns[found] == j
-                columns[found] = j
-                found += 1
-        if found != size or not same:
-            size, volume = found, 0.0
+                same_pattern &= columns[n_blanks] == j
+                columns[n_blanks] = j
+                n_blanks += 1
+        if n_blanks != size or not same_pattern:
+            size, volume = n_blanks, 0.0
             for a in range(size):
                 for b in range(a + 1):
                     rest = precision[columns[a], columns[b]]

@@ -30,7 +30,7 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 
 _LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -42,8 +42,8 @@ def _spread(builder: Any, value: Any) -> Any:
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -55,19 +55,19 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def define(write: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            def convert(value: Any, kind: Any) -> Any:
-                if isinstance(kind, types.Array):
-                    return context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Integer):
-                    return context.cast(builder, value, kind, types.int64)
+            def convert(value: Any, numba_type: Any) -> Any:
+                if isinstance(numba_type, types.Array):
+                    return context.make_array(numba_type)(context, builder, value).data
+                if isinstance(numba_type, types.Integer):
+                    return context.cast(builder, value, numba_type, types.int64)
                 return _spread(builder, value)
 
-            given = cgutils.unpack_tuple(builder, values[0])
-            written = write(builder, *map(convert, given, signature.args[0]))
+            arguments = cgutils.unpack_tuple(builder, values[0])
+            written = write(builder, *map(convert, arguments, signature.args[0]))
             return context.get_dummy_value() if result is types.void else written
 
-        def typed(context: Any, *kinds: Any) -> Any:
-            return result(types.StarArgTuple.from_types(kinds)), generate
+        def typed(context: Any, *numba_types: Any) -> Any:
+            return result(types.StarArgTuple.from_types(numba_types)), generate
 
         typed.__name__, typed.__doc__ = write.__name__, write.__doc__
         return intrinsic(typed)
@@ -79,15 +79,15 @@ def _arithmetic(instruction: str, context: Any, builder: Any, signature: Any, va
     return getattr(builder, instruction)(*(_spread(builder, value) for value in values))
 
 
-def _result(a: Any, b: Any) -> Any:
+def _result_type(a: Any, b: Any) -> Any:
     return _LANES if _LANES in (a, b) and {a, b} <= {_LANES, types.float64} else None
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _operator in getattr(operator, _name), getattr(operator, f"i{_name}"):
-        type_callable(_operator)(lambda context: _result)
-        for _kinds in (_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES):
-            lower_builtin(_operator, *_kinds)(partial(_arithmetic, _instruction))
+        type_callable(_operator)(lambda context: _result_type)
+        for _types in (_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES):
+            lower_builtin(_operator, *_types)(partial(_arithmetic, _instruction))
 
 
 # Memory
@@ -97,12 +97,12 @@ def _address(builder: Any, cells: Any, place: Any) -> Any:
     return builder.bitcast(builder.gep(cells, [place]), _VECTOR.as_pointer())
 
 
-def _first(builder: Any, count: Any) -> Any:
+def _first_lanes(builder: Any, count: Any) -> Any:
     numbers = ir.VectorType(_INDEX, LANES)(list(range(LANES)))
     return builder.icmp_signed("<", numbers, _spread(builder, count))
 
 
-def _column(builder: Any, cells: Any, place: Any, step: Any, count: Any) -> list[Any]:
+def _addresses(builder: Any, cells: Any, place: Any, step: Any, count: Any) -> list[Any]:
     last, first = builder.sub(count, _INDEX(1)), builder.gep(cells, [place])
     rows = (_call(builder, "llvm.smin.i64", _INDEX, _INDEX(lane), last) for lane in range(LANES))
     return [builder.gep(first, [builder.mul(row, step)]) for row in rows]
@@ -134,13 +134,13 @@ def store(builder: Any, cells: Any, place: Any, lanes: Any) -> None:
 @_operation(_LANES)
 def load_some(builder: Any, cells: Any, place: Any, count: Any) -> Any:
     """Reads no more than `count` cells, and leaves 0 in the other lanes."""
-    where = _address(builder, cells, place), _WORD(8), _first(builder, count)
+    where = _address(builder, cells, place), _WORD(8), _first_lanes(builder, count)
     return _call(builder, f"llvm.masked.load.v{LANES}f64.p0", _VECTOR, *where, _VECTOR(None))
 
 
 @_operation(types.void)
 def store_some(builder: Any, cells: Any, place: Any, count: Any, lanes: Any) -> None:
-    where = _address(builder, cells, place), _WORD(8), _first(builder, count)
+    where = _address(builder, cells, place), _WORD(8), _first_lanes(builder, count)
     _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), lanes, *where)
 
 
@@ -148,7 +148,7 @@ def store_some(builder: Any, cells: Any, place: Any, count: Any, lanes: Any) -> 
 def gather(builder: Any, cells: Any, place: Any, step: Any, count: Any) -> Any:
     """Cells that lie `step` apart. Past `count` of them, the last one repeats."""
     lanes = _VECTOR(ir.Undefined)
-    for lane, address in enumerate(_column(builder, cells, place, step, count)):
+    for lane, address in enumerate(_addresses(builder, cells, place, step, count)):
         lanes = builder.insert_element(lanes, builder.load(address), _WORD(lane))
     return lanes
 
@@ -156,7 +156,7 @@ def gather(builder: Any, cells: Any, place: Any, step: Any, count: Any) -> Any:
 @_operation(types.void)
 def scatter(builder: Any, cells: Any, place: Any, step: Any, count: Any, lanes: Any) -> None:
     """Writes where `gather` reads, so the lanes past `count` must repeat the last."""
-    for lane, address in enumerate(_column(builder, cells, place, step, count)):
+    for lane, address in enumerate(_addresses(builder, cells, place, step, count)):
         builder.store(builder.extract_element(lanes, _WORD(lane)), address)
 
 
@@ -227,6 +227,6 @@ def fingerprint(builder: Any, lanes: Any) -> Any:
     bits = builder.bitcast(unsigned, ir.VectorType(_INDEX, LANES))
     folded = builder.xor(bits, builder.lshr(bits, word(32)))
     halves = ir.VectorType(_WORD, 2 * LANES)  # the upper ones are multiplied by zero
-    mixed = builder.mul(*(builder.bitcast(own, halves) for own in (folded, word(0x9E3779B1))))
+    mixed = builder.mul(*(builder.bitcast(factor, halves) for factor in (folded, word(0x9E3779B1))))
     fraction = builder.shl(builder.bitcast(mixed, bits.type), word(20))
     return builder.bitcast(builder.or_(fraction, word(0x3FF << 52)), _VECTOR)

@@ -11,7 +11,7 @@ from posteriori.kernels.lanes import LANES
 CENTRE, COUNT, SHIFT, SCATTER, LOW, HIGH, PRINTS, PRINT_SQUARES = range(8)
 SLOTS = 8
 
-_PAGE_CELLS, _RUN = 2**14, 64  # a page stays in the second cache, and a run of rows in the first
+_PAGE_CELLS, _RUN = 2**14, 64  # a page stays in the L2 cache, and a run of rows in L1
 _PILOT_ROWS, _ATTEMPTS = 16, 4  # rows for each class
 
 
@@ -23,21 +23,21 @@ def _add_run(
     stop: int,
     ahead: int,
     weights: Floats,
-    plain: bool,
+    unweighted: bool,
     sums: Floats,
 ) -> int:
     """Adds the rows `order[start:stop]` to one class's sums, slots x columns.
 
-    For each cell that it reads, it asks for one of the next page, which starts at `ahead`.
+    For each cell that it reads, it prefetches one of the next page, which starts at `ahead`.
     """
     width, step = block.shape[1], sums.shape[1]
-    zero, odd = lanes.spread(0.0), 0
+    zero, blanks = lanes.spread(0.0), 0
     for j in range(0, width, LANES):
         later = ahead + start * width + j * (stop - start)  # as many cells on as it has read
         centre = lanes.load(sums, CENTRE * step + j)
         low, high = lanes.load(sums, LOW * step + j), lanes.load(sums, HIGH * step + j)
         count, drift, squares, prints, print_squares = zero, zero, zero, zero, zero
-        if plain:  # weights of 1 and no blanks take half the work
+        if unweighted:  # weights of 1 and no blanks take half the work
             for r in range(start, stop):
                 lanes.prefetch(block, later + (r - start) * LANES)
                 x = tiles.cells(block, order[np.uint64(r)] * width + j)
@@ -46,7 +46,7 @@ def _add_run(
                 drift, squares = drift + deviation, squares + deviation * deviation
                 prints, print_squares = prints + mark, print_squares + mark * mark
             count = lanes.spread(float(stop - start))
-        if not plain or lanes.count_beyond(drift, np.inf):
+        if not unweighted or lanes.count_beyond(drift, np.inf):
             count, drift, squares, prints, print_squares = zero, zero, zero, zero, zero
             for r in range(start, stop):
                 lanes.prefetch(block, later + (r - start) * LANES)
@@ -56,7 +56,7 @@ def _add_run(
                 deviation = lanes.where_within(x, np.inf, x - centre, 0.0)
                 mark = lanes.fingerprint(x)
                 low, high = lanes.minimum(x, low), lanes.maximum(x, high)
-                count, odd = count + weight, odd | lanes.count_beyond(x, np.inf)
+                count, blanks = count + weight, blanks | lanes.count_beyond(x, np.inf)
                 drift = drift + weight * deviation
                 squares = squares + weight * deviation * deviation
                 prints, print_squares = prints + weight * mark, print_squares + weight * mark * mark
@@ -67,25 +67,27 @@ def _add_run(
         tiles.add(sums, SCATTER * step + j, squares)
         tiles.add(sums, PRINTS * step + j, prints)
         tiles.add(sums, PRINT_SQUARES * step + j, print_squares)
-    return odd
+    return blanks
 
 
 @inner
 def _add_pages(block: Floats, labels: Ints, weights: Floats, n_rows: int, sums: Floats) -> int:
     """Memory is read in order, and only the rows within a page are sorted by class."""
-    n_classes, width, odd = len(sums), block.shape[1], 0
-    size = max(min(_PAGE_CELLS // width, 1024), 4 * n_classes)
-    order, starts = np.empty(size, np.int64), np.empty(n_classes + 2, np.int64)
-    for first in range(0, n_rows, size):
-        end, plain = min(first + size, n_rows), weights[first] == 1
+    n_classes, width, blanks = len(sums), block.shape[1], 0
+    page_rows = max(min(_PAGE_CELLS // width, 1024), 4 * n_classes)
+    order, starts = np.empty(page_rows, np.int64), np.empty(n_classes + 2, np.int64)
+    for first in range(0, n_rows, page_rows):
+        end, unweighted = min(first + page_rows, n_rows), weights[first] == 1
         for i in range(np.uint64(first), np.uint64(end)):
-            plain &= weights[i] == 1
+            unweighted &= weights[i] == 1
         tiles.order_by_class(labels, first, end, starts, order)
         for k in range(n_classes):
             for start in range(starts[k], starts[k + 1], _RUN):
                 stop = min(start + _RUN, starts[k + 1])
-                odd |= _add_run(block, order, start, stop, end * width, weights, plain, sums[k])
-    return odd
+                blanks |= _add_run(
+                    block, order, start, stop, end * width, weights, unweighted, sums[k]
+                )
+    return blanks
 
 
 @kernel
@@ -94,7 +96,7 @@ def write_moments(block: Floats, labels: Ints, weights: Floats, sums: Floats) ->
 
     It sums deviations from the means of the first rows, and again if those prove far off.
     """
-    (n_rows, width), n_classes, odd = block.shape, len(sums), 0
+    (n_rows, width), n_classes, blanks = block.shape, len(sums), 0
     for attempt in range(_ATTEMPTS):
         for k in range(n_classes):
             for j in range(width):
@@ -102,19 +104,19 @@ def write_moments(block: Floats, labels: Ints, weights: Floats, sums: Floats) ->
             for slot in range(1, SLOTS):
                 for j in range(width):
                     sums[k, slot, j] = np.inf if slot == LOW else -np.inf if slot == HIGH else 0.0
-        size = n_rows if attempt else min(n_rows, _PILOT_ROWS * n_classes)
-        odd, is_near = _add_pages(block, labels, weights, size, sums), attempt > 0
+        n_read = n_rows if attempt else min(n_rows, _PILOT_ROWS * n_classes)
+        blanks, is_near = _add_pages(block, labels, weights, n_read, sums), attempt > 0
         for k in range(n_classes):
-            own = sums[k]
+            class_sums = sums[k]
             for j in range(width):
-                drift, squares = own[SHIFT, j], own[SCATTER, j]
-                if own[LOW, j] < own[HIGH, j]:
-                    own[SHIFT, j] = drift / own[COUNT, j]
-                    own[SCATTER, j] = max(squares - drift * own[SHIFT, j], 0.0)
-                    is_near &= squares <= 4 * own[SCATTER, j]
+                drift, squares = class_sums[SHIFT, j], class_sums[SCATTER, j]
+                if class_sums[LOW, j] < class_sums[HIGH, j]:
+                    class_sums[SHIFT, j] = drift / class_sums[COUNT, j]
+                    class_sums[SCATTER, j] = max(squares - drift * class_sums[SHIFT, j], 0.0)
+                    is_near &= squares <= 4 * class_sums[SCATTER, j]
                 else:
-                    own[CENTRE, j] = own[LOW, j] if own[COUNT, j] else 0.0
-                    own[SHIFT, j] = own[SCATTER, j] = 0.0
+                    class_sums[CENTRE, j] = class_sums[LOW, j] if class_sums[COUNT, j] else 0.0
+                    class_sums[SHIFT, j] = class_sums[SCATTER, j] = 0.0
         if is_near:
             break
-    return odd
+    return blanks

@@ -21,9 +21,9 @@ def add_table_terms(
     offsets: Ints,
     logs: Floats,
     scores: Floats,
-    gappy: Bools,
+    has_blanks: Bools,
 ) -> None:
-    """Adds each table's line to the complete rows, and marks the others in `gappy`."""
+    """Adds each table's line to the complete rows, and marks the others in `has_blanks`."""
     lines = np.empty(len(offsets), np.int64)
     for i in range(states.shape[0]):
         signs = 0
@@ -34,7 +34,7 @@ def add_table_terms(
                 signs |= state
                 line += state * strides[f, a]
             lines[f] = line
-        gappy[i] = signs < 0
+        has_blanks[i] = signs < 0
         if signs >= 0:
             tiles.add_lines(logs, lines, None, 0, len(lines), scores, i)
 
@@ -103,7 +103,7 @@ def eliminate(
                 for k in range(n_classes):
                     scores[i, k] += logs[base, k]
 
-        new, used, spent = n_tables, 0, 0.0
+        new, used, cost = n_tables, 0, 0.0
         for rank in range(width):
             if heads[rank] < 0:
                 continue
@@ -121,8 +121,8 @@ def eliminate(
                         if n_cells > cap:
                             return i
                 f = links[f]
-            spent += float(n_cells) * sizes[v] * n_classes
-            if spent > cap:
+            cost += float(n_cells) * sizes[v] * n_classes
+            if cost > cap:
                 return i
             if used + n_cells > len(work):
                 larger = np.empty((2 * (used + n_cells), n_classes))
@@ -174,15 +174,15 @@ def add_left_out_fits(
     for q in range(counts.shape[0]):
         for s in range(counts.shape[1]):
             if counts[q, s] > 0:
-                own, all_others = max(counts[q, s] - 1, 0.0), max(totals[q, s] - 1, 0.0)
+                count, total = max(counts[q, s] - 1, 0.0), max(totals[q, s] - 1, 0.0)
                 for g in range(strengths.shape[0]):
-                    share = (own + strengths[g] * fewer[q, s]) / (all_others + strengths[g])
+                    share = (count + strengths[g] * fewer[q, s]) / (total + strengths[g])
                     fits[owners[s], g] += counts[q, s] * np.log(share)
 
 
 @kernel
 def mark_detours(arcs: Bools, detours: Bools) -> None:
-    """Marks where a path of two or more arcs leads from one node to another, by Warshall's way."""
+    """Marks where a path of two or more arcs leads from one node to another, as Warshall does."""
     n_nodes = arcs.shape[0]
     for via in range(n_nodes):
         for a in range(n_nodes):

@@ -7,7 +7,7 @@ from posteriori.kernels import lanes, tiles
 from posteriori.kernels.compiler import kernel
 from posteriori.kernels.lanes import LANES
 
-_FINITE = np.finfo(float).max
+_LARGEST_FLOAT = np.finfo(float).max
 
 
 @kernel
@@ -17,7 +17,7 @@ def normalise(scores: Floats, log_priors: Floats, as_logs: bool, out: Floats) ->
     A row that no class allows gets the priors. Returns the number of such rows.
     """
     n_rows, width = scores.shape
-    tile, impossible = np.empty((width + 1, LANES)), 0
+    tile, n_impossible = np.empty((width + 1, LANES)), 0
     for start in range(0, n_rows, LANES):
         count = n_rows - start
         top, total = lanes.spread(-np.inf), lanes.spread(0.0)
@@ -25,32 +25,32 @@ def normalise(scores: Floats, log_priors: Floats, as_logs: bool, out: Floats) ->
             joint = lanes.gather(scores, start * width + k, width, count) + log_priors[k]
             lanes.store(tile, k * LANES, joint)
             top, total = lanes.maximum(joint, top), total + joint
-        judged = lanes.where_within(total, np.inf, top, np.nan)  # a NaN anywhere spoils the row
-        if lanes.count_beyond(judged, _FINITE):
+        checked = lanes.where_within(total, np.inf, top, np.nan)  # a NaN anywhere spoils the row
+        if lanes.count_beyond(checked, _LARGEST_FLOAT):
             top = lanes.spread(-np.inf)
-            lanes.store(tile, width * LANES, judged)
+            lanes.store(tile, width * LANES, checked)
             for row in range(min(count, LANES)):
-                impossible += not np.isfinite(tile[width, row])
+                n_impossible += not np.isfinite(tile[width, row])
             for k in range(width):
                 joint = lanes.where_within(
-                    judged, _FINITE, lanes.load(tile, k * LANES), log_priors[k]
+                    checked, _LARGEST_FLOAT, lanes.load(tile, k * LANES), log_priors[k]
                 )
                 lanes.store(tile, k * LANES, joint)
                 top = lanes.maximum(joint, top)
 
         total = lanes.spread(0.0)
         for k in range(width):
-            odds = lanes.load(tile, k * LANES) - top
-            share = tiles.exp(odds)
-            lanes.store(tile, k * LANES, odds if as_logs else share)
+            log_odds = lanes.load(tile, k * LANES) - top
+            share = tiles.exp(log_odds)
+            lanes.store(tile, k * LANES, log_odds if as_logs else share)
             total += share
         scale = lanes.log(total) if as_logs else 1.0 / total
         for k in range(width):
-            own = lanes.load(tile, k * LANES)
+            term = lanes.load(tile, k * LANES)
             lanes.scatter(
-                out, start * width + k, width, count, own - scale if as_logs else own * scale
+                out, start * width + k, width, count, term - scale if as_logs else term * scale
             )
-    return impossible
+    return n_impossible
 
 
 @kernel
@@ -58,7 +58,7 @@ def log_sum(terms: Floats, out: Floats) -> None:
     """The logarithm of the sum of the exponentials, down each column."""
     n_terms, width = terms.shape
     for j in range(0, width, LANES):
-        top, total = lanes.spread(-_FINITE), lanes.spread(0.0)
+        top, total = lanes.spread(-_LARGEST_FLOAT), lanes.spread(0.0)
         for t in range(n_terms):
             top = lanes.maximum(tiles.cells(terms, t * width + j), top)
         for t in range(n_terms):

@@ -33,7 +33,7 @@ class Residuals(NamedTuple):
 
     def of(self, rows: Ints) -> Floats:
         out = np.empty((len(rows), self.width))
-        _write(*self, rows, out)
+        _write_rows(*self, rows, out)
         return out
 
     def products(self, order: Ints, starts: Ints) -> Floats:
@@ -42,15 +42,15 @@ class Residuals(NamedTuple):
         if self.width <= _NARROW:
             _write_products(*self, order, starts, out)
             return out
-        for k, own in enumerate(out):
+        for k, scatter in enumerate(out):
             for start in range(starts[k], starts[k + 1], 4 * self.width):
                 piece = self.of(order[start : min(start + 4 * self.width, starts[k + 1])])
-                own += piece.T @ piece
+                scatter += piece.T @ piece
         return out
 
 
 @kernel
-def _write(
+def _write_rows(
     block: Floats,
     labels: Ints,
     weights: Floats,
@@ -104,7 +104,7 @@ def _write_products(
                 sums[i, j] = 0.0
         for start in range(starts[k], starts[k + 1], _RUN):
             stop = min(start + _RUN, starts[k + 1])
-            _write(block, labels, weights, mean, residue, flagged, order[start:stop], piece)
+            _write_rows(block, labels, weights, mean, residue, flagged, order[start:stop], piece)
             ahead = stop
             for i in range(0, width, PANEL):
                 for j in range(i, width, LANES):

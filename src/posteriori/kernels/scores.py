@@ -30,11 +30,11 @@ def write_log_shares(counts: Floats, alpha: float, log_totals: Floats, table: Fl
 
     Most counts of words are small and whole, so those logarithms are taken once.
     """
-    (n_classes, width), known = counts.shape, np.empty(min(counts.size // 8, 1024) + 1)
-    for count in range(len(known)):
-        known[count] = np.log(count + alpha)
+    (n_classes, width), logs = counts.shape, np.empty(min(counts.size // 8, 1024) + 1)
+    for count in range(len(logs)):
+        logs[count] = np.log(count + alpha)
     for j in range(width):
         for k in range(n_classes):
-            n = np.int64(counts[k, j] if 0 <= counts[k, j] < len(known) else 0)
-            own = known[np.uint64(n)] if n == counts[k, j] else np.log(counts[k, j] + alpha)
-            table[j, k] = own - log_totals[k]
+            n = np.int64(counts[k, j] if 0 <= counts[k, j] < len(logs) else 0)
+            log_count = logs[np.uint64(n)] if n == counts[k, j] else np.log(counts[k, j] + alpha)
+            table[j, k] = log_count - log_totals[k]

@@ -44,14 +44,14 @@ def add_flags(block: Floats, labels: Ints, weights: Floats, counts: Floats) -> N
 
 @kernel
 def add_dense(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> int:
-    """The weighted sum of each column in each class. Returns how many cells were no counts."""
-    odd = 0
+    """The weighted sum of each column in each class. Returns how many cells were not counts."""
+    n_odd = 0
     for i in range(block.shape[0]):
         k, w = np.uint32(labels[i]), weights[i]
         for j in range(block.shape[1]):
             totals[k, j] += w * block[i, j]
-            odd += not ((block[i, j] >= 0) & (block[i, j] <= LARGEST))
-    return odd
+            n_odd += not ((block[i, j] >= 0) & (block[i, j] <= LARGEST))
+    return n_odd
 
 
 @kernel
@@ -59,13 +59,13 @@ def add_sparse(
     indptr: Ints, indices: Ints, data: Floats, labels: Ints, weights: Floats, totals: Floats
 ) -> int:
     """`add_dense` for compressed rows."""
-    odd = 0
+    n_odd = 0
     for i in range(len(labels)):
         k, w = np.uint32(labels[i]), weights[i]
         for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
             totals[k, np.uint32(indices[e])] += w * data[e]
-            odd += not ((data[e] >= 0) & (data[e] <= LARGEST))
-    return odd
+            n_odd += not ((data[e] >= 0) & (data[e] <= LARGEST))
+    return n_odd
 
 
 @kernel
@@ -73,18 +73,18 @@ def add_pairs(states: Ints, rows: Ints, weights: Floats, table: Floats) -> None:
     """The weight of each pair of states in some rows, on and above the diagonal."""
     filled = np.empty(states.shape[1], np.uint32)
     for i in rows:
-        size, w = np.uint64(0), weights[i]
+        n_filled, w = np.uint64(0), weights[i]
         for j in range(states.shape[1]):
-            filled[size] = states[i, j]
-            size += np.uint64(states[i, j] >= 0)
-        for a in range(size):
+            filled[n_filled] = states[i, j]
+            n_filled += np.uint64(states[i, j] >= 0)
+        for a in range(n_filled):
             line = table[filled[a]]
-            for b in range(a, size):
+            for b in range(a, n_filled):
                 line[filled[b]] += w
 
 
 @inner
-def _ones(x: np.uint64) -> np.uint64:
+def _count_bits(x: np.uint64) -> np.uint64:
     """How many bits are set. The compiler knows this form, and uses the processor's own count."""
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
     x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
@@ -110,5 +110,5 @@ def add_plain_pairs(states: Ints, rows: Ints, table: Floats) -> None:
             for b in range(a, len(table)):
                 both = np.uint64(0)
                 for word in range(n_words):
-                    both += _ones(bits[a + 1, word] & bits[b + 1, word])
+                    both += _count_bits(bits[a + 1, word] & bits[b + 1, word])
                 table[a, b] += both

@@ -46,7 +46,7 @@ class _BlasHold:
                 # threadpoolctl, joblib, Dask and Spark all state their limits through these pools.
                 limits = [(library, library.num_threads or 0) for library in _libraries()]
                 self._allowed = min([_cores(), *(limit for _, limit in limits if limit)])
-                self._held = [(own, n) for own, n in limits if own.user_api == "blas" and n > 1]
+                self._held = [(lib, n) for lib, n in limits if lib.user_api == "blas" and n > 1]
                 for library, _ in self._held:
                     library.set_num_threads(1)
             self._holders += 1
@@ -65,11 +65,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=single_threaded_blas.reset)
 
 
-def cut(n_rows: int, most: int) -> list[slice]:
-    """Equal chunks of at most `most` rows: one, or an even number, to end together."""
-    if n_rows <= most:
+def cut(n_rows: int, most_rows: int) -> list[slice]:
+    """Equal chunks of at most `most_rows`: one, or an even number so that threads end together."""
+    if n_rows <= most_rows:
         return [slice(0, n_rows)]
-    n_chunks = min(n_rows, 2 * -(-n_rows // (2 * max(most, 1))))
+    n_chunks = min(n_rows, 2 * -(-n_rows // (2 * max(most_rows, 1))))
     edges = [n_rows * i // n_chunks for i in range(n_chunks + 1)]
     return [slice(start, stop) for start, stop in pairwise(edges)]
 

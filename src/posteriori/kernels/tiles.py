@@ -18,7 +18,7 @@ _TAYLOR = tuple(1 / math.factorial(n) for n in reversed(range(14)))
 
 @inner
 def cells(array: Floats, place: int) -> Lanes:
-    """Those from a place on, which may run into the next line. Past the array's end they are 0."""
+    """The cells from a place on, which may run into the next line. Past the end they are 0."""
     count = array.size - place
     return lanes.load(array, place) if count >= LANES else lanes.load_some(array, place, count)
 

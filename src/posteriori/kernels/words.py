@@ -27,7 +27,7 @@ def find_words(
     """The start and end of each word of the documents between `edges`. The text is valid UTF-8."""
     n = 0
     for document in range(len(edges) - 1):
-        i, last = edges[document], SPACE
+        i, previous = edges[document], SPACE
         while i < edges[document + 1]:
             point, end = np.int64(text[np.uint64(i)]), i + 1
             if point >= 0xC0:
@@ -35,14 +35,14 @@ def find_words(
                 point &= 0x7F >> (end - i)
                 for j in range(i + 1, end):
                     point = (point << 6) | (text[j] & 0x3F)
-            kind = classes[np.uint64(point)]
-            if kind == SPACE:
-                last = SPACE
-            elif (kind == LETTER and last == LETTER) or (kind == MARK and last != SPACE):
+            role = classes[np.uint64(point)]
+            if role == SPACE:
+                previous = SPACE
+            elif (role == LETTER and previous == LETTER) or (role == MARK and previous != SPACE):
                 spans[np.uint64(n - 1), 1] = end
             else:
-                spans[n, 0], spans[n, 1], unspaced[n] = i, end, kind == UNSPACED
-                n, last = n + 1, kind
+                spans[n, 0], spans[n, 1], unspaced[n] = i, end, role == UNSPACED
+                n, previous = n + 1, role
             i = end
         indptr[document + 1] = n
 
@@ -101,14 +101,14 @@ def number_keys(keys: Array, slots: Ints, known: Array, firsts: Ints, numbers: I
 
     `slots` is all -1, and its length is a power of two that exceeds that of `keys`.
     """
-    n = 0
+    n_distinct = 0
     for i in range(len(keys)):
         slot = _slot(keys[i], slots, known)
         if slots[slot] < 0:
-            slots[slot], known[n], firsts[n] = n, keys[i], i
-            n += 1
+            slots[slot], known[n_distinct], firsts[n_distinct] = n_distinct, keys[i], i
+            n_distinct += 1
         numbers[i] = slots[slot]
-    return n
+    return n_distinct
 
 
 @kernel
@@ -119,11 +119,11 @@ def look_up_keys(keys: Array, slots: Ints, known: Array, numbers: Ints) -> None:
 
 
 @kernel
-def spell(text: Array, spans: Ints, runs: Ints, most: int, out: Array, edges: Ints) -> None:
-    """Writes out each run of spans, with spaces between them and cut to `most` bytes."""
+def spell(text: Array, spans: Ints, runs: Ints, most_bytes: int, out: Array, edges: Ints) -> None:
+    """Writes out each run of spans, with spaces between them and cut to `most_bytes`."""
     o = 0
     for r in range(len(runs)):
-        limit = o + most
+        limit = o + most_bytes
         for w in range(runs[r, 0], runs[r, 1]):
             if w > runs[r, 0] and o < limit:
                 out[o], o = 32, o + 1

@@ -33,7 +33,7 @@ class Guarded(os.PathLike[str]):
 
 
 def descriptor(path: str | os.PathLike[str]) -> int | None:
-    """That of the open file that a path such as /dev/stdout stands for."""
+    """The descriptor of the open file that a path such as /dev/stdout stands for."""
     link, folders = Path(path), {Path(name).resolve() for name in ("/dev/fd", "/proc/self/fd")}
     for _ in range(_MOST_LINKS):
         if link.name.isdecimal() and link.parent.resolve() in folders:
@@ -106,16 +106,16 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     The system frees the lock when its process ends, however that happens. Its file stays, and any
     account may be the next to need it.
     """
-    with ExitStack() as held:
+    with ExitStack() as stack:
         if not is_stream(path):
             target = Path(path).resolve()
             lock = target.with_name(f".{target.name}.lock")
             try:
-                held.enter_context(FileLock(lock, mode=0o666))
+                stack.enter_context(FileLock(lock, mode=0o666))
             except PermissionError:
                 if sys.platform == "win32" or not lock.exists():
                     raise
-                held.enter_context(_locked_for_reading(lock))
+                stack.enter_context(_locked_for_reading(lock))
         yield
 
 
