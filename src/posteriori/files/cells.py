@@ -40,14 +40,14 @@ class Shortcut:
     """The columns that the parser itself can read as numbers, by what earlier rows have settled."""
 
     types: Mapping[str, Any] = field(default_factory=dict)
-    blanks: Mapping[str, str] = field(default_factory=dict)  # a word that has meant one there
+    blanks: Mapping[str, str] = field(default_factory=dict)  # the word for a blank in each column
     mark: str = "."
 
     def spelled(self, names: Mapping[str, str]) -> "Shortcut":
         """For these columns alone. `names` maps each new name to the one that it has here."""
         types, blanks = (
-            {new: own[old] for new, old in names.items() if old in own}
-            for own in (self.types, self.blanks)
+            {new: by_name[old] for new, old in names.items() if old in by_name}
+            for by_name in (self.types, self.blanks)
         )
         return Shortcut(types, blanks, self.mark)
 
@@ -88,28 +88,28 @@ class Header:
         rows: Sequence[Sequence[str]],
         lines: Sequence[int],
         origin: str,
-        given: int | None,
+        header_line: int | None,
         note: Callable[[str], None],
     ) -> "Header":
         """Skips a title and the like: rows that fill at most half of the table's width."""
-        usual = Counter(map(len, rows)).most_common(1)[0][0]
-        if given == 0:
-            return cls(-1, [unnamed(j) for j in range(usual)])
-        used = {j for row in rows if len(row) == usual for j, cell in enumerate(row) if cell}
-        if given is None:
+        usual_width = Counter(map(len, rows)).most_common(1)[0][0]
+        if header_line == 0:
+            return cls(-1, [unnamed(j) for j in range(usual_width)])
+        used = {j for row in rows if len(row) == usual_width for j, cell in enumerate(row) if cell}
+        if header_line is None:
             row = _first_wide_row(rows, used)
             if row:
                 note(
                     f"{origin} {lines[row]} was taken for the header, and {counted(row, 'row')} "
                     f"above it left out. If that is wrong, use {hint('header', 'NUMBER')}."
                 )
-        elif given in lines:
-            row = lines.index(given)
+        elif header_line in lines:
+            row = lines.index(header_line)
         else:
-            raise DataError(f"{origin} {given} is empty, so it cannot be the header.")
+            raise DataError(f"{origin} {header_line} is empty, so it cannot be the header.")
 
         numbers = [name for name in rows[row] if re.fullmatch(r"-?\d+[.,]\d+", name)]
-        if given is None and 2 * len(numbers) >= len(rows[row]):
+        if header_line is None and 2 * len(numbers) >= len(rows[row]):
             note(
                 f"{origin} {lines[row]} was taken for the header, though it holds numbers such as "
                 f"{numbers[0]}. If the file has no header, use {hint('header', '0')}."
@@ -151,10 +151,10 @@ def _first_wide_row(rows: Sequence[Sequence[str]], used: set[int]) -> int:
     first = next(wide, 0)
     # Details of an export, or names of groups of columns, can be wide too. The header is then the
     # first complete row, which holds no numbers and whose cells do not come again below it.
-    full = next(
+    complete = next(
         (i for i in range(first, min(first + 10, len(rows))) if is_complete(rows[i])), first
     )
-    below = {cell for row in rows[full + 1 :] for cell in enumerate(row)}
-    names = [(j, cell) for j, cell in enumerate(rows[full]) if cell]
+    below = {cell for row in rows[complete + 1 :] for cell in enumerate(row)}
+    names = [(j, cell) for j, cell in enumerate(rows[complete]) if cell]
     is_header = all(name not in below and not name[1].lstrip("-")[:1].isdigit() for name in names)
-    return full if is_header else first
+    return complete if is_header else first

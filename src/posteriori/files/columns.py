@@ -56,12 +56,12 @@ class ColumnParser:
         return self._forms.get(name, self._spec.others)
 
     def read(self, cells: Cells, conventions: Conventions) -> pl.DataFrame:
-        plain, done, pending = {}, {}, {}
+        plain, parsed, pending = {}, {}, {}
         for column in cells.frame.get_columns():
             name, form = column.name, self._form(column.name)
             is_new = form is ReadAs.ANYTHING and name not in cells.literal
             if column.dtype.is_numeric() and (is_new or form in (NUMBER, ReadAs.NUMBERS)):
-                done[name], self._forms[name] = column, NUMBER
+                parsed[name], self._forms[name] = column, NUMBER
                 continue
             expected = (is_new or form in (NUMBER, ReadAs.NUMBERS)) and column.dtype == pl.String
             if expected and (numbers := conventions.read_plain_numbers(column)) is not None:
@@ -73,11 +73,11 @@ class ColumnParser:
             if isinstance(values, tuple):
                 pending[column.name] = values
             else:
-                done[column.name] = values
-        done |= conventions.read(cells, pending, plain)
+                parsed[column.name] = values
+        parsed |= conventions.read(cells, pending, plain)
         for name in pending:
-            _refuse_infinity(done[name], cells)
-        return pl.DataFrame([self._without_stand_ins(done[name]) for name in cells.frame.columns])
+            _refuse_infinity(parsed[name], cells)
+        return pl.DataFrame([self._without_stand_ins(parsed[name]) for name in cells.frame.columns])
 
     def _without_stand_ins(self, column: pl.Series) -> pl.Series:
         """A number that stands for a blank does so however it is written."""
@@ -89,17 +89,17 @@ class ColumnParser:
         self, column: pl.Series, cells: Cells
     ) -> pl.Series | tuple[pl.Series, Notation]:
         """`_read_column`, but of each distinct cell once where the column repeats a few words."""
-        form, first = self._form(column.name), column.head(_FIRST_ROWS)
+        form, sample = self._form(column.name), column.head(_FIRST_ROWS)
         are_words = form in (ReadAs.WORDS, ReadAs.CODES) or not isinstance(form, ReadAs | Notation)
-        if not are_words or column.dtype != pl.String or 2 * first.n_unique() > len(first):
+        if not are_words or column.dtype != pl.String or 2 * sample.n_unique() > len(sample):
             return self._read_column(column, cells, None)
-        firsts, places = factorise(column)
-        few, repeats = replace(cells, lines=cells.lines[firsts]), pl.Series(np.bincount(places))
-        values = self._read_column(column.gather(firsts), few, repeats)
+        firsts, codes = factorise(column)
+        distinct, repeats = replace(cells, lines=cells.lines[firsts]), pl.Series(np.bincount(codes))
+        values = self._read_column(column.gather(firsts), distinct, repeats)
         return (
-            (values[0].gather(places), values[1])
+            (values[0].gather(codes), values[1])
             if isinstance(values, tuple)
-            else values.gather(places)
+            else values.gather(codes)
         )
 
     def _read_column(
@@ -161,17 +161,17 @@ class ColumnParser:
             if filled.str.contains(notations.PLAIN_NUMBER).all():
                 self._spellings[name] = {}
                 return form
-            found = BOOLEAN if not seen and BOOLEAN.readable(filled).all() else None
+            notation = BOOLEAN if not seen and BOOLEAN.readable(filled).all() else None
         elif form is ReadAs.NUMBERS:
-            found = BOOLEAN if BOOLEAN.readable(filled).all() else NUMBER
+            notation = BOOLEAN if BOOLEAN.readable(filled).all() else NUMBER
         elif form is ReadAs.DATES:
-            found = DATE
+            notation = DATE
         else:
-            found = judge(filled)
-        if found is None:
+            notation = judge(filled)
+        if notation is None:
             return self._become_words(name, form)
-        self._forms[name] = found
-        return found
+        self._forms[name] = notation
+        return notation
 
     def _become_words(self, name: str, was: Form) -> Form:
         self._forms[name] = ReadAs.WORDS
@@ -205,11 +205,11 @@ class ColumnParser:
                     f"{cells.place((text == cell).arg_true()[0], name)}: {cell!r} is a word, but "
                     f"the model's labels are {listing(levels)}. Correct or empty the cell."
                 )
-        found = [meaning for meaning in meanings.values() if meaning is not None]
-        types = set(map(type, found))
+        filled = [meaning for meaning in meanings.values() if meaning is not None]
+        types = set(map(type, filled))
         if len(types) > 1 and types != {int, float}:
             return pl.Series(name, [meanings.get(cell) for cell in text], pl.Object)
-        if not found:
+        if not filled:
             return text.clear(len(text))
         return text.replace_strict(
             list(meanings), pl.Series(list(meanings.values()), strict=False), default=None
@@ -224,8 +224,8 @@ class ColumnParser:
 
     def report(self) -> None:
         """Accounts for the cells that were taken as blanks, and for those that look like blanks."""
-        for name, mixture in self._type_counts.items():
-            mixture.report(name, self._note)
+        for name, type_counts in self._type_counts.items():
+            type_counts.report(name, self._note)
         if names := [name for name, words in self._blanked.items() if words]:
             words = sorted(set().union(*self._blanked.values()))
             self._note(f"Read {listing(words)} as blank in {_columns(names)}.")

@@ -50,13 +50,13 @@ class _Split:
         text: bytes,
         line: int,
         separator: str,
-        most: int,
+        most_rows: int,
         *,
         marks: bool = False,
         drop_na: bool = False,
         keep_empty: bool = False,
     ) -> "_Split":
-        out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((most, 3), np.int64)
+        out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((most_rows, 3), np.int64)
         read, written, n_rows, line = split_rows(
             np.frombuffer(text, np.uint8),
             line,
@@ -91,10 +91,10 @@ class _CsvFormat:
         line: int,
         separator: str | None,
         file: File,
-        header: int | None,
+        given: int | None,
         note: Callable[[str], None],
     ) -> "_CsvFormat":
-        n_rows = SAMPLE_ROWS + (header or 0)
+        n_rows = SAMPLE_ROWS + (given or 0)
         separator = separator or _guess_separator(text, line, n_rows)
         sample = _Split.of(text, line, separator, n_rows, marks=True)
         kept = np.flatnonzero(sample.rows[:, FILLED])
@@ -107,7 +107,7 @@ class _CsvFormat:
         cells = sample.cells()
         marked = [
             cells[i]
-            for i in kept[: max(_SAMPLE_CELLS // sample.rows[:, CELLS].max(), 20) + (header or 0)]
+            for i in kept[: max(_SAMPLE_CELLS // sample.rows[:, CELLS].max(), 20) + (given or 0)]
         ]
         rows = [[cell.removeprefix(chr(QUOTED)) for cell in row] for row in marked]
         lines = sample.rows[kept, LINE].tolist()[: len(rows)]
@@ -115,12 +115,12 @@ class _CsvFormat:
         is_short = {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and any(
             row[-1] for row in rows[1:]
         )
-        if is_short and header != 0 and all(row[0].startswith(chr(QUOTED)) for row in marked):
+        if is_short and given != 0 and all(row[0].startswith(chr(QUOTED)) for row in marked):
             rows[0].insert(0, "")
-        found = Header.find(rows, lines, f"{file.name}, line", header, note)
-        usual = Counter(map(len, rows[found.row + 1 :] or rows)).most_common(1)[0][0]
-        quotes_text = _quotes_text(marked[max(found.row, 0) :], separator)
-        return cls(separator, found, lines[found.row] if header != 0 else 0, usual, quotes_text)
+        header = Header.find(rows, lines, f"{file.name}, line", given, note)
+        usual = Counter(map(len, rows[header.row + 1 :] or rows)).most_common(1)[0][0]
+        quotes_text = _quotes_text(marked[max(header.row, 0) :], separator)
+        return cls(separator, header, lines[header.row] if given != 0 else 0, usual, quotes_text)
 
     def cells(self, frame: pl.DataFrame, origin: str, lines: Ints) -> Cells:
         named = self.header.select(frame, origin, lines)
@@ -157,12 +157,12 @@ def read(
     text, line, separator = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
         text, line, separator = text[stated.end() :], 2, separator or stated[1].decode("latin-1")
-    dialect = _CsvFormat.of(text + b"\n", line, separator, file, options.header, note)
+    csv_format = _CsvFormat.of(text + b"\n", line, separator, file, options.header, note)
     origin, n_empty = f"{file.name}, line", 0
     for block in chain([b""], blocks, [None]):
         text += b"\n" * bool(text) if block is None else block
-        if line > dialect.header_line and (
-            cells := _bare_table(text, line, dialect, origin, shortcut())
+        if line > csv_format.header_line and (
+            cells := _bare_table(text, line, csv_format, origin, shortcut())
         ):
             text, line = b"", line + len(cells.lines)
             yield cells
@@ -170,15 +170,15 @@ def read(
             split = _Split.of(
                 text,
                 line,
-                dialect.separator,
+                csv_format.separator,
                 ROWS_IN_A_RUN,
-                drop_na=dialect.quotes_text,
-                keep_empty=len(dialect.header.names) == 1,
+                drop_na=csv_format.quotes_text,
+                keep_empty=len(csv_format.header.names) == 1,
             )
             text, line = text[split.read :], split.next_line
             if len(split.rows):
-                cells = _table(split, dialect, origin, shortcut())
-                below_header = split.rows[:, LINE] > dialect.header_line
+                cells = _table(split, csv_format, origin, shortcut())
+                below_header = split.rows[:, LINE] > csv_format.header_line
                 n_empty += int(below_header.sum()) - len(cells.lines)
                 yield cells
             if len(split.rows) < ROWS_IN_A_RUN:
@@ -191,18 +191,21 @@ def read(
         note(f"Left out {counted(n_empty, 'row')} of {file.name} in which every cell is empty.")
 
 
-def _parse(text: bytes, names: list[str], shortcut: Shortcut, **dialect: Any) -> pl.DataFrame:
+def _parse(text: bytes, names: list[str], shortcut: Shortcut, **syntax: Any) -> pl.DataFrame:
     """Strings or, where that is known to mean the same, finite numbers."""
 
-    def attempt(text: bytes, own: Shortcut) -> pl.DataFrame:
-        schema = {str(j): own.types.get(str(j), pl.String) for j in range(len(names))}
-        options: Any = {"null_values": dict(own.blanks) or None, "decimal_comma": own.mark == ","}
+    def attempt(text: bytes, known: Shortcut) -> pl.DataFrame:
+        schema = {str(j): known.types.get(str(j), pl.String) for j in range(len(names))}
+        options: Any = {
+            "null_values": dict(known.blanks) or None,
+            "decimal_comma": known.mark == ",",
+        }
         return pl.read_csv(
-            text, has_header=False, quote_char=None, schema=schema, **options, **dialect
+            text, has_header=False, quote_char=None, schema=schema, **options, **syntax
         )
 
     if shortcut.types:
-        # Beside decimal commas polars reads points too, which are thousands there. So they hide.
+        # Beside decimal commas polars reads points too, which mark thousands. So hide them.
         hides = shortcut.mark == "," and b"." in text
         with suppress(pl.exceptions.ComputeError):
             numbered = shortcut.spelled({str(j): name for j, name in enumerate(names)})
@@ -212,19 +215,20 @@ def _parse(text: bytes, names: list[str], shortcut: Shortcut, **dialect: Any) ->
                     pl.col(pl.String).str.replace_all("\0", ".", literal=True)
                 )
             columns = [
-                c.cast(pl.Float64) if c.dtype == pl.Int64 else c for c in frame.get_columns()
+                column.cast(pl.Float64) if column.dtype == pl.Int64 else column
+                for column in frame.get_columns()
             ]
-            if all(math.isfinite(c.sum()) for c in columns if c.dtype == pl.Float64):
+            if all(math.isfinite(column.sum()) for column in columns if column.dtype == pl.Float64):
                 return pl.DataFrame(columns)
     return attempt(text, Shortcut())
 
 
 def _bare_table(
-    text: bytes, line: int, dialect: _CsvFormat, origin: str, shortcut: Shortcut
+    text: bytes, line: int, csv_format: _CsvFormat, origin: str, shortcut: Shortcut
 ) -> Cells | None:
     """Text that needs no rewriting goes to polars as it is. None if this is not such text."""
-    names, separator = dialect.header.names, dialect.separator
-    if len(names) < 2 or not text or dialect.quotes_text:
+    names, separator = csv_format.header.names, csv_format.separator
+    if len(names) < 2 or not text or csv_format.quotes_text:
         return None
     n_separators, n_rows, others = count_bare(
         np.frombuffer(text, np.uint8), np.uint8(ord(separator))
@@ -239,7 +243,7 @@ def _bare_table(
     if may_have_empty_rows and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
         return None
     lines = np.arange(line, line + n_rows)
-    return dialect.cells(frame, origin, lines)
+    return csv_format.cells(frame, origin, lines)
 
 
 def _unclosed(file: File, line: int) -> DataError:
@@ -249,22 +253,22 @@ def _unclosed(file: File, line: int) -> DataError:
     )
 
 
-def _table(split: _Split, dialect: _CsvFormat, origin: str, shortcut: Shortcut) -> Cells:
+def _table(split: _Split, csv_format: _CsvFormat, origin: str, shortcut: Shortcut) -> Cells:
     lines, n_cells, filled = split.rows.T
-    width = len(dialect.header.names)
+    width = len(csv_format.header.names)
     # With one column, an empty line is a row with a blank.
-    body = (lines > dialect.header_line) & ((filled > 0) | (width == n_cells) & (width == 1))
-    trailing = (n_cells == dialect.usual_cells) & (n_cells > width) & (filled <= width)
+    body = (lines > csv_format.header_line) & ((filled > 0) | (width == n_cells) & (width == 1))
+    trailing = (n_cells == csv_format.usual_cells) & (n_cells > width) & (filled <= width)
     wrong = body & (n_cells != width) & ~trailing
     if wrong.any():
-        row, names, line = wrong.argmax(), dialect.header.names, dialect.header_line
+        row, names, line = wrong.argmax(), csv_format.header.names, csv_format.header_line
         usual = f"the header on line {line}" if line else "the usual line"
         remedy = (
             f"Column {names[n_cells[row]]!r} is the first without one. Add the cells, or delete "
             "the line"
             if n_cells[row] < width
             else f"There is more after the last column, {names[-1]!r}. Put quotes around a value "
-            f"that holds {dialect.separator!r}"
+            f"that holds {csv_format.separator!r}"
         )
         if line and (n_cells[body] == width + 1).all() and body.sum() > 2:
             remedy = (
@@ -274,12 +278,12 @@ def _table(split: _Split, dialect: _CsvFormat, origin: str, shortcut: Shortcut) 
         raise DataError(
             f"{origin} {lines[row]} has {counted(n_cells[row], 'cell')}, but {usual} "
             f"has {width:,}. {remedy}. If the separator is not "
-            f"{dialect.separator!r}, use {hint('separator', 'SIGN')}."
+            f"{csv_format.separator!r}, use {hint('separator', 'SIGN')}."
         )
     # The first row tells polars the width, so it gets one that is as wide as the table.
     text = bytes([CELL] * width + [ROW]) + split.text.data
     options = {"separator": chr(CELL), "eol_char": chr(ROW), "truncate_ragged_lines": True}
-    frame = _parse(text, ["", *dialect.header.names], shortcut, **options)[1:, 1:]
+    frame = _parse(text, ["", *csv_format.header.names], shortcut, **options)[1:, 1:]
     if not body.all():
         frame, lines = frame.filter(body), lines[body]
-    return dialect.cells(frame, origin, lines)
+    return csv_format.cells(frame, origin, lines)

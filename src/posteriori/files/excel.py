@@ -24,7 +24,7 @@ def read(
     """All but numbers are turned into text, to be read by the same rules as those of a CSV file."""
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            name = _choose(book, file, options.sheet, note, wanted)
+            name = _choose_sheet(book, file, options.sheet, note, wanted)
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:
         raise DataError(
@@ -42,10 +42,10 @@ def read(
     width = len(cells[0])
     while True:
         run = list(islice(rows, _CELLS_IN_A_RUN // width))
-        numbers = np.array([line for line, _ in run], int)
+        row_lines = np.array([line for line, _ in run], int)
         frame = pl.DataFrame([column_of(str(j), [row[j] for _, row in run]) for j in range(width)])
-        file.done = numbers.max(initial=0) / (sheet.total_height + 1)
-        yield Cells(header.select(frame, origin, numbers), origin, numbers, doubtful_dots=True)
+        file.done = row_lines.max(initial=0) / (sheet.total_height + 1)
+        yield Cells(header.select(frame, origin, row_lines), origin, row_lines, doubtful_dots=True)
         if len(run) < _CELLS_IN_A_RUN // width:
             return
 
@@ -70,7 +70,7 @@ def _words(row: list[str | float | None]) -> list[str]:
     ]
 
 
-def _choose(
+def _choose_sheet(
     book: Any,
     file: File,
     given: str | int | None,
@@ -99,9 +99,9 @@ def _choose(
     def merit(name: str) -> tuple[int, bool]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         rows = [_words(row) for _, row in islice(_rows(sheet), 30)]
-        found = max((len(keys.intersection(map(loosely, row))) for row in rows), default=0)
+        n_wanted = max((len(keys.intersection(map(loosely, row))) for row in rows), default=0)
         is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
-        return found, is_table
+        return n_wanted, is_table
 
     merits = {name: merit(name) for name in shown}
     best = [name for name in shown if merits[name] == max(merits.values())]

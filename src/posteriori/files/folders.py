@@ -27,7 +27,7 @@ Firsts: TypeAlias = dict[Hashable, tuple[File, Path]]
 _TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"}
 _DOCUMENTS = {".txt", ".eml", ".md"}
 _PIPED_START = 2**16  # bytes
-_LITTER = {"Thumbs.db", "desktop.ini", "__MACOSX"}
+_SYSTEM_FILES = {"Thumbs.db", "desktop.ini", "__MACOSX"}
 # Every header is read as plain text, since spam is full of malformed addresses.
 _MAIL = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 
@@ -94,7 +94,7 @@ def read(
     is_flat = all(len(path.parts) == 1 for path in paths)
     if not (paths := _unread(folder, root, paths, firsts, note)):
         return
-    own_label = _own_label(folder, spec.named.get(label)) if is_flat else None
+    folder_label = _folder_label(folder, spec.named.get(label)) if is_flat else None
     run: list[tuple[str, str | None, str]] = []
     size, first, binary = 0, 1, []
     for number, path in enumerate(paths, 1):
@@ -108,9 +108,9 @@ def read(
             binary.append(shown.as_posix())
         else:
             document = _read_document(file, options)
-            own = shown.parts[0] if len(path.parts) > 1 else own_label
+            class_label = shown.parts[0] if len(path.parts) > 1 else folder_label
             parts = [document] if folder.is_folder else _messages(folder, document, options, note)
-            run += [(part, own, shown.as_posix()) for part in parts]
+            run += [(part, class_label, shown.as_posix()) for part in parts]
             size += len(document)
         if size > BLOCK or len(run) == ROWS_IN_A_RUN or number == len(paths):
             frame = pl.DataFrame(run, dict.fromkeys([text, label, FILE], pl.String), orient="row")
@@ -146,7 +146,7 @@ def _unread(
 def _messages(
     file: File, document: str, options: Options, note: Callable[[str], None]
 ) -> list[str]:
-    """Those of a file that is given by itself: the whole, or without a header each line."""
+    """The documents of a file given by itself: the whole file, or with header=0 each line."""
     lines = document.removesuffix("\n").split("\n")
     if options.header == 0:
         return lines
@@ -155,7 +155,7 @@ def _messages(
     return [document]
 
 
-def _own_label(folder: File, classes: object) -> str | None:
+def _folder_label(folder: File, classes: object) -> str | None:
     """A folder without subfolders is one class, named as it is. So is that of a single file."""
     name = (folder.path if folder.is_folder else folder.path.parent).resolve().name
     if isinstance(classes, Collection) and name not in map(str, classes):
@@ -188,4 +188,4 @@ def _documents(folder: File) -> list[Path]:
 
 
 def _is_shown(name: str) -> bool:
-    return not name.startswith(".") and name not in _LITTER
+    return not name.startswith(".") and name not in _SYSTEM_FILES

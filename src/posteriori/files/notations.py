@@ -48,8 +48,8 @@ def _numbers(mark: str, cells: pl.Series) -> pl.Series:
     whole = rf"[1-9][0-9]{{0,2}}({between}[0-9]{{3}})+|[0-9]*"
     valid = bare.str.contains(rf"^[-+]?({whole})({re.escape(mark)}[0-9]*)?([eE][-+]?[0-9]+)?$")
     digits = bare.str.replace_all(between, "").str.replace(",", ".", literal=True)
-    mended = digits.cast(pl.Float64, strict=False) / (1 + 99 * (bare != text).cast(pl.Float64))
-    return values.scatter(failed, mended.set(~valid, None).fill_null(exact))
+    repaired = digits.cast(pl.Float64, strict=False) / (1 + 99 * (bare != text).cast(pl.Float64))
+    return values.scatter(failed, repaired.set(~valid, None).fill_null(exact))
 
 
 def _dates(order: str, cells: pl.Series) -> pl.Series:
@@ -98,10 +98,10 @@ class Notation:
 
     def readable(self, cells: pl.Series) -> pl.Series:
         """Which cells any reading can read."""
-        found = pl.DataFrame(
+        is_read = pl.DataFrame(
             {key: read(cells).is_not_null() for key, read in self.readings.items()}
         )
-        return found.select(pl.any_horizontal(pl.all())).to_series()
+        return is_read.select(pl.any_horizontal(pl.all())).to_series()
 
 
 NUMBER = Notation("number", "decimal", {mark: partial(_numbers, mark) for mark in ".,"})

@@ -134,10 +134,10 @@ def find(paths: Paths) -> list[File]:
     names = []
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         name = os.fspath(path)
-        found = [name] if name == "-" or Path(name).exists() else _matches(name)
-        if not found:
+        matches = [name] if name == "-" or Path(name).exists() else _matches(name)
+        if not matches:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-        names += found
+        names += matches
     if not names:
         raise ValueError("There is no file to read: the list of paths is empty.")
     firsts: dict[Hashable, str] = {}

@@ -24,7 +24,7 @@ from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.totals import Totals
 from posteriori.files.values import Conventions
 
-_PACKED = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_COMPRESSED = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _PATIENCE = 1.0  # seconds before a progress bar appears
 
 
@@ -58,7 +58,7 @@ class FileReader:
                     advance(file)
                     yield run
         self._columns.report()
-        for message in [message for message, given in self._notes.items() if not given]:
+        for message in [message for message, was_shown in self._notes.items() if not was_shown]:
             self._notes[message] = True
             notify(message)
 
@@ -102,7 +102,7 @@ class FileReader:
             return excel.read(file, self._options, self._note, self._spec.named)
         is_wide_text = start.startswith((b"\xff\xfe", b"\xfe\xff"))
         is_binary = start.count(0) > len(start) * (0.6 if is_wide_text else 0.3)
-        if (is_binary and not self._options.encoding) or start.startswith(_PACKED):
+        if (is_binary and not self._options.encoding) or start.startswith(_COMPRESSED):
             raise DataError(
                 f"{file.name} is no table in a form that can be told. Unpack it, save it as CSV in "
                 f"UTF-8, or name its encoding with {hint('encoding', 'NAME')}."
@@ -133,11 +133,11 @@ class FileReader:
         if not names:
             names += spelled
         needed = self._needed({*names, *spelled})
-        lone = sorted(needed - (set(names) & set(spelled)))
-        if lone:
+        unmatched = sorted(needed - (set(names) & set(spelled)))
+        if unmatched:
             raise DataError(
                 f"Only one of {self._files[0].name} and {file.name} has the column "
-                f"{listing(lone)}. Give all the files the same columns."
+                f"{listing(unmatched)}. Give all the files the same columns."
             )
         present = set(spelled)
         return replace(

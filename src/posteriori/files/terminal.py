@@ -36,7 +36,7 @@ class _Terminal(io.RawIOBase):
 
     def write(self, content: Any) -> int:
         text = bytes(content).decode(errors="backslashreplace")
-        shown = _UNUSUAL.sub(lambda found: plain(found[0]), text)
+        shown = _UNUSUAL.sub(lambda match: plain(match[0]), text)
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         self._stream.write(shown.encode(encoding, "backslashreplace"))
         self._stream.flush()

@@ -11,8 +11,8 @@ import polars as pl
 from posteriori.errors import DataError
 from posteriori.files.cells import Cells
 
-_NAMED = r"(?i)\b(sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b"
-_ONLY_NAMED = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_TOTAL_WORD = r"(?i)\b(sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b"
+_TOTAL_ALONE = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _ENOUGH = 6  # non-zero cells, for a sum alone to be more than chance
 _FIRST_ROWS, _LAST_ROWS = 1000, 5  # notes and averages may follow the totals
 
@@ -33,7 +33,7 @@ class Totals:
                 if self._nonzero[name] < _ENOUGH:
                     self._nonzero[name] += sum(map(bool, column.head(_FIRST_ROWS).to_list()))
             elif dtype == pl.String:
-                self._words[name] += int(column.str.contains(_NAMED).sum())
+                self._words[name] += int(column.str.contains(_TOTAL_WORD).sum())
 
     def check_last_rows(self, table: pl.DataFrame, cells: Cells) -> None:
         """Call it after `add`."""
@@ -41,13 +41,13 @@ class Totals:
         for i in reversed(range(len(table))[-_LAST_ROWS:]):
             row = table.row(i, named=True)
             above = {name: total - float(row[name] or 0) for name, total in above.items()}
-            if column := self._giveaway(row, above, is_late=i >= _ENOUGH):
+            if column := self._revealing_column(row, above, is_late=i >= _ENOUGH):
                 raise DataError(
                     f"{cells.place(i, column)}: this is a row of totals, which would be taken for "
                     "one more example. Delete it."
                 )
 
-    def _giveaway(
+    def _revealing_column(
         self, row: Mapping[str, Any], above: Mapping[str, float], is_late: bool
     ) -> str | None:
         """A column that shows the row to be totals. One sign could be chance, so it takes two."""
@@ -55,10 +55,10 @@ class Totals:
         sums = [name for name in numbers if math.isclose(above[name], row[name], rel_tol=2e-4)]
         words = {name: value for name, value in row.items() if isinstance(value, str)}
         for name, word in words.items():
-            if self._words[name] == 1 and re.search(_NAMED, word):
-                if any(self._nonzero[n] > 2 for n in sums):
+            if self._words[name] == 1 and re.search(_TOTAL_WORD, word):
+                if any(self._nonzero[summed] > 2 for summed in sums):
                     return name
-                if is_late and len(words) == 1 and _ONLY_NAMED.fullmatch(word):
+                if is_late and len(words) == 1 and _TOTAL_ALONE.fullmatch(word):
                     return name
         if sums and sums == numbers and all(self._nonzero[name] >= _ENOUGH for name in sums):
             return sums[0] if len(sums) > 1 or None in row.values() else None

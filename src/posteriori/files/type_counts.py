@@ -11,8 +11,8 @@ from posteriori.files.judging import are_strays
 from posteriori.files.options import hint, kind_hint
 
 _VALUE = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$|^(\d+[-/]\d+[-/]\d+|\d+\.\d+\.\d{4})([ T][\d:.]+)?$"
-_NEARLY = r"^\D{0,4}\d[\d.,/ -]*[.,/-]\d+\D{0,4}$|^[A-Za-z]{3}-\d\d$"
-_SUSPECT = 0.25  # of the cells
+_NEARLY_A_VALUE = r"^\D{0,4}\d[\d.,/ -]*[.,/-]\d+\D{0,4}$|^[A-Za-z]{3}-\d\d$"
+_SUSPECT_SHARE = 0.25  # of the cells
 
 
 @dataclass
@@ -21,7 +21,7 @@ class TypeCounts:
 
     filled: int = 0
     values: int = 0  # numbers and dates
-    nearly: int = 0  # and those in some dress that no notation reads
+    nearly: int = 0  # those, and lookalikes that no notation reads
     first_word: str = ""
     example: str = ""
 
@@ -30,7 +30,7 @@ class TypeCounts:
             return int((marks if repeats is None else repeats.filter(marks)).sum())
 
         is_value = text.str.contains(_VALUE)
-        is_nearly = is_value | text.str.contains(_NEARLY)
+        is_nearly = is_value | text.str.contains(_NEARLY_A_VALUE)
         if not self.first_word and len(rows := (~is_value).arg_true()):
             self.first_word = f"{cells.place(rows[0], text.name)}: {shorten(text[rows[0]])}"
         if not self.example and len(rows := is_nearly.arg_true()):
@@ -46,7 +46,7 @@ class TypeCounts:
                 f"means a blank, use {hint('blanks', 'WORD')}. If the column holds codes, fit with "
                 f"{kind_hint(name, 'category')}."
             )
-        if self.nearly > _SUSPECT * self.filled:
+        if self.nearly > _SUSPECT_SHARE * self.filled:
             note(
                 f"Column {name!r} mixes numbers and words, as in {shorten(self.example)}, so its "
                 "values were read as names. If they are measurements, write them as plain numbers."

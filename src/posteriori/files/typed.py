@@ -46,12 +46,12 @@ def _plain(column: pl.Series) -> pl.Series:
     """In a type that polars can compute with. Times in an unknown zone are given in UTC."""
     if isinstance(column.dtype, pl.BaseExtension):
         column = column.ext.storage()
-    if isinstance(column.dtype, pl.Datetime) and not _is_known(column.dtype.time_zone):
+    if isinstance(column.dtype, pl.Datetime) and not _is_known_zone(column.dtype.time_zone):
         return column.cast(pl.Datetime(column.dtype.time_unit, "UTC"))
     return column
 
 
-def _is_known(zone: str | None) -> bool:
+def _is_known_zone(zone: str | None) -> bool:
     try:
         pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(zone)
     except pl.exceptions.ComputeError:

@@ -32,7 +32,7 @@ class Conventions:
         self._options, self._note, self._whole_column = options, note, whole_column
         self._earlier: dict[Notation, set[str]] = {}
         if earlier:
-            self._earlier = {kind: earlier._hints(kind) for kind in (NUMBER, DATE)}
+            self._earlier = {notation: earlier._hints(notation) for notation in (NUMBER, DATE)}
         self._plain: dict[str, str | None] = {}  # columns of plain numbers, and a word for a blank
         self._allowed: dict[str, list[str]] = {}
         self._proven: defaultdict[Notation, set[str]] = defaultdict(set)
@@ -58,17 +58,26 @@ class Conventions:
         plain: Mapping[str, pl.Series],
     ) -> dict[str, pl.Series]:
         """The values of these columns and of the plain ones, which the others may cast doubt on."""
-        found = {name: self._narrow(cells, text, kind) for name, (text, kind) in columns.items()}
-        kinds = {name: kind for name, (_, kind) in columns.items()}
-        in_doubt = any(kinds[name] is NUMBER and len(own) > 1 for name, own in found.items())
+        readings = {
+            name: self._narrow(cells, text, notation) for name, (text, notation) in columns.items()
+        }
+        notations = {name: notation for name, (_, notation) in columns.items()}
+        in_doubt = any(
+            notations[name] is NUMBER and len(fits) > 1 for name, fits in readings.items()
+        )
         if in_doubt or "," in self._proven[NUMBER]:
             for name in plain:
-                found[name], kinds[name] = self._narrow(cells, cells.frame[name], NUMBER), NUMBER
+                readings[name], notations[name] = (
+                    self._narrow(cells, cells.frame[name], NUMBER),
+                    NUMBER,
+                )
         else:
             self._accept(cells, plain)
-        chosen = {name: self._choose(cells, own, kinds[name]) for name, own in found.items()}
+        chosen = {
+            name: self._choose(cells, fits, notations[name]) for name, fits in readings.items()
+        }
         self._plain = dict.fromkeys(plain) | self._plain
-        for name in (name for name in chosen if kinds[name] is NUMBER):
+        for name in (name for name in chosen if notations[name] is NUMBER):
             self._judge_plainness(cells.frame[name], chosen[name])
         return dict(plain) | chosen
 
@@ -88,9 +97,9 @@ class Conventions:
         allowed = {name: self._allowed.get(name, []) for name in self._plain}
         mark = "," if [","] in allowed.values() else "."
         types = {
-            name: pl.Float64 if own == [mark] else pl.Int64
-            for name, own in allowed.items()
-            if len(own) != 1 or own == [mark]
+            name: pl.Float64 if marks == [mark] else pl.Int64
+            for name, marks in allowed.items()
+            if len(marks) != 1 or marks == [mark]
         }
         return Shortcut(
             types,
@@ -112,8 +121,8 @@ class Conventions:
                 self._narrow(cells, text[name].head(_EVIDENCE_ROWS), NUMBER)
         if not self._proven[NUMBER]:
             readings = [self._narrow(cells, text[name], NUMBER) for name in pointed]
-            for own in readings:
-                self._choose(cells, own, NUMBER)  # which refuses a column that is in real doubt
+            for fits in readings:
+                self._choose(cells, fits, NUMBER)  # which refuses a column that is in real doubt
         self._allowed |= {name: ["."] for name in pointed}
 
     def _narrow(self, cells: Cells, text: pl.Series, notation: Notation) -> dict[str, pl.Series]:
@@ -121,7 +130,11 @@ class Conventions:
         given = getattr(self._options, notation.option, None)
         allowed = self._allowed.get(text.name) or ([given] if given else list(notation.readings))
         attempts = {key: notation.readings[key](text) for key in allowed}
-        fits = {key: own for key, own in attempts.items() if own.null_count() == text.null_count()}
+        fits = {
+            key: parsed
+            for key, parsed in attempts.items()
+            if parsed.null_count() == text.null_count()
+        }
         if not fits:
             nearest = min(attempts.values(), key=pl.Series.null_count)
             raise _unreadable(
@@ -141,7 +154,7 @@ class Conventions:
         (one, first), (other, second) = readings.items()
         row = (first != second).arg_true()[0]
         cell = cells.frame[row, first.name]
-        choice = (
+        message = (
             f"{cells.place(row, first.name)}: {shorten(cell)} can mean {first[row]} or "
             f"{second[row]}, and nothing in the file tells which. For the first, use "
             f"{hint(notation.option, one)}; for the second, {hint(notation.option, other)}."
@@ -154,12 +167,12 @@ class Conventions:
             elif not hints and not _like_thousands(text, cells.doubtful_dots):
                 hints = {"."}
                 if cells.doubtful_dots:
-                    self._note(f"{choice} It was read as the first.")
+                    self._note(f"{message} It was read as the first.")
         if len(hints) != 1:
             hints = self._look_ahead(first.name, notation)
             self._proven[notation] |= hints
         if len(hints) != 1:
-            raise DataError(choice)
+            raise DataError(message)
         self._allowed[first.name] = list(hints)
         return readings[next(iter(hints))]
 

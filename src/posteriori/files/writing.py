@@ -50,8 +50,8 @@ def _printable(run: pl.DataFrame) -> pl.DataFrame:
 
 def _as_text(cells: pl.Expr) -> pl.Expr:
     """An apostrophe in front keeps a spreadsheet from running a cell as a formula."""
-    runs = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
-    return pl.when(runs).then("'" + cells).otherwise(cells).name.keep()
+    is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+    return pl.when(is_formula).then("'" + cells).otherwise(cells).name.keep()
 
 
 def _write_csv(runs: Iterable[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> None:

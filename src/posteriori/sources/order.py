@@ -33,7 +33,7 @@ def require_certain_order(X: Any) -> None:
 
 
 def _is_frame(values: Any) -> bool:
-    """Or a series."""
+    """Whether it is a Dask frame or series."""
     return hasattr(type(values), "map_partitions")
 
 

@@ -121,9 +121,11 @@ class Scan(Source):
             task, rows = start(), slice(0, 0)
             for run in runs:
                 rows = slice(rows.stop, rows.stop + len(run.table))
-                labels, shares = (own[rows] if is_per_row(own) else own for own in (y, weights))
-                yield task(run.table, labels, shares, Place(0, rows.start))
-            if any(is_per_row(own) and len(own) != rows.stop for own in (y, weights)):
+                labels, run_weights = (
+                    given[rows] if is_per_row(given) else given for given in (y, weights)
+                )
+                yield task(run.table, labels, run_weights, Place(0, rows.start))
+            if any(is_per_row(given) and len(given) != rows.stop for given in (y, weights)):
                 raise DataError(
                     f"The files have {rows.stop:,} rows, but y or the weights have more."
                 )

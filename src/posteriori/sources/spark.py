@@ -17,7 +17,7 @@ from posteriori.errors import DataError, listing
 from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
 
 _TABLE_CELLS = 2**21
-_LEAST_VERSION = (3, 5)
+_OLDEST_VERSION = (3, 5)
 
 
 class SparkSource(Source):
@@ -26,7 +26,7 @@ class SparkSource(Source):
     has_workers = True
 
     def __init__(self, frame: Any) -> None:
-        if tuple(map(int, __version__.split(".")[:2])) < _LEAST_VERSION:
+        if tuple(map(int, __version__.split(".")[:2])) < _OLDEST_VERSION:
             raise DataError(f"Spark {__version__} is not supported. Use Spark 3.5 or later.")
         if not hasattr(frame, "mapInArrow"):
             raise DataError(
@@ -50,17 +50,17 @@ class SparkSource(Source):
         if is_per_row(y) or is_per_row(weights):
             raise DataError("Spark's rows have no order, so y and sample_weight must name columns.")
 
-        own = self._names  # the workers get this list, and never `self` with its session
+        names = self._names  # the workers get this list, and never `self` with its session
 
         def summarise(batches: Iterable[Any]) -> Iterator[Any]:
             task, total, context = start(), None, TaskContext.get()
             place = Place(context.partitionId(), 0)
             try:
-                for table in _tables(batches, own):
+                for table in _tables(batches, names):
                     result = task(table, y, weights, place)
                     place = Place(place.part, place.row + len(table))
                     total = result if total is None else total + result
-            except DataError as error:  # sent home as it is, or Spark would bury it in its own
+            except DataError as error:  # returned to the driver, or Spark would wrap it
                 yield pa.record_batch({"result": [pickle.dumps(error)]})
             else:
                 if total is not None:
@@ -72,30 +72,30 @@ class SparkSource(Source):
 
     def map(self, task: Callable[[Any], Array], layout: Layout) -> Any:
         """The lazy frame, with the answer's columns added."""
-        own, names = self._names, layout.columns
-        taken = [name for name in own if name.lower() in map(str.lower, names)]
-        if taken:
+        names, new_names = self._names, layout.columns
+        clashes = [name for name in names if name.lower() in map(str.lower, new_names)]
+        if clashes:
             raise DataError(
-                f"The frame already has the column {listing(taken)}. Rename or drop it."
+                f"The frame already has the column {listing(clashes)}. Rename or drop it."
             )
         task(self._empty())
-        kind = layout.dtype.kind
+        dtype_kind = layout.dtype.kind
         arrow_type = {"b": pa.bool_(), "i": pa.int64(), "u": pa.int64(), "f": pa.float64()}.get(
-            kind, pa.string()
+            dtype_kind, pa.string()
         )
 
-        numbers = list(map(str, range(len(own) + len(names))))
+        numbers = list(map(str, range(len(names) + len(new_names))))
         fields = self._numbered.schema.fields + [
-            StructField(number, from_arrow_type(arrow_type)) for number in numbers[len(own) :]
+            StructField(number, from_arrow_type(arrow_type)) for number in numbers[len(names) :]
         ]
 
         def extend(batches: Iterable[Any]) -> Iterator[Any]:
-            for table in _tables(batches, own):
-                columns = task(table).reshape(len(table), len(names)).T
+            for table in _tables(batches, names):
+                columns = task(table).reshape(len(table), len(new_names)).T
                 added = [pa.array(column, arrow_type) for column in columns]
                 yield from pa.table([*table.columns, *added], numbers).to_batches()
 
-        return self._numbered.mapInArrow(extend, StructType(fields)).toDF(*own, *names)
+        return self._numbered.mapInArrow(extend, StructType(fields)).toDF(*names, *new_names)
 
 
 def _tables(batches: Iterable[Any], names: list[str]) -> Iterator[Any]:
