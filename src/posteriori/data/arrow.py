@@ -23,37 +23,39 @@ def to_polars(table: Any) -> pl.DataFrame:
 
 
 def _plain(column: Any) -> Any:
-    kind = column.type
-    if isinstance(kind, pa.BaseExtensionType):
-        return _plain(pa.chunked_array([part.storage for part in column.chunks], kind.storage_type))
-    if types.is_dictionary(kind) and not _is_string(kind.value_type):
+    dtype = column.type
+    if isinstance(dtype, pa.BaseExtensionType):
+        return _plain(
+            pa.chunked_array([part.storage for part in column.chunks], dtype.storage_type)
+        )
+    if types.is_dictionary(dtype) and not _is_string(dtype.value_type):
         parts = [part.dictionary_decode() for part in column.chunks]
-        return _plain(pa.chunked_array(parts, kind.value_type))
-    if types.is_run_end_encoded(kind):
+        return _plain(pa.chunked_array(parts, dtype.value_type))
+    if types.is_run_end_encoded(dtype):
         return _plain(pc.run_end_decode(column))
-    if types.is_timestamp(kind) and kind.tz:  # the zone says only how the instants are printed
-        return column.cast(pa.timestamp(kind.unit, "UTC"))
-    if types.is_decimal256(kind) or (
-        types.is_decimal(kind) and not 0 <= kind.scale <= kind.precision
+    if types.is_timestamp(dtype) and dtype.tz:  # the zone says only how the instants are printed
+        return column.cast(pa.timestamp(dtype.unit, "UTC"))
+    if types.is_decimal256(dtype) or (
+        types.is_decimal(dtype) and not 0 <= dtype.scale <= dtype.precision
     ):
         return column.cast(pa.float64())
-    if types.is_interval(kind):
+    if types.is_interval(dtype):
         return pa.chunked_array(list(map(_as_durations, column.chunks)), pa.duration("us"))
-    if not types.is_nested(kind):
+    if not types.is_nested(dtype):
         return column
-    if not _holds_tokens(kind):
+    if not _holds_tokens(dtype):
         return _as_containers(column)
-    is_view = types.is_list_view(kind) or types.is_large_list_view(kind)
+    is_view = types.is_list_view(dtype) or types.is_large_list_view(dtype)
     return pa.array(column.to_pylist(), pa.large_list(pa.large_string())) if is_view else column
 
 
-def _is_string(kind: Any) -> bool:
-    return types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
+def _is_string(dtype: Any) -> bool:
+    return types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype)
 
 
-def _holds_tokens(kind: Any) -> bool:
+def _holds_tokens(dtype: Any) -> bool:
     """Whether a nested type is a list of strings, or of nothing so far."""
-    items = getattr(kind, "value_type", None)
+    items = getattr(dtype, "value_type", None)
     if items is not None and types.is_dictionary(items):
         items = items.value_type
     return items is not None and (_is_string(items) or types.is_null(items))

@@ -83,7 +83,7 @@ class Batch:
 
     @property
     def block(self) -> Block:
-        """The numbers, row after row. Those of a frame come by column, and are turned on demand."""
+        """The numbers, row after row. A frame's come by column, and are reordered on demand."""
         if isinstance(self.numbers, np.ndarray):
             self.numbers = np.ascontiguousarray(self.numbers)
         return self.numbers
@@ -102,10 +102,10 @@ class Batch:
     def numbers_of(self, columns: Sequence[Column]) -> Floats:
         """These numeric columns, by name. One that the batch lacks is blank."""
         self.check()
-        places = np.array([self.schema.variable_of.get(column, -1) for column in columns], int)
-        if (places >= 0).all():
-            return self.dense[:, places]
-        return moved(self.dense, None, places, fill=np.nan)
+        positions = np.array([self.schema.variable_of.get(column, -1) for column in columns], int)
+        if (positions >= 0).all():
+            return self.dense[:, positions]
+        return moved(self.dense, None, positions, fill=np.nan)
 
     def features(self) -> Floats:
         """The numbers, then an indicator for each level, which is blank where its column is."""
@@ -207,7 +207,7 @@ class LabelledBatch(Batch):
             self,
             numbers=np.concatenate([self.dense, other.dense]),
             codes=np.concatenate([self.codes, other.codes]),
-            texts=[[*ours, *theirs] for ours, theirs in zip(self.texts, other.texts, strict=False)],
+            texts=[[*head, *tail] for head, tail in zip(self.texts, other.texts, strict=False)],
             labels=np.concatenate([self.labels, other.labels]),
             weights=np.concatenate([self.weights, other.weights]),
         )

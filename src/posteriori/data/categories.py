@@ -18,9 +18,9 @@ class Categories:
     def __init__(self, table: Table, columns: Ints, n_jobs: int | None) -> None:
         self._table, self._columns = table, columns
         self._small = table.storage[columns] == Storage.NUMBER
-        seen, other = self._mark_small(n_jobs)
-        self._small[self._small] = ~other
-        marked = iter(seen[~other])
+        seen, has_others = self._mark_small(n_jobs)
+        self._small[self._small] = ~has_others
+        marked = iter(seen[~has_others])
         self.values: list[list[Any]] = [
             np.flatnonzero(next(marked)).tolist() if small else table.distinct(column).values
             for column, small in zip(columns.tolist(), self._small, strict=True)
@@ -33,13 +33,13 @@ class Categories:
             read = self._table.native(columns)
 
             def mark(rows: slice) -> Bools:
-                own = np.zeros_like(seen)
-                cells.mark_small(_for_kernel(read(rows)), own)
-                return own
+                marks = np.zeros_like(seen)
+                cells.mark_small(_for_kernel(read(rows)), marks)
+                return marks
 
             chunks = threads.cut(self._table.n_rows, _CHUNK_CELLS // len(columns))
-            for own in threads.run(mark, chunks, n_jobs) if chunks[1:] else map(mark, chunks):
-                seen |= own
+            for marks in threads.run(mark, chunks, n_jobs) if chunks[1:] else map(mark, chunks):
+                seen |= marks
         return seen[:, :-1], seen[:, -1]
 
     def reader(self, codes: Sequence[Sequence[int]]) -> Reader:
@@ -53,8 +53,11 @@ class Categories:
             for i in small.tolist()
         ]
         recode, table = cells.look_up_small, lookup
-        if all(len(own) == 1 for own in shifts):
-            recode, table = cells.shift_small, np.array([own.pop() for own in shifts], np.int32)
+        if all(len(offsets) == 1 for offsets in shifts):
+            recode, table = (
+                cells.shift_small,
+                np.array([offsets.pop() for offsets in shifts], np.int32),
+            )
         read_small = self._table.native(self._columns[small])
         others = {
             i: (np.array([*codes[i], -1], np.int32), self._table.distinct(self._columns[i]).codes)
@@ -62,15 +65,15 @@ class Categories:
         }
 
         def read(rows: slice) -> Ints:
-            found = np.empty((rows.stop - rows.start, len(small)), np.int32)
+            small_codes = np.empty((rows.stop - rows.start, len(small)), np.int32)
             if len(small):
-                recode(_for_kernel(read_small(rows)), table, found.reshape(-1))
+                recode(_for_kernel(read_small(rows)), table, small_codes.reshape(-1))
             if not others:
-                return found
-            columns = np.empty((len(self._columns), len(found)), np.int32)
-            columns[small] = found.T
-            for i, (recoded, own) in others.items():
-                recoded.take(own[rows], out=columns[i], mode="wrap")
+                return small_codes
+            columns = np.empty((len(self._columns), len(small_codes)), np.int32)
+            columns[small] = small_codes.T
+            for i, (recoded, distinct_codes) in others.items():
+                recoded.take(distinct_codes[rows], out=columns[i], mode="wrap")
             return np.ascontiguousarray(columns.T)
 
         return read
@@ -78,5 +81,5 @@ class Categories:
 
 def _for_kernel(block: Array) -> Array:
     """Flat, and of two types only, so that the kernels compile twice at most."""
-    kind = np.float64 if block.dtype.kind == "f" else np.int64
-    return np.ascontiguousarray(block, kind).reshape(-1)
+    dtype = np.float64 if block.dtype.kind == "f" else np.int64
+    return np.ascontiguousarray(block, dtype).reshape(-1)

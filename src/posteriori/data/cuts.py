@@ -33,9 +33,9 @@ class ValueCounts:
         if not filled.all():
             column, labels, weights = column[filled], labels[filled], weights[filled]
         values = np.unique(column)
-        places = np.empty((len(column), 1), np.int32)
-        find_bins(column[:, None].copy(), values, np.array([0, len(values)]), places)
-        return cls(values, places[:, 0], labels, weights, n_classes)
+        positions = np.empty((len(column), 1), np.int32)
+        find_bins(column[:, None].copy(), values, np.array([0, len(values)]), positions)
+        return cls(values, positions[:, 0], labels, weights, n_classes)
 
     def counts(self, starts: Ints) -> Floats:
         """The weight of each class in each run of values, given where the runs start."""
@@ -50,10 +50,10 @@ class ValueCounts:
 
     def cut(self, rule: Rule, are_times: bool) -> tuple[float, ...]:
         if rule == "auto":
-            places = self._automatic()
+            positions = self._automatic()
         else:
-            places = self._supervised() if rule == "mdl" else self._quantiles(rule)
-        below, above = self.values[places - 1], self.values[places]
+            positions = self._supervised() if rule == "mdl" else self._quantiles(rule)
+        below, above = self.values[positions - 1], self.values[positions]
         middles = below / 2 + above / 2
         edges = np.where(middles > below, middles, above)
         for safer in _beside_milliseconds(middles) if are_times else _beside_singles(middles):
@@ -61,7 +61,7 @@ class ValueCounts:
         return tuple(edges.tolist())
 
     def _quantiles(self, n_bins: int) -> Ints:
-        """The places, among the values, that part the weight most evenly."""
+        """The positions, among the values, that divide the weight most evenly."""
         if len(self.values) <= n_bins:
             return np.arange(1, len(self.values))
         weights = self._value_weights
@@ -72,17 +72,17 @@ class ValueCounts:
         centres = (np.cumsum(weights) - weights / 2) / weights.sum()
         return np.flatnonzero(np.diff(np.floor(centres * n_bins + 1e-9))) + 1
 
-    def _supervised(self, most: int = _CANDIDATES) -> Ints:
+    def _supervised(self, n_candidates: int = _CANDIDATES) -> Ints:
         """Fayyad and Irani's: the best cut of each part, while it shortens the description."""
-        candidates = np.r_[0, self._quantiles(most), len(self.values)]
+        candidates = np.r_[0, self._quantiles(n_candidates), len(self.values)]
         below = np.vstack([np.zeros(self.n_classes), self.counts(candidates[:-1]).cumsum(axis=0)])
-        found, parts = [], [(0, len(candidates) - 1)]
+        cuts, parts = [], [(0, len(candidates) - 1)]
         while parts:
             start, stop = parts.pop()
             if step := _best_cut(below[start + 1 : stop + 1] - below[start]):
-                found.append(start + step)
+                cuts.append(start + step)
                 parts += [(start, start + step), (start + step, stop)]
-        return candidates[sorted(found)]
+        return candidates[sorted(cuts)]
 
     def _automatic(self) -> Ints:
         """Supervised cuts miss what a column tells beside others, so quantiles fill the gaps."""
@@ -119,7 +119,7 @@ def _beside_milliseconds(middles: Floats) -> tuple[Floats]:
     return (np.where(middles % 0.5 == 0, middles, (np.round(middles * in_a_day) - 0.5) / in_a_day),)
 
 
-def _description(counts: Floats) -> Floats:
+def _code_length(counts: Floats) -> Floats:
     """The weight times the entropy of the classes, along the last axis."""
     totals = counts.sum(axis=-1)
     return xlogy(totals, totals) - xlogy(counts, counts).sum(axis=-1)
@@ -132,10 +132,10 @@ def _best_cut(below: Floats) -> int:
     if not len(left) or weight <= 1:
         return 0
     right = np.maximum(whole - left, 0)
-    best = int(np.round((_description(left) + _description(right)) / weight, 12).argmin())
+    best = int(np.round((_code_length(left) + _code_length(right)) / weight, 12).argmin())
     parts = np.stack([whole, left[best], right[best]])
-    lengths, n_classes = _description(parts), np.count_nonzero(parts > 1e-9 * weight, axis=1)
+    lengths, n_classes = _code_length(parts), np.count_nonzero(parts > 1e-9 * weight, axis=1)
     signs = np.array([1, -1, -1])
-    price = np.log(weight - 1) + np.log(3.0 ** min(n_classes[0], 600) - 2)
-    price -= signs @ (n_classes * lengths / np.maximum(parts.sum(axis=1), 1e-300))
-    return best + 1 if signs @ lengths > max(price, 1e-9 * weight) else 0
+    penalty = np.log(weight - 1) + np.log(3.0 ** min(n_classes[0], 600) - 2)
+    penalty -= signs @ (n_classes * lengths / np.maximum(parts.sum(axis=1), 1e-300))
+    return best + 1 if signs @ lengths > max(penalty, 1e-9 * weight) else 0

@@ -46,8 +46,8 @@ class Documents(ArrayTable):
 
 def _are_documents(items: Sequence[Any], expected: bool) -> bool:
     types = set(map(type, items))
-    if not any(issubclass(kind, list | tuple | np.ndarray) for kind in types):
-        has_strings = any(issubclass(kind, str | bytes) for kind in types)
+    if not any(issubclass(item_type, list | tuple | np.ndarray) for item_type in types):
+        has_strings = any(issubclass(item_type, str | bytes) for item_type in types)
         return has_strings or (expected and all(map(is_blank, items)))
     are_even = all(map(is_list, items)) and len(set(map(len, items))) == 1
     if are_even and not expected:

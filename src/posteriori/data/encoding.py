@@ -28,13 +28,13 @@ class Encoded:
         self,
         table: Table,
         schema: Schema,
-        places: Ints | None,
+        positions: Ints | None,
         codes: Reader | None,
         reading: Reading,
     ) -> None:
         self.schema, self.n_rows = schema, table.n_rows
         self._codes = codes
-        numbers = schema.numbers if places is None else places[schema.numbers]
+        numbers = schema.numbers if positions is None else positions[schema.numbers]
         self._least = reading.least
         self._numbers: Callable[[slice], Block]
         if (reading.counts or reading.sparse) and isinstance(table, ArrayTable) and table.is_sparse:
@@ -45,7 +45,7 @@ class Encoded:
         self.cells_in_a_row += len(schema.level_owners if reading.indicators else schema.levels)
         self._texts = []
         for position in schema.texts.tolist() if reading.text else ():
-            documents = table.documents(position if places is None else int(places[position]))
+            documents = table.documents(position if positions is None else int(positions[position]))
             sample = documents[:: len(documents) // 100 + 1]
             self.cells_in_a_row += sum(map(length_hint, sample)) // (4 * len(sample) or 1) + 1
             self._texts.append(documents)
@@ -66,13 +66,17 @@ class Encoded:
 def encode(X: Any, schema: Schema, reading: Reading, model: str, n_jobs: int | None) -> Encoded:
     """Rows to predict. A level that the schema lacks is read as a blank."""
     table = as_table(X)
-    places = locate(table, schema, model)
+    positions = locate(table, schema, model)
     if not schema.levels:
-        return Encoded(table, schema, places, None, reading)
-    columns = schema.categories if places is None else places[schema.categories]
-    found = Categories(table, columns, n_jobs)
+        return Encoded(table, schema, positions, None, reading)
+    columns = schema.categories if positions is None else positions[schema.categories]
+    categories = Categories(table, columns, n_jobs)
     return Encoded(
-        table, schema, places, code_reader(found, found_levels(found, schema), schema), reading
+        table,
+        schema,
+        positions,
+        code_reader(categories, found_levels(categories, schema), schema),
+        reading,
     )
 
 
@@ -85,27 +89,27 @@ def locate(table: Table, schema: Schema, model: str) -> Ints | None:
                 f"the column {listing(schema.columns)}."
             )
         return np.where(np.arange(len(schema.kinds)) == schema.texts[0], 0, -1)
-    found, wanted = table.names, schema.names
-    if isinstance(table, FrameTable) and table.is_numbered and found != wanted:
+    present, wanted = table.names, schema.names
+    if isinstance(table, FrameTable) and table.is_numbered and present != wanted:
         # A selection of pandas' numbered columns is named by those numbers, and so is the whole.
         numbers = wanted or tuple(map(str, schema.columns))
         if all(map(str.isdigit, numbers)):
-            found, wanted = table.labels, numbers
-    if found and wanted:
-        if found == wanted:
+            present, wanted = table.labels, numbers
+    if present and wanted:
+        if present == wanted:
             return None
-        places = {name: i for i, name in enumerate(found)}
+        positions = {name: i for i, name in enumerate(present)}
         absent = [
             name
             for name, kind in zip(wanted, schema.kinds, strict=True)
-            if name not in places and user_kind(kind) != "ignore"
+            if name not in positions and user_kind(kind) != "ignore"
         ]
         if absent:
             raise DataError(
                 f"The table lacks the column {listing(absent)}, which the model was fitted with. "
-                f"Add it; it may be blank. The table has {listing(found, 20)}."
+                f"Add it; it may be blank. The table has {listing(present, 20)}."
             )
-        return np.array([places.get(name, -1) for name in wanted])
+        return np.array([positions.get(name, -1) for name in wanted])
     if table.width != len(schema.kinds):
         raise DataError(
             f"X has {table.width} features, but {model} is expecting {len(schema.kinds)} features "
@@ -114,10 +118,10 @@ def locate(table: Table, schema: Schema, model: str) -> Ints | None:
     return None
 
 
-def found_levels(found: Categories, schema: Schema) -> list[list[Level]]:
-    levels = [list(map(as_level, values)) for values in found.values]
-    for position, own in zip(schema.categories, levels, strict=True):
-        if math.inf in own or -math.inf in own:
+def found_levels(categories: Categories, schema: Schema) -> list[list[Level]]:
+    levels = [list(map(as_level, values)) for values in categories.values]
+    for position, column_levels in zip(schema.categories, levels, strict=True):
+        if math.inf in column_levels or -math.inf in column_levels:
             raise infinite(schema.columns[position])
     return levels
 
@@ -133,13 +137,13 @@ def level_codes(column: Column, known: Mapping[Level, int], levels: list[Level])
     return codes
 
 
-def code_reader(found: Categories, levels: list[list[Level]], schema: Schema) -> Reader:
+def code_reader(categories: Categories, levels: list[list[Level]], schema: Schema) -> Reader:
     codes = []
-    for (column, known), own in zip(schema.level_codes.items(), levels, strict=True):
-        codes.append(level_codes(column, known, own))
-        if len(own) > 1 and max(codes[-1]) < 0:
+    for (column, known), column_levels in zip(schema.level_codes.items(), levels, strict=True):
+        codes.append(level_codes(column, known, column_levels))
+        if len(column_levels) > 1 and max(codes[-1]) < 0:
             notify(
                 f"The model has seen none of the values of column {column!r}, such as "
-                f"{listing(own, 3)}. It knows {listing(known, 3)}."
+                f"{listing(column_levels, 3)}. It knows {listing(known, 3)}."
             )
-    return found.reader(codes)
+    return categories.reader(codes)

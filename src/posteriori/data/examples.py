@@ -28,7 +28,7 @@ class LabelledTable:
     weights: Floats | None
     everything: Table  # also the rows that were left out
     n_unlabelled: int
-    places: Ints | None = None  # those of the rows in `everything`, unless they are all
+    places: Ints | None = None  # the rows' positions in `everything`; None if they are all of it
     part: int = 0  # the partition of the source
     first: int = 0  # the number there of the first row of `everything`
 
@@ -66,7 +66,7 @@ class LabelledTable:
 
     @property
     def numbers(self) -> Ints:
-        """That of each row in the source."""
+        """The number of each row in the source."""
         return self.first + (np.arange(self.table.n_rows) if self.places is None else self.places)
 
     def take(self, rows: Ints) -> "LabelledTable":
@@ -91,16 +91,16 @@ class LabelledTable:
         return self.take(self.find(numbers))
 
     def encode(
-        self, schema: Schema, places: Ints, reading: Reading, n_jobs: int | None
+        self, schema: Schema, positions: Ints, reading: Reading, n_jobs: int | None
     ) -> "Examples":
         """Under the schema's columns and kinds, but with these rows' own levels and classes."""
         schema, codes = replace(schema, classes=self.labels.classes), None
         if len(schema.categories):
-            found = Categories(self.table, places[schema.categories], n_jobs)
-            levels = found_levels(found, schema)
+            categories = Categories(self.table, positions[schema.categories], n_jobs)
+            levels = found_levels(categories, schema)
             schema = replace(schema, levels=tuple(map(in_order, levels)))
-            codes = code_reader(found, levels, schema)
-        rows = Encoded(self.table, schema, places, codes, reading)
+            codes = code_reader(categories, levels, schema)
+        rows = Encoded(self.table, schema, positions, codes, reading)
         return Examples(rows, self.labels.codes, self.weights)
 
 

@@ -25,14 +25,14 @@ class HeldTable(Table):
         return storage
 
     def native(self, columns: Ints) -> Reader:
-        numbers, held = self.batch.dense, self._schema.numbers
-        if np.array_equal(columns, held):
+        numbers, numeric = self.batch.dense, self._schema.numbers
+        if np.array_equal(columns, numeric):
             return lambda rows: numbers[rows]
-        known = np.isin(columns, held)
+        is_numeric = np.isin(columns, numeric)
 
         def read(rows: slice) -> Floats:
             block = np.full((rows.stop - rows.start, len(columns)), np.nan)
-            block[:, known] = numbers[rows][:, np.searchsorted(held, columns[known])]
+            block[:, is_numeric] = numbers[rows][:, np.searchsorted(numeric, columns[is_numeric])]
             return block
 
         return read
@@ -50,6 +50,6 @@ class HeldTable(Table):
         codes = np.maximum(self.batch.codes[:, j] - first, -1)
         present = np.zeros(len(schema.levels[j]) + 1, bool)
         present[codes], present[-1] = True, False
-        places = present.cumsum(dtype=np.int32) - 1
-        places[-1] = -1
-        return Distinct([schema.levels[j][i] for i in present.nonzero()[0].tolist()], places[codes])
+        recode = present.cumsum(dtype=np.int32) - 1
+        recode[-1] = -1
+        return Distinct([schema.levels[j][i] for i in present.nonzero()[0].tolist()], recode[codes])

@@ -36,8 +36,8 @@ class Labels:
 def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
     """Labels from a list, an array or a series. They keep their type."""
     table, dtype = _as_column(y)
-    found = Categories(table, np.array([0]), n_jobs)
-    values = found.values[0]
+    categories = Categories(table, np.array([0]), n_jobs)
+    values = categories.values[0]
     families = {_family(value) for value in values}
     if len(families) > 1:
         examples = {_family(value): value for value in values}.values()
@@ -53,7 +53,7 @@ def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
             )
     plain = np.array(values, dtype if dtype.kind != "O" or families == {"strings"} else None)
     classes, codes = np.unique(plain, return_inverse=True)
-    return Labels(classes, found.reader([codes.tolist()])(slice(0, table.n_rows))[:, 0])
+    return Labels(classes, categories.reader([codes.tolist()])(slice(0, table.n_rows))[:, 0])
 
 
 def check_classes(classes: Array, n_rows: int, name: str | None) -> None:
@@ -61,19 +61,19 @@ def check_classes(classes: Array, n_rows: int, name: str | None) -> None:
     if len(classes) <= _FEW_CLASSES:
         return
     target, are_mostly_single = "y" if name is None else repr(name), len(classes) > n_rows / 2
-    found = f"it has {len(classes):,} different values in {n_rows:,} rows"
+    evidence = f"it has {len(classes):,} different values in {n_rows:,} rows"
     if not _have_gaps(classes):
         if are_mostly_single:
-            notify(f"The target {target} may hold names or keys, not classes: {found}.")
+            notify(f"The target {target} may hold names or keys, not classes: {evidence}.")
         return
-    found += (
+    evidence += (
         f", from {int(classes[0]):,} to {int(classes[-1]):,}. Cut it into a few bands, or use a "
         "regression model. If the numbers do name classes, write them as words, such as "
         f"'class {int(classes[0])}'."
     )
     if are_mostly_single:
-        raise DataError(f"The target {target} looks like a quantity, not a class: {found}")
-    notify(f"The target {target} may be a quantity, not a class: {found}")
+        raise DataError(f"The target {target} looks like a quantity, not a class: {evidence}")
+    notify(f"The target {target} may be a quantity, not a class: {evidence}")
 
 
 def _have_gaps(classes: Array) -> bool:

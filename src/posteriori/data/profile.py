@@ -125,14 +125,12 @@ class Profile:
                     raise
                 held[i] = _TOKENS
                 continue
-            kinds = set(map(_bit, {type(value): value for value in distinct.values}.values()))
-            held[i] = sum(
-                kinds | {_LEVELS} if kinds and storage[i] == Storage.CATEGORICAL else kinds
-            )
-            if kinds == {_STRINGS}:
+            bits = set(map(_type_bit, {type(value): value for value in distinct.values}.values()))
+            held[i] = sum(bits | {_LEVELS} if bits and storage[i] == Storage.CATEGORICAL else bits)
+            if bits == {_STRINGS}:
                 counts = np.bincount(distinct.codes + 1)[1:]
                 strings[i] = _Strings.of(distinct.values, counts, is_whole)
-            elif _STRINGS in kinds:
+            elif _STRINGS in bits:
                 words = [value for value in distinct.values if isinstance(value, str)]
                 strings[i] = _Strings.of(words[:1], np.array([2]), is_whole)
         runs = {}
@@ -140,7 +138,7 @@ class Profile:
             numbers = np.flatnonzero(everything.storage[columns] == Storage.NUMBER)
             runs = {
                 int(numbers[i]): run
-                for i, run in _runs(everything, columns[numbers], is_whole).items()
+                for i, run in _find_runs(everything, columns[numbers], is_whole).items()
             }
         return cls(everything.n_rows, held, runs, strings)
 
@@ -195,7 +193,7 @@ def _count_words(string: str) -> int:
     return words if string.isascii() else max(words, len(UNSPACED.findall(string, 0, 2000)) // 2)
 
 
-def _bit(value: Any) -> int:
+def _type_bit(value: Any) -> int:
     if isinstance(value, str):
         return _STRINGS
     if is_boolean(value):
@@ -218,7 +216,7 @@ def _blank_throughout(table: Table, columns: Ints) -> Bools:
     return blank
 
 
-def _runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Consecutive]:
+def _find_runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Consecutive]:
     """The columns that hold whole numbers without a repeat."""
 
     def are_distinct_and_whole(values: Array) -> Bools:
@@ -232,13 +230,13 @@ def _runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Consecutive
         with np.errstate(invalid="ignore"):  # infinity is refused later
             may_run &= (np.ptp(first, axis=0) < table.n_rows) & (table.n_rows >= _IDENTIFIER_ROWS)
     candidates, runs = np.flatnonzero(may_run), {}
-    for some in (
+    for chunk in (
         threads.cut(len(candidates), _CHUNK_CELLS // table.n_rows) if len(candidates) else ()
     ):
-        values = table.numbers(columns[candidates[some]])(slice(0, table.n_rows))
+        values = table.numbers(columns[candidates[chunk]])(slice(0, table.n_rows))
         kept = are_distinct_and_whole(values)
-        for i, own in zip(candidates[some][kept].tolist(), values.T[kept], strict=True):
-            low = int(own.min())
-            above = int((own - low).astype(np.int64).sum())
-            runs[i] = _Consecutive(low, int(own.max()), low * table.n_rows + above)
+        for i, column in zip(candidates[chunk][kept].tolist(), values.T[kept], strict=True):
+            low = int(column.min())
+            above = int((column - low).astype(np.int64).sum())
+            runs[i] = _Consecutive(low, int(column.max()), low * table.n_rows + above)
     return runs

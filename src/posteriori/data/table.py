@@ -136,10 +136,10 @@ class ArrayTable(Table):
     @property
     def storage(self) -> Ints:
         kind = self._array.dtype.kind
-        held = (
+        storage = (
             Storage.NUMBER if kind in "iuf" else Storage.BOOLEAN if kind == "b" else Storage.OTHER
         )
-        return np.full(self.width, int(held), np.int8)
+        return np.full(self.width, int(storage), np.int8)
 
     def native(self, columns: Ints) -> Reader:
         whole = len(columns) == self.width  # columns always come in their own order here

@@ -71,9 +71,9 @@ class Spellings:
         words.spell(text, spans, runs, LONGEST_SPELLING, out, edges)
         return cls(out[: edges[-1]].copy(), edges)
 
-    def take(self, places: Ints) -> "Spellings":
-        spans = np.stack([self.edges[places], self.edges[places + 1]], axis=1)
-        return Spellings.of(self.text, spans, np.arange(len(places))[:, None] + np.array([0, 1]))
+    def take(self, positions: Ints) -> "Spellings":
+        spans = np.stack([self.edges[positions], self.edges[positions + 1]], axis=1)
+        return Spellings.of(self.text, spans, np.arange(len(positions))[:, None] + np.array([0, 1]))
 
     def __add__(self, other: "Spellings") -> "Spellings":
         edges = np.concatenate([self.edges, other.edges[1:] + len(self.text)])
@@ -100,8 +100,8 @@ class Index:
         known = np.empty_like(keys)
         firsts = np.empty(len(keys), np.int64)
         numbers = np.empty(len(keys), np.int32)
-        n = words.number_keys(keys, slots, known, firsts, numbers)
-        return cls(slots, known[:n]), firsts[:n], numbers
+        n_distinct = words.number_keys(keys, slots, known, firsts, numbers)
+        return cls(slots, known[:n_distinct]), firsts[:n_distinct], numbers
 
     def counts(self, tokens: "Tokens") -> Sparse:
         """Documents x keys. Other words are left out."""
@@ -122,8 +122,8 @@ class Tokens:
     _spans: Ints
     _runs: Ints
 
-    def spell(self, places: Ints) -> Spellings:
-        return Spellings.of(self._text, self._spans, self._runs[places].astype(np.int64))
+    def spell(self, positions: Ints) -> Spellings:
+        return Spellings.of(self._text, self._spans, self._runs[positions].astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -146,13 +146,13 @@ class Tokeniser:
                 else ""
                 for document, is_filled in zip(documents, filled, strict=True)
             ]
-        text, spans, unspaced, indptr = _given(documents) if are_lists else _cut(documents)
+        text, spans, unspaced, indptr = _cut_lists(documents) if are_lists else _cut_text(documents)
 
         keys = np.empty(len(spans), np.uint64)
         words.hash_words(text, spans, keys)
-        most = len(keys) * max(self.ngrams, 1 + bool(unspaced.any()))
-        joined = np.empty(most, np.uint64)
-        runs = np.empty((most, 2), np.int32)
+        most_keys = len(keys) * max(self.ngrams, 1 + bool(unspaced.any()))
+        joined = np.empty(most_keys, np.uint64)
+        runs = np.empty((most_keys, 2), np.int32)
         ends = np.zeros_like(indptr)
         words.join_words(keys, unspaced, indptr, self.ngrams, joined, runs, ends)
         joined = joined[: ends[-1]]
@@ -183,7 +183,7 @@ def _as_text(document: Any) -> str:
     return str(as_level(document))
 
 
-def _folded(text: bytes) -> bytes:
+def _fold_utf8(text: bytes) -> bytes:
     """Folds each stretch that is not ASCII, with the character before it, which a mark may join."""
     is_foreign = np.frombuffer(text + b"\0", np.uint8) > 127
     is_foreign[:-1] |= is_foreign[1:].copy()
@@ -197,26 +197,26 @@ def _folded(text: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def _cut(documents: Sequence[str]) -> tuple[Array, Ints, Bools, Ints]:
+def _cut_text(documents: Sequence[str]) -> tuple[Array, Ints, Bools, Ints]:
     """The documents are joined, each ending in a null character, which counts as a space."""
     if max(map(len, documents), default=0) > LONGEST_DOCUMENT:
         raise DataError(
             f"A document has over {LONGEST_DOCUMENT:,} characters, which is the limit. Shorten it."
         )
     joined = "\0".join([*documents, ""]).encode(errors="replace")
-    text = np.frombuffer((joined if joined.isascii() else _folded(joined)).lower(), np.uint8)
+    text = np.frombuffer((joined if joined.isascii() else _fold_utf8(joined)).lower(), np.uint8)
     edges = np.concatenate([[0], np.flatnonzero(text == 0) + 1])
     if len(edges) > len(documents) + 1:
-        return _cut([document.replace("\0", " ") for document in documents])
+        return _cut_text([document.replace("\0", " ") for document in documents])
     spans, unspaced = np.empty((len(text), 2), np.int64), np.empty(len(text), bool)
     indptr = np.zeros_like(edges)
     words.find_words(text, edges, _CLASSES, spans, unspaced, indptr)
     return text, spans[: indptr[-1]], unspaced[: indptr[-1]], indptr
 
 
-def _given(documents: Sequence[Any]) -> tuple[Array, Ints, Bools, Ints]:
+def _cut_lists(documents: Sequence[Any]) -> tuple[Array, Ints, Bools, Ints]:
     for document in documents:
-        if not is_list(document) or not all(isinstance(t, str) for t in document):
+        if not is_list(document) or not all(isinstance(token, str) for token in document):
             raise DataError(
                 f"Some documents are lists of tokens, but {shorten(document)} is not a list of "
                 "strings. Give all documents in one form."

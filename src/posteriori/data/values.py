@@ -139,8 +139,8 @@ def respell(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
     """The names, each in its wanted spelling where there is no doubt which that is."""
     lacking, spare = set(wanted) - set(names), set(names) - set(wanted)
     spellings: dict[str, tuple[list[str], list[str]]] = {}
-    for side, own in enumerate([spare, lacking] if lacking else []):
-        for name in own:
+    for side, unmatched in enumerate([spare, lacking] if lacking else []):
+        for name in unmatched:
             spellings.setdefault(loosely(name), ([], []))[side].append(name)
     changes = {old[0]: new[0] for old, new in spellings.values() if len(old) == len(new) == 1}
     return [changes.get(name, name) for name in names]
@@ -153,4 +153,6 @@ def confusable(old: Sequence[Level], new: Sequence[Level]) -> list[str]:
     for level in dict.fromkeys([*old, *new] if fresh else []):
         if isinstance(level, str):
             spellings.setdefault(loosely(level).removesuffix("."), []).append(level)
-    return next((own for own in spellings.values() if len(own) > 1 and fresh.intersection(own)), [])
+    return next(
+        (alike for alike in spellings.values() if len(alike) > 1 and fresh.intersection(alike)), []
+    )
