@@ -96,11 +96,11 @@ class Comoments:
             pairs[k], drift[k] = products[width:, width:], products[:width, width:]
         return cls(by_class, moments, scatter, peak, groups, pairs, drift)
 
-    def _about(self, moments: Moments, groups: Ints, own: Ints) -> "Comoments":
-        """The sums about other means, under finer groups, each part of the group `own` of this."""
+    def _about(self, moments: Moments, groups: Ints, old_groups: Ints) -> "Comoments":
+        """The sums about other means and under finer groups. Group g lies in `old_groups[g]`."""
         offsets = self.moments.offset_from(moments)
-        pairs, drift = self.pairs[:, own][:, :, own], self.drift[:, :, own]
-        if len(own) == 1:
+        pairs, drift = self.pairs[:, old_groups][:, :, old_groups], self.drift[:, :, old_groups]
+        if len(old_groups) == 1:
             rows = offsets * np.sqrt(pairs[:, 0])
             extra = rows[:, :, None] * rows[:, None, :] if self.by_class else rows.T @ rows
             scatter: Floats = self.scatter + extra
@@ -117,38 +117,38 @@ class Comoments:
         self, other: "Comoments", moments: Moments, schema: Schema
     ) -> tuple["Comoments", "Comoments"]:
         n_theirs = other.pairs.shape[1]
-        both, groups = np.unique(self.groups * n_theirs + other.groups, return_inverse=True)
-        reserve(self.size(schema, self.by_class, len(both)), schema)
-        ours, theirs = np.divmod(both, n_theirs)
+        joint, groups = np.unique(self.groups * n_theirs + other.groups, return_inverse=True)
+        reserve(self.size(schema, self.by_class, len(joint)), schema)
+        ours, theirs = np.divmod(joint, n_theirs)
         return self._about(moments, groups, ours), other._about(moments, groups, theirs)
 
     def plus(self, other: "Summable", schema: Schema) -> "Comoments":
         other = other.log_sum_exp(schema)
-        a, b = self._aligned(other, self.moments.plus(other.moments, schema), schema)
+        ours, theirs = self._aligned(other, self.moments.plus(other.moments, schema), schema)
         return replace(
-            a,
-            scatter=a.scatter + b.scatter,
-            peak=a.peak + b.peak,
-            pairs=a.pairs + b.pairs,
-            drift=a.drift + b.drift,
+            ours,
+            scatter=ours.scatter + theirs.scatter,
+            peak=ours.peak + theirs.peak,
+            pairs=ours.pairs + theirs.pairs,
+            drift=ours.drift + theirs.drift,
         )
 
     def minus(self, other: "Summable", schema: Schema) -> "Comoments":
         other = other.log_sum_exp(schema)
-        a, b = self._aligned(other, self.moments.minus(other.moments, schema), schema)
-        varies = ~a.moments.constant
+        ours, theirs = self._aligned(other, self.moments.minus(other.moments, schema), schema)
+        varies = ~ours.moments.constant
         kept: Bools = varies if self.by_class else varies.any(axis=0, keepdims=True)
-        scatter = (a.scatter - b.scatter) * (kept[:, :, None] & kept[:, None, :])
-        peak = (a.peak + np.diagonal(a.scatter, axis1=1, axis2=2)) * kept
+        scatter = (ours.scatter - theirs.scatter) * (kept[:, :, None] & kept[:, None, :])
+        peak = (ours.peak + np.diagonal(ours.scatter, axis1=1, axis2=2)) * kept
         diagonal = np.diagonal(scatter, axis1=1, axis2=2)
         refuse_inexact(ROUNDING * peak > ACCURACY * diagonal, schema, "features")
-        pairs = a.pairs - b.pairs
-        if (pairs < -ACCURACY * a.pairs.max(initial=0)).any():
+        pairs = ours.pairs - theirs.pairs
+        if (pairs < -ACCURACY * ours.pairs.max(initial=0)).any():
             raise never_learned("no rows had their pattern of blanks")
         if not all(map(_could_be_scatter, scatter, kept)):
             raise never_learned("no rows had those combinations of values")
-        drift = (a.drift - b.drift) * varies[:, :, None]
-        return replace(a, scatter=scatter, peak=peak, pairs=np.maximum(pairs, 0), drift=drift)
+        drift = (ours.drift - theirs.drift) * varies[:, :, None]
+        return replace(ours, scatter=scatter, peak=peak, pairs=np.maximum(pairs, 0), drift=drift)
 
     def moved(self, move: Move) -> "Comoments":
         used, groups = np.unique(moved(self.groups, move.siblings, fill=-1), return_inverse=True)

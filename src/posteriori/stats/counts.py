@@ -133,8 +133,8 @@ def count_flags(batch: LabelledBatch) -> dict[str, Statistic]:
     if values.size and len(batch):
         sums.add_flags(batch.dense, batch.labels, batch.weights, values)
     return {
-        name: Counts.of("numbers", own)
-        for name, own in zip(("zeros", "ones", "others"), values, strict=True)
+        name: Counts.of("numbers", counts)
+        for name, counts in zip(("zeros", "ones", "others"), values, strict=True)
     }
 
 

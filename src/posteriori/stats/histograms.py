@@ -1,4 +1,4 @@
-"""Fine histograms on grids that need no agreeing on, so that any two of them add up."""
+"""Fine histograms on grids that nest, so that any two of them add up."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -27,13 +27,13 @@ def _rounded(values: Floats, dropped: int) -> Floats:
     return (np.add(values, 0.0).view(np.int64) & -(1 << dropped)).view(float)
 
 
-def _least_dropped(values: Floats, least: int) -> int:
+def _bits_to_drop(values: Floats, fewest: int) -> int:
     """How many bits must go for some sorted values to fill few enough cells."""
 
     def is_enough(dropped: int) -> bool:
         return bool(np.count_nonzero(np.diff(_rounded(values, dropped))) < MOST_CELLS)
 
-    return least if is_enough(least) else bisect_left(range(_BITS), True, least, key=is_enough)
+    return fewest if is_enough(fewest) else bisect_left(range(_BITS), True, fewest, key=is_enough)
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,14 @@ class Histogram:
     def gather(cls, column: Floats, batch: LabelledBatch) -> "Histogram":
         if not len(column):
             return _empty(len(batch.schema.classes))
-        dropped = _least_dropped(np.unique(column[~np.isnan(column)]), 0)
+        dropped = _bits_to_drop(np.unique(column[~np.isnan(column)]), 0)
         cells = np.where(np.isnan(column), np.nan, _rounded(column, dropped))
-        tally = ValueCounts.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
-        counts = tally.counts(np.arange(len(tally.values)))
-        return cls(dropped, tally.values, np.ascontiguousarray(counts.T), 0.0)
+        value_counts = ValueCounts.of(cells, batch.labels, batch.weights, len(batch.schema.classes))
+        counts = value_counts.counts(np.arange(len(value_counts.values)))
+        return cls(dropped, value_counts.values, np.ascontiguousarray(counts.T), 0.0)
 
     def widths(self, values: Floats) -> Floats:
-        """Those of the cells around these values, which are negative below zero."""
+        """The width of the cell around each value. It is negative for a value below zero."""
         return np.spacing(values) * (2.0**self.dropped - 1)
 
     @property
@@ -77,7 +77,7 @@ class Histogram:
 
     def plus(self, other: "Histogram") -> "Histogram":
         dropped = max(self.dropped, other.dropped)
-        dropped = _least_dropped(self._edges_with(other, dropped), dropped)
+        dropped = _bits_to_drop(self._edges_with(other, dropped), dropped)
         edges = self._edges_with(other, dropped)
         counts = self._on(edges, dropped) + other._on(edges, dropped)
         return Histogram(dropped, edges, counts, self.noise + other.noise)
@@ -122,22 +122,25 @@ class Histograms:
         return Histograms(tuple(map(Histogram.minus, self.columns, other.columns, schema.nodes)))
 
     def moved(self, move: Move) -> "Histograms":
-        own = [replace(own, counts=moved(own.counts, move.classes)) for own in self.columns]
+        histograms = [
+            replace(histogram, counts=moved(histogram.counts, move.classes))
+            for histogram in self.columns
+        ]
         return Histograms(
-            tuple(own[i] if i >= 0 else _empty(len(move.classes)) for i in move.numbers)
+            tuple(histograms[i] if i >= 0 else _empty(len(move.classes)) for i in move.numbers)
         )
 
     def scaled(self, factor: float) -> "Histograms":
         return Histograms(
             tuple(
-                replace(own, counts=own.counts * factor, noise=own.noise * factor)
-                for own in self.columns
+                replace(histogram, counts=histogram.counts * factor, noise=histogram.noise * factor)
+                for histogram in self.columns
             )
         )
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
-        for own, column in zip(self.columns, schema.nodes, strict=False):
-            if (own.counts.sum(axis=1) > weights * (1 + ACCURACY) + own.noise).any():
+        for histogram, column in zip(self.columns, schema.nodes, strict=False):
+            if (histogram.counts.sum(axis=1) > weights * (1 + ACCURACY) + histogram.noise).any():
                 raise never_learned(f"their class had fewer blanks in column {column!r}")
 
     def agrees_with(self, schema: Schema) -> bool:

@@ -118,10 +118,10 @@ class Moments:
         """Chan's formula, which removes rows when the sign is -1."""
         offset = other.offset_from(self)
         share = sign * ratio(other.count, weight.values)
-        ours = self.count > 0
+        has_rows = self.count > 0
         mean, residue = _two_sum(
-            np.where(ours, self.mean, other.mean),
-            np.where(ours, self.residue + offset * share, other.residue),
+            np.where(has_rows, self.mean, other.mean),
+            np.where(has_rows, self.residue + offset * share, other.residue),
         )
         return Moments(
             weight,

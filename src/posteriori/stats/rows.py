@@ -74,13 +74,13 @@ class Rows:
     def minus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
         if isinstance(other, Comoments):
             return self.log_sum_exp(schema).minus(other, schema)
-        places = defaultdict(list)
+        rows_by_key = defaultdict(list)
         for i, key in enumerate(self._keys()):
-            places[key].append(i)
+            rows_by_key[key].append(i)
         weights = self.weights.copy()
         for row, (key, weight) in enumerate(zip(other._keys(), other.weights, strict=True)):
             owed = weight
-            for i in places[key]:
+            for i in rows_by_key[key]:
                 taken = min(owed, weights[i])
                 weights[i] -= taken
                 owed -= taken

@@ -35,9 +35,11 @@ class Layer:
     counts: Floats  # classes x words
     spellings: Spellings  # all empty if the vocabulary is hashed
 
-    def take(self, places: Ints) -> "Layer":
+    def take(self, positions: Ints) -> "Layer":
         return Layer(
-            self.keys[places], self.counts.take(places, axis=1), self.spellings.take(places)
+            self.keys[positions],
+            self.counts.take(positions, axis=1),
+            self.spellings.take(positions),
         )
 
     def under(self, newer: "Layer") -> "Layer":
@@ -77,7 +79,7 @@ class Vocabulary:
     total: Floats  # by class: the sum of all counts
     most: Floats  # by class: no word is in more documents than this; 0 if that is not counted
     noise: float  # a bound on the error that removals of fractions have left
-    forms: int = 0  # those of the documents that it has been given
+    forms: int = 0  # the forms of the documents so far, as bits: STRINGS and LISTS
 
     @classmethod
     def gather(
@@ -124,9 +126,9 @@ class Vocabulary:
     def _counts(self, keys: Array) -> Floats:
         counts = np.zeros((len(self.documents), len(keys)))
         for layer in filter(None, self.layers):
-            places = np.minimum(np.searchsorted(layer.keys, keys), len(layer) - 1)
-            found = layer.keys[places] == keys
-            counts[:, found] = layer.counts[:, places[found]]
+            positions = np.minimum(np.searchsorted(layer.keys, keys), len(layer) - 1)
+            is_known = layer.keys[positions] == keys
+            counts[:, is_known] = layer.counts[:, positions[is_known]]
         return counts
 
     def _stacked(self, layer: Layer) -> tuple[Layer, ...]:
@@ -159,9 +161,9 @@ class Vocabulary:
         taken = np.c_[removed.counts, other.documents, other.total]
         rest, noise = subtract_all(before, taken, self.noise, f"column {column!r}")
         if (rest < 0).any():
-            k, place = np.argwhere(rest < 0)[0]
+            k, position = np.argwhere(rest < 0)[0]
             word = "".join(
-                removed.spellings.take(np.arange(len(removed))[place : place + 1]).tolist()
+                removed.spellings.take(np.arange(len(removed))[position : position + 1]).tolist()
             )
             what = repr(word) if word else "those words"
             raise never_learned(
@@ -228,7 +230,9 @@ class Words:
 
     @property
     def reveals(self) -> str:
-        if any(len(layer.spellings.text) for own in self.columns for layer in own.layers):
+        if any(
+            len(layer.spellings.text) for vocabulary in self.columns for layer in vocabulary.layers
+        ):
             return "every word of the training text"
         return "hashes of the training text's words" if self.columns else ""
 
@@ -241,7 +245,9 @@ class Words:
 
     def flattened(self) -> "Words":
         """As it is saved: the same for the same counts, and with no trace of a forgotten word."""
-        return Words(tuple(replace(own, layers=(own.flat(),)) for own in self.columns))
+        return Words(
+            tuple(replace(vocabulary, layers=(vocabulary.flat(),)) for vocabulary in self.columns)
+        )
 
     def plus(self, other: "Words", schema: Schema) -> "Words":
         return Words(tuple(map(Vocabulary.plus, self.columns, other.columns, schema.text_columns)))
@@ -259,19 +265,19 @@ class Words:
         )
 
     def scaled(self, factor: float) -> "Words":
-        return Words(tuple(own.scaled(factor) for own in self.columns))
+        return Words(tuple(vocabulary.scaled(factor) for vocabulary in self.columns))
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
-        for own, name in zip(self.columns, schema.text_columns, strict=True):
-            wrong = (own.documents == 0) & (own.total > 0)
-            wrong |= own.documents > weights * (1 + ACCURACY) + own.noise
-            wrong |= own.most > own.documents * (1 + ACCURACY) + own.noise
+        for vocabulary, name in zip(self.columns, schema.text_columns, strict=True):
+            wrong = (vocabulary.documents == 0) & (vocabulary.total > 0)
+            wrong |= vocabulary.documents > weights * (1 + ACCURACY) + vocabulary.noise
+            wrong |= vocabulary.most > vocabulary.documents * (1 + ACCURACY) + vocabulary.noise
             if wrong.any():
                 label = schema.classes.tolist()[wrong.argmax()]
                 raise never_learned(f"the class {label!r} never held that text in column {name!r}")
 
     def agrees_with(self, schema: Schema) -> bool:
-        sound = all(own.agrees_with(len(schema.classes)) for own in self.columns)
+        sound = all(vocabulary.agrees_with(len(schema.classes)) for vocabulary in self.columns)
         return sound and len(self.columns) == len(schema.texts)
 
 
