@@ -220,8 +220,8 @@ class DuckDB(Dialect):
 
     def number_or_days(self, cell: str) -> str:
         zoned, plain = (
-            self._days(cell, f"EPOCH_US(TRY_CAST({cell} AS {kind}))")
-            for kind in ("TIMESTAMPTZ", "TIMESTAMP")
+            self._days(cell, f"EPOCH_US(TRY_CAST({cell} AS {sql_type}))")
+            for sql_type in ("TIMESTAMPTZ", "TIMESTAMP")
         )
         return (
             f"CASE WHEN TYPEOF({cell}) = 'TIMESTAMP WITH TIME ZONE' THEN {zoned} "
@@ -252,7 +252,7 @@ class PostgreSQL(Dialect):
         return f"CAST({message} AS INTEGER)"
 
     def _type(self, cell: str) -> str:
-        """That of a domain is its base type."""
+        """The cell's type. For a domain, that is its base type."""
         return f"PG_TYPEOF(COALESCE({cell}, NULL))"
 
     def _is(self, cell: str, *types: str) -> str:
@@ -314,8 +314,8 @@ class PostgreSQL(Dialect):
     def number_or_days(self, cell: str) -> str:
         """JSON writes times in ISO 8601, whatever the session's style of dates."""
         zoned, plain = (
-            self._in_days(f"EXTRACT(EPOCH FROM CAST(TO_JSON({cell}) #>> '{{}}' AS {kind}))")
-            for kind in ("TIMESTAMPTZ", "TIMESTAMP")
+            self._in_days(f"EXTRACT(EPOCH FROM CAST(TO_JSON({cell}) #>> '{{}}' AS {sql_type}))")
+            for sql_type in ("TIMESTAMPTZ", "TIMESTAMP")
         )
         return (
             f"CASE WHEN {self._is(cell, 'timestamptz')} THEN {zoned} "

@@ -1,4 +1,4 @@
-"""A small expression graph. A node is a few numbers for each row, and they are always finite."""
+"""A small expression graph. An expression is a few numbers for each row, always finite."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Expression:
     value: Any = None
     name: str = "v"
 
-    __array_ufunc__ = None  # so that an array on the left leaves the operation to the node
+    __array_ufunc__ = None  # so that an array on the left leaves the operation to this class
 
     def named(self, name: str) -> "Expression":
         self.name = name
@@ -44,12 +44,12 @@ class Expression:
     def __matmul__(self, matrix: Floats) -> "Expression":
         return Expression("matmul", matrix.shape[1], (self,), np.maximum(matrix, NEVER))
 
-    def __getitem__(self, places: Any) -> "Expression":
-        own = np.atleast_1d(np.arange(self.width)[places])
+    def __getitem__(self, index: Any) -> "Expression":
+        positions = np.atleast_1d(np.arange(self.width)[index])
         return (
             self
-            if np.array_equal(own, np.arange(self.width))
-            else Expression("take", len(own), (self,), own)
+            if np.array_equal(positions, np.arange(self.width))
+            else Expression("take", len(positions), (self,), positions)
         )
 
     def map(self, op: str) -> "Expression":
@@ -90,7 +90,7 @@ def constant(value: Operand) -> Expression:
 
 def _apply(op: str, *operands: Operand) -> Expression:
     args = tuple(map(constant, operands))
-    return Expression(op, max(own.width for own in args), args)
+    return Expression(op, max(arg.width for arg in args), args)
 
 
 def total(parts: Sequence[Operand]) -> Expression:
@@ -101,7 +101,7 @@ def joined(parts: Sequence[Expression]) -> Expression:
     return (
         parts[0]
         if len(parts) == 1
-        else Expression("join", sum(own.width for own in parts), tuple(parts))
+        else Expression("join", sum(part.width for part in parts), tuple(parts))
     )
 
 
@@ -115,8 +115,8 @@ def log_sum(logs: Expression, groups: int = 1) -> Expression:
 
 
 def in_order(*outputs: Expression) -> list[Expression]:
-    """Every node that they need, each after its arguments."""
-    return post_order(outputs, lambda node: node.args)
+    """Every expression that they need, each after its arguments."""
+    return post_order(outputs, lambda expression: expression.args)
 
 
 def post_order(roots: Sequence[Any], arguments: Any) -> list[Any]:
@@ -127,7 +127,7 @@ def post_order(roots: Sequence[Any], arguments: Any) -> list[Any]:
         if is_ready:
             done[item] = None
         elif item not in done:
-            waiting += [(item, True), *((own, False) for own in reversed(arguments(item)))]
+            waiting += [(item, True), *((arg, False) for arg in reversed(arguments(item)))]
     return list(done)
 
 

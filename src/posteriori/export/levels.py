@@ -55,7 +55,7 @@ def _code_among_numbers(dialect: Dialect, cell: str, levels: Sequence[Level]) ->
     """For numbers, booleans or dates. A word such as Y must not pass for an unseen value."""
     by_value = _code_of_value(dialect, cell, levels)
     codes = dict.fromkeys(["", *spellings([False, True], False)], -1) | spellings(levels, False)
-    parsed = _code_of_number(dialect, dialect.number_or_days(cell), _numbers(levels), "-1")
+    parsed = _code_of_number(dialect, dialect.number_or_days(cell), _codes_by_number(levels), "-1")
     by_text = dialect.look_up(dialect.tidy(dialect.text(cell)), codes, parsed)
     return f"CASE WHEN {dialect.is_text(cell)} THEN {by_text} ELSE {by_value} END"
 
@@ -66,12 +66,12 @@ def _code_among_words(dialect: Dialect, cell: str, levels: Sequence[Level]) -> s
     A database that loads a CSV file gives types to columns that pandas leaves as words.
     """
     branches = [(dialect.is_text(cell), "-1")]
-    if days := _read(levels, _days):
+    if days := _codes_by_value(levels, _days):
         unseen = _unseen(dialect, cell, levels, days)
         by_date = dialect.look_up(dialect.number_or_days(cell), days, unseen)
         branches.append((dialect.is_date(cell), by_date))
     for type_name, printed in _PRINTED.items():
-        if texts := _read(levels, printed):
+        if texts := _codes_by_value(levels, printed):
             respelled = {text: code for text, code in texts.items() if text != levels[code]}
             unseen = _unseen(dialect, cell, levels, texts)
             by_print = dialect.look_up(dialect.text(cell), respelled, unseen)
@@ -84,7 +84,7 @@ def _code_among_words(dialect: Dialect, cell: str, levels: Sequence[Level]) -> s
     return dialect.look_up(text, untidy, dialect.look_up(dialect.tidy(text), codes, by_type))
 
 
-def _read(levels: Sequence[Level], parse: Callable[[str], Key]) -> dict[Key, int]:
+def _codes_by_value(levels: Sequence[Level], parse: Callable[[str], Key]) -> dict[Key, int]:
     """The code of each value that just one of the words stands for."""
     values = {}
     for code, level in enumerate(levels):
@@ -127,7 +127,7 @@ _PRINTED: dict[PrintedType, Callable[[str], str]] = {"time": _printed_time, "uui
 
 def _code_of_value(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
     """For a cell that is no text: a number, a boolean, a date or a duration."""
-    codes, truths = _numbers(levels), yes_or_no(levels)
+    codes, truths = _codes_by_number(levels), yes_or_no(levels)
     are_words = all(isinstance(level, str) for level in levels)
     value = dialect.number(cell) if are_words else dialect.number_or_days(cell)
     unseen = "-1" if codes or truths else dialect.stop(cell, _NOT_TEXT)
@@ -152,7 +152,7 @@ def _code_of_number(dialect: Dialect, value: str, codes: Mapping[float, int], un
     return dialect.look_up(value, doubles, unseen)
 
 
-def _numbers(levels: Sequence[Level]) -> dict[float, int]:
+def _codes_by_number(levels: Sequence[Level]) -> dict[float, int]:
     """The code of each number that means a level.
 
     A table may hold the levels "007" and "2" as numbers, unless "7" is a level as well.

@@ -31,8 +31,10 @@ class _Builder:
             column: column if isinstance(column, str) and column else f"x{column}"
             for column in schema.nodes
         }
-        most = max((len(name) - len(name.lstrip("~")) for name in self.names.values()), default=0)
-        self._prefix = "~" * (most + 1)
+        n_tildes = max(
+            (len(name) - len(name.lstrip("~")) for name in self.names.values()), default=0
+        )
+        self._prefix = "~" * (n_tildes + 1)
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -52,7 +54,7 @@ class _Builder:
 
     def add(self, operator: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
         """An input that is no name is a constant."""
-        names = [own if isinstance(own, str) else self.constant(own) for own in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = output or f"{self._prefix}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
@@ -69,14 +71,14 @@ class _Builder:
         return self.add("Concat", *(self.names[column] for column in columns), axis=1)
 
     def _code(self, column: Column) -> str:
-        """That of the text as it is, or else without the spaces around it."""
+        """The code of the text as it is, or else without the spaces around it."""
         add, text = self.add, self.names[column]
         codes = spellings(list(self._schema.level_codes[column]), decomposed=True) or {"": -1}
         # Splitting off no word only trims. It gives no word at all if every row is empty.
         words, lengths = (f"{self._prefix}{name}{len(self.nodes)}" for name in ("words", "lengths"))
         self.nodes.append(helper.make_node("StringSplit", [text], [words, lengths], maxsplit=0))
         forms = add("Concat", add("Unsqueeze", text, np.array([2])), words, axis=2)
-        found = add(
+        form_codes = add(
             "LabelEncoder",
             forms,
             domain="ai.onnx.ml",
@@ -84,25 +86,25 @@ class _Builder:
             values_int64s=list(codes.values()),
             default_int64=-1,
         )
-        exact, trimmed = (add("Gather", found, np.int64(i), axis=2) for i in (0, -1))
+        exact, trimmed = (add("Gather", form_codes, np.int64(i), axis=2) for i in (0, -1))
         return add("Where", add("Less", exact, np.int64(0)), trimmed, exact)
 
-    def print(self, node: Expression, args: list[str]) -> str:
+    def print(self, expression: Expression, args: list[str]) -> str:
         """Every result is rows x width, or 1 x width if it is constant."""
         add, double = self.add, TensorProto.DOUBLE
-        match node.op:
+        match expression.op:
             case "constant":
-                return self.constant(node.value[None])
+                return self.constant(expression.value[None])
             case "number" | "filled":
-                values = self._columns(node.value)
+                values = self._columns(expression.value)
                 blank = add("IsNaN", values)
                 return (
                     add("Where", blank, 0.0, values)
-                    if node.op == "number"
+                    if expression.op == "number"
                     else add("Cast", add("Not", blank), to=double)
                 )
             case "code":
-                return add("Cast", self._code(node.value[0]), to=double)
+                return add("Cast", self._code(expression.value[0]), to=double)
             case "add":
                 result = args[0]
                 for other in args[1:]:
@@ -117,30 +119,32 @@ class _Builder:
             case "square":
                 return add("Mul", args[0], args[0])
             case "matmul":
-                return add("MatMul", args[0], node.value)
+                return add("MatMul", args[0], expression.value)
             case "take":
-                return add("Gather", args[0], node.value.astype(np.int64), axis=1)
+                return add("Gather", args[0], expression.value.astype(np.int64), axis=1)
             case "join":
                 return add("Concat", *map(self.for_each_row, args), axis=1)
             case "sum" | "max":
                 runs = add(
-                    "Reshape", args[0], np.array([0, node.width, node.args[0].width // node.width])
+                    "Reshape",
+                    args[0],
+                    np.array([0, expression.width, expression.args[0].width // expression.width]),
                 )
-                return add(f"Reduce{node.op.title()}", runs, np.array([2]), keepdims=0)
+                return add(f"Reduce{expression.op.title()}", runs, np.array([2]), keepdims=0)
             case "bin":
                 reached = add(
                     "Cast",
-                    add("GreaterOrEqual", args[0], np.r_[node.value, np.nan][None]),
+                    add("GreaterOrEqual", args[0], np.r_[expression.value, np.nan][None]),
                     to=double,
                 )
                 return add("ReduceSum", reached, np.array([1]))
             case "look_up":
                 return add(
                     "Gather",
-                    node.value,
+                    expression.value,
                     add("Squeeze", add("Cast", args[0], to=TensorProto.INT64), np.array([1])),
                 )
-        return add(_OPERATORS[node.op], *args)
+        return add(_OPERATORS[expression.op], *args)
 
     def for_each_row(self, name: str) -> str:
         """Repeats what is constant."""
@@ -151,9 +155,11 @@ class _Builder:
 def to_onnx(program: Program, as_matrix: bool) -> Any:
     builder = _Builder(program.schema, as_matrix)
     names: dict[Expression, str] = {}
-    for node in in_order(program.proba, program.losses, *filter(None, [program.unknown])):
-        names[node] = builder.print(node, [names[arg] for arg in node.args])
-    proba, losses = (builder.for_each_row(names[own]) for own in (program.proba, program.losses))
+    for expression in in_order(program.proba, program.losses, *filter(None, [program.unknown])):
+        names[expression] = builder.print(expression, [names[arg] for arg in expression.args])
+    proba, losses = (
+        builder.for_each_row(names[result]) for result in (program.proba, program.losses)
+    )
     choice = builder.add("ArgMin", losses, axis=1, keepdims=0)
     classes = program.schema.classes.tolist()
 
@@ -170,17 +176,19 @@ def to_onnx(program: Program, as_matrix: bool) -> Any:
         choice = builder.add(
             "Where", builder.add("Squeeze", unknown, np.array([1])), np.int64(-1), choice
         )
-    kind, outputs = TensorProto.STRING if is_text else TensorProto.INT64, []
+    label_type, outputs = TensorProto.STRING if is_text else TensorProto.INT64, []
     answers: list[tuple[str, str, int, list[str | int]]] = [
-        ("prediction", builder.add("Gather", labels, choice), kind, ["rows"]),
+        ("prediction", builder.add("Gather", labels, choice), label_type, ["rows"]),
         ("probabilities", proba, TensorProto.DOUBLE, ["rows", len(classes)]),
-        ("classes", builder.constant(labels[:-1]), kind, [len(classes)]),
+        ("classes", builder.constant(labels[:-1]), label_type, [len(classes)]),
     ]
-    for name, source, own, shape in answers:
+    for name, source, element_type, shape in answers:
         while name in builder.names.values():
             name += "_"
         outputs.append(
-            helper.make_tensor_value_info(builder.add("Identity", source, output=name), own, shape)
+            helper.make_tensor_value_info(
+                builder.add("Identity", source, output=name), element_type, shape
+            )
         )
     graph = helper.make_graph(
         builder.nodes, "posteriori", builder.inputs(), outputs, builder.constants

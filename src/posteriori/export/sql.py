@@ -125,47 +125,53 @@ class _Printer:
                 return _term("CASE WHEN ABS({}) > 1e-50 THEN {} ELSE 0 END", a, a)
         return _term({"square": "POWER({}, 2)", "abs": "ABS({})", "sqrt": "SQRT({})"}[op], a)
 
-    def cells(self, node: Expression, args: list[list[Cell]]) -> list[Cell]:
-        """One for each of the node's numbers."""
+    def cells(self, expression: Expression, args: list[list[Cell]]) -> list[Cell]:
+        """One for each of the expression's numbers."""
         first = args[0] if args else []
-        match node.op:
+        match expression.op:
             case "constant":
-                return node.value.tolist()
+                return expression.value.tolist()
             case "number" | "filled" | "code":
-                return [self._source(node.op, column) for column in node.value]
+                return [self._source(expression.op, column) for column in expression.value]
             case "take":
-                return [first[i] for i in node.value]
+                return [first[i] for i in expression.value]
             case "join":
-                return [cell for own in args for cell in own]
+                return [cell for operand in args for cell in operand]
             case "sum" | "max":
-                op, size = "add" if node.op == "sum" else "greatest", len(first) // node.width
+                op, size = (
+                    "add" if expression.op == "sum" else "greatest",
+                    len(first) // expression.width,
+                )
                 return [self.many(op, first[i : i + size]) for i in range(0, len(first), size)]
             case "matmul":
                 return [
                     self.many(
                         "add",
                         [
-                            self._product(first[i], float(own[i]))
-                            for i in np.flatnonzero(abs(own) > 1e-100)
+                            self._product(first[i], float(column[i]))
+                            for i in np.flatnonzero(abs(column) > 1e-100)
                         ],
                     )
-                    for own in node.value.T
+                    for column in expression.value.T
                 ]
             case "bin":
                 cases = "".join(
                     f" WHEN {{}} < {self._dialect.exact(edge)} THEN {i}"
-                    for i, edge in enumerate(node.value)
+                    for i, edge in enumerate(expression.value)
                 )
                 return [
-                    _term(f"CASE{cases} ELSE {len(node.value)} END", *first * len(node.value))
+                    _term(
+                        f"CASE{cases} ELSE {len(expression.value)} END",
+                        *first * len(expression.value),
+                    )
                     if cases
                     else 0.0
                 ]
             case "look_up":
-                return [self._looked_up(first[0], own) for own in node.value.T.tolist()]
+                return [self._looked_up(first[0], column) for column in expression.value.T.tolist()]
         return [
-            self._elementwise(node.op, [own[i % len(own)] for own in args])
-            for i in range(node.width)
+            self._elementwise(expression.op, [operand[i % len(operand)] for operand in args])
+            for i in range(expression.width)
         ]
 
     def _looked_up(self, index: Cell, values: list[float]) -> Cell:
@@ -185,17 +191,21 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
     engine = DIALECTS[dialect]
     printer = _Printer(program.schema, engine)
     cells: dict[Expression, list[Cell]] = {}
-    nodes = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
+    expressions = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
     if (
-        sum(np.count_nonzero(node.value) for node in nodes if node.op in ("matmul", "look_up"))
+        sum(
+            np.count_nonzero(expression.value)
+            for expression in expressions
+            if expression.op in ("matmul", "look_up")
+        )
         > MOST_NUMBERS
     ):
         raise _too_large(f"over {MOST_NUMBERS:,} numbers")
-    for node in nodes:
-        cells[node] = printer.cells(node, [cells[arg] for arg in node.args])
-        for cell in cells[node]:
+    for expression in expressions:
+        cells[expression] = printer.cells(expression, [cells[arg] for arg in expression.args])
+        for cell in cells[expression]:
             if isinstance(cell, _Term) and cell.name == "v":
-                cell.name = node.name
+                cell.name = expression.name
 
     labels, losses = program.schema.classes.tolist(), cells[program.losses]
     least = printer.many("least", losses)
@@ -211,7 +221,7 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
     outputs = [(name, _Term((f"t.{identifier(name)}",), "key", is_source=True)) for name in keep]
     outputs += zip(
         ["prediction", *(f"p_{label}" for label in labels)],
-        (_term(template, *guard, own) for own in answers),
+        (_term(template, *guard, answer) for answer in answers),
         strict=True,
     )
     spelled = Counter(name.encode()[: 63 if dialect == "postgres" else None] for name, _ in outputs)
@@ -255,7 +265,9 @@ def _steps(outputs: list[_Term]) -> tuple[list[list[str]], list[str]]:
             part if isinstance(part, str) else names.get(part) or texts.pop(part)
             for part in term.parts
         )
-        needs[term] = {own for arg in term.args for own in ([arg] if arg in names else needs[arg])}
+        needs[term] = {
+            need for arg in term.args for need in ([arg] if arg in names else needs[arg])
+        }
         depths[term] = 1 + max((depths[arg] for arg in term.args if arg not in names), default=0)
         if term.is_source or uses[term] > 1 or (uses[term] and depths[term] >= _MOST_DEPTH):
             names[term] = f"{term.name}_{next(numbers)}"
@@ -264,17 +276,17 @@ def _steps(outputs: list[_Term]) -> tuple[list[list[str]], list[str]]:
     window = len(names) + 1
     while window > 8:
         levels, floor = {term: 0 for term in names if term.is_source}, 1
-        for i, term in enumerate(own for own in names if not own.is_source):
+        for i, term in enumerate(named for named in names if not named.is_source):
             floor = floor if i % window or not i else max(levels.values()) + 1
-            levels[term] = max([floor, *(levels[own] + 1 for own in needs[term])])
-        n_steps, lasts = max(levels.values(), default=0) + 1, dict.fromkeys(names, 0)
+            levels[term] = max([floor, *(levels[need] + 1 for need in needs[term])])
+        n_steps, last_uses = max(levels.values(), default=0) + 1, dict.fromkeys(names, 0)
         for term in (*names, *outputs):
-            for own in needs[term]:
-                lasts[own] = max(lasts[own], levels.get(term, n_steps))
+            for need in needs[term]:
+                last_uses[need] = max(last_uses[need], levels.get(term, n_steps))
         widths = (
             np.cumsum(
                 np.bincount(list(levels.values()), minlength=n_steps + 1)
-                - np.bincount(list(lasts.values()), minlength=n_steps + 1)
+                - np.bincount(list(last_uses.values()), minlength=n_steps + 1)
             )
             if names
             else [0]
@@ -285,7 +297,7 @@ def _steps(outputs: list[_Term]) -> tuple[list[list[str]], list[str]]:
             steps = []
             for level in range(n_steps):
                 carried = ", ".join(
-                    name for term, name in names.items() if levels[term] < level < lasts[term]
+                    name for term, name in names.items() if levels[term] < level < last_uses[term]
                 )
                 steps.append(
                     [carried] * bool(carried)
