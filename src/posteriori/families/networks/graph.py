@@ -41,11 +41,11 @@ class Graph:
 
     @cached_property
     def parents(self) -> Mapping[Node, tuple[Node, ...]]:
-        """Those of each node that `arcs` leads to."""
-        found: dict[Node, tuple[Node, ...]] = {}
+        """The parents of each node that `arcs` leads to."""
+        parents: dict[Node, tuple[Node, ...]] = {}
         for parent, child in self.arcs:
-            found[child] = (*found.get(child, (None,) * self.augmented), parent)
-        return found
+            parents[child] = (*parents.get(child, (None,) * self.augmented), parent)
+        return parents
 
     def name(self, node: Node) -> str | int:
         return self.target if node is None else node
@@ -66,8 +66,8 @@ class Graph:
         )
 
     def conflict(self, other: "Graph") -> str:
-        lone = sorted(set(self.named_arcs) ^ set(other.named_arcs), key=str)
+        unshared = sorted(set(self.named_arcs) ^ set(other.named_arcs), key=str)
         return (
-            f"The models' graphs differ: only one has the arc {listing(lone, 3)}. To share a "
+            f"The models' graphs differ: only one has the arc {listing(unshared, 3)}. To share a "
             "graph, fit one model first and give the others arcs=first.arcs_."
         )

@@ -19,7 +19,7 @@ from posteriori.inference.sampling import Random, fill_state, pick
 from posteriori.kernels import networks as kernels
 
 CLASS = -1  # in the place of a variable
-MOST_TERMS = 2**25  # that summing out one row's blanks may take
+MOST_TERMS = 2**25  # the most that summing out one row's blanks may take
 _MEMBERS_AT_A_TIME = 8
 
 
@@ -32,8 +32,8 @@ class ConditionalTable:
     """log P(child | parents) in each class, whether or not the class is one of the parents."""
 
     child: int
-    parents: tuple[int, ...]  # the other ones
-    logs: Floats  # an axis for each of those, one for the child unless it is the class, classes
+    parents: tuple[int, ...]  # other than the class
+    logs: Floats  # axes: each parent, the child unless it is the class, and the classes
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ class Network:
         width = max((table.logs.ndim - 1 for table in tables), default=0)
         members, strides = np.zeros((2, len(tables), width), int)
         lines = [by_child[child].logs.reshape(-1, len(schema.classes)) for child in children]
-        for f, table in enumerate(by_child[child] for child in children):
-            own = [v for v in (*table.parents, table.child) if v != CLASS]
-            members[f] = (own or [children[children != CLASS].max(initial=0)])[0]
-            members[f, : len(own)] = own
-            strides[f, : len(own)] = len(lines[f]) // np.cumprod(schema.sizes[own])
+        for t, table in enumerate(by_child[child] for child in children):
+            scope = [v for v in (*table.parents, table.child) if v != CLASS]
+            members[t] = (scope or [children[children != CLASS].max(initial=0)])[0]
+            members[t, : len(scope)] = scope
+            strides[t, : len(scope)] = len(lines[t]) // np.cumprod(schema.sizes[scope])
         starts = np.cumsum([0, *map(len, lines)])[:-1]
         offsets = starts - (strides * schema.firsts[members]).sum(axis=1)
         logs = np.concatenate([np.empty((0, len(schema.classes))), *lines])
@@ -67,13 +67,14 @@ class Network:
 
     def log_product(self, states: Ints) -> Floats:
         """For each row and class, the log of the product with the row's blanks summed out."""
-        scores, gappy = np.zeros((len(states), self.logs.shape[1])), np.empty(len(states), bool)
+        scores = np.zeros((len(states), self.logs.shape[1]))
+        has_blanks = np.empty(len(states), bool)
         tables = self.members, self.strides, self.offsets, self.logs
-        kernels.add_table_terms(states, *tables, scores, gappy)
-        if len(rows := np.flatnonzero(gappy)):
+        kernels.add_table_terms(states, *tables, scores, has_blanks)
+        if len(rows := np.flatnonzero(has_blanks)):
             firsts, cap = self.schema.firsts, float(MOST_TERMS)
             row = kernels.eliminate(
-                states, rows, *tables, self.children, firsts, self._order, cap, scores
+                states, rows, *tables, self.children, firsts, self._elimination_order, cap, scores
             )
             if row >= 0:
                 blanks = [self.schema.nodes[v] for v in np.flatnonzero(states[row] < 0)]
@@ -84,17 +85,17 @@ class Network:
                 )
         return scores
 
-    def table(self, f: int) -> tuple[list[int], Floats]:
+    def table(self, t: int) -> tuple[list[int], Floats]:
         """A table's parents other than the class, and its logs as in `ConditionalTable`."""
-        members = self.members[f][self.strides[f] > 0]
-        strides = self.strides[f][self.strides[f] > 0]
-        order = np.argsort(members == self.children[f], kind="stable")
+        members = self.members[t][self.strides[t] > 0]
+        strides = self.strides[t][self.strides[t] > 0]
+        order = np.argsort(members == self.children[t], kind="stable")
         spans = [
             np.array(self.schema.span(self.schema.nodes[v])) * stride
             for v, stride in zip(members[order], strides[order], strict=True)
         ]
-        lines = self.offsets[f] + sum(np.ix_(*spans))
-        return [v for v in members.tolist() if v != self.children[f]], self.logs[lines]
+        lines = self.offsets[t] + sum(np.ix_(*spans))
+        return [v for v in members.tolist() if v != self.children[t]], self.logs[lines]
 
     def draw(self, labels: Ints, chances: Floats) -> Ints:
         """Each variable in turn given its parents and the labels, and in the last place the class.
@@ -103,17 +104,19 @@ class Network:
         """
         schema, n_classes = self.schema, self.logs.shape[1]
         states = np.full(chances.shape, -1)
-        for f, v in reversed(list(enumerate(self.children.tolist()))):
-            given = self.members[f] != v
-            lines = self.offsets[f] + states[:, self.members[f, given]] @ self.strides[f, given]
+        for t, v in reversed(list(enumerate(self.children.tolist()))):
+            is_parent = self.members[t] != v
+            lines = (
+                self.offsets[t] + states[:, self.members[t, is_parent]] @ self.strides[t, is_parent]
+            )
             if v == CLASS:
-                cases, own = np.unique(lines, return_inverse=True)
-                states[:, v] = pick(self.logs[cases], own, chances[:, v])
+                cases, case_of_row = np.unique(lines, return_inverse=True)
+                states[:, v] = pick(self.logs[cases], case_of_row, chances[:, v])
                 continue
-            cases, own = np.unique(lines * n_classes + labels, return_inverse=True)
+            cases, case_of_row = np.unique(lines * n_classes + labels, return_inverse=True)
             span = np.arange(schema.firsts[v], schema.firsts[v + 1])
             logs = self.logs[cases[:, None] // n_classes + span, cases[:, None] % n_classes]
-            states[:, v] = span[pick(logs, own, chances[:, v])]
+            states[:, v] = span[pick(logs, case_of_row, chances[:, v])]
         return states
 
     @cached_property
@@ -124,20 +127,20 @@ class Network:
             return order
         firsts = self.schema.firsts[self.members]
         starts = self.offsets + (firsts * self.strides).sum(axis=1)
-        differ = np.add.reduceat((self.logs != self.logs[:, :1]).any(axis=1), starts) > 0
-        near = np.isin(order, self.members[differ][self.strides[differ] > 0])
-        return np.r_[order[near], order[~near]]
+        has_class = np.add.reduceat((self.logs != self.logs[:, :1]).any(axis=1), starts) > 0
+        near_class = np.isin(order, self.members[has_class][self.strides[has_class] > 0])
+        return np.r_[order[near_class], order[~near_class]]
 
     @cached_property
-    def _order(self) -> Ints:
+    def _elimination_order(self) -> Ints:
         """The order in which to sum out: each time, the variable with the fewest neighbours."""
         sizes = self.schema.sizes.tolist()
-        neighbours: list[set[int]] = [set() for _ in sizes]  # each is among its own
+        neighbours: list[set[int]] = [set() for _ in sizes]  # each set includes its variable
         for members, strides in zip(self.members, self.strides, strict=True):
-            family = members[strides > 0].tolist()
-            for v in family:
-                neighbours[v].update(family)
-        waiting = sorted((len(own), -sizes[v], v) for v, own in enumerate(neighbours))
+            scope = members[strides > 0].tolist()
+            for v in scope:
+                neighbours[v].update(scope)
+        waiting = sorted((len(adjacent), -sizes[v], v) for v, adjacent in enumerate(neighbours))
         order: dict[int, None] = {}
         while waiting:
             degree, _, v = heapq.heappop(waiting)
@@ -161,8 +164,8 @@ class Networks(Likelihood):
         """The log of the mean product."""
         logs = self.members[0].log_product(states)
         for start in range(1, len(self.members), _MEMBERS_AT_A_TIME):
-            more = self.members[start : start + _MEMBERS_AT_A_TIME]
-            logs = log_sum_exp(np.array([logs, *(member.log_product(states) for member in more)]))
+            group = self.members[start : start + _MEMBERS_AT_A_TIME]
+            logs = log_sum_exp(np.array([logs, *(member.log_product(states) for member in group)]))
         return logs - np.log(len(self.members)) if len(self.members) > 1 else logs
 
     def log_likelihood(self, batch: Batch) -> Floats:
@@ -175,14 +178,14 @@ class Networks(Likelihood):
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)
-        members = random.integers(len(self.members), size=len(batch))
+        picked = random.integers(len(self.members), size=len(batch))
         for i, member in enumerate(self.members):
-            states[members == i] = _drawn(member, batch.labels[members == i], random)
+            states[picked == i] = _draw_states(member, batch.labels[picked == i], random)
         for v in np.flatnonzero(batch.schema.sizes).tolist():
             fill_state(batch, v, states[:, v] - batch.schema.firsts[v], random)
 
 
-def _drawn(network: Network, labels: Ints, random: Random) -> Ints:
+def _draw_states(network: Network, labels: Ints, random: Random) -> Ints:
     """Where the class is a node, it is drawn too, and rows wait for one of their own class."""
     width = len(network.schema.nodes) + 1
     if CLASS not in network.children:
@@ -194,7 +197,7 @@ def _drawn(network: Network, labels: Ints, random: Random) -> Ints:
         classes = network.draw(np.full(len(chances), labels[0]), chances)[:, CLASS]
         pool = network.draw(classes, chances)
         for k in np.unique(labels[waiting]):
-            rows, found = np.flatnonzero(waiting & (labels == k)), pool[classes == k]
-            rows = rows[: len(found)]
-            states[rows], waiting[rows] = found[: len(rows)], False
+            rows, matching = np.flatnonzero(waiting & (labels == k)), pool[classes == k]
+            rows = rows[: len(matching)]
+            states[rows], waiting[rows] = matching[: len(rows)], False
     return states

@@ -15,7 +15,7 @@ Method: TypeAlias = Literal["backoff", "laplace"]
 
 _STRENGTHS = 2.0 ** np.arange(-1, 12, 2)
 _LOG_PRIOR = -0.5 * (np.log(_STRENGTHS / 8) / 1.5) ** 2
-_CAUTION = 2  # the errors of many tables add up in a posterior
+_STRENGTH_FACTOR = 2  # the errors of many tables add up in a posterior
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,22 @@ class Smoothing:
         sizes = by_column(np.ones(len(owners)), owners)
         return self._blend(counts, by_column(counts, owners), 1 / sizes, sizes)
 
-    def step(self, fewer: Floats, counts: Floats, owners: Ints) -> Floats:
-        """P(state | parents), given the same for all parents but the last.
+    def step(self, coarser: Floats, counts: Floats, owners: Ints) -> Floats:
+        """P(state | parents), backing off to `coarser`: the same without the last parent.
 
         `counts` has an axis for each parent, and then one for the states of one or more children.
         """
         if self.method == "laplace" or not counts.size:
             return self.first(counts, owners)
         totals = by_column(counts, owners)
-        fewer = np.broadcast_to(fewer[..., None, :], counts.shape)
-        return self._blend(counts, totals, fewer, _strengths(counts, totals, fewer, owners))
+        coarser = np.broadcast_to(coarser[..., None, :], counts.shape)
+        return self._blend(counts, totals, coarser, _strengths(counts, totals, coarser, owners))
 
-    def chain(self, levels: Sequence[Floats]) -> Floats:
+    def chain(self, count_tables: Sequence[Floats]) -> Floats:
         """The table of one child, from its counts with no parents, with one, and so on."""
-        owners = np.zeros(len(levels[0]), int)
-        shares = self.first(levels[0], owners)
-        for counts in levels[1:]:
+        owners = np.zeros(len(count_tables[0]), int)
+        shares = self.first(count_tables[0], owners)
+        for counts in count_tables[1:]:
             shares = self.step(shares, counts, owners)
         return shares
 
@@ -53,14 +53,16 @@ class Smoothing:
         return shares if self.alpha else np.where(totals > 0, shares, target)
 
 
-def _strengths(counts: Floats, totals: Floats, fewer: Floats, owners: Ints) -> Floats:
-    """How many rows the smaller table is worth to each child, judged by leaving each row out.
+def _strengths(counts: Floats, totals: Floats, coarser: Floats, owners: Ints) -> Floats:
+    """How many rows the coarser table is worth to each child, judged by leaving each row out.
 
     A weighted mean of the candidates changes smoothly with the counts, where the best would jump.
     """
     children = np.cumsum(np.diff(owners, prepend=owners[0]) != 0)
-    fits = np.tile(_LOG_PRIOR, (children[-1] + 1, 1))
-    a, b, c = (np.array(own, order="C").reshape(-1, len(owners)) for own in (counts, totals, fewer))
-    add_left_out_fits(a, b, c, children, _STRENGTHS, fits)
-    weights = np.exp(fits - fits.max(axis=1, keepdims=True))
-    return _CAUTION * np.exp(weights @ np.log(_STRENGTHS) / weights.sum(axis=1))[children]
+    log_weights = np.tile(_LOG_PRIOR, (children[-1] + 1, 1))
+    counts, totals, coarser = (
+        np.array(table, order="C").reshape(-1, len(owners)) for table in (counts, totals, coarser)
+    )
+    add_left_out_fits(counts, totals, coarser, children, _STRENGTHS, log_weights)
+    weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+    return _STRENGTH_FACTOR * np.exp(weights @ np.log(_STRENGTHS) / weights.sum(axis=1))[children]

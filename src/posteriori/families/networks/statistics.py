@@ -1,4 +1,4 @@
-"""Counts of states taken together: of all pairs of columns, and of a graph's families."""
+"""Counts of states taken together: of all pairs of columns, and of each node with its parents."""
 
 import math
 from dataclasses import dataclass, replace
@@ -50,9 +50,9 @@ class Pairs:
         values = np.zeros((len(schema.classes), len(kept), len(kept)))
         if not len(batch):
             return cls(variables, values, 0.0)
-        plain = len(kept) <= _FEW_STATES * len(variables) and (batch.weights == 1).all()
+        use_bit_sets = len(kept) <= _FEW_STATES * len(variables) and (batch.weights == 1).all()
         for rows, table in zip(batch.rows_of_classes(), values, strict=True):
-            if plain and len(rows) > _MANY_ROWS:
+            if use_bit_sets and len(rows) > _MANY_ROWS:
                 sums.add_plain_pairs(states, rows, table)
             else:
                 sums.add_pairs(states, rows, batch.weights, table)
@@ -78,20 +78,20 @@ class Pairs:
         a, b = self._aligned(other, schema)
         values, noise = subtract_all(a.values, b.values, a.noise, "their weights")
         singles = np.diagonal(values, axis1=1, axis2=2)[:, None]
-        wrong = (values < 0) | (values > singles * (1 + ACCURACY) + noise)
-        if wrong.any():
+        impossible = (values < 0) | (values > singles * (1 + ACCURACY) + noise)
+        if impossible.any():
             owners = np.repeat(a.variables, schema.sizes[a.variables])
-            raise _never_together([schema.nodes[v] for v in owners[np.argwhere(wrong)[0][1:]]])
+            raise _never_together([schema.nodes[v] for v in owners[np.argwhere(impossible)[0][1:]]])
         return Pairs(a.variables, values, noise)
 
     def moved(self, move: Move) -> "Pairs":
         old, new = move.old, move.schema
-        lost = {old.nodes[v] for v in np.setdiff1d(np.flatnonzero(old.sizes), self.variables)}
-        variables = np.array([v for v in pairable(new) if new.nodes[v] not in lost], int)
+        unpaired = {old.nodes[v] for v in np.setdiff1d(np.flatnonzero(old.sizes), self.variables)}
+        variables = np.array([v for v in pairable(new) if new.nodes[v] not in unpaired], int)
         reserve(self.size(new), new)
-        was = np.full(old.firsts[-1] + 1, -1)
-        was[old.states_of(self.variables)] = np.arange(self.values.shape[1])
-        places = was[move.states[new.states_of(variables)]]
+        old_places = np.full(old.firsts[-1] + 1, -1)
+        old_places[old.states_of(self.variables)] = np.arange(self.values.shape[1])
+        places = old_places[move.states[new.states_of(variables)]]
         return Pairs(variables, moved(self.values, move.classes, places, places), self.noise)
 
     def scaled(self, factor: float) -> "Pairs":
@@ -129,8 +129,8 @@ class TableCounts:
 
     @staticmethod
     def size(schema: Schema) -> int:
-        """Refuses a family that is past the limit by itself."""
-        sizes = {family: math.prod(_shape(schema, family)) for family in families(schema)}
+        """Refuses a table that is past the limit by itself."""
+        sizes = {scope: math.prod(_shape(schema, scope)) for scope in scopes(schema)}
         for (*parents, child), size in sizes.items():
             if 8 * size > LARGEST_STATISTIC:
                 name = _graph(schema).name
@@ -145,19 +145,19 @@ class TableCounts:
     def gather(cls, batch: LabelledBatch, states: Ints) -> "TableCounts":
         schema = batch.schema
         columns: dict[Node, Any] = {}
-        for node in {node for family in families(schema) for node in family}:
+        for node in {node for scope in scopes(schema) for node in scope}:
             span = schema.span(node)
             if node is None:
                 columns[node] = batch.labels
             elif span:
-                own = states[:, schema.variable_of[node]]
-                columns[node] = np.where(own < 0, span.stop, own) - span.start
+                values = states[:, schema.variable_of[node]]
+                columns[node] = np.where(values < 0, span.stop, values) - span.start
             else:
                 columns[node] = np.zeros(len(batch), np.int32)
         tables = []
-        for family in families(schema):
-            shape = _shape(schema, family)
-            cells = np.ravel_multi_index(tuple(columns[node] for node in family), shape)
+        for scope in scopes(schema):
+            shape = _shape(schema, scope)
+            cells = np.ravel_multi_index(tuple(columns[node] for node in scope), shape)
             counts = np.bincount(cells, batch.weights, math.prod(shape))
             tables.append(counts.astype(float, copy=False).reshape(shape))
         return cls(tuple(tables), 0.0)
@@ -167,10 +167,10 @@ class TableCounts:
 
     def minus(self, other: "TableCounts", schema: Schema) -> "TableCounts":
         tables, noise = [], self.noise
-        for family, ours, theirs in zip(families(schema), self.tables, other.tables, strict=True):
+        for scope, ours, theirs in zip(scopes(schema), self.tables, other.tables, strict=True):
             rest, noise = subtract_all(ours, theirs, noise, "their weights")
             if (rest < 0).any():
-                raise _never_together([node for node in family if node is not None])
+                raise _never_together([node for node in scope if node is not None])
             tables.append(rest)
         return TableCounts(tuple(tables), noise)
 
@@ -178,12 +178,14 @@ class TableCounts:
         reserve(self.size(move.schema), move.schema)
 
         def places(node: Node) -> Ints:
-            was, now = move.old.span(node), move.schema.span(node)
-            own = move.classes if node is None else move.states[now.start : now.stop]
-            return np.r_[np.where(own < 0, -1, own - was.start), len(was)]
+            old_span, new_span = move.old.span(node), move.schema.span(node)
+            sources = move.classes if node is None else move.states[new_span.start : new_span.stop]
+            return np.r_[np.where(sources < 0, -1, sources - old_span.start), len(old_span)]
 
-        tables = zip(self.tables, families(move.schema), strict=True)
-        return replace(self, tables=tuple(moved(own, *map(places, axes)) for own, axes in tables))
+        tables = zip(self.tables, scopes(move.schema), strict=True)
+        return replace(
+            self, tables=tuple(moved(table, *map(places, scope)) for table, scope in tables)
+        )
 
     def scaled(self, factor: float) -> "TableCounts":
         return TableCounts(tuple(table * factor for table in self.tables), self.noise * factor)
@@ -192,10 +194,12 @@ class TableCounts:
         """Every row is counted in every table, so `minus` has seen any excess."""
 
     def agrees_with(self, schema: Schema) -> bool:
-        shapes = [_shape(schema, family) for family in families(schema)]
+        shapes = [_shape(schema, scope) for scope in scopes(schema)]
         return (
             len(self.tables) == len(shapes)
-            and all(are_counts(t, *shape) for t, shape in zip(self.tables, shapes, strict=True))
+            and all(
+                are_counts(table, *shape) for table, shape in zip(self.tables, shapes, strict=True)
+            )
             and is_count(self.noise)
         )
 
@@ -205,13 +209,13 @@ def _graph(schema: Schema) -> Graph:
     return schema.design
 
 
-def families(schema: Schema) -> list[tuple[Node, ...]]:
-    """The axes of each table."""
+def scopes(schema: Schema) -> list[tuple[Node, ...]]:
+    """The nodes along each table's axes: the parents, then the child."""
     return [(*parents, child) for child, parents in _graph(schema).parents.items()]
 
 
-def _shape(schema: Schema, family: tuple[Node, ...]) -> tuple[int, ...]:
-    return tuple(len(schema.span(node)) + 1 for node in family)
+def _shape(schema: Schema, scope: tuple[Node, ...]) -> tuple[int, ...]:
+    return tuple(len(schema.span(node)) + 1 for node in scope)
 
 
 def _never_together(columns: list[Node]) -> DataError:

@@ -15,8 +15,8 @@ from posteriori.families.networks.statistics import (
     MOST_PAIRED_STATES,
     Pairs,
     TableCounts,
-    families,
     pairable,
+    scopes,
 )
 from posteriori.stats.summary import Summary
 
@@ -27,7 +27,7 @@ def _log(shares: Floats) -> Floats:
 
 
 class Tables:
-    """Makes networks from the counts of single states, and those of pairs or of families."""
+    """Makes networks from the counts of single states, and those of pairs or of scopes."""
 
     def __init__(self, summary: Summary, smoothing: Smoothing) -> None:
         self.summary, self.schema, self.smoothing = summary, summary.schema, smoothing
@@ -47,8 +47,8 @@ class Tables:
 
     def _network(self, tables: list[ConditionalTable], shares: Floats) -> Network:
         """A variable without a table takes its part of `shares`, which is classes x states."""
-        logs, done = _log(shares.T), {table.child for table in tables}
-        rest = [v for v in np.flatnonzero(self.schema.sizes).tolist() if v not in done]
+        logs, has_table = _log(shares.T), {table.child for table in tables}
+        rest = [v for v in np.flatnonzero(self.schema.sizes).tolist() if v not in has_table]
         return Network.of(
             self.schema, tables + [ConditionalTable(v, (), logs[self._states(v)]) for v in rest]
         )
@@ -58,19 +58,19 @@ class Tables:
         """The counts, the states that they run over, and the place of each state among those."""
         pairs = self.summary.part("pairs", Pairs)
         states = self.schema.states_of(pairs.variables)
-        if lost := [
+        if unpaired := [
             self.schema.nodes[v] for v in np.setdiff1d(pairable(self.schema), pairs.variables)
         ]:
             notify(
-                f"The column {listing(lost)} once had over {MOST_PAIRED_STATES} levels, so it has "
-                "no arcs. A new fit would give it some."
+                f"The column {listing(unpaired)} once had over {MOST_PAIRED_STATES} levels, so it "
+                "has no arcs. A new fit would give it some."
             )
         return pairs.values, states, np.searchsorted(states, np.arange(self.schema.firsts[-1]))
 
-    def _given(self, parent: int, children: Ints) -> Floats:
+    def _given_parent(self, parent: int, children: Ints) -> Floats:
         """log P(state | the parent's state, class) for these states: parent x states x classes."""
-        values, _, places = self._pairs
-        counts = values[:, places[self._states(parent)]][:, :, places[children]]
+        pair_counts, _, places = self._pairs
+        counts = pair_counts[:, places[self._states(parent)]][:, :, places[children]]
         shares = self.smoothing.step(self._by_class[:, children], counts, self.owners[children])
         return _log(shares).transpose(1, 2, 0)
 
@@ -78,7 +78,9 @@ class Tables:
         """The class is a parent of every variable, and these have one more."""
         firsts = self.schema.firsts
         tables = [
-            ConditionalTable(v, (parent,), self._given(parent, np.arange(firsts[v], firsts[v + 1])))
+            ConditionalTable(
+                v, (parent,), self._given_parent(parent, np.arange(firsts[v], firsts[v + 1]))
+            )
             for v, parent in parents.items()
         ]
         return self._network(tables, self._by_class)
@@ -92,8 +94,8 @@ class Tables:
         paired = np.isin(firsts, states) & (children != hub)
         strides = np.c_[np.ones(len(children), int), paired * len(states)]
         offsets = paired * (n_singles + places[firsts] - firsts - schema.firsts[hub] * len(states))
-        given = self._given(hub, states).reshape(-1, len(schema.classes))
-        logs = np.ascontiguousarray(np.vstack([_log(self._by_class.T), given]))
+        given_hub = self._given_parent(hub, states).reshape(-1, len(schema.classes))
+        logs = np.ascontiguousarray(np.vstack([_log(self._by_class.T), given_hub]))
         return Network(
             schema, children, np.c_[children, np.full_like(children, hub)], strides, offsets, logs
         )
@@ -101,31 +103,37 @@ class Tables:
     def graph(self, augmented: bool) -> Network:
         """The schema's graph. Unless it is `augmented`, the class is a node like any other."""
         counts = self.summary.part("families", TableCounts).tables
-        named = dict(zip(families(self.schema), counts, strict=True))
-        if not augmented and all(family[-1] is not None for family in named):
-            named[None,] = np.r_[self.summary.class_weights, 0]
-        tables = [self._family(axes, own) for axes, own in named.items() if own.shape[-1] > 1]
+        by_scope = dict(zip(scopes(self.schema), counts, strict=True))
+        if not augmented and all(scope[-1] is not None for scope in by_scope):
+            by_scope[None,] = np.r_[self.summary.class_weights, 0]
+        tables = [
+            self._conditional(scope, table)
+            for scope, table in by_scope.items()
+            if table.shape[-1] > 1
+        ]
         shares = self._by_class if augmented else np.broadcast_to(self._overall, self.counts.shape)
         return self._network(tables, shares)
 
-    def _family(self, family: tuple[Node, ...], counts: Floats) -> ConditionalTable:
+    def _conditional(self, scope: tuple[Node, ...], counts: Floats) -> ConditionalTable:
         """Backs off by dropping the parent that tells least about the child, and the class last."""
         has_rows = self.summary.class_weights > 0  # a declared class is no value of its node yet
-        counts = counts[..., np.r_[has_rows, False]] if family[-1] is None else counts[..., :-1]
+        counts = counts[..., np.r_[has_rows, False]] if scope[-1] is None else counts[..., :-1]
 
-        def telling(axis: int) -> tuple[bool, float]:
-            pair = counts.sum(axis=tuple(a for a in range(len(family) - 1) if a != axis))[:-1]
-            return family[axis] is not None, -round(information.of_table(pair), 12)
+        def backoff_order(axis: int) -> tuple[bool, float]:
+            pair = counts.sum(axis=tuple(a for a in range(len(scope) - 1) if a != axis))[:-1]
+            return scope[axis] is not None, -round(information.of_table(pair), 12)
 
-        axes = sorted((a for a in range(len(family) - 1) if counts.shape[a] > 1), key=telling)
-        blank = [a for a in range(len(family) - 1) if a not in axes]
-        sums = [counts.transpose(*axes, *blank, -1).reshape(*(counts.shape[a] for a in axes), -1)]
+        axes = sorted((a for a in range(len(scope) - 1) if counts.shape[a] > 1), key=backoff_order)
+        blank_axes = [a for a in range(len(scope) - 1) if a not in axes]
+        margins = [
+            counts.transpose(*axes, *blank_axes, -1).reshape(*(counts.shape[a] for a in axes), -1)
+        ]
         for _ in axes:
-            sums.insert(0, sums[0].sum(axis=-2))
-        shares = self.smoothing.chain([own[(slice(-1),) * (own.ndim - 1)] for own in sums])
+            margins.insert(0, margins[0].sum(axis=-2))
+        shares = self.smoothing.chain([table[(slice(-1),) * (table.ndim - 1)] for table in margins])
 
         *parents, child = (
-            CLASS if (node := family[a]) is None else self.schema.variable_of[node]
+            CLASS if (node := scope[a]) is None else self.schema.variable_of[node]
             for a in (*axes, -1)
         )
         if child == CLASS:
