@@ -22,7 +22,7 @@ Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
 # What the distance is multiplied by, whether it is squared, and the slope of the factor in front.
 SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian": (1.0, True, 0.0)}
 GRID = 2.0**22
-_JUDGED_POINTS, _ROUNDS = 300, 2
+_RELEVANCE_POINTS, _ROUNDS = 300, 2
 _RAMPS = 8
 _RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
 
@@ -63,7 +63,9 @@ class KernelBasis(Chosen):
         scales = _to_unit_distance(np.ones(points.shape[1]), coordinates.variances)
         for _ in range(_ROUNDS if weigh and len(points) > 1 else 0):
             relevance = (
-                _relevance(_on_grid(points[:_JUDGED_POINTS] * scales), counts[:_JUDGED_POINTS])
+                _relevance(
+                    _on_grid(points[:_RELEVANCE_POINTS] * scales), counts[:_RELEVANCE_POINTS]
+                )
                 * scales**2
             )
             owners = coordinates.owners
@@ -90,7 +92,7 @@ class KernelBasis(Chosen):
             and self.width > 0
         )
 
-    def _placed(self, batch: Batch) -> tuple[Floats, Floats]:
+    def _points(self, batch: Batch) -> tuple[Floats, Floats]:
         """The points, and what each blank adds: its mean squared distance from the centre."""
         points = self.coordinates.read(batch)
         return _on_grid(np.nan_to_num(points) * self.scales), np.isnan(points) * self.variances
@@ -100,7 +102,7 @@ class KernelBasis(Chosen):
         return _on_grid(self.coordinates.variances * self.scales**2)
 
     def expand(self, batch: Batch) -> Floats:
-        points, extra = self._placed(batch)
+        points, extra = self._points(batch)
         return _similarities(points, self.landmarks, self.shape, self.width, extra.sum(axis=1))
 
     def itemise(self, batch: Batch, slopes: Floats) -> tuple[Floats, Floats]:
@@ -109,13 +111,14 @@ class KernelBasis(Chosen):
         A squared distance is a sum over the coordinates, so the change in a similarity is shared
         as the change in that sum is. Also returns the features of a blank row.
         """
-        (points, extra), centre = self._placed(batch), np.zeros((1, len(self.scales)))
-        spread = self.variances.sum()
-        (blank,) = _similarities(centre, self.landmarks, self.shape, self.width, spread)
-        own = points**2 + extra - self.variances
-        changes = own.sum(axis=1, keepdims=True) - 2 * points @ self.landmarks.T
+        (points, extra), centre = self._points(batch), np.zeros((1, len(self.scales)))
+        total_variance = self.variances.sum()
+        (blank,) = _similarities(centre, self.landmarks, self.shape, self.width, total_variance)
+        square_changes = points**2 + extra - self.variances
+        changes = square_changes.sum(axis=1, keepdims=True) - 2 * points @ self.landmarks.T
         rates = slopes * (self.expand(batch) - blank) / np.where(changes, changes, np.inf)
-        return own * rates.sum(axis=1, keepdims=True) - 2 * points * (rates @ self.landmarks), blank
+        parts = square_changes * rates.sum(axis=1, keepdims=True)
+        return parts - 2 * points * (rates @ self.landmarks), blank
 
     @cached_property
     def penalty(self) -> Floats:
@@ -144,9 +147,9 @@ def _relevance(points: Floats, counts: Floats) -> Floats:
     # The slope of the Matern kernel, over the distance.
     pulls = _similarities(points, points, "laplace", 0.5)
     relevance = np.zeros(points.shape[1])
-    for own in coefficients.T[: 1 if targets.shape[1] == 2 else None]:
+    for dual in coefficients.T[: 1 if targets.shape[1] == 2 else None]:
         relevance += (
-            weights @ (pulls @ (own[:, None] * points) - (pulls @ own)[:, None] * points) ** 2
+            weights @ (pulls @ (dual[:, None] * points) - (pulls @ dual)[:, None] * points) ** 2
         )
     return relevance
 
@@ -192,9 +195,9 @@ class AdditiveBasis(Chosen):
 
     def expand(self, batch: Batch) -> Floats:
         """A blank stays one."""
-        within = np.clip(batch.numbers_of(self.columns), self.lows, self.highs)
+        clipped = np.clip(batch.numbers_of(self.columns), self.lows, self.highs)
         features = np.hstack(
-            [(within - self.lows) / (self.highs - self.lows), self.indicators.read(batch)]
+            [(clipped - self.lows) / (self.highs - self.lows), self.indicators.read(batch)]
         )
         return np.ascontiguousarray(features) if features.shape[1] else np.zeros((len(batch), 1))
 

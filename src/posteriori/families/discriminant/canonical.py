@@ -105,7 +105,7 @@ class Canonical(Sheets):
 
 
 def feature_moments(summary: Summary) -> Moments:
-    """Those of each feature in each class, whichever form the scatter is kept in."""
+    """The moments of each feature in each class, whichever form the scatter is kept in."""
     spread = summary.parts["spread"]
     if isinstance(spread, Rows):
         batch = spread.batch(summary.schema)
@@ -173,22 +173,28 @@ def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) 
     counts = feature_moments(summary).count[:, marginals.varies]
     sizes = counts.mean(axis=1) if counts.size else np.ones(len(counts))
     n_rows, has_rows = sizes.sum(), sizes > 0
-    between, within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()
+    df_between, df_within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()
     projection = Projection.of(gaussian, sizes / n_rows, np.zeros(len(sizes)), None)
     means = gaussian.means - projection.origin
     centroids = (means @ projection.axes)[has_rows]
-    eigenvalues = sizes[has_rows] @ centroids**2 / max(n_rows - ddof * (between + 1), 1)
+    eigenvalues = sizes[has_rows] @ centroids**2 / max(n_rows - ddof * (df_between + 1), 1)
 
     rank = _rank(model)
     if not len(eigenvalues):
         obstacle = "the class means do not differ at all"
     caveat = obstacle and f"The multivariate tests do not hold: {obstacle}."
-    valid = np.nan if caveat else 1
+    one_or_nan = np.nan if caveat else 1
     axes = [f"axis {i + 1}" for i in range(len(eigenvalues))]
-    logs, before = np.log1p(eigenvalues)[::-1].cumsum()[::-1], np.arange(len(eigenvalues))
-    chi2 = valid * (n_rows - 1 - (rank + between + 1) / 2) * logs
-    df = (rank - before) * (between - before)
-    columns = {"wilks": np.exp(-logs), "chi2": chi2, "df": df, "p": stats.chi2.sf(chi2, df)}
+    minus_log_wilks = np.log1p(eigenvalues)[::-1].cumsum()[::-1]
+    n_earlier = np.arange(len(eigenvalues))
+    chi2 = one_or_nan * (n_rows - 1 - (rank + df_between + 1) / 2) * minus_log_wilks
+    df = (rank - n_earlier) * (df_between - n_earlier)
+    columns = {
+        "wilks": np.exp(-minus_log_wilks),
+        "chi2": chi2,
+        "df": df,
+        "p": stats.chi2.sf(chi2, df),
+    }
 
     features = [
         name for name, varies in zip(schema.feature_names, marginals.varies, strict=True) if varies
@@ -198,7 +204,9 @@ def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) 
     squares = np.maximum(
         np.add.outer(np.diagonal(products), np.diagonal(products)) - products - products.T, 0
     )
-    wilks, pillai, hotelling_lawley, roy = _tests(eigenvalues, rank, between, within, valid)
+    wilks, pillai, hotelling_lawley, roy = _tests(
+        eigenvalues, rank, df_between, df_within, one_or_nan
+    )
     return Canonical(
         eigenvalues,
         np.sqrt(eigenvalues / (1 + eigenvalues)),
@@ -225,31 +233,31 @@ def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) 
     )
 
 
-def _tests(eigenvalues: Floats, p: int, q: int, within: float, valid: float) -> list[FTest]:
+def _tests(eigenvalues: Floats, p: int, q: int, df_within: float, one_or_nan: float) -> list[FTest]:
     """For p features and q + 1 classes."""
     s, r = max(min(p, q), 1), max(p, q, 1)
     log_wilks, trace = -np.log1p(eigenvalues).sum(), eigenvalues.sum()
     pillai, roy = (eigenvalues / (1 + eigenvalues)).sum(), eigenvalues.max(initial=0)
     root = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p * q > 2 else 1
-    found = []
+    tests = []
     for value, ratio, df1, df2 in [
         (
             np.exp(log_wilks),
             np.expm1(-log_wilks / root),
             r * s,
-            (within - (p - q + 1) / 2) * root - (p * q - 2) / 2,
+            (df_within - (p - q + 1) / 2) * root - (p * q - 2) / 2,
         ),
-        (pillai, pillai / (s - pillai), r * s, s * (within - p + s)),
-        (trace, trace / s, r * s, s * (within - p - 1) + 2),
-        (roy, roy, r, within - r + q),
+        (pillai, pillai / (s - pillai), r * s, s * (df_within - p + s)),
+        (trace, trace / s, r * s, s * (df_within - p - 1) + 2),
+        (roy, roy, r, df_within - r + q),
     ]:
-        statistic = valid * ratio * df2 / df1
-        found.append(
+        f_value = one_or_nan * ratio * df2 / df1
+        tests.append(
             FTest(
-                *map(float, (value, statistic, df1, valid * df2, stats.f.sf(statistic, df1, df2)))
+                *map(float, (value, f_value, df1, one_or_nan * df2, stats.f.sf(f_value, df1, df2)))
             )
         )
-    return found
+    return tests
 
 
 def _univariate(
@@ -260,13 +268,13 @@ def _univariate(
     scatter = (counts * (means - (counts * means).sum(axis=0) / n_rows) ** 2).sum(axis=0)
     df1, df2 = n_classes - 1, n_rows - n_classes
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.where(varies, scatter / df1 / (n_rows - ddof * n_classes) * df2, np.nan)
-    p_values, note = stats.f.sf(ratios, df1, df2), ""
+        f_values = np.where(varies, scatter / df1 / (n_rows - ddof * n_classes) * df2, np.nan)
+    p_values, note = stats.f.sf(f_values, df1, df2), ""
     if (n_tests := np.count_nonzero(~np.isnan(p_values))) > 1:
         note = (
             "The p-values are not corrected for their number. After Bonferroni's correction, p is "
             f"under 0.05 in {np.count_nonzero(p_values * n_tests < 0.05):,} of the {n_tests:,} "
             "tests."
         )
-    columns = {"F": ratios, "df1": df1, "df2": df2, "p": p_values}
+    columns = {"F": f_values, "df1": df1, "df2": df2, "p": p_values}
     return Sheet("Each feature by itself", features, columns, note)

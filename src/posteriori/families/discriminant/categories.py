@@ -88,7 +88,7 @@ class CategoryDensity:
             given, observed = numbers[rows], indicators[np.ix_(rows, levels)]
             for k, regression in enumerate(self._regressions(filled, levels)):
                 expected = (
-                    self.shares[k, levels] + self._from_mean(given, k) @ regression.on_numbers
+                    self.shares[k, levels] + self._deviations(given, k) @ regression.on_numbers
                 )
                 shares = regression.probabilities(expected, observed)
                 logs[rows, k] += (np.log(shares) * observed).sum(axis=1)
@@ -101,7 +101,7 @@ class CategoryDensity:
         starts = np.flatnonzero(np.diff(self.owners, prepend=-1, append=-1)).tolist()
         for k, regression in enumerate(regressions):
             rows = np.flatnonzero(batch.labels == k)
-            expected = self.shares[k] + self._from_mean(numbers[rows], k) @ regression.on_numbers
+            expected = self.shares[k] + self._deviations(numbers[rows], k) @ regression.on_numbers
             indicators, lines = np.zeros(expected.shape), np.arange(len(rows))
             for start, stop in pairwise(starts):
                 shares = regression.probabilities(expected, indicators)[:, start:stop]
@@ -109,18 +109,18 @@ class CategoryDensity:
                 indicators[lines, drawn], batch.codes[rows, self.owners[start]] = 1, drawn
 
     def _read_numbers(self, batch: Batch) -> tuple[Floats, Bools]:
-        """With 0 for each blank, and where those are."""
+        """The standardised numbers with 0 for each blank, and a mask of the blanks."""
         if self.numbers is None:
             return np.empty((len(batch), 0)), np.empty((len(batch), 0), bool)
         numbers, blank = self.numbers.units.read(_without_categories(batch))
         return numbers, np.zeros(numbers.shape, bool) if blank is None else blank
 
-    def _from_mean(self, numbers: Floats, k: int) -> Floats:
+    def _deviations(self, numbers: Floats, k: int) -> Floats:
         return numbers - self.numbers.means[k] if self.numbers else numbers
 
     def _regressions(self, filled: Bools, levels: Bools) -> list[_Regression]:
-        """For each class, that of these levels on the filled numbers and on each other."""
-        owners, found = self.owners[levels], []
+        """For each class, the regression of these levels on the filled numbers and each other."""
+        owners, regressions = self.owners[levels], []
         factors = self.numbers.factors.restrict(filled) if self.numbers and filled.any() else None
         for g, covariance in enumerate(self.covariances):
             with_numbers, among_levels = np.hsplit(covariance[levels], [len(filled)])
@@ -132,8 +132,8 @@ class CategoryDensity:
             # A column's expected value is what the whitened surprises of earlier ones add to it.
             earlier = lower * (owners[:, None] > owners)
             on_earlier = solve_triangular(lower, earlier.T, trans="T", lower=True)
-            found.append(_Regression(owners, slopes.T, on_earlier))
-        return found * (len(self.shares) // len(found))
+            regressions.append(_Regression(owners, slopes.T, on_earlier))
+        return regressions * (len(self.shares) // len(regressions))
 
 
 def _without_categories(batch: Batch) -> Batch:

@@ -35,25 +35,25 @@ class Indicators(Chosen):
 
     @classmethod
     def of(cls, batch: LabelledBatch) -> "Indicators":
-        codes, known = batch.codes, batch.schema.level_codes
+        codes, level_codes = batch.codes, batch.schema.level_codes
         weights = np.broadcast_to(batch.weights[:, None], codes.shape)[codes >= 0]
         counts = (
             np.bincount(codes[codes >= 0], weights, len(batch.schema.level_owners))
             .round(6)
             .tolist()
         )
-        found = {}
-        for column in sorted(known):
-            held = [level for level, code in known[column].items() if counts[code]]
-            if len(held) > _MOST_LEVELS:
-                held.sort(key=lambda level: -counts[known[column][level]])
-                found[column] = tuple(
-                    level for level in held[:_MOST_LEVELS] if counts[known[column][level]] > 1
+        kept = {}
+        for column in sorted(level_codes):
+            seen = [level for level, code in level_codes[column].items() if counts[code]]
+            if len(seen) > _MOST_LEVELS:
+                seen.sort(key=lambda level: -counts[level_codes[column][level]])
+                kept[column] = tuple(
+                    level for level in seen[:_MOST_LEVELS] if counts[level_codes[column][level]] > 1
                 )
-            elif len(held) > 1:
-                found[column] = tuple(held)
-        found = {column: levels for column, levels in found.items() if levels}
-        return cls(tuple(found), tuple(found.values()))
+            elif len(seen) > 1:
+                kept[column] = tuple(seen)
+        kept = {column: levels for column, levels in kept.items() if levels}
+        return cls(tuple(kept), tuple(kept.values()))
 
     @property
     def owners(self) -> Ints:
@@ -64,20 +64,23 @@ class Indicators(Chosen):
             are_among(self.columns, schema.level_codes)
             and are_sorted_levels(self.columns)
             and len(self.columns) == len(self.levels)
-            and all(are_levels(held) and len(set(held)) == len(held) > 0 for held in self.levels)
+            and all(
+                are_levels(levels) and len(set(levels)) == len(levels) > 0 for levels in self.levels
+            )
         )
 
     def read(self, batch: Batch) -> Floats:
         """NaN where the column is blank or its value unseen."""
-        schema, known = batch.schema, batch.schema.level_codes
+        schema, level_codes = batch.schema, batch.schema.level_codes
         places = [
-            schema.variable_of[c] - len(schema.numbers) if c in known else -1 for c in self.columns
+            schema.variable_of[column] - len(schema.numbers) if column in level_codes else -1
+            for column in self.columns
         ]
         codes = moved(batch.codes, None, np.array(places, int), fill=-1)[:, self.owners]
         wanted = [
-            known.get(c, {}).get(level, -1)
-            for c, own in zip(self.columns, self.levels, strict=True)
-            for level in own
+            level_codes.get(column, {}).get(level, -1)
+            for column, levels in zip(self.columns, self.levels, strict=True)
+            for level in levels
         ]
         return np.where(codes < 0, np.nan, codes == np.array(wanted, int))
 
@@ -110,10 +113,10 @@ class Coordinates(Chosen):
         kept = sorted(np.flatnonzero(spreads > 0).tolist(), key=names.__getitem__)
         columns, medians, spreads = tuple(names[j] for j in kept), medians[kept], spreads[kept]
         indicators = Indicators.of(batch)
-        raw = _raw(batch, columns, medians, spreads, indicators)
-        weights = batch.weights[:, None] * ~np.isnan(raw)
-        means = np.nansum(weights * raw, axis=0) / weights.sum(axis=0)
-        variances = np.nansum(weights * (raw - means) ** 2, axis=0) / weights.sum(axis=0)
+        unscaled = _unscaled(batch, columns, medians, spreads, indicators)
+        weights = batch.weights[:, None] * ~np.isnan(unscaled)
+        means = np.nansum(weights * unscaled, axis=0) / weights.sum(axis=0)
+        variances = np.nansum(weights * (unscaled - means) ** 2, axis=0) / weights.sum(axis=0)
         factors = np.r_[variances[: len(columns)] ** -0.5, np.full(len(indicators.owners), 1.2)]
         return cls(columns, medians, spreads, indicators, means, factors, variances * factors**2)
 
@@ -137,18 +140,18 @@ class Coordinates(Chosen):
         )
 
     def positions(self, schema: Schema) -> Ints:
-        """For each coordinate, that of its column in the table."""
+        """For each coordinate, the position of its column in the table."""
         names = (*self.columns, *self.indicators.columns)
         return np.array([schema.position(name, "basis") for name in names], int)[self.owners]
 
     def read(self, batch: Batch) -> Floats:
         """With NaN for blanks."""
         return (
-            _raw(batch, self.columns, self.medians, self.spreads, self.indicators) - self.means
+            _unscaled(batch, self.columns, self.medians, self.spreads, self.indicators) - self.means
         ) * self.factors
 
 
-def _raw(
+def _unscaled(
     batch: Batch,
     columns: tuple[Column, ...],
     medians: Floats,
@@ -163,11 +166,12 @@ def _raw(
 def distinct_points(points: Floats, batch: LabelledBatch) -> tuple[Floats, Floats]:
     """The distinct points, with blanks at 0, and the weight of each in each class.
 
-    They come in an order of their own, so choices made from them do not depend on that of the rows.
+    They are sorted by a hash, so choices made from them do not depend on the order of the rows.
     """
     points = np.nan_to_num(points)
-    mix = np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1
-    keys = (np.round(points * 2**20).astype(np.int64) * mix).sum(axis=1)  # wraps around, as a hash
+    multipliers = np.random.default_rng(0).integers(2**62, size=points.shape[1]) * 2 + 1
+    # The sum wraps around, as a hash does.
+    keys = (np.round(points * 2**20).astype(np.int64) * multipliers).sum(axis=1)
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     n_classes = len(batch.schema.classes)
     counts = np.bincount(places * n_classes + batch.labels, batch.weights, len(firsts) * n_classes)

@@ -17,7 +17,7 @@ from posteriori.stats.comoments import Comoments, residuals
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.rows import Rows
 
-_HAIR = 1e-9  # weights that differ by less than this share differ by rounding
+_WEIGHT_TOLERANCE = 1e-9  # weights that differ by less than this share differ by rounding
 _PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
 
 
@@ -35,7 +35,7 @@ class SampleCovariance:
         cls, spread: Rows | Comoments, schema: Schema, weights: Floats, ddof: int, by_class: bool
     ) -> "SampleCovariance":
         """The method follows from the weight of the rows, never from the form they are kept in."""
-        weight = weights.sum() * (1 + _HAIR)
+        weight = weights.sum() * (1 + _WEIGHT_TOLERANCE)
         pairwise = len(schema.feature_owners) <= min(weight, _PAIRWISE_FEATURES)
         source: _FromRows | _FromSums
         if isinstance(spread, Rows) and not pairwise:
@@ -47,10 +47,12 @@ class SampleCovariance:
         variances = marginals.variances[:, varies] / marginals.pooled[varies]
         pooled = source.matrix(None, varies, marginals.varies_within, np.ones(variances.shape[1]))
         classes = range(len(schema.classes) if by_class else 0)
-        own = tuple(
+        class_matrices = tuple(
             source.matrix(k, varies, marginals.has_variance[k], variances[k]) for k in classes
         )
-        return cls(marginals, weight, weights > 0, source.moments.count[:, varies], pooled, own)
+        return cls(
+            marginals, weight, weights > 0, source.moments.count[:, varies], pooled, class_matrices
+        )
 
 
 class _FromRows:
@@ -106,29 +108,32 @@ def _pairwise(filled_in: Floats, pairs: Floats, weight: float) -> Floats:
     """
     roots = np.sqrt(np.diagonal(pairs))
     overlap = pairs / roots / roots[:, None]
-    overlap[overlap < _HAIR] = 0
-    overlap[overlap > 1 - _HAIR] = 1
-    gappy = np.diagonal(pairs) < weight * (1 - _HAIR)
-    if (overlap == 1).all() or not gappy.any():
+    overlap[overlap < _WEIGHT_TOLERANCE] = 0
+    overlap[overlap > 1 - _WEIGHT_TOLERANCE] = 1
+    incomplete = np.diagonal(pairs) < weight * (1 - _WEIGHT_TOLERANCE)
+    if (overlap == 1).all() or not incomplete.any():
         return filled_in
     correlation = ratio(filled_in, overlap)
     variance = (1 - overlap**2) / np.maximum(pairs, 1) * (1 + np.minimum(correlation**2, 1))
 
-    values, vectors = np.linalg.eigh(correlation[np.ix_(~gappy, ~gappy)])
-    real = values > ZERO_EIGENVALUE
-    across = correlation[np.ix_(gappy, ~gappy)] @ (vectors[:, real] / np.sqrt(values[real]))
-    explained = across @ across.T
-    rest = correlation[np.ix_(gappy, gappy)] - explained
-    correlation[np.ix_(gappy, gappy)] = explained + _raised(rest, variance[gappy].sum(axis=1))
+    eigenvalues, vectors = np.linalg.eigh(correlation[np.ix_(~incomplete, ~incomplete)])
+    nonzero = eigenvalues > ZERO_EIGENVALUE
+    loadings = correlation[np.ix_(incomplete, ~incomplete)] @ (
+        vectors[:, nonzero] / np.sqrt(eigenvalues[nonzero])
+    )
+    explained = loadings @ loadings.T
+    residual = correlation[np.ix_(incomplete, incomplete)] - explained
+    raised = _raise_to_noise(residual, variance[incomplete].sum(axis=1))
+    correlation[np.ix_(incomplete, incomplete)] = explained + raised
     return correlation
 
 
-def _raised(matrix: Floats, noise_by_feature: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(matrix)
+def _raise_to_noise(matrix: Floats, noise_by_feature: Floats) -> Floats:
+    eigenvalues, vectors = np.linalg.eigh(matrix)
     # Equal eigenvalues share their noise, since their vectors are arbitrary.
-    tied = np.cumsum(np.diff(values, prepend=values[0]) > 100 * ZERO_EIGENVALUE)
+    tied = np.cumsum(np.diff(eigenvalues, prepend=eigenvalues[0]) > 100 * ZERO_EIGENVALUE)
     noise = (np.bincount(tied, noise_by_feature @ vectors**2) / np.bincount(tied))[tied]
-    positive = np.maximum(values, 0)
-    raised = np.maximum((positive + np.sqrt(positive**2 + noise)) / 2, -values)
-    raised[abs(values) <= ZERO_EIGENVALUE] = 0  # such as the sum of a column's indicators
+    positive = np.maximum(eigenvalues, 0)
+    raised = np.maximum((positive + np.sqrt(positive**2 + noise)) / 2, -eigenvalues)
+    raised[abs(eigenvalues) <= ZERO_EIGENVALUE] = 0  # such as the sum of a column's indicators
     return (vectors * raised) @ vectors.T

@@ -13,7 +13,7 @@ from posteriori.kernels.linalg import cholesky, invert_lower, is_positive, solve
 
 NEGLIGIBLE = 1e-7  # a component of a unit vector
 _FLOOR = 1e-6  # of its spread, the variance of a direction in which only the class means vary
-_APART = 1e-4  # class means that differ by less than this, in such a direction, are equal
+_LEAST_MEAN_GAP = 1e-4  # class means that differ by less than this, in such a direction, are equal
 _ROUNDING = 1e-14  # of the eigenvalues, as a share of the greatest variance
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
@@ -28,41 +28,43 @@ class Whitened:
         diagonals = np.array([lower.diagonal() for lower in self._lowers])
         self.log_peaks = -np.log(diagonals).sum(axis=1) - self.rank * _LOG_TWO_PI / 2
 
-    def _turned(self, rows: Floats) -> Floats:
+    def _to_columns(self, rows: Floats) -> Floats:
         """From the basis's coordinates to the columns."""
         return rows if self.basis is None else rows @ self.basis.T
 
     @cached_property
     def whiteners(self) -> list[Floats]:
         """Rows times one of these have unit covariance."""
-        return [np.ascontiguousarray(self._turned(invert_lower(lower)).T) for lower in self._lowers]
+        return [
+            np.ascontiguousarray(self._to_columns(invert_lower(lower)).T) for lower in self._lowers
+        ]
 
     def solve(self, g: int, rows: Floats) -> Floats:
         """The rows times the inverse of covariance g."""
         inner = rows if self.basis is None else rows @ self.basis
-        return self._turned(solve_cholesky(self._lowers[g], inner))
+        return self._to_columns(solve_cholesky(self._lowers[g], inner))
 
     def times(self, g: int, rows: Floats) -> Floats:
         """The rows times covariance g."""
         inner = rows if self.basis is None else rows @ self.basis
-        return self._turned(inner @ self._matrices[g])
+        return self._to_columns(inner @ self._matrices[g])
 
     def noise(self, g: int, n_rows: int, random: Random) -> Floats:
         """Rows of mean zero and covariance g."""
-        return self._turned(random.normal(size=(n_rows, self.rank)) @ self._lowers[g].T)
+        return self._to_columns(random.normal(size=(n_rows, self.rank)) @ self._lowers[g].T)
 
     def log_volumes(self, g: int) -> Floats:
         """Each column's share of the log determinant: the diagonal of the matrix's logarithm."""
-        vectors, lengths, _ = np.linalg.svd(self._lowers[g])
-        return 2 * np.log(lengths) @ self._turned(vectors.T) ** 2
+        vectors, singular_values, _ = np.linalg.svd(self._lowers[g])
+        return 2 * np.log(singular_values) @ self._to_columns(vectors.T) ** 2
 
     def restrict(self, columns: Bools) -> "Whitened":
         """The covariances of these columns alone."""
         if self.basis is None:
             return Whitened([matrix[np.ix_(columns, columns)] for matrix in self._matrices], None)
-        basis, lengths, turn = np.linalg.svd(self.basis[columns], full_matrices=False)
-        kept = lengths > NEGLIGIBLE
-        change = lengths[kept, None] * turn[kept]
+        basis, singular_values, rotation = np.linalg.svd(self.basis[columns], full_matrices=False)
+        kept = singular_values > NEGLIGIBLE
+        change = singular_values[kept, None] * rotation[kept]
         return Whitened([change @ matrix @ change.T for matrix in self._matrices], basis[:, kept])
 
     @cached_property
@@ -117,10 +119,10 @@ class Woodbury:
 
     def log_volumes(self, g: int) -> Floats:
         matrix = self._matrices[g]
-        _, lengths, vectors = np.linalg.svd(
+        _, singular_values, vectors = np.linalg.svd(
             matrix.rows() / np.sqrt(matrix.extra), full_matrices=False
         )
-        return np.log(matrix.extra) + np.log1p(lengths**2) @ vectors**2
+        return np.log(matrix.extra) + np.log1p(singular_values**2) @ vectors**2
 
     def restrict(self, columns: Bools) -> "Woodbury":
         return Woodbury([matrix.take(columns) for matrix in self._matrices])
@@ -136,56 +138,62 @@ def factorise(matrices: Sequence[Matrix], pooled: Matrix, means: Floats, regular
     means vary get a tiny variance. A class that has none in a direction borrows the pooled one.
     """
     if isinstance(pooled, Full) and all(
-        isinstance(m, Full) and m.is_sure for m in (pooled, *matrices)
+        isinstance(m, Full) and m.is_definite for m in (pooled, *matrices)
     ):
         return Whitened([matrix.dense() for matrix in matrices], None)
     if isinstance(pooled, Full):
         return _whiten([matrix.dense() for matrix in matrices], pooled.matrix, means, None)
-    wide = [matrix for matrix in matrices if isinstance(matrix, LowRank)]
+    low_rank = [matrix for matrix in matrices if isinstance(matrix, LowRank)]
     if regular:
-        lifts = (np.maximum(ZERO_EIGENVALUE * m.diagonal() - m.extra, 0) for m in wide)
-        return Woodbury([matrix.adjust(1, lift) for matrix, lift in zip(wide, lifts, strict=True)])
+        lifts = (np.maximum(ZERO_EIGENVALUE * m.diagonal() - m.extra, 0) for m in low_rank)
+        return Woodbury(
+            [matrix.adjust(1, lift) for matrix, lift in zip(low_rank, lifts, strict=True)]
+        )
     basis = _span(pooled, means)
-    return _whiten([m.within(basis) for m in wide], pooled.within(basis), means @ basis, basis)
+    return _whiten([m.within(basis) for m in low_rank], pooled.within(basis), means @ basis, basis)
 
 
 def _span(pooled: LowRank, means: Floats) -> Floats:
     """A basis of the few directions in which wide data varies at all."""
-    apart = np.vstack([means * (pooled.extra == 0), means * (pooled.extra > 0)])
-    apart /= np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1)
-    basis, lengths, _ = np.linalg.svd(np.vstack([pooled.rows(), apart]).T, full_matrices=False)
-    return basis[:, lengths > NEGLIGIBLE]
+    mean_directions = np.vstack([means * (pooled.extra == 0), means * (pooled.extra > 0)])
+    mean_directions /= np.maximum(np.linalg.norm(mean_directions, axis=1, keepdims=True), 1)
+    basis, singular_values, _ = np.linalg.svd(
+        np.vstack([pooled.rows(), mean_directions]).T, full_matrices=False
+    )
+    return basis[:, singular_values > NEGLIGIBLE]
 
 
 def _whiten(
     matrices: list[Floats], pooled: Floats, means: Floats, basis: Floats | None
 ) -> Whitened:
     # A ridge can make one variance so large that its rounding passes for a small eigenvalue.
-    zero = np.clip(_ROUNDING * pooled.diagonal().max(initial=0), ZERO_EIGENVALUE, _FLOOR / 10)
-    if not is_positive(pooled, zero):
-        values, vectors = np.linalg.eigh(pooled)
-        flat = values <= zero
-        _, spreads, turn = np.linalg.svd(means @ vectors[:, flat], full_matrices=False)
-        floored = vectors[:, flat] @ turn[spreads > _APART].T
+    tolerance = np.clip(_ROUNDING * pooled.diagonal().max(initial=0), ZERO_EIGENVALUE, _FLOOR / 10)
+    if not is_positive(pooled, tolerance):
+        eigenvalues, vectors = np.linalg.eigh(pooled)
+        flat = eigenvalues <= tolerance
+        _, spreads, rotation = np.linalg.svd(means @ vectors[:, flat], full_matrices=False)
+        floored = vectors[:, flat] @ rotation[spreads > _LEAST_MEAN_GAP].T
         kept = np.hstack([vectors[:, ~flat], floored])
-        floors = np.clip(_FLOOR * spreads[spreads > _APART] ** 2, 10 * zero, _FLOOR)
+        floors = np.clip(_FLOOR * spreads[spreads > _LEAST_MEAN_GAP] ** 2, 10 * tolerance, _FLOOR)
         floor = np.diag(np.r_[np.zeros(np.count_nonzero(~flat)), floors])
         matrices = [kept.T @ matrix @ kept + floor for matrix in matrices]
         pooled = kept.T @ pooled @ kept + floor
         basis = kept if basis is None else basis @ kept
     if len(matrices) > 1:
-        matrices = [_borrow(matrix, pooled, turned=basis is not None) for matrix in matrices]
+        matrices = [
+            _borrow_variance(matrix, pooled, is_rotated=basis is not None) for matrix in matrices
+        ]
     return Whitened(matrices, basis)
 
 
-def _borrow(matrix: Floats, pooled: Floats, turned: bool) -> Floats:
+def _borrow_variance(matrix: Floats, pooled: Floats, is_rotated: bool) -> Floats:
     """Adds the pooled variance in the directions in which a class has none."""
-    # A turned axis may itself be such a direction, and its variance then mere rounding.
-    scale = np.sqrt(np.maximum(matrix.diagonal(), 1e-3 * turned * pooled.diagonal()))
+    # A rotated axis may itself be such a direction, and its variance then mere rounding.
+    scale = np.sqrt(np.maximum(matrix.diagonal(), 1e-3 * is_rotated * pooled.diagonal()))
     correlation = matrix / scale / scale[:, None]
     if is_positive(correlation, ZERO_EIGENVALUE):
         return matrix
-    values, vectors = np.linalg.eigh(correlation)
-    flat = vectors[:, values <= ZERO_EIGENVALUE] / scale[:, None]
+    eigenvalues, vectors = np.linalg.eigh(correlation)
+    flat = vectors[:, eigenvalues <= ZERO_EIGENVALUE] / scale[:, None]
     across = pooled @ flat
     return matrix + across @ np.linalg.solve(flat.T @ across, across.T)

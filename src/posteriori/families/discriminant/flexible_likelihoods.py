@@ -44,13 +44,13 @@ class Expanded(Likelihood):
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         if isinstance(self.basis, AdditiveBasis):
-            found = self.linear.reasons(self._expanded(batch), pair)
-            return replace(found, columns=self.basis.owners(batch.schema)[found.columns])
+            reasons = self.linear.reasons(self._expanded(batch), pair)
+            return replace(reasons, columns=self.basis.owners(batch.schema)[reasons.columns])
         slopes, intercepts = self.linear.gaussian.discriminants
         slopes = self.linear.per_unit(slopes).T
         values, blank = self.basis.itemise(batch, slopes[pair.predicted] - slopes[pair.against])
-        start = intercepts + slopes @ (blank - self.linear.marginals.centre)
-        gaps = pair.gap(start * self._is_filled(batch)[:, None])
+        blank_scores = intercepts + slopes @ (blank - self.linear.marginals.centre)
+        gaps = pair.gap(blank_scores * self._is_filled(batch)[:, None])
         columns = self.basis.coordinates.positions(batch.schema)
         return Reasons.join(
             [
@@ -76,8 +76,8 @@ class Mixture(Likelihood):
         log_shares = np.full((n_classes, sizes.max()), -np.inf)
         log_shares[:, 0] = 0
         for k in np.flatnonzero(sizes):
-            places[k, : sizes[k]] = own = np.flatnonzero(owners == k)
-            log_shares[k, : sizes[k]] = np.log(weights[own] / weights[own].sum())
+            places[k, : sizes[k]] = subclasses = np.flatnonzero(owners == k)
+            log_shares[k, : sizes[k]] = np.log(weights[subclasses] / weights[subclasses].sum())
         return cls(gaussians, log_shares, places)
 
     def _mixed(self, logs: Floats) -> Floats:

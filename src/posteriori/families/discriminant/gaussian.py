@@ -17,7 +17,7 @@ from posteriori.kernels import gaussians as kernels
 from posteriori.kernels.cells import LARGEST
 
 _MANY_BLANKS = 64  # past this, and half of the columns, it is cheaper to factor the filled ones
-_FAR = 1e3  # a class mean this many deviations out would cost the shortcut its digits
+_FAR_DEVIATIONS = 1e3  # a class mean this many deviations out would cost the shortcut its digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +32,14 @@ class Units:
     def of(cls, schema: Schema, marginals: Marginals) -> "Units":
         varies = marginals.varies
         columns = None if varies.all() else np.flatnonzero(varies)
-        lines = (
+        table_rows = (
             marginals.centre[varies],
             marginals.pooled[varies] ** -0.5,
             marginals.means[:, varies],
         )
-        return cls(columns, schema.feature_owners[varies], np.ascontiguousarray(np.vstack(lines)))
+        return cls(
+            columns, schema.feature_owners[varies], np.ascontiguousarray(np.vstack(table_rows))
+        )
 
     @property
     def centre(self) -> Floats:
@@ -58,7 +60,7 @@ class Units:
         return features if self.columns is None else features.take(self.columns, axis=1)
 
     def read(self, batch: Batch) -> tuple[Floats, Bools | None]:
-        """The standardised rows, with 0 for each blank, and where those are if there may be any."""
+        """The standardised rows, with 0 for each blank, and a mask of the blanks or None."""
         has_blanks, features = batch.has_blanks, np.ascontiguousarray(self.select(batch))
         rows = np.empty(features.shape)
         kernels.standardise(features, self.table, rows)
@@ -93,12 +95,15 @@ class Gaussian:
         """Each feature's part of the gap between the two classes' log densities."""
         rows, blank = self.units.read(batch)
         if blank is None:
-            return self._parts(rows, pair)
+            return self._feature_parts(rows, pair)
         parts = np.zeros(rows.shape)
-        for same in same_blanks(blank, np.flatnonzero(~blank.all(axis=1))):
-            filled, own = ~blank[same[0]], ClassPair(pair.predicted[same], pair.against[same])
+        for group in same_blanks(blank, np.flatnonzero(~blank.all(axis=1))):
+            filled = ~blank[group[0]]
+            group_pair = ClassPair(pair.predicted[group], pair.against[group])
             marginal = self if filled.all() else self._marginal(filled)
-            parts[np.ix_(same, filled)] = marginal._parts(rows[np.ix_(same, filled)], own)
+            parts[np.ix_(group, filled)] = marginal._feature_parts(
+                rows[np.ix_(group, filled)], group_pair
+            )
         return parts
 
     def of_first(self, n_features: int) -> "Gaussian":
@@ -111,31 +116,31 @@ class Gaussian:
     def _marginal(self, filled: Bools) -> "Gaussian":
         return Gaussian(self.units, self.means[:, filled], self.factors.restrict(filled))
 
-    def _parts(self, rows: Floats, pair: ClassPair) -> Floats:
+    def _feature_parts(self, rows: Floats, pair: ClassPair) -> Floats:
         a, b = pair
         if self.is_linear:
             slopes = self.discriminants[0].T
             return (slopes[a] - slopes[b]) * (rows - (self.means[a] + self.means[b]) / 2)
         parts = np.zeros(rows.shape)
         for k in np.union1d(a, b).tolist():
-            own = (a == k) | (b == k)
-            deviations = rows[own] - self.means[k]
+            involves_k = (a == k) | (b == k)
+            deviations = rows[involves_k] - self.means[k]
             terms = deviations * self.factors.solve(k, deviations) + self.factors.log_volumes(k)
-            parts[own] += np.where(a[own] == k, -0.5, 0.5)[:, None] * terms
+            parts[involves_k] += np.where(a[involves_k] == k, -0.5, 0.5)[:, None] * terms
         return parts
 
     def draw(self, labels: Ints, random: Random) -> Floats:
         """The features that vary, in the user's units."""
         rows = self.means[labels]
         for g in range(len(self.factors.log_peaks)):
-            own = np.flatnonzero((labels == g) | self.is_linear)
-            rows[own] += self.factors.noise(g, len(own), random)
+            class_rows = np.flatnonzero((labels == g) | self.is_linear)
+            rows[class_rows] += self.factors.noise(g, len(class_rows), random)
         return rows / self.units.factor + self.units.centre
 
     def _score(self, batch: Batch, relative: bool) -> Floats:
         """Log densities of the filled cells; if `relative`, less that of a class at the centre."""
         units, blank = self.units, None
-        scores, n_odd = self._complete(units.select(batch), units.table, relative)
+        scores, n_odd = self._score_as_complete(units.select(batch), units.table, relative)
         if units.columns is None:
             batch.check_if(n_odd > 0)
         if n_odd:
@@ -149,14 +154,16 @@ class Gaussian:
 
     def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
         """The same for rows that are standardised already, and in those units."""
-        as_they_are = np.empty((2 + len(self.means), rows.shape[1]))
-        as_they_are[0], as_they_are[1], as_they_are[2:] = 0, 1, self.means
-        scores = self._complete(np.ascontiguousarray(rows), as_they_are, relative)[0]
+        identity_units = np.empty((2 + len(self.means), rows.shape[1]))
+        identity_units[0], identity_units[1], identity_units[2:] = 0, 1, self.means
+        scores = self._score_as_complete(np.ascontiguousarray(rows), identity_units, relative)[0]
         if blank is not None:
             self._integrate(rows, blank, relative, scores)
         return scores
 
-    def _complete(self, features: Floats, units: Floats, relative: bool) -> tuple[Floats, int]:
+    def _score_as_complete(
+        self, features: Floats, units: Floats, relative: bool
+    ) -> tuple[Floats, int]:
         """The scores with each blank at the centre, and whether the kernel met any."""
         if not self.is_linear:
             return self._log_densities(features, units)
@@ -191,17 +198,17 @@ class Gaussian:
         return logs, is_filled.size - int(np.count_nonzero(is_filled))
 
     def _integrate(self, rows: Floats, blank: Bools, relative: bool, scores: Floats) -> None:
-        """Mends the scores of the rows that have blanks."""
+        """Integrates the blanks out of the scores, in place."""
         n_blank, width = np.count_nonzero(blank, axis=1), rows.shape[1]
-        hard = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
-        hard |= blank[:, self._entangled].any(axis=1)
-        easy = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~hard))
-        if len(easy):
-            scores += self._corrections(rows, blank, easy, relative)
-        for same in same_blanks(blank, np.flatnonzero(hard)):
-            filled = ~blank[same[0]]
-            own = rows[np.ix_(same, filled)]
-            scores[same] = self._marginal(filled).score_rows(own, None, relative)
+        needs_marginal = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
+        needs_marginal |= blank[:, self._entangled].any(axis=1)
+        correctable = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~needs_marginal))
+        if len(correctable):
+            scores += self._corrections(rows, blank, correctable, relative)
+        for group in same_blanks(blank, np.flatnonzero(needs_marginal)):
+            filled = ~blank[group[0]]
+            filled_cells = rows[np.ix_(group, filled)]
+            scores[group] = self._marginal(filled).score_rows(filled_cells, None, relative)
 
     @cached_property
     def _entangled(self) -> Bools:
@@ -212,7 +219,7 @@ class Gaussian:
         factors, owners = self.factors, self.units.owners
         if not isinstance(factors, Whitened) or len(owners) > 2 * factors.rank + _MANY_BLANKS:
             return np.ones(len(owners), bool)  # wide data has no inverse covariance to hold
-        entangled = np.abs(self.means).max(axis=0) > _FAR
+        entangled = np.abs(self.means).max(axis=0) > _FAR_DEVIATIONS
         if factors.dropped is not None:
             is_tied = (abs(factors.dropped) > NEGLIGIBLE) & (owners != owners[:, None])
             entangled |= is_tied.any(axis=1)

@@ -20,13 +20,13 @@ def discriminant(
     """By the Sherman-Morrison formula, for an unshrunk model of complete rows."""
     gaussian, marginals, labels = model.gaussian, model.marginals, batch.labels
     factors, is_linear = gaussian.factors, gaussian.is_linear
-    spread = marginals.varies_within if is_linear else marginals.has_variance.all(axis=0)
-    if not isinstance(factors, Whitened) or not spread[marginals.varies].all():
+    has_spread = marginals.varies_within if is_linear else marginals.has_variance.all(axis=0)
+    if not isinstance(factors, Whitened) or not has_spread[marginals.varies].all():
         return None
     for whitener, matrix in zip(factors.whiteners, model.matrices, strict=True):
         if abs((matrix.dense() @ whitener * whitener).sum() - factors.rank) > 1e-6:
             return None  # some direction has a floor or a borrowed variance
-    rows, own = gaussian.units.read(batch)[0], (np.arange(len(batch)), labels)
+    rows, true_class = gaussian.units.read(batch)[0], (np.arange(len(batch)), labels)
     stretch = counts[labels] / np.maximum(counts[labels] - 1, 1)  # of the distance from its mean
     freedom = (
         np.full(len(batch), counts.sum() - ddof * len(counts))
@@ -39,20 +39,23 @@ def discriminant(
         deviations = points - means[labels]
         squares = (deviations**2).sum(axis=1)
         along = deviations @ means.T
-        along = along[own][:, None] - along  # the deviation times its mean's offset from each
-        apart = ((means[:, None] - means) ** 2).sum(axis=2)[labels]
-        distances, along = squares[:, None] + 2 * along + apart, squares[:, None] + along
-        distances[own], along[own] = stretch**2 * squares, stretch * squares
-        left = np.maximum(1 - stretch * squares / freedom, 1e-300)
+        # The deviation times the offset of the row's class mean from each class mean.
+        along = along[true_class][:, None] - along
+        mean_distances = ((means[:, None] - means) ** 2).sum(axis=2)[labels]
+        distances, along = squares[:, None] + 2 * along + mean_distances, squares[:, None] + along
+        distances[true_class], along[true_class] = stretch**2 * squares, stretch * squares
+        remaining = np.maximum(1 - stretch * squares / freedom, 1e-300)
         scores = (
-            -0.5 * scale[:, None] * (distances + (stretch / freedom / left)[:, None] * along**2)
+            -0.5
+            * scale[:, None]
+            * (distances + (stretch / freedom / remaining)[:, None] * along**2)
         )
     else:
         scores = gaussian.score_rows(rows, None, relative=True)
         peaks = factors.log_peaks[labels]
-        squares = 2 * (peaks - scores[own])
-        left = np.maximum(1 - stretch * squares / np.maximum(freedom, 1), 1e-100)
-        log_volume = np.log(left) - factors.rank * np.log(scale)
-        scores[own] = peaks - 0.5 * (log_volume + scale * stretch**2 * squares / left)
-    scores[(left < _LEAST_SHARE) | (freedom < 2)] = np.nan
+        squares = 2 * (peaks - scores[true_class])
+        remaining = np.maximum(1 - stretch * squares / np.maximum(freedom, 1), 1e-100)
+        log_volume = np.log(remaining) - factors.rank * np.log(scale)
+        scores[true_class] = peaks - 0.5 * (log_volume + scale * stretch**2 * squares / remaining)
+    scores[(remaining < _LEAST_SHARE) | (freedom < 2)] = np.nan
     return scores

@@ -52,13 +52,13 @@ class Discriminant(Likelihood):
         return Reasons.of_cells(sums, columns[order])
 
     @cached_property
-    def _levels(self) -> CategoryDensity:
+    def _category_density(self) -> CategoryDensity:
         return CategoryDensity.of(self.gaussian, self.marginals, self.schema)
 
     def log_densities(self, batch: Batch) -> Floats:
         if not self.schema.levels:
             return self.log_likelihood(batch)
-        return self._levels.log_densities(batch)
+        return self._category_density.log_densities(batch)
 
     def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
         if not self.schema.levels:
@@ -70,18 +70,18 @@ class Discriminant(Likelihood):
         features[:, self.marginals.varies] = self.gaussian.draw(batch.labels, random)
         batch.dense[:] = features[:, : len(batch.schema.numbers)]
         if self.schema.levels:
-            self._levels.fill(batch, random)
+            self._category_density.fill(batch, random)
 
     def exact_error(self, priors: Floats) -> float | None:
         gaussian = self.gaussian
         if not gaussian.is_linear or np.count_nonzero(priors) != 2:
             return None
-        (a, b), gap = priors[priors > 0], np.diff(gaussian.means[priors > 0], axis=0)
+        (prior_a, prior_b), gap = priors[priors > 0], np.diff(gaussian.means[priors > 0], axis=0)
         distance = np.sqrt((gaussian.factors.solve(0, gap) * gap).sum())
         if not distance:
-            return float(min(a, b))
-        shift = np.log(a / b) / distance
-        return float(a * ndtr(-distance / 2 - shift) + b * ndtr(-distance / 2 + shift))
+            return float(min(prior_a, prior_b))
+        shift = np.log(prior_a / prior_b) / distance
+        return float(prior_a * ndtr(-distance / 2 - shift) + prior_b * ndtr(-distance / 2 + shift))
 
     def covariance(self, g: int) -> Floats:
         """Covariance g over all features. One that never varies has only the ridge."""
@@ -92,30 +92,30 @@ class Discriminant(Likelihood):
 
     def per_unit(self, slopes: Floats) -> Floats:
         """Slopes for standardised features, down the first axis, as slopes for all the user's."""
-        result = np.zeros((len(self.marginals.varies), slopes.shape[1]))
-        result[self.marginals.varies] = slopes * self.gaussian.units.factor[:, None]
-        return result
+        all_slopes = np.zeros((len(self.marginals.varies), slopes.shape[1]))
+        all_slopes[self.marginals.varies] = slopes * self.gaussian.units.factor[:, None]
+        return all_slopes
 
 
 @dataclass(frozen=True)
 class LinearDiscriminant(Discriminant):
     full: Gaussian
     decision: Decision
-    most: int | None
+    most_axes: int | None
 
     @classmethod
     def projected(
-        cls, full: Discriminant, decision: Decision, most: int | None
+        cls, full: Discriminant, decision: Decision, most_axes: int | None
     ) -> "LinearDiscriminant":
-        """With `most`, rows are classified by that many axes alone."""
-        model = cls(**vars(full), full=full.gaussian, decision=decision, most=most)
-        return model if most is None else replace(model, gaussian=model.projection.reduced())
+        """With `most_axes`, rows are classified by that many axes alone."""
+        model = cls(**vars(full), full=full.gaussian, decision=decision, most_axes=most_axes)
+        return model if most_axes is None else replace(model, gaussian=model.projection.reduced())
 
     @cached_property
     def projection(self) -> Projection:
         with threads.single_threaded_blas:
             return Projection.of(
-                self.full, self.decision.priors, self.decision.log_priors, self.most
+                self.full, self.decision.priors, self.decision.log_priors, self.most_axes
             )
 
     def transform(self, batch: Batch) -> Floats:
@@ -127,33 +127,33 @@ class LinearDiscriminant(Discriminant):
 
 
 class Discriminants:
-    """Those of one summary. They share its sample covariances, and equal options their factors."""
+    """The models of one summary. They share its covariances, and their factors if options match."""
 
     def __init__(self, summary: Summary) -> None:
         self._summary = replace(summary)  # a copy, as the summary holds this in turn
-        self._samples: dict[tuple[int, bool], tuple[SampleCovariance, Units, Floats]] = {}
+        self._covariances: dict[tuple[int, bool], tuple[SampleCovariance, Units, Floats]] = {}
         self._last: tuple[Regularisation, int, Discriminant] | None = None
 
-    def _sample(self, ddof: int, by_class: bool) -> tuple[SampleCovariance, Units, Floats]:
+    def _covariance(self, ddof: int, by_class: bool) -> tuple[SampleCovariance, Units, Floats]:
         summary, spread = self._summary, self._summary.parts["spread"]
-        if (ddof, by_class) not in self._samples:
+        if (ddof, by_class) not in self._covariances:
             assert isinstance(spread, Rows | Comoments)
-            sample = SampleCovariance.of(
+            covariance = SampleCovariance.of(
                 spread, summary.schema, summary.class_weights, ddof, by_class
             )
-            units = Units.of(summary.schema, sample.marginals)
-            self._samples[ddof, by_class] = sample, units, units.standardised_means
-        return self._samples[ddof, by_class]
+            units = Units.of(summary.schema, covariance.marginals)
+            self._covariances[ddof, by_class] = covariance, units, units.standardised_means
+        return self._covariances[ddof, by_class]
 
     def marginals(self, ddof: int, by_class: bool) -> Marginals:
-        return self._sample(ddof, by_class)[0].marginals
+        return self._covariance(ddof, by_class)[0].marginals
 
     def make(self, options: Regularisation, ddof: int) -> Discriminant:
         if self._last is None or self._last[1] != ddof or not self._last[0].is_like(options):
-            sample, units, means = self._sample(ddof, by_class=options.pooling < 1)
-            if options.pooling and not sample.counts.all():
-                _report_empty(sample, self._summary)
-            shrinkages, matrices, pooled = options.apply(sample)
+            covariance, units, means = self._covariance(ddof, by_class=options.pooling < 1)
+            if options.pooling and not covariance.counts.all():
+                _report_empty(covariance, self._summary)
+            shrinkages, matrices, pooled = options.apply(covariance)
             factors = factorise(
                 matrices, pooled, means, regular=shrinkages.min() + options.ridge > 0
             )
@@ -164,7 +164,7 @@ class Discriminants:
                 Discriminant(
                     self._summary.schema,
                     gaussian,
-                    sample.marginals,
+                    covariance.marginals,
                     shrinkages,
                     matrices,
                     options.ridge,
@@ -173,12 +173,12 @@ class Discriminants:
         return self._last[2]
 
 
-def _report_empty(sample: SampleCovariance, summary: Summary) -> None:
+def _report_empty(covariance: SampleCovariance, summary: Summary) -> None:
     """A shared covariance cannot give a class the wide spread that its lack of values calls for."""
     schema = summary.schema
-    classes, features = np.nonzero((sample.counts == 0) & (summary.class_weights > 0)[:, None])
+    classes, features = np.nonzero((covariance.counts == 0) & (summary.class_weights > 0)[:, None])
     if len(classes):
-        positions = np.unique(schema.feature_owners[sample.marginals.varies][features])
+        positions = np.unique(schema.feature_owners[covariance.marginals.varies][features])
         notify(
             f"The class {listing(schema.classes[np.unique(classes)].tolist())} has no values in "
             f"the column {listing([schema.columns[i] for i in positions])}, and takes the mean of "

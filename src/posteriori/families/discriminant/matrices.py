@@ -7,14 +7,14 @@ import numpy as np
 
 from posteriori.arrays import Bools, Floats
 
-SURE = 1e-8  # of a variance, added to it, leaves no doubt that a matrix can be factored
+SURE = 1e-8  # adding this share of each variance makes sure that a matrix can be factored
 ZERO_EIGENVALUE = 1e-10  # of a correlation matrix; its rounding errors are near 1e-15 x columns
 
 
 @dataclass(frozen=True)
 class Full:
     matrix: Floats
-    is_sure: bool = False  # to have no eigenvalue near zero
+    is_definite: bool = False  # known to have no eigenvalue near zero
 
     def diagonal(self) -> Floats:
         return np.diagonal(self.matrix)
@@ -30,7 +30,7 @@ class Full:
         return Full(matrix, bool((diagonal > SURE * np.maximum(np.diagonal(matrix), 1)).all()))
 
     def squared_correlations(self) -> float:
-        """Their sum, off the diagonal."""
+        """The sum of the squared correlations, off the diagonal."""
         inverse = 1 / self.diagonal()
         squares = self.matrix**2
         np.fill_diagonal(squares, 0)
@@ -55,7 +55,9 @@ class LowRank:
         return np.concatenate([np.sqrt(weight) * rows for weight, rows in self.parts])
 
     def diagonal(self) -> Floats:
-        return self.extra + sum(weight * np.einsum("ij,ij->j", r, r) for weight, r in self.parts)
+        return self.extra + sum(
+            weight * np.einsum("ij,ij->j", rows, rows) for weight, rows in self.parts
+        )
 
     def blend(self, other: "LowRank", share: float) -> "LowRank":
         parts = self._times(1 - share) + other._times(share)
@@ -81,7 +83,9 @@ class LowRank:
         return rows.T @ rows + (basis.T * self.extra) @ basis
 
     def take(self, columns: Bools) -> "LowRank":
-        return LowRank(tuple((w, rows[:, columns]) for w, rows in self.parts), self.extra[columns])
+        return LowRank(
+            tuple((weight, rows[:, columns]) for weight, rows in self.parts), self.extra[columns]
+        )
 
 
 Matrix: TypeAlias = Full | LowRank

@@ -21,7 +21,7 @@ from posteriori.data.validity import (
 )
 from posteriori.data.values import Level, as_level
 
-_RARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
+_TAIL_SHARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
 _LEAST_WEIGHT = 1e-4
 _ROUNDS = 4
 _ROWS_FOR_A_COLUMN = 5  # with fewer, distances ignore the correlations
@@ -47,39 +47,41 @@ class Outliers(Chosen):
         schema = batch.schema
         columns = tuple(sorted(schema.nodes[: len(schema.numbers)]))
         cells = batch.numbers_of(columns)
-        classes = [batch.labels == k for k in range(len(schema.classes))]
-        centres = np.array([_medians(cells[own], batch.weights[own]) for own in classes])
+        class_rows = [batch.labels == k for k in range(len(schema.classes))]
+        centres = np.array([_medians(cells[rows], batch.weights[rows]) for rows in class_rows])
         gaps = abs(cells - centres[batch.labels])
-        spreads = 1.4826 * np.array([_medians(gaps[own], batch.weights[own]) for own in classes])
-        usual = 1.4826 * _medians(gaps, batch.weights)
+        spreads = 1.4826 * np.array(
+            [_medians(gaps[rows], batch.weights[rows]) for rows in class_rows]
+        )
+        pooled_spreads = 1.4826 * _medians(gaps, batch.weights)
         # A column that mostly holds one value, such as a flag, has no scale to be far out on.
-        spreads = np.where(spreads > 0, np.maximum(spreads, usual), np.inf)
+        spreads = np.where(spreads > 0, np.maximum(spreads, pooled_spreads), np.inf)
         labels = tuple(map(as_level, schema.classes.tolist()))
         rule = cls(columns, labels, centres, spreads, np.empty((0, 0)), np.ones(len(labels)))
         for _ in range(_ROUNDS):
             weights = batch.weights * rule.weights(batch)
             filled = weights[:, None] * ~np.isnan(cells)
-            counts = np.array([filled[own].sum(axis=0) for own in classes])
-            scores = np.nan_to_num(rule._scores(batch)) * (filled > 0)
-            totals = np.array([weights[own] @ scores[own] for own in classes])
+            counts = np.array([filled[rows].sum(axis=0) for rows in class_rows])
+            z = np.nan_to_num(rule._z_scores(batch)) * (filled > 0)
+            totals = np.array([weights[rows] @ z[rows] for rows in class_rows])
             shifts = totals / np.maximum(counts, 1)
-            scores = (scores - shifts[batch.labels]) * (filled > 0)
-            squares = np.array([weights[own] @ scores[own] ** 2 for own in classes])
+            z = (z - shifts[batch.labels]) * (filled > 0)
+            squares = np.array([weights[rows] @ z[rows] ** 2 for rows in class_rows])
             factors = np.sqrt((squares + _BORROWED_ROWS) / (counts + _BORROWED_ROWS))
             whitener = rule.whitener
             if weights.sum() > _ROWS_FOR_A_COLUMN * len(columns):
-                scores /= factors[batch.labels]
-                matrix = (scores.T * weights) @ scores / weights.sum() + 0.02 * np.eye(len(columns))
-                whitener = np.linalg.inv(np.linalg.cholesky(matrix)).T
+                z /= factors[batch.labels]
+                correlations = (z.T * weights) @ z / weights.sum() + 0.02 * np.eye(len(columns))
+                whitener = np.linalg.inv(np.linalg.cholesky(correlations)).T
             centres = rule.centres + shifts * np.nan_to_num(rule.spreads, posinf=0)
             rule = cls(
                 columns, labels, centres, rule.spreads * factors, whitener, np.ones(len(labels))
             )
-            excess = rule._excess(batch, 0.5)[:, None]
+            ratios = rule._distance_ratios(batch, 0.5)[:, None]
             rule = replace(
                 rule,
                 stretches=np.array(
-                    [max(_medians(excess[own], batch.weights[own])[0], 1) for own in classes]
+                    [max(_medians(ratios[rows], batch.weights[rows])[0], 1) for rows in class_rows]
                 ),
             )
         return rule
@@ -99,35 +101,35 @@ class Outliers(Chosen):
             and bool((self.stretches >= 1).all())
         )
 
-    def _places(self, batch: LabelledBatch) -> Ints:
-        """Of each row's class. One that came later has -1, and no outliers."""
+    def _class_places(self, batch: LabelledBatch) -> Ints:
+        """The position of each row's class. One that came later has -1, and no outliers."""
         known = {label: k for k, label in enumerate(self.labels)}
         places = [known.get(as_level(label), -1) for label in batch.schema.classes.tolist()]
         return np.array(places, int)[batch.labels]
 
-    def _scores(self, batch: LabelledBatch) -> Floats:
-        own = self._places(batch)
+    def _z_scores(self, batch: LabelledBatch) -> Floats:
+        places = self._class_places(batch)
         with np.errstate(over="ignore"):
-            scores = (batch.numbers_of(self.columns) - self.centres[own]) / self.spreads[own]
+            z = (batch.numbers_of(self.columns) - self.centres[places]) / self.spreads[places]
         return np.where(
-            (own >= 0)[:, None] & np.isfinite(self.spreads[own]),
-            np.clip(scores, -1e100, 1e100),
+            (places >= 0)[:, None] & np.isfinite(self.spreads[places]),
+            np.clip(z, -1e100, 1e100),
             np.nan,
         )
 
-    def _excess(self, batch: LabelledBatch, share: float) -> Floats:
-        """Each squared distance, over that which this share of Gaussian rows pass."""
-        scores = self._scores(batch)
-        n_filled, plain = (~np.isnan(scores)).sum(axis=1), np.nan_to_num(scores)
-        squares = (plain**2).sum(axis=1)
+    def _distance_ratios(self, batch: LabelledBatch, share: float) -> Floats:
+        """Each squared distance, divided by the one that this share of Gaussian rows exceed."""
+        z = self._z_scores(batch)
+        n_filled, zero_filled = (~np.isnan(z)).sum(axis=1), np.nan_to_num(z)
+        squares = (zero_filled**2).sum(axis=1)
         if self.whitener.size:
-            complete = n_filled == np.isfinite(self.spreads).sum(axis=1)[self._places(batch)]
-            squares = np.where(complete, ((plain @ self.whitener) ** 2).sum(axis=1), squares)
+            complete = n_filled == np.isfinite(self.spreads).sum(axis=1)[self._class_places(batch)]
+            squares = np.where(complete, ((zero_filled @ self.whitener) ** 2).sum(axis=1), squares)
         return squares / chdtri(np.maximum(n_filled, 1), share)
 
     def remoteness(self, batch: LabelledBatch) -> Floats:
         """Each row's squared distance from its class, over that at the cut-off."""
-        return self._excess(batch, _RARE) / self.stretches[self._places(batch)]
+        return self._distance_ratios(batch, _TAIL_SHARE) / self.stretches[self._class_places(batch)]
 
     def weights(self, batch: LabelledBatch) -> Floats:
         """1 up to the cut-off, then falling so fast that a row's pull falls too, and at last 0."""
@@ -143,5 +145,5 @@ class Outliers(Chosen):
 
 
 def _medians(cells: Floats, weights: Floats) -> Floats:
-    """Of each column's filled cells, or 0."""
+    """The median of each column's filled cells, or 0."""
     return np.nan_to_num(column_quantiles(cells, weights, [0.5])[0])

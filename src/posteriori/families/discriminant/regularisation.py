@@ -42,39 +42,44 @@ class Regularisation:
         ridges *= np.sqrt(factors)[:, None]
         return ridges
 
-    def apply(self, sample: SampleCovariance) -> tuple[Floats, list[Matrix], Matrix]:
+    def apply(self, covariance: SampleCovariance) -> tuple[Floats, list[Matrix], Matrix]:
         """The shrinkage and covariance of each class (or the one of all), and the pooled one."""
-        marginals = sample.marginals
+        marginals = covariance.marginals
         ridge = self._ridges(marginals)
         blends = [
-            matrix.blend(sample.pooled, self.pooling) if 0 < self.pooling < 1 else matrix
-            for matrix in sample.classes or [sample.pooled]
+            matrix.blend(covariance.pooled, self.pooling) if 0 < self.pooling < 1 else matrix
+            for matrix in covariance.classes or [covariance.pooled]
         ]
         if self.shrinkage != "auto":
             shrinkages = np.full(len(blends), float(self.shrinkage))
         else:
-            shrinkages = np.array([self._automatic(sample, k, m) for k, m in enumerate(blends)])
-            if sample.classes and self.pooling and sample.weight < len(ridge):
+            shrinkages = np.array(
+                [self._automatic_shrinkage(covariance, k, blend) for k, blend in enumerate(blends)]
+            )
+            if covariance.classes and self.pooling and covariance.weight < len(ridge):
                 # Every blend of wide data spans all the training rows, and the least shrunk one
                 # would claim them all.
-                shrinkages[:] = shrinkages[sample.has_rows].mean()
-        if sample.classes:
-            shrinkages[~sample.has_rows] = shrinkages[sample.has_rows][0]
-        matrices = [_shrunk(m, s, ridge) for m, s in zip(blends, shrinkages, strict=True)]
-        if not sample.classes:
+                shrinkages[:] = shrinkages[covariance.has_rows].mean()
+        if covariance.classes:
+            shrinkages[~covariance.has_rows] = shrinkages[covariance.has_rows][0]
+        matrices = [
+            _shrunk(blend, shrinkage, ridge)
+            for blend, shrinkage in zip(blends, shrinkages, strict=True)
+        ]
+        if not covariance.classes:
             return shrinkages, matrices, matrices[0]
         # Where no row varies, as in the sum of a column's indicators, a class's variance is only
         # what it was given. If the classes were given unlike amounts, that favours some whatever
         # the row holds: the unshrunk matrix then has those directions dropped.
         unlike = (
             np.ptp(shrinkages) > 0
-            or not marginals.has_variance[sample.has_rows][:, marginals.varies].all()
+            or not marginals.has_variance[covariance.has_rows][:, marginals.varies].all()
         )
-        if unlike and sample.weight - sample.has_rows.sum() >= len(ridge):
-            return shrinkages, matrices, sample.pooled
-        return shrinkages, matrices, _shrunk(sample.pooled, shrinkages.min(), ridge)
+        if unlike and covariance.weight - covariance.has_rows.sum() >= len(ridge):
+            return shrinkages, matrices, covariance.pooled
+        return shrinkages, matrices, _shrunk(covariance.pooled, shrinkages.min(), ridge)
 
-    def _automatic(self, sample: SampleCovariance, k: int, matrix: Matrix) -> float:
+    def _automatic_shrinkage(self, covariance: SampleCovariance, k: int, matrix: Matrix) -> float:
         """The shrinkage of least squared error: the correlations' variance over their mean square.
 
         For Gaussian rows a standardised product has the variance 1 + r^2, so the sum of the
@@ -84,12 +89,12 @@ class Regularisation:
         Squared error hardly notices a direction of small variance, such as shape beside size, and
         would bury it. The likelihood does notice, and so it sets a ceiling.
         """
-        marginals, width = sample.marginals, sample.counts.shape[1]
+        marginals, width = covariance.marginals, covariance.counts.shape[1]
         # With blanks, each feature has degrees of freedom of its own: take their mean.
-        by_class = np.maximum(sample.counts - 1, 0).sum(axis=1) / max(width, 1)
-        pooled = by_class.sum()
-        own = by_class[k] if sample.classes else pooled
-        scarcity = 1 - (own / (PLENTY * width)) ** 2 if width else 0
+        class_freedoms = np.maximum(covariance.counts - 1, 0).sum(axis=1) / max(width, 1)
+        pooled_freedom = class_freedoms.sum()
+        freedom = class_freedoms[k] if covariance.classes else pooled_freedom
+        scarcity = 1 - (freedom / (PLENTY * width)) ** 2 if width else 0
         if scarcity < ZERO_EIGENVALUE:
             return 0.0
         squares = matrix.squared_correlations()
@@ -98,61 +103,67 @@ class Regularisation:
         usable = marginals.varies_within if self.pooling else marginals.has_variance[k]
         n_usable = np.count_nonzero(usable)
         share = (1 - self.pooling) ** 2  # of the blend's variance that the class's own rows cause
-        variance = (share / own if own > 1e-9 else 0) + (1 - share) / max(pooled, 1)
+        variance = (share / freedom if freedom > 1e-9 else 0) + (1 - share) / max(pooled_freedom, 1)
         shrinkage = scarcity * min(1.0, variance * (n_usable * (n_usable - 1) + squares) / squares)
         if n_usable > _MOST_DECOMPOSED or not shrinkage or not self.is_capped:
             return shrinkage
-        covariance = matrix.take(usable[marginals.varies]).dense()
-        shrinkage = min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(covariance, 1 / variance))
-        return min(shrinkage, _for_separation(sample, shrinkage, pooled))
+        dense = matrix.take(usable[marginals.varies]).dense()
+        shrinkage = min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(dense, 1 / variance))
+        return min(shrinkage, _for_separation(covariance, shrinkage, pooled_freedom))
 
 
-def _likeliest(covariance: Floats, freedom: float) -> float:
-    """The shrinkage under which a new Gaussian row would be most likely.
+def _shrunk_spectra(
+    eigenvalues: Floats, shrinkages: Floats, freedom: float
+) -> tuple[Floats, Floats, Floats]:
+    """For each shrinkage s: the eigenvalues of C, the trace t, and 1 - (1 - s) t / freedom.
 
     With R the correlations, C = (1 - s) R + s I and t = trace(inv(C) R), a row that is left out has
     a squared distance of about t / (1 - (1 - s) t / freedom), by the Sherman-Morrison formula.
     """
+    variances = np.outer(1 - shrinkages, eigenvalues) + shrinkages[:, None]
+    traces = (eigenvalues / variances).sum(axis=1)
+    return variances, traces, 1 - (1 - shrinkages) * traces / freedom
+
+
+def _likeliest(covariance: Floats, freedom: float) -> float:
+    """The shrinkage under which a new Gaussian row would be most likely."""
     deviations = np.sqrt(np.diagonal(covariance))
     eigenvalues = np.linalg.eigvalsh(covariance / deviations / deviations[:, None])
     is_positive = eigenvalues > ZERO_EIGENVALUE
     if np.count_nonzero(is_positive) < freedom - 0.5:
         # The rows could have filled more directions, so new rows will not vary in those either.
         eigenvalues = eigenvalues[is_positive]
-    eigenvalues, kept = np.maximum(eigenvalues, 0), 1 - _SHRINKAGES
-    variances = np.outer(kept, eigenvalues) + _SHRINKAGES[:, None]
-    traces = (eigenvalues / variances).sum(axis=1)
-    distances = traces / np.maximum(1 - kept * traces / freedom, 1e-12)
+    variances, traces, remaining = _shrunk_spectra(np.maximum(eigenvalues, 0), _SHRINKAGES, freedom)
+    distances = traces / np.maximum(remaining, 1e-12)
     return float(_SHRINKAGES[(np.log(variances).sum(axis=1) + distances).argmin()])
 
 
-def _for_separation(sample: SampleCovariance, shrinkage: float, freedom: float) -> float:
+def _for_separation(covariance: SampleCovariance, shrinkage: float, freedom: float) -> float:
     """This shrinkage, or a lower one if that clearly parts the classes better.
 
     One tight direction among many ordinary ones hardly changes the likelihood, yet the classes may
     differ in it alone. The separation of new rows is the squared distance between the class means
     along the discriminants, less what noise adds to it, over the variance of new rows along them.
     """
-    marginals = sample.marginals
+    marginals = covariance.marginals
     usable = marginals.varies_within[marginals.varies]
-    eigenvalues, vectors = np.linalg.eigh(sample.pooled.take(usable).dense())
+    eigenvalues, vectors = np.linalg.eigh(covariance.pooled.take(usable).dense())
     is_positive = eigenvalues > ZERO_EIGENVALUE
     if np.count_nonzero(is_positive) >= freedom - 0.5:  # then no direction is well determined
         return shrinkage
     means = (marginals.means - marginals.centre) / np.sqrt(
         np.where(marginals.varies, marginals.pooled, 1)
     )
-    weighted = (means[:, marginals.varies] * np.sqrt(sample.counts))[:, usable]
+    weighted = (means[:, marginals.varies] * np.sqrt(covariance.counts))[:, usable]
     eigenvalues, between = (
         eigenvalues[is_positive],
         ((weighted @ vectors) ** 2).sum(axis=0)[is_positive],
     )
 
     shrinkages = np.r_[shrinkage, _SHRINKAGES[shrinkage > _SHRINKAGES][::-1]]
-    variances = np.outer(1 - shrinkages, eigenvalues) + shrinkages[:, None]
-    traces = (eigenvalues / variances).sum(axis=1)
-    stretches = 1 / (1 - (1 - shrinkages) * traces / freedom)  # from learned rows to new ones
-    n_contrasts = np.count_nonzero(sample.has_rows) - 1
+    variances, traces, remaining = _shrunk_spectra(eigenvalues, shrinkages, freedom)
+    stretches = 1 / remaining  # from learned rows to new ones
+    n_contrasts = np.count_nonzero(covariance.has_rows) - 1
     distances = np.maximum((between / variances).sum(axis=1) - n_contrasts * traces * stretches, 0)
     spreads = (between * eigenvalues / variances**2).sum(axis=1) * stretches**2
     separations = distances**2 / np.maximum(spreads, 1e-300)
@@ -170,5 +181,5 @@ def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:
     if ridge.ndim == 2:
         total = _shrunk(matrix, shrinkage, np.zeros(len(ridge))).dense() + ridge
         total.flat[:: len(total) + 1] *= 1 + SURE
-        return Full(total, is_sure=True)
+        return Full(total, is_definite=True)
     return matrix.adjust(1 - shrinkage, shrinkage * matrix.diagonal() + ridge)

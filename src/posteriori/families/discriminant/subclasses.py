@@ -17,9 +17,9 @@ from posteriori.data.values import Level, as_level
 from posteriori.families.discriminant.coordinates import Coordinates, distinct_points
 
 _LEAST_ROWS = 4  # for each subclass
-_LEAST_SHARE = 0.02  # of a row; less goes to its other subclasses
+_LEAST_SHARE = 0.02  # of a row; a smaller share goes to its other subclasses
 _STARTS, _STEPS = 2, 8
-_MOST_JOINT = 256  # coordinates, for the steps that need their covariance
+_MOST_FOR_COVARIANCE = 256  # coordinates, for the steps that need their covariance
 
 
 def subclass(label: Any, number: int) -> str:
@@ -38,26 +38,30 @@ class Subclasses(Chosen):
     intercepts: Floats
 
     @classmethod
-    def of(cls, batch: LabelledBatch, most: int) -> "Subclasses":
+    def of(cls, batch: LabelledBatch, most_subclasses: int) -> "Subclasses":
         """k-means in each class, and then EM with one covariance for all subclasses."""
         coordinates = Coordinates.of(batch)
         points, counts = distinct_points(coordinates.read(batch), batch)
-        classes = [(points[own > 0], own[own > 0]) for own in counts.T]
+        classes = [(points[weights > 0], weights[weights > 0]) for weights in counts.T]
         shares = [
-            _clusters(*own, min(most, len(own[0]), int(own[1].sum() / _LEAST_ROWS + 1e-6)))
-            for own in classes
+            _clusters(
+                members,
+                weights,
+                min(most_subclasses, len(members), int(weights.sum() / _LEAST_ROWS + 1e-6)),
+            )
+            for members, weights in classes
         ]
-        is_joint = points.shape[1] <= min(_MOST_JOINT, counts.sum() / 5)
-        for _ in range(_STEPS if is_joint else 1):
-            rules = _rules(classes, shares, is_joint)
+        full_covariance = points.shape[1] <= min(_MOST_FOR_COVARIANCE, counts.sum() / 5)
+        for _ in range(_STEPS if full_covariance else 1):
+            rules = _rules(classes, shares, full_covariance)
             shares = [
-                _shares(own @ a.T + b) * weights[:, None]
-                for (own, weights), (a, b) in zip(classes, rules, strict=True)
+                _shares(members @ slopes.T + intercepts) * weights[:, None]
+                for (members, weights), (slopes, intercepts) in zip(classes, rules, strict=True)
             ]
         labels = [
             as_level(label)
-            for label, (_, own) in zip(batch.schema.classes.tolist(), rules, strict=True)
-            for _ in own
+            for label, (_, intercepts) in zip(batch.schema.classes.tolist(), rules, strict=True)
+            for _ in intercepts
         ]
         return cls(coordinates, tuple(labels), *map(np.concatenate, zip(*rules, strict=True)))
 
@@ -83,9 +87,9 @@ class Subclasses(Chosen):
     def names(self, classes: Any) -> dict[str, int]:
         """The name of every subclass that these classes can have, and the position of its class."""
         return {
-            subclass(label, r): k
+            subclass(label, number): k
             for k, label in enumerate(classes.tolist())
-            for r in range(len(self._rules_of(label)) or 1)
+            for number in range(len(self._rules_of(label)) or 1)
         }
 
     def divide(self, batch: LabelledBatch) -> LabelledBatch:
@@ -101,8 +105,8 @@ class Subclasses(Chosen):
                 if len(rules)
                 else np.ones((len(rows), 1))
             )
-            own, r = np.nonzero(shares)
-            parts.append((rows[own], first + r, shares[own, r]))
+            members, numbers = np.nonzero(shares)
+            parts.append((rows[members], first + numbers, shares[members, numbers]))
             first += shares.shape[1]
         rows, labels, shares = map(np.concatenate, zip(*parts, strict=True))
         classes, places = np.unique(np.array(names, object), return_inverse=True)
@@ -149,18 +153,18 @@ def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
 
 
 def _rules(
-    classes: list[tuple[Floats, Floats]], shares: list[Floats], is_joint: bool
+    classes: list[tuple[Floats, Floats]], shares: list[Floats], full_covariance: bool
 ) -> list[tuple[Floats, Floats]]:
     """Each class's slopes and intercepts, from its rows' weights in its subclasses."""
-    shares = [own[:, own.any(axis=0)] for own in shares]
-    sizes = [own.sum(axis=0) for own in shares]
+    shares = [class_shares[:, class_shares.any(axis=0)] for class_shares in shares]
+    sizes = [class_shares.sum(axis=0) for class_shares in shares]
     means = [
-        own.T @ points / size[:, None]
-        for (points, _), own, size in zip(classes, shares, sizes, strict=True)
+        class_shares.T @ points / size[:, None]
+        for (points, _), class_shares, size in zip(classes, shares, sizes, strict=True)
     ]
     weight, centres = sum(size.sum() for size in sizes), np.concatenate(means)
     weighted = centres.T * np.concatenate(sizes)
-    if is_joint:
+    if full_covariance:
         scatter = (
             sum((points.T * weights) @ points for points, weights in classes) - weighted @ centres
         )
