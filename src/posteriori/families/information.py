@@ -22,7 +22,7 @@ def of_values(counts: Floats, filled: Floats, weight: float) -> Floats:
 
 
 def of_columns(counts: Floats, sizes: Ints, weight: float) -> Floats:
-    """That of each column, from the counts of all their values and how many each has."""
+    """Each column's information, from the counts of all their values and how many each has."""
     owners = np.repeat(np.arange(len(sizes)), sizes)
     parts = of_values(counts, by_column(counts, owners), weight)
     return np.bincount(owners, parts, len(sizes)).astype(float)
@@ -31,22 +31,22 @@ def of_columns(counts: Floats, sizes: Ints, weight: float) -> Floats:
 def by_chance(counts: Floats, sizes: Ints, weight: float) -> Floats:
     """About what `of_columns` gives where the labels have nothing to do with the column."""
     owners = np.repeat(np.arange(len(sizes)), sizes)
-    filled, rows = by_column(counts, owners), counts.sum(axis=0)
-    shares, few = ratio(filled, filled.sum(axis=0)), rows <= _FEW_ROWS
+    filled, n_rows = by_column(counts, owners), counts.sum(axis=0)
+    shares, is_rare = ratio(filled, filled.sum(axis=0)), n_rows <= _FEW_ROWS
     # The mean of x log(x / its mean) for a binomial count x, which tends to (1 - share) / 2.
-    excess = (1 - shares) / 2 * (shares > 0) * ~few
+    excess = (1 - shares) / 2 * (shares > 0) * ~is_rare
     for x in range(1, _FEW_ROWS + 1):
-        own = few & (rows >= x)
-        chances = stats.binom.pmf(x, rows[own].round(), shares[:, own])
-        excess[:, own] += special.xlogy(
-            chances * x, ratio(np.ones(1) * x, shares[:, own] * rows[own])
+        reaches_x = is_rare & (n_rows >= x)
+        chances = stats.binom.pmf(x, n_rows[reaches_x].round(), shares[:, reaches_x])
+        excess[:, reaches_x] += special.xlogy(
+            chances * x, ratio(np.ones(1) * x, shares[:, reaches_x] * n_rows[reaches_x])
         )
     totals = np.bincount(owners, excess.sum(axis=0), len(sizes))
     return np.maximum(totals - (np.count_nonzero(counts.any(axis=1)) - 1) / 2, 0) / weight
 
 
 def of_table(counts: Floats) -> float:
-    """That of the two axes of a table with each other."""
+    """The mutual information of the two axes of a table."""
     return float(of_values(counts, counts.sum(axis=1, keepdims=True), counts.sum() or 1).sum())
 
 
@@ -57,7 +57,7 @@ def of_presence(present: Floats, filled: Floats, weight: float) -> Floats:
 
 
 def of_amounts(totals: Floats, filled: Floats, weight: float) -> Floats:
-    """That of the presence of counts that are Poisson within each class."""
+    """The information in whether a count is above zero, if it is Poisson within each class."""
     return of_presence(filled * -np.expm1(-ratio(totals, filled)), filled, weight)
 
 
@@ -68,23 +68,25 @@ def of_gaussians(means: Floats, variances: Floats, filled: Floats, weight: float
     nodes, node_weights = _NODES[:, None, None], _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
     with np.errstate(divide="ignore"):
         log_shares = np.log(shares)
-    for own in threads.cut(means.shape[1], 2**15 // len(means)):
-        m, d = means[:, own], deviations[:, own]
+    for columns in threads.cut(means.shape[1], 2**15 // len(means)):
+        mu, sigma = means[:, columns], deviations[:, columns]
         for k in range(len(means)):
-            logs = -0.5 * ((m[k] - m + nodes * d[k]) / d) ** 2 - np.log(d)
-            gains = logs[:, k] - np.logaddexp.reduce(logs + log_shares[:, own], axis=1)
-            total[own] += filled[k, own] * (node_weights @ gains)
+            logs = -0.5 * ((mu[k] - mu + nodes * sigma[k]) / sigma) ** 2 - np.log(sigma)
+            gains = logs[:, k] - np.logaddexp.reduce(logs + log_shares[:, columns], axis=1)
+            total[columns] += filled[k, columns] * (node_weights @ gains)
     return total / weight
 
 
 def of_poissons(rates: Floats, filled: Floats, weight: float) -> Floats:
     """Over the counts in each class, grouped where there are many. Arrays are classes x columns."""
-    values = []
-    for own, weights in zip(np.maximum(rates, 0).T, filled.T, strict=True):
+    informations = []
+    for class_rates, weights in zip(np.maximum(rates, 0).T, filled.T, strict=True):
         edges = np.unique(
-            np.floor(own[:, None] + np.sqrt(own[:, None] + 1) * np.linspace(-8, 8, 65))
+            np.floor(
+                class_rates[:, None] + np.sqrt(class_rates[:, None] + 1) * np.linspace(-8, 8, 65)
+            )
         )
-        below = special.pdtr(edges[edges >= 0], own[:, None])
-        counts = weights[:, None] * np.maximum(np.diff(below, prepend=0, append=1), 0)
-        values.append(of_values(counts, weights[:, None], weight).sum())
-    return np.array(values)
+        cdf = special.pdtr(edges[edges >= 0], class_rates[:, None])
+        counts = weights[:, None] * np.maximum(np.diff(cdf, prepend=0, append=1), 0)
+        informations.append(of_values(counts, weights[:, None], weight).sum())
+    return np.array(informations)

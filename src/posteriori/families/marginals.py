@@ -1,4 +1,4 @@
-"""Each column's mean and variance in each class, where the class's own rows give one or not."""
+"""Each column's mean and variance in each class, with fallbacks for a class of few values."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from posteriori.errors import DataError, listing, notify
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.statistic import owners
 
-_SHARE = 1e-9  # of its total variance, for a column that has none within any class
+_FLOOR_SHARE = 1e-9  # of its total variance, for a column that has none within any class
 _LEAST_VARIANCE = 1e-280  # below this, squares have lost digits to underflow
 
 
@@ -28,18 +28,18 @@ class Marginals:
 
     @classmethod
     def of(cls, moments: Moments, ddof: float, schema: Schema) -> "Marginals":
-        everything = moments.total()
+        all_rows = moments.total()
         count, constant = moments.count, moments.constant
-        varies, varies_within = ~everything.constant[0], ~constant.all(axis=0)
-        total = ratio(everything.scatter, everything.count)[0] * varies
+        varies, varies_within = ~all_rows.constant[0], ~constant.all(axis=0)
+        total_variance = ratio(all_rows.scatter, all_rows.count)[0] * varies
         positions = owners(schema, moments.weight.axis)
 
-        n_rows, n_classes = everything.count[0], np.count_nonzero(count, axis=0)
+        n_rows, n_classes = all_rows.count[0], np.count_nonzero(count, axis=0)
         freedom = n_rows - ddof * n_classes
         pooled = ratio(
             (moments.scatter * ~constant).sum(axis=0), np.where(freedom > 0, freedom, n_rows)
         )
-        pooled = np.where(varies_within, pooled, _SHARE * total)
+        pooled = np.where(varies_within, pooled, _FLOOR_SHARE * total_variance)
         too_small = varies & (pooled < _LEAST_VARIANCE)
         if too_small.any():
             column = schema.columns[positions[too_small.argmax()]]
@@ -47,13 +47,13 @@ class Marginals:
         report_separators(positions[varies & ~varies_within & (n_rows > n_classes)], schema)
 
         variances = ratio(moments.scatter, count - ddof)
-        own = ~constant & (variances >= _LEAST_VARIANCE)
+        has_variance = ~constant & (variances >= _LEAST_VARIANCE)
         return cls(
-            np.where(count > 0, moments.mean, everything.mean),
-            np.where(own, variances, np.where(count > 0, pooled, total)),
-            own,
+            np.where(count > 0, moments.mean, all_rows.mean),
+            np.where(has_variance, variances, np.where(count > 0, pooled, total_variance)),
+            has_variance,
             pooled,
-            everything.mean[0],
+            all_rows.mean[0],
             varies,
             varies_within,
         )

@@ -20,7 +20,7 @@ def normalised(scores: Floats, log_priors: Floats | None = None, as_logs: bool =
 
 
 def log_sum_exp(logs: Floats) -> Floats:
-    """The logarithm of the sum, along the first axis, of what these are the logarithms of."""
+    """log(sum(exp(logs))), along the first axis."""
     out = np.empty(logs.shape[1:])
     log_sum(np.ascontiguousarray(logs).reshape(len(logs), out.size), out.reshape(-1))
     return out
@@ -64,7 +64,7 @@ def _priors(priors: Any, labels: list[Any], weights: Floats) -> Floats:
                 f"priors lacks the class {listing(absent)}. Give one for each class."
             )
         priors = [given[label] for label in labels]
-    shares = _amounts("priors", priors, (len(labels),), labels)
+    shares = _checked_amounts("priors", priors, (len(labels),), labels)
     shares = shares * (weights > 0)  # a declared class has no likelihood until it has rows
     if not shares.any():
         raise UnreadyError("priors must be above zero for at least one class that has rows.")
@@ -83,7 +83,7 @@ def _costs(costs: Any, labels: list[Any]) -> Floats:
             _refuse_unknown("costs", pair, labels)
             matrix[labels.index(pair[0])][labels.index(pair[1])] = cost
         costs = matrix
-    return _amounts("costs", costs, (len(labels), len(labels)), labels)
+    return _checked_amounts("costs", costs, (len(labels), len(labels)), labels)
 
 
 def _refuse_unknown(option: str, given: Any, labels: list[Any]) -> None:
@@ -95,7 +95,7 @@ def _refuse_unknown(option: str, given: Any, labels: list[Any]) -> None:
         )
 
 
-def _amounts(option: str, given: Any, shape: tuple[int, ...], labels: list[Any]) -> Floats:
+def _checked_amounts(option: str, given: Any, shape: tuple[int, ...], labels: list[Any]) -> Floats:
     try:
         amounts = np.array(given, float)
     except (TypeError, ValueError):

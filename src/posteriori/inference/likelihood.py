@@ -47,5 +47,5 @@ class Likelihood(ABC):
         raise NotImplementedError
 
     def exact_error(self, priors: Floats) -> float | None:
-        """That of the Bayes rule, where a formula has it."""
+        """The error rate of the Bayes rule, where there is a formula for it."""
         return None

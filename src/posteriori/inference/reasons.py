@@ -67,13 +67,13 @@ class Reasons:
         """
         n_rows, values = len(targets), np.clip(self.values, -1e6, 1e6)
         sums, sizes = (
-            np.bincount(self.rows, own, n_rows).astype(float) for own in (values, abs(values))
+            np.bincount(self.rows, terms, n_rows).astype(float) for terms in (values, abs(values))
         )
         factors = np.clip(ratio(targets * np.sign(sums), abs(sums)), 0, steepest)
-        rest = targets - factors * sums
-        values = values * factors[self.rows] + abs(values) * ratio(rest, sizes)[self.rows]
-        left = Reasons.of_cells((rest * (sizes == 0))[:, None], np.array([NO_COLUMN]))
-        return Reasons.join([replace(self, values=values), left])
+        shortfall = targets - factors * sums
+        values = values * factors[self.rows] + abs(values) * ratio(shortfall, sizes)[self.rows]
+        to_prior = Reasons.of_cells((shortfall * (sizes == 0))[:, None], np.array([NO_COLUMN]))
+        return Reasons.join([replace(self, values=values), to_prior])
 
 
 def by_revealing(

@@ -12,10 +12,10 @@ Random: TypeAlias = np.random.Generator
 
 
 def pick(logs: Floats, given: Ints, chances: Floats) -> Ints:
-    """For each row, a value from the line `given` of some log probabilities, by its chance."""
-    below = np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e300)).cumsum(axis=1)
-    below = below / np.maximum(below[:, -1:], 1) + np.arange(len(logs))[:, None]
-    places = np.searchsorted(below.reshape(-1), given + chances, "right")
+    """Draws a value for each row from `logs[given]`, by inverting the CDF at its uniform chance."""
+    cdf = np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e300)).cumsum(axis=1)
+    cdf = cdf / np.maximum(cdf[:, -1:], 1) + np.arange(len(logs))[:, None]
+    places = np.searchsorted(cdf.reshape(-1), given + chances, "right")
     return np.minimum(places - given * logs.shape[1], logs.shape[1] - 1)
 
 
@@ -26,11 +26,11 @@ def fill_state(batch: LabelledBatch, v: int, states: Ints, random: Random) -> No
         batch.codes[:, v - len(schema.numbers)] = (
             schema.firsts[v] - len(schema.lower_edges) + states
         )
-    elif len(edges := _closed(schema, v)):
+    elif len(edges := _finite_edges(schema, v)):
         batch.dense[:, v] = edges[states] + np.diff(edges)[states] * random.random(len(states))
 
 
-def _closed(schema: Schema, v: int) -> Floats:
+def _finite_edges(schema: Schema, v: int) -> Floats:
     """The outer bins are as wide as the next ones. Without an edge there is no scale at all."""
     edges = np.array(schema.edges[schema.nodes[v]])
     if not len(edges):

@@ -44,10 +44,10 @@ def _word_logs(totals: Floats, used: Bools, alpha: float) -> tuple[Floats, Float
     """`log_shares` of the columns in use, already in a table's order, and each class's total."""
     n_used = int(np.count_nonzero(used))
     lengths = totals.sum(axis=1) if n_used == len(used) else totals @ used
-    bottoms, table = lengths + alpha * n_used, np.empty(totals.shape[::-1])
+    denominators, table = lengths + alpha * n_used, np.empty(totals.shape[::-1])
     with np.errstate(divide="ignore"):
-        kernels.write_log_shares(totals, float(alpha), np.log(bottoms), table)
-    table[:, bottoms == 0] = -np.log(max(n_used, 1))
+        kernels.write_log_shares(totals, float(alpha), np.log(denominators), table)
+    table[:, denominators == 0] = -np.log(max(n_used, 1))
     table[~used] = 0
     return table.T, lengths
 
@@ -70,31 +70,34 @@ class CountTerms(ABC):
 
     @abstractmethod
     def of_entries(self, entries: Any, classes: Ints) -> tuple[Floats, Floats | None]:
-        """The term of each entry of a sparse matrix, and for each row that of what it lacks."""
+        """The term of each entry of a sparse matrix, and of each row's absent columns."""
 
     @abstractmethod
     def draw(self, labels: Ints, random: Random) -> Any:
         """A sparse matrix of counts."""
 
     def log_factor(self, block: Block) -> Floats | float:
-        """What the log density has beyond the score, as rows x classes."""
+        """The log density minus the score, as rows x classes."""
         return 0.0
 
     def itemise_block(self, block: Block, classes: Ints) -> Reasons:
         """With the block's own columns. Only the counts above zero are listed one by one."""
         entries = as_matrix(block, len(self.used)).tocoo()
-        values, rest = self.of_entries(entries, classes)
-        found = replace(Reasons.of(entries.row, entries.col, values), counts=entries.data)
-        found = found.take(self.used[entries.col])
-        if rest is None:
-            return found
+        values, absent = self.of_entries(entries, classes)
+        reasons = replace(Reasons.of(entries.row, entries.col, values), counts=entries.data)
+        reasons = reasons.take(self.used[entries.col])
+        if absent is None:
+            return reasons
         return Reasons.join(
-            [found, Reasons.of(np.arange(len(rest)), np.full(len(rest), NO_COLUMN), rest, ABSENT)]
+            [
+                reasons,
+                Reasons.of(np.arange(len(absent)), np.full(len(absent), NO_COLUMN), absent, ABSENT),
+            ]
         )
 
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
-        found = self.itemise_block(batch.numbers, classes)
-        return replace(found, columns=np.append(batch.schema.numbers, NO_COLUMN)[found.columns])
+        reasons = self.itemise_block(batch.numbers, classes)
+        return replace(reasons, columns=np.append(batch.schema.numbers, NO_COLUMN)[reasons.columns])
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         batch.dense[:, self.used] = self.draw(batch.labels, random)[:, self.used].toarray()
@@ -147,9 +150,9 @@ class WordTerms(CountTerms):
         counts = as_matrix(without_blanks(block), len(self.used))
         lengths = (counts @ self.used)[:, None]
         counts.data = gammaln(counts.data + 1)
-        orders = gammaln(lengths + 1) - (counts @ self.used)[:, None]
+        log_orderings = gammaln(lengths + 1) - (counts @ self.used)[:, None]
         blank_shares = as_matrix(blanks(block), len(self.used)) @ (np.exp(self.logs) * self.used).T
-        return orders - lengths * np.log(np.maximum(1 - blank_shares, 1e-300))
+        return log_orderings - lengths * np.log(np.maximum(1 - blank_shares, 1e-300))
 
 
 @dataclass(frozen=True)
@@ -180,12 +183,16 @@ class PresenceTerms(CountTerms):
     @classmethod
     def of(cls, present: Floats, filled: Floats, used: Bools, alpha: float) -> "PresenceTerms":
         absent = np.where(np.isclose(present, filled, 1e-12, 0), 0, filled - present)
-        logs = [np.where(used, log_shares(own, filled, 2, alpha), 0) for own in (present, absent)]
-        yes, no = map(LogTable.of, logs)
+        logs = [
+            np.where(used, log_shares(counts, filled, 2, alpha), 0) for counts in (present, absent)
+        ]
+        if_present, if_absent = map(LogTable.of, logs)
         vetoes = None
-        if yes.vetoes is not None or no.vetoes is not None:
-            vetoes = _PresenceSum.of(*(np.isneginf(own).T.astype(float, order="C") for own in logs))
-        return cls(logs[0], used, _PresenceSum.of(yes.finite, no.finite), vetoes)
+        if if_present.vetoes is not None or if_absent.vetoes is not None:
+            vetoes = _PresenceSum.of(
+                *(np.isneginf(table).T.astype(float, order="C") for table in logs)
+            )
+        return cls(logs[0], used, _PresenceSum.of(if_present.finite, if_absent.finite), vetoes)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
         block = presence(batch.block, self.logs.shape[1])
@@ -194,20 +201,23 @@ class PresenceTerms(CountTerms):
             scores[self.vetoes.over(block, batch.has_blank_numbers) > 0] = -np.inf
 
     def of_entries(self, entries: Any, classes: Ints) -> tuple[Floats, Floats]:
-        own = classes[entries.row]
+        entry_classes = classes[entries.row]
 
-        def lacking(table: _PresenceSum) -> Floats:
-            held = np.bincount(entries.row, table.absent[entries.col, own], len(classes))
-            return table.none_present[classes] - held
+        def sum_absent(table: _PresenceSum) -> Floats:
+            listed = np.bincount(
+                entries.row, table.absent[entries.col, entry_classes], len(classes)
+            )
+            return table.none_present[classes] - listed
 
-        rest = lacking(self.finite)
+        absent = sum_absent(self.finite)
         if self.vetoes is not None:
-            rest[lacking(self.vetoes) > 0] = -np.inf
-        return np.where(np.isnan(entries.data), 0, self.logs[own, entries.col]), rest
+            absent[sum_absent(self.vetoes) > 0] = -np.inf
+        return np.where(np.isnan(entries.data), 0, self.logs[entry_classes, entries.col]), absent
 
     def draw(self, labels: Ints, random: Random) -> Any:
         shares, step = np.exp(self.logs) * self.used, 2**20 // (len(self.used) + 1) + 1
-        parts = (shares[own] for own in np.split(labels, range(step, len(labels), step)))
+        chunks = (shares[chunk] for chunk in np.split(labels, range(step, len(labels), step)))
         return sparse.vstack(
-            [sparse.csr_array(random.random(own.shape) < own) for own in parts], dtype=float
+            [sparse.csr_array(random.random(chances.shape) < chances) for chances in chunks],
+            dtype=float,
         )

@@ -82,43 +82,47 @@ class Density:
         overall = counts.sum(axis=0)
         counts = np.where(counts.any(axis=1, keepdims=True), counts, overall)
         deviations = np.sqrt(marginals.variances[has_rows, j])
-        widths = np.array(
-            [_bandwidth(points, *own) for own in zip(counts, deviations, strict=True)]
+        bandwidths = np.array(
+            [
+                _bandwidth(points, weights, deviation)
+                for weights, deviation in zip(counts, deviations, strict=True)
+            ]
         )
-        cells = abs(
-            histogram.widths(np.concatenate([quantiles(points, own, [0.5]) for own in counts]))
+        bin_widths = abs(
+            histogram.widths(
+                np.concatenate([quantiles(points, weights, [0.5]) for weights in counts])
+            )
         )
-        widths = np.maximum(widths, cells / 2)
+        bandwidths = np.maximum(bandwidths, bin_widths / 2)
         origin = quantiles(points, overall, [0.5])[0]
         points, means = points - origin, means - origin
         scale = np.sqrt(
             np.average((points - np.average(points, weights=overall)) ** 2, weights=overall)
         )
-        scale = max(scale, widths.max())
+        scale = max(scale, bandwidths.max())
 
         # A class's knots are every first, second or fourth of the narrowest one's, to share them.
         steps = (
-            widths.min()
+            bandwidths.min()
             / _KNOTS_IN_A_BANDWIDTH
-            * 2 ** np.floor(np.log2(widths / widths.min()) + 1e-6)
+            * 2 ** np.floor(np.log2(bandwidths / bandwidths.min()) + 1e-6)
         )
         lattices = []
-        for own, width, step in zip(counts, widths, steps, strict=True):
-            near, reach = points[own > 0] / step, _REACH * width / step + 1
-            lattices.append(_covering(np.ceil(near - reach), np.floor(near + reach)) * step)
+        for weights, bandwidth, step in zip(counts, bandwidths, steps, strict=True):
+            centres, reach = points[weights > 0] / step, _REACH * bandwidth / step + 1
+            lattices.append(_covering(np.ceil(centres - reach), np.floor(centres + reach)) * step)
         knots = np.unique(np.concatenate([*lattices, means]))
         ends = 2 * np.maximum(abs(knots[[0, -1]]), scale) * [-1, 1]
         knots = np.r_[ends[0], knots, ends[1]]
         logs = np.empty((len(knots), len(counts)))
-        for k, (own, width) in enumerate(zip(counts, widths, strict=True)):
-            bumps, held = np.zeros(len(knots)), own > 0
-            kernels.add_bumps(
-                points[held], own[held] / own.sum(), width, _REACH * width, knots, bumps
-            )
+        for k, (weights, bandwidth) in enumerate(zip(counts, bandwidths, strict=True)):
+            bumps, seen = np.zeros(len(knots)), weights > 0
+            shares = weights[seen] / weights.sum()
+            kernels.add_bumps(points[seen], shares, bandwidth, _REACH * bandwidth, knots, bumps)
             with np.errstate(divide="ignore"):
-                near = np.log(bumps * overall.sum()) - np.log(width * np.sqrt(2 * np.pi))
-            far = -abs(knots - means[k]) / scale - np.log(2 * scale)
-            logs[:, k] = np.logaddexp(near, far) - np.log(overall.sum() + 1)
+                log_kernels = np.log(bumps * overall.sum()) - np.log(bandwidth * np.sqrt(2 * np.pi))
+            log_laplace = -abs(knots - means[k]) / scale - np.log(2 * scale)
+            logs[:, k] = np.logaddexp(log_kernels, log_laplace) - np.log(overall.sum() + 1)
         knots, kept = np.unique(knots + origin, return_index=True)
         return cls(knots, np.ascontiguousarray(logs[kept][:, np.cumsum(has_rows) - 1]))
 
@@ -154,8 +158,8 @@ def _covering(lows: Floats, highs: Floats) -> Floats:
 
 def _bandwidth(points: Floats, weights: Floats, deviation: float) -> float:
     """Silverman's rule of thumb."""
-    between = np.diff(quantiles(points, weights, [0.25, 0.75]))[0] / 1.34
-    return 0.9 * min(deviation, between or deviation) * max(weights.sum(), 1) ** -0.2
+    iqr_deviation = np.diff(quantiles(points, weights, [0.25, 0.75]))[0] / 1.34
+    return 0.9 * min(deviation, iqr_deviation or deviation) * max(weights.sum(), 1) ** -0.2
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from posteriori.stats.moments import Moments
 _LEAST_SHARE = 1e-5  # of a variance that must remain, or the formula would lose its digits
 
 
-def _own(labels: Ints, n_classes: int) -> Floats:
+def _one_hot(labels: Ints, n_classes: int) -> Floats:
     return (labels[:, None] == np.arange(n_classes)).astype(float)
 
 
@@ -28,40 +28,42 @@ def normal(
     cells, labels = batch.dense[:, used], batch.labels
     counts = moments.count[:, used]
     means = marginals.means[:, used]
-    has_own = marginals.has_variance[:, used]
-    scatter, filled = moments.scatter[:, used] * has_own, ~np.isnan(cells)
-    rest = counts[labels] - 1
+    has_variance = marginals.has_variance[:, used]
+    scatter, filled = moments.scatter[:, used] * has_variance, ~np.isnan(cells)
+    n_others = counts[labels] - 1
     deviations = np.where(filled, cells - means[labels], 0)
-    stretch = counts[labels] / np.maximum(rest, 1)
+    stretch = counts[labels] / np.maximum(n_others, 1)
     remaining = scatter[labels] - stretch * deviations**2
     freedom = counts.sum(axis=0) - 1 - ddof * np.count_nonzero(counts, axis=0)
     pooled = (scatter.sum(axis=0) - stretch * deviations**2) / np.maximum(freedom, 1)
-    unsure = (rest < 1) | has_own[labels] & (remaining < _LEAST_SHARE * scatter[labels])
-    unsure |= (freedom < 1) | ~has_own.any(axis=0) | ~counts.all(axis=0)
+    loses_digits = remaining < _LEAST_SHARE * scatter[labels]
+    no_formula = (n_others < 1) | has_variance[labels] & loses_digits
+    no_formula |= (freedom < 1) | ~has_variance.any(axis=0) | ~counts.all(axis=0)
     scores = np.empty((len(batch), len(counts)))
     for k in range(len(counts)):
-        own = (labels == k)[:, None]
+        is_member = (labels == k)[:, None]
         variances = np.where(
-            own, remaining / np.maximum(rest - ddof, 1), marginals.variances[k, used]
+            is_member, remaining / np.maximum(n_others - ddof, 1), marginals.variances[k, used]
         )
-        variances = np.where(unsure | ~filled, 1, np.where(has_own[k], variances, pooled))
-        gaps = np.where(own, stretch * deviations, cells - means[k])
+        variances = np.where(no_formula | ~filled, 1, np.where(has_variance[k], variances, pooled))
+        gaps = np.where(is_member, stretch * deviations, cells - means[k])
         terms = np.where(filled, gaps**2 / variances + np.log(variances), 0)
         scores[:, k] = -0.5 * terms.sum(axis=1)
-    scores[(unsure & filled).any(axis=1)] = np.nan
+    scores[(no_formula & filled).any(axis=1)] = np.nan
     return scores
 
 
 def values(counts: Floats, owners: Ints, codes: Ints, labels: Ints, alpha: float) -> Floats:
     """Category columns. A level that only this row has would be unseen, and so says nothing."""
     totals, sizes = by_column(counts, owners).T, np.bincount(owners)[owners]
-    own, scores = _own(labels, len(counts)), np.zeros((len(labels), len(counts)))
+    is_member, scores = _one_hot(labels, len(counts)), np.zeros((len(labels), len(counts)))
     repeated = np.r_[counts.sum(axis=0) > 1, False]
-    for column in codes.T:
-        rows = np.flatnonzero(repeated[column])
-        level, less = column[rows], own[rows]
+    for column_codes in codes.T:
+        rows = np.flatnonzero(repeated[column_codes])
+        level, removed = column_codes[rows], is_member[rows]
         scores[rows] += np.log(
-            (counts.T[level] - less + alpha) / (totals[level] - less + alpha * sizes[level, None])
+            (counts.T[level] - removed + alpha)
+            / (totals[level] - removed + alpha * sizes[level, None])
         )
     return scores
 
@@ -70,20 +72,24 @@ def words(
     totals: Floats, rows: Any, labels: Ints, alpha: float, shrinks: bool, complement: bool
 ) -> Floats:
     """Multinomial counts, as a sparse matrix. If the vocabulary `shrinks`, a row's own words go."""
-    entries, less = rows.tocoo(), _own(labels, len(totals))
+    entries, removed = rows.tocoo(), _one_hot(labels, len(totals))
     is_lost = shrinks & (totals.sum(axis=0)[entries.col] == entries.data)
     if complement:
-        totals, less = totals.sum(axis=0) - totals, 1 - less
+        totals, removed = totals.sum(axis=0) - totals, 1 - removed
 
     def by_row(terms: Floats) -> Floats:
         return np.bincount(entries.row, terms, len(labels)).astype(float)
 
     counts, sizes = entries.data * ~is_lost, np.maximum(totals.shape[1] - by_row(is_lost), 1)
-    scores = np.empty(less.shape)
-    for k, own in enumerate(totals):
-        tops = np.maximum(own[entries.col] - less[entries.row, k] * entries.data, 0) + alpha
-        bottoms = np.maximum(own.sum() - less[:, k] * by_row(entries.data), 0) + alpha * sizes
-        scores[:, k] = by_row(counts * np.log(tops)) - by_row(counts) * np.log(bottoms)
+    scores = np.empty(removed.shape)
+    for k, totals_k in enumerate(totals):
+        numerators = (
+            np.maximum(totals_k[entries.col] - removed[entries.row, k] * entries.data, 0) + alpha
+        )
+        denominators = (
+            np.maximum(totals_k.sum() - removed[:, k] * by_row(entries.data), 0) + alpha * sizes
+        )
+        scores[:, k] = by_row(counts * np.log(numerators)) - by_row(counts) * np.log(denominators)
     return -scores if complement else scores
 
 
@@ -93,13 +99,17 @@ def presence(
     """The same for whether each word is there. `filled` counts each class's documents."""
     entries, scores = rows.tocoo(), np.empty((len(labels), len(present)))
     is_lost = shrinks & (present.sum(axis=0)[entries.col] == 1)
-    for k, own in enumerate(present):
-        less = (labels == k).astype(int)
+    for k, present_k in enumerate(present):
+        removed = (labels == k).astype(int)
         remaining = np.maximum(filled[k] - np.array([[0], [1]]), 0)
-        bottoms = np.log(remaining + 2 * alpha)
-        absent = np.log(np.maximum(remaining - own, 0) + alpha) - bottoms
-        side = less[entries.row]
-        there = np.log(np.maximum(own[entries.col] - side, 0) + alpha) - bottoms[side, 0]
-        changes = there * ~is_lost - absent[side, entries.col]
-        scores[:, k] = absent.sum(axis=1)[less] + np.bincount(entries.row, changes, len(labels))
+        log_totals = np.log(remaining + 2 * alpha)
+        log_absent = np.log(np.maximum(remaining - present_k, 0) + alpha) - log_totals
+        by_entry = removed[entries.row]
+        log_present = (
+            np.log(np.maximum(present_k[entries.col] - by_entry, 0) + alpha)
+            - log_totals[by_entry, 0]
+        )
+        changes = log_present * ~is_lost - log_absent[by_entry, entries.col]
+        all_absent = log_absent.sum(axis=1)[removed]
+        scores[:, k] = all_absent + np.bincount(entries.row, changes, len(labels))
     return scores

@@ -1,4 +1,4 @@
-"""Naive Bayes: a sum of independent terms, one family for each kind of column."""
+"""Naive Bayes: a sum of independent terms, one set for each kind of column."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -42,10 +42,11 @@ class Naive(Likelihood):
         return scores
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
-        ours, theirs = (
-            Reasons.join([t.itemise(batch, own) for t in self.terms.values()]) for own in pair
+        predicted, against = (
+            Reasons.join([terms.itemise(batch, classes) for terms in self.terms.values()])
+            for classes in pair
         )
-        return replace(ours, values=ours.values - theirs.values)
+        return replace(predicted, values=predicted.values - against.values)
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         for terms in self.terms.values():
@@ -54,12 +55,12 @@ class Naive(Likelihood):
 
 def log_shares(counts: Floats, totals: Floats, n_levels: Ints | int, alpha: float) -> Floats:
     """log (count + alpha) / (total + alpha x levels), or an even share if that is 0 / 0."""
-    bottom = totals + alpha * n_levels
+    denominators = totals + alpha * n_levels
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = counts + alpha
-        shares /= bottom
-        if not bottom.all():
-            shares = np.where(bottom > 0, shares, np.divide(1, n_levels))
+        shares /= denominators
+        if not denominators.all():
+            shares = np.where(denominators > 0, shares, np.divide(1, n_levels))
         return np.log(shares, out=shares)
 
 
@@ -75,8 +76,8 @@ class NormalTerms:
 
     @classmethod
     def of(cls, marginals: Marginals, used: Bools) -> "NormalTerms":
-        safe = np.where(used, marginals.variances, 1)
-        slopes, peaks = used * np.sqrt(0.5 / safe), used * np.log(2 * np.pi * safe) / -2
+        variances = np.where(used, marginals.variances, 1)
+        slopes, peaks = used * np.sqrt(0.5 / variances), used * np.log(2 * np.pi * variances) / -2
         return cls(used, marginals.variances, marginals.means, slopes, peaks)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:
@@ -85,7 +86,7 @@ class NormalTerms:
 
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
         means, slopes, peaks = (
-            own[:, self.used][classes] for own in (self.means, self.slopes, self.peaks)
+            table[:, self.used][classes] for table in (self.means, self.slopes, self.peaks)
         )
         cells = batch.dense[:, self.used]
         with np.errstate(over="ignore"):
@@ -94,9 +95,10 @@ class NormalTerms:
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         """A constant column gets its value, although it takes no part."""
-        own = self.used | ~self.variances.any(axis=0)
-        means, variances = self.means[:, own][batch.labels], self.variances[:, own][batch.labels]
-        batch.dense[:, own] = random.normal(means, np.sqrt(variances))
+        drawn = self.used | ~self.variances.any(axis=0)
+        means = self.means[:, drawn][batch.labels]
+        variances = self.variances[:, drawn][batch.labels]
+        batch.dense[:, drawn] = random.normal(means, np.sqrt(variances))
 
 
 def report_exact_levels(counts: Floats, schema: Schema) -> None:
@@ -110,10 +112,12 @@ def report_exact_levels(counts: Floats, schema: Schema) -> None:
     report_separators(owners(schema, "levels")[exact & repeated], schema)
 
 
-def _log_table(counts: Floats, column: Ints, alpha: float, kept: Bools) -> Floats:
+def _log_table(counts: Floats, column_of: Ints, alpha: float, kept: Bools) -> Floats:
     """Values x classes, given the column of each value. A column that is not kept has zeros."""
-    table = log_shares(counts, by_column(counts, column), np.bincount(column)[column], alpha)
-    table[:, ~kept[column]] = 0
+    table = log_shares(
+        counts, by_column(counts, column_of), np.bincount(column_of)[column_of], alpha
+    )
+    table[:, ~kept[column_of]] = 0
     return np.ascontiguousarray(table.T)
 
 
@@ -182,8 +186,10 @@ class FlagTerms:
 
     def codes(self, batch: Batch) -> Ints:
         values = batch.dense[:, self.columns]
-        first = np.arange(len(self.columns), dtype=np.int32)
-        codes = np.where(values == 0, first, np.where(values == 1, first + len(first), -1))
+        zero_codes = np.arange(len(self.columns), dtype=np.int32)
+        codes = np.where(
+            values == 0, zero_codes, np.where(values == 1, zero_codes + len(zero_codes), -1)
+        )
         return np.ascontiguousarray(codes)
 
     def add_to(self, scores: Floats, batch: Batch) -> None:

@@ -29,7 +29,7 @@ class TextTerms:
     terms: CountTerms
 
     def read(self, batch: Batch) -> tuple[Tokens, Sparse, Block]:
-        """The tokens, each as an entry of a count matrix, and what the terms are to see of that."""
+        """The tokens, their count matrix, and what the terms score: the counts or presences."""
         key = self.tokeniser, self.place
         tokens = batch.shared(key, lambda: self.tokeniser(batch.texts[self.place]))
         compare_forms(self.forms, tokens.form)
@@ -43,9 +43,9 @@ class TextTerms:
     def add_to(self, scores: Floats, batch: Batch) -> None:
         if len(self.index.keys):
             tokens, _, block = self.read(batch)
-            own = np.zeros_like(scores)
-            self.terms.add_to(own, Batch(batch.schema, 0.0, block, batch.codes, ()))
-            scores[tokens.filled] += own[tokens.filled]
+            text_scores = np.zeros_like(scores)
+            self.terms.add_to(text_scores, Batch(batch.schema, 0.0, block, batch.codes, ()))
+            scores[tokens.filled] += text_scores[tokens.filled]
 
     def log_factor(self, batch: Batch) -> Floats | float:
         return self.terms.log_factor(self.read(batch)[2]) if len(self.index.keys) else 0.0
@@ -56,14 +56,14 @@ class TextTerms:
         if not width:
             return Reasons.of_cells(np.zeros((len(batch), 1)), np.array([column]))
         tokens, counts, block = self.read(batch)
-        found = self.terms.itemise_block(block, classes)
-        found = found.take(tokens.filled[found.rows])
+        reasons = self.terms.itemise_block(block, classes)
+        reasons = reasons.take(tokens.filled[reasons.rows])
         known = np.flatnonzero(counts.data)
         cells = (np.searchsorted(counts.indptr, known, "right") - 1) * width + counts.indices[known]
         _, firsts, repeats = np.unique(cells, return_index=True, return_counts=True)
-        found.words[: len(firsts)] = tokens.spell(known[firsts]).tolist()  # in the same order
-        found.counts[: len(firsts)] = repeats
-        return replace(found, columns=np.full(len(found.rows), column))
+        reasons.words[: len(firsts)] = tokens.spell(known[firsts]).tolist()  # in the same order
+        reasons.counts[: len(firsts)] = repeats
+        return replace(reasons, columns=np.full(len(reasons.rows), column))
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         if self.tokeniser.buckets or self.tokeniser.ngrams > 1:
@@ -74,9 +74,11 @@ class TextTerms:
         repeats = counts.data.astype(int)
         vocabulary = np.array(self.spellings.tolist(), object)
         words = vocabulary[np.repeat(counts.indices, repeats)].tolist()
-        documents = [words[a:b] for a, b in pairwise(np.r_[0, repeats.cumsum()][counts.indptr])]
+        documents = [
+            words[start:stop] for start, stop in pairwise(np.r_[0, repeats.cumsum()][counts.indptr])
+        ]
         texts = documents if self.forms == LISTS else list(map(" ".join, documents))
-        batch.texts = [texts if i == self.place else own for i, own in enumerate(batch.texts)]
+        batch.texts = [texts if i == self.place else column for i, column in enumerate(batch.texts)]
 
 
 def most_telling(layer: Layer, n_words: int) -> list[Ints]:
@@ -85,6 +87,6 @@ def most_telling(layer: Layer, n_words: int) -> list[Ints]:
     def shares(counts: Floats) -> Floats:
         return log_shares(counts, counts.sum(axis=1, keepdims=True), len(layer), 1)
 
-    odds = shares(layer.counts) - shares(np.maximum(layer.counts.sum(axis=0) - layer.counts, 0))
-    odds = np.round(odds, 9) * (layer.counts > 0)  # so that rounding breaks no tie
-    return [np.argsort(-own, kind="stable")[: min(n_words, (own > 0).sum())] for own in odds]
+    log_odds = shares(layer.counts) - shares(np.maximum(layer.counts.sum(axis=0) - layer.counts, 0))
+    log_odds = np.round(log_odds, 9) * (layer.counts > 0)  # so that rounding breaks no tie
+    return [np.argsort(-row, kind="stable")[: min(n_words, (row > 0).sum())] for row in log_odds]
