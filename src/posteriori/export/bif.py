@@ -43,7 +43,7 @@ def _comment(names: Sequence[Any]) -> str:
     """With nothing that a reader could take for the start of a block."""
     return re.sub(
         "[{}*]|variable|probability",
-        lambda own: f"\\u{ord(own[0][0]):04x}{own[0][1:]}",
+        lambda match: f"\\u{ord(match[0][0]):04x}{match[0][1:]}",
         json.dumps(list(names)),
     )
 
@@ -53,31 +53,31 @@ def to_bif(network: Network, graph: Graph, priors: Floats) -> str:
     columns = {CLASS: graph.target} | {
         v: schema.nodes[v] for v in np.flatnonzero(schema.sizes).tolist()
     }
-    spelled = [f"x{own}" if str(own).isdigit() else own for own in columns.values()]
+    spelled = [f"x{name}" if str(name).isdigit() else name for name in columns.values()]
     names = dict(zip(columns, _words(spelled), strict=True))
     lines, states = ["network posteriori {", "}"], {}
     for v, column in columns.items():
         values, states[v] = _states(schema, None if v == CLASS else column)
         if [names[v], *states[v]] != list(map(str, [column, *values])):
             lines.append(f"// The column and its values: {_comment([column, *values])}")
-        kind = f"  type discrete [ {len(values)} ] {{ {', '.join(states[v])} }};"
-        lines += [f"variable {names[v]} {{", kind, "}"]
+        type_line = f"  type discrete [ {len(values)} ] {{ {', '.join(states[v])} }};"
+        lines += [f"variable {names[v]} {{", type_line, "}"]
 
     tables = _tables(network, graph, priors)
     for v in columns:
         parents, shares = tables[v]
-        given = " | " * bool(parents) + ", ".join(names[own] for own in parents)
+        given = " | " * bool(parents) + ", ".join(names[parent] for parent in parents)
         lines.append(f"probability ( {names[v]}{given} ) {{")
         for index in np.ndindex(shares.shape[:-1]):
-            case = ", ".join(states[own][i] for own, i in zip(parents, index, strict=True))
-            numbers = ", ".join(np.format_float_positional(own, trim="0") for own in shares[index])
+            case = ", ".join(states[parent][i] for parent, i in zip(parents, index, strict=True))
+            numbers = ", ".join(np.format_float_positional(p, trim="0") for p in shares[index])
             lines.append(f"  ({case}) {numbers};" if parents else f"  table {numbers};")
         lines.append("}")
     return "\n".join(lines) + "\n"
 
 
 def _states(schema: Schema, column: Column | None) -> tuple[list[Any], list[str]]:
-    """Those of a column or of the class, as they are and as words."""
+    """The values of a column or of the class, as they are and as BIF words."""
     if column is None or column in schema.level_codes:
         values = schema.classes.tolist() if column is None else list(schema.level_codes[column])
         return values, _words(values)
@@ -89,8 +89,8 @@ def _states(schema: Schema, column: Column | None) -> tuple[list[Any], list[str]
 def _tables(network: Network, graph: Graph, priors: Floats) -> dict[int, tuple[list[int], Floats]]:
     """Each variable's parents, and its probabilities with an axis for each of those."""
     tables: dict[int, tuple[list[int], Floats]] = {CLASS: ([], priors)}
-    for f, v in enumerate(network.children.tolist()):
-        parents, logs = network.table(f)
+    for t, v in enumerate(network.children.tolist()):
+        parents, logs = network.table(t)
         if v != CLASS and (
             graph.augmented or None in graph.parents.get(network.schema.nodes[v], ())
         ):

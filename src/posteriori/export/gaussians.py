@@ -33,7 +33,7 @@ def expanded(inputs: Inputs, model: Expanded, schema: Schema) -> Expression:
 
 
 def _features(inputs: Inputs, model: Discriminant, schema: Schema) -> Expression | None:
-    """Those that vary."""
+    """The features that vary."""
     varies, n_numbers = model.marginals.varies, len(schema.numbers)
     columns = [schema.nodes[j] for j in np.flatnonzero(varies[:n_numbers])]
     parts = [inputs.numbers(columns)] if columns else []
@@ -58,55 +58,61 @@ def _gaussian(inputs: Inputs, model: Discriminant, features: Expression | None) 
     if not isinstance(factors, Whitened):
         factors = Whitened([matrix.dense() for matrix in model.matrices], None)
     distances = [
-        (z @ own - mean @ own).map("square").reduce("sum")
-        for own, mean in zip(factors.whiteners, gaussian.means, strict=True)
+        (z @ whitener - mean @ whitener).map("square").reduce("sum")
+        for whitener, mean in zip(factors.whiteners, gaussian.means, strict=True)
     ]
     return joined(distances) * -0.5 + factors.log_peaks
 
 
-def _levels(inputs: Inputs, indicators: Indicators, blanks: Floats) -> list[Expression]:
-    own = zip(indicators.columns, indicators.levels, strict=True)
+def _indicators(inputs: Inputs, indicators: Indicators, if_blank: Floats) -> list[Expression]:
+    column_levels = zip(indicators.columns, indicators.levels, strict=True)
     return [
-        inputs.indicators(column, levels, blanks[indicators.owners == i])
-        for i, (column, levels) in enumerate(own)
+        inputs.indicators(column, levels, if_blank[indicators.owners == i])
+        for i, (column, levels) in enumerate(column_levels)
     ]
 
 
 def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Expression | None:
     if not varies.any():
         return None
-    inputs.require([name for name, own in zip(basis.sources, varies, strict=True) if own])
-    parts = _levels(inputs, basis.indicators, np.zeros(len(basis.indicators.owners)))
+    inputs.require([name for name, is_used in zip(basis.sources, varies, strict=True) if is_used])
+    parts = _indicators(inputs, basis.indicators, np.zeros(len(basis.indicators.owners)))
     if basis.columns:
         columns = list(dict.fromkeys(basis.columns))
         values = inputs.numbers(columns)[list(map(columns.index, basis.columns))]
-        within = values.clip(basis.lows, basis.highs)
-        parts.insert(0, standardised(within, basis.lows, 1 / (basis.highs - basis.lows)))
+        clipped = values.clip(basis.lows, basis.highs)
+        parts.insert(0, standardised(clipped, basis.lows, 1 / (basis.highs - basis.lows)))
     return joined(parts)[varies]
 
 
 def _similarities(inputs: Inputs, basis: KernelBasis) -> Expression:
     if inputs.target == "SQL":
         inputs.refuse("The kernel of FlexibleDA")
-    own, n_numbers = basis.coordinates, len(basis.coordinates.columns)
-    parts = _levels(inputs, own.indicators, own.means[n_numbers:])
+    coordinates, n_numbers = basis.coordinates, len(basis.coordinates.columns)
+    parts = _indicators(inputs, coordinates.indicators, coordinates.means[n_numbers:])
     blanks = [
-        inputs.code(own.indicators.columns[i]).where_above(-1, 0, 1) for i in own.indicators.owners
+        inputs.code(coordinates.indicators.columns[i]).where_above(-1, 0, 1)
+        for i in coordinates.indicators.owners
     ]
     if n_numbers:
-        z = standardised(inputs.numbers(own.columns), own.medians, 1 / own.spreads)
-        filled = inputs.filled(own.columns)
-        size = (z.map("abs") + (z.map("square") + 1).map("sqrt")).map("log").at_most(FURTHEST)
+        z = standardised(
+            inputs.numbers(coordinates.columns), coordinates.medians, 1 / coordinates.spreads
+        )
+        filled = inputs.filled(coordinates.columns)
+        magnitude = (z.map("abs") + (z.map("square") + 1).map("sqrt")).map("log").at_most(FURTHEST)
         parts.insert(
-            0, filled.where_above(0, z.where_above(0, size, size * -1.0), own.means[:n_numbers])
+            0,
+            filled.where_above(
+                0, z.where_above(0, magnitude, magnitude * -1.0), coordinates.means[:n_numbers]
+            ),
         )
         blanks.insert(0, constant(1) - filled)
     if not parts:
         return constant(np.ones(len(basis)))
-    scaled = (joined(parts) - own.means) * own.factors * (basis.scales * GRID)
+    scaled = (joined(parts) - coordinates.means) * coordinates.factors * (basis.scales * GRID)
     points = scaled.map("round") * (1 / GRID)
-    lengths = points.map("square").reduce("sum") + joined(blanks) @ basis.variances[:, None]
-    squares = lengths + points @ (-2 * basis.landmarks.T) + (basis.landmarks**2).sum(axis=1)
+    squared_norms = points.map("square").reduce("sum") + joined(blanks) @ basis.variances[:, None]
+    squares = squared_norms + points @ (-2 * basis.landmarks.T) + (basis.landmarks**2).sum(axis=1)
     factor, is_squared, slope = SHAPES[basis.shape]
     distances = squares.at_least(0) if is_squared else squares.at_least(0).map("sqrt")
     r = distances * (factor / basis.width ** (1 + is_squared))

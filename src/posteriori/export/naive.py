@@ -37,9 +37,9 @@ def _parts(inputs: Inputs, terms: Any, schema: Schema) -> list[Expression]:
     def states(table: Floats, variables: Any, first: int) -> list[Expression]:
         spans = {v: np.array(schema.span(schema.nodes[v]), int) - first for v in variables}
         return [
-            inputs.state(schema, v).look_up(np.vstack([table[own], np.zeros(table.shape[1])]))
-            for v, own in spans.items()
-            if len(own)
+            inputs.state(schema, v).look_up(np.vstack([table[span], np.zeros(table.shape[1])]))
+            for v, span in spans.items()
+            if len(span)
         ]
 
     match terms:
@@ -60,7 +60,8 @@ def _parts(inputs: Inputs, terms: Any, schema: Schema) -> list[Expression]:
         case KernelTerms():
             densities = zip(terms.columns, terms.densities, strict=True)
             return [
-                where_filled(j, broken_line(number(j), own.knots, own.logs)) for j, own in densities
+                where_filled(j, broken_line(number(j), density.knots, density.logs))
+                for j, density in densities
             ]
     places = terms.columns if isinstance(terms, PoissonTerms) else range(len(schema.numbers))
     columns = [schema.nodes[j] for j in places]

@@ -23,8 +23,8 @@ def _tree(inputs: Inputs, network: Network) -> Expression:
     if CLASS in network.children or ((network.strides > 0).sum(axis=1) > 2).any():
         inputs.refuse("A network that is no tree under the class")
     inbox: dict[int, list[Expression]] = {CLASS: [constant(np.zeros(n_classes))]}
-    for f, v in enumerate(network.children.tolist()):
-        parents, logs = network.table(f)
+    for t, v in enumerate(network.children.tolist()):
+        parents, logs = network.table(t)
         logs = logs.reshape(-1, *logs.shape[-2:]).transpose(2, 0, 1)  # classes x parent x child
         message = _message(inputs.state(schema, v), logs, inbox.pop(v, []))
         inbox.setdefault(parents[0] if parents else CLASS, []).append(message)
@@ -33,12 +33,14 @@ def _tree(inputs: Inputs, network: Network) -> Expression:
 
 def _message(state: Expression, logs: Floats, received: list[Expression]) -> Expression:
     """What a variable and all below it tell of each class and state of its parent."""
-    n_classes, n_above, size = logs.shape
+    n_classes, n_parent_states, n_states = logs.shape
     if not received:
-        return state.look_up(np.vstack([logs.reshape(-1, size).T, np.zeros(n_classes * n_above)]))
-    allowed = np.vstack([np.where(np.eye(size), 0, NEVER), np.zeros(size)])
+        return state.look_up(
+            np.vstack([logs.reshape(-1, n_states).T, np.zeros(n_classes * n_parent_states)])
+        )
+    allowed = np.vstack([np.where(np.eye(n_states), 0, NEVER), np.zeros(n_states)])
     below = total([state.look_up(np.tile(allowed, n_classes)), *received]).named("below")
     tops, classes = below.reduce("max", n_classes).named("top"), np.arange(n_classes)
-    shares = (below - tops[classes.repeat(size)]).map("exp").named("share")
+    shares = (below - tops[classes.repeat(n_states)]).map("exp").named("share")
     sums = shares @ block_diag(*np.exp(logs).transpose(0, 2, 1))
-    return sums.map("log") + tops[classes.repeat(n_above)]
+    return sums.map("log") + tops[classes.repeat(n_parent_states)]
