@@ -27,7 +27,7 @@ from posteriori.selection.hashing import Frequencies, HashedCells, similar_pairs
 # Applies a function to the rows at some sorted positions, a batch at a time.
 ReadRows: TypeAlias = Callable[[Ints, Callable[[LabelledBatch], Array]], Array]
 
-_UNLIKELY = 1e-3
+_SIGNIFICANCE = 1e-3  # a pattern that is less probable than this is not put down to chance
 _LEAST_DISTINCT = 10  # rows; a table with fewer lists its cases, and new rows will be among them
 _LEAST_OF_A_CLASS = 5  # likewise
 _REGULAR_SHARE = 0.8  # of a class's distinct rows, whose counts must be multiples of one number
@@ -35,9 +35,15 @@ _REGULAR_SHARE = 0.8  # of a class's distinct rows, whose counts must be multipl
 # its town, so they are no copies if the whole table repeats regularly, or irregularly.
 _LEAST_REGULAR_WIDTH, _LEAST_IRREGULAR_WIDTH = 3, 6
 _USUAL_SHARE, _USUAL_COUNT = 0.05, 50  # a row that passes both, unlike its class's others, is usual
+_USUAL_RATIO = 3  # "unlike" is at least this many times the median count in its class
 _LEAST_AGREEMENT = 0.5  # Cohen's kappa of the labels of equal rows
 _MOST_CHANGING = 4  # columns in which copies may differ
 _LEAST_PAIRS = 10  # of nearly equal rows, from which to tell those columns
+_MOST_PATTERNS = 3  # sets of such columns that are tried, the commonest first
+_MOST_CHANCE_MATCHES = 0.5  # expected for a typical row, if its matches are to count as rare
+_LEAST_BLOCK_ROWS = 20  # a column whose runs of equal values are this long on average is a stamp
+_SAME_STAMP_DEFICIT = 3  # copies share a stamp at least this many times less often than by chance
+_TYPICAL_ROWS = 100  # at most, from which a typical row's width and chance are taken
 
 
 @dataclass(frozen=True)
@@ -90,13 +96,13 @@ def find_originals(sample: LabelledBatch, labels: Ints, read: ReadRows) -> Ints 
         if not _LEAST_DISTINCT <= len(sets.sizes) < len(labels):
             continue
         is_exact = not matching.changing.any()
-        is_rare = len(sets.sizes) * np.exp(matching.log_chance) < 0.5
+        is_rare = len(sets.sizes) * np.exp(matching.log_chance) < _MOST_CHANCE_MATCHES
         originals = None
         # A designed experiment, with each combination once, is regular without any column too.
         if is_exact or is_rare or (matching.is_stamp and has_equal_rows):
             originals = _regular_copies(sets, labels, matching.width)
         if originals is None and (
-            is_exact or (matching.is_stamp and _once_each(keys[0], row_keys))
+            is_exact or (matching.is_stamp and _have_different_stamps(keys[0], row_keys))
         ):
             log_chances = partial(_log_chance_of_rows, frequencies, ~matching.changing)
             originals = _unlikely_copies(sets, labels, matching.width, read, log_chances)
@@ -106,7 +112,7 @@ def find_originals(sample: LabelledBatch, labels: Ints, read: ReadRows) -> Ints 
 
 
 def _regular_copies(sets: _Sets, labels: Ints, width: float) -> Ints | None:
-    """Those of the classes whose rows were all repeated the same number of times."""
+    """The originals, in the classes whose rows were all repeated the same number of times."""
     sets, n_classes = _Sets.of(sets.of_row * (labels.max() + 1) + labels), labels.max() + 1
     set_labels, repeats = labels[sets.firsts], np.ones(n_classes, int)
     repeats[:] = _common_factor(sets.sizes)
@@ -129,7 +135,7 @@ def _common_factor(counts: Ints) -> int:
         if factor > 1 and n_multiples >= max(_REGULAR_SHARE * len(counts), _LEAST_OF_A_CLASS):
             # Each count has about one chance in `factor`, but for the one that suggested it.
             chance = bdtrc(n_multiples - 2, len(counts) - 1, 1 / factor)
-            if chance < _UNLIKELY:
+            if chance < _SIGNIFICANCE:
                 return factor
     return 1
 
@@ -139,33 +145,40 @@ def _unlikely_copies(
 ) -> Ints | None:
     """The equal rows whose match chance cannot explain, if their labels mostly agree."""
     positions, set_labels = np.arange(len(labels)), labels[sets.firsts]
-    is_of_richest = set_labels == np.bincount(set_labels).argmax()  # which was not oversampled
-    are_mostly_new = 2 * np.sum(sets.sizes[is_of_richest] == 1) >= sets.sizes[is_of_richest].sum()
+    # The class with the most distinct rows is the one that was not oversampled.
+    in_most_varied_class = set_labels == np.bincount(set_labels).argmax()
+    are_mostly_new = (
+        2 * np.sum(sets.sizes[in_most_varied_class] == 1) >= sets.sizes[in_most_varied_class].sum()
+    )
     if not are_mostly_new and width < _LEAST_IRREGULAR_WIDTH:
         return None
 
     is_repeated = sets.sizes > 1
     for i in np.flatnonzero(sets.sizes > max(_USUAL_SHARE * len(labels), _USUAL_COUNT)).tolist():
-        others = sets.sizes[set_labels == set_labels[i]]
-        is_repeated[i] = len(others) >= _LEAST_OF_A_CLASS and sets.sizes[i] < 3 * np.median(others)
+        set_sizes = sets.sizes[set_labels == set_labels[i]]
+        is_repeated[i] = len(set_sizes) >= _LEAST_OF_A_CLASS and (
+            sets.sizes[i] < _USUAL_RATIO * np.median(set_sizes)
+        )
     if not is_repeated.any():
         return None
     repeated, is_original = np.sort(sets.firsts[is_repeated]), np.zeros(len(labels), bool)
-    is_original[repeated] = read(repeated, log_chances) < np.log(_UNLIKELY / len(sets.sizes))
+    is_original[repeated] = read(repeated, log_chances) < np.log(_SIGNIFICANCE / len(sets.sizes))
     firsts = sets.firsts[sets.of_row]
     originals = np.where(is_original[firsts], firsts, positions)
 
-    copies = originals != positions
+    is_copy = originals != positions
     n_disagreeing = np.count_nonzero(labels != labels[originals])
-    by_chance = copies.sum() * (1 - ((np.bincount(labels) / len(labels)) ** 2).sum())
+    by_chance = is_copy.sum() * (1 - ((np.bincount(labels) / len(labels)) ** 2).sum())
     return originals if n_disagreeing <= (1 - _LEAST_AGREEMENT) * by_chance else None
 
 
-def _once_each(exact_keys: Array, keys: Array) -> bool:
+def _have_different_stamps(exact_keys: Array, keys: Array) -> bool:
     """Whether matching rows avoid having the same stamp, as those of overlapping exports do."""
     share_of_same_stamp = _Sets.of(exact_keys - keys).n_pairs / (len(keys) * (len(keys) - 1) / 2)
     expected = _Sets.of(keys).n_pairs * share_of_same_stamp
-    return expected >= _LEAST_PAIRS and _Sets.of(exact_keys).n_pairs < expected / 3
+    return (
+        expected >= _LEAST_PAIRS and _Sets.of(exact_keys).n_pairs < expected / _SAME_STAMP_DEFICIT
+    )
 
 
 def _row_keys(changing: list[Bools], batch: Batch) -> Array:
@@ -176,18 +189,18 @@ def _row_keys(changing: list[Bools], batch: Batch) -> Array:
 
 
 def _log_chance_of_rows(frequencies: Frequencies, columns: Bools, batch: Batch) -> Floats:
-    """That of another row being equal in these columns, if the columns were independent."""
+    """The log probability that another row is equal in these columns, were they independent."""
     return frequencies.log_chances(HashedCells.of(batch)) @ columns
 
 
 def _matchings(
     sample: LabelledBatch, cells: HashedCells, frequencies: Frequencies
 ) -> list[_Matching]:
-    """The exact one, and then those without the columns that are likeliest to change."""
+    """The exact matching, and then those without the columns that are likeliest to change."""
     n_rows, n_columns = cells.keys.shape
-    most = min(_MOST_CHANGING, n_columns // 2)
+    most_changing = min(_MOST_CHANGING, n_columns // 2)
     n_blocks = 1 + np.count_nonzero(cells.keys[1:] != cells.keys[:-1], axis=0)
-    is_stamp = (n_blocks > 1) & (n_blocks <= n_rows / 20)
+    is_stamp = (n_blocks > 1) & (n_blocks <= n_rows / _LEAST_BLOCK_ROWS)
     if "date" in sample.schema.kinds:
         is_stamp[: cells.numbers.shape[1]] |= np.isin(
             sample.schema.numbers, sample.schema.positions("date")
@@ -198,10 +211,12 @@ def _matchings(
         np.zeros(n_columns, bool),
         *(np.arange(n_columns) == column for column in stamps),
         is_stamp,
-        *_common_differences(cells, frequencies, sample.labels, most),
+        *_common_differences(cells, frequencies, sample.labels, most_changing),
     ]
-    allowed = {marks.tobytes(): marks for marks in candidates if marks.sum() <= most}
-    typical = HashedCells.of(sample.take(np.arange(0, n_rows, n_rows // 100 + 1)))
+    allowed = {
+        columns.tobytes(): columns for columns in candidates if columns.sum() <= most_changing
+    }
+    typical = HashedCells.of(sample.take(np.arange(0, n_rows, n_rows // _TYPICAL_ROWS + 1)))
     widths = np.median(1 + typical.are_fractions, axis=0)
     widths *= (cells.keys != cells.keys[0]).any(axis=0)
     if isinstance(sample.numbers, Sparse):  # which is one cell of many entries
@@ -219,17 +234,17 @@ def _matchings(
 
 
 def _common_differences(
-    cells: HashedCells, frequencies: Frequencies, labels: Ints, most: int
+    cells: HashedCells, frequencies: Frequencies, labels: Ints, most_changing: int
 ) -> list[Bools]:
     """The few sets of columns in which nearly equal rows of one class most often differ."""
     n_unique_cells = (frequencies.counts(cells.keys) == 1).sum(axis=1)
-    rows = np.flatnonzero(n_unique_cells <= most)
-    if not most or len(rows) < _LEAST_PAIRS:
+    rows = np.flatnonzero(n_unique_cells <= most_changing)
+    if not most_changing or len(rows) < _LEAST_PAIRS:
         return []
-    first, second = rows[similar_pairs(cells.keys[rows], most)]
+    first, second = rows[similar_pairs(cells.keys[rows], most_changing)]
     differs = cells.keys[first] != cells.keys[second]
-    differs = differs[(differs.sum(axis=1) <= most) & (labels[first] == labels[second])]
+    differs = differs[(differs.sum(axis=1) <= most_changing) & (labels[first] == labels[second])]
     packed = np.packbits(differs, axis=1)
     patterns = _Sets.of(packed.view(f"V{packed.shape[1]}")[:, 0])
-    commonest = np.argsort(-patterns.sizes, kind="stable")[:3]
+    commonest = np.argsort(-patterns.sizes, kind="stable")[:_MOST_PATTERNS]
     return list(differs[patterns.firsts[commonest[patterns.sizes[commonest] >= _LEAST_PAIRS]]])

@@ -65,9 +65,9 @@ class HashedCells:
     @property
     def are_fractions(self) -> Bools:
         """Rows x columns."""
-        marks = np.zeros(self.keys.shape, bool)
-        marks[:, : self.numbers.shape[1]] = self.numbers % 1 > 0
-        return marks
+        is_fraction = np.zeros(self.keys.shape, bool)
+        is_fraction[:, : self.numbers.shape[1]] = self.numbers % 1 > 0
+        return is_fraction
 
 
 def _write_bits(numbers: Floats, out: Array) -> None:
@@ -115,13 +115,13 @@ class Frequencies:
 def similar_pairs(keys: Array, most_changing: int) -> Ints:
     """Pairs of rows, as 2 x pairs, that are equal in some random set of up to half the columns."""
     (n_rows, width), random = keys.shape, np.random.default_rng(0)
-    found = []
+    codes = []
     for n_columns in [(width + 1) // 2, (width - most_changing + 1) // 2] * (_TRIES // 2):
         columns = (random.permutation(width) < n_columns).astype(np.uint64)
         row_keys, shuffled = keys @ columns, random.permutation(n_rows)
         order = shuffled[np.argsort(row_keys[shuffled], kind="stable")]
         neighbours = np.sort([order[:-1], order[1:]], axis=0)
         first, second = neighbours[:, np.diff(row_keys[order]) == 0]
-        found.append(first * n_rows + second)
-    pairs = random.permutation(np.unique(np.concatenate(found)))[: _MOST_COMPARED_CELLS // width]
+        codes.append(first * n_rows + second)
+    pairs = random.permutation(np.unique(np.concatenate(codes)))[: _MOST_COMPARED_CELLS // width]
     return np.array(np.divmod(pairs, n_rows))
