@@ -14,8 +14,7 @@ import pandas as pd
 import polars as pl
 import tables
 from scipy import sparse
-from sklearn import discriminant_analysis as da
-from sklearn import naive_bayes as nb
+from sklearn import discriminant_analysis as da, naive_bayes as nb
 from sklearn.utils.validation import has_fit_parameter
 from timing import best_time, print_header, print_line, versions
 from workloads import model_gap

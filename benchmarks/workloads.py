@@ -16,8 +16,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import tables
-from sklearn import discriminant_analysis as da
-from sklearn import naive_bayes as nb
+from sklearn import discriminant_analysis as da, naive_bayes as nb
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline

@@ -16,7 +16,7 @@ if __name__ == "__main__":
     import pandas  # noqa: F401
     from pyspark import daemon
 
-    import posteriori.loading  # noqa: F401
+    import posteriori.learning.lifecycle  # noqa: F401
 
     gc.freeze()
     daemon.manager()

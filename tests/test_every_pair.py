@@ -299,7 +299,7 @@ def test_a_pair_gives_the_plain_answer_or_a_listed_refusal(
     name, source, request, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("posteriori.estimators.generating._ERROR_ROWS", 5000)
+    monkeypatch.setattr("posteriori.inference.simulation._ERROR_ROWS", 5000)
     rows, content = rows_from(source, request), SOURCES[source][0]
     calls = {method: partial(compare, name, content, method) for method in WITH_ROWS}
     others = [predict_file, *(WITHOUT_ROWS if source in ONE_OF_EACH_CONTENT else ())]

@@ -5,8 +5,7 @@ from functools import reduce
 import notices
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import (
     DISCRIMINANTS,
     GAUSSIANS,

@@ -20,7 +20,6 @@ def serve(path):
 
     # Imports only. After any real work, polars would have threads that a fork does not copy.
     import posteriori.cli.app
-    import posteriori.loading
     import posteriori.reporting.page  # noqa: F401
 
     cpu_target.target_context.refresh()

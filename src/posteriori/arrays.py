@@ -40,3 +40,7 @@ def is_finite(value: Any) -> bool:
 
 def is_count(value: Any) -> bool:
     return is_finite(value) and value >= 0
+
+
+def is_positive(value: Any) -> bool:
+    return is_finite(value) and value > 0

@@ -102,7 +102,7 @@ def test_json_holds_no_infinity_and_no_objects(run):
     model = po.Calibrated(po.TAN(bins={f"x{ODD}": [-np.inf, 1]}), cv=KFold(2))
     model.fit(TABLE, "y").save("m")
     options = json.loads(run("show", "m", "--json").out, parse_constant=pytest.fail)["options"]
-    assert (options["cv"], options["bins"]) == (repr(KFold(2)), {f"x{ODD}": [None, 1]})
+    assert (options["cv"], options["bins"]) == ("KFold(n_splits=2)", {f"x{ODD}": [None, 1]})
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

@@ -6,6 +6,7 @@ from sklearn.datasets import load_iris
 from support import assert_close, assert_same
 
 import posteriori as po
+from posteriori.families.networks import TANRecipe
 
 
 def edges(values, y, bins, weights=None):
@@ -68,7 +69,7 @@ def test_bins_equal_categories_made_by_numpy():
 
 
 def test_a_sorted_file_is_sampled_from_end_to_end(write, small_runs, monkeypatch):
-    monkeypatch.setattr(po.TAN, "_sample_rows", 400)
+    monkeypatch.setattr(TANRecipe, "sample_rows", 400)
     data = po.scan(write("x,y\n" + "".join(f"{i / 2},{i // 1000}\n" for i in range(2000))))
     model = po.TAN(bins=4).fit(data, "y")
     assert_close(model.bins_["x"], [250, 500, 750], 75)  # three standard errors
@@ -91,7 +92,7 @@ def test_bins_are_fixed_at_the_first_fit_and_shared_to_merge():
 @pytest.mark.parametrize("kinds", [None, {"late": "numeric"}])
 @pytest.mark.parametrize("sampled", [60, 1000])
 def test_a_blank_column_gets_bins_with_its_first_values(kinds, sampled, monkeypatch):
-    monkeypatch.setattr(po.TAN, "_sample_rows", sampled)
+    monkeypatch.setattr(TANRecipe, "sample_rows", sampled)
     X = pd.DataFrame({"x": np.arange(60) % 7, "late": np.arange(60) / 2})
     y = np.arange(60) % 2
     model = po.TAN(bins=2, kinds=kinds).fit(X.assign(late=np.nan), y)

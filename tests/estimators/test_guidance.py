@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import posteriori as po
-from posteriori.selection.scoring import area
+from posteriori.validation.measures import area
 
 
 def genes():

@@ -17,8 +17,9 @@ from sklearn.base import clone
 from support import FLEXIBLE, MODELS, assert_close
 
 import posteriori as po
-from posteriori.estimators.answering import Answering
-from posteriori.estimators.learning import Learner
+from posteriori.estimators.base import BayesClassifier
+from posteriori.families.discriminant import LDARecipe
+from posteriori.learning import lifecycle
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(120) % 3
@@ -38,13 +39,13 @@ LEARNING = {"fit", "fit_transform", "partial_fit", "forget"}
 @pytest.fixture
 def reads(monkeypatch):
     """The models whose state was read, once for each time."""
-    models, plain = [], Answering._fitted.fget
+    models, plain = [], BayesClassifier._fitted.fget
 
     def counted(self):
         models.append(self)
         return plain(self)
 
-    monkeypatch.setattr(Answering, "_fitted", property(counted))
+    monkeypatch.setattr(BayesClassifier, "_fitted", property(counted))
     return models
 
 
@@ -150,11 +151,12 @@ def busy(monkeypatch):
         go_on.wait(120)
         return function(*args)
 
-    other._state = replace(other._state, build=partial(held, other._state.build))
+    other._state = replace(other._state)  # which is still to be estimated
     with ThreadPoolExecutor(2) as pool:
         with monkeypatch.context() as patch:
-            learn = Learner.learn
-            patch.setattr(Learner, "learn", lambda *args: held(learn, *args))
+            estimate = LDARecipe.estimate
+            patch.setattr(lifecycle, "learn", partial(held, lifecycle.learn))
+            patch.setattr(LDARecipe, "estimate", lambda *args: held(estimate, *args))
             tasks = (
                 pool.submit(model.partial_fit, NUMBERS, LABELS),
                 pool.submit(other.predict, NUMBERS),

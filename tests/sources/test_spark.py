@@ -73,7 +73,7 @@ def test_errors_in_the_data_come_home(spark):
 
 @notices.may_give(notices.IDENTIFIER, notices.UNLABELLED)
 def test_cross_validation_and_reasons(spark, monkeypatch):
-    monkeypatch.setattr("posteriori.selection.survey.HELD_CELLS", 0)
+    monkeypatch.setattr("posteriori.validation.cohort.HELD_CELLS", 0)
     frame = partitioned(spark, awkward_table(po.LDA)).cache()
     table, model = frame.toArrow(), po.NaiveBayes()
     assert_close(*(po.cross_validate(model, own, "label").proba for own in (frame, table)))

@@ -148,21 +148,21 @@ POSSIBLE = re.compile(
             r".*\.forms gone",
             r"\.summary\.(columns|kinds) (reversed|null)",  # other names for the same sums
             r".*\.(columns|labels|levels\.\d)\.\d (word|negative)",  # renamed, and still in order
-            r".*\.(edges|chosen|biases\.1|curves\.1|tuning\.1|calibration\.1|blend\.1) reversed",
-            r"\.summary\.edges\.\d\.1\.0 negative",
+            r".*\.(edges|biases|curves) reversed",
+            r"\.summary\.plan\.edges\.\w+\.1\.0 negative",
             r".*\.indicators\.levels(\.\d)? reversed",  # the commonest come first in long ones
-            r".*\.design\.(columns|bounded) reversed",
+            r".*\.plan\.(columns|bounded) reversed",
+            r".*\.plan\.is_uncapped gone",
             r".*\.summaries\.\d\.summary\.(rows|shortfall) negative",  # which nothing reads
-            r".*\.(candidates|scores|losses|powers|weights|doubts)\.1 reversed",
-            r".*\.(scores|losses)\.1\.\d (negative|null)",
-            r".*\.(best|biases|curves)\.1(\.\w+)? (emptied|gone)",
-            r".*\.(biases|curves)\.1\.\w(\.\d)* (word|negative)",
-            r".*\.curves\.1\.\w\.1 reversed",
+            r".*\.members\.\d\.log_loss (negative|null)",
+            r".*\.(biases|curves)(\.\w+)? (emptied|gone)",
+            r".*\.(biases|curves)\.\w(\.\d)* (word|negative)",
+            r".*\.curves\.\w\.1 reversed",
             r"\.arrays.*\.(prints|print_squares|low|drift|edges|numbers) negative",
             r"\.arrays.*\.(mean|residue) negative",
-            r"\.arrays.*design\.(\w+\.)?(bounds|centres|means|medians|lows) negative",
-            r"\.arrays.*design\.(landmarks|slopes|intercepts|whitener) negative",
-            r"\.arrays\.design\.spreads infinite",
+            r"\.arrays\.plan\.(\w+\.)?(bounds|centres|means|medians|lows) negative",
+            r"\.arrays\.plan\.(landmarks|slopes|intercepts|whitener) negative",
+            r"\.arrays\.plan\.spreads infinite",
             r"\.arrays\.spread\.numbers nan",
         ]
     )

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +26,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+_AUTO = ModelName("auto")
 
 
 def _repeated(flag: str, metavar: str, text: str) -> Any:
@@ -86,7 +88,7 @@ def fit(
     output: Annotated[
         Path | None, _output("The model file. By default, named after the data.")
     ] = None,
-    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.auto,
+    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = _AUTO,
     settings: Settings = None,
     kinds: Kinds = None,
     costs: Costs = None,
@@ -106,37 +108,44 @@ def fit(
 
     For example: posteriori fit loans.csv --target risk --cost bad:good=5
     """
-    from posteriori.cli import display, outputs
-    from posteriori.selection.validation import estimate_quality
+    from posteriori.analysis.quality import estimate_if_cheap
+    from posteriori.cli import description, display, outputs
+    from posteriori.learning import lifecycle
+    from posteriori.meta import CalibratedRecipe, TunedRecipe
 
     settings, cv = settings or [], 5
-    if model is ModelName.auto:  # which does both by itself
+    if model == _AUTO:  # which does both by itself
         tune = calibrate = False
     if tune or calibrate:
         settings, cv = arguments.take_cv(settings)
-    estimator = model.create(settings, kinds or [], groups)
+    recipe = arguments.recipe(model, settings, kinds or [], groups)
     if tune:
-        estimator = po.Tuned(estimator, cv=cv, scoring="brier" if calibrate else "log_loss")
-    estimator = po.Calibrated(estimator, cv=cv) if calibrate else estimator
+        recipe = TunedRecipe(model=recipe, cv=cv, scoring="brier" if calibrate else "log_loss")
+    if calibrate:
+        recipe = CalibratedRecipe(model=recipe, cv=cv)
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
     outputs.check_model(output, force)
     target = _new_target(target, data)
     with display.progress():
-        estimator.fit(
-            data, target, **({"groups": groups} if "cv" in estimator.get_params() else {})
+        fitted = lifecycle.fit(
+            recipe, data, target, groups=groups if "cv" in recipe.options else None
         )
     if priors or costs:
-        classes = estimator.classes_.tolist()
-        estimator = estimator.with_params(
-            priors=arguments.priors(priors, classes), costs=arguments.costs(costs or [], classes)
+        classes = fitted.schema.classes.tolist()
+        fitted = lifecycle.with_options(
+            fitted,
+            {
+                "priors": arguments.priors(priors, classes),
+                "costs": arguments.costs(costs or [], classes),
+            },
         )
     with display.progress():
-        quality = estimate_quality(estimator, data, target, groups)
+        quality = estimate_if_cheap(fitted, data, target, groups)
     with _saving(output):
-        outputs.check_model(output, force, replacement=estimator)
-        estimator.save(output)
-        display.describe(estimator)
+        outputs.check_model(output, force, replacement=fitted.summary)
+        lifecycle.save(fitted, output)
+        description.describe(fitted)
         display.estimate(quality)
 
 
@@ -157,14 +166,15 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Cross-validate several models, beside some baselines."""
+    from posteriori.analysis.baselines import baselines
     from posteriori.cli import display
-    from posteriori.selection.baselines import baselines
+    from posteriori.estimators.base import estimator_of
 
-    chosen = models and {str(name): name.create([], [], None) for name in models} | baselines()
+    named = {str(name): estimator_of(arguments.recipe(name)) for name in models or ()}
     table = po.compare(
         data,
         _new_target(target, data),
-        chosen or None,
+        named | baselines() if named else None,
         arguments.folds(folds),
         groups,
         arguments.kinds(kinds or []),
@@ -178,7 +188,7 @@ def report(
     data: Any,
     target: NewTarget = None,
     output: Annotated[Path | None, _output("The page. By default, named after the data.")] = None,
-    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = ModelName.auto,
+    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = _AUTO,
     settings: Settings = None,
     kinds: Kinds = None,
     costs: Costs = None,
@@ -187,11 +197,12 @@ def report(
 ) -> None:
     """Write an HTML page: the verdict, the data, the model, and checks of its assumptions."""
     from posteriori.cli import display, outputs
+    from posteriori.estimators.base import estimator_of
 
     output, target = output or Path(f"{data.stem}.html"), _new_target(target, data)
     data.refuse_to_replace(output)
     page = outputs.document(output, force, outputs.HTML)
-    estimator = model.create(settings or [], kinds or [], groups)
+    estimator = estimator_of(arguments.recipe(model, settings or [], kinds or [], groups))
     if costs:
         classes = po.NaiveBayes(kinds=estimator.kinds).fit(data, target).classes_.tolist()
         estimator.set_params(costs=arguments.costs(costs, classes))
@@ -238,16 +249,18 @@ def predict(
     """Write each row's prediction and class probabilities."""
     from posteriori.cli import outputs
     from posteriori.files.terminal import standard_stream
+    from posteriori.learning.lifecycle import load
+    from posteriori.learning.predict_file import predict_file
 
-    estimator = po.load(model)
+    fitted = load(model)
     destination: Any
     if output and str(output) != "-":
         _refuse_to_replace_model(model, output)
         data.refuse_to_replace(output)
-        destination = outputs.predictions(output, force, len(estimator.classes_))
+        destination = outputs.predictions(output, force, len(fitted.schema.classes))
     else:
         destination = standard_stream("output")
-    estimator.predict_file(data, destination, keep or [], reasons)
+    predict_file(fitted.predictor, data, destination, keep or [], reasons, fitted.recipe.n_jobs)
 
 
 @app.command()
@@ -255,21 +268,28 @@ def predict(
 def evaluate(model: ModelFile, data: Any, target: Target = None, as_json: AsJson = False) -> None:
     """Measure a model on rows whose labels are known."""
     from posteriori.cli import display
+    from posteriori.learning.lifecycle import load
+    from posteriori.validation.evaluation import evaluate_predictor
 
-    estimator = po.load(model)
-    display.evaluation(po.evaluate(estimator, data, _target(estimator, target, data)), as_json)
+    fitted = load(model)
+    target = _target(fitted.schema.target, target, data)
+    result = evaluate_predictor(fitted.predictor, data, target, fitted.recipe.n_jobs)
+    display.evaluation(result, as_json)
 
 
 @app.command()
 def show(model: ModelFile, as_json: AsJson = False) -> None:
     """Describe a model, and what it reveals of the data."""
-    from posteriori.cli import display
+    from posteriori.cli import description
+    from posteriori.learning.lifecycle import load
 
-    estimator = po.load(model)
-    display.describe(estimator, as_json)
-    if not as_json:
-        display.top_words(estimator)
-        display.privacy(estimator)
+    fitted = load(model)
+    if as_json:
+        description.describe_as_json(fitted)
+    else:
+        description.describe(fitted)
+        description.top_words(fitted)
+        description.privacy(fitted)
 
 
 @app.command()
@@ -278,7 +298,9 @@ def update(
     model: ModelFile, data: Any, target: Target = None, output: Instead = None, force: Force = False
 ) -> None:
     """Teach a model more rows."""
-    _change("partial_fit", model, data, target, output or model, force)
+    from posteriori.learning import lifecycle
+
+    _change(lifecycle.update, "Learned", model, data, target, output or model, force)
 
 
 @app.command()
@@ -287,7 +309,9 @@ def forget(
     model: ModelFile, data: Any, target: Target = None, output: Instead = None, force: Force = False
 ) -> None:
     """Remove rows that a model has learned."""
-    _change("forget", model, data, target, output or model, force)
+    from posteriori.learning import lifecycle
+
+    _change(lifecycle.forget, "Forgot", model, data, target, output or model, force)
 
 
 @app.command()
@@ -299,27 +323,27 @@ def merge(
     force: Force = False,
 ) -> None:
     """Join models, as if fitted on all their rows."""
-    from posteriori.cli import display, outputs
+    from posteriori.cli import description, outputs
     from posteriori.files.opening import identity
+    from posteriori.learning import lifecycle
 
     if len(set(map(identity, models))) < max(len(models), 2):
         raise ValueError("Name two or more different model files.")
     outputs.check_model(output, force, models)
     with _saving(output):
-        merged = po.load(models[0])
-        histories = {models[0]: merged._fitted.history}
+        merged = lifecycle.load(models[0])
+        histories = {models[0]: merged.history}
         for path in models[1:]:
-            other = po.load(path)
-            histories[path] = other._fitted.history
+            other = lifecycle.load(path)
+            histories[path] = other.history
             try:
-                merged = merged.merge(other)
+                merged = lifecycle.merge(merged, other)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{path} does not agree with {models[0]}. {error}") from error
-        merged._state = replace(merged._fitted, history=outputs.history_of_merge(output, histories))
-        merged = merged.with_params()
-        outputs.check_model(output, force, models, merged)
-        merged.save(output)
-        display.describe(merged)
+        merged = replace(merged, history=outputs.history_of_merge(output, histories)).estimated()
+        outputs.check_model(output, force, models, merged.summary)
+        lifecycle.save(merged, output)
+        description.describe(merged)
 
 
 @app.command()
@@ -350,17 +374,19 @@ def export(
         raise ValueError("Give one of --sql DIALECT, --onnx FILE and --bif FILE.")
     estimator, output = po.load(model), onnx or bif
     if not output:
-        display.data(estimator.to_sql(sql, (schema, table) if schema else table, keep or []))
+        display.data(estimator.to_sql(sql or "", (schema, table) if schema else table, keep or []))
         return
     _refuse_to_replace_model(model, output)
     destination = outputs.document(output, force, outputs.BIF if bif else outputs.ONNX)
-    network = estimator.model_ if isinstance(estimator, po.Tuned) else estimator
-    if bif and not hasattr(network, "to_bif"):
+    if onnx:
+        content = estimator.to_onnx().SerializeToString()
+    elif to_bif := getattr(estimator, "to_bif", None):
+        content = to_bif().encode()
+    else:
         raise ValueError(
-            f"BIF holds one network, and {type(network).__name__} is none. Fit with --model tan, "
+            f"BIF holds one network, and {type(estimator).__name__} is none. Fit with --model tan, "
             "kdb or bayesnet."
         )
-    content = network.to_bif().encode() if bif else estimator.to_onnx().SerializeToString()
     with outputs.announcing(output, "Wrote the model"), replacing(destination) as file:
         file.write(content)
 
@@ -376,30 +402,34 @@ def _new_target(given: str | None, data: Any) -> str:
     return given or "label"
 
 
-def _target(model: Any, given: str | None, data: Any) -> str:
-    if not (target := given or model.target_ or "label" * data.is_folder):
+def _target(known: str | None, given: str | None, data: Any) -> str:
+    if not (target := given or known or "label" * data.is_folder):
         raise ValueError("The model does not know its target column. Name it with --target.")
     return target
 
 
 def _change(
-    method: str, path: Path, data: Any, target: str | None, output: Path, force: bool
+    step: Callable[..., Any],
+    verb: str,
+    path: Path,
+    data: Any,
+    target: str | None,
+    output: Path,
+    force: bool,
 ) -> None:
     from posteriori.cli import display, outputs
+    from posteriori.learning import lifecycle
 
     data.refuse_to_replace(output)
     outputs.check_model(output, force, [path])
     with _saving(output):
-        model = po.load(path)
-        before = model.class_count_.sum()
-        getattr(model, method)(data, _target(model, target, data))
-        if model.class_count_.any():  # one that could not predict must not replace one that can
-            model = model.with_params()
-        outputs.check_model(output, force, [path], model)
-        model.save(output)
-        display.change(
-            "Forgot" if method == "forget" else "Learned", before, model.class_count_.sum()
-        )
+        before = lifecycle.load(path)
+        after = step(before, before.recipe, data, _target(before.schema.target, target, data))
+        if not after.summary.is_empty:  # one that could not predict must not replace one that can
+            after.estimated()
+        outputs.check_model(output, force, [path], after.summary)
+        lifecycle.save(after, output)
+        display.change(verb, before.summary.class_weights.sum(), after.summary.class_weights.sum())
 
 
 @contextmanager

@@ -4,48 +4,40 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import posteriori as po
+from posteriori import registry
 from posteriori.errors import listing
 
+_OWN_FLAGS = ("priors", "costs", "kinds")  # the options that `--set` does not take
 
-class ModelName(StrEnum):
-    auto = "auto"
-    nb = "nb"
-    lda = "lda"
-    qda = "qda"
-    rda = "rda"
-    flexible = "flexible"
-    mixture = "mixture"
-    gaussian = "gaussian"
-    categorical = "categorical"
-    multinomial = "multinomial"
-    bernoulli = "bernoulli"
-    complement = "complement"
-    tan = "tan"
-    aode = "aode"
-    kdb = "kdb"
-    bayesnet = "bayesnet"
 
-    def create(self, settings: Sequence[str], kind_items: Sequence[str], groups: str | None) -> Any:
-        """The estimator, with the options of `--set` and `--kind`."""
-        names = {name.lower().removesuffix("nb"): name for name in po.__all__} | {
-            "nb": "NaiveBayes",
-            "auto": "AutoBayes",
-            "flexible": "FlexibleDA",
-            "mixture": "MixtureDA",
-        }
-        model = getattr(po, names[self])()
-        known = sorted(model.get_params().keys() - {"priors", "costs", "kinds"})
-        for option, text in pairs("--set", settings, "shrinkage=0.2").items():
-            if option not in known:
-                raise ValueError(
-                    f"--set {option}: the options of {self} are {listing(known, 20)}. --model "
-                    "chooses another."
-                )
-            model.set_params(**{option: _value(text)})
-        return model.set_params(kinds=kinds([*[f"{groups}=ignore"] * bool(groups), *kind_items]))
+if TYPE_CHECKING:
+    from posteriori.learning.recipe import Recipe
+
+    ModelName = str
+else:
+    ModelName = StrEnum("ModelName", list(registry.command_names()))
+
+
+def recipe(
+    model: ModelName,
+    settings: Sequence[str] = (),
+    kind_items: Sequence[str] = (),
+    groups: str | None = None,
+) -> "Recipe":
+    """The model, with the options of `--set` and `--kind`."""
+    recipe_type = registry.recipe_type(registry.command_names()[model])
+    known = [name for name in recipe_type.declared_options() if name not in _OWN_FLAGS]
+    options = {}
+    for option, text in pairs("--set", settings, "shrinkage=0.2").items():
+        if option not in known:
+            raise ValueError(
+                f"--set {option}: the options of {model} are {listing(known, 20)}. --model "
+                "chooses another."
+            )
+        options[option] = _value(text)
+    return recipe_type(**options, kinds=kinds([*[f"{groups}=ignore"] * bool(groups), *kind_items]))
 
 
 def take_cv(settings: Sequence[str]) -> tuple[list[str], Any]:

@@ -41,8 +41,8 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         options = {name: given.pop(name) for name in _OPTIONS}
         command(data=po.scan(data, **{n: v for n, v in options.items() if v is not None}), **given)
 
-    own = inspect.signature(command).parameters.values()
-    parameters = [p.replace(annotation=_DATA) if p.name == "data" else p for p in own] + [
+    declared = inspect.signature(command).parameters.values()
+    parameters = [p.replace(annotation=_DATA) if p.name == "data" else p for p in declared] + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in _OPTIONS.items()
     ]

@@ -19,6 +19,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from posteriori.errors import ModelFileError, plain
 from posteriori.files.terminal import standard_stream
 from posteriori.files.writing import SHEET_NAME
+from posteriori.stats.summary import Summary
 from posteriori.storage import file
 from posteriori.storage.atomic import Guarded, descriptor, is_stream
 from posteriori.storage.file import History
@@ -41,7 +42,7 @@ ONNX = Format("an ONNX model", rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]")
 
 
 def check_model(
-    path: Path, force: bool, sources: Sequence[Path] = (), replacement: Any = None
+    path: Path, force: bool, sources: Sequence[Path] = (), replacement: Summary | None = None
 ) -> None:
     """`sources` are the models that the new one, the `replacement`, carries on from.
 
@@ -58,7 +59,9 @@ def check_model(
     if old.history is History.UPDATED:
         raise ValueError(f"{path} holds updates, which would be lost. {_REMEDY}")
     if old.history is History.UNKNOWN and replacement is not None:
-        counts = dict(zip(replacement.classes_.tolist(), replacement.class_count_, strict=True))
+        counts = dict(
+            zip(replacement.schema.classes.tolist(), replacement.class_weights, strict=True)
+        )
         old_counts = zip(
             old.summary.schema.classes.tolist(), old.summary.class_weights, strict=True
         )

@@ -118,6 +118,12 @@ def locate(table: Table, schema: Schema, model: str) -> Ints | None:
     return None
 
 
+def column_positions(table: Table, schema: Schema, model: str) -> Ints:
+    """`locate`, always as an array."""
+    places = locate(table, schema, model)
+    return np.arange(table.width) if places is None else places
+
+
 def found_levels(categories: Categories, schema: Schema) -> list[list[Level]]:
     levels = [list(map(as_level, values)) for values in categories.values]
     for position, column_levels in zip(schema.categories, levels, strict=True):

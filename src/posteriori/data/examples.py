@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.categories import Categories
-from posteriori.data.encoding import Encoded, code_reader, found_levels
+from posteriori.data.encoding import Encoded, code_reader, column_positions, found_levels
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading
@@ -91,9 +91,10 @@ class LabelledTable:
         return self.take(self.find(numbers))
 
     def encode(
-        self, schema: Schema, positions: Ints, reading: Reading, n_jobs: int | None
+        self, schema: Schema, reading: Reading, model: str, n_jobs: int | None
     ) -> "Examples":
         """Under the schema's columns and kinds, but with these rows' own levels and classes."""
+        positions = column_positions(self.table, schema, model)
         schema, codes = replace(schema, classes=self.labels.classes), None
         if len(schema.categories):
             categories = Categories(self.table, positions[schema.categories], n_jobs)

@@ -74,9 +74,9 @@ def report_blank_classes(batch: LabelledBatch) -> None:
         )
 
 
-def report_early_choice(before: Schema, chosen: Schema, n_rows: int) -> None:
+def report_early_choice(n_rows: int) -> None:
     """Bins and graphs last, however few rows they were chosen from."""
-    if n_rows < _FEW_ROWS and (before.edges, before.design) != (chosen.edges, chosen.design):
+    if n_rows < _FEW_ROWS:
         notify(
             f"The model's bins, graph or basis were fixed from only {counted(n_rows, 'row')}, and "
             "later rows will not change them. Start with a larger batch."

@@ -13,6 +13,8 @@ import polars as pl
 from posteriori.arrays import Array
 
 Columns: TypeAlias = Mapping[str, Array]  # a column of objects holds strings, with None for a blank
+# In the library that the caller's table comes from, which only the value of that table tells.
+DataFrame: TypeAlias = Any
 
 
 def as_column(values: Sequence[Any]) -> Array:

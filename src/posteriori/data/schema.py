@@ -1,31 +1,22 @@
 """What a model knows of its table: columns, kinds, levels, bins and classes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.kinds import Kind, user_kind
 from posteriori.data.labels import unite_classes
+from posteriori.data.plan import NO_PLAN, Bins, Edges, Plan, unite_plans
 from posteriori.data.values import Level, in_order, respell
 from posteriori.errors import DataError, listing
 
 Column: TypeAlias = str | int  # a name or, in a table without names, a position
 
 MOST_COLUMNS, MOST_CLASSES, MOST_LEVELS = 2**24, 50_000, 1_000_000
-
-
-class Design(Protocol):
-    """What a model chose from its first rows and keeps, such as a graph. It compares by value."""
-
-    def conflict(self, other: Any) -> str:
-        """Why models of these two designs cannot merge, and what to do."""
-
-    def agrees_with(self, schema: "Schema") -> bool:
-        """Whether its types, shapes and columns agree with each other and with the schema."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +34,9 @@ class Schema:
     levels: tuple[tuple[Level, ...], ...]  # for each category column
     classes: Array
     declared: tuple[Level, ...] = ()  # classes that stay even while they have no rows
-    target: str | None = None
-    edges: Mapping[Column, tuple[float, ...]] = field(default_factory=dict)  # between the bins
-    design: Design | None = None
+    target: str | None = None  # the column that held the labels
+    plan: Plan = NO_PLAN
+    label_name: str | None = None  # the target, or the name of the labels' series; not in the file
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -70,6 +61,15 @@ class Schema:
     @property
     def columns(self) -> Sequence[Column]:
         return self.names or range(len(self.kinds))
+
+    @property
+    def edges(self) -> Edges:
+        return self.plan.edges if isinstance(self.plan, Bins) else {}
+
+    @cached_property
+    def child_schemas(self) -> list["Schema"]:
+        """Those of the models within this one."""
+        return self.plan.child_schemas(self)
 
     @cached_property
     def _positions(self) -> Mapping[Column, int]:
@@ -198,7 +198,7 @@ class Schema:
             return self
         names = tuple(respell(self.names, other.names))
         changes: dict[Column, Column] = dict(zip(self.names, names, strict=True))
-        return replace(self, names=names, edges={changes[c]: e for c, e in self.edges.items()})
+        return replace(self, names=names, plan=self.plan.renamed(changes))
 
     def unite(self, other: "Schema") -> "Schema":
         """A schema for the rows of both, with the columns in this one's order."""
@@ -213,25 +213,9 @@ class Schema:
                 )
         classes = unite_classes(self.classes, other.classes)
         declared = in_order(self.declared + other.declared)
-        target, edges = self.target or other.target, self._unite_edges(other)
-        if self.design and other.design and self.design != other.design:
-            raise DataError(self.design.conflict(other.design))
-        design = self.design or other.design
-        return Schema(self.names, kinds, tuple(levels), classes, declared, target, edges, design)
-
-    def _unite_edges(self, other: "Schema") -> Mapping[Column, tuple[float, ...]]:
-        if unlike := [c for c, edges in self.edges.items() if other.edges.get(c, edges) != edges]:
-            raise DataError(
-                f"The models cut the column {listing(unlike)} into different bins. To share them, "
-                "fit one model first and give the others bins=first.bins_, which `posteriori show "
-                "--json` prints."
-            )
-        lacking = other.edges.keys() - self.edges.keys()
-        return (
-            {**self.edges, **{c: other.edges[c] for c in self.columns if c in lacking}}
-            if lacking
-            else self.edges
-        )
+        target, plan = self.target or other.target, unite_plans(self.plan, other.plan)
+        label_name = self.label_name or other.label_name
+        return Schema(self.names, kinds, tuple(levels), classes, declared, target, plan, label_name)
 
     def _unite_kinds(self, other: "Schema") -> tuple[Kind, ...]:
         if (self.names, self.kinds) == (other.names, other.kinds):
@@ -263,11 +247,15 @@ class Schema:
         gone = {i for i in gone if user_kind(self.kinds[i]) != "ignore"}
         if not gone:
             return self
-        levels = (
-            own for i, own in zip(self.categories, self.levels, strict=False) if i not in gone
+        kept = (
+            levels for i, levels in zip(self.categories, self.levels, strict=False) if i not in gone
         )
         kinds = ("ignore" if i in gone else kind for i, kind in enumerate(self.kinds))
-        return replace(self, kinds=tuple(kinds), levels=tuple(levels))
+        return replace(self, kinds=tuple(kinds), levels=tuple(kept))
+
+    def without_values(self) -> "Schema":
+        """The columns, kinds and plan, for rows that will bring their own levels and classes."""
+        return replace(self, levels=(), classes=np.empty(0), declared=())
 
     def keep(self, classes: Bools, levels: Bools) -> "Schema":
         """Only these levels, and these classes with the declared ones."""
@@ -275,7 +263,7 @@ class Schema:
         declared = np.array([label in self.declared for label in self.classes.tolist()], bool)
         return replace(
             self,
-            levels=tuple(tuple(level for level in own if next(kept)) for own in self.levels),
+            levels=tuple(tuple(level for level in column if next(kept)) for column in self.levels),
             classes=self.classes[classes | declared],
         )
 

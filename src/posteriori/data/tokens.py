@@ -14,6 +14,7 @@ from posteriori.data.blocks import Sparse
 from posteriori.data.values import as_level, is_blank, is_list
 from posteriori.errors import DataError, notify, shorten
 from posteriori.kernels import words
+from posteriori.registry import stored
 
 STRINGS, LISTS = 1, 2  # the forms of documents, as bits
 LONGEST_DOCUMENT = 2**27  # characters
@@ -57,6 +58,7 @@ def _fold(document: str) -> str:
     return unicodedata.normalize("NFC", folded).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
+@stored("spellings")
 @dataclass(frozen=True)
 class Spellings:
     """Strings, end to end."""

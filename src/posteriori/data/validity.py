@@ -1,16 +1,16 @@
 """Whether a schema that comes from a file is one that learning could have made."""
 
 from collections.abc import Collection
-from itertools import pairwise
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from posteriori.arrays import is_finite
 from posteriori.data.kinds import Kind
-from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, in_order
 
+if TYPE_CHECKING:
+    from posteriori.data.schema import Column, Schema
 
-def is_valid(schema: Schema) -> bool:
+
+def is_valid(schema: "Schema") -> bool:
     names, labels = schema.names, tuple(schema.classes.tolist())
     return (
         set(schema.kinds) <= set(get_args(Kind))
@@ -24,9 +24,8 @@ def is_valid(schema: Schema) -> bool:
         )
         and set(schema.declared) <= set(labels)
         and isinstance(schema.target, str | None)
-        and are_among(schema.edges, schema.columns)
-        and all(map(_are_edges, schema.edges.values()))
-        and (schema.design is None or schema.design.agrees_with(schema))
+        and schema.plan.agrees_with(schema)
+        and all(map(is_valid, schema.child_schemas))
     )
 
 
@@ -39,15 +38,11 @@ def are_sorted_levels(values: Any) -> bool:
     return are_levels(values) and values == in_order(values)
 
 
-def are_among(columns: Collection[Any], allowed: Collection[Column]) -> bool:
+def are_among(columns: Collection[Any], allowed: Collection["Column"]) -> bool:
     if not isinstance(columns, tuple | dict):
         return False
     return not columns or (set(map(type, columns)) <= {str, int} and set(columns) <= set(allowed))
 
 
-def are_numeric(columns: Collection[Any], schema: Schema) -> bool:
+def are_numeric(columns: Collection[Any], schema: "Schema") -> bool:
     return are_among(columns, schema.nodes[: len(schema.numbers)])
-
-
-def _are_edges(edges: tuple[float, ...]) -> bool:
-    return all(map(is_finite, edges)) and all(low < high for low, high in pairwise(edges))

@@ -1,1 +1,6 @@
-"""The public classes: scikit-learn classifiers over one pipeline."""
+"""The public classes: scikit-learn estimators that hold options and documentation.
+
+They compute nothing. `base` turns an estimator's options into a recipe, hands that to the engine,
+and keeps the `Fitted` that comes back. There is one module for each family. Other packages reach
+the engine's side of an estimator through `base.recipe_of`, `fitted_of` and `estimator_of`.
+"""

@@ -1,113 +1,75 @@
-"""The base estimator, which gives every model all its public methods from a few hooks."""
+"""The methods that every estimator has, and the ways between an estimator and the engine."""
 
 import copy
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Sequence
+from functools import cache
+from typing import IO, TYPE_CHECKING, Any, ClassVar, Generic, Self
 
-from sklearn.base import clone
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
-from posteriori.arrays import Floats, Ints
-from posteriori.data.batch import LabelledBatch
-from posteriori.data.examples import nothing_labelled
-from posteriori.data.labels import read_labels
-from posteriori.data.schema import Schema
-from posteriori.errors import shorten
-from posteriori.estimators import consistency, options
-from posteriori.estimators.answering import Answering
-from posteriori.estimators.dataset import Dataset
-from posteriori.estimators.fitted import Fitted, Model
-from posteriori.estimators.learning import Learner
-from posteriori.estimators.predictor import Predictor
-from posteriori.estimators.restoring import restore
-from posteriori.estimators.sharing import learning, on_snapshot
-from posteriori.inference.decision import Decision
-from posteriori.stats.statistic import Statistic
-from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
+from posteriori import registry
+from posteriori.arrays import Array, Floats
+from posteriori.data.results import DataFrame
+from posteriori.data.schema import Column
+from posteriori.data.values import Level
+from posteriori.estimators.sharing import learning
+from posteriori.inference import simulation
+from posteriori.inference.answers import answer
+from posteriori.inference.decision import Costs, Priors
+from posteriori.inference.explanations import explain
+from posteriori.inference.outputs import LogDensity, LogJoint, LogProba, Prediction, Proba
+from posteriori.inference.predictor import Output
+from posteriori.learning import exporting, lifecycle
+from posteriori.learning.fitted import Fitted, L
+from posteriori.learning.options import NONE, whole
+from posteriori.learning.predict_file import predict_file
+from posteriori.learning.recipe import Ability, Kinds, Recipe
+from posteriori.sources.scan import Scan
 from posteriori.storage import file
-from posteriori.storage.file import History
+from posteriori.storage.splitters import NamedSplitter
+from posteriori.validation.evaluation import accuracy
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 
-def _copied(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: (clone if name == "model" else copy.deepcopy)(own) for name, own in values.items()
-    }
+def _has_density(model: "BayesClassifier[Any]") -> bool:
+    return Ability.DENSITY in model._abilities
 
 
-class BayesClassifier(Answering[Model], ABC):
-    """Bayes' rule over class-conditional distributions that are a function of sums.
+class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
+    """Bayes' rule over a model of the columns in each class. A call that fails changes nothing.
 
-    A model says how its columns are read, which statistics it gathers, and how they become a
-    likelihood. A method that fails leaves the estimator as it was.
+    A subclass names its recipe, as in `class LDA(BayesClassifier, recipe=LDARecipe)`, and takes the
+    recipe's options in its constructor.
     """
 
-    _cost: int = 1  # of a fit, in that of a model that only gathers
+    _recipe_type: ClassVar[type[Recipe]]
+    # Its methods and attributes that would be wrong for a calibrated form of the model.
+    _uncalibrated: ClassVar[tuple[str, ...]] = ()
+    _state: Fitted[L]  # which a method reads once, as another thread may replace it
+
+    def __init_subclass__(cls, recipe: type[Recipe] | None = None, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if recipe:
+            cls._recipe_type = recipe
 
     def __init__(
         self,
         *,
-        priors: options.Priors = None,
-        costs: options.Costs = None,
-        kinds: options.Kinds = None,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
         n_jobs: int | None = None,
     ) -> None:
         self.priors = priors
         self.costs = costs
         self.kinds = kinds
         self.n_jobs = n_jobs
-
-    @abstractmethod
-    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        """The model's statistics of one batch. Those of the classes and levels come anyway."""
-
-    @abstractmethod
-    def _estimate(self, summary: Summary, decision: Decision) -> Model:
-        """The likelihood that follows from the statistics and the options."""
-
-    def _size(self, schema: Schema, n_rows: int) -> int:
-        """About how many numbers the statistics hold."""
-        return len(schema.classes) * len(schema.feature_owners)
-
-    def _row_cells(self, schema: Schema) -> int:
-        """How many numbers the model makes of one row, beyond the row's own."""
-        return 0
-
-    def _given(self, schema: Schema, label: str | None) -> Schema:
-        """The first schema, with the edges and the design that the options give.
-
-        Kinds are not inferred yet. `label` is what the labels are called, if anything.
-        """
-        return schema
-
-    def _sample_size(self, schema: Schema) -> int:
-        """How many rows to draw for `_choose`, as the part "drawn". 0 gathers straight away."""
-        return 0
-
-    def _chooses(self, schema: Schema) -> bool:
-        """Whether `_choose` has anything to do, so that statistics of parts of the rows differ."""
-        return self._sample_size(schema) > 0
-
-    def _choose(self, summary: Summary, label: str | None) -> Schema | None:
-        """The schema with what is to be fixed before the rows are read again. None if nothing."""
-        return None
-
-    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
-        """What `Tuned` tries by default."""
-        return {}
-
-    def _left_out(self, summary: Summary, model: Model, batch: LabelledBatch) -> Floats | None:
-        """The scores of rows of weight 1 as if each had not been learned, where a formula has them.
-
-        Rows of NaN, or with None all of them, are estimated again without that row.
-        """
-        return None
-
-    def _build(self, summary: Summary) -> tuple[Model, Decision]:
-        classes, weights = summary.schema.classes, summary.class_weights
-        decision = Decision.of(self.priors, self.costs, classes, weights)
-        return self._estimate(summary, decision), decision
 
     # Learning
 
@@ -127,11 +89,7 @@ class BayesClassifier(Answering[Model], ABC):
 
     @learning
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
-        self._check_options()
-        summary = self._learn(Dataset(self._source(X, None), y, sample_weight, groups), None)
-        if summary.is_empty:
-            raise nothing_labelled()
-        self._state = self._ready(summary)
+        self._state = lifecycle.fit(recipe_of(self), X, y, sample_weight, groups)
         return self
 
     @learning
@@ -141,15 +99,9 @@ class BayesClassifier(Answering[Model], ABC):
         `classes` names classes that are to be in `classes_` even before they have rows; until
         then their probability is 0. The other arguments are those of `fit`.
         """
-        known = self._state.summary if self.__sklearn_is_fitted__() else None
-        summary = self._summarise(X, y, sample_weight, known, expects_more=True)
-        if classes is not None:
-            labels = read_labels(classes).classes
-            declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
-            summary = summary.under(summary.schema.unite(declared))
-        if known or len(summary.schema.classes):
-            history = History.UPDATED if known else History.FITTED
-            self._state = self._pending(known + summary if known else summary, history)
+        fitted = self._state if self.__sklearn_is_fitted__() else None
+        if updated := lifecycle.update(fitted, recipe_of(self), X, y, sample_weight, classes):
+            self._state = updated
         return self
 
     @learning
@@ -159,43 +111,19 @@ class BayesClassifier(Answering[Model], ABC):
         Raises `DataError` if the statistics show that they were never learned, or if they lie so
         far out that what remains would have fewer than six correct digits.
         """
-        known = self._fitted.summary
-        rest = known - self._summarise(X, y, sample_weight, known)
-        self._state = self._pending(rest, History.UPDATED)
+        self._state = lifecycle.forget(self._fitted, recipe_of(self), X, y, sample_weight)
         return self
 
     def merge(self, other: Self) -> Self:
         """A new model, as if fitted on the rows of both. Their options and kinds must agree."""
         if type(other) is not type(self):
             raise TypeError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
-        first, second = self._fitted, other._fitted
-        ours, theirs = options.flat(first.options), options.flat(second.options)
-        differences = [
-            f"{name} is {shorten(ours[name])} and {shorten(theirs[name])}"
-            for name in ours
-            if name in theirs
-            if name not in (*options.CHOICES, "kinds", "n_jobs")
-            and not options.same(ours[name], theirs[name])
-        ]
-        if differences:
-            raise ValueError(
-                f"The models' options differ: {'; '.join(differences)}. Make them agree with "
-                "with_params or, where that refuses, a new fit."
-            )
-        merged = self._with_options(first.options)
-        schema = second.summary.schema.spelled_like(first.summary.schema)
-        both = first.summary + replace(second.summary, schema=schema)
-        merged._state = merged._pending(both, History.UPDATED)
-        return merged
+        return estimator_of(lifecycle.merge(self._fitted, other._fitted), like=self)
 
-    @on_snapshot
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
-        fitted = self._fitted
-        self._refuse_new_reading(params, ("kinds", *options.FIXED))
-        changed = self._with_options({**fitted.options, **params})
-        changed._state = changed._ready(self._overruled(fitted.summary, params), fitted.history)
-        return changed
+        changes = {name: _for_engine(value) for name, value in params.items()}
+        return estimator_of(lifecycle.with_options(self._fitted, changes), like=self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `posteriori.load` reads. An old one is replaced in one step.
@@ -204,81 +132,268 @@ class BayesClassifier(Answering[Model], ABC):
         and, for discriminant analysis with fewer rows than columns, the rows themselves.
         """
         for model in self, *self.get_params().values():
-            if isinstance(model, BayesClassifier) and not model.__module__.startswith(
-                "posteriori."
-            ):
+            if isinstance(model, BayesClassifier) and not _is_registered(type(model)):
                 raise TypeError(
                     f"Only posteriori's own models can be saved; pickle a {type(model)}."
                 )
-        fitted = self._fitted
-        saved = file.Saved(type(self).__name__, fitted.options, fitted.summary, fitted.history)
-        file.write(saved, path, restore)
+        lifecycle.save(self._fitted, path)
 
-    def _check_options(self) -> None:
-        options.check(options.flat(self.get_params(deep=False)))
+    # Predicting
 
-    def _check_learned(self, summary: Summary) -> None:
-        """Refuses a summary, read from a file, that these options cannot have made."""
-        consistency.check(self, self.get_params(deep=False), summary)
+    def predict(self, X: Any) -> Array:
+        """The class of least expected cost: without `costs`, the most probable one.
 
-    def _summarise(
-        self, X: Any, y: Any, sample_weight: Any, known: Summary | None, expects_more: bool = False
-    ) -> Summary:
-        self._check_options()
-        if known:
-            self._refuse_new_reading(self.get_params(deep=False), options.FIXED)
-        source = self._source(X, known.schema if known else None)
-        return self._learn(Dataset(source, y, sample_weight, expects_more=expects_more), known)
+        Like the other predictions, it is a lazy array for Dask, and for Spark the frame with a
+        further column, `prediction`.
+        """
+        return self._answer(Prediction(), X)
 
-    def _learn(self, data: Dataset, known: Summary | None) -> Summary:
-        """The summary of these rows alone, with what `known` has fixed."""
-        return self._learner(data, known).learn(data)
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), rows x classes. Blanks and unseen categories are summed out."""
+        return self._answer(Proba(), X)
 
-    def _learn_each(self, data: Dataset, known: Summary, subsets: Sequence[Ints]) -> list[Summary]:
-        return self._learner(data, known).learn_each(data, subsets)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """log P(class | row), which stays exact where the probability underflows."""
+        return self._answer(LogProba(), X)
 
-    def _overruled(self, summary: Summary, params: Mapping[str, Any]) -> Summary:
-        """Without any earlier choice of these options."""
-        if "shrinkage" not in options.flat(params):
-            return summary
-        chosen = {
-            key: choice for key, choice in summary.chosen.items() if key != UNCAPPED_SHRINKAGE
-        }
-        return replace(summary, chosen=chosen)
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """log P(row, class)."""
+        return self._answer(LogJoint(), X)
 
-    def _predictor(self, summary: Summary) -> Predictor:
-        return Predictor(
-            type(self).__name__,
-            summary.schema,
-            self._reading,
-            *self._build(summary),
-            self._row_cells(summary.schema),
-        )
+    def predict_file(
+        self,
+        data: Scan | str | os.PathLike[str],
+        output: str | os.PathLike[str] | IO[bytes],
+        keep: Sequence[str] = (),
+        reasons: int = 0,
+    ) -> None:
+        """Write `prediction` and `p_<class>` for each row of a file or scan, in bounded memory.
 
-    def _learner(self, data: Dataset, known: Summary | None) -> Learner:
-        bare = type(self)(**self.get_params(deep=False))  # for workers: without what was learned
-        groups = {data.groups: "ignore"} if isinstance(data.groups, str) else {}
-        kinds = {**data.source.kinds, **groups, **(self.kinds or {})}
-        return Learner(bare, kinds, known.schema if known else None, self.n_jobs, data.label)
+        The output is CSV, TSV, Parquet or Excel by its suffix, and CSV if it is a binary stream.
+        A file is replaced only once all rows are written. `keep` names columns to copy in front,
+        and `reasons` adds that many of each row's largest contributions.
+        """
+        predict_file(self._fitted.predictor, data, output, keep, reasons, self.n_jobs)
 
-    def _refuse_new_reading(self, values: Mapping[str, Any], names: Sequence[str]) -> None:
-        old, new = options.flat(self._fitted.options), options.flat(values)
-        for name in new.keys() & old.keys() & {*names, "model"}:
-            if not options.same(new[name], old[name]):
-                raise ValueError(
-                    f"{name} decides what is learned from the rows, so it takes a new fit."
-                )
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`. `y` may be the name of a column."""
+        return accuracy(self._fitted.predictor, X, y, sample_weight, self.n_jobs)
 
-    def _with_options(self, values: Mapping[str, Any]) -> Self:
-        return clone(self).set_params(**_copied(values))
+    def explain(self, X: Any, top: int | None = None) -> DataFrame:
+        """Why each row got its prediction, in a table of the input's library, or else polars.
 
-    def _pending(self, summary: Summary, history: History = History.FITTED) -> Fitted[Model]:
-        """Copies the options, so that a later change waits for the next call that learns."""
-        self._check_options()
-        values = _copied(self.get_params(deep=False))
-        return Fitted(summary, values, type(self)(**values)._predictor, history)
+        A row's lines compare the class that was `predicted` with the most probable other one,
+        `against`. Each gives a `feature` (a column or a word), its `value` as text, and its
+        `contribution`. With the line "(prior)", they sum to log P(predicted) - log P(against).
 
-    def _ready(self, summary: Summary, history: History = History.FITTED) -> Fitted[Model]:
-        fitted = self._pending(summary, history)
-        _ = fitted.model
-        return fitted
+        Parameters
+        ----------
+        top : int, optional
+            Keeps this many contributions of each row, the largest in size. The line "(other)"
+            holds the rest.
+        """
+        (NONE | whole(0)).check("top", top)
+        return explain(self._fitted.predictor, X, top, self.n_jobs)
+
+    @available_if(_has_density)
+    def score_samples(self, X: Any) -> Floats:
+        """log p(row), which is low for a row that fits no class. Blanks are summed out.
+
+        A column in bins counts by the probability of its bin, and counts are given their total.
+        """
+        return self._answer(LogDensity(), X)
+
+    @available_if(_has_density)
+    def sample(self, n: int, random_state: Any = None) -> tuple[Any, Array]:
+        """Draw `n` rows and their labels from the model, with classes by `priors_`.
+
+        The rows are a polars table if the columns have names. Those that take no part are blank.
+        """
+        whole(0).check("n", n)
+        return simulation.sample(self._fitted.predictor, n, random_state)
+
+    @available_if(_has_density)
+    def bayes_error(self) -> float:
+        """How often the most probable class would be wrong, if the model were true.
+
+        It is exact for two Gaussian classes with one covariance. Otherwise it is measured on up to
+        250,000 rows drawn from the model, always the same ones.
+        """
+        return simulation.bayes_error(self._fitted.predictor)
+
+    def to_sql(
+        self, dialect: str, table: str | Sequence[str] = "data", keep: Sequence[str] = ()
+    ) -> str:
+        """One SELECT over the raw table, which returns `prediction` and `p_<class>`.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgres"}
+        table : str, or a pair (schema, table)
+        keep : sequence of str
+            Columns to carry along, such as a key.
+
+        Raises
+        ------
+        DataError
+            If a part of the model has no SQL. The message says what to fit instead.
+        """
+        return exporting.to_sql(self._fitted.predictor, dialect, table, keep)
+
+    def to_onnx(self) -> "ModelProto":
+        """An `onnx.ModelProto` with the outputs `prediction`, `probabilities` and `classes`.
+
+        Each column is an input of shape (rows, 1): doubles with NaN for blanks, or strings for a
+        category. A matrix of counts without names is the one input `X`.
+        """
+        return exporting.to_onnx(self._fitted.predictor)
+
+    def _answer(self, output: Output, X: Any) -> Any:
+        return answer(self._fitted.predictor, output, X, self.n_jobs)
+
+    # What was learned
+
+    @property
+    def _fitted(self) -> Fitted[L]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._state
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self._fitted.schema.classes.copy()
+
+    @property
+    def class_count_(self) -> Floats:
+        """The total weight of each class's rows."""
+        return self._fitted.summary.class_weights.copy()
+
+    @property
+    def priors_(self) -> Floats:
+        """The prior probability of each class."""
+        return self._fitted.predictor.decision.priors.copy()
+
+    @property
+    def kinds_(self) -> dict[Column, str]:
+        """Each column's kind: "numeric", "category", "text" or "ignore"."""
+        return self._fitted.kinds
+
+    @property
+    def left_out_(self) -> dict[Column, str]:
+        """The columns that take no part, and why."""
+        return self._fitted.left_out
+
+    @property
+    def categories_(self) -> dict[Column, list[Level]]:
+        """The levels of each category column."""
+        return self._fitted.categories
+
+    @property
+    def target_(self) -> str | None:
+        """The name of the target column, if `y` was given as one."""
+        return self._fitted.schema.target
+
+    @property
+    def holds_(self) -> list[str]:
+        """What the model, and so its file, reveals of the training data."""
+        return self._fitted.reveals
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of input columns."""
+        return len(self._fitted.schema.kinds)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the input columns, if they had any."""
+        if (names := self._fitted.schema.names) is None:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(names, object)
+
+    # For scikit-learn
+
+    @property
+    def _abilities(self) -> Ability:
+        return self._recipe_type.abilities
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn reads the signature on every call, which would be a third of a small fit."""
+        return super()._get_param_names()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags, reading = super().__sklearn_tags__(), self._recipe_type.reading
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = reading.counts
+        tags.input_tags.categorical = reading.numbers == "category"
+        tags.classifier_tags.poor_score = reading.counts  # on the Gaussian blobs of its checks
+        return tags
+
+
+def load(path: str | os.PathLike[str]) -> BayesClassifier[Any]:
+    """Read a model that `save` wrote. It can go on learning. Loading runs no code from the file.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is cut short, altered, no model file, or from a newer release.
+    """
+    fitted = lifecycle.load(path)
+    with file.refusing_damage(path):  # such as a splitter's options, which only it can check
+        return estimator_of(fitted)
+
+
+def recipe_of(model: BayesClassifier[Any]) -> Recipe:
+    """A checked copy of the estimator's options as they are now."""
+    options = {}
+    for name in model._recipe_type.declared_options():
+        if hasattr(value := getattr(model, name), "__next__"):  # it can be read only once
+            setattr(model, name, value := list(value))
+        options[name] = _for_engine(value)
+    return model._recipe_type(**options)
+
+
+def fitted_of(model: BayesClassifier[L]) -> Fitted[L]:
+    """What the estimator has learned so far. Later updates leave this value as it is."""
+    return model._fitted
+
+
+def estimator_of(model: Recipe | Fitted[Any], like: Any = None) -> Any:
+    """An estimator with these options, fitted if the model is.
+
+    It has the class, and the settings of `set_output`, of the one that it is to be `like`.
+    """
+    recipe = model.recipe if isinstance(model, Fitted) else model
+    if getattr(like, "_recipe_type", None) is not type(recipe):
+        like = None
+    options = {
+        name: _for_user(value, getattr(like, name, None)) for name, value in recipe.options.items()
+    }
+    if like is None:
+        estimator = registry.estimator_type(recipe.name)(**options)
+    else:
+        vars(estimator := clone(like)).update(options)
+    if isinstance(model, Fitted):
+        estimator._state = model
+    return estimator
+
+
+def _for_engine(option: Any) -> Any:
+    return recipe_of(option) if isinstance(option, BayesClassifier) else copy.deepcopy(option)
+
+
+def _for_user(option: Any, like: Any) -> Any:
+    if isinstance(option, Recipe):
+        return estimator_of(option, like)
+    return option.restore() if isinstance(option, NamedSplitter) else copy.deepcopy(option)
+
+
+def _is_registered(estimator_type: type) -> bool:
+    name = estimator_type.__name__
+    return name in registry.models() and registry.estimator_type(name) is estimator_type

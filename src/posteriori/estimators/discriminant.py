@@ -1,142 +1,103 @@
-"""Linear, quadratic and regularised discriminant analysis."""
+"""Discriminant analysis: linear, quadratic, regularised, flexible, and with subclasses."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+from sklearn.base import TransformerMixin
 
-from posteriori.arrays import Floats
-from posteriori.data.batch import LabelledBatch
-from posteriori.data.kinds import Reading
-from posteriori.data.schema import Schema
-from posteriori.estimators.designed import Designed
-from posteriori.estimators.fitted import Fitted
-from posteriori.estimators.options import Costs, Kinds, Priors, Shrinkage
-from posteriori.estimators.projecting import Projecting, Scoring, check_axes
-from posteriori.estimators.sharing import on_snapshot
-from posteriori.families.discriminant import coefficients, leave_one_out
-from posteriori.families.discriminant.canonical import Canonical, analyse, feature_moments
-from posteriori.families.discriminant.likelihood import (
-    Discriminant,
-    Discriminants,
-    LinearDiscriminant,
+from posteriori.arrays import Array, Floats
+from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.sharing import learning, on_snapshot
+from posteriori.families.discriminant import (
+    FlexibleDARecipe,
+    LDARecipe,
+    MixtureDARecipe,
+    QDARecipe,
+    RDARecipe,
+    results,
 )
-from posteriori.families.discriminant.outliers import Outliers
-from posteriori.families.discriminant.regularisation import PLENTY, Regularisation
-from posteriori.inference.decision import Decision
-from posteriori.stats.comoments import Comoments
-from posteriori.stats.nested import Nested
-from posteriori.stats.rows import gather_spread, spread_size, within_scatter
-from posteriori.stats.statistic import Statistic
-from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
+from posteriori.families.discriminant.bases import Shape
+from posteriori.families.discriminant.canonical import Canonical
+from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
+from posteriori.families.discriminant.likelihood import Discriminant, LinearDiscriminant
+from posteriori.families.discriminant.recipes import Shrinkage
+from posteriori.inference.decision import Costs, Priors
+from posteriori.inference.outputs import DecisionScores
+from posteriori.learning.recipe import Kinds
 
-Model = TypeVar("Model", bound=Discriminant)
-
-
-def _weighed(summary: Summary) -> Summary:
-    """In a robust model, that of the rows under their lowered weights."""
-    if "within" not in summary.parts:
-        return summary
-    return summary.part("within", Nested).summaries[0].under(replace(summary.schema, design=None))
+Gaussians = TypeVar("Gaussians", bound=Discriminant)
+WithAxes = TypeVar("WithAxes", bound=LinearDiscriminant | Expanded)
 
 
-class DiscriminantAnalysis(Scoring[Model], Designed[Model]):
+class DiscriminantAnalysis(BayesClassifier[Gaussians]):
     """Gaussian classes. Fitted arrays run over the numeric columns, then over all the levels."""
 
-    _reading = Reading(indicators=True)
-    _by_class: ClassVar[bool] = True
+    _uncalibrated = (
+        "decision_function",
+        "coef_",
+        "intercept_",
+        "expanded_coef_",
+        "expanded_intercept_",
+    )
 
-    shrinkage: Shrinkage
-    ridge: float
-    ddof: int
-    robust: bool
-
-    def _size(self, schema: Schema, n_rows: int) -> int:
-        return spread_size(schema, n_rows, self._by_class)
-
-    def _gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        return super()._gather(batch) or {"spread": gather_spread(batch, self._by_class)}
-
-    def _sample_size(self, schema: Schema) -> int:
-        return super()._sample_size(schema) if self.robust else 0
-
-    def _design(self, batch: LabelledBatch) -> Outliers:
-        return Outliers.of(batch)
-
-    def _within(self, batch: LabelledBatch) -> Summary:
-        assert isinstance(batch.schema.design, Outliers)
-        return Summary.of(batch.schema.design.weighed(batch), self._gather)
-
-    def _discriminant(self, summary: Summary, pooling: float) -> Discriminant:
-        made = summary.shared("discriminants", lambda: Discriminants(_weighed(summary)))
-        is_capped = UNCAPPED_SHRINKAGE not in summary.chosen
-        options = Regularisation(pooling, self.shrinkage, self.ridge, is_capped=is_capped)
-        return made.make(options, self.ddof)
-
-    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
-        is_wide = n_rows <= len(schema.feature_owners)
-        return {"shrinkage": [0.0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0][is_wide:]}
-
-    def _left_out(self, summary: Summary, model: Model, batch: LabelledBatch) -> Floats | None:
-        counts, spread = summary.class_weights, summary.parts["spread"]
-        freedom = counts.min() - 1 if self._by_class else counts.sum() - len(counts)
-        is_plain = len(counts) > 1 and not self.ridge and not model.shrinkages.any()
-        is_plain &= self.shrinkage != "auto" or freedom - 1 >= PLENTY * model.marginals.varies.sum()
-        is_complete = isinstance(spread, Comoments) and (counts == spread.moments.count.T).all()
-        return (
-            leave_one_out.discriminant(model, batch, counts, self.ddof)
-            if is_plain and is_complete
-            else None
-        )
+    def decision_function(self, X: Any) -> Floats:
+        """The discriminant score of each class or, with two classes, the second less the first."""
+        return self._answer(DecisionScores(), X)
 
     @property
     def features_(self) -> list[str]:
         """What the fitted arrays run over, such as `mass` and `island=Dream`."""
-        return self._schema.feature_names
+        return self._fitted.schema.feature_names
 
     @property
     def means_(self) -> Floats:
         """Classes x features."""
-        return self._fitted.model.marginals.means.copy()
+        return self._fitted.likelihood.marginals.means.copy()
 
     @property
-    @on_snapshot
     def covariance_(self) -> Floats:
         """The regularised covariance, built on request: in `QDA` and `RDA`, one for each class."""
-        model = self._fitted.model
-        return self._for_classes(
-            np.stack([model.covariance(g) for g in range(len(model.matrices))])
-        )
+        return results.covariances(self._fitted)
 
     @property
-    @on_snapshot
-    def shrinkage_(self) -> Any:
+    def shrinkage_(self) -> float | Floats:
         """The shrinkage that was applied: in `QDA` and `RDA`, one for each class."""
-        return self._for_classes(self._fitted.model.shrinkages)
-
-    def _for_classes(self, values: Floats) -> Any:
-        if not self._by_class:
-            return values[0]
-        return np.repeat(values, len(self._schema.classes) // len(values), axis=0)
+        return results.shrinkages(self._fitted)
 
 
-def _linear(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Floats]:
-    """The slopes of `decision_function` over the features, and its intercepts."""
-    model = fitted.model
-    slopes, intercepts = model.gaussian.discriminants
-    coef = model.per_unit(slopes).T
-    intercepts = intercepts + fitted.decision.log_priors - coef @ model.marginals.centre
-    if len(coef) == 2:
-        return np.diff(coef, axis=0), np.diff(intercepts)
-    return coef, intercepts
+class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
+    """A model with Fisher's projection."""
+
+    def transform(self, X: Any) -> Floats:
+        """Centred scores of unit variance within the classes, on at most min(p, K - 1) axes.
+
+        On each axis, the first class that is clearly off the origin lies on the negative side. A
+        row with blanks gets its expected scores.
+        """
+        return self._answer(results.AxisScores(), X)
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+        """`fit`, then `transform` of the same rows."""
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""
+        return np.array([f"lda{i}" for i in range(len(self.explained_variance_ratio_))], object)
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """Each axis's share of the variance between the classes."""
+        return self._fitted.likelihood.ratios.copy()
 
 
-def _linear_by_column(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Floats]:
-    return coefficients.by_column(*_linear(fitted), fitted.summary.schema)
+# scikit-learn has wrapped both by now, to name the columns of `set_output` from the state.
+Projecting.transform = on_snapshot(Projecting.transform)  # type: ignore[method-assign]
+Projecting.fit_transform = learning(Projecting.fit_transform)  # type: ignore[method-assign]
 
 
-class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminant]):
+class LDA(
+    Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminant], recipe=LDARecipe
+):
     """Linear discriminant analysis: Gaussian classes with one covariance, and Fisher's projection.
 
     The pooled covariance S is the within-class scatter over `n - ddof * K`. The model uses
@@ -177,8 +138,6 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
     (0.98, array([0.9912, 0.0088]))
     """
 
-    _by_class = False
-
     def __init__(
         self,
         *,
@@ -199,23 +158,6 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         self.n_components = n_components
         super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
-    def _estimate(self, summary: Summary, decision: Decision) -> LinearDiscriminant:
-        check_axes(self.n_components, summary.schema)
-        full = self._discriminant(summary, pooling=1)
-        return LinearDiscriminant.projected(full, decision, self.n_components)
-
-    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
-        grid, most = super()._grid(schema, n_rows), min(len(schema.classes) - 1, len(schema.nodes))
-        axes = sorted(
-            {round(most * share) for share in (0.2, 0.4, 0.7)} - {0, 1, most}, reverse=True
-        )
-        return {**grid, "n_components": [None, *axes]} if axes else grid
-
-    def _left_out(
-        self, summary: Summary, model: LinearDiscriminant, batch: LabelledBatch
-    ) -> Floats | None:
-        return None if self.n_components else super()._left_out(summary, model, batch)
-
     def canonical(self) -> Canonical:
         """The canonical axes, the tests of a MANOVA, and the coefficients, as in SPSS and SAS.
 
@@ -225,10 +167,7 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         distances then rest on `covariance_`, and the result says so. Classes count by their rows,
         whatever the priors.
         """
-        fitted = self._fitted
-        summary = _weighed(fitted.summary.at_full_weight())
-        classifier = replace(fitted.model, gaussian=fitted.model.full)
-        return analyse(summary, classifier, fitted.options["ddof"], fitted.options["robust"])
+        return results.canonical(self._fitted)
 
     @property
     def coef_(self) -> Floats:
@@ -239,22 +178,22 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         first level and 1 for its second, unless the levels are numbers. A category of more levels
         has no single slope, so this raises `AttributeError`; read `expanded_coef_` then.
         """
-        return _linear_by_column(self._fitted)[0]
+        return results.column_coefficients(self._fitted)[0]
 
     @property
     def intercept_(self) -> Floats:
         """The intercepts that go with `coef_`."""
-        return _linear_by_column(self._fitted)[1]
+        return results.column_coefficients(self._fitted)[1]
 
     @property
     def expanded_coef_(self) -> Floats:
         """As `coef_`, but over `features_`, in which every level has an indicator."""
-        return _linear(self._fitted)[0]
+        return results.expanded_coefficients(self._fitted)[0]
 
     @property
     def expanded_intercept_(self) -> Floats:
         """The intercepts that go with `expanded_coef_`."""
-        return _linear(self._fitted)[1]
+        return results.expanded_coefficients(self._fitted)[1]
 
     @property
     def feature_importances_(self) -> Floats:
@@ -263,34 +202,26 @@ class LDA(Projecting[LinearDiscriminant], DiscriminantAnalysis[LinearDiscriminan
         It is in proportion to the standard deviation of the column's term in the scores: for a
         numeric column and two classes, the size of its slope times its standard deviation.
         """
-        fitted = self._fitted
-        summary, model = _weighed(fitted.summary.at_full_weight()), fitted.model
-        slopes = model.per_unit(model.gaussian.discriminants[0]).T
-        moments = feature_moments(summary)
-        return coefficients.importances(slopes, fitted.decision.priors, moments, summary.schema)
+        return results.importances(self._fitted)
 
     @property
-    @on_snapshot
     def scalings_(self) -> Floats:
         """The axes of the projection: features x axes."""
-        return self._fitted.model.per_unit(self._fitted.model.projection.axes)
+        likelihood = self._fitted.likelihood
+        return likelihood.per_unit(likelihood.projection.axes)
 
     @property
     def within_scatter_(self) -> Floats:
         """The sums of products of deviations from the class means. A blank adds nothing."""
-        summary = _weighed(self._fitted.summary.at_full_weight())
-        return within_scatter(summary.parts["spread"], summary.schema)
+        return results.within_scatter(self._fitted)
 
     @property
-    @on_snapshot
     def between_scatter_(self) -> Floats:
         """n times the prior-weighted covariance of the class means."""
-        weight = _weighed(self._fitted.summary.at_full_weight()).class_weights.sum()
-        means = self.means_ - self.priors_ @ self.means_
-        return weight * (means.T * self.priors_) @ means
+        return results.between_scatter(self._fitted)
 
 
-class QDA(DiscriminantAnalysis[Discriminant]):
+class QDA(DiscriminantAnalysis[Discriminant], recipe=QDARecipe):
     """Quadratic discriminant analysis: Gaussian classes, each with its own covariance.
 
     A class's covariance is its scatter over `n_k - ddof`, regularised as in `LDA`. Where a class
@@ -333,11 +264,8 @@ class QDA(DiscriminantAnalysis[Discriminant]):
         self.robust = robust
         super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
-    def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
-        return self._discriminant(summary, pooling=0)
 
-
-class RDA(DiscriminantAnalysis[Discriminant]):
+class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):
     """Regularised discriminant analysis, between `QDA` (pooling 0) and `LDA` (pooling 1).
 
     Before shrinkage and ridge, a class's covariance is `(1 - pooling) * S_k + pooling * S`.
@@ -381,14 +309,122 @@ class RDA(DiscriminantAnalysis[Discriminant]):
         self.robust = robust
         super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
-    def _estimate(self, summary: Summary, decision: Decision) -> Discriminant:
-        return self._discriminant(summary, self.pooling)
 
-    def _grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
-        shrinkages = super()._grid(schema, n_rows)["shrinkage"]
-        return {"pooling": [1.0, 0.9, 0.7, 0.4, 0.1, 0.0], "shrinkage": [*shrinkages[:-1:2], 1.0]}
+class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
+    """Flexible discriminant analysis: penalised LDA on a nonlinear basis.
 
-    def _left_out(
-        self, summary: Summary, model: Discriminant, batch: LabelledBatch
-    ) -> Floats | None:
-        return None if self.pooling else super()._left_out(summary, model, batch)
+    The basis is fixed at the first fit, from up to 20,000 rows of the whole source. With S the
+    pooled covariance of its features, n the number of rows and P the basis's own measure of
+    roughness, the model is `LDA` with the covariance S + penalty * P / n. It is usually too sure of
+    itself, which `Calibrated` mends.
+
+    Parameters
+    ----------
+    basis : {"kernel", "additive"}, default="kernel"
+        A row's similarity to some training rows, which finds interactions; or a broken line for
+        each numeric column and an indicator for each level, which stays a sum over the columns.
+    penalty : float, default=0.1
+        Higher is smoother.
+    n_basis : int, default=1000
+        The most landmarks, or about the most pieces of all the broken lines.
+    kernel : {"matern", "laplace", "gaussian"}, default="matern"
+        With r the distance over `width`: (1 + 2r) exp(-2r), exp(-r) or exp(-r^2).
+    width : float, default=1
+        In units of the root mean square distance between two rows.
+    weigh : bool, default=True
+        Whether the distance gives more weight to the columns that matter more.
+    n_components, priors, costs, kinds, n_jobs
+        As in `LDA`.
+
+    References
+    ----------
+    Hastie, Tibshirani and Buja (1994), Flexible discriminant analysis by optimal scoring.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    >>> po.FlexibleDA().fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+    1.0
+    """
+
+    _uncalibrated = ("decision_function",)
+
+    def __init__(
+        self,
+        *,
+        basis: Literal["kernel", "additive"] = "kernel",
+        penalty: float = 0.1,
+        n_basis: int = 1000,
+        kernel: Shape = "matern",
+        width: float = 1,
+        weigh: bool = True,
+        n_components: int | None = None,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.basis = basis
+        self.penalty = penalty
+        self.n_basis = n_basis
+        self.kernel = kernel
+        self.width = width
+        self.weigh = weigh
+        self.n_components = n_components
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The discriminant score of each class or, with two classes, the second less the first."""
+        return self._answer(DecisionScores(), X)
+
+
+class MixtureDA(BayesClassifier[Mixture], recipe=MixtureDARecipe):
+    """Mixture discriminant analysis: each class is a mixture of Gaussians.
+
+    At the first fit, k-means and then EM find the subclasses in up to 20,000 rows of the whole
+    source. From then on a fixed rule shares each row among its class's subclasses, and those are
+    the classes of an `RDA`. With one subclass it is that model.
+
+    Parameters
+    ----------
+    n_subclasses : int, default=3
+        For each class, as far as it has four rows for each.
+    pooling : float, default=1
+        1 gives all subclasses one covariance, and 0 each its own.
+    shrinkage, ridge, ddof, priors, costs, kinds, n_jobs
+        As in `RDA`.
+
+    References
+    ----------
+    Hastie and Tibshirani (1996), Discriminant analysis by Gaussian mixtures.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[x + shift] for x in (0, 10, 20) for shift in (-1, -0.5, 0.5, 1)]
+    >>> y = ["outer"] * 4 + ["inner"] * 4 + ["outer"] * 4
+    >>> po.MixtureDA(n_subclasses=2).fit(X, y).predict([[1], [9], [22]])
+    array(['outer', 'inner', 'outer'], dtype=object)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_subclasses: int = 3,
+        pooling: float = 1,
+        shrinkage: Shrinkage = "auto",
+        ridge: float = 0,
+        ddof: int = 1,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_subclasses = n_subclasses
+        self.pooling = pooling
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.ddof = ddof
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)

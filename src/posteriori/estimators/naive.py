@@ -1,33 +1,49 @@
-"""Naive Bayes on columns of numbers and categories."""
+"""Naive Bayes, on columns of any kind and on counts."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Array, Floats, Ints
-from posteriori.data.batch import LabelledBatch
-from posteriori.data.kinds import Reading
-from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError, quietly, require
-from posteriori.estimators.binning import Binning
-from posteriori.estimators.consistency import DISAGREE
-from posteriori.estimators.independent import IndependentColumns, NaiveWithWords
-from posteriori.estimators.numeric import Densities, NumericPart
-from posteriori.estimators.options import Bins, Costs, Kinds, Priors
-from posteriori.estimators.sharing import on_snapshot
-from posteriori.families.marginals import Marginals
-from posteriori.families.naive import leave_one_out
-from posteriori.families.naive.densities import refuse_negative
-from posteriori.families.naive.terms import FlagTerms, LevelTerms, NormalTerms
-from posteriori.stats.counts import count_codes, count_flags
-from posteriori.stats.histograms import MOST_CELLS, Histograms
-from posteriori.stats.moments import Moments
-from posteriori.stats.statistic import Statistic
-from posteriori.stats.summary import Summary
+from posteriori.arrays import Floats, Ints
+from posteriori.data.schema import Column
+from posteriori.estimators.base import BayesClassifier
+from posteriori.families.binning import BinsOption, bin_edges
+from posteriori.families.naive import (
+    BernoulliNBRecipe,
+    CategoricalNBRecipe,
+    ComplementNBRecipe,
+    GaussianNBRecipe,
+    MultinomialNBRecipe,
+    NaiveBayesRecipe,
+    results,
+)
+from posteriori.families.naive.likelihood import Naive
+from posteriori.inference.decision import Costs, Priors
+from posteriori.learning.recipe import Kinds, TopWords
 
 
-class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
+class NaiveClassifier(BayesClassifier[Naive]):
+    """What all naive Bayes models tell of the columns and words that they use."""
+
+    def top_words(self, n: int = 10) -> TopWords:
+        """For each text column and class, the `n` words that speak most for that class."""
+        return self._fitted.top_words(n)
+
+    @property
+    def selected_(self) -> list[Column]:
+        """The columns that `max_features` keeps, from the best. Its words are in `vocabulary_`."""
+        if (selected := self._fitted.likelihood.selected) is None:
+            raise AttributeError("The model keeps every column, as max_features is None.")
+        return list(selected)
+
+    @property
+    def vocabulary_(self) -> dict[Column, list[str]]:
+        """The words of each text column that the model uses, sorted. Hashed ones have no names."""
+        return results.vocabulary(self._fitted)
+
+
+class NaiveBayes(NaiveClassifier, recipe=NaiveBayesRecipe):
     """Naive Bayes on any mix of numeric, category and text columns.
 
     The columns are taken to be independent within a class. A category column has
@@ -84,16 +100,13 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
     array([[0.783, 0.217]])
     """
 
-    _reading = Reading(text=True)
-    _flags: ClassVar[bool] = True
-
     def __init__(
         self,
         *,
         alpha: float = 1,
         ddof: int = 0,
         numeric: str | Mapping[Any, str] = "gaussian",
-        bins: Bins = "auto",
+        bins: BinsOption = "auto",
         ngrams: int = 1,
         presence: bool = True,
         min_count: float = 1,
@@ -115,146 +128,38 @@ class NaiveBayes(IndependentColumns, Binning[NaiveWithWords]):
         self.buckets = buckets
         super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
 
-    def _densities(self, schema: Schema) -> Array:
-        """The name of each numeric column's density."""
-        if self.bins not in ("auto", {}) and not self._uses("bins"):
-            raise ValueError("bins is given, but no column is cut into any. Set numeric='bins'.")
-        if isinstance(self.numeric, str):
-            return np.full(len(schema.numbers), self.numeric, "U8")
-        names = np.full(len(schema.kinds), "gaussian")
-        for column, name in self.numeric.items():
-            position = schema.position(column, "numeric")
-            if (kind := schema.kinds[position]) in ("category", "text"):
-                raise DataError(
-                    f"`numeric` names the {kind} column {column!r}. Give it the kind 'numeric', or "
-                    "leave it out."
-                )
-            names[position] = name
-        return names[schema.numbers]
-
-    def _uses(self, density: str) -> bool:
-        names = [self.numeric] if isinstance(self.numeric, str) else self.numeric.values()
-        return density in names
-
-    def _binned(self, schema: Schema) -> list[Column]:
-        if not self._uses("bins"):
-            return []
-        return [schema.nodes[j] for j in np.flatnonzero(self._densities(schema) == "bins")]
-
-    def _size(self, schema: Schema, n_rows: int) -> int:
-        each = 12 + self._uses("kernel") * min(n_rows, MOST_CELLS)
-        return len(schema.classes) * (each * len(schema.numbers) + int(schema.firsts[-1]))
-
-    def _gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        parts: dict[str, Statistic] = {"moments": Moments.gather(batch.dense, batch, "numbers")}
-        if self._flags:
-            parts |= count_flags(batch)
-        if self._uses("bins"):
-            parts["bins"] = count_codes(batch.bins(), batch, "bins")
-        if self._uses("kernel"):
-            parts["histograms"] = Histograms.gather(
-                batch, self._densities(batch.schema) == "kernel"
-            )
-        if self._uses("poisson"):
-            refuse_negative(batch, np.flatnonzero(self._densities(batch.schema) == "poisson"))
-        return parts
-
-    def _check_learned(self, summary: Summary) -> None:
-        super()._check_learned(summary)
-        if summary.is_empty:
-            return
-        densities, moments = self._densities(summary.schema), summary.part("moments", Moments)
-        require((moments.low[:, densities == "poisson"] >= 0).all(), DISAGREE)
-        if self._uses("kernel"):
-            held = [
-                column.counts.any() for column in summary.part("histograms", Histograms).columns
-            ]
-            require(np.array_equal(held, (densities == "kernel") & moments.count.any(0)), DISAGREE)
-
-    def _estimate_numbers(self, summary: Summary) -> NumericPart:
-        names = self._densities(summary.schema)
-        if not len(names):
-            return NumericPart(lambda: np.empty(0), lambda kept: {})
-        marginals = Marginals.of(summary.part("moments", Moments), self.ddof, summary.schema)
-        if self._flags:
-            is_flag = ~summary.counts("others").any(axis=0)
-            names[is_flag & ((names == "gaussian") | (names == "kernel"))] = "flags"
-        filled = summary.part("moments", Moments).count.any(axis=0)
-        densities = Densities(summary, marginals, self.alpha)
-        part = densities.gaussian(marginals.varies & (names == "gaussian"))
-        for name in ("flags", "bins", "poisson", "kernel"):
-            if (own := (marginals.varies | (name == "poisson") & filled) & (names == name)).any():
-                part += getattr(densities, name)(own)
-        return part
-
-    def _left_out_numbers(
-        self, summary: Summary, model: NaiveWithWords, batch: LabelledBatch
-    ) -> Floats | None:
-        normal, flags = model.terms.get("numbers"), model.terms.get("flags")
-        if model.terms.keys() & {"bins", "poisson", "kernel"}:
-            return None
-        if not isinstance(normal, NormalTerms):
-            return np.zeros((len(batch), model.n_classes))
-        moments, used = summary.part("moments", Moments), normal.used
-        with quietly():
-            marginals = Marginals.of(moments, self.ddof, summary.schema)
-        scores = leave_one_out.normal(moments, marginals, used, batch, self.ddof)
-        if self._flags:  # without its one other value, a column would turn into a flag
-            cells = batch.dense[:, summary.counts("others").sum(axis=0) == 1]
-            scores[((cells != 0) & (cells != 1) & ~np.isnan(cells)).any(axis=1)] = np.nan
-        if isinstance(flags, FlagTerms):
-            counts = np.stack(
-                [summary.counts(name)[:, flags.columns] for name in ("zeros", "ones")], 2
-            )
-            owners, codes = np.arange(counts[0].size) // 2, flags.codes(batch)
-            codes = np.where(
-                codes < 0, -1, 2 * (codes % len(flags.columns)) + codes // len(flags.columns)
-            )
-            scores += leave_one_out.values(
-                counts.reshape(len(counts), -1), owners, codes, batch.labels, self.alpha
-            )
-        return scores
-
-    def _normal(self) -> NormalTerms:
-        normal = self._fitted.model.terms.get("numbers")
-        if not isinstance(normal, NormalTerms):
-            raise AttributeError("The model has no numeric columns.")
-        return normal
-
     @property
     def theta_(self) -> Floats:
         """The mean of each numeric column in each class."""
-        return self._normal().means.copy()
+        return results.gaussians(self._fitted).means.copy()
 
     @property
     def var_(self) -> Floats:
         """The variance of each numeric column in each class."""
-        return self._normal().variances.copy()
+        return results.gaussians(self._fitted).variances.copy()
+
+    @property
+    def bins_(self) -> dict[Column, list[float]]:
+        """The edges between each column's bins. A value on an edge is in the bin above it."""
+        return bin_edges(self._fitted.schema)
 
     @property
     def n_categories_(self) -> Ints:
         """The number of levels of each category column."""
-        return np.array([len(levels) for levels in self._schema.levels], int)
+        return np.array([len(levels) for levels in self._fitted.schema.levels], int)
 
     @property
-    @on_snapshot
     def category_count_(self) -> list[Floats]:
         """For each category column, the weight of its levels: classes x levels."""
-        return self._by_column(self._fitted.summary.counts("levels"))
+        return results.level_counts(self._fitted)
 
     @property
-    @on_snapshot
     def feature_log_prob_(self) -> list[Floats]:
         """For each category column, log P(level | class): classes x levels."""
-        levels = self._fitted.model.terms["levels"]
-        assert isinstance(levels, LevelTerms)
-        return self._by_column(levels.table.T)
-
-    def _by_column(self, table: Floats) -> list[Floats]:
-        return np.split(table.copy(), np.cumsum(self.n_categories_), axis=1)[:-1]
+        return results.level_log_probabilities(self._fitted)
 
 
-class GaussianNB(NaiveBayes):
+class GaussianNB(NaiveBayes, recipe=GaussianNBRecipe):
     """`NaiveBayes` in which every column of numbers or booleans is Gaussian, even one of 0 and 1.
 
     It has the options of `NaiveBayes`. Columns of strings are still categories.
@@ -267,11 +172,8 @@ class GaussianNB(NaiveBayes):
     array([[-58.,   0.]])
     """
 
-    _reading = Reading(booleans="numeric", text=True)
-    _flags = False
 
-
-class CategoricalNB(NaiveBayes):
+class CategoricalNB(NaiveBayes, recipe=CategoricalNBRecipe):
     """`NaiveBayes` in which every column is a category, whatever its values are.
 
     It has the options of `NaiveBayes`. Values are names, never positions: 1000 and 0.2 will do.
@@ -285,4 +187,110 @@ class CategoricalNB(NaiveBayes):
            [0.6  , 0.4  ]])
     """
 
-    _reading = Reading(numbers="category", text=True)
+
+class CountClassifier(NaiveClassifier):
+    """Numbers and booleans are the counts. A category column is a term as in `NaiveBayes`."""
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1,
+        ngrams: int = 1,
+        presence: bool = True,
+        min_count: float = 1,
+        max_features: int | None = None,
+        buckets: int | None = None,
+        priors: Priors = None,
+        costs: Costs = None,
+        kinds: Kinds = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.ngrams = ngrams
+        self.presence = presence
+        self.min_count = min_count
+        self.max_features = max_features
+        self.buckets = buckets
+        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+
+    @property
+    def feature_count_(self) -> Floats:
+        """The weighted total of each numeric column in each class."""
+        return self._fitted.summary.counts("totals").copy()
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The weight of each numeric column in each class, as in scikit-learn."""
+        return results.count_log_probabilities(self._fitted)
+
+
+class MultinomialNB(CountClassifier, recipe=MultinomialNBRecipe):
+    """Naive Bayes for counts, such as those of words, in a dense or sparse matrix or in text.
+
+        P(column | class) = (total + alpha) / (all totals of the class + alpha * columns)
+
+    A row scores the sum of its counts times these logarithms. A blank adds nothing, and a negative
+    count is an error.
+
+    Parameters
+    ----------
+    alpha : float, default=1
+        Added to every column's total.
+    ngrams, presence, min_count, max_features, buckets, priors, costs, kinds, n_jobs
+        As in `NaiveBayes`.
+
+    References
+    ----------
+    McCallum and Nigam (1998), A comparison of event models for naive Bayes text classification.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> model = po.MultinomialNB().fit([[3, 0], [1, 0], [1, 2], [0, 1]], ["a", "a", "b", "b"])
+    >>> model.predict_proba([[1, 0]]).round(3)
+    array([[0.714, 0.286]])
+    >>> model.fit(["Win $500 now!", "Lunch now?"], ["spam", "ham"]).predict(["WIN a lunch for $5"])
+    array(['spam'], dtype=object)
+    """
+
+
+class ComplementNB(CountClassifier, recipe=ComplementNBRecipe):
+    """Naive Bayes for counts that scores a class by how badly all the others fit the row.
+
+    A column's weight is minus the logarithm of its smoothed share in the other classes. The log
+    prior is added as in every model; `priors="uniform"` gives scikit-learn's answer. It has the
+    options of `MultinomialNB`.
+
+    References
+    ----------
+    Rennie, Shih, Teevan and Karger (2003), Tackling the poor assumptions of naive Bayes text
+    classifiers.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> po.ComplementNB().fit([[3, 0, 0], [0, 2, 1], [0, 0, 4]], [1, 2, 3]).predict([[0, 1, 0]])
+    array([2])
+    """
+
+
+class BernoulliNB(CountClassifier, recipe=BernoulliNBRecipe):
+    """Naive Bayes on whether each count is above zero. Absence is evidence too.
+
+        P(present | class) = (rows with it + alpha) / (non-blank rows of the class + 2 * alpha)
+
+    A blank is neither present nor absent. It has the options of `MultinomialNB`, and counts
+    presence whatever `presence` says.
+
+    References
+    ----------
+    McCallum and Nigam (1998), A comparison of event models for naive Bayes text classification.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> mails = [[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 0]]
+    >>> model = po.BernoulliNB().fit(mails, ["spam", "spam", "ham", "ham", "spam"])
+    >>> model.predict_proba([[1, 0, 1]]) * 253
+    array([[125., 128.]])
+    """

@@ -46,7 +46,7 @@ def _free_locks() -> None:
     if sys.version_info < (3, 12):  # where each cached property holds a lock while it computes
         modules = [module for name, module in sys.modules.items() if name.startswith("posteriori.")]
         classes = {v for module in modules for v in vars(module).values() if isinstance(v, type)}
-        for attribute in (attribute for kind in classes for attribute in vars(kind).values()):
+        for attribute in (attribute for owner in classes for attribute in vars(owner).values()):
             if isinstance(attribute, cached_property):
                 vars(attribute)["lock"] = RLock()
 

@@ -7,16 +7,15 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError, shell_word
+from posteriori.errors import DataError
 from posteriori.export.graph import Expression
 from posteriori.kernels.cells import LARGEST
 
 Target = Literal["SQL", "ONNX"]
 
-_FAMILIES = {
-    "SQL": "nb,lda,rda,tan,additive",
-    "ONNX": "nb,lda,rda,tan,aode,additive,kernel,mixture",
-}
+
+class NotExportableError(DataError):
+    """A part of the model that the target cannot compute."""
 
 
 @dataclass
@@ -31,17 +30,7 @@ class Inputs:
     _inputs: dict[Any, Expression] = field(default_factory=dict)
 
     def refuse(self, cause: str) -> NoReturn:
-        members = _FAMILIES[self.target]
-        texts = self.schema.text_columns
-        kinds = "".join(f" --kind {shell_word(f'{column}=ignore')}" for column in texts)
-        option = f", kinds={dict.fromkeys(texts, 'ignore')}" * bool(texts)
-        remedy = (
-            f"The best model that can is fitted by --model auto --set members={members}{kinds}, or "
-            f"in Python by AutoBayes(members={members.split(',')}{option})."
-        )
-        if not self.schema.nodes:
-            remedy = "Turn the text into a column for each word's count, and fit on those."
-        raise DataError(f"{cause} cannot be exported to {self.target}. {remedy}")
+        raise NotExportableError(f"{cause} cannot be exported to {self.target}.")
 
     def _input(self, op: str, columns: Any, name: str) -> Expression:
         key = op, tuple(columns)
@@ -71,14 +60,14 @@ class Inputs:
         return self.filled([column]).where_above(0, bins, -1).named("bin")
 
     def require(self, columns: list[Column]) -> None:
-        for column in (own for own in columns if own not in self.needed):
+        for column in (column for column in columns if column not in self.needed):
             self.needed[column] = None
             is_level = column in self.schema.level_codes
-            own = self.code(column) if is_level else self.filled([column]) - 1
-            self.unknown.append(own.where_above(-1, 0, 1))
+            code = self.code(column) if is_level else self.filled([column]) - 1
+            self.unknown.append(code.where_above(-1, 0, 1))
 
     def indicators(self, column: Column, levels: Any, blank: Floats | float = 0.0) -> Expression:
         known = list(self.schema.level_codes[column])
-        table = np.array([[own == level for level in levels] for own in known], float)
+        table = np.array([[value == level for level in levels] for value in known], float)
         lines = [table.reshape(-1, len(levels)), np.zeros(len(levels)) + blank]
         return self.code(column).look_up(np.vstack(lines))

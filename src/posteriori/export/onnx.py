@@ -7,9 +7,9 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from posteriori.data.schema import Column, Schema
-from posteriori.export.describe import Program
 from posteriori.export.graph import LEAST_POSITIVE, NEVER, Expression, in_order
 from posteriori.export.levels import spellings
+from posteriori.export.program import Program
 
 _OPERATORS = {
     "subtract": "Sub",

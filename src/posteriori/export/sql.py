@@ -9,7 +9,6 @@ import numpy as np
 
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing, plain
-from posteriori.export.describe import Program
 from posteriori.export.dialects import DIALECTS, Dialect, identifier, number_literal
 from posteriori.export.graph import (
     LEAST_POSITIVE,
@@ -20,6 +19,7 @@ from posteriori.export.graph import (
     post_order,
 )
 from posteriori.export.levels import code_sql
+from posteriori.export.program import Program
 
 MOST_COLUMNS, MOST_STEPS, MOST_NUMBERS = 1600, 300, 500_000  # PostgreSQL has the fewest columns
 _MOST_ARGUMENTS = 40  # of one sum or function; SQLite takes 127, and a depth of 1,000

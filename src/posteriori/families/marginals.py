@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import Bools, Floats
 from posteriori.data.schema import Schema
-from posteriori.errors import DataError, listing, notify
+from posteriori.errors import DataError
+from posteriori.families.separators import report_separators
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.statistic import owners
 
@@ -56,14 +57,4 @@ class Marginals:
             all_rows.mean[0],
             varies,
             varies_within,
-        )
-
-
-def report_separators(positions: Ints, schema: Schema) -> None:
-    """Points out the columns that tell some classes apart without fail."""
-    if len(positions):
-        columns = [schema.columns[position] for position in np.unique(positions)]
-        notify(
-            f"The column {listing(columns)} tells classes apart without a single exception. Check "
-            "that it is known before the label is; if not, give it the kind 'ignore'."
         )

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.errors import UnreadyError, listing, shorten
 from posteriori.kernels.posterior import log_sum, normalise
+
+Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float] | None
+Costs: TypeAlias = ArrayLike | Mapping[tuple[Any, Any], float] | None
 
 
 def normalised(scores: Floats, log_priors: Floats | None = None, as_logs: bool = True) -> Floats:

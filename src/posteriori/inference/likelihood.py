@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.schema import Schema
+from posteriori.export.graph import Expression
+from posteriori.export.inputs import Inputs
 from posteriori.inference.decision import log_sum_exp
 from posteriori.inference.reasons import ClassPair, Reasons, by_revealing, there_and_back
 from posteriori.inference.sampling import Random
@@ -49,3 +52,7 @@ class Likelihood(ABC):
     def exact_error(self, priors: Floats) -> float | None:
         """The error rate of the Bayes rule, where there is a formula for it."""
         return None
+
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        """`scores` as an expression, for SQL and ONNX."""
+        inputs.refuse(f"A model of the type {type(self).__name__}")

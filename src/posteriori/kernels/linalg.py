@@ -14,7 +14,7 @@ def cholesky(matrix: Floats) -> Floats:
     return lower
 
 
-def is_positive(matrix: Floats, margin: float) -> bool:
+def is_positive_definite(matrix: Floats, margin: float) -> bool:
     """Whether every eigenvalue exceeds the margin, at a tenth of the cost of finding them."""
     lowered = matrix.copy()
     lowered.flat[:: len(matrix) + 1] -= margin

@@ -1,131 +1,176 @@
 """Several models as one: a weighted sum of their calibrated log-likelihood ratios."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from scipy import optimize
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Floats, are_finite, is_count, is_finite, is_positive
 from posteriori.data.batch import Batch
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
+from posteriori.data.validity import are_levels, are_numeric
+from posteriori.data.values import Level
+from posteriori.export.graph import Expression, total
+from posteriori.export.inputs import Inputs
+from posteriori.export.program import log_posterior
 from posteriori.inference.decision import normalised
 from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
-from posteriori.meta.calibration import FAR, rescaled, with_doubt
-
-_RIDGE = 10.0  # on the weights, which spreads them over members that do equally well
-_PULL = 4.0  # of their sum toward 1
-_BIAS = 0.2  # the prior deviation of what is added to a class's score
-_LEAST_WEIGHT = 0.03  # as a share of them all
-_LUCK = 4.0  # nats that the best of many useless candidates gains by chance
+from posteriori.learning.recipe import Recipe
+from posteriori.meta import export
+from posteriori.meta.calibration import FAR, even_priors, log_ratios, rescaled
+from posteriori.meta.composite import CompositePlan, Rows, all_are, child_view
+from posteriori.registry import stored
 
 
-def evidence(scores: Floats, power: float, log_shares: Floats, doubt: float) -> Floats:
-    """A member's calibrated posterior over the prior. The doubt bounds what it can claim."""
-    possible = np.isfinite(log_shares)
-    ratios = np.maximum(normalised(scores, np.where(possible, 0, -np.inf)), -FAR)
-    logs = with_doubt(normalised(power * ratios, log_shares), log_shares, doubt)
-    return np.subtract(logs, log_shares, where=possible, out=np.zeros(logs.shape))
+@stored("member")
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A model within a blend, and how far it is trusted."""
 
-
-def weigh(
-    evidences: Floats, log_shares: Floats, truth: Ints, weights: Floats, most: int
-) -> tuple[Floats, Floats]:
-    """The weight of each candidate, with few above zero, and the bias of each class.
-
-    `evidences` is candidates x held-out rows x classes.
-    """
-    powers = _fit(evidences, log_shares, truth, weights)[0]
-    kept = np.argsort(-powers.round(5), kind="stable")[:most]
-    kept = kept[powers[kept] >= min(_LEAST_WEIGHT * powers.sum(), powers[kept[0]])]
-    if most == 1:
-        kept = np.argmax(
-            (evidences[:, np.arange(len(truth)), truth] @ weights).round(6), keepdims=True
-        )
-    own, biases, gain = _fit(evidences[kept], log_shares, truth, weights)
-    trust = max(1 - _LUCK / max(gain, 1e-9), 0.05)
-    powers = np.zeros(len(evidences))
-    powers[kept] = trust * own
-    if not powers.any():
-        powers[kept[0]] = 0.01
-    return powers, trust * biases
-
-
-def _fit(
-    evidences: Floats, log_shares: Floats, truth: Ints, weights: Floats
-) -> tuple[Floats, Floats, float]:
-    """The most probable weights and biases, and how much likelihood they gain over the priors."""
-    (n_members, n_rows, n_classes), rows = evidences.shape, np.arange(len(truth))
-    flat = evidences.reshape(n_members, -1)
-
-    def log_proba(values: Floats) -> Floats:
-        scores = (values[:n_members] @ flat).reshape(n_rows, n_classes)
-        return normalised(scores, log_shares + _BIAS * values[n_members:])
-
-    def loss(values: Floats) -> tuple[float, Floats]:
-        powers, biases, logs = values[:n_members], values[n_members:], log_proba(values)
-        errors, excess = np.exp(logs), powers.sum() - 1
-        errors[rows, truth] -= 1
-        errors *= weights[:, None]
-        total = (_RIDGE * powers @ powers + _PULL * excess**2 + biases @ biases) / 2
-        slopes = flat @ errors.reshape(-1) + _RIDGE * powers + _PULL * excess
-        pulls = _BIAS * errors.sum(axis=0) + biases
-        return total - weights @ logs[rows, truth], np.concatenate([slopes, pulls])
-
-    start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
-    bounds = [(0, None)] * n_members + [(None, None)] * n_classes
-    found = optimize.minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}
-    ).x
-    gain = weights @ (log_proba(found)[rows, truth] - log_shares[truth])
-    return found[:n_members], _BIAS * found[n_members:], float(gain)
-
-
-@dataclass(frozen=True)
-class Voice:
-    """One member, and its say."""
-
-    model: Likelihood
-    schema: Schema
-    view: Callable[[Batch], Batch]  # the rows as it reads them
-    power: float
+    recipe: Recipe
+    power: float  # the inverse of its temperature
     weight: float
+    log_loss: float | None  # by itself, on the held-out rows
+
+    def __eq__(self, other: object) -> bool:
+        """Whether they are the same model, so that their statistics add up."""
+        if not isinstance(other, Member) or type(self.recipe) is not type(other.recipe):
+            return False
+        return not any(self.recipe.differences(other.recipe))
+
+    def is_valid(self) -> bool:
+        return (
+            isinstance(self.recipe, Recipe)
+            and is_positive(self.power)
+            and is_positive(self.weight)
+            and (self.log_loss is None or is_finite(self.log_loss))
+        )
+
+
+@stored("blend")
+@dataclass(frozen=True, eq=False)
+class BlendPlan(CompositePlan):
+    """The members, from the weightiest. A merge keeps the first model's weights."""
+
+    members: tuple[Member, ...]
+    bounded: tuple[Column, ...]  # the columns that are clipped, so that no wild cell ruins a member
+    bounds: Floats  # the least and the greatest value, x those columns
+    biases: dict[Level, float] = field(compare=False)  # by label, added to the scores
+    # The shares of probability that are spread as the priors are, in a member and in the result.
+    member_prior_share: float = field(compare=False)
+    prior_share: float = field(compare=False)
+    n_rows: float = field(compare=False)  # from which all this was chosen
+    skipped: dict[str, str] = field(compare=False)  # the candidates that were not tried, and why
+
+    def child_schemas(self, schema: Schema) -> list[Schema]:
+        return [
+            replace(schema.without(member.recipe.ignored_columns), plan=plan)
+            for member, plan in zip(self.members, self.plans, strict=True)
+        ]
+
+    def shown_to_children(self, batch: Rows) -> Rows:
+        if not self.bounded:
+            return batch
+        batch.check()
+        # The last place takes the bounds of any column that the batch lacks.
+        bounds = np.full((2, len(batch.schema.numbers) + 1), [[-np.inf], [np.inf]])
+        places = [batch.schema.variable_of.get(column, -1) for column in self.bounded]
+        bounds[:, places] = self.bounds
+        return replace(batch, numbers=np.clip(batch.dense, *bounds[:, :-1]))
+
+    def agrees_with(self, schema: Schema) -> bool:
+        shares = self.member_prior_share, self.prior_share
+        return (
+            all_are(self.members, Member.is_valid)
+            and len(self.members) > 0
+            and are_numeric(self.bounded, schema)
+            and len(set(self.bounded)) == len(self.bounded)
+            and are_finite(self.bounds, 2, len(self.bounded))
+            and bool((self.bounds[0] < self.bounds[1]).all())
+            and are_levels(tuple(self.biases))
+            and all(map(is_finite, self.biases.values()))
+            and all_are(shares, lambda share: is_positive(share) and share < 1)
+            and is_count(self.n_rows)
+            and all(isinstance(text, str) for pair in self.skipped.items() for text in pair)
+        )
+
+
+def generous_bounds(sample: Batch) -> tuple[tuple[Column, ...], Floats]:
+    """The numeric columns that vary, and for each its range with as much again on either side."""
+    if not isinstance(sample.numbers, np.ndarray):
+        return (), np.empty((2, 0))
+    low, high = np.fmin.reduce(sample.dense, axis=0), np.fmax.reduce(sample.dense, axis=0)
+    varying = np.flatnonzero(low < high)
+    bounds = np.array([low - (high - low), high + (high - low)])[:, varying]
+    return tuple(sample.schema.nodes[j] for j in varying), bounds
+
+
+def evidence(scores: Floats, power: float, log_shares: Floats, prior_share: float) -> Floats:
+    """A model's calibrated posterior over the prior. The prior's share bounds what it can claim."""
+    ratios = np.maximum(normalised(scores, even_priors(log_shares)), -FAR)
+    return log_ratios(normalised(power * ratios, log_shares), log_shares, prior_share)
 
 
 @dataclass(frozen=True)
 class Blend(Likelihood):
-    limit: Callable[[Batch], Batch]
-    voices: Sequence[Voice]
-    log_shares: Floats
+    plan: BlendPlan
+    predictors: Sequence[Predictor]  # one for each member
+    log_shares: Floats  # of the classes
     biases: Floats
-    doubts: tuple[float, float]  # in each member, and in the result
-
-    def _evidence(self, voice: Voice, batch: Batch) -> Floats:
-        return evidence(
-            voice.model.scores(voice.view(batch)), voice.power, self.log_shares, self.doubts[0]
-        )
-
-    def _combined(self, evidences: Sequence[Floats]) -> Floats:
-        """A row about which no member has anything to say gets the priors."""
-        scores = sum(voice.weight * own for voice, own in zip(self.voices, evidences, strict=True))
-        assert isinstance(scores, np.ndarray)
-        scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
-        return evidence(scores, 1, self.log_shares, self.doubts[1])
 
     def log_likelihood(self, batch: Batch) -> Floats:
         """Up to a constant, as there is no density over the columns."""
-        batch = self.limit(batch)
-        return self._combined([self._evidence(voice, batch) for voice in self.voices])
+        return self._combined(self._evidences(self.plan.shown_to_children(batch)))
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
-        batch = self.limit(batch)
-        evidences = [self._evidence(voice, batch) for voice in self.voices]
+        batch = self.plan.shown_to_children(batch)
+        evidences = self._evidences(batch)
         parts = [
-            voice.model.reasons(voice.view(batch), pair)
-            .summing_to(pair.gap(own), voice.power)
-            .times(voice.weight)
-            for voice, own in zip(self.voices, evidences, strict=True)
+            child.likelihood.reasons(child_view(batch, child.reading, child.schema), pair)
+            .summing_to(pair.gap(of_member), member.power)
+            .times(member.weight)
+            for (member, child), of_member in zip(self._members, evidences, strict=True)
         ]
         scores = self._combined(evidences)
         return rescaled(Reasons.join(parts), pair, scores, self.biases * (abs(scores) > 1e-12), 1)
+
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        plan, log_shares = self.plan, self.log_shares
+        inputs.bounds = dict(zip(plan.bounded, plan.bounds.T, strict=True))
+
+        def as_evidence(scores: Expression, power: float, prior_share: float) -> Expression:
+            ratios = log_posterior(scores, even_priors(log_shares)).at_least(-FAR)
+            return export.log_ratios(
+                log_posterior(ratios * power, log_shares), log_shares, prior_share
+            )
+
+        terms = []
+        for member, child in self._members:
+            scores = child.likelihood.export(inputs, child.schema)
+            terms.append(as_evidence(scores, member.power, plan.member_prior_share) * member.weight)
+        scores = total(terms)
+        biases = scores.map("abs").reduce("max").where_above(1e-12, self.biases, 0)
+        return as_evidence(scores + biases, 1, plan.prior_share)
+
+    @property
+    def _members(self) -> list[tuple[Member, Predictor]]:
+        return list(zip(self.plan.members, self.predictors, strict=True))
+
+    def _evidences(self, batch: Batch) -> list[Floats]:
+        evidences = []
+        for member, child in self._members:
+            scores = child.likelihood.scores(child_view(batch, child.reading, child.schema))
+            evidences.append(
+                evidence(scores, member.power, self.log_shares, self.plan.member_prior_share)
+            )
+        return evidences
+
+    def _combined(self, evidences: Sequence[Floats]) -> Floats:
+        """A row about which no member has anything to say gets the priors."""
+        pairs = zip(self.plan.members, evidences, strict=True)
+        scores: Any = sum(member.weight * of_member for member, of_member in pairs)
+        scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
+        return evidence(scores, 1, self.log_shares, self.plan.prior_share)

@@ -12,6 +12,7 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.held import HeldTable
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, counted, quietly
+from posteriori.estimators.base import fitted_of
 from posteriori.plot import style
 from posteriori.plot.rows import note_sample, read_rows, scatter
 
@@ -28,7 +29,7 @@ def _variable(schema: Schema, column: Any) -> int:
 
 
 def _is_poisson(model: Any, column: Any) -> bool:
-    numeric = getattr(model._layers[-1], "numeric", "")
+    numeric = fitted_of(model).layers[-1].recipe.options.get("numeric")
     return (numeric.get(column) if isinstance(numeric, dict) else numeric) == "poisson"
 
 
@@ -58,7 +59,7 @@ def regions(
 ) -> Any:
     """What the model predicts from two numeric columns alone, by default its first two."""
     model = copy.copy(model)  # which no other thread can update meanwhile
-    survey, batch = read_rows(model, X, y)
+    cohort, batch = read_rows(model, X, y)
     schema = batch.schema
     pair = [0, 1] if columns is None else [_variable(schema, column) for column in columns]
     if len(pair) != 2 or max(pair) >= len(schema.numbers):
@@ -95,7 +96,7 @@ def regions(
         _mark_dates(axis, schema, variable)
     beyond = ((points < spans[:, 0]) | (points > spans[:, 1])).any(axis=1)
     _note_unseen_rows(ax, (~filled).sum(), beyond.sum())
-    note_sample(ax, survey)
+    note_sample(ax, cohort)
     return ax
 
 
@@ -106,20 +107,22 @@ def distribution(model: Any, X: Any, y: Any, column: Any, ax: Any = None) -> Any
     levels in the largest classes.
     """
     model = copy.copy(model)  # which no other thread can update meanwhile
-    survey, batch = read_rows(model, X, y)
+    cohort, batch = read_rows(model, X, y)
     variable = _variable(batch.schema, column)
     ax = style.axes(ax, style.label(batch.schema.nodes[variable], 36))
     draw = _lanes if variable < len(batch.schema.numbers) else _bars
     draw(ax, model, batch, variable)
-    note_sample(ax, survey)
+    note_sample(ax, cohort)
     return ax
 
 
 def _likelihoods(model: Any, probe: Batch, is_number: bool) -> Floats:
     """Of rows in which one column is filled, by the probe's classes. NaN is not drawn."""
     found = np.full((len(probe), len(probe.schema.classes)), np.nan)
-    reading = model._reading
-    if model._has_density and not (reading.counts if is_number else reading.indicators):
+    reading = fitted_of(model).recipe.reading
+    if hasattr(model, "score_samples") and not (
+        reading.counts if is_number else reading.indicators
+    ):
         with quietly():
             logs = model.predict_joint_log_proba(HeldTable(probe))
         likelihoods = np.exp(logs) / np.where(model.priors_ > 0, model.priors_, np.nan)
@@ -132,14 +135,14 @@ def _likelihoods(model: Any, probe: Batch, is_number: bool) -> Floats:
 
 def _densities(model: Any, schema: Schema, variable: int, grid: Floats) -> Floats:
     """A bin's probability is spread over its width, and a count's over its unit."""
-    inner, name = model._layers[-1], schema.nodes[variable]
+    edges, name = fitted_of(model).predictor.schema.edges, schema.nodes[variable]
     is_count = _is_poisson(model, name)
     probe = Batch.blank(schema, len(grid))
     probe.dense[:, variable] = np.maximum(grid.round(), 0) if is_count else grid
     likelihoods = _likelihoods(model, probe, is_number=True)
     if is_count:
         return likelihoods * (grid > -0.5)[:, None]
-    if name not in (edges := getattr(inner, "bins_", {})):
+    if name not in edges:
         return likelihoods
     bins = np.searchsorted(edges[name], grid, "right")
     widths = np.diff(np.clip([-np.inf, *edges[name], np.inf], grid[0], grid[-1]))[bins]

@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from posteriori.errors import DataError, listing
+from posteriori.estimators.base import fitted_of
 from posteriori.plot import style
 
 _MOST_NODES = 60
@@ -117,7 +118,7 @@ def graph(model: Any, ax: Any = None) -> Any:
         ax.annotate(
             style.label(node), place, (6, 0), textcoords="offset points", va="center", fontsize=size
         )
-    if alone := [node for node in model._schema.nodes if node not in places]:
+    if alone := [node for node in fitted_of(model).schema.nodes if node not in places]:
         style.note(ax, f"Not shown, for want of an arc: {listing(alone)}.")
     ax.set_xlim(-0.5, 1.6 * max(depths.values(), default=0) + 1)
     return ax

@@ -10,12 +10,13 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.held import HeldTable
 from posteriori.errors import DataError, listing
-from posteriori.estimators.predictor import Predictor
+from posteriori.estimators.base import fitted_of
+from posteriori.inference.predictor import Predictor
 from posteriori.plot import style
 from posteriori.plot.rows import HALO, ellipses, note_sample, read_rows, scatter, thinned
-from posteriori.selection import crossing
-from posteriori.selection.folds import Folds
-from posteriori.selection.survey import Survey
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import Folds
+from posteriori.validation.held_out import out_of_fold, score_splits
 
 _MOST_ARROWS = 6
 _LETTER_WIDTH, _LINE_HEIGHT = 0.017, 0.052  # of an arrow's name, as shares of the plot
@@ -47,20 +48,20 @@ def biplot(
         ax = pyplot.subplots(1, 2, figsize=size, layout="constrained")[1]
     model = copy.copy(model)  # which no other thread can update meanwhile
     panel, shares = ax[0] if pca else ax, model.explained_variance_ratio_
-    survey, batch = read_rows(model, X, y, groups)
+    cohort, batch = read_rows(model, X, y, groups)
     if len(shares) > 1:
         names = (f"Axis {i + 1} ({shares[i]:.0%})" for i in (0, 1))
         panel = style.axes(panel, _title("Discriminant axes", held_out), *names)
-        _view(panel, _project(model, survey, batch, held_out)[:, :2], batch)
+        _view(panel, _project(model, cohort, batch, held_out)[:, :2], batch)
         if len(shares) > 2:
             style.note(panel, f"These are the first 2 of {len(shares)} axes.")
-        note_sample(panel, survey)
+        note_sample(panel, cohort)
     else:
         panel = scores(model, X, y, panel, held_out=held_out, groups=groups)
     if not pca:
         return panel
     _principal_components(ax[1], batch)
-    note_sample(ax[1], survey)
+    note_sample(ax[1], cohort)
     return ax
 
 
@@ -72,11 +73,11 @@ def scores(
     Each class's bars sum to 1. `held_out` and `groups` are as in `biplot`.
     """
     model = copy.copy(model)  # which no other thread can update meanwhile
-    survey, batch = read_rows(model, X, y, groups)
+    cohort, batch = read_rows(model, X, y, groups)
     if len(getattr(model, "explained_variance_ratio_", ())):
-        values, name = _project(model, survey, batch, held_out)[:, 0], "Discriminant score"
+        values, name = _project(model, cohort, batch, held_out)[:, 0], "Discriminant score"
     elif len(model.classes_) == 2:
-        values = np.clip(_log_odds(model, survey, batch, held_out), -50, 50)
+        values = np.clip(_log_odds(model, cohort, batch, held_out), -50, 50)
         name = f"Log-odds of {style.label(model.classes_[1])}"
     else:
         raise DataError("This plot takes two classes, or a model with a discriminant axis.")
@@ -89,7 +90,7 @@ def scores(
             ax.stairs(counts / counts.sum(), edges, fill=True, color=style.colour(k), alpha=0.55)
         )
     style.legend(ax, handles, style.labels(batch.schema.classes[occurring].tolist(), 18))
-    note_sample(ax, survey)
+    note_sample(ax, cohort)
     return ax
 
 
@@ -97,19 +98,21 @@ def _title(subject: str, held_out: bool) -> str:
     return f"{subject}, on held-out rows" if held_out else subject
 
 
-def _log_odds(model: Any, survey: Survey, batch: LabelledBatch, held_out: bool) -> Floats:
+def _log_odds(model: Any, cohort: Cohort, batch: LabelledBatch, held_out: bool) -> Floats:
     if not held_out:
         return np.diff(model.predict_log_proba(HeldTable(batch)))[:, 0]
-    folds = Folds.of(5, survey, seed=0)
-    logs = crossing.out_of_fold(model, survey, folds)[np.argsort(np.concatenate(folds.tests))]
-    return np.diff(logs[:, np.searchsorted(survey.classes, model.classes_)])[:, 0]
+    folds = Folds.of(5, cohort, seed=0)
+    logs = out_of_fold(fitted_of(model).recipe, cohort, folds)[
+        np.argsort(np.concatenate(folds.tests))
+    ]
+    return np.diff(logs[:, np.searchsorted(cohort.classes, model.classes_)])[:, 0]
 
 
 def _keep_predictor(predictor: Predictor, *rows: Any) -> list[Predictor]:
     return [predictor]
 
 
-def _project(model: Any, survey: Survey, batch: LabelledBatch, held_out: bool) -> Floats:
+def _project(model: Any, cohort: Cohort, batch: LabelledBatch, held_out: bool) -> Floats:
     """The rows on the model's axes.
 
     A fit without a fold has axes of another order, sign and tilt. The regression that takes its
@@ -118,14 +121,14 @@ def _project(model: Any, survey: Survey, batch: LabelledBatch, held_out: bool) -
     points = np.asarray(model.transform(HeldTable(batch)))
     if not held_out:
         return points
-    folds, placed = Folds.of(5, survey, seed=0), np.empty_like(points)
-    for i, (found,) in enumerate(crossing.held_out([model], survey, folds, _keep_predictor)):
-        if isinstance(found, DataError):
-            raise found
-        predictor, train, test = found[0], folds.train(i), folds.tests[i]
-        on_axes = np.c_[
-            predictor.model.transform(batch.under(predictor.schema)), np.ones(len(batch))
-        ]
+    folds, placed = Folds.of(5, cohort, seed=0), np.empty_like(points)
+    recipe = fitted_of(model).layers[-1].recipe  # which has the axes
+    for i, (result,) in enumerate(score_splits([recipe], cohort, folds, _keep_predictor)):
+        if isinstance(result, DataError):
+            raise result
+        predictor, train, test = result[0], folds.train(i), folds.tests[i]
+        on_axes = predictor.likelihood.transform(batch.under(predictor.schema))
+        on_axes = np.c_[on_axes, np.ones(len(batch))]
         placed[test] = on_axes[test] @ np.linalg.lstsq(on_axes[train], points[train])[0]
     return placed
 

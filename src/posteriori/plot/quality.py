@@ -9,7 +9,7 @@ from sklearn import metrics
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.errors import DataError, listing
 from posteriori.plot import style
-from posteriori.selection.evaluation import Evaluation
+from posteriori.validation.evaluation import Evaluation
 
 _MOST_COUNTED = 30  # classes, in a confusion matrix
 _DOTTED: dict[str, Any] = {"color": style.GREY, "linewidth": 0.7, "linestyle": ":"}

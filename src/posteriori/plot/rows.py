@@ -9,30 +9,32 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import nothing_labelled
 from posteriori.errors import listing, quietly
-from posteriori.estimators.dataset import Dataset
+from posteriori.estimators.base import fitted_of
+from posteriori.learning.dataset import Dataset
 from posteriori.plot import style
-from posteriori.selection.survey import Survey
+from posteriori.sources.dispatch import as_source
 from posteriori.stats.sample import SAMPLE_ROWS
+from posteriori.validation.cohort import Cohort
 
 HALO = [withStroke(linewidth=2.5, foreground="white")]
 _MOST_DOTS = 2000
 _ELLIPSE_SQUARED_RADIUS = 5.991  # 95% of a chi-square of two degrees of freedom
 
 
-def read_rows(model: Any, X: Any, y: Any, groups: Any = None) -> tuple[Survey, LabelledBatch]:
+def read_rows(model: Any, X: Any, y: Any, groups: Any = None) -> tuple[Cohort, LabelledBatch]:
     """The labelled rows, or a sample of them, as the fitted model reads them."""
-    known = model._fitted.summary
-    data = Dataset(model._source(X, known.schema), y, groups=groups)
+    fitted = fitted_of(model)
+    data = Dataset(as_source(X, fitted.recipe.reading, fitted.schema), y, groups=groups)
     with quietly():
-        survey = Survey.of(model, data, known, SAMPLE_ROWS)
-        if not len(survey):
+        cohort = Cohort.of(fitted.recipe, data, fitted.schema, SAMPLE_ROWS)
+        if not len(cohort):
             raise nothing_labelled()
-        return survey, survey.collect(model)
+        return cohort, cohort.collect()
 
 
-def note_sample(ax: Any, survey: Survey) -> None:
-    if len(survey) < survey.n_labelled:
-        style.note(ax, f"It uses a sample of {len(survey):,} of the {survey.n_labelled:,} rows.")
+def note_sample(ax: Any, cohort: Cohort) -> None:
+    if len(cohort) < cohort.n_labelled:
+        style.note(ax, f"It uses a sample of {len(cohort):,} of the {cohort.n_labelled:,} rows.")
 
 
 def thinned(labels: Ints) -> Ints:

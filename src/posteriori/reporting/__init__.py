@@ -1,1 +1,6 @@
-"""The report: one HTML page about a model and its data."""
+"""The HTML report. Start with `page`, which fills `page.html`.
+
+A `study` holds the rows and the held-out results. `verdict`, `sections` and `discriminants` write
+the text, as `blocks`. `checks` and `assumptions` look for trouble, and `chance` says what guessing
+would achieve.
+"""

@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from posteriori.analysis.classical import box_m
 from posteriori.arrays import Bools, Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.errors import DataError, counted, listing
-from posteriori.estimators.augmented import TAN
 from posteriori.estimators.discriminant import LDA, QDA, RDA
-from posteriori.estimators.independent import IndependentColumns
-from posteriori.families.networks import structure
+from posteriori.estimators.meta import AutoBayes
+from posteriori.estimators.naive import GaussianNB, NaiveClassifier
+from posteriori.families.networks import TANRecipe, structure
 from posteriori.inference.decision import Decision
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.training import learn
 from posteriori.reporting.chance import HeldOut
 from posteriori.reporting.checks import Check
 from posteriori.reporting.study import Cases, Study
-from posteriori.selection.analysis import box_m
-from posteriori.selection.auto import AutoBayes
+from posteriori.sources.source import Memory
 
 _MOST_COMPARED = 3000  # columns, pair by pair
 _LEAST_TESTED = 20  # values, that the test of kurtosis needs
@@ -28,10 +30,10 @@ _SHARED_OPTIONS = ("shrinkage", "ridge", "ddof", "robust", "priors", "costs", "n
 def of_the_model(study: Study) -> Iterator[Check]:
     """`AutoBayes` assumes none of this, but its report has a discriminant analysis."""
     inner, cases = study.inner, study.measurements
-    if isinstance(inner, IndependentColumns):
+    if isinstance(inner, NaiveClassifier):
         yield _dependence(study)
         if cases and getattr(inner, "numeric", "") == "gaussian":
-            yield _shapes(cases.batch, models_flags=inner._flags)
+            yield _shapes(cases.batch, models_flags=not isinstance(inner, GaussianNB))
     elif study.is_discriminant and cases:
         yield from _of_discriminants(study, cases)
     elif isinstance(inner, AutoBayes) and cases and study.complete:
@@ -75,7 +77,7 @@ def _dependence(study: Study) -> Check:
             "calibration shows.",
         )
     try:
-        summary = TAN(bins=4, kinds=study.kinds)._summarise(study.X, study.y, None, None)
+        summary = learn(TANRecipe(bins=4, kinds=study.kinds), Dataset(Memory(study.X), study.y))
     except DataError:
         return Check(
             title,

@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.special import entr
 
 from posteriori.arrays import Floats, Ints
-from posteriori.selection import scoring
-from posteriori.selection.evaluation import Evaluation
+from posteriori.validation import measures
+from posteriori.validation.evaluation import Evaluation
 
 # A difference counts from this many standard errors. It is more than the usual two, since a report
 # makes many comparisons, and folds that share their training rows understate the errors.
@@ -49,7 +49,7 @@ class HeldOut:
 
     def by_row(self, measure: str) -> Floats:
         result = self.result
-        return scoring.by_row(measure, result.proba, result.truth, result.choice, result.costs)
+        return measures.by_row(measure, result.proba, result.truth, result.choice, result.costs)
 
     def _variance_of_sum(self, values: Floats) -> float:
         """It allows for any likeness of the rows within a cluster."""

@@ -135,7 +135,8 @@ def _outliers(study: Study, batch: LabelledBatch) -> Check:
     finding = (
         f"Very far from the rest of their class, by a robust Mahalanobis distance: {len(far):,} of "
         f"the {len(batch):,} rows. From the furthest: row "
-        f"{listing((study.survey.rows[far[order]] + 1).tolist())}, counted from 1 below the header."
+        f"{listing((study.cohort.input_rows[far[order]] + 1).tolist())}, counted from 1 below the "
+        "header."
     )
     if getattr(study.inner, "robust", False):
         remedy = "this model gives them almost no weight"

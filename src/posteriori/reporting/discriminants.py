@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from posteriori import plot
+from posteriori.analysis.classical import stepwise
 from posteriori.errors import counted, listing
 from posteriori.estimators.discriminant import LDA
 from posteriori.families.discriminant.canonical import Canonical
 from posteriori.reporting.blocks import Block, pictures
 from posteriori.reporting.sections import describe
 from posteriori.reporting.study import Cases, Study
-from posteriori.selection.analysis import stepwise
 from posteriori.sheets import MOST_LINES, Sheet
 
 _MOST_FEATURES = 15
@@ -64,7 +64,7 @@ def axes_of_the_model(study: Study, analysis: Analysis | None) -> Iterator[Block
         return
     if n_axes := len(inner.explained_variance_ratio_):
         draw = partial(
-            plot.biplot, inner, study.X, study.y, False, held_out=True, groups=study.survey.groups
+            plot.biplot, inner, study.X, study.y, False, held_out=True, groups=study.cohort.groups
         )
         yield from pictures(draw, f"The axes of this model. {_caption(n_axes)}")
 

@@ -9,10 +9,10 @@ import jinja2
 
 from posteriori.errors import plain, quietly
 from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.meta import AutoBayes
 from posteriori.reporting import assumptions, checks, discriminants, sections
 from posteriori.reporting.study import Study
 from posteriori.reporting.verdict import verdict
-from posteriori.selection.auto import AutoBayes
 from posteriori.storage.atomic import replacing
 
 
@@ -61,7 +61,7 @@ def _page(study: Study) -> str:
         finalize=lambda value: value if hasattr(value, "__html__") else plain(value),
     ).from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     return template.render(
-        title=f"Predicting {study.survey.data.label or 'the class'}",
+        title=f"Predicting {study.cohort.data.label_name or 'the class'}",
         verdict=[*verdict(study, [check.title for check in found if check.advice])],
         sections=written,
         checks=found,

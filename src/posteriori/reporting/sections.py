@@ -10,9 +10,10 @@ import numpy as np
 from posteriori import plot
 from posteriori.data.held import HeldTable
 from posteriori.errors import counted, listing
+from posteriori.estimators.base import recipe_of
+from posteriori.estimators.meta import AutoBayes, Tuned
 from posteriori.reporting.blocks import Block, pictures
 from posteriori.reporting.study import Study
-from posteriori.selection.auto import AutoBayes
 from posteriori.sheets import MOST_LINES, Sheet
 
 _MOST_LEFT_OUT = 10  # lines of the table of columns, if others need the room
@@ -24,7 +25,7 @@ def data(study: Study) -> Iterator[Block]:
     batch, schema = study.batch, study.schema
     sizes = np.bincount(batch.labels, minlength=len(schema.classes))
     yield (
-        f"{counted(study.survey.n_labelled, 'labelled row')}, "
+        f"{counted(study.cohort.n_labelled, 'labelled row')}, "
         f"{counted(len(schema.kinds), 'column')} and {np.count_nonzero(sizes):,} classes"
         f"{' in the sample' * study.is_sample}."
     )
@@ -71,7 +72,7 @@ def _column(study: Study, name: Any, left_out: dict[Any, str]) -> tuple[float, s
         levels = schema.level_codes[name]
         blank = float(np.mean(batch.codes[:, variable - len(schema.numbers)] < 0))
         return _percent(blank), f"{counted(len(levels), 'level')}: {listing(levels, 3)}"
-    cells = study.X[:, [variable]].toarray() if study.survey.is_sparse else batch.dense[:, variable]
+    cells = study.X[:, [variable]].toarray() if study.cohort.is_sparse else batch.dense[:, variable]
     filled = cells[~np.isnan(cells)]
     is_date = schema.kinds[schema.numbers[variable]] == "date"
     ends = [
@@ -90,7 +91,7 @@ def performance(study: Study) -> Iterator[Block]:
         "had not seen it. The baseline ignores the columns."
     )
     if held_out.n_clusters < len(held_out):
-        together = "Copies of a row" if study.survey.groups is None else "Rows of one group"
+        together = "Copies of a row" if study.cohort.groups is None else "Rows of one group"
         yield (
             f"{together} stayed in one fold. The interval of the accuracy allows for their "
             "likeness, but the bars and p-values below take all rows to be independent."
@@ -161,7 +162,7 @@ def _measures(study: Study) -> Sheet:
 
 def describe(model: Any) -> str:
     """Its class, and the options that differ from the defaults."""
-    return " ".join(repr(model._with_options({"kinds": None})).split()).removesuffix("()")
+    return repr(recipe_of(model).with_options(kinds=None)).removesuffix("()")
 
 
 def model(study: Study) -> Iterator[Block]:
@@ -176,10 +177,10 @@ def model(study: Study) -> Iterator[Block]:
     yield from _tables_of_parts(study)
     yield from _figures_of_parts(study)
     yield from _leading_columns(study)
-    first = study.X[:1] if study.survey.is_sparse else HeldTable(study.batch.take(np.arange(1)))
+    first = study.X[:1] if study.cohort.is_sparse else HeldTable(study.batch.take(np.arange(1)))
     yield from pictures(
         lambda ax: plot.waterfall(study.model, first, ax=ax),
-        f"The reasons for row {study.survey.rows[0] + 1}, whose label is "
+        f"The reasons for row {study.cohort.input_rows[0] + 1}, whose label is "
         f"{study.y[:1].tolist()[0]!r}. Blue bars speak for the prediction, and orange ones against "
         "it.",
     )
@@ -214,7 +215,7 @@ def _tables_of_parts(study: Study) -> Iterator[Block]:
 
 def _figures_of_parts(study: Study) -> Iterator[Block]:
     for tuned in study.layers:
-        if getattr(tuned, "best_params_", None):
+        if isinstance(tuned, Tuned) and tuned.best_params_:
             yield from pictures(
                 partial(plot.tuning, tuned, None),
                 "The marked value was chosen. It need not have the best score.",
@@ -241,7 +242,7 @@ def _is_measurement(study: Study, column: Any) -> bool:
 def _leading_columns(study: Study) -> Iterator[Block]:
     """Columns that were picked for looking best would make noise look like a finding."""
     nodes, fitted = study.nodes, (study.model, study.X, study.y)
-    if study.survey.is_sparse:
+    if study.cohort.is_sparse:
         yield (
             "A column of a sparse matrix is judged here only by whether it is zero, and not drawn."
         )

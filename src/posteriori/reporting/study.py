@@ -9,6 +9,8 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
+from posteriori.analysis.quality import estimate_quality
+from posteriori.analysis.ranking import mutual_information
 from posteriori.arrays import Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import nothing_labelled
@@ -16,16 +18,16 @@ from posteriori.data.held import HeldTable
 from posteriori.data.kinds import user_kind
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, DataWarning, quietly
-from posteriori.estimators.dataset import Dataset
+from posteriori.estimators.base import estimator_of, fitted_of, recipe_of
 from posteriori.estimators.discriminant import DiscriminantAnalysis
+from posteriori.estimators.meta import AutoBayes, Calibrated
+from posteriori.learning import lifecycle
+from posteriori.learning.dataset import Dataset
 from posteriori.reporting.chance import HeldOut
-from posteriori.selection.auto import AutoBayes
-from posteriori.selection.calibrated import Calibrated
-from posteriori.selection.evaluation import Evaluation
-from posteriori.selection.ranking import mutual_information
-from posteriori.selection.survey import Survey
-from posteriori.selection.validation import shuffled_estimate
+from posteriori.sources.dispatch import as_source
 from posteriori.stats.sample import SAMPLE_ROWS
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.evaluation import Evaluation
 
 _MOST_TESTED = 20  # of the columns and words that rank highest
 
@@ -62,8 +64,8 @@ class Cases:
         return Cases(self.batch.take(rows), groups, self.clusters[rows])
 
     def cross_validate(self, model: Any) -> HeldOut:
-        model = model._with_options({"kinds": self.kinds})
-        result = shuffled_estimate(model, self.X, self.y, self.groups)
+        recipe = recipe_of(model).with_options(kinds=self.kinds)
+        result = estimate_quality(recipe, self.X, self.y, self.groups)
         return HeldOut(result, np.unique(self.clusters[result.rows], return_inverse=True)[1])
 
 
@@ -74,7 +76,7 @@ class Study:
     model: Any  # fitted
     came_fitted: bool  # perhaps to other rows
     group_column: str | None
-    survey: Survey
+    cohort: Cohort
     batch: LabelledBatch
     X: Any  # those rows, for the public functions
     notices: list[str]
@@ -89,29 +91,28 @@ class Study:
             if came_fitted:
                 model = model.with_params()  # without any options that were set since the fit
             else:
-                model._check_options()
+                recipe = recipe_of(model)
                 ignored = {} if group_column is None else {group_column: "ignore"}
-                kinds = {**ignored, **(model.kinds or {})}
-                model = model._with_options({"kinds": kinds or None})._fit(X, y, None, groups)
-            known = model._fitted.summary
-            survey = Survey.of(
-                model, Dataset(model._source(X, known.schema), y, groups=groups), known, SAMPLE_ROWS
-            )
-        if not len(survey):
+                recipe = recipe.with_options(kinds={**ignored, **(recipe.kinds or {})} or None)
+                model = estimator_of(lifecycle.fit(recipe, X, y, groups=groups), like=model)
+            recipe, known = fitted_of(model).recipe, fitted_of(model).schema
+            data = Dataset(as_source(X, recipe.reading, known), y, groups=groups)
+            cohort = Cohort.of(recipe, data, known, SAMPLE_ROWS)
+        if not len(cohort):
             raise nothing_labelled()
-        if len(np.unique(survey.truth)) < 2:
+        if len(np.unique(cohort.labels)) < 2:
             raise DataError("A report takes rows of at least two classes.")
         with quietly():
-            batch = survey.collect(model)
-            rows = X.tocsr()[survey.rows] if survey.is_sparse else HeldTable(batch)
+            batch = cohort.collect()
+            rows = X.tocsr()[cohort.input_rows] if cohort.is_sparse else HeldTable(batch)
             result = (
-                _refitted(model, survey, rows)
+                _refitted(model, cohort, rows)
                 if came_fitted
-                else shuffled_estimate(model, X, y, groups)
+                else estimate_quality(recipe, X, y, groups)
             )
         notices = [str(warning.message) for warning in heard if warning.category is DataWarning]
         return cls(
-            model, came_fitted, group_column, survey, batch, rows, [*dict.fromkeys(notices)], result
+            model, came_fitted, group_column, cohort, batch, rows, [*dict.fromkeys(notices)], result
         )
 
     @property
@@ -124,7 +125,7 @@ class Study:
 
     @property
     def is_sample(self) -> bool:
-        return len(self.batch) < self.survey.n_labelled
+        return len(self.batch) < self.cohort.n_labelled
 
     @property
     def kinds(self) -> dict[Any, str]:
@@ -134,7 +135,7 @@ class Study:
     @cached_property
     def layers(self) -> list[Any]:
         """The model, and any within it."""
-        return self.model._layers
+        return [estimator_of(layer) for layer in fitted_of(self.model).layers]
 
     @property
     def inner(self) -> Any:
@@ -157,27 +158,27 @@ class Study:
 
     @cached_property
     def cases(self) -> Cases:
-        survey = self.survey
-        clusters = survey.groups if survey.groups is not None else survey.originals
+        cohort = self.cohort
+        clusters = cohort.groups if cohort.groups is not None else cohort.originals
         return Cases(
-            self.batch, survey.groups, np.arange(len(survey)) if clusters is None else clusters
+            self.batch, cohort.groups, np.arange(len(cohort)) if clusters is None else clusters
         )
 
     @cached_property
     def held_out(self) -> HeldOut:
-        clusters = self.cases.clusters[np.searchsorted(self.survey.rows, self.result.rows)]
+        clusters = self.cases.clusters[np.searchsorted(self.cohort.input_rows, self.result.rows)]
         return HeldOut(self.result, np.unique(clusters, return_inverse=True)[1])
 
     @cached_property
     def ranking(self) -> Any:
-        if self.survey.is_sparse:  # whose entries count by their presence, and may not be negative
+        if self.cohort.is_sparse:  # whose entries count by their presence, and may not be negative
             return mutual_information(abs(self.X), self.y)
         return mutual_information(self.X, self.y, self.kinds)
 
     @cached_property
     def nodes(self) -> dict[str, Column]:
         """The numeric and category columns of a dense table, by their names in `ranking`."""
-        return {} if self.survey.is_sparse else {str(node): node for node in self.schema.nodes}
+        return {} if self.cohort.is_sparse else {str(node): node for node in self.schema.nodes}
 
     @cached_property
     def telling(self) -> dict[str, float]:
@@ -213,7 +214,7 @@ class Study:
     def measurements(self) -> Cases | None:
         """The numeric columns alone, if there are any and they are not sparse."""
         schema, cases = self.schema, self.cases
-        if self.survey.is_sparse or not len(schema.numbers):
+        if self.cohort.is_sparse or not len(schema.numbers):
             return None
         batch = self.batch.under(schema.without([*schema.level_codes, *schema.text_columns]))
         return Cases(batch, cases.groups, cases.clusters)
@@ -237,12 +238,14 @@ def _kinds(model: Any) -> dict[Column, str]:
     }
 
 
-def _refitted(model: Any, survey: Survey, rows: Any) -> Evaluation:
+def _refitted(model: Any, cohort: Cohort, rows: Any) -> Evaluation:
     """Cross-validates a model that came fitted, on the rows as it reads them.
 
     From the table itself, a new fit might take other columns or infer other kinds.
     """
-    copy = model if survey.is_sparse else model._with_options({"kinds": _kinds(model)})
-    y = survey.classes[survey.truth]
-    result = shuffled_estimate(copy, rows, y, survey.groups, label=survey.data.label)
-    return replace(result, rows=survey.rows[result.rows])
+    recipe = fitted_of(model).recipe
+    if not cohort.is_sparse:
+        recipe = recipe.with_options(kinds=_kinds(model))
+    y = cohort.classes[cohort.labels]
+    result = estimate_quality(recipe, rows, y, cohort.groups, label_name=cohort.data.label_name)
+    return replace(result, rows=cohort.input_rows[result.rows])

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from posteriori.analysis.comparison import evaluate
 from posteriori.errors import counted, listing
+from posteriori.estimators.base import fitted_of
 from posteriori.reporting.chance import HeldOut
 from posteriori.reporting.study import Study
-from posteriori.selection.evaluation import evaluate
 
 
 def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
@@ -15,7 +16,7 @@ def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
     if study.came_fitted:
         yield (
             "The model came already fitted, to "
-            f"{counted(study.model._fitted.summary.n_rows, 'row')}. As it stands it is right on "
+            f"{counted(fitted_of(study.model).summary.n_rows, 'row')}. As it stands it is right on "
             f"{evaluate(study.model, study.X, study.y).accuracy:.1%} of the "
             f"{counted(len(study.batch), 'row')} here, which flatters it if it has learned them. "
             "All held-out figures are those of new fits to these rows, with its options and "

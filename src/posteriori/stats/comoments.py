@@ -15,8 +15,9 @@ from posteriori.arrays import (
 )
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
-from posteriori.kernels.linalg import is_positive
+from posteriori.kernels.linalg import is_positive_definite
 from posteriori.kernels.scatter import Residuals
+from posteriori.registry import stored
 from posteriori.stats.moments import MOMENT_ARRAYS, Moments, ratio
 from posteriori.stats.statistic import (
     ACCURACY,
@@ -30,7 +31,7 @@ from posteriori.stats.statistic import (
 class Summable(Protocol):
     """Comoments, or the rows that stand in for them while they are few."""
 
-    def log_sum_exp(self, schema: Schema) -> "Comoments": ...
+    def as_comoments(self, schema: Schema) -> "Comoments": ...
 
 
 def residuals(
@@ -40,6 +41,7 @@ def residuals(
     return Residuals(features, batch.labels, batch.weights, moments.mean, moments.residue, flagged)
 
 
+@stored("comoments")
 @dataclass(frozen=True)
 class Comoments:
     """Products of deviations from the class means, over the rows in which both cells are filled.
@@ -123,7 +125,7 @@ class Comoments:
         return self._about(moments, groups, ours), other._about(moments, groups, theirs)
 
     def plus(self, other: "Summable", schema: Schema) -> "Comoments":
-        other = other.log_sum_exp(schema)
+        other = other.as_comoments(schema)
         ours, theirs = self._aligned(other, self.moments.plus(other.moments, schema), schema)
         return replace(
             ours,
@@ -134,7 +136,7 @@ class Comoments:
         )
 
     def minus(self, other: "Summable", schema: Schema) -> "Comoments":
-        other = other.log_sum_exp(schema)
+        other = other.as_comoments(schema)
         ours, theirs = self._aligned(other, self.moments.minus(other.moments, schema), schema)
         varies = ~ours.moments.constant
         kept: Bools = varies if self.by_class else varies.any(axis=0, keepdims=True)
@@ -169,7 +171,7 @@ class Comoments:
         arrays = {name: getattr(self, name) * factor for name in names}
         return replace(self, moments=self.moments.scaled(factor), **arrays)
 
-    def log_sum_exp(self, schema: Schema) -> "Comoments":
+    def as_comoments(self, schema: Schema) -> "Comoments":
         return self
 
     def check_within(self, weights: Floats, schema: Schema) -> None:
@@ -199,4 +201,4 @@ class Comoments:
 def _could_be_scatter(scatter: Floats, varies: Bools) -> bool:
     """Sums of products of real rows have no negative eigenvalue."""
     factor = ratio(varies.astype(float), np.sqrt(np.diagonal(scatter)))
-    return is_positive(scatter * factor * factor[:, None], -100 * ACCURACY)
+    return is_positive_definite(scatter * factor * factor[:, None], -100 * ACCURACY)

@@ -15,6 +15,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Block, Sparse, blanks, without_blanks
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels import sums
+from posteriori.registry import stored
 from posteriori.stats.statistic import (
     ACCURACY,
     ROUNDING,
@@ -48,6 +49,7 @@ def subtract_all(before: Floats, taken: Floats, noise: float, place: str) -> tup
     return rest.reshape(before.shape), bound.item()
 
 
+@stored("counts")
 @dataclass(frozen=True)
 class Counts:
     """Sums of terms that are never negative. They are exact while the terms are whole numbers."""
@@ -138,6 +140,7 @@ def count_flags(batch: LabelledBatch) -> dict[str, Statistic]:
     }
 
 
+@stored("filled")
 @dataclass(frozen=True)
 class Filled(Counts):
     """The weight of each numeric column's filled cells: one place for all, until a blank is met."""

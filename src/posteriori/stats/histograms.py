@@ -15,6 +15,7 @@ from posteriori.arrays import (
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.cuts import ValueCounts
 from posteriori.data.schema import Column, Move, Schema, moved
+from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, never_learned
 
@@ -36,6 +37,7 @@ def _bits_to_drop(values: Floats, fewest: int) -> int:
     return fewest if is_enough(fewest) else bisect_left(range(_BITS), True, fewest, key=is_enough)
 
 
+@stored("histogram")
 @dataclass(frozen=True)
 class Histogram:
     """Only the cells that hold a value are kept, so an outlier costs one cell and no detail.
@@ -96,6 +98,7 @@ def _empty(n_classes: int) -> Histogram:
     return Histogram(0, np.empty(0), np.empty((n_classes, 0)), 0.0)
 
 
+@stored("histograms")
 @dataclass(frozen=True)
 class Histograms:
     """One for each numeric column, which is empty where none is wanted."""

@@ -16,6 +16,7 @@ from posteriori.data.schema import Move, Schema, moved
 from posteriori.kernels.cells import LARGEST
 from posteriori.kernels.lanes import LANES
 from posteriori.kernels.moments import HIGH, LOW, SLOTS, write_moments
+from posteriori.registry import stored
 from posteriori.stats.counts import Counts
 from posteriori.stats.statistic import (
     ACCURACY,
@@ -36,6 +37,7 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
+@stored("moments")
 @dataclass(frozen=True)
 class Moments:
     """Centred moments of the cells that are not blank. Every array is classes x columns.

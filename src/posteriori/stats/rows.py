@@ -16,6 +16,7 @@ from posteriori.arrays import (
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema
 from posteriori.kernels.cells import LARGEST
+from posteriori.registry import stored
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.statistic import SLACK, Statistic, never_learned, reserve
 
@@ -39,9 +40,10 @@ def gather_spread(batch: LabelledBatch, by_class: bool) -> "Rows | Comoments":
 def within_scatter(spread: Statistic, schema: Schema) -> Floats:
     """The pooled scatter, from either form."""
     assert isinstance(spread, Rows | Comoments)
-    return spread.log_sum_exp(schema).scatter.sum(axis=0)
+    return spread.as_comoments(schema).scatter.sum(axis=0)
 
 
+@stored("rows")
 @dataclass(frozen=True)
 class Rows:
     """Stands in for `Comoments`, and turns into them once there are as many rows as features."""
@@ -59,7 +61,7 @@ class Rows:
             schema, -LARGEST, self.numbers, self.codes, (), self.labels, self.weights
         )
 
-    def log_sum_exp(self, schema: Schema) -> Comoments:
+    def as_comoments(self, schema: Schema) -> Comoments:
         return Comoments.gather(self.batch(schema), self.by_class)
 
     def plus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
@@ -69,11 +71,11 @@ class Rows:
         reserve(spread_size(schema, n_rows, self.by_class), schema)
         rows = self.batch(schema).followed_by(other.batch(schema))
         both = Rows(self.by_class, rows.dense, rows.codes, rows.labels, rows.weights)
-        return both if n_rows < len(schema.feature_owners) else both.log_sum_exp(schema)
+        return both if n_rows < len(schema.feature_owners) else both.as_comoments(schema)
 
     def minus(self, other: "Rows | Comoments", schema: Schema) -> "Rows | Comoments":
         if isinstance(other, Comoments):
-            return self.log_sum_exp(schema).minus(other, schema)
+            return self.as_comoments(schema).minus(other, schema)
         rows_by_key = defaultdict(list)
         for i, key in enumerate(self._keys()):
             rows_by_key[key].append(i)

@@ -10,24 +10,29 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema
 from posteriori.stats.summary import Summary
 
+SAMPLE = "sample"  # the name of its part in a summary
 SAMPLE_ROWS = 20_000
 _MOST_CELLS, _LEAST_ROWS = 2**24, 1000
 
 
-def sample_size(schema: Schema, most: int = SAMPLE_ROWS) -> int:
+def sample_size(schema: Schema, capacity: int = SAMPLE_ROWS) -> int:
     """Fewer rows of a wide table."""
-    return min(most, max(_MOST_CELLS // len(schema.kinds), _LEAST_ROWS))
+    return min(capacity, max(_MOST_CELLS // len(schema.kinds), _LEAST_ROWS))
 
 
-def draw(labels: Ints, most: int) -> tuple[Ints, Floats]:
+def draw(labels: Ints, capacity: int) -> tuple[Ints, Floats]:
     """Gives each row a random key, and returns the rows of the least keys with those keys."""
     keys = np.random.default_rng(zlib.crc32(labels.tobytes())).random(len(labels))
-    rows = _least(keys, most)
+    rows = _least(keys, capacity)
     return rows, keys[rows]
 
 
-def _least(keys: Floats, most: int) -> Ints:
-    return np.sort(np.argpartition(keys, most)[:most]) if len(keys) > most else np.arange(len(keys))
+def _least(keys: Floats, capacity: int) -> Ints:
+    return (
+        np.sort(np.argpartition(keys, capacity)[:capacity])
+        if len(keys) > capacity
+        else np.arange(len(keys))
+    )
 
 
 @dataclass(frozen=True)
@@ -38,18 +43,24 @@ class Sample:
 
     batch: LabelledBatch
     keys: Floats
-    most: int
+    capacity: int  # in rows
 
     @classmethod
     def within(cls, summary: Summary) -> "Sample":
-        """With weights as in estimation."""
-        return summary.at_full_weight().part("drawn", cls)
+        """The one that a pass has drawn, with weights as in estimation."""
+        sample = summary.at_full_weight().part(SAMPLE, cls)
+        return replace(sample, batch=replace(sample.batch, schema=summary.schema))
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the source may have further rows."""
+        return len(self.batch) == self.capacity
 
     def plus(self, other: "Sample", schema: Schema) -> "Sample":
-        keys, most = np.r_[self.keys, other.keys], min(self.most, other.most)
-        rows, n_ours = _least(keys, most), len(self.keys)
+        keys, capacity = np.r_[self.keys, other.keys], min(self.capacity, other.capacity)
+        rows, n_ours = _least(keys, capacity), len(self.keys)
         ours, theirs = self.batch.take(rows[rows < n_ours]), rows[rows >= n_ours] - n_ours
-        return Sample(ours.followed_by(other.batch.take(theirs)), keys[rows], most)
+        return Sample(ours.followed_by(other.batch.take(theirs)), keys[rows], capacity)
 
     def minus(self, other: "Sample", schema: Schema) -> "Sample":
         raise TypeError("A sample is never kept, so nothing is removed from one.")

@@ -22,8 +22,6 @@ Gather: TypeAlias = Callable[[LabelledBatch], Mapping[str, Statistic]]
 Part = TypeVar("Part")
 
 _ALWAYS = {"classes": "none", "levels": "levels"}  # the counts of every summary, and their axes
-# In `chosen`, it marks a model whose automatic shrinkage has no ceiling, as in older files.
-UNCAPPED_SHRINKAGE = "uncapped shrinkage"
 _CHUNK_ROWS = 2**16  # keeps the rounding of a plain running sum within SLACK
 
 
@@ -35,7 +33,6 @@ class Summary:
     parts: Mapping[str, Statistic]
     n_rows: int
     shortfall: float  # by how much the weights that are below 1 fall short of it, in all
-    chosen: Mapping[str, Any] = field(default_factory=dict)  # by cross-validation; the first lasts
     _shared: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
@@ -59,9 +56,9 @@ class Summary:
         parts = {"classes": classes, "levels": count_codes(batch.codes, batch, "levels")}
         return cls(batch.schema, {**parts, **gather(batch)}, len(batch), shortfall)
 
-    def part(self, name: str, kind: type[Part]) -> Part:
+    def part(self, name: str, statistic: type[Part]) -> Part:
         part = self.parts[name]
-        assert isinstance(part, kind)
+        assert isinstance(part, statistic)
         return part
 
     def shared(self, key: str, make: Callable[[], Part]) -> Part:
@@ -87,7 +84,7 @@ class Summary:
         """What it tells of the rows, in the user's words."""
         told = [part.reveals for part in self.parts.values()]
         told += ["the edges of the bins, which lie between values"] * bool(self.schema.edges)
-        told.append(getattr(self.schema.design, "reveals", ""))
+        told.append(self.schema.plan.reveals)
         return list(dict.fromkeys(filter(None, "; ".join(told).split("; "))))
 
     @property
@@ -118,14 +115,13 @@ class Summary:
         if other.schema is not self.schema:
             schema = self.schema.unite(other.schema)
             return self.under(schema) + other.under(schema)
-        chosen = {**other.chosen, **self.chosen}
         if other.is_empty or self.is_empty:
-            return replace(self if other.is_empty else other, chosen=chosen)
+            return replace(self if other.is_empty else other)
         parts = {
             name: part.plus(other.parts[name], self.schema) for name, part in self.parts.items()
         }
         return Summary(
-            self.schema, parts, self.n_rows + other.n_rows, self.shortfall + other.shortfall, chosen
+            self.schema, parts, self.n_rows + other.n_rows, self.shortfall + other.shortfall
         )
 
     def __sub__(self, other: "Summary") -> "Summary":
@@ -136,9 +132,7 @@ class Summary:
         _refuse_news(schema, schema.unite(other.schema))
         removed = other.under(schema).parts
         parts = {name: self.parts[name].minus(removed[name], schema) for name in removed}
-        rest = Summary(
-            schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall, self.chosen
-        )
+        rest = Summary(schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall)
         for part in parts.values():
             part.check_within(rest.class_weights, schema)
         return rest._without_empty()

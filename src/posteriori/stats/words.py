@@ -21,12 +21,14 @@ from posteriori.data.schema import Column, Move, Schema, moved
 from posteriori.data.tokens import LISTS, STRINGS, Index, Spellings, Tokeniser, compare_forms
 from posteriori.errors import DataError
 from posteriori.kernels import sums
+from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned
 
 _BYTES_IN_A_WORD = 32  # its key, and about its spelling
 
 
+@stored("layer")
 @dataclass(frozen=True)
 class Layer:
     """Some words, in the order of their keys, and their counts."""
@@ -66,6 +68,7 @@ class Layer:
         return len(self.keys)
 
 
+@stored("vocabulary")
 @dataclass(frozen=True)
 class Vocabulary:
     """The words of one column.
@@ -222,6 +225,7 @@ class Vocabulary:
         )
 
 
+@stored("words")
 @dataclass(frozen=True)
 class Words:
     """A vocabulary for each text column."""

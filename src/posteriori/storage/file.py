@@ -18,13 +18,12 @@ import safetensors.numpy
 
 from posteriori.arrays import Array
 from posteriori.errors import InconsistentError, ModelFileError, require
-from posteriori.stats.summary import UNCAPPED_SHRINKAGE, Summary
-from posteriori.storage import codec
+from posteriori.stats.summary import Summary
+from posteriori.storage import codec, migration
 from posteriori.storage.atomic import replacing
 
 VERSION = 3
 _KEY, _DESCRIPTION = "posteriori", "description"
-_ADDED_IN_2: Mapping[str, Any] = {"edges": [], "design": None, "chosen": {"pairs": []}}
 # What any code raises when it is handed a value of the wrong type, size or range.
 _MALFORMED = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
@@ -43,24 +42,23 @@ class History(StrEnum):
 
 @dataclass(frozen=True)
 class Saved:
-    model: str
-    options: Mapping[str, Any]
+    recipe: Any  # which is `codec.Configured`
     summary: Summary
     history: History
 
 
-def write(saved: Saved, path: str | os.PathLike[str], restore: Callable[[Saved], object]) -> None:
-    """Writes nothing unless `restore` accepts what would be read back."""
+def write(saved: Saved, path: str | os.PathLike[str], check: Callable[[Saved], object]) -> None:
+    """Writes nothing unless `check` accepts what would be read back."""
     summary, arrays = codec.pack_summary(saved.summary)
     description = {
-        "model": saved.model,
-        "options": codec.pack_options(saved.options),
+        "model": saved.recipe.name,
+        "options": codec.pack_options(saved.recipe.options),
         "history": saved.history,
         "summary": summary,
     }
     tensors = _join(description, arrays)
     try:
-        restore(_unpack(*_split(tensors)))
+        check(_unpack(*_split(tensors)))
     except _MALFORMED as error:
         raise ValueError(
             f"The model was not saved to {path}, as it could not be loaded again: {error}"
@@ -96,6 +94,11 @@ def refusing_damage(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except ModelFileError:
         raise
+    except codec.UnknownModelError as error:
+        raise ModelFileError(
+            f"{path} holds a model or an option that this release of posteriori lacks "
+            f"({error}). Upgrade posteriori to open it."
+        ) from error
     except _MALFORMED as error:
         is_known = isinstance(error, InconsistentError)
         reason = error if is_known else "it is cut short, altered or of another type"
@@ -130,9 +133,7 @@ def _migrate(
     header: Mapping[str, Any], arrays: dict[str, Array]
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """Versions 1 and 2 have the description in the header, and do not record updates."""
-    summary = {**(_ADDED_IN_2 if header["version"] == 1 else {}), **header["summary"]}
-    if '"shrinkage"' in _canonical(header["options"]):  # it must go on predicting as it did
-        summary["chosen"] = {"pairs": [*summary["chosen"]["pairs"], [UNCAPPED_SHRINKAGE, True]]}
+    summary = migration.to_version_3(header)
     has_forgotten = any(array.any() for name, array in arrays.items() if name.endswith(".peak"))
     history = History.UPDATED if has_forgotten else History.UNKNOWN
     return {**header, "summary": summary, "history": history}, arrays
@@ -140,13 +141,13 @@ def _migrate(
 
 def _unpack(description: Mapping[str, Any], arrays: dict[str, Array]) -> Saved:
     options = {name: codec.unpack_option(value) for name, value in description["options"].items()}
+    recipe = codec.unpack_recipe(description["model"], options)
     summary = codec.unpack_summary(description["summary"], arrays)
-    require(not arrays, "it holds arrays that belong to nothing")
     history = History(description["history"])
     # A row of weight 3 may have been forgotten as three rows, which leaves these below zero.
     is_counted = summary.n_rows >= (not summary.is_empty) and summary.shortfall >= 0
     require(is_counted or history is not History.FITTED, "its number of rows is altered")
-    return Saved(description["model"], options, summary, history)
+    return Saved(recipe, summary, history)
 
 
 def _canonical(value: Any, ensure_ascii: bool = True) -> str:

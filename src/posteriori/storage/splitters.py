@@ -1,61 +1,69 @@
-"""scikit-learn's splitters as a name and plain options, and a stand-in for any other splitter."""
+"""A scikit-learn splitter as its name and plain options. Only splitting imports scikit-learn."""
 
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 
 # Only these are ever built, whatever name a file gives.
-_KEPT: Mapping[str, Any] = {
-    name: getattr(model_selection, name)
-    for name in (
-        *("KFold", "GroupKFold", "StratifiedKFold", "StratifiedGroupKFold"),
-        *("RepeatedKFold", "RepeatedStratifiedKFold", "TimeSeriesSplit", "PredefinedSplit"),
-        *("ShuffleSplit", "GroupShuffleSplit", "StratifiedShuffleSplit"),
-        *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
-    )
-}
+_KEPT = (
+    *("KFold", "GroupKFold", "StratifiedKFold", "StratifiedGroupKFold"),
+    *("RepeatedKFold", "RepeatedStratifiedKFold", "TimeSeriesSplit", "PredefinedSplit"),
+    *("ShuffleSplit", "GroupShuffleSplit", "StratifiedShuffleSplit"),
+    *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
+)
 
 
-@dataclass(frozen=True)
-class UnsavedSplitter:
-    """Takes the place of one that is code. Only a new fit needs it, and that is refused."""
-
+@dataclass(frozen=True, repr=False)
+class NamedSplitter:
     name: str
+    options: Mapping[str, Any] | None  # None for one that is code, which a file cannot keep
 
-    def split(self, *_: Any, **__: Any) -> NoReturn:
-        raise ValueError(
-            f"The model's cv was a {self.name} that its file could not keep. To fit again, give "
-            "the splitter once more with set_params."
-        )
+    def __post_init__(self) -> None:
+        if self.options is None:
+            return
+        if self.name not in _KEPT or not all(map(_is_plain, self.options.values())):
+            raise ValueError(f"it has no splitter {self.name} with such options")
 
+    @classmethod
+    def of(cls, splitter: Any) -> "NamedSplitter":
+        """With the options that are not at their defaults."""
+        if isinstance(splitter, cls):
+            return splitter
+        name, options = type(splitter).__name__, {}
+        if name not in _KEPT or not splitter.__module__.startswith("sklearn."):
+            return cls(name, None)
+        values = getattr(splitter, "cvargs", {}) | vars(splitter)  # as in the repeated ones
+        for option, parameter in inspect.signature(type(splitter)).parameters.items():
+            value = values[option]
+            if not _is_plain(value):  # such as a random generator
+                return cls(name, None)
+            if type(value) is not type(parameter.default) or value != parameter.default:
+                options[option] = np.asarray(value).tolist()
+        return cls(name, options)
 
-def describe(splitter: Any) -> tuple[str, dict[str, Any] | None]:
-    """Its name, and its options that are not at their defaults. None if those do not define it."""
-    if isinstance(splitter, UnsavedSplitter):
-        return splitter.name, None
-    kind, options = type(splitter), {}
-    if _KEPT.get(kind.__name__) is not kind:
-        return kind.__name__, None
-    values = getattr(splitter, "cvargs", {}) | vars(splitter)  # repeated ones have `n_splits` there
-    for name, parameter in inspect.signature(kind).parameters.items():
-        value = values[name]
-        if not _is_plain(value):  # such as a random generator
-            return kind.__name__, None
-        if type(value) is not type(parameter.default) or value != parameter.default:
-            options[name] = np.asarray(value).tolist()
-    return kind.__name__, options
+    def __repr__(self) -> str:
+        if self.options is None:
+            return f"<a {self.name} that was not saved>"
+        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.options.items())})"
 
+    def restore(self) -> Any:
+        """The splitter itself, if the file could keep it."""
+        if self.options is None:
+            return self
+        from sklearn import model_selection
 
-def create(name: str, options: Mapping[str, Any] | None) -> Any:
-    if options is None:
-        return UnsavedSplitter(name)
-    if not all(map(_is_plain, options.values())):
-        raise ValueError(f"the options of its {name} are not numbers")
-    return _KEPT[name](**options)
+        return getattr(model_selection, self.name)(**self.options)
+
+    def split(self, *arguments: Any) -> Any:
+        if self.options is None:
+            raise ValueError(
+                f"The model's cv was a {self.name} that its file could not keep. To fit again, "
+                "give the splitter once more with set_params."
+            )
+        return self.restore().split(*arguments)
 
 
 def _is_plain(value: Any) -> bool:

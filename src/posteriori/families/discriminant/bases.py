@@ -10,12 +10,13 @@ from scipy.linalg import cho_factor, cho_solve
 
 from posteriori.arrays import Floats, Ints, are_counts, are_finite, is_finite
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.plan import Chosen
+from posteriori.data.plan import Plan
 from posteriori.data.quantiles import quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_numeric
 from posteriori.families.discriminant.coordinates import Coordinates, Indicators, distinct_points
 from posteriori.kernels.densities import radial
+from posteriori.registry import stored
 
 Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
 
@@ -42,8 +43,9 @@ def _similarities(
     return products
 
 
+@stored("kernel")
 @dataclass(frozen=True, eq=False)
-class KernelBasis(Chosen):
+class KernelBasis(Plan):
     """A row's similarity to each of some training rows, the landmarks."""
 
     reveals = "training rows, rescaled, as the landmarks of the kernel"
@@ -154,8 +156,9 @@ def _relevance(points: Floats, counts: Floats) -> Floats:
     return relevance
 
 
+@stored("additive")
 @dataclass(frozen=True, eq=False)
-class AdditiveBasis(Chosen):
+class AdditiveBasis(Plan):
     """Ramps from 0 to 1 between a numeric column's quantiles, and indicators of the levels.
 
     Their sums are broken lines that are flat outside the training range. A ridge on them keeps

@@ -8,7 +8,7 @@ from posteriori.errors import listing
 from posteriori.stats.moments import Moments, ratio
 
 
-def by_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tuple[Floats, Floats]:
+def per_input_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tuple[Floats, Floats]:
     """From scores x features to scores x input columns, with the intercepts that go with them.
 
     The two levels of a category stand for themselves if they are numbers, and else for 0 and 1.

@@ -11,7 +11,7 @@ from posteriori.arrays import (
     are_finite,
 )
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.plan import Chosen
+from posteriori.data.plan import ByValue
 from posteriori.data.quantiles import column_quantiles
 from posteriori.data.schema import Column, Schema, moved
 from posteriori.data.validity import (
@@ -21,13 +21,15 @@ from posteriori.data.validity import (
     are_sorted_levels,
 )
 from posteriori.data.values import Level
+from posteriori.registry import stored
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
 FURTHEST = 3  # after squashing, which is about twenty standard deviations
 
 
+@stored("indicators")
 @dataclass(frozen=True, eq=False)
-class Indicators(Chosen):
+class Indicators(ByValue):
     """One for each of the commoner levels of the category columns."""
 
     columns: tuple[Column, ...]
@@ -85,8 +87,9 @@ class Indicators(Chosen):
         return np.where(codes < 0, np.nan, codes == np.array(wanted, int))
 
 
+@stored("coordinates")
 @dataclass(frozen=True, eq=False)
-class Coordinates(Chosen):
+class Coordinates(ByValue):
     """A row as a point, in which columns count about equally whatever their units and outliers.
 
     A number is squashed by asinh, which leaves the bulk almost as it is and takes the logarithm

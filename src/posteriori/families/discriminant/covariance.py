@@ -41,7 +41,7 @@ class SampleCovariance:
         if isinstance(spread, Rows) and not pairwise:
             source = _FromRows(spread, schema)
         else:
-            source = _FromSums(spread.log_sum_exp(schema), weights, pairwise)
+            source = _FromSums(spread.as_comoments(schema), weights, pairwise)
         marginals = Marginals.of(source.moments, ddof, schema)
         varies = marginals.varies
         variances = marginals.variances[:, varies] / marginals.pooled[varies]

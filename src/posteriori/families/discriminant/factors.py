@@ -9,7 +9,7 @@ import numpy as np
 from posteriori.arrays import Bools, Floats
 from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE, Full, LowRank, Matrix
 from posteriori.inference.sampling import Random
-from posteriori.kernels.linalg import cholesky, invert_lower, is_positive, solve_cholesky
+from posteriori.kernels.linalg import cholesky, invert_lower, is_positive_definite, solve_cholesky
 
 NEGLIGIBLE = 1e-7  # a component of a unit vector
 _FLOOR = 1e-6  # of its spread, the variance of a direction in which only the class means vary
@@ -168,7 +168,7 @@ def _whiten(
 ) -> Whitened:
     # A ridge can make one variance so large that its rounding passes for a small eigenvalue.
     tolerance = np.clip(_ROUNDING * pooled.diagonal().max(initial=0), ZERO_EIGENVALUE, _FLOOR / 10)
-    if not is_positive(pooled, tolerance):
+    if not is_positive_definite(pooled, tolerance):
         eigenvalues, vectors = np.linalg.eigh(pooled)
         flat = eigenvalues <= tolerance
         _, spreads, rotation = np.linalg.svd(means @ vectors[:, flat], full_matrices=False)
@@ -191,7 +191,7 @@ def _borrow_variance(matrix: Floats, pooled: Floats, is_rotated: bool) -> Floats
     # A rotated axis may itself be such a direction, and its variance then mere rounding.
     scale = np.sqrt(np.maximum(matrix.diagonal(), 1e-3 * is_rotated * pooled.diagonal()))
     correlation = matrix / scale / scale[:, None]
-    if is_positive(correlation, ZERO_EIGENVALUE):
+    if is_positive_definite(correlation, ZERO_EIGENVALUE):
         return matrix
     eigenvalues, vectors = np.linalg.eigh(correlation)
     flat = vectors[:, eigenvalues <= ZERO_EIGENVALUE] / scale[:, None]

@@ -7,6 +7,9 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
+from posteriori.export.graph import Expression, log_sum
+from posteriori.export.inputs import Inputs
+from posteriori.families.discriminant import export
 from posteriori.families.discriminant.bases import AdditiveBasis, Basis
 from posteriori.families.discriminant.categories import joint_of_posterior
 from posteriori.families.discriminant.likelihood import Discriminant, LinearDiscriminant
@@ -59,6 +62,9 @@ class Expanded(Likelihood):
             ]
         )
 
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        return export.expanded(inputs, self, schema)
+
 
 @dataclass(frozen=True)
 class Mixture(Likelihood):
@@ -101,3 +107,9 @@ class Mixture(Likelihood):
         numbers = pick(self.log_shares, batch.labels, random.random(len(batch)))
         drawn = self.places[batch.labels, numbers]
         self.gaussians.fill(replace(batch, labels=drawn), random)
+
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        if inputs.target == "SQL":
+            inputs.refuse("MixtureDA")
+        scores = self.gaussians.export(inputs, schema)[self.places.ravel()]
+        return log_sum(scores + self.log_shares.ravel(), len(self.places))

@@ -10,6 +10,9 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.errors import listing, notify
+from posteriori.export.graph import Expression
+from posteriori.export.inputs import Inputs
+from posteriori.families.discriminant import export
 from posteriori.families.discriminant.categories import CategoryDensity, joint_of_posterior
 from posteriori.families.discriminant.covariance import SampleCovariance
 from posteriori.families.discriminant.factors import factorise
@@ -82,6 +85,9 @@ class Discriminant(Likelihood):
             return float(min(prior_a, prior_b))
         shift = np.log(prior_a / prior_b) / distance
         return float(prior_a * ndtr(-distance / 2 - shift) + prior_b * ndtr(-distance / 2 + shift))
+
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        return export.discriminant(inputs, self, schema)
 
     def covariance(self, g: int) -> Floats:
         """Covariance g over all features. One that never varies has only the ridge."""

@@ -12,7 +12,7 @@ from posteriori.arrays import (
     are_floats,
 )
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.plan import Chosen
+from posteriori.data.plan import NO_PLAN
 from posteriori.data.quantiles import column_quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import (
@@ -20,6 +20,8 @@ from posteriori.data.validity import (
     are_sorted_levels,
 )
 from posteriori.data.values import Level, as_level
+from posteriori.families.discriminant.plan import GaussianPlan
+from posteriori.registry import stored
 
 _TAIL_SHARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
 _LEAST_WEIGHT = 1e-4
@@ -28,11 +30,13 @@ _ROWS_FOR_A_COLUMN = 5  # with fewer, distances ignore the correlations
 _BORROWED_ROWS = 5  # worth of the usual spread, in each class's own
 
 
+@stored("outliers")
 @dataclass(frozen=True, eq=False)
-class Outliers(Chosen):
+class Outliers(GaussianPlan):
     """Distances use each class's centre and spreads, and the correlations that classes share."""
 
     reveals = "each class's robust centre and spread"
+    lowers_weights = True
 
     columns: tuple[Column, ...]
     labels: tuple[Level, ...]
@@ -89,7 +93,8 @@ class Outliers(Chosen):
     def agrees_with(self, schema: Schema) -> bool:
         n_classes, width = len(self.labels), len(self.columns)
         return (
-            are_numeric(self.columns, schema)
+            super().agrees_with(schema)
+            and are_numeric(self.columns, schema)
             and are_sorted_levels(self.columns)
             and are_sorted_levels(self.labels)
             and are_finite(self.centres, max(n_classes, 1), width)
@@ -136,11 +141,11 @@ class Outliers(Chosen):
         weights = np.maximum(self.remoteness(batch), 1) ** -4.0
         return np.where(weights < _LEAST_WEIGHT, 0, weights)
 
-    def weighed(self, batch: LabelledBatch) -> LabelledBatch:
+    def downweighted(self, batch: LabelledBatch) -> LabelledBatch:
         weights = self.weights(batch) * batch.weights
         rows = np.flatnonzero(weights)
         return replace(
-            batch.take(rows), schema=replace(batch.schema, design=None), weights=weights[rows]
+            batch.take(rows), schema=replace(batch.schema, plan=NO_PLAN), weights=weights[rows]
         )
 
 

@@ -129,10 +129,10 @@ def _likeliest(covariance: Floats, freedom: float) -> float:
     """The shrinkage under which a new Gaussian row would be most likely."""
     deviations = np.sqrt(np.diagonal(covariance))
     eigenvalues = np.linalg.eigvalsh(covariance / deviations / deviations[:, None])
-    is_positive = eigenvalues > ZERO_EIGENVALUE
-    if np.count_nonzero(is_positive) < freedom - 0.5:
+    is_positive_definite = eigenvalues > ZERO_EIGENVALUE
+    if np.count_nonzero(is_positive_definite) < freedom - 0.5:
         # The rows could have filled more directions, so new rows will not vary in those either.
-        eigenvalues = eigenvalues[is_positive]
+        eigenvalues = eigenvalues[is_positive_definite]
     variances, traces, remaining = _shrunk_spectra(np.maximum(eigenvalues, 0), _SHRINKAGES, freedom)
     distances = traces / np.maximum(remaining, 1e-12)
     return float(_SHRINKAGES[(np.log(variances).sum(axis=1) + distances).argmin()])
@@ -148,16 +148,18 @@ def _for_separation(covariance: SampleCovariance, shrinkage: float, freedom: flo
     marginals = covariance.marginals
     usable = marginals.varies_within[marginals.varies]
     eigenvalues, vectors = np.linalg.eigh(covariance.pooled.take(usable).dense())
-    is_positive = eigenvalues > ZERO_EIGENVALUE
-    if np.count_nonzero(is_positive) >= freedom - 0.5:  # then no direction is well determined
+    is_positive_definite = eigenvalues > ZERO_EIGENVALUE
+    if (
+        np.count_nonzero(is_positive_definite) >= freedom - 0.5
+    ):  # then no direction is well determined
         return shrinkage
     means = (marginals.means - marginals.centre) / np.sqrt(
         np.where(marginals.varies, marginals.pooled, 1)
     )
     weighted = (means[:, marginals.varies] * np.sqrt(covariance.counts))[:, usable]
     eigenvalues, between = (
-        eigenvalues[is_positive],
-        ((weighted @ vectors) ** 2).sum(axis=0)[is_positive],
+        eigenvalues[is_positive_definite],
+        ((weighted @ vectors) ** 2).sum(axis=0)[is_positive_definite],
     )
 
     shrinkages = np.r_[shrinkage, _SHRINKAGES[shrinkage > _SHRINKAGES][::-1]]

@@ -10,11 +10,13 @@ from scipy.special import softmax
 
 from posteriori.arrays import Floats, Ints, are_finite
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.plan import Chosen
+from posteriori.data.plan import NO_PLAN
 from posteriori.data.schema import Schema
 from posteriori.data.validity import are_levels
 from posteriori.data.values import Level, as_level
 from posteriori.families.discriminant.coordinates import Coordinates, distinct_points
+from posteriori.families.discriminant.plan import GaussianPlan
+from posteriori.registry import stored
 
 _LEAST_ROWS = 4  # for each subclass
 _LEAST_SHARE = 0.02  # of a row; a smaller share goes to its other subclasses
@@ -26,8 +28,9 @@ def subclass(label: Any, number: int) -> str:
     return f"{as_level(label)!r} #{number + 1}"
 
 
+@stored("subclasses")
 @dataclass(frozen=True, eq=False)
-class Subclasses(Chosen):
+class Subclasses(GaussianPlan):
     """Within each class, shares are the softmax of linear scores. A later class stays whole."""
 
     reveals = "the centres of the subclasses"
@@ -67,7 +70,8 @@ class Subclasses(Chosen):
 
     def agrees_with(self, schema: Schema) -> bool:
         return (
-            self.coordinates.agrees_with(schema)
+            super().agrees_with(schema)
+            and self.coordinates.agrees_with(schema)
             and are_levels(self.labels)
             and list(self.labels) == sorted(self.labels)
             and are_finite(self.slopes, len(self.labels), len(self.coordinates.means))
@@ -110,7 +114,7 @@ class Subclasses(Chosen):
             first += shares.shape[1]
         rows, labels, shares = map(np.concatenate, zip(*parts, strict=True))
         classes, places = np.unique(np.array(names, object), return_inverse=True)
-        schema = replace(batch.schema, classes=classes, declared=(), design=None)
+        schema = replace(batch.schema, classes=classes, declared=(), plan=NO_PLAN)
         return replace(
             batch.take(rows),
             schema=schema,

@@ -21,7 +21,7 @@ def _one_hot(labels: Ints, n_classes: int) -> Floats:
     return (labels[:, None] == np.arange(n_classes)).astype(float)
 
 
-def normal(
+def gaussian(
     moments: Moments, marginals: Marginals, used: Bools, batch: LabelledBatch, ddof: int
 ) -> Floats:
     """Independent Gaussians. A class that is constant in a column follows the pooled variance."""
@@ -53,7 +53,7 @@ def normal(
     return scores
 
 
-def values(counts: Floats, owners: Ints, codes: Ints, labels: Ints, alpha: float) -> Floats:
+def categorical(counts: Floats, owners: Ints, codes: Ints, labels: Ints, alpha: float) -> Floats:
     """Category columns. A level that only this row has would be unseen, and so says nothing."""
     totals, sizes = by_column(counts, owners).T, np.bincount(owners)[owners]
     is_member, scores = _one_hot(labels, len(counts)), np.zeros((len(labels), len(counts)))
@@ -68,7 +68,7 @@ def values(counts: Floats, owners: Ints, codes: Ints, labels: Ints, alpha: float
     return scores
 
 
-def words(
+def multinomial(
     totals: Floats, rows: Any, labels: Ints, alpha: float, shrinks: bool, complement: bool
 ) -> Floats:
     """Multinomial counts, as a sparse matrix. If the vocabulary `shrinks`, a row's own words go."""
@@ -93,7 +93,7 @@ def words(
     return -scores if complement else scores
 
 
-def presence(
+def bernoulli(
     present: Floats, filled: Floats, rows: Any, labels: Ints, alpha: float, shrinks: bool
 ) -> Floats:
     """The same for whether each word is there. `filled` counts each class's documents."""

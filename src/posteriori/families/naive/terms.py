@@ -1,7 +1,6 @@
 """Naive Bayes: a sum of independent terms, one set for each kind of column."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,14 +8,13 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
-from posteriori.families.marginals import Marginals, report_separators
-from posteriori.inference.likelihood import Likelihood
-from posteriori.inference.reasons import ClassPair, Reasons
+from posteriori.families.marginals import Marginals
+from posteriori.families.separators import report_exact_levels
+from posteriori.inference.reasons import Reasons
 from posteriori.inference.sampling import Random, fill_from_table
 from posteriori.kernels import scores as kernels
 from posteriori.kernels.gaussians import add_independent
 from posteriori.stats.counts import by_column
-from posteriori.stats.statistic import owners
 
 
 class Terms(Protocol):
@@ -28,29 +26,6 @@ class Terms(Protocol):
 
     def fill(self, batch: LabelledBatch, random: Random) -> None:
         """Draws its columns, given the labels."""
-
-
-@dataclass(frozen=True)
-class Naive(Likelihood):
-    n_classes: int
-    terms: Mapping[str, Terms]
-
-    def log_likelihood(self, batch: Batch) -> Floats:
-        scores = np.zeros((len(batch), self.n_classes))
-        for terms in self.terms.values():
-            terms.add_to(scores, batch)
-        return scores
-
-    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
-        predicted, against = (
-            Reasons.join([terms.itemise(batch, classes) for terms in self.terms.values()])
-            for classes in pair
-        )
-        return replace(predicted, values=predicted.values - against.values)
-
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
-        for terms in self.terms.values():
-            terms.fill(batch, random)
 
 
 def log_shares(counts: Floats, totals: Floats, n_levels: Ints | int, alpha: float) -> Floats:
@@ -99,17 +74,6 @@ class NormalTerms:
         means = self.means[:, drawn][batch.labels]
         variances = self.variances[:, drawn][batch.labels]
         batch.dense[:, drawn] = random.normal(means, np.sqrt(variances))
-
-
-def report_exact_levels(counts: Floats, schema: Schema) -> None:
-    """Points out the category columns that tell some classes apart without fail."""
-    if not counts.size:
-        return
-    totals = by_column(counts, schema.level_owners)
-    always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
-    exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
-    repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
-    report_separators(owners(schema, "levels")[exact & repeated], schema)
 
 
 def _log_table(counts: Floats, column_of: Ints, alpha: float, kept: Bools) -> Floats:

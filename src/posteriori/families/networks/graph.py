@@ -1,14 +1,16 @@
 """The arcs of a network, by the names of its columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
+from posteriori.data.plan import Bins
 from posteriori.data.schema import Schema
 from posteriori.data.validity import are_among
 from posteriori.errors import DataError, listing
+from posteriori.registry import stored
 
 Node: TypeAlias = str | int | None  # a column, or None for the class
 Arc: TypeAlias = tuple[Node, Node]  # the parent, then the child
@@ -19,6 +21,7 @@ def by_name(node: Node) -> tuple[bool, Node]:
     return node is not None, node
 
 
+@stored("graph")
 @dataclass(frozen=True)
 class Graph:
     """Two are equal if they have the same arcs, whatever they call the class."""
@@ -65,9 +68,33 @@ class Graph:
             and self == Graph.of(self.arcs, self.augmented, self.target)
         )
 
-    def conflict(self, other: "Graph") -> str:
-        unshared = sorted(set(self.named_arcs) ^ set(other.named_arcs), key=str)
-        return (
-            f"The models' graphs differ: only one has the arc {listing(unshared, 3)}. To share a "
-            "graph, fit one model first and give the others arcs=first.arcs_."
+
+@stored("structure")
+@dataclass(frozen=True, eq=False)
+class Structure(Bins):
+    """The plan of a network that keeps its graph."""
+
+    graph: Graph | None  # None until it is learned
+
+    def unite(self, other: Self) -> Self:
+        united = super().unite(other)
+        if self.graph and other.graph and self.graph != other.graph:
+            lone = sorted(set(self.graph.named_arcs) ^ set(other.graph.named_arcs), key=str)
+            raise DataError(
+                f"The models' graphs differ: only one has the arc {listing(lone, 3)}. To share a "
+                "graph, fit one model first and give the others arcs=first.arcs_."
+            )
+        return united if self.graph else replace(united, graph=other.graph)
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return super().agrees_with(schema) and (
+            self.graph is None or self.graph.agrees_with(schema)
         )
+
+
+def graph_in(schema: Schema) -> Graph | None:
+    return schema.plan.graph if isinstance(schema.plan, Structure) else None
+
+
+def with_graph(schema: Schema, graph: Graph | None) -> Schema:
+    return replace(schema, plan=Structure(schema.edges, graph))

@@ -9,18 +9,13 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
-from posteriori.inference.decision import log_sum_exp
-from posteriori.inference.likelihood import Likelihood
-from posteriori.inference.reasons import ClassPair, Reasons, by_revealing
-from posteriori.inference.sampling import Random, fill_state, pick
+from posteriori.inference.sampling import pick
 from posteriori.kernels import networks as kernels
 
 CLASS = -1  # in the place of a variable
 MOST_TERMS = 2**25  # the most that summing out one row's blanks may take
-_MEMBERS_AT_A_TIME = 8
 
 
 class TooManyBlanksError(DataError):
@@ -42,7 +37,7 @@ class Network:
 
     schema: Schema
     children: Ints
-    members: Ints
+    scopes: Ints
     strides: Ints
     offsets: Ints
     logs: Floats
@@ -53,23 +48,23 @@ class Network:
         order = TopologicalSorter({table.child: table.parents for table in tables}).static_order()
         children = np.array([*order][::-1], int)
         width = max((table.logs.ndim - 1 for table in tables), default=0)
-        members, strides = np.zeros((2, len(tables), width), int)
+        scopes, strides = np.zeros((2, len(tables), width), int)
         lines = [by_child[child].logs.reshape(-1, len(schema.classes)) for child in children]
         for t, table in enumerate(by_child[child] for child in children):
             scope = [v for v in (*table.parents, table.child) if v != CLASS]
-            members[t] = (scope or [children[children != CLASS].max(initial=0)])[0]
-            members[t, : len(scope)] = scope
+            scopes[t] = (scope or [children[children != CLASS].max(initial=0)])[0]
+            scopes[t, : len(scope)] = scope
             strides[t, : len(scope)] = len(lines[t]) // np.cumprod(schema.sizes[scope])
         starts = np.cumsum([0, *map(len, lines)])[:-1]
-        offsets = starts - (strides * schema.firsts[members]).sum(axis=1)
+        offsets = starts - (strides * schema.firsts[scopes]).sum(axis=1)
         logs = np.concatenate([np.empty((0, len(schema.classes))), *lines])
-        return cls(schema, children, members, strides, offsets, np.ascontiguousarray(logs))
+        return cls(schema, children, scopes, strides, offsets, np.ascontiguousarray(logs))
 
     def log_product(self, states: Ints) -> Floats:
         """For each row and class, the log of the product with the row's blanks summed out."""
         scores = np.zeros((len(states), self.logs.shape[1]))
         has_blanks = np.empty(len(states), bool)
-        tables = self.members, self.strides, self.offsets, self.logs
+        tables = self.scopes, self.strides, self.offsets, self.logs
         kernels.add_table_terms(states, *tables, scores, has_blanks)
         if len(rows := np.flatnonzero(has_blanks)):
             firsts, cap = self.schema.firsts, float(MOST_TERMS)
@@ -87,15 +82,15 @@ class Network:
 
     def table(self, t: int) -> tuple[list[int], Floats]:
         """A table's parents other than the class, and its logs as in `ConditionalTable`."""
-        members = self.members[t][self.strides[t] > 0]
+        scopes = self.scopes[t][self.strides[t] > 0]
         strides = self.strides[t][self.strides[t] > 0]
-        order = np.argsort(members == self.children[t], kind="stable")
+        order = np.argsort(scopes == self.children[t], kind="stable")
         spans = [
             np.array(self.schema.span(self.schema.nodes[v])) * stride
-            for v, stride in zip(members[order], strides[order], strict=True)
+            for v, stride in zip(scopes[order], strides[order], strict=True)
         ]
         lines = self.offsets[t] + sum(np.ix_(*spans))
-        return [v for v in members.tolist() if v != self.children[t]], self.logs[lines]
+        return [v for v in scopes.tolist() if v != self.children[t]], self.logs[lines]
 
     def draw(self, labels: Ints, chances: Floats) -> Ints:
         """Each variable in turn given its parents and the labels, and in the last place the class.
@@ -105,9 +100,9 @@ class Network:
         schema, n_classes = self.schema, self.logs.shape[1]
         states = np.full(chances.shape, -1)
         for t, v in reversed(list(enumerate(self.children.tolist()))):
-            is_parent = self.members[t] != v
+            is_parent = self.scopes[t] != v
             lines = (
-                self.offsets[t] + states[:, self.members[t, is_parent]] @ self.strides[t, is_parent]
+                self.offsets[t] + states[:, self.scopes[t, is_parent]] @ self.strides[t, is_parent]
             )
             if v == CLASS:
                 cases, case_of_row = np.unique(lines, return_inverse=True)
@@ -125,10 +120,10 @@ class Network:
         order = self.children[self.children != CLASS][::-1]
         if len(order) == len(self.children):
             return order
-        firsts = self.schema.firsts[self.members]
+        firsts = self.schema.firsts[self.scopes]
         starts = self.offsets + (firsts * self.strides).sum(axis=1)
         has_class = np.add.reduceat((self.logs != self.logs[:, :1]).any(axis=1), starts) > 0
-        near_class = np.isin(order, self.members[has_class][self.strides[has_class] > 0])
+        near_class = np.isin(order, self.scopes[has_class][self.strides[has_class] > 0])
         return np.r_[order[near_class], order[~near_class]]
 
     @cached_property
@@ -136,8 +131,8 @@ class Network:
         """The order in which to sum out: each time, the variable with the fewest neighbours."""
         sizes = self.schema.sizes.tolist()
         neighbours: list[set[int]] = [set() for _ in sizes]  # each set includes its variable
-        for members, strides in zip(self.members, self.strides, strict=True):
-            scope = members[strides > 0].tolist()
+        for scopes, strides in zip(self.scopes, self.strides, strict=True):
+            scope = scopes[strides > 0].tolist()
             for v in scope:
                 neighbours[v].update(scope)
         waiting = sorted((len(adjacent), -sizes[v], v) for v, adjacent in enumerate(neighbours))
@@ -151,53 +146,3 @@ class Network:
                     neighbours[u].remove(v)
                     heapq.heappush(waiting, (len(neighbours[u]), -sizes[u], u))
         return np.array(list(order), int)
-
-
-@dataclass(frozen=True)
-class Networks(Likelihood):
-    """The mean of one or more networks, as the distribution of the columns in each class."""
-
-    members: Sequence[Network]
-    log_shares: Floats | float = 0.0  # the classes' own probabilities, if the class is a node
-
-    def of_states(self, states: Ints) -> Floats:
-        """The log of the mean product."""
-        logs = self.members[0].log_product(states)
-        for start in range(1, len(self.members), _MEMBERS_AT_A_TIME):
-            group = self.members[start : start + _MEMBERS_AT_A_TIME]
-            logs = log_sum_exp(np.array([logs, *(member.log_product(states) for member in group)]))
-        return logs - np.log(len(self.members)) if len(self.members) > 1 else logs
-
-    def log_likelihood(self, batch: Batch) -> Floats:
-        return self.of_states(batch.shared("states", batch.states)) - self.log_shares
-
-    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
-        if len(self.members) > 1:
-            return super().reasons(batch, pair)
-        return by_revealing(self.scores, batch, pair, [self.members[0].revealing_order])
-
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
-        states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)
-        picked = random.integers(len(self.members), size=len(batch))
-        for i, member in enumerate(self.members):
-            states[picked == i] = _draw_states(member, batch.labels[picked == i], random)
-        for v in np.flatnonzero(batch.schema.sizes).tolist():
-            fill_state(batch, v, states[:, v] - batch.schema.firsts[v], random)
-
-
-def _draw_states(network: Network, labels: Ints, random: Random) -> Ints:
-    """Where the class is a node, it is drawn too, and rows wait for one of their own class."""
-    width = len(network.schema.nodes) + 1
-    if CLASS not in network.children:
-        return network.draw(labels, random.random((len(labels), width)))
-    states, waiting = np.empty((len(labels), width), int), np.ones(len(labels), bool)
-    while waiting.any():
-        chances = random.random((max(len(labels), 2**18 // width), width))
-        # The class's parents do not depend on it, so they come out the same both times.
-        classes = network.draw(np.full(len(chances), labels[0]), chances)[:, CLASS]
-        pool = network.draw(classes, chances)
-        for k in np.unique(labels[waiting]):
-            rows, matching = np.flatnonzero(waiting & (labels == k)), pool[classes == k]
-            rows = rows[: len(matching)]
-            states[rows], waiting[rows] = matching[: len(rows)], False
-    return states

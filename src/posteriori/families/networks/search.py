@@ -1,7 +1,7 @@
 """Scores a network's graph, and searches for the one of highest score."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.families.networks.graph import Arc, Graph, Node, by_name
+from posteriori.families.networks.graph import Arc, Graph, Node, by_name, with_graph
 from posteriori.families.networks.statistics import MOST_PAIRED_STATES, TableCounts, scopes
 from posteriori.families.networks.structure import MOST_TABLE_CELLS
 from posteriori.kernels import sums
@@ -232,7 +232,7 @@ def learn(
                 has_arc[places[parent], places[child]] = True
         return has_arc
 
-    TableCounts.size(replace(batch.schema, design=required))  # refuses a table past the limit
+    TableCounts.size(with_graph(batch.schema, required))  # refuses a table past the limit
     scorer = _Scorer(batch, nodes, criterion)
     varies = scorer.n_values > 1
     allowed = ~matrix(forbidden) & ~np.eye(len(nodes), dtype=bool) & varies & varies[:, None]

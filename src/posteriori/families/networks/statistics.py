@@ -16,8 +16,9 @@ from posteriori.arrays import (
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Move, Schema, moved
 from posteriori.errors import DataError, listing
-from posteriori.families.networks.graph import Graph, Node
+from posteriori.families.networks.graph import Graph, Node, graph_in
 from posteriori.kernels import sums
+from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, reserve
 
@@ -25,6 +26,7 @@ MOST_PAIRED_STATES = 128  # a column with more has the class as its only parent,
 _FEW_STATES, _MANY_ROWS = 16, 1000  # in a column and in a class, for sets of bits to be quicker
 
 
+@stored("pairs")
 @dataclass(frozen=True)
 class Pairs:
     """The weight of each pair of states in each class, over the rows that have both."""
@@ -114,6 +116,7 @@ def pairable(schema: Schema) -> Ints:
     return np.flatnonzero(schema.sizes <= MOST_PAIRED_STATES)
 
 
+@stored("families")
 @dataclass(frozen=True)
 class TableCounts:
     """For each child in the schema's graph, the weight of each combination with its parents.
@@ -205,8 +208,9 @@ class TableCounts:
 
 
 def _graph(schema: Schema) -> Graph:
-    assert isinstance(schema.design, Graph)
-    return schema.design
+    graph = graph_in(schema)
+    assert graph
+    return graph
 
 
 def scopes(schema: Schema) -> list[tuple[Node, ...]]:

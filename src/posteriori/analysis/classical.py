@@ -1,0 +1,201 @@
+"""Box's test and stepwise selection, on the complete rows of the numeric columns of any source."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.results import DataFrame, from_rows, like_input
+from posteriori.errors import DataError, counted, notify
+from posteriori.families.discriminant import RDARecipe
+from posteriori.kernels.linalg import is_positive_definite
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.first_pass import read_schema
+from posteriori.learning.recipe import Kinds
+from posteriori.learning.training import learn
+from posteriori.sheets import Sheet, Sheets
+from posteriori.sources.dispatch import as_source
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.nested import Nested
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+
+_TOLERANCE = 1e-3  # of its variance within the classes, that a column must have beside the others
+
+
+class _CompleteRowsRecipe(RDARecipe):
+    """Only gathers. With a pooling of 1, the classes' scatters are kept as their sum."""
+
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        schema = batch.schema
+        rows = batch.take(np.flatnonzero(~np.isnan(batch.dense).any(axis=1)))
+        rows = rows.under(schema.without(schema.level_codes))
+        sums = Summary.of(
+            rows, lambda complete: {"sums": Comoments.gather(complete, self.pooling < 1)}
+        )
+        return {"complete": Nested((sums,))}
+
+
+def _sums(
+    X: Any, y: Any, kinds: Kinds, by_class: bool
+) -> tuple[Comoments, Floats, list[str], list[Any]]:
+    """The scatter, and the sizes, columns and labels that it runs over."""
+    recipe = _CompleteRowsRecipe(pooling=1 - by_class, kinds=kinds)
+    data = Dataset(as_source(X, recipe.reading, None), y)
+    known = read_schema(recipe, data)[0]
+    whole = learn(recipe, replace(data, quiet=True), known.without(known.level_codes))
+    (summary,) = whole.part("complete", Nested).summaries
+    schema, sizes = summary.schema, summary.class_weights
+    if not len(schema.numbers) or np.count_nonzero(sizes) < 2:
+        raise DataError(
+            "This takes numeric columns, and rows of two classes in which none is blank."
+        )
+    if n_incomplete := whole.n_rows - summary.n_rows:
+        notify(f"Left out {counted(n_incomplete, 'row')} with a blank in a numeric column.")
+    summary = summary.under(schema.keep(sizes > 0, np.empty(0, bool)))
+    return (
+        summary.part("sums", Comoments),
+        sizes[sizes > 0],
+        schema.feature_names,
+        summary.schema.classes.tolist(),
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class BoxM(Sheets):
+    """`M`, the corrected `chi2`, `df` and `p`. All but `df` are NaN if `caveat` says why."""
+
+    M: float
+    chi2: float
+    df: int
+    p: float
+    caveat: str = ""
+
+    def sheets(self) -> list[Sheet]:
+        columns = {name: [getattr(self, name)] for name in ("M", "chi2", "df", "p")}
+        return [Sheet("Do the classes' covariances differ?", ["Box's M"], columns, self.caveat)]
+
+
+def box_m(X: Any, y: Any, kinds: Kinds = None) -> BoxM:
+    """Box's test that all classes have one covariance, on the numeric columns that vary.
+
+    It also reacts to columns that are not Gaussian, and with many rows to differences too small
+    to matter. Cross-validate `QDA` against `LDA` to see whether they do.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import load_iris
+    >>> po.box_m(*load_iris(return_X_y=True))
+    Do the classes' covariances differ?
+                 M   chi2  df         p
+    Box's M  146.7  140.9  20  < 0.0001
+    """
+    sums, sizes, _, labels = _sums(X, y, kinds, by_class=True)
+    varies = ~sums.moments.total().constant[0]
+    scatters, freedom, p = sums.scatter[:, varies][:, :, varies], sizes - 1, int(varies.sum())
+    df = p * (p + 1) * (len(sizes) - 1) // 2
+    for label, scatter, class_freedom in zip(labels, scatters, freedom, strict=True):
+        roots = np.sqrt(np.diagonal(scatter))
+        if (
+            not p
+            or class_freedom < p
+            or not roots.all()
+            or not is_positive_definite(scatter / roots / roots[:, None], 1e-10)
+        ):
+            return BoxM(
+                np.nan,
+                np.nan,
+                df,
+                np.nan,
+                f"The test does not hold: the covariance of the class {label!r} is singular.",
+            )
+    pooled = np.linalg.slogdet(scatters.sum(axis=0) / freedom.sum())[1]
+    statistic = freedom @ (pooled - np.linalg.slogdet(scatters / freedom[:, None, None])[1])
+    correction = (
+        ((1 / freedom).sum() - 1 / freedom.sum())
+        * (2 * p**2 + 3 * p - 1)
+        / (6 * (p + 1) * (len(sizes) - 1))
+    )
+    chi2 = statistic * (1 - correction)
+    return BoxM(float(statistic), float(chi2), df, float(stats.chi2.sf(chi2, df)))
+
+
+def stepwise(
+    X: Any, y: Any, enter: float = 3.84, remove: float = 2.71, kinds: Kinds = None
+) -> DataFrame:
+    """Select numeric columns one at a time by Wilks's lambda.
+
+    A step removes a column whose partial F has fallen below `remove`, or else adds the one of the
+    greatest F above `enter`. The columns were chosen by these very figures, so they have no valid
+    p-values, and nor has a later test on the same rows.
+
+    Returns
+    -------
+    table
+        `step`, `action` ("enter" or "remove"), `feature`, `wilks` after the step, its partial `F`,
+        `df1`, `df2`, and in `p` the reason that there is none.
+    """
+    if not 0 <= remove <= enter:
+        raise ValueError(f"remove must be from 0 to enter, but they are {remove!r} and {enter!r}.")
+    sums, sizes, names, _ = _sums(X, y, kinds, by_class=False)
+    if len(names) >= sizes.sum():
+        notify(
+            "With more columns than rows, noise alone passes `enter`, so trust only the first few "
+            "steps. Tuned(GaussianNB()) chooses columns by cross-validation."
+        )
+    moments, between = sums.moments, len(sizes) - 1
+    offsets = moments.offset_from(moments.total()) * np.sqrt(sizes)[:, None]
+    scales = np.sqrt(np.diagonal(sums.scatter[0]) + (offsets**2).sum(axis=0))
+    scales[moments.total().constant[0]] = np.inf
+    within, offsets = sums.scatter[0] / scales / scales[:, None], offsets / scales
+    total, variances = within + offsets.T @ offsets, np.diagonal(within).copy()
+    selected, wilks, lines = np.zeros(len(names), bool), 1.0, []
+    for step in range(1, 4 * len(names) + 1):
+        left, all_left = np.diagonal(within), np.diagonal(total)
+        df2 = sizes.sum() - len(sizes) - selected.sum() + selected
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # The partial lambda. For a chosen column, the swept diagonals are minus the inverses.
+            partial = np.where(selected, all_left / left, np.maximum(left, 0) / all_left)
+            ratios = (1 / partial - 1) * df2 / between
+        may_enter = ~selected & (df2 >= 1) & (all_left > 1e-9) & (left >= _TOLERANCE * variances)
+        weakest = np.where(selected, ratios, np.inf).argmin()
+        best = np.where(may_enter, ratios, -np.inf).argmax()
+        if selected[weakest] and ratios[weakest] < remove:
+            j, action, wilks = weakest, "remove", wilks / partial[weakest]
+        elif may_enter[best] and ratios[best] > enter:
+            j, action, wilks = best, "enter", wilks * partial[best]
+        else:
+            break
+        lines.append(
+            [step, action, names[j], wilks, ratios[j], between, df2[j], "not valid after selection"]
+        )
+        if partial[j] < 1e-12:  # it parts the classes exactly, and leaves nothing to add
+            break
+        for matrix in within, total:
+            _sweep(matrix, int(j), back=bool(selected[j]))
+        selected[j] = not selected[j]
+    types = {
+        "step": int,
+        "action": object,
+        "feature": object,
+        "wilks": float,
+        "F": float,
+        "df1": int,
+        "df2": float,
+        "p": object,
+    }
+    columns = from_rows(lines, list(types))  # which cannot tell the types if there is no step
+    return like_input({name: columns[name].astype(kind) for name, kind in types.items()}, X)
+
+
+def _sweep(matrix: Floats, j: int, back: bool) -> None:
+    """Regresses the other columns on column j, or undoes that, in place."""
+    pivot, line = matrix[j, j], matrix[j].copy()
+    matrix -= np.outer(line, line / pivot)
+    matrix[j] = matrix[:, j] = (-line if back else line) / pivot
+    matrix[j, j] = -1 / pivot

@@ -1,0 +1,62 @@
+"""A quick estimate of how a model's options do on held-out rows."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from posteriori.errors import quietly
+from posteriori.learning.fitted import Fitted
+from posteriori.learning.options import same
+from posteriori.learning.recipe import Recipe
+from posteriori.meta import AutoBayesRecipe
+from posteriori.stats.sample import SAMPLE_ROWS
+from posteriori.validation.evaluation import Evaluation
+from posteriori.validation.folds import is_splitter
+from posteriori.validation.trial import Trial
+
+_CHEAP_CELLS = 2 * 10**7
+_ESTIMATED_CELLS = 2 * 10**6  # of the rows from which a fit's quality is estimated
+_MOST_SCORES = 2**22  # held-out rows times classes
+_ENOUGH_TESTED = 1000
+
+
+def estimate_if_cheap(fitted: Fitted[Any], X: Any, y: Any, groups: Any = None) -> Evaluation | None:
+    """That of a fitted model's options on its own rows, or None if it would take long."""
+    recipe, width = fitted.recipe, max(len(fitted.schema.nodes), 20)
+    most_rows = SAMPLE_ROWS  # on which `AutoBayes` chooses in any case
+    if not isinstance(recipe, AutoBayesRecipe):
+        if fitted.summary.n_rows * width * recipe.relative_cost > _CHEAP_CELLS:
+            return None
+        most_rows = max(_ESTIMATED_CELLS // width, _ENOUGH_TESTED)
+    logging.getLogger(__name__).info("Measuring it on held-out rows")
+    with quietly(), suppress(ValueError):
+        return estimate_quality(recipe, X, y, groups, most_rows)
+    return None
+
+
+def estimate_quality(
+    recipe: Recipe,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    most_rows: int = SAMPLE_ROWS,
+    label_name: str | None = None,
+) -> Evaluation:
+    """Five folds of some of the rows, which are in time order if the model's own folds are.
+
+    `AutoBayes` makes its whole choice again in each, so it gets no more folds than it takes.
+    """
+    trial = Trial(recipe, X, y, groups, most_rows, label_name=label_name)
+    folds = trial.folds("time" if _follows_time(recipe) else 5)
+    if isinstance(recipe, AutoBayesRecipe):
+        n_folds = -(-5 * _ENOUGH_TESTED // len(trial.cohort))
+        folds = folds.part(slice(-n_folds, None))  # in time order, the last have learned most
+    most_tested = max(_MOST_SCORES // len(trial.cohort.classes), _ENOUGH_TESTED)
+    return trial.evaluate(recipe, folds.thinned(most_tested))
+
+
+def _follows_time(recipe: Recipe) -> bool:
+    cv = recipe.options.get("cv")
+    if is_splitter(cv, "TimeSeriesSplit") or same(cv, "time"):
+        return True
+    return recipe.wrapped is not None and _follows_time(recipe.wrapped)

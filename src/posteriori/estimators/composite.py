@@ -1,0 +1,138 @@
+"""Estimators that hold fitted estimators, and offer their methods."""
+
+from functools import wraps
+from types import MethodType
+from typing import Any, Self
+
+from sklearn.utils.metaestimators import available_if
+
+from posteriori.arrays import Floats
+from posteriori.estimators.base import BayesClassifier, estimator_of
+from posteriori.estimators.sharing import learning
+from posteriori.learning.recipe import Ability
+
+
+def _transforms(model: "CompositeClassifier") -> bool:
+    return hasattr(model, "transform")
+
+
+class CompositeClassifier(BayesClassifier[Any]):
+    """A model that cross-validates in its first fit, and keeps the models that it chose.
+
+    It offers any public method or attribute that it lacks from the first of those that has it.
+    """
+
+    _calibrates: bool  # so that the models within give other probabilities than it does
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from these rows alone, as any model does.
+
+        Rows of one of the `groups` stay in one fold. It gives a value for each row, or names a
+        column, which is then no input.
+        """
+        return self._fit(X, y, sample_weight, groups)
+
+    @available_if(_transforms)
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Has `transform` return a "pandas" or "polars" table, as in scikit-learn."""
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # which `clone` keeps
+        return self
+
+    @property
+    def models_(self) -> list[Any]:
+        """The fitted models within, each by itself."""
+        fitted, given = self._fitted, vars(self).get("model")
+        if fitted.summary.is_empty:
+            fitted.estimated()  # which says why there are none
+        models = [estimator_of(child, like=given) for child in fitted.children]
+        for model in models:
+            if hasattr(model, "set_output"):
+                model.set_output(**vars(self).get("_sklearn_output_config", {}))
+        return models
+
+    def _providers(self) -> list[Any]:
+        """Estimators that have the same methods as the models within."""
+        children = self._state.children if self.__sklearn_is_fitted__() else []
+        return [estimator_of(child.recipe) for child in children]
+
+    def _may_offer(self, name: str) -> bool:
+        return not name.startswith(("_", "set_", "fit_")) and not hasattr(type(self), name)
+
+    def _offer(self, name: str) -> Any:
+        """The method or the property of that name in the class of a model within, or None."""
+        for model in self._providers() if self._may_offer(name) else ():
+            member = getattr(type(model), name, None)
+            if member is None and isinstance(model, CompositeClassifier):
+                member = model._offer(name)
+            if member is not None and not (self._calibrates and name in model._uncalibrated):
+                return member
+        return None
+
+    def __getattr__(self, name: str) -> Any:
+        if (member := self._offer(name)) is None:
+            return object.__getattribute__(self, name)  # for its error, or a failed property's
+        if isinstance(member, property):
+            return self._from_child(name)
+
+        @wraps(member)  # it can be looked up before the fit, and goes to the child of its call
+        def forward(composite: Self, /, *args: Any, **kwargs: Any) -> Any:
+            return composite._from_child(name)(*args, **kwargs)
+
+        return MethodType(forward, self)
+
+    def _from_child(self, name: str) -> Any:
+        *first, last = self.models_
+        return getattr(next((model for model in first if hasattr(model, name)), last), name)
+
+    def __dir__(self) -> list[str]:
+        names = {name for model in self._providers() for name in (*dir(model), *dir(type(model)))}
+        return [*super().__dir__(), *(name for name in names if self._offer(name) is not None)]
+
+
+def _of_model(name: str) -> Any:
+    return property(lambda self: getattr(self.model, name), doc="That of the model within.")
+
+
+class WrapperClassifier(CompositeClassifier):
+    """It holds the one model that it was given, and takes that model's options as well."""
+
+    model: Any
+    priors, costs, kinds, n_jobs = map(_of_model, ("priors", "costs", "kinds", "n_jobs"))
+
+    @property
+    def model_(self) -> Any:
+        """The fitted model within, by itself."""
+        return self.models_[0]
+
+    @available_if(_transforms)
+    @learning
+    def fit_transform(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> Floats:
+        """`fit`, then `transform` of the same rows."""
+        return self.fit(X, y, sample_weight, groups).transform(X)
+
+    def set_params(self, **params: Any) -> Self:
+        """An option of the model within may go without its prefix `model__`."""
+        ours = self.get_params(deep=False)
+        prefixed = {
+            name if name.partition("__")[0] in ours else f"model__{name}": value
+            for name, value in params.items()
+        }
+        return super().set_params(**prefixed)
+
+    def _providers(self) -> list[Any]:
+        model = vars(self).get("model")  # which is not there yet while this one is unpickled
+        return [model] if isinstance(model, BayesClassifier) else []
+
+    @property
+    def _abilities(self) -> Ability:
+        return super()._abilities & self.model._abilities
+
+    @property
+    def _uncalibrated(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.model._uncalibrated
+
+    def __sklearn_tags__(self) -> Any:
+        return self.model.__sklearn_tags__()

@@ -1,0 +1,48 @@
+"""A model's whole arithmetic, from the columns to the prediction, once for all targets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.schema import Schema
+from posteriori.errors import listing
+from posteriori.export.graph import NEVER, Expression, total
+from posteriori.export.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Program:
+    schema: Schema
+    proba: Expression
+    losses: Expression  # the prediction is the first class of the least
+    unknown: Expression | None  # above 0 in a row that has no exact answer here
+    caveat: str
+
+    @classmethod
+    def of(
+        cls, inputs: Inputs, scores: Expression, log_priors: Floats, costs: Floats | None
+    ) -> "Program":
+        """Bayes' rule, on scores that were made from these inputs."""
+        logs = log_posterior(scores, log_priors)
+        proba = logs.map("exp").named("p")
+        losses = logs * -1.0 if costs is None else proba @ costs
+        caveat = ""
+        if inputs.needed:
+            caveat = (
+                f"A row gets {'NULL' if inputs.target == 'SQL' else 'NaN'} if it has a blank or an "
+                f"unseen value in {listing(inputs.needed)}: the export cannot integrate those out. "
+                "Naive Bayes and TAN can."
+            )
+        unknown = total(inputs.unknown).named("unknown") if inputs.unknown else None
+        possible = np.isfinite(log_priors).astype(float)
+        return cls(inputs.schema, proba * possible, losses.named("loss"), unknown, caveat)
+
+
+def log_posterior(scores: Expression, log_priors: Floats) -> Expression:
+    """Log probabilities. A row that no class allows gets the priors."""
+    joint = (scores + log_priors).named("score")
+    top = joint.reduce("max").named("top")
+    joint = top.where_above(NEVER / 1e9, joint, log_priors).named("score")
+    odds = (joint - joint.reduce("max").named("top")).named("odds")
+    return (odds - odds.map("exp").reduce("sum").map("log").named("total")).named("log_p")

@@ -1,0 +1,169 @@
+"""Discriminant analysis with curved boundaries: on a nonlinear basis, or on subclasses.
+
+Each fixes its plan from a sample, and keeps the summary of what the plan makes of the rows as the
+part "within".
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.plan import NO_PLAN
+from posteriori.data.schema import Schema
+from posteriori.errors import quietly
+from posteriori.families.discriminant.bases import SHAPES, AdditiveBasis, Basis, KernelBasis, Shape
+from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
+from posteriori.families.discriminant.likelihood import Discriminants, LinearDiscriminant
+from posteriori.families.discriminant.recipes import (
+    N_COMPONENTS,
+    POOLING,
+    GaussianRecipe,
+    check_axes,
+)
+from posteriori.families.discriminant.regularisation import Regularisation
+from posteriori.families.discriminant.subclasses import Subclasses
+from posteriori.families.marginals import Marginals
+from posteriori.learning.options import FLAG, Stage, number, one_of, option, whole
+from posteriori.learning.recipe import Ability, Recipe
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.nested import Nested
+from posteriori.stats.rows import gather_spread, spread_size
+from posteriori.stats.sample import Sample, sample_size
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+
+_LEAST_VARIANCE = 0.003  # within the subclasses, as a share of that within the classes
+
+
+class FlexibleDARecipe(Recipe):
+    abilities = ~Ability.DENSITY
+    relative_cost = 20
+
+    basis: Literal["kernel", "additive"] = option(
+        "kernel", one_of("kernel", "additive"), Stage.PLANNING
+    )
+    n_basis: int = option(1000, whole(1, 10_000), Stage.PLANNING)
+    kernel: Shape = option("matern", one_of(*SHAPES), Stage.PLANNING)
+    width: float = option(1, number(0.01, 100), Stage.PLANNING)
+    weigh: bool = option(True, FLAG, Stage.PLANNING)
+    penalty: float = option(0.1, number(1e-6), Stage.ESTIMATING)
+    n_components: int | None = option(None, N_COMPONENTS, Stage.ESTIMATING)
+
+    def sample_size(self, schema: Schema) -> int:
+        return 0 if isinstance(schema.plan, Basis) else sample_size(schema)
+
+    def plan_from_sample(self, sample: Sample) -> Basis:
+        if self.basis == "additive":
+            return AdditiveBasis.of(sample.batch, self.n_basis)
+        return KernelBasis.of(sample.batch, self.kernel, self.width, self.n_basis, self.weigh)
+
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        if not isinstance(basis := batch.schema.plan, Basis):
+            return {}
+        schema = Schema.of_numbers(len(basis), batch.schema.classes)
+        features = batch.with_numbers(schema, basis.expand(batch))
+        gather = gather_spread if isinstance(basis, AdditiveBasis) else Comoments.gather
+        within = Summary.of(features, lambda rows: {"spread": gather(rows, False)})
+        return {"within": Nested((within,))}
+
+    def statistics_size(self, schema: Schema, n_rows: int) -> int:
+        n_features = self.row_cells(schema) or min(self.n_basis, n_rows)
+        features = Schema.of_numbers(max(n_features, 1), schema.classes)
+        if self.basis == "kernel":
+            return Comoments.size(features, by_class=False)
+        return spread_size(features, n_rows, by_class=False)
+
+    def row_cells(self, schema: Schema) -> int:
+        return len(schema.plan) if isinstance(schema.plan, Basis) else 0
+
+    def estimate(self, summary: Summary) -> Expanded:
+        basis, (within,) = summary.schema.plan, summary.part("within", Nested).summaries
+        assert isinstance(basis, Basis)
+        schema = Schema.of_numbers(len(basis), summary.schema.classes)
+        check_axes(self.n_components, schema)
+        shared = summary.shared("discriminants", lambda: Discriminants(within.under(schema)))
+        ridge = self.penalty / summary.class_weights.sum()
+        with quietly():  # about the basis's features, which the user does not know
+            full = shared.make(Regularisation(1, 0, ridge, basis.penalty), ddof=0)
+        linear = LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
+        return Expanded(basis, schema, linear)
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        widths = {"width": [1.0, 0.4, 2.5]} if self.basis == "kernel" else {}
+        return {**widths, "penalty": [0.1, 0.001, 0.003, 0.01, 0.03, 0.3, 1.0, 3.0]}
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        if not isinstance(basis := schema.plan, KernelBasis):
+            return self.basis == "additive" and isinstance(basis, AdditiveBasis)
+        is_alike = (self.basis, self.kernel, self.width) == ("kernel", basis.shape, basis.width)
+        return is_alike and len(basis) <= self.n_basis
+
+
+class MixtureDARecipe(GaussianRecipe):
+    relative_cost = 20
+
+    n_subclasses: int = option(3, whole(1, 1000), Stage.PLANNING)
+    pooling: float = option(1, POOLING, Stage.ESTIMATING)
+
+    def sample_size(self, schema: Schema) -> int:
+        return 0 if isinstance(schema.plan, Subclasses) else sample_size(schema)
+
+    def plan_from_sample(self, sample: Sample) -> Subclasses:
+        return Subclasses.of(sample.batch, self.n_subclasses)
+
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        if not isinstance(plan := batch.schema.plan, Subclasses):
+            return {}
+        within = Summary.of(plan.divide(batch), lambda rows: {"spread": gather_spread(rows, True)})
+        return {"within": Nested((within,))}
+
+    def statistics_size(self, schema: Schema, n_rows: int) -> int:
+        return self.n_subclasses * spread_size(schema, n_rows, by_class=True)
+
+    def estimate(self, summary: Summary) -> Mixture:
+        schema, (within,) = summary.schema, summary.part("within", Nested).summaries
+        assert isinstance(schema.plan, Subclasses)
+        class_of, has_rows = schema.plan.names(schema.classes), within.class_weights > 0
+        subclasses, weights = within.schema.classes[has_rows], within.class_weights[has_rows]
+        classes = np.array([class_of[name] for name in subclasses.tolist()])
+        aligned = replace(schema, classes=subclasses, declared=(), plan=NO_PLAN)
+        shared = summary.shared("discriminants", lambda: Discriminants(within.under(aligned)))
+        with quietly():  # about the subclasses, which the user does not know
+            marginals = shared.marginals(self.ddof, self.pooling < 1)
+            ridges = self.ridge + _lacking_variances(
+                marginals, classes, weights, len(schema.classes)
+            )
+            regularisation = replace(self.regularisation(schema.plan, self.pooling), ridge=0)
+            if ridges.any():
+                regularisation = replace(regularisation, ridge=1, penalty=ridges)
+            gaussians = shared.make(regularisation, self.ddof)
+            return Mixture.of(gaussians, classes, weights, len(schema.classes))
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        return {
+            "n_subclasses": [3, 1, 2, 5, 8],
+            "pooling": [1.0, 0.7, 0.3],
+            "shrinkage": ["auto", 0.1, 0.5],
+        }
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        plan = schema.plan
+        return (
+            isinstance(plan, Subclasses) and max(Counter(plan.labels).values()) <= self.n_subclasses
+        )
+
+
+def _lacking_variances(
+    marginals: Marginals, classes: Ints, weights: Floats, n_classes: int
+) -> Floats:
+    """Subclasses that part a column's few values among them would leave it no variance."""
+    shares = (classes == np.arange(n_classes)[:, None]) * weights
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    class_means = shares[classes] @ (marginals.means - marginals.centre)
+    between = weights @ (marginals.means - marginals.centre - class_means) ** 2 / weights.sum()
+    return np.maximum(_LEAST_VARIANCE * between - marginals.pooled, 0)

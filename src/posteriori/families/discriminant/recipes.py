@@ -1,0 +1,161 @@
+"""Linear, quadratic and regularised discriminant analysis."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.kinds import Reading
+from posteriori.data.plan import NO_PLAN, Plan
+from posteriori.data.schema import Schema
+from posteriori.errors import UnreadyError
+from posteriori.families.discriminant import leave_one_out
+from posteriori.families.discriminant.likelihood import (
+    Discriminant,
+    Discriminants,
+    LinearDiscriminant,
+)
+from posteriori.families.discriminant.outliers import Outliers
+from posteriori.families.discriminant.plan import GaussianPlan
+from posteriori.families.discriminant.regularisation import PLENTY, Regularisation
+from posteriori.learning.options import FLAG, NONE, Stage, number, one_of, option, whole
+from posteriori.learning.recipe import Recipe
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.nested import Nested
+from posteriori.stats.rows import gather_spread, spread_size
+from posteriori.stats.sample import Sample, sample_size
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+
+Shrinkage: TypeAlias = float | Literal["auto"]
+
+N_COMPONENTS = NONE | whole(1)
+POOLING = number(0, 1)
+
+
+class GaussianRecipe(Recipe):
+    """Gaussian classes or subclasses, whose covariances are regularised."""
+
+    reading = Reading(indicators=True)
+
+    shrinkage: Shrinkage = option("auto", one_of("auto") | number(0, 1), Stage.ESTIMATING)
+    ridge: float = option(0, number(0), Stage.ESTIMATING)
+    ddof: int = option(1, whole(0, 1), Stage.ESTIMATING)
+
+    def regularisation(self, plan: Plan, pooling: float) -> Regularisation:
+        is_uncapped = isinstance(plan, GaussianPlan) and plan.is_uncapped
+        return Regularisation(pooling, self.shrinkage, self.ridge, is_capped=not is_uncapped)
+
+    def overrule(self, summary: Summary, names: Collection[str]) -> Summary:
+        plan = summary.schema.plan
+        if "shrinkage" not in names or not isinstance(plan, GaussianPlan):
+            return summary
+        return summary.under(replace(summary.schema, plan=replace(plan, is_uncapped=False)))
+
+
+class DiscriminantRecipe(GaussianRecipe):
+    """One Gaussian for each class. With `robust`, a rule for outliers is chosen first."""
+
+    by_class: ClassVar[bool] = True  # each class's scatter is kept, and not only their sum
+
+    robust: bool = option(False, FLAG, Stage.PLANNING)
+
+    def sample_size(self, schema: Schema) -> int:
+        return sample_size(schema) if self.robust and not isinstance(schema.plan, Outliers) else 0
+
+    def plan_from_sample(self, sample: Sample) -> Outliers:
+        return Outliers.of(sample.batch)
+
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        if isinstance(plan := batch.schema.plan, Outliers):
+            return {"within": Nested((Summary.of(plan.downweighted(batch), self.gather),))}
+        return {"spread": gather_spread(batch, self.by_class)}
+
+    def statistics_size(self, schema: Schema, n_rows: int) -> int:
+        return spread_size(schema, n_rows, self.by_class)
+
+    def discriminant(self, summary: Summary, pooling: float) -> Discriminant:
+        shared = summary.shared("discriminants", lambda: Discriminants(without_outliers(summary)))
+        return shared.make(self.regularisation(summary.schema.plan, pooling), self.ddof)
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        is_wide = n_rows <= len(schema.feature_owners)
+        return {"shrinkage": [0.0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0][is_wide:]}
+
+    def leave_one_out(
+        self, summary: Summary, likelihood: Discriminant, batch: LabelledBatch
+    ) -> Floats | None:
+        """The formula holds for complete rows, and a model that no removal would make shrink."""
+        counts, scatter = summary.class_weights, summary.parts["spread"]
+        freedom = counts.min() - 1 if self.by_class else counts.sum() - len(counts)
+        has_ample_rows = freedom - 1 >= PLENTY * likelihood.marginals.varies.sum()
+        is_plain = len(counts) > 1 and not self.ridge and not likelihood.shrinkages.any()
+        is_complete = isinstance(scatter, Comoments) and (counts == scatter.moments.count.T).all()
+        if is_plain and is_complete and (self.shrinkage != "auto" or has_ample_rows):
+            return leave_one_out.discriminant(likelihood, batch, counts, self.ddof)
+        return None
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        return type(schema.plan) in ((Outliers,) if self.robust else (Plan, GaussianPlan))
+
+
+class LDARecipe(DiscriminantRecipe):
+    by_class = False
+
+    n_components: int | None = option(None, N_COMPONENTS, Stage.ESTIMATING)
+
+    def estimate(self, summary: Summary) -> LinearDiscriminant:
+        check_axes(self.n_components, summary.schema)
+        full = self.discriminant(summary, pooling=1)
+        return LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        grid, n_axes = (
+            super().default_grid(schema, n_rows),
+            min(len(schema.classes) - 1, len(schema.nodes)),
+        )
+        fewer = {round(n_axes * share) for share in (0.2, 0.4, 0.7)} - {0, 1, n_axes}
+        return {**grid, "n_components": [None, *sorted(fewer, reverse=True)]} if fewer else grid
+
+    def leave_one_out(
+        self, summary: Summary, likelihood: Discriminant, batch: LabelledBatch
+    ) -> Floats | None:
+        return None if self.n_components else super().leave_one_out(summary, likelihood, batch)
+
+
+class QDARecipe(DiscriminantRecipe):
+    def estimate(self, summary: Summary) -> Discriminant:
+        return self.discriminant(summary, pooling=0)
+
+
+class RDARecipe(DiscriminantRecipe):
+    pooling: float = option(0.5, POOLING, Stage.ESTIMATING)
+
+    def estimate(self, summary: Summary) -> Discriminant:
+        return self.discriminant(summary, self.pooling)
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        shrinkages = super().default_grid(schema, n_rows)["shrinkage"]
+        return {"pooling": [1.0, 0.9, 0.7, 0.4, 0.1, 0.0], "shrinkage": [*shrinkages[:-1:2], 1.0]}
+
+    def leave_one_out(
+        self, summary: Summary, likelihood: Discriminant, batch: LabelledBatch
+    ) -> Floats | None:
+        return None if self.pooling else super().leave_one_out(summary, likelihood, batch)
+
+
+def without_outliers(summary: Summary) -> Summary:
+    """In a robust model, the summary of the rows under their lowered weights."""
+    if "within" not in summary.parts:
+        return summary
+    return summary.part("within", Nested).summaries[0].under(replace(summary.schema, plan=NO_PLAN))
+
+
+def check_axes(n_components: int | None, schema: Schema) -> None:
+    n_classes, n_features = len(schema.classes), len(schema.feature_owners)
+    if (n_components or 0) > (most_axes := min(n_features, n_classes - 1)):
+        raise UnreadyError(
+            f"n_components is {n_components}, but it can be at most {most_axes}: the data has "
+            f"{n_classes} class(es) and {n_features} feature(s)."
+        )

@@ -1,0 +1,48 @@
+"""The scores of networks that are trees under the class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from posteriori.arrays import Floats
+from posteriori.export.graph import NEVER, Expression, constant, joined, log_sum, total
+from posteriori.export.inputs import Inputs
+from posteriori.families.networks.network import CLASS, Network
+
+
+def mean_of_trees(inputs: Inputs, networks: Sequence[Network]) -> Expression:
+    if len(networks) > 1 and inputs.target == "SQL":
+        inputs.refuse("AODE")
+    trees = joined([_tree(inputs, network) for network in networks])
+    by_class = np.arange(trees.width).reshape(len(networks), -1).T
+    return log_sum(trees[by_class.ravel()], len(by_class))
+
+
+def _tree(inputs: Inputs, network: Network) -> Expression:
+    """Messages from the leaves to the roots. Each runs over classes, and then over states."""
+    schema, n_classes = network.schema, len(network.schema.classes)
+    if CLASS in network.children or ((network.strides > 0).sum(axis=1) > 2).any():
+        inputs.refuse("A network that is no tree under the class")
+    inbox: dict[int, list[Expression]] = {CLASS: [constant(np.zeros(n_classes))]}
+    for t, v in enumerate(network.children.tolist()):
+        parents, logs = network.table(t)
+        logs = logs.reshape(-1, *logs.shape[-2:]).transpose(2, 0, 1)  # classes x parent x child
+        message = _message(inputs.state(schema, v), logs, inbox.pop(v, []))
+        inbox.setdefault(parents[0] if parents else CLASS, []).append(message)
+    return total(inbox[CLASS])
+
+
+def _message(state: Expression, logs: Floats, received: list[Expression]) -> Expression:
+    """What a variable and all below it tell of each class and state of its parent."""
+    n_classes, n_parent_states, n_states = logs.shape
+    if not received:
+        return state.look_up(
+            np.vstack([logs.reshape(-1, n_states).T, np.zeros(n_classes * n_parent_states)])
+        )
+    allowed = np.vstack([np.where(np.eye(n_states), 0, NEVER), np.zeros(n_states)])
+    below = total([state.look_up(np.tile(allowed, n_classes)), *received]).named("below")
+    tops, classes = below.reduce("max", n_classes).named("top"), np.arange(n_classes)
+    shares = (below - tops[classes.repeat(n_states)]).map("exp").named("share")
+    sums = shares @ block_diag(*np.exp(logs).transpose(0, 2, 1))
+    return sums.map("log") + tops[classes.repeat(n_parent_states)]

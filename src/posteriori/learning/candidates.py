@@ -1,0 +1,62 @@
+"""What a family offers to `AutoBayes`: the models that are worth trying on a given table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from posteriori import registry
+from posteriori.data.schema import Column, Schema
+from posteriori.export.inputs import Target
+from posteriori.learning.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is known of a table before any model is tried on it."""
+
+    schema: Schema
+    n_rows: float  # in the whole source
+    holds_counts: bool  # it is a sparse matrix with nothing negative
+
+
+class UnsuitableError(Exception):
+    """Says why a candidate is not tried on this table."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model with some settings to try. The option `members` calls it by its name."""
+
+    name: str
+    model: str  # the name of its class, by which `members` may call it too
+    propose: Callable[[Problem], list[Recipe]]  # which should keep each fit within seconds
+    rank: int  # among all candidates; of two that do equally well, the lower is taken
+    exports: tuple[Target, ...] = ()  # that a refused export may recommend it for
+    on_request: bool = False  # it is tried only if `members` names it
+    # A winner as it is fitted to all rows, if it was tried in a cheaper form.
+    in_full: Callable[[Recipe, Problem], Recipe] = lambda recipe, problem: recipe
+
+
+def all_candidates() -> list[Candidate]:
+    """Those of every family, by rank."""
+    offered = (getattr(engine, "CANDIDATES", ()) for engine in registry.engines())
+    return sorted((candidate for family in offered for candidate in family), key=lambda c: c.rank)
+
+
+def combinations(recipe: Recipe, **grid: list[Any]) -> list[Recipe]:
+    """The recipe with each combination of these values."""
+    return [
+        recipe.with_options(**dict(zip(grid, values, strict=True)))
+        for values in product(*grid.values())
+    ]
+
+
+def ignoring(columns: list[Column]) -> dict[Column, str] | None:
+    """The option `kinds` that leaves these columns out."""
+    return dict.fromkeys(columns, "ignore") or None
+
+
+def require_columns(problem: Problem) -> None:
+    if not problem.schema.nodes:
+        raise UnsuitableError("there are no numeric or category columns")

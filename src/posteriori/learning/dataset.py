@@ -1,0 +1,94 @@
+"""The labelled rows of a source, or some of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic
+
+from posteriori.arrays import Ints
+from posteriori.data.examples import LabelledTable
+from posteriori.data.kinds import Reading
+from posteriori.data.labels import label_name
+from posteriori.data.schema import Schema
+from posteriori.errors import DataError, counted, notify
+from posteriori.files.spec import ColumnSpec, ReadAs
+from posteriori.sources.source import Place, Source, Total
+
+
+@dataclass(frozen=True)
+class _Counted(Generic[Total]):
+    value: Total
+    n_unlabelled: int
+
+    def __add__(self, other: "_Counted[Total]") -> "_Counted[Total]":
+        return _Counted(self.value + other.value, self.n_unlabelled + other.n_unlabelled)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`y`, `weights` and `groups` are as the user gave them. Rows are numbered over the source."""
+
+    source: Source
+    y: Any
+    weights: Any = None
+    groups: Any = None
+    only: Ints | None = None  # the rows that take part, sorted
+    starts: Mapping[int, int] = field(default_factory=dict)  # the first row of each partition
+    expects_more: bool = False  # rows, in later calls
+    quiet: bool = False
+    name: str | None = None  # of the labels, where `y` has lost it
+
+    def __post_init__(self) -> None:
+        if self.y is None:
+            raise DataError(
+                "This requires y to be passed, but the target y is None. Give the labels, or the "
+                "name of their column."
+            )
+        if isinstance(self.groups, str) and isinstance(self.y, str) and self.groups == self.y:
+            raise DataError(f"Column {self.y!r} is the target, so it cannot also hold the groups.")
+
+    @property
+    def target(self) -> str | None:
+        """The column that holds the labels, if one does."""
+        return self.y if isinstance(self.y, str) else None
+
+    @property
+    def label_name(self) -> str | None:
+        return self.name or label_name(self.y)
+
+    def read_as(
+        self, known: Schema | None, kinds: Mapping[Any, str], reading: Reading
+    ) -> "Dataset":
+        """With the cells of files read as a model of this schema, or of these kinds, wants them."""
+
+        def make_spec() -> ColumnSpec:
+            spec = ColumnSpec.of(known, kinds, reading, self.y, self.weights)
+            if isinstance(self.groups, str) and spec.named.get(self.groups) is ReadAs.NOTHING:
+                return replace(spec, named={**spec.named, self.groups: ReadAs.WORDS})
+            return spec
+
+        return replace(self, source=self.source.expecting(make_spec))
+
+    def fold(
+        self, start: Callable[[], Callable[[LabelledTable], Total]], n_jobs: int | None
+    ) -> Total:
+        """Adds up a task over the tables, and reports the rows that have no label."""
+        groups = self.groups if isinstance(self.groups, str) else None
+        only, starts = self.only, self.starts  # workers get these, and never the source
+
+        def start_labelled() -> Callable[[Any, Any, Any, Place], _Counted[Total]]:
+            task = start()
+
+            def run(table: Any, y: Any, weights: Any, place: Place) -> _Counted[Total]:
+                rows = LabelledTable.of(table, y, weights, n_jobs, groups)
+                rows = replace(rows, part=place.part, first=starts.get(place.part, 0) + place.row)
+                return _Counted(task(rows if only is None else rows.among(only)), rows.n_unlabelled)
+
+            return run
+
+        total = self.source.fold(start_labelled, self.y, self.weights)
+        if total.n_unlabelled and not self.quiet:
+            notify(
+                f"Left out {counted(total.n_unlabelled, 'row')} with a blank in the target column "
+                f"{self.y!r}."
+            )
+        return total.value

@@ -1,0 +1,92 @@
+"""A fitted model: a recipe, the summary of its rows, and what follows from them."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
+
+from posteriori.data.kinds import WHY_LEFT_OUT, user_kind
+from posteriori.data.schema import Column, Schema
+from posteriori.data.values import Level
+from posteriori.errors import UnreadyError
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.predictor import Predictor
+from posteriori.kernels import threads
+from posteriori.learning.options import whole
+from posteriori.learning.recipe import Recipe, TopWords
+from posteriori.stats.summary import Summary
+from posteriori.storage.file import History
+
+L = TypeVar("L", bound=Likelihood)
+
+
+@dataclass(frozen=True)
+class Fitted(Generic[L]):
+    """Its likelihood is estimated when it is first needed, so a run of updates stays cheap."""
+
+    recipe: Recipe
+    summary: Summary
+    history: History = History.FITTED
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        if self.summary.is_empty:
+            raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
+        with threads.single_threaded_blas:  # so that no bit depends on the number of threads
+            return self.recipe.predictor(self.summary.at_full_weight())
+
+    def estimated(self) -> "Fitted[L]":
+        """Itself, once it is known that it can predict."""
+        _ = self.predictor
+        return self
+
+    @property
+    def likelihood(self) -> L:
+        return cast(L, self.predictor.likelihood)
+
+    @property
+    def schema(self) -> Schema:
+        return self.summary.schema
+
+    @cached_property
+    def children(self) -> list["Fitted[Any]"]:
+        """The models within it, each a whole model by itself."""
+        return [Fitted(*child, self.history) for child in self.recipe.children(self.summary)]
+
+    @property
+    def layers(self) -> list["Fitted[Any]"]:
+        """Itself, the model that it wraps, the one that that wraps, and so on."""
+        return [self, *self.estimated().children[0].layers] if self.recipe.wrapped else [self]
+
+    @property
+    def kinds(self) -> dict[Column, str]:
+        return dict(zip(self.schema.columns, map(user_kind, self.schema.kinds), strict=True))
+
+    @property
+    def left_out(self) -> dict[Column, str]:
+        """The columns that take no part, and why."""
+        return {
+            column: WHY_LEFT_OUT[kind]
+            for column, kind in zip(self.schema.columns, self.schema.kinds, strict=True)
+            if kind in WHY_LEFT_OUT and not (kind == "text" and self.recipe.reading.text)
+        }
+
+    @property
+    def categories(self) -> dict[Column, list[Level]]:
+        return {column: list(codes) for column, codes in self.schema.level_codes.items()}
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What it chose from the rows, in plain values."""
+        return self.recipe.facts(self)
+
+    def top_words(self, n: int = 10) -> TopWords:
+        whole(0).check("n", n)
+        return self.recipe.top_words(self, n)
+
+    @property
+    def reveals(self) -> list[str]:
+        """What the model, and so its file, tells of the rows."""
+        return ["column names, labels and category levels", *self.summary.reveals]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}

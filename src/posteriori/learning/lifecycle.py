@@ -1,0 +1,162 @@
+"""The steps of a model's life. Each returns a new `Fitted`, so a failure changes nothing."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from posteriori import registry
+from posteriori.data.examples import nothing_labelled
+from posteriori.data.labels import read_labels
+from posteriori.data.schema import Schema
+from posteriori.errors import quietly, shorten
+from posteriori.learning import consistency
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.fitted import Fitted, L
+from posteriori.learning.options import Stage
+from posteriori.learning.recipe import Ability, Difference, Recipe
+from posteriori.learning.training import learn
+from posteriori.sources.dispatch import as_source
+from posteriori.stats.nested import spelled_like
+from posteriori.storage import file
+from posteriori.storage.file import History
+
+_CANNOT = {
+    Ability.UPDATE: "cannot learn further rows. Fit it again on all of them",
+    Ability.MERGE: "cannot be merged. Fit one model on all the rows",
+    Ability.FORGET: "cannot forget rows. Fit it again without them",
+}
+
+
+def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None) -> Fitted[Any]:
+    """A model of these rows alone."""
+    summary = learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups))
+    if summary.is_empty:
+        raise nothing_labelled()
+    return Fitted(recipe, summary).estimated()
+
+
+def update(
+    fitted: Fitted[Any] | None,
+    recipe: Recipe,
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    classes: Any = None,
+) -> Fitted[Any] | None:
+    """A model of these rows as well, under `recipe`. None while there are no rows or classes."""
+    known = None if fitted is None else _known_schema(fitted, recipe, Ability.UPDATE)
+    data = Dataset(as_source(X, recipe.reading, known), y, weights, expects_more=True)
+    summary = learn(recipe, data, known)
+    if classes is not None:
+        labels = read_labels(classes).classes
+        declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
+        summary = summary.under(summary.schema.unite(declared))
+    if fitted is not None:
+        return Fitted(recipe, fitted.summary + summary, History.UPDATED)
+    return Fitted(recipe, summary) if len(summary.schema.classes) else None
+
+
+def forget(fitted: Fitted[L], recipe: Recipe, X: Any, y: Any, weights: Any = None) -> Fitted[L]:
+    """A model without these rows, under `recipe`."""
+    known = _known_schema(fitted, recipe, Ability.FORGET)
+    summary = learn(recipe, Dataset(as_source(X, recipe.reading, known), y, weights), known)
+    return Fitted(recipe, fitted.summary - summary, History.UPDATED)
+
+
+def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:
+    """A model of the rows of both, with the options of the first."""
+    if type(first.recipe) is not type(second.recipe):
+        raise TypeError(f"Cannot merge a {second.recipe.name} into a {first.recipe.name}.")
+    _require(first, Ability.MERGE)
+    _refuse_to_merge(
+        first.recipe.differences(second.recipe),
+        "The models' options differ: {}. Make them agree with with_params or, where that refuses, "
+        "a new fit.",
+    )
+    summary = spelled_like(second.summary, first.schema)
+    first.schema.unite(summary.schema)  # refuses plans that differ
+    _refuse_to_merge(
+        _needing_rows(first.recipe, first.schema, second.recipe, second.schema),
+        "The models chose options that gather different statistics: {}. Teach one the other's "
+        "rows with partial_fit.",
+    )
+    return Fitted(first.recipe, first.summary + summary, History.UPDATED)
+
+
+def with_options(fitted: Fitted[L], changes: Mapping[str, Any]) -> Fitted[L]:
+    """A model with other options, from the same statistics."""
+    recipe = fitted.recipe.with_options(**changes)
+    _refuse_changes(d for d in fitted.recipe.differences(recipe) if d.option.stage.needs_rows)
+    summary = recipe.overrule(fitted.summary, set(_names(changes))) if changes else fitted.summary
+    _refuse_changes(_needing_rows(fitted.recipe, fitted.schema, recipe, summary.schema))
+    return Fitted[L](recipe, summary, fitted.history).estimated()
+
+
+def save(fitted: Fitted[Any], path: str | os.PathLike[str]) -> None:
+    for recipe in fitted.recipe.lineage(fitted.schema):
+        if recipe.name not in registry.models():
+            raise TypeError(f"Only registered models can be saved; pickle a {recipe.name}.")
+    file.write(file.Saved(fitted.recipe, fitted.summary, fitted.history), path, _restore)
+
+
+def load(path: str | os.PathLike[str]) -> Fitted[Any]:
+    saved = file.read(path)
+    with file.refusing_damage(path):
+        return _restore(saved)
+
+
+def _restore(saved: file.Saved) -> Fitted[Any]:
+    with quietly():
+        consistency.check(saved.recipe, saved.summary)
+    return Fitted(saved.recipe, saved.summary, saved.history)
+
+
+def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Schema:
+    """That for further rows. It has the kinds, so the option `kinds` no longer counts."""
+    _require(fitted, ability)
+    _refuse_changes(
+        difference
+        for difference in fitted.recipe.differences(recipe)
+        if difference.option.stage in (Stage.PLANNING, Stage.GATHERING)
+    )
+    return fitted.schema
+
+
+def _require(fitted: Fitted[Any], ability: Ability) -> None:
+    for recipe in fitted.recipe.lineage(fitted.schema):
+        if ability not in recipe.abilities:
+            raise ValueError(f"{recipe.name} {_CANNOT[ability]}.")
+
+
+def _needing_rows(
+    ours: Recipe, our_schema: Schema, theirs: Recipe, their_schema: Schema
+) -> Iterator[Difference]:
+    """The differences that matter to the statistics, also in the options that tuning chose."""
+    for a, b in zip(ours.lineage(our_schema), theirs.lineage(their_schema), strict=False):
+        yield from (d for d in a.differences(b) if d.option.stage.needs_rows)
+
+
+def _refuse_changes(differences: Iterator[Difference]) -> None:
+    for difference in differences:
+        raise ValueError(
+            f"{difference.name} decides what is learned from the rows, so it takes a new fit."
+        )
+
+
+def _refuse_to_merge(differences: Iterator[Difference], message: str) -> None:
+    conflicts = dict.fromkeys(
+        f"{d.name} is {shorten(d.ours)} and {shorten(d.theirs)}"
+        for d in differences
+        if not d.option.may_differ
+    )
+    if conflicts:
+        raise ValueError(message.format("; ".join(conflicts)))
+
+
+def _names(changes: Mapping[str, Any]) -> Iterator[str]:
+    """Those of the options that are set. Giving a whole model sets all of its own."""
+    for name, value in changes.items():
+        yield name.rpartition("__")[2]
+        if isinstance(value, Recipe):
+            yield from _names(value.options)

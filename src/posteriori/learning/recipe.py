@@ -1,0 +1,289 @@
+"""What a model is to the engine: its options, and how it gets from rows to a likelihood."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from enum import Flag, auto
+from functools import cache, cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_transform
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.kinds import USER_KINDS, Reading
+from posteriori.data.plan import NO_PLAN, Plan
+from posteriori.data.schema import Column, Schema
+from posteriori.errors import listing
+from posteriori.inference.decision import Costs, Decision, Priors
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.predictor import Predictor
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.options import (
+    CHECKED_LATER,
+    NONE,
+    Option,
+    Rule,
+    Stage,
+    is_within,
+    option,
+    same,
+)
+from posteriori.stats.sample import Sample
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+from posteriori.storage.codec import pack_options
+
+if TYPE_CHECKING:
+    from posteriori.learning.fitted import Fitted
+
+Kinds = Mapping[Any, str] | None
+TopWords = dict[Column, dict[Any, list[str]]]  # by text column, then by class
+
+_KINDS = Rule(
+    lambda kinds: (
+        kinds is None
+        or (isinstance(kinds, Mapping) and all(k in USER_KINDS for k in kinds.values()))
+    ),
+    f"a dict that gives columns one of the kinds {listing(USER_KINDS)}",
+)
+_N_JOBS = NONE | Rule(
+    lambda n: is_within(n, Integral, -float("inf")) and n != 0, "a whole number other than 0"
+)
+
+
+class Ability(Flag):
+    """What a model can do beyond fitting and predicting. One that holds others needs theirs too."""
+
+    UPDATE = auto()
+    MERGE = auto()
+    FORGET = auto()
+    DENSITY = auto()  # over the columns, from which it can also draw rows
+    ALL = UPDATE | MERGE | FORGET | DENSITY
+
+
+class Child(NamedTuple):
+    """A model within another, with what it has learned."""
+
+    recipe: "Recipe"
+    summary: Summary
+
+
+class Difference(NamedTuple):
+    """An option that two recipes set differently."""
+
+    name: str
+    ours: Any
+    theirs: Any
+    option: Option
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
+class _Frozen:
+    """Makes each subclass a frozen dataclass, so that no option is lost with a decorator."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+
+class Recipe(_Frozen, ABC):
+    """A model before it has seen rows. It never changes, and its options are always valid.
+
+    Its fields are its options. A subclass must supply `gather` and `estimate`. The methods stand
+    in the order in which a fit calls them.
+    """
+
+    reading: ClassVar[Reading] = Reading()
+    abilities: ClassVar[Ability] = Ability.ALL
+    relative_cost: ClassVar[int] = 1  # of a fit, against that of a model that only gathers
+
+    priors: Priors = option(None, CHECKED_LATER, Stage.DECIDING)
+    costs: Costs = option(None, CHECKED_LATER, Stage.DECIDING)
+    kinds: Kinds = option(None, _KINDS, Stage.READING, may_differ=True)
+    n_jobs: int | None = option(None, _N_JOBS, Stage.RUNNING, may_differ=True)
+
+    def __post_init__(self) -> None:
+        for name, declared in self.declared_options().items():
+            declared.rule.check(name, getattr(self, name))
+
+    # 1. Planning: what the model chooses from the rows. Most models choose nothing.
+
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        """The rows and the schema with which the passes start. Cross-validation happens here."""
+        return data, known
+
+    def given_plan(self, schema: Schema) -> Plan:
+        """What the options fix by themselves. The columns' kinds may be undecided still."""
+        return NO_PLAN
+
+    def check_columns(self, schema: Schema) -> None:
+        """Refuses an option that names a column of the wrong kind, once the kinds are settled."""
+
+    def sample_size(self, schema: Schema) -> int:
+        """How many rows to draw for `plan_from_sample`. With 0, no sample is drawn."""
+        return 0
+
+    def plan_from_sample(self, sample: Sample) -> Plan:
+        raise NotImplementedError
+
+    def needs_revision(self, schema: Schema) -> bool:
+        """Whether the next pass serves to improve the plan. The first that does not is the last."""
+        return False
+
+    def revise_plan(self, summary: Summary) -> Plan:
+        """The next plan, from what a pass has gathered under this one: a step of EM, say."""
+        raise NotImplementedError
+
+    def has_choices_left(self, schema: Schema) -> bool:
+        """If it has none, the statistics of different rows add up."""
+        return self.sample_size(schema) > 0 or self.needs_revision(schema)
+
+    # 2. Gathering
+
+    @abstractmethod
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        """The model's statistics of one batch. Those of the classes and levels come anyway."""
+
+    def statistics_size(self, schema: Schema, n_rows: int) -> int:
+        """About how many numbers the statistics hold, which sets the size of the chunks."""
+        return len(schema.classes) * len(schema.feature_owners)
+
+    def row_cells(self, schema: Schema) -> int:
+        """How many numbers the model makes of one row, beyond the row's own."""
+        return 0
+
+    # 3. Estimating
+
+    @abstractmethod
+    def estimate(self, summary: Summary) -> Likelihood:
+        """The likelihood that follows from the statistics and the options."""
+
+    def decision(self, summary: Summary) -> Decision:
+        return Decision.of(self.priors, self.costs, summary.schema.classes, summary.class_weights)
+
+    def predictor(self, summary: Summary) -> Predictor:
+        schema, decision = summary.schema, self.decision(summary)
+        likelihood, row_cells = self.estimate(summary), self.row_cells(schema)
+        return Predictor(self.name, schema, self.reading, likelihood, decision, row_cells)
+
+    # Validating
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        """What `Tuned` tries by default."""
+        return {}
+
+    def leave_one_out(
+        self, summary: Summary, likelihood: Any, batch: LabelledBatch
+    ) -> Floats | None:
+        """The scores of rows of weight 1 as if each had not been learned, where a formula has them.
+
+        Rows of NaN, or with None all of them, are estimated again without that row.
+        """
+        return None
+
+    # Living on
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        """Whether these options can have led to the plan that a file holds."""
+        return schema.plan == NO_PLAN
+
+    def check_summary(self, summary: Summary) -> None:
+        """Further checks of a file's statistics, beyond their names, types and shapes."""
+
+    def overrule(self, summary: Summary, names: Collection[str]) -> Summary:
+        """Without any earlier choice of these options, which the user has now set."""
+        return summary
+
+    def facts(self, fitted: "Fitted[Any]") -> dict[str, Any]:
+        """What the model chose, in plain values, for `posteriori show`."""
+        return {}
+
+    def top_words(self, fitted: "Fitted[Any]", n: int) -> TopWords:
+        """The words that speak most for each class, in a model that reads text."""
+        return {}
+
+    # The models within, which `meta.composite` supplies
+
+    @property
+    def wrapped(self) -> "Recipe | None":
+        """The one model that this one tunes or calibrates."""
+        return None
+
+    def child_recipes(self, plan: Plan) -> Sequence["Recipe"]:
+        return ()
+
+    def children(self, summary: Summary) -> Sequence[Child]:
+        return ()
+
+    @property
+    def unwrapped(self) -> "Recipe":
+        return self if self.wrapped is None else self.wrapped.unwrapped
+
+    def lineage(self, schema: Schema) -> Iterator["Recipe"]:
+        """This recipe, and all those within it."""
+        yield self
+        children = zip(self.child_recipes(schema.plan), schema.child_schemas, strict=True)
+        for recipe, child_schema in children:
+            yield from recipe.lineage(child_schema)
+
+    # The options
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.removesuffix("Recipe")
+
+    @classmethod
+    @cache
+    def declared_options(cls) -> Mapping[str, Option]:
+        """In the order of their names."""
+        declared = ((field.name, field.metadata.get(Option)) for field in fields(cls))
+        return dict(sorted(pair for pair in declared if pair[1]))  # type: ignore[misc]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.declared_options()}
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        defaults = type(self)
+        return {
+            name: value
+            for name, value in self.options.items()
+            if not (hasattr(defaults, name) and same(value, getattr(defaults, name)))
+        }
+
+    @property
+    def ignored_columns(self) -> list[Column]:
+        return [column for column, kind in (self.kinds or {}).items() if kind == "ignore"]
+
+    def with_options(self, **changes: Any) -> Self:
+        declared = self.declared_options()
+        if unknown := [name for name in changes if name not in declared]:
+            raise ValueError(
+                f"{self.name} has no option {listing(unknown)}. Its options are "
+                f"{listing(declared, 20)}."
+            )
+        return replace(self, **changes) if changes else self
+
+    def differences(self, other: "Recipe") -> Iterator[Difference]:
+        """From another recipe of the same type, also in the model that each wraps."""
+        for name, declared in self.declared_options().items():
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if isinstance(ours, Recipe) and type(ours) is type(theirs):
+                yield from ours.differences(theirs)
+            elif not same(ours, theirs):
+                yield Difference(name, ours, theirs, declared)
+
+    @cached_property
+    def statistics_key(self) -> str:
+        """Recipes that have the same key learn the same summary from the same rows."""
+        declared = self.declared_options()
+        options = {
+            name: getattr(self, name) for name in declared if declared[name].stage.needs_rows
+        }
+        return json.dumps([self.name, pack_options(options)])
+
+    def __repr__(self) -> str:
+        options = ", ".join(f"{name}={value!r}" for name, value in self.changed_options.items())
+        return f"{self.name}({options})"

@@ -1,0 +1,138 @@
+"""The driver: it reads the rows as often as a recipe asks, and returns their summary.
+
+A fit is up to three kinds of pass. One draws a sample, for a recipe that plans from one. Any number
+gather statistics from which the recipe revises its plan. The last gathers under the final plan.
+Most models need only that one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+from posteriori.arrays import Ints
+from posteriori.data.examples import LabelledTable
+from posteriori.data.notices import report_early_choice
+from posteriori.data.plan import Plan
+from posteriori.data.schema import Schema
+from posteriori.kernels import threads
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.first_pass import FirstPass
+from posteriori.learning.recipe import Recipe
+from posteriori.stats.sample import SAMPLE, Sample, draw
+from posteriori.stats.summary import Summary
+
+
+def learn(recipe: Recipe, data: Dataset, known: Schema | None = None) -> Summary:
+    """The summary of these rows alone, under the kinds and the plan that are `known`."""
+    data, known = recipe.prepare(data, known)
+    collect = partial(_summarise, recipe, True, data.source.threads(recipe.n_jobs))
+    first = FirstPass.over(data, recipe, known, collect)
+    run = _Run(recipe, first.summary.schema).after(first.summary, data.expects_more)
+    (run,) = _drive(first.data, [run], _is_done)
+    assert run.summary
+    first.report(run.summary.schema)
+    return run.summary
+
+
+def learn_each(
+    recipe: Recipe, data: Dataset, known: Schema, subsets: Sequence[Ints]
+) -> list[Summary]:
+    """`learn` for each of some sets of rows, in shared passes. The kinds must be settled."""
+    runs = [
+        _Run(recipe, recipe.prepare(replace(data, only=subset), known)[1] or known, subset)
+        for subset in subsets
+    ]
+    runs = _drive(data.read_as(known, {}, recipe.reading), runs, _is_done)
+    return [run.summary for run in runs if run.summary]
+
+
+def choose_plan(recipe: Recipe, data: Dataset, known: Schema) -> Plan:
+    """The plan that `learn` would end with, without its last pass. The kinds must be settled."""
+    run = _Run(recipe, recipe.prepare(data, known)[1] or known)
+    (run,) = _drive(data.read_as(known, {}, recipe.reading), [run], _is_planned)
+    return run.schema.plan
+
+
+@dataclass(frozen=True)
+class _Run:
+    """How far one fit has come."""
+
+    recipe: Recipe
+    schema: Schema  # with the plan so far
+    subset: Ints | None = None  # the numbers of its rows, unless it has them all
+    may_sample: bool = True
+    summary: Summary | None = None  # once the last pass is made
+
+    def after(self, summary: Summary, expects_more: bool) -> "_Run":
+        """The same fit, one pass later."""
+        recipe, schema = self.recipe, summary.schema
+        if not summary.is_empty:
+            recipe.check_columns(schema)
+        if summary.is_empty or not (SAMPLE in summary.parts or recipe.needs_revision(schema)):
+            return replace(self, summary=summary)
+        with threads.single_threaded_blas:  # so that no bit depends on the number of threads
+            if SAMPLE in summary.parts:
+                plan = recipe.plan_from_sample(Sample.within(summary))
+            else:
+                plan = recipe.revise_plan(summary.at_full_weight())
+        if expects_more and plan != schema.plan:
+            report_early_choice(summary.n_rows)
+        return replace(self, schema=replace(schema, plan=plan), may_sample=False)
+
+
+def _is_done(run: _Run) -> bool:
+    return run.summary is not None
+
+
+def _is_planned(run: _Run) -> bool:
+    draws_a_sample = run.may_sample and run.recipe.sample_size(run.schema)
+    return _is_done(run) or not (draws_a_sample or run.recipe.needs_revision(run.schema))
+
+
+def _drive(data: Dataset, runs: Sequence[_Run], is_finished: Callable[[_Run], bool]) -> list[_Run]:
+    """Reads the rows until every run is finished. Each reading serves all that are not."""
+    runs, data = list(runs), replace(data, quiet=True)
+    while waiting := [i for i, run in enumerate(runs) if not is_finished(run)]:
+        summaries = _read(data, [runs[i] for i in waiting])
+        for i, summary in zip(waiting, summaries, strict=True):
+            runs[i] = runs[i].after(summary, data.expects_more)
+    return runs
+
+
+@dataclass(frozen=True)
+class _Summaries:
+    by_run: list[Summary]
+
+    def __add__(self, other: "_Summaries") -> "_Summaries":
+        return _Summaries(list(map(add, self.by_run, other.by_run)))
+
+
+def _read(data: Dataset, runs: Sequence[_Run]) -> list[Summary]:
+    n_jobs, target = data.source.threads(runs[0].recipe.n_jobs), data.target
+
+    def summarise_each(rows: LabelledTable) -> _Summaries:
+        summaries = []
+        for run in runs:
+            schema = replace(run.schema, target=target)
+            subset = rows if run.subset is None else rows.among(run.subset)
+            summaries.append(_summarise(run.recipe, run.may_sample, n_jobs, schema, subset))
+        return _Summaries(summaries)
+
+    return data.fold(lambda: summarise_each, n_jobs).by_run
+
+
+def _summarise(
+    recipe: Recipe, may_sample: bool, n_jobs: int | None, schema: Schema, rows: LabelledTable
+) -> Summary:
+    """One table's share of a pass: a sample of its rows, or their statistics."""
+    schema, n_rows, name = schema.without_values(), rows.table.n_rows, recipe.unwrapped.name
+    if may_sample and n_rows and (capacity := recipe.sample_size(schema)):
+        drawn, keys = draw(rows.labels.codes, capacity)
+        rows = rows.take(drawn) if n_rows > capacity else rows
+        batch = rows.encode(schema, recipe.reading, name, n_jobs).batch(slice(0, len(keys)))
+        batch.check()
+        return Summary.of(batch, lambda batch: {SAMPLE: Sample(batch, keys, capacity)})
+    examples = rows.encode(schema, recipe.reading, name, n_jobs)
+    size = recipe.statistics_size(examples.rows.schema, n_rows)
+    return Summary.gather(examples, recipe.gather, size, recipe.row_cells(schema), n_jobs)

@@ -1,0 +1,156 @@
+"""A model whose probabilities are corrected by how it did on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints, is_finite, is_positive
+from posteriori.data.batch import Batch
+from posteriori.data.schema import Schema
+from posteriori.data.validity import are_levels
+from posteriori.data.values import Level
+from posteriori.errors import notify
+from posteriori.export.graph import Expression
+from posteriori.export.inputs import Inputs
+from posteriori.export.program import log_posterior
+from posteriori.inference.decision import Decision, log_sum_exp, normalised
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.predictor import Predictor
+from posteriori.inference.reasons import ClassPair, Reasons
+from posteriori.learning.fitted import Fitted
+from posteriori.learning.options import Stage, one_of, option
+from posteriori.learning.recipe import Ability
+from posteriori.meta import export
+from posteriori.meta.calibration import Curve, calibrate, even_priors, log_ratios, mapped, rescaled
+from posteriori.meta.composite import all_are
+from posteriori.meta.tuned import TunedRecipe
+from posteriori.meta.wrapper import Wrapper, WrapperPlan, starting_plan
+from posteriori.registry import stored
+from posteriori.stats.summary import Summary
+from posteriori.validation import measures
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import Folds, why_flat
+from posteriori.validation.held_out import out_of_fold
+
+_PRIOR_SHARE = 1e-6  # of each row's probability, which is spread as the priors are
+_MOST_SCORES = 2**23  # held-out rows times classes; more would add only memory
+_FLAT = 0.25  # the share of their spread that the probabilities keep, below which a notice says why
+_CHANCE_AREA = 0.6
+
+
+@stored("calibration")
+@dataclass(frozen=True, eq=False)
+class Calibration(WrapperPlan):
+    power: float
+    curves: dict[Level, Curve]  # by label
+
+    def curves_for(self, schema: Schema) -> list[Curve | None]:
+        """A class that came later has none."""
+        return [self.curves.get(label) for label in schema.classes.tolist()]
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return (
+            is_positive(self.power)
+            and are_levels(tuple(self.curves))
+            and all(
+                _rises(x) and _rises(y) and len(x) == len(y) > 0 for x, y in self.curves.values()
+            )
+        )
+
+
+def _rises(values: Any) -> bool:
+    return all_are(values, is_finite) and all(a <= b for a, b in pairwise(values))
+
+
+class CalibratedRecipe(Wrapper):
+    """The map is made for the class frequencies as priors, since held-out rows come in those."""
+
+    abilities = ~Ability.DENSITY
+    plan_type = Calibration
+
+    method: str = option("sigmoid", one_of("sigmoid", "isotonic", "temperature"), Stage.PLANNING)
+
+    def choose(self, cohort: Cohort) -> Calibration:
+        recipe, child_plan = self.model, starting_plan(self.model, cohort)
+        if isinstance(recipe, TunedRecipe):  # tuned in each split, it would be another model there
+            (recipe,) = recipe.child_recipes(child_plan)
+        held = cohort.held()
+        folds = Folds.of(self.cv, held).thinned(_MOST_SCORES // len(held.classes))
+        counted = folds.of_learned_classes(held)
+        logs = out_of_fold(recipe.with_options(priors=None), held, folds)[counted]
+        truth, weights = (
+            held.labels[np.concatenate(folds.tests)][counted],
+            folds.weights(held)[counted],
+        )
+        power, curves = calibrate(self.method, logs, truth, weights)
+        labels = cohort.classes.tolist()
+        plan = Calibration((child_plan,), power, {labels[k]: curves[k] for k in curves})
+        self._report_failure(logs, mapped(logs, power, plan.curves_for(cohort.schema)), truth)
+        return plan
+
+    def predictor(self, summary: Summary) -> Predictor:
+        ((recipe, child),), plan = self.children(summary), summary.schema.plan
+        assert isinstance(plan, Calibration)
+        plain, schema = recipe.with_options(priors=None).predictor(child), summary.schema
+        likelihood = Recalibrated(
+            plain.likelihood, plain.decision.log_priors, plan.power, plan.curves_for(schema)
+        )
+        decision = Decision.of(self.priors, self.costs, schema.classes, plain.decision.priors)
+        return replace(plain, name=self.name, likelihood=likelihood, decision=decision)
+
+    def describe_choice(self, fitted: Fitted[Any]) -> str:
+        return self.method
+
+    def _report_failure(self, logs: Floats, calibrated_logs: Floats, truth: Ints) -> None:
+        if len(np.unique(truth)) < 2:
+            notify(
+                "Calibration takes held-out rows of two classes. There are none, so the "
+                "probabilities stay as they are."
+            )
+            return
+        proba, calibrated = np.exp(logs), normalised(calibrated_logs, as_logs=False)
+        is_flat = calibrated.std(axis=0).max() < _FLAT * proba.std(axis=0).max()
+        if is_flat and (area := measures.area(proba, truth)) < _CHANCE_AREA:
+            notify(
+                "Calibration gives every row about the class frequencies, because the model does "
+                f"not tell held-out rows apart: its area under the ROC curve is {area:.2f}, where "
+                f"guessing gives 0.5. {why_flat(self.cv)}"
+            )
+
+
+@dataclass(frozen=True)
+class Recalibrated(Likelihood):
+    """A model's calibrated posterior over the class frequencies, so that any priors reweight it."""
+
+    inner: Likelihood
+    log_shares: Floats  # the priors under which the map was fitted
+    power: float
+    curves: Sequence[Curve | None]  # for each class
+
+    def _mapped(self, scores: Floats) -> Floats:
+        logs = mapped(normalised(scores, self.log_shares), self.power, self.curves)
+        logs = normalised(logs, even_priors(self.log_shares))
+        return log_ratios(logs, self.log_shares, _PRIOR_SHARE)
+
+    def scores(self, batch: Batch) -> Floats:
+        return self._mapped(self.inner.scores(batch))
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        """The joint probabilities keep the inner model's total."""
+        totals = log_sum_exp(self.inner.log_joint(batch, self.log_shares).T)
+        return self.scores(batch) + totals[:, None]
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+        slopes = [np.ptp(c[1]) / np.ptp(c[0]) for c in self.curves if c and len(c[0]) == 2]
+        blank = self._mapped(np.zeros((1, len(self.log_shares))))
+        inner = self.inner.reasons(batch, pair)
+        return rescaled(inner, pair, self.scores(batch), blank, max(1, self.power, *slopes))
+
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        logs = log_posterior(self.inner.export(inputs, schema), self.log_shares)
+        logs = export.mapped(logs, self.power, self.curves)
+        logs = log_posterior(logs, even_priors(self.log_shares))
+        return export.log_ratios(logs, self.log_shares, _PRIOR_SHARE)

@@ -1,0 +1,196 @@
+"""The one way in which a model holds others.
+
+A composite chooses its children by cross-validation at its first fit. Its plan holds theirs, and
+its summary holds their summaries, so the driver trains them all in the same passes, and they are
+updated, merged and saved like any statistic.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar
+
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.kinds import Reading
+from posteriori.data.plan import Plan
+from posteriori.data.schema import Column, Schema
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.predictor import Predictor
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.fitted import Fitted
+from posteriori.learning.options import Stage, option
+from posteriori.learning.recipe import Child, Recipe, TopWords
+from posteriori.stats.nested import Nested
+from posteriori.stats.sample import Sample
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import CV
+
+Rows = TypeVar("Rows", bound=Batch)
+
+CHILDREN = "children"  # the part of a composite's summary that holds theirs
+
+
+@dataclass(frozen=True, eq=False)
+class CompositePlan(Plan):
+    plans: tuple[Plan, ...]  # one for each child
+
+    def child_schemas(self, schema: Schema) -> list[Schema]:
+        return [replace(schema, plan=plan) for plan in self.plans]
+
+    def shown_to_children(self, batch: Rows) -> Rows:
+        """The rows as the children are to see them."""
+        return batch
+
+    def renamed(self, names: Mapping[Column, Column]) -> Self:
+        return replace(self, plans=tuple(plan.renamed(names) for plan in self.plans))
+
+
+class Composite(Recipe):
+    """A subclass supplies `choose`, `child_recipes` and `predictor`."""
+
+    plan_type: ClassVar[type[CompositePlan]]
+
+    cv: Any = option(5, CV, Stage.PLANNING, may_differ=True)
+
+    @abstractmethod
+    def choose(self, cohort: Cohort) -> CompositePlan:
+        """Cross-validates. The children's plans may still be open, for the passes to settle."""
+
+    @abstractmethod
+    def child_recipes(self, plan: Plan) -> Sequence[Recipe]:
+        """None as long as nothing is chosen."""
+
+    @abstractmethod
+    def predictor(self, summary: Summary) -> Predictor:
+        """Makes one of the `children`."""
+
+    def cohort(self, data: Dataset, known: Schema | None) -> Cohort:
+        """The rows on which it chooses."""
+        return Cohort.of(self, data, known)
+
+    # Planning
+
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        if known and isinstance(known.plan, CompositePlan):
+            return data, known
+        cohort = self.cohort(data, known)
+        if not len(cohort):
+            return replace(data, quiet=True), known
+        all_rows = replace(cohort.data, only=data.only, expects_more=data.expects_more)
+        return all_rows, replace(cohort.schema, plan=self.choose(cohort))
+
+    def has_choices_left(self, schema: Schema) -> bool:
+        return not isinstance(schema.plan, CompositePlan) or super().has_choices_left(schema)
+
+    def check_columns(self, schema: Schema) -> None:
+        for recipe, child_schema in self.child_pairs(schema):
+            recipe.check_columns(child_schema)
+
+    def sample_size(self, schema: Schema) -> int:
+        return max(
+            (recipe.sample_size(child) for recipe, child in self.child_pairs(schema)), default=0
+        )
+
+    def plan_from_sample(self, sample: Sample) -> Plan:
+        batch = plan_of(sample.batch.schema).shown_to_children(sample.batch)
+        plans = (
+            recipe.plan_from_sample(
+                replace(sample, batch=child_view(batch, recipe.reading, schema))
+            )
+            if recipe.sample_size(schema)
+            else schema.plan
+            for recipe, schema in self.child_pairs(batch.schema)
+        )
+        return replace(plan_of(batch.schema), plans=tuple(plans))
+
+    def needs_revision(self, schema: Schema) -> bool:
+        return any(recipe.needs_revision(child) for recipe, child in self.child_pairs(schema))
+
+    def revise_plan(self, summary: Summary) -> Plan:
+        plans = (
+            recipe.revise_plan(child) if recipe.needs_revision(child.schema) else child.schema.plan
+            for recipe, child in self.children(summary)
+        )
+        return replace(plan_of(summary.schema), plans=tuple(plans))
+
+    # Gathering
+
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        if not isinstance(plan := batch.schema.plan, CompositePlan):
+            return {}
+        batch = plan.shown_to_children(batch)
+        summaries = (
+            Summary.of(child_view(batch, recipe.reading, schema), recipe.gather)
+            for recipe, schema in self._gatherers(batch.schema).values()
+        )
+        return {CHILDREN: Nested(tuple(summaries))}
+
+    def statistics_size(self, schema: Schema, n_rows: int) -> int:
+        gatherers = self._gatherers(schema).values()
+        return sum(recipe.statistics_size(child, n_rows) for recipe, child in gatherers)
+
+    def row_cells(self, schema: Schema) -> int:
+        return max(
+            (recipe.row_cells(child) for recipe, child in self.child_pairs(schema)), default=0
+        )
+
+    # Estimating
+
+    def children(self, summary: Summary) -> list[Child]:
+        """Each with all the parent's classes and levels, also those that have no rows."""
+        if summary.is_empty:
+            return []
+        gatherers, parts = self._gatherers(summary.schema), summary.part(CHILDREN, Nested).summaries
+        aligned = {
+            key: part.under(schema)
+            for (key, (_, schema)), part in zip(gatherers.items(), parts, strict=True)
+        }
+        recipes = self.child_recipes(summary.schema.plan)
+        return [Child(recipe, aligned[recipe.statistics_key]) for recipe in recipes]
+
+    def estimate(self, summary: Summary) -> Likelihood:
+        return self.predictor(summary).likelihood
+
+    # Living on
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        if type(schema.plan) is not self.plan_type:
+            return False
+        return all(recipe.accepts_plan(child) for recipe, child in self.child_pairs(schema))
+
+    def top_words(self, fitted: Fitted[Any], n: int) -> TopWords:
+        """Those of the first child that reads the text."""
+        readers = (c for c in fitted.children if c.recipe.reading.text and len(c.schema.texts))
+        child = next(readers, None)
+        return child.top_words(n) if child else {}
+
+    def child_pairs(self, schema: Schema) -> list[tuple[Recipe, Schema]]:
+        return list(zip(self.child_recipes(schema.plan), schema.child_schemas, strict=True))
+
+    def _gatherers(self, schema: Schema) -> dict[str, tuple[Recipe, Schema]]:
+        """Children that differ only in how they estimate share one summary."""
+        return {
+            recipe.statistics_key: (recipe, child) for recipe, child in self.child_pairs(schema)
+        }
+
+
+def child_view(batch: Rows, reading: Reading, schema: Schema) -> Rows:
+    """The rows in a child's schema, which lacks the columns that the child ignores."""
+    if schema.kinds != batch.schema.kinds:
+        batch = batch.under(schema)
+    view = replace(batch, schema=schema, least=reading.least)
+    if view.least != batch.least:  # the parent allows numbers that this child does not
+        view.check()
+    return view
+
+
+def plan_of(schema: Schema) -> CompositePlan:
+    assert isinstance(schema.plan, CompositePlan)
+    return schema.plan
+
+
+def all_are(values: Any, is_valid: Callable[[Any], bool]) -> bool:
+    """For the checks of a plan that comes from a file."""
+    return isinstance(values, tuple | list) and all(map(is_valid, values))

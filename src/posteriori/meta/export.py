@@ -1,0 +1,35 @@
+"""The arithmetic of `calibration` as expressions, for SQL and ONNX."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.export.graph import Expression, broken_line, constant, joined, log_sum
+from posteriori.meta.calibration import FAR, Curve
+
+
+def log_ratios(logs: Expression, log_shares: Floats, prior_share: float) -> Expression:
+    possible = np.isfinite(log_shares)
+    spread = np.where(possible, prior_share * np.exp(log_shares), 1)
+    mixed = logs.map("exp") * (1 - prior_share) + spread
+    return ((mixed.map("log") - np.where(possible, log_shares, 0)) * possible).named("evidence")
+
+
+def mapped(logs: Expression, power: float, curves: Sequence[Curve | None]) -> Expression:
+    logs = logs.at_least(-FAR) * power
+    if not any(curves):
+        return logs
+    others = np.nonzero(~np.eye(logs.width, dtype=bool))[1]
+    odds = (logs - log_sum(logs[others], logs.width)).clip(-FAR, FAR).named("odds")
+    odds = joined([_along(curve, odds[k]) for k, curve in enumerate(curves)])
+    return odds.at_most(0) - ((odds.map("abs") * -1.0).map("exp") + 1).map("log")
+
+
+def _along(curve: Curve | None, x: Expression) -> Expression:
+    if not curve:
+        return x
+    knots, values = map(np.array, curve)
+    if len(knots) < 2:
+        return constant(values)
+    return broken_line(x.clip(knots[0], knots[-1]), knots, values[:, None])

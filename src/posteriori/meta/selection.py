@@ -1,0 +1,147 @@
+"""How `AutoBayes` finds its members.
+
+It screens the candidates on the first held-out rows, tests the best on the rest, and weighs those.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.errors import DataError
+from posteriori.kernels import threads
+from posteriori.learning.recipe import Recipe
+from posteriori.meta import weighting
+from posteriori.meta.blend import Member, evidence
+from posteriori.meta.calibration import inverse_temperature
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import Folds
+from posteriori.validation.held_out import log_proba, score_splits
+
+_LOG = logging.getLogger(__name__)
+_SCREENING_ROWS = 30  # that are held out before any group is dropped
+_SURE_SCREENING_ROWS = 200  # with which one more is dropped
+_GROUPS_KEPT = 5
+_MOST_PRIOR_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Selection:
+    members: list[Member]  # from the weightiest
+    biases: Floats
+    member_prior_share: float
+    prior_share: float
+    failures: dict[str, str]  # by model, why it could not be fitted
+
+
+class _Scored(NamedTuple):
+    member: Member  # whose weight is still to be found
+    evidence: Floats  # for the held-out rows
+
+
+class _HeldOutLabels:
+    """Those of some folds, against which the candidates are scored."""
+
+    def __init__(self, cohort: Cohort, folds: Folds) -> None:
+        self.counted = folds.of_learned_classes(cohort)
+        self.truth = cohort.labels[np.concatenate(folds.tests)[self.counted]]
+        self.weights = folds.weights(cohort)[self.counted]
+        self.total_weight = round(float(self.weights.sum()), 6)
+        shares = np.bincount(cohort.labels, cohort.weights, len(cohort.classes))
+        with np.errstate(divide="ignore"):
+            self.log_shares = np.log(shares / shares.sum())
+        # No probability is more extreme than this many rows can bear out.
+        self.member_prior_share = min(_MOST_PRIOR_SHARE, 5 / (self.total_weight or 1))
+        self.prior_share = min(_MOST_PRIOR_SHARE, 0.5 / (self.total_weight or 1))
+
+    def ranked(self, group: Sequence[Recipe], log_probas: Sequence[Floats]) -> list[_Scored]:
+        """From the least log-loss after a temperature."""
+        scored, true_classes = [], (np.arange(len(self.truth)), self.truth)
+        for recipe, logs in zip(group, log_probas, strict=True):
+            ratios = logs[self.counted] - np.nan_to_num(self.log_shares, neginf=0)
+            power = inverse_temperature(ratios, self.truth, self.weights, self.log_shares, 0.05)
+            tempered = evidence(ratios, power, self.log_shares, self.member_prior_share)
+            loss = -self.weights @ (tempered + self.log_shares)[true_classes] / self.total_weight
+            scored.append(_Scored(Member(recipe, power, 0, round(float(loss), 8)), tempered))
+        return sorted(scored, key=lambda candidate: candidate.member.log_loss or 0)
+
+    def weigh(self, candidates: Sequence[_Scored], most_members: int) -> tuple[Floats, Floats]:
+        evidences = np.stack([candidate.evidence for candidate in candidates])
+        with threads.single_threaded_blas:
+            return weighting.weigh(
+                evidences, self.log_shares, self.truth, self.weights, most_members
+            )
+
+
+def untested(recipe: Recipe, n_classes: int) -> Selection:
+    """Where nothing can be held out, a model is hardly trusted."""
+    member = Member(recipe, power=1.0, weight=0.02, log_loss=None)
+    return Selection([member], np.zeros(n_classes), _MOST_PRIOR_SHARE, _MOST_PRIOR_SHARE, {})
+
+
+def select(
+    groups: list[list[Recipe]], cohort: Cohort, folds: Folds, most_members: int, n_jobs: int | None
+) -> Selection:
+    """The recipes of a group gather the same statistics, and are tried together."""
+    labels, failures = _HeldOutLabels(cohort, folds), dict[str, str]()
+    if not labels.total_weight:
+        return untested(groups[0][0], len(cohort.classes))
+
+    def predict(folds: Folds, tried: Sequence[int]) -> dict[int, list[Floats]]:
+        """By group, each recipe's log probabilities for the held-out rows."""
+        results = threads.run(lambda i: _log_probas(groups[i], cohort, folds), tried, n_jobs)
+        by_group = {}
+        for n_done, (i, result) in enumerate(zip(tried, results, strict=True), 1):
+            _LOG.info("Tried %d of %d kinds of model", n_done, len(tried))
+            if isinstance(result, DataError):
+                failures[groups[i][0].name] = str(result)
+            else:
+                by_group[i] = result
+        if not by_group:
+            raise DataError(next(iter(failures.values())))
+        return by_group
+
+    sizes = np.cumsum([cohort.full_weights[test].sum() for test in folds.tests]).round(6)
+    n_first = int(np.searchsorted(sizes, _SCREENING_ROWS)) + 1
+    first, rest = folds.part(slice(n_first)), folds.part(slice(n_first, None))
+    log_probas = predict(first, range(len(groups)))
+    if rest.tests:
+        kept = _screen(groups, log_probas, _HeldOutLabels(cohort, first))
+        log_probas = {
+            i: [np.vstack(pair) for pair in zip(log_probas[i], later, strict=True)]
+            for i, later in predict(rest, kept).items()
+        }
+    best = [c for i in sorted(log_probas) for c in labels.ranked(groups[i], log_probas[i])[:2]]
+    weights, biases = labels.weigh(best, most_members)
+    order = np.argsort(-weights.round(6), kind="stable")[: np.count_nonzero(weights)]
+    members = [replace(best[j].member, weight=float(weights[j])) for j in order]
+    return Selection(members, biases, labels.member_prior_share, labels.prior_share, failures)
+
+
+def _log_probas(group: list[Recipe], cohort: Cohort, folds: Folds) -> list[Floats] | DataError:
+    try:
+        by_split = score_splits(group, cohort, folds, log_proba)
+    except DataError as error:
+        return error
+    return [
+        np.concatenate([logs for split in of_recipe for logs in split])
+        for of_recipe in zip(*by_split, strict=True)
+    ]
+
+
+def _screen(
+    groups: list[list[Recipe]], log_probas: dict[int, list[Floats]], labels: _HeldOutLabels
+) -> list[int]:
+    """The groups whose best recipes get most weight in a blend of them all."""
+    tried = list(log_probas)
+    n_kept = _GROUPS_KEPT - (labels.total_weight >= _SURE_SCREENING_ROWS)
+    if len(tried) <= n_kept or len(np.unique(labels.truth)) < 2:
+        return tried
+    best = [labels.ranked(groups[i], log_probas[i])[0] for i in tried]
+    weights = labels.weigh(best, len(best))[0]
+    losses = [candidate.member.log_loss or 0 for candidate in best]
+    order = np.lexsort((losses, -(weights / weights.sum()).round(2)))
+    return [tried[j] for j in order[:n_kept]]

@@ -1,1 +1,0 @@
-"""Measuring how good a model is."""

@@ -1,0 +1,88 @@
+"""Some rows, on which any number of recipes are cross-validated."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.data.examples import nothing_labelled
+from posteriori.errors import counted, notify, quietly
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.recipe import Kinds, Recipe
+from posteriori.sources.dispatch import as_source
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.evaluation import Evaluation
+from posteriori.validation.folds import CV, Folds
+from posteriori.validation.held_out import out_of_fold
+
+
+class Trial:
+    """The `first` recipe decides which rows are copies, and so the folds of all."""
+
+    def __init__(
+        self,
+        first: Recipe,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        most_rows: int | None = None,
+        kinds: Kinds = None,  # for all the recipes, unless one has its own
+        label_name: str | None = None,  # where `y` has lost it
+    ) -> None:
+        self._X, self._y, self._groups, self._kinds = X, y, groups, kinds
+        self._most_rows, self._label_name = most_rows, label_name
+        self._cohorts: dict[str, Cohort] = {}
+        first = self._with_kinds(first)
+        cohort = self._read(first)
+        if not len(cohort):
+            raise nothing_labelled()
+        if len(cohort) < cohort.n_labelled:
+            notify(
+                f"Used {len(cohort):,} of the {counted(cohort.n_labelled, 'row')}, drawn at random."
+            )
+        self.cohort = self._cohorts[_reading_key(first)] = cohort.held()
+
+    def folds(self, cv: Any) -> Folds:
+        cv = list(cv) if hasattr(cv, "__next__") else cv
+        CV.check("cv", cv)
+        return Folds.of(cv, self.cohort)
+
+    def cohort_for(self, recipe: Recipe) -> Cohort:
+        """The same rows as this recipe reads them. Those that read alike share one."""
+        recipe = self._with_kinds(recipe)
+        if (key := _reading_key(recipe)) not in self._cohorts:
+            with quietly():
+                self._cohorts[key] = self._read(recipe).held()
+        return self._cohorts[key]
+
+    def evaluate(self, recipe: Recipe, folds: Folds) -> Evaluation:
+        cohort = self.cohort_for(recipe)
+        decision = cohort.decision_for(recipe)
+        proba = np.exp(out_of_fold(self._with_kinds(recipe), cohort, folds))
+        return self.evaluation(folds, proba, decision.choose(proba), decision.costs)
+
+    def evaluation(
+        self, folds: Folds, proba: Floats, choice: Ints, costs: Floats | None = None
+    ) -> Evaluation:
+        """From the answers for the held-out rows, one split after another."""
+        positions, cohort = np.concatenate(folds.tests), self.cohort
+        order = np.argsort(positions, kind="stable")
+        splits = np.repeat(np.arange(len(folds.tests)), list(map(len, folds.tests)))
+        truth, rows = cohort.labels[positions[order]], cohort.input_rows[positions[order]]
+        result = Evaluation.of(cohort.classes, truth, proba[order], choice[order], costs)
+        return replace(result, rows=rows, splits=splits[order])
+
+    def _with_kinds(self, recipe: Recipe) -> Recipe:
+        if not self._kinds:
+            return recipe
+        return recipe.with_options(kinds={**self._kinds, **(recipe.kinds or {})})
+
+    def _read(self, recipe: Recipe) -> Cohort:
+        source = as_source(self._X, recipe.reading, None)
+        data = Dataset(source, self._y, groups=self._groups, name=self._label_name)
+        return Cohort.of(recipe, data, most_rows=self._most_rows)
+
+
+def _reading_key(recipe: Recipe) -> str:
+    return repr((recipe.reading, recipe.kinds))

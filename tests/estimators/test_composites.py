@@ -1,0 +1,117 @@
+"""`Tuned`, `Calibrated` and `AutoBayes` hold fitted models, and offer their methods."""
+
+import copy
+import inspect
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_wine
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from support import assert_close, assert_same
+
+import posteriori as po
+
+X, y = load_wine(return_X_y=True, as_frame=True)
+GRID = {"shrinkage": [0.3]}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        po.Tuned(po.LDA(), GRID),
+        po.Calibrated(po.LDA(shrinkage=0.3)),
+        po.Calibrated(po.Tuned(po.LDA(), GRID)),
+        po.Tuned(po.Calibrated(po.LDA()), GRID),
+    ],
+    ids=repr,
+)
+def test_a_wrapper_transforms_and_describes_as_its_model_does(model):
+    expected, model = po.LDA(shrinkage=0.3).fit(X, y), clone(model)
+    transform = model.transform  # which a pipeline looks up before the fit
+    assert list(inspect.signature(transform).parameters) == ["X"]
+    with pytest.raises(NotFittedError):
+        transform(X)
+    assert not hasattr(model, "means_")
+    assert_close(model.fit_transform(X, y), expected.transform(X))
+    assert_close(transform(X), expected.transform(X))
+    assert_close(model.means_, expected.means_)
+    assert repr(model.canonical()) == repr(expected.canonical())
+    assert {"transform", "scalings_"} <= set(dir(model))
+    for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model), model.with_params():
+        assert_close(twin.transform(X), expected.transform(X))
+    assert_close(model.partial_fit(X[:9], y[:9]).means_, expected.partial_fit(X[:9], y[:9]).means_)
+
+
+def test_a_wrapper_is_a_step_of_a_pipeline():
+    pipeline = make_pipeline(po.Tuned(po.LDA()), LogisticRegression()).set_output(
+        transform="pandas"
+    )
+    assert clone(pipeline).fit(X, y).score(X, y) > 0.99
+    assert list(pipeline.fit(X, y)[0].transform(X).columns) == ["lda0", "lda1"]
+    configured = po.Tuned(po.LDA().set_output(transform="pandas"))
+    assert isinstance(configured.fit(X, y).transform(X), pd.DataFrame)
+
+
+def test_a_wrapper_lacks_what_its_model_lacks():
+    model = po.Tuned(po.TAN()).fit(X, y)
+    for name in "transform", "fit_transform", "set_output", "coef_", "alpha":
+        with pytest.raises(AttributeError, match=f"'Tuned'.* no attribute '{name}'"):
+            getattr(model, name)
+    assert (model.arcs_, model.to_bif()) == (model.model_.arcs_, model.model_.to_bif())
+
+
+@pytest.mark.parametrize(
+    ("inner", "names"),
+    [
+        (po.LDA(), "decision_function coef_ intercept_ expanded_coef_ sample score_samples"),
+        (po.FlexibleDA(n_basis=20), "decision_function"),
+        (po.BayesNet(max_parents=1), "query to_bif"),
+    ],
+    ids=repr,
+)
+def test_nothing_uncalibrated_is_offered_by_a_calibrated_model(inner, names):
+    tuned = po.Tuned(inner, {"priors": [None]}, cv=2)
+    assert all(hasattr(clone(tuned).fit(X, y), name) for name in names.split())
+    for model in po.Calibrated(inner, cv=2), po.Calibrated(tuned, cv=2):
+        assert not any(hasattr(model.fit(X, y), name) for name in names.split())
+
+
+def test_auto_bayes_holds_its_members_and_offers_their_methods():
+    model = po.AutoBayes(members=["lda", "tan"]).fit(X, y)
+    for fitted, member in zip(model.models_, model.members_, strict=True):
+        assert_same(fitted, getattr(po, member["model"])(**member["options"]).fit(X, y), X)
+    first = {type(member): member for member in model.models_[::-1]}
+    assert_close(model.transform(X), first[po.LDA].transform(X))
+    assert model.to_dot() == first[po.TAN].to_dot()
+    assert not any(hasattr(model, name) for name in ("decision_function", "to_bif", "means_"))
+
+
+WORDS = np.array(["win cash now", "cash now win", "now win cash"] * 20)
+
+
+@pytest.mark.filterwarnings("ignore:The .* rows look like copies")
+def test_options_that_tuning_chose_count_as_set():
+    """Statistics of single words and of pairs must never be mixed."""
+    texts, labels = [f"{words} {i}" for i, words in enumerate(WORDS)], np.arange(60) % 3
+    grid = {"ngrams": [1, 2]}
+    pairs = po.Tuned(po.MultinomialNB(), grid).fit(texts, labels)
+    singles = po.Tuned(po.MultinomialNB(), {"ngrams": [1]}).fit(texts, labels)
+    assert pairs.best_params_ == {"ngrams": 2}
+    with pytest.raises(ValueError, match="different statistics: ngrams is 2 and 1"):
+        pairs.merge(singles)
+    with pytest.raises(ValueError, match="ngrams decides what is learned"):
+        pairs.with_params(ngrams=1)
+
+
+def test_wrappers_merge_across_spellings_of_the_columns():
+    model = po.Calibrated(po.TAN(bins={name: [X[name].median()] for name in X}), cv=2)
+    shouted = clone(model).set_params(
+        bins={k.upper(): edges for k, edges in model.model.bins.items()}
+    )
+    model.fit(X, y)
+    assert_same(model.merge(shouted.fit(X.rename(columns=str.upper), y)), model.merge(model), X)
