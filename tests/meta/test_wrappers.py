@@ -17,6 +17,7 @@ from support import (
 )
 
 import posteriori as po
+from posteriori.meta.calibration import calibrate, mapped
 
 METHODS = ["sigmoid", "isotonic", "temperature"]
 
@@ -142,6 +143,20 @@ def test_platt_scaling_is_logistic_regression_on_held_out_log_odds():
     expected = line.predict_proba(odds(po.NaiveBayes().fit(X, y).predict_proba(X)))
     # The prior and the allowance for wild rows each move it by about a thousandth.
     assert_close(po.Calibrated(po.NaiveBayes()).fit(X, y).predict_proba(X), expected, 0.003)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_platts_line_depends_neither_on_the_order_of_the_rows_nor_on_how_they_repeat(seed):
+    random = np.random.default_rng(seed)
+    truth = np.r_[0, 1, random.integers(2, size=random.choice([3, 30, 300]))]
+    odds = random.normal(truth) * random.choice([0.1, 1, 100])
+    logs, repeats = special.log_expit(np.c_[-odds, odds]), random.integers(1, 4, len(truth))
+    rows = random.permutation(np.repeat(np.arange(len(truth)), repeats))
+    maps = [
+        calibrate("sigmoid", logs, truth, repeats * 1.0),
+        calibrate("sigmoid", logs[rows], truth[rows], np.ones(len(rows))),
+    ]
+    assert_close(*(np.exp(mapped(logs, power, list(curves.values()))) for power, curves in maps))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -79,38 +79,28 @@ def inverse_temperature(
 
 
 def _sigmoid(odds: Floats, is_member: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Platt's line, by Fisher scoring of the logarithm of its slope and of its height."""
-    base = np.average(is_member, weights=weights)
-    centre, precision = special.logit(base), np.array([_SPREAD, _SPREAD]) ** -2.0
+    """Platt's line, as the most probable logarithm of its slope and its height."""
+    base_rate = np.average(is_member, weights=weights)
+    centre = special.logit(base_rate)
     odds = odds - centre  # so that a slope of 0 gives the base rate, and one of 1 changes nothing
 
-    def shares(line: Floats) -> tuple[Floats, Floats]:
-        plain = special.expit(centre + np.exp(line[0]) * odds + line[1])
-        return plain, (1 - _MISLABELLED) * plain + _MISLABELLED * base
-
-    def loss(line: Floats) -> float:
-        mixed = shares(line)[1]
-        return float(
-            precision @ line**2 / 2 - weights @ np.log(np.where(is_member, mixed, 1 - mixed))
+    def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
+        steepened = np.exp(line[0]) * odds
+        plain = special.expit(centre + steepened + line[1])
+        mixed = (1 - _MISLABELLED) * plain + _MISLABELLED * base_rate
+        likelihoods = np.where(is_member, mixed, 1 - mixed)
+        pulls = (
+            weights * (2 * is_member - 1) * (1 - _MISLABELLED) * plain * (1 - plain) / likelihoods
         )
+        loss = line @ line / _SPREAD**2 / 2 - weights @ np.log(likelihoods)
+        return float(loss), line / _SPREAD**2 - [pulls @ steepened, pulls.sum()]
 
-    line: Floats = np.array(
-        [_best_log_slope(lambda log_slope: loss(np.array([log_slope, 0])), 0.1), 0]
-    )
-    for _ in range(200):
-        plain, mixed = shares(line)
-        steepness = (1 - _MISLABELLED) * plain * (1 - plain)
-        slopes = np.stack([np.exp(line[0]) * odds, np.ones(len(odds))]) * steepness
-        pulls = slopes * (weights / (mixed * (1 - mixed)))
-        step = np.linalg.solve(
-            pulls @ slopes.T + np.diag(precision), pulls @ (is_member - mixed) - precision * line
-        )
-        step, worst = step / max(abs(step).max(), 1), loss(line) + 1e-9
-        while loss(line + step) > worst:
-            step /= 2
+    start = _best_log_slope(lambda log_slope: loss_and_gradient(np.array([log_slope, 0]))[0], 0.1)
+    line = optimize.minimize(loss_and_gradient, [start, 0], jac=True, method="BFGS").x
+    # Rounding flattens the loss near its minimum, so the last digits come from the gradient.
+    step = optimize.root(lambda step: loss_and_gradient(line + step)[1], [0, 0]).x
+    if abs(step).max() < 0.01:  # a root further away may be no minimum
         line = line + step
-        if abs(step).max() < 1e-9:
-            break
     ends = np.array([-FAR, FAR])
     return ends, centre + np.exp(line[0]) * (ends - centre) + line[1]
 

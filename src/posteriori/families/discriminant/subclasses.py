@@ -130,29 +130,29 @@ def _shares(scores: Floats) -> Floats:
 
 
 def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
-    """Each point's weight in its cluster, from the best of a few runs of k-means++."""
+    """Each point's weight in its cluster, from the best of a few runs of k-means.
+
+    scikit-learn seeds them. Its own steps would add up in an order that depends on its threads.
+    """
     if n_clusters < 2:
         return weights[:, None]
-    random, squares, runs = np.random.default_rng(0), (points**2).sum(axis=1), []
+    from sklearn.cluster import kmeans_plusplus
 
-    def distances(centres: Floats) -> Floats:
-        found = squares[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
-        return np.maximum(found, 0).round(9)
-
+    random, squares = np.random.RandomState(np.random.PCG64(0)), (points**2).sum(axis=1)
+    runs = []
     for _ in range(_STARTS):
-        nearest = np.full(len(points), np.inf)
-        chosen: list[Any] = []
-        for _ in range(n_clusters):
-            chances = np.cumsum(weights * (nearest + 1e-12) if chosen else weights)
-            chosen.append(np.searchsorted(chances, random.random() * chances[-1]))
-            nearest = np.minimum(nearest, distances(points[chosen[-1:]])[:, 0])
-        centres = points[chosen]
+        centres, _ = kmeans_plusplus(
+            points, n_clusters, sample_weight=weights, random_state=random, n_local_trials=1
+        )
         for _ in range(_STEPS // 2):
-            found = distances(centres)
-            shares = (found.argmin(axis=1)[:, None] == np.arange(len(centres))) * weights[:, None]
+            distances = squares[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+            distances = np.maximum(distances, 0).round(9)  # so that rounding breaks no tie
+            shares = (distances.argmin(axis=1)[:, None] == np.arange(len(centres))) * weights[
+                :, None
+            ]
             shares = shares[:, shares.any(axis=0)]
             centres = shares.T @ points / shares.sum(axis=0)[:, None]
-        runs.append((round(weights @ found.min(axis=1) / weights.sum(), 9), shares))
+        runs.append((round(weights @ distances.min(axis=1) / weights.sum(), 9), shares))
     return min(runs, key=lambda run: run[0])[1]
 
 
