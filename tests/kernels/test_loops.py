@@ -110,8 +110,10 @@ def test_counting():
     assert_close(totals, [by_class @ X] * 2)
 
 
-def test_survey():
-    assert cells.survey(np.array([0, np.nan, -np.inf, 5, 5.1, np.nan, -1]), 0.0, 5.0) == (2, 3)
+def test_blanks_and_values_out_of_range_are_counted():
+    assert cells.count_blank_and_outside(
+        np.array([0, np.nan, -np.inf, 5, 5.1, np.nan, -1]), 0.0, 5.0
+    ) == (2, 3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (8, 6, 6), (45, 13, 7), (150, 5, 2)])

@@ -19,7 +19,7 @@ def blas_threads():
 
 @pytest.mark.parametrize(("n_rows", "most"), [(0, 5), (5, 5), (6, 5), (3, 1), (3, 0), (1001, 10)])
 def test_chunks_cover_the_rows(n_rows, most):
-    chunks = [range(n_rows)[chunk] for chunk in threads.cut(n_rows, most)]
+    chunks = [range(n_rows)[chunk] for chunk in threads.chunks(n_rows, most)]
     assert [i for chunk in chunks for i in chunk] == list(range(n_rows))
     assert max(map(len, chunks)) <= max(most, 1)
 
@@ -31,12 +31,12 @@ def test_n_jobs_threads_run_at_once_with_one_blas_thread_each():
         together.wait()
         return chunk.start, set(blas_threads())
 
-    assert list(threads.run(task, threads.cut(6, 1), 3)) == [(i, {1}) for i in range(6)]
+    assert list(threads.run(task, threads.chunks(6, 1), 3)) == [(i, {1}) for i in range(6)]
 
 
 def test_the_default_obeys_threadpoolctl():
     with threadpool_limits(1):
-        used = set(threads.run(lambda _: threading.get_ident(), threads.cut(50, 1), None))
+        used = set(threads.run(lambda _: threading.get_ident(), threads.chunks(50, 1), None))
     assert used == {threading.get_ident()}
 
 

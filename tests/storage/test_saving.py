@@ -122,7 +122,7 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     posteriori.load(path)
 kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.dispatcher.Dispatcher)]
 compiled = {kernel.__name__ for kernel in kernels if kernel.signatures}
-print(compiled - {"survey", "radial"}, len(kernels) > 20)
+print(compiled - {"count_blank_and_outside", "radial"}, len(kernels) > 20)
 """
     command = [*warm_python, f"import gc; gc.unfreeze(){program}", str(tmp_path)]
     assert subprocess.check_output(command, text=True) == "set() True\n"

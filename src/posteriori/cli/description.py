@@ -13,7 +13,7 @@ _MOST_LINES = 60
 
 
 def describe(fitted: Fitted[Any]) -> None:
-    *wrappers, inner = fitted.layers
+    *wrappers, inner = fitted.nesting
     options = inner.recipe.options.items()
     settings = ", ".join(f"{name}={value!r}" for name, value in options if value is not None)
     print(plain(f"{inner.recipe.name}({settings})"))
@@ -31,9 +31,9 @@ def describe(fitted: Fitted[Any]) -> None:
 
 
 def describe_as_json(fitted: Fitted[Any]) -> None:
-    *wrappers, inner = layers = fitted.layers
+    *wrappers, inner = nesting = fitted.nesting
     options = {
-        name: value for layer in layers[::-1] for name, value in layer.recipe.options.items()
+        name: value for model in nesting[::-1] for name, value in model.recipe.options.items()
     }
     options.pop("model", None)
     if isinstance(costs := options["costs"], dict):
@@ -61,7 +61,7 @@ def describe_as_json(fitted: Fitted[Any]) -> None:
                 }
                 for name, kind in fitted.kinds.items()
             ],
-            **{name: fact for layer in layers for name, fact in layer.facts.items()},
+            **{name: fact for model in nesting for name, fact in model.facts.items()},
             "top_words": [
                 {"column": column, "label": label, "words": words}
                 for column, label, words in _top_words(fitted)

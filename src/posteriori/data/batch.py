@@ -27,7 +27,7 @@ class Batch:
     """
 
     schema: Schema
-    least: float  # the least number allowed
+    minimum: float  # the least number allowed
     numbers: Block  # float64 in any order, with NaN for a blank; or sparse, for models of counts
     codes: Ints  # positions among the levels of all category columns; -1 is blank or unseen
     texts: Sequence[Sequence[Any]]  # the documents of each text column
@@ -43,12 +43,17 @@ class Batch:
     def labelled(self, labels: Ints, weights: Floats | None = None) -> "LabelledBatch":
         weights = np.ones(len(self)) if weights is None else weights
         cells = self.numbers, self.codes, self.texts
-        return LabelledBatch(self.schema, self.least, *cells, labels, weights)
+        return LabelledBatch(self.schema, self.minimum, *cells, labels, weights)
 
     def with_numbers(self, schema: Schema, numbers: Block) -> Self:
         """The same rows, with these numbers as their only columns."""
         return replace(
-            self, schema=schema, least=-LARGEST, numbers=numbers, codes=self.codes[:, :0], texts=()
+            self,
+            schema=schema,
+            minimum=-LARGEST,
+            numbers=numbers,
+            codes=self.codes[:, :0],
+            texts=(),
         )
 
     def shared(self, key: Hashable, make: Callable[[], Result]) -> Result:
@@ -60,7 +65,9 @@ class Batch:
     def check(self) -> int:
         """Refuses numbers that are out of range. Returns how many are blank."""
         if self._blanks is None:
-            blanks, outside = cells.survey(stored(self.block).reshape(-1), self.least, LARGEST)
+            blanks, outside = cells.count_blank_and_outside(
+                stored(self.block).reshape(-1), self.minimum, LARGEST
+            )
             if outside:
                 raise self._out_of_range()
             self._blanks = blanks
@@ -124,7 +131,7 @@ class Batch:
         self.check()
         bins = np.empty(self.dense.shape, np.int32)
         if bins.size:
-            cells.find_bins(self.dense, self.schema.lower_edges, self.schema.firsts, bins)
+            cells.find_bins(self.dense, self.schema.lower_edges, self.schema.state_starts, bins)
         return bins
 
     def states(self) -> Ints:
@@ -158,7 +165,7 @@ class Batch:
 
     def _out_of_range(self) -> DataError:
         block, values = self.numbers, stored(self.numbers).reshape(-1)
-        cell = int(np.argmax((values < self.least) | (values > LARGEST)))
+        cell = int(np.argmax((values < self.minimum) | (values > LARGEST)))
         number = block.indices[cell] if isinstance(block, Sparse) else cell % block.shape[1]
         column, value = self.schema.columns[self.schema.numbers[number]], values[cell]
         if math.isinf(value):

@@ -37,7 +37,7 @@ class Categories:
                 cells.mark_small(_for_kernel(read(rows)), marks)
                 return marks
 
-            chunks = threads.cut(self._table.n_rows, _CHUNK_CELLS // len(columns))
+            chunks = threads.chunks(self._table.n_rows, _CHUNK_CELLS // len(columns))
             for marks in threads.run(mark, chunks, n_jobs) if chunks[1:] else map(mark, chunks):
                 seen |= marks
         return seen[:, :-1], seen[:, -1]

@@ -35,7 +35,7 @@ class Encoded:
         self.schema, self.n_rows = schema, table.n_rows
         self._codes = codes
         numbers = schema.numbers if positions is None else positions[schema.numbers]
-        self._least = reading.least
+        self._minimum = reading.minimum
         self._numbers: Callable[[slice], Block]
         if (reading.counts or reading.sparse) and isinstance(table, ArrayTable) and table.is_sparse:
             self._numbers, self.cells_in_a_row = table.compressed(numbers), table.cells_in_a_row
@@ -60,7 +60,7 @@ class Encoded:
             self._codes(rows) if self._codes else np.empty((rows.stop - rows.start, 0), np.int32)
         )
         texts = [documents[rows] for documents in self._texts]
-        return Batch(self.schema, self._least, self._numbers(rows), codes, texts)
+        return Batch(self.schema, self._minimum, self._numbers(rows), codes, texts)
 
 
 def encode(X: Any, schema: Schema, reading: Reading, model: str, n_jobs: int | None) -> Encoded:
@@ -75,7 +75,7 @@ def encode(X: Any, schema: Schema, reading: Reading, model: str, n_jobs: int | N
         table,
         schema,
         positions,
-        code_reader(categories, found_levels(categories, schema), schema),
+        code_reader(categories, levels_of(categories, schema), schema),
         reading,
     )
 
@@ -124,7 +124,7 @@ def column_positions(table: Table, schema: Schema, model: str) -> Ints:
     return np.arange(table.width) if places is None else places
 
 
-def found_levels(categories: Categories, schema: Schema) -> list[list[Level]]:
+def levels_of(categories: Categories, schema: Schema) -> list[list[Level]]:
     levels = [list(map(as_level, values)) for values in categories.values]
     for position, column_levels in zip(schema.categories, levels, strict=True):
         if math.inf in column_levels or -math.inf in column_levels:

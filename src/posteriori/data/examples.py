@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.categories import Categories
-from posteriori.data.encoding import Encoded, code_reader, column_positions, found_levels
+from posteriori.data.encoding import Encoded, code_reader, column_positions, levels_of
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading
@@ -26,11 +26,11 @@ class LabelledTable:
     table: Table
     labels: Labels
     weights: Floats | None
-    everything: Table  # also the rows that were left out
+    full_table: Table  # also the rows that were left out
     n_unlabelled: int
-    places: Ints | None = None  # the rows' positions in `everything`; None if they are all of it
+    places: Ints | None = None  # the rows' positions in `full_table`; None if they are all of it
     part: int = 0  # the partition of the source
-    first: int = 0  # the number there of the first row of `everything`
+    first: int = 0  # the number there of the first row of `full_table`
 
     @classmethod
     def of(
@@ -65,7 +65,7 @@ class LabelledTable:
         return cls(table, labels, weights, table, n_unlabelled).take(np.flatnonzero(used))
 
     @property
-    def numbers(self) -> Ints:
+    def row_numbers(self) -> Ints:
         """The number of each row in the source."""
         return self.first + (np.arange(self.table.n_rows) if self.places is None else self.places)
 
@@ -80,7 +80,7 @@ class LabelledTable:
 
     def find(self, numbers: Ints) -> Ints:
         """Where the rows of these sorted numbers are, as far as they are here."""
-        low, high = np.searchsorted(numbers, [self.first, self.first + self.everything.n_rows])
+        low, high = np.searchsorted(numbers, [self.first, self.first + self.full_table.n_rows])
         wanted = numbers[low:high] - self.first
         if self.places is None:
             return wanted
@@ -98,7 +98,7 @@ class LabelledTable:
         schema, codes = replace(schema, classes=self.labels.classes), None
         if len(schema.categories):
             categories = Categories(self.table, positions[schema.categories], n_jobs)
-            levels = found_levels(categories, schema)
+            levels = levels_of(categories, schema)
             schema = replace(schema, levels=tuple(map(in_order, levels)))
             codes = code_reader(categories, levels, schema)
         rows = Encoded(self.table, schema, positions, codes, reading)

@@ -46,7 +46,7 @@ class HeldTable(Table):
     def _factorise(self, column: int) -> Distinct:
         schema = self._schema
         j = int(np.searchsorted(schema.categories, column))
-        first = schema.firsts[len(schema.numbers) + j] - len(schema.lower_edges)
+        first = schema.state_starts[len(schema.numbers) + j] - len(schema.lower_edges)
         codes = np.maximum(self.batch.codes[:, j] - first, -1)
         present = np.zeros(len(schema.levels[j]) + 1, bool)
         present[codes], present[-1] = True, False

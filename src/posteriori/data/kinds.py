@@ -29,7 +29,7 @@ class Reading:
     indicators: bool = False  # each level becomes a column, which makes rows wider
 
     @property
-    def least(self) -> float:
+    def minimum(self) -> float:
         """The least number allowed."""
         return 0.0 if self.counts else -LARGEST
 

@@ -105,7 +105,7 @@ class Profile:
     strings: Mapping[int, _Strings]
 
     @classmethod
-    def of(cls, used: Table, everything: Table, columns: Ints, is_whole: bool) -> "Profile":
+    def of(cls, used: Table, full_table: Table, columns: Ints, is_whole: bool) -> "Profile":
         """Rows that are left out count only toward a run of numbers, which a gap would break.
 
         `is_whole` says that there are no other rows, so that this is never added to another.
@@ -134,13 +134,13 @@ class Profile:
                 words = [value for value in distinct.values if isinstance(value, str)]
                 strings[i] = _Strings.of(words[:1], np.array([2]), is_whole)
         runs = {}
-        if used.names and everything.n_rows:
-            numbers = np.flatnonzero(everything.storage[columns] == Storage.NUMBER)
+        if used.names and full_table.n_rows:
+            numbers = np.flatnonzero(full_table.storage[columns] == Storage.NUMBER)
             runs = {
                 int(numbers[i]): run
-                for i, run in _find_runs(everything, columns[numbers], is_whole).items()
+                for i, run in _find_runs(full_table, columns[numbers], is_whole).items()
             }
-        return cls(everything.n_rows, held, runs, strings)
+        return cls(full_table.n_rows, held, runs, strings)
 
     def __add__(self, other: "Profile") -> "Profile":
         if not self.n_rows or not other.n_rows:
@@ -209,7 +209,7 @@ def _blank_throughout(table: Table, columns: Ints) -> Bools:
     if blank.any():
         rest = np.flatnonzero(blank)
         read = table.numbers(columns[rest])
-        for rows in threads.cut(table.n_rows, _CHUNK_CELLS // len(rest)):
+        for rows in threads.chunks(table.n_rows, _CHUNK_CELLS // len(rest)):
             blank[rest] &= np.isnan(read(rows)).all(axis=0)
             if not blank.any():
                 break
@@ -231,7 +231,7 @@ def _find_runs(table: Table, columns: Ints, is_whole: bool) -> dict[int, _Consec
             may_run &= (np.ptp(first, axis=0) < table.n_rows) & (table.n_rows >= _IDENTIFIER_ROWS)
     candidates, runs = np.flatnonzero(may_run), {}
     for chunk in (
-        threads.cut(len(candidates), _CHUNK_CELLS // table.n_rows) if len(candidates) else ()
+        threads.chunks(len(candidates), _CHUNK_CELLS // table.n_rows) if len(candidates) else ()
     ):
         values = table.numbers(columns[candidates[chunk]])(slice(0, table.n_rows))
         kept = are_distinct_and_whole(values)

@@ -164,7 +164,7 @@ class Schema:
         return sizes
 
     @cached_property
-    def firsts(self) -> Ints:
+    def state_starts(self) -> Ints:
         """The first state of each variable, and then the number of all states."""
         return np.concatenate([[0], self.sizes.cumsum()])
 
@@ -179,7 +179,7 @@ class Schema:
         if node is None:
             return range(len(self.classes))
         v = self.variable_of.get(node)
-        return range(0) if v is None else range(self.firsts[v], self.firsts[v + 1])
+        return range(0) if v is None else range(self.state_starts[v], self.state_starts[v + 1])
 
     def states_of(self, variables: Ints) -> Ints:
         """The states of these variables, which are in order."""

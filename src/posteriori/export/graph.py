@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 
-NEVER = -1e200  # the logarithm of zero, which engines cannot hold
+LOG_ZERO = -1e200  # the logarithm of zero, which engines cannot hold
 LEAST_POWER = -300.0  # exp is taken of no less, so that no product of results underflows
 LEAST_POSITIVE = 1e-120  # below this, the logarithm is NEVER
 MOST_DEVIATIONS = 1e50  # whose squares still leave room under NEVER
@@ -42,7 +42,7 @@ class Expression:
         return _apply("multiply", self, other)
 
     def __matmul__(self, matrix: Floats) -> "Expression":
-        return Expression("matmul", matrix.shape[1], (self,), np.maximum(matrix, NEVER))
+        return Expression("matmul", matrix.shape[1], (self,), np.maximum(matrix, LOG_ZERO))
 
     def __getitem__(self, index: Any) -> "Expression":
         positions = np.atleast_1d(np.arange(self.width)[index])
@@ -78,13 +78,13 @@ class Expression:
 
     def look_up(self, table: Floats) -> "Expression":
         """The table's line at this index, or its last for -1."""
-        return Expression("look_up", table.shape[1], (self,), np.maximum(table, NEVER))
+        return Expression("look_up", table.shape[1], (self,), np.maximum(table, LOG_ZERO))
 
 
 def constant(value: Operand) -> Expression:
     if isinstance(value, Expression):
         return value
-    array = np.maximum(np.atleast_1d(np.asarray(value, float)), NEVER)
+    array = np.maximum(np.atleast_1d(np.asarray(value, float)), LOG_ZERO)
     return Expression("constant", len(array), value=array)
 
 
@@ -140,7 +140,7 @@ def standardised(x: Expression, centres: Floats, factors: Floats) -> Expression:
     return (flushed * factors).named("z")
 
 
-def broken_line(x: Expression, knots: Floats, table: Floats) -> Expression:
+def piecewise_linear(x: Expression, knots: Floats, table: Floats) -> Expression:
     """Straight between the knots, and on beyond the last."""
     piece = x.bin(knots[1:-1].tolist())
     beyond = (x - piece.look_up(knots[:-1, None])).map("flush")

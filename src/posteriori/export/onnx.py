@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from posteriori.data.schema import Column, Schema
-from posteriori.export.graph import LEAST_POSITIVE, NEVER, Expression, in_order
+from posteriori.export.graph import LEAST_POSITIVE, LOG_ZERO, Expression, in_order
 from posteriori.export.levels import spellings
 from posteriori.export.program import Program
 
@@ -114,7 +114,7 @@ class _Builder:
                 return add("Where", add("Greater", *args[:2]), *args[2:])
             case "log":
                 return add(
-                    "Where", add("Greater", args[0], LEAST_POSITIVE), add("Log", args[0]), NEVER
+                    "Where", add("Greater", args[0], LEAST_POSITIVE), add("Log", args[0]), LOG_ZERO
                 )
             case "square":
                 return add("Mul", args[0], args[0])

@@ -7,7 +7,7 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.schema import Schema
 from posteriori.errors import listing
-from posteriori.export.graph import NEVER, Expression, total
+from posteriori.export.graph import LOG_ZERO, Expression, total
 from posteriori.export.inputs import Inputs
 
 
@@ -43,6 +43,6 @@ def log_posterior(scores: Expression, log_priors: Floats) -> Expression:
     """Log probabilities. A row that no class allows gets the priors."""
     joint = (scores + log_priors).named("score")
     top = joint.reduce("max").named("top")
-    joint = top.where_above(NEVER / 1e9, joint, log_priors).named("score")
+    joint = top.where_above(LOG_ZERO / 1e9, joint, log_priors).named("score")
     odds = (joint - joint.reduce("max").named("top")).named("odds")
     return (odds - odds.map("exp").reduce("sum").map("log").named("total")).named("log_p")

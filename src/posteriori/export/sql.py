@@ -13,7 +13,7 @@ from posteriori.export.dialects import DIALECTS, Dialect, identifier, number_lit
 from posteriori.export.graph import (
     LEAST_POSITIVE,
     LEAST_POWER,
-    NEVER,
+    LOG_ZERO,
     Expression,
     in_order,
     post_order,
@@ -119,7 +119,7 @@ class _Printer:
                 return _term("EXP({})", self.many("greatest", [a, LEAST_POWER]))
             case "log":
                 return _term(
-                    "CASE WHEN {} > {} THEN LN({}) ELSE {} END", a, LEAST_POSITIVE, a, NEVER
+                    "CASE WHEN {} > {} THEN LN({}) ELSE {} END", a, LEAST_POSITIVE, a, LOG_ZERO
                 )
             case "flush":
                 return _term("CASE WHEN ABS({}) > 1e-50 THEN {} ELSE 0 END", a, a)

@@ -68,7 +68,7 @@ def of_gaussians(means: Floats, variances: Floats, filled: Floats, weight: float
     nodes, node_weights = _NODES[:, None, None], _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
     with np.errstate(divide="ignore"):
         log_shares = np.log(shares)
-    for columns in threads.cut(means.shape[1], 2**15 // len(means)):
+    for columns in threads.chunks(means.shape[1], 2**15 // len(means)):
         mu, sigma = means[:, columns], deviations[:, columns]
         for k in range(len(means)):
             logs = -0.5 * ((mu[k] - mu + nodes * sigma[k]) / sigma) ** 2 - np.log(sigma)

@@ -15,9 +15,9 @@ from posteriori.data.values import Level, as_level, tidy
 from posteriori.errors import DataError, listing
 from posteriori.files import notations
 from posteriori.files.cells import Cells, as_text
-from posteriori.files.judging import judge
+from posteriori.files.judging import infer_notation
 from posteriori.files.notations import BOOLEAN, DATE, NUMBER, Notation
-from posteriori.files.options import Options, hint, kind_hint
+from posteriori.files.options import ScanOptions, hint, kind_hint
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.type_counts import TypeCounts
 from posteriori.files.values import Conventions
@@ -37,7 +37,7 @@ class Reread(Exception):
 class ColumnParser:
     """The form of each column. It is kept from run to run, file to file, and reading to reading."""
 
-    def __init__(self, spec: ColumnSpec, options: Options, note: Callable[[str], None]) -> None:
+    def __init__(self, spec: ColumnSpec, options: ScanOptions, note: Callable[[str], None]) -> None:
         self._spec, self._options, self._note = spec, options, note
         self._forms: dict[str, Form] = dict(spec.named)
         as_numbers = pl.Series(options.blanks, dtype=pl.String).cast(pl.Float64, strict=False)
@@ -167,7 +167,7 @@ class ColumnParser:
         elif form is ReadAs.DATES:
             notation = DATE
         else:
-            notation = judge(filled)
+            notation = infer_notation(filled)
         if notation is None:
             return self._become_words(name, form)
         self._forms[name] = notation

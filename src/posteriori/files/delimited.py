@@ -15,8 +15,8 @@ import polars as pl
 from posteriori.arrays import Array, Ints
 from posteriori.errors import DataError, counted
 from posteriori.files.cells import ROWS_IN_A_RUN, SAMPLE_ROWS, Cells, Header, Shortcut
-from posteriori.files.opening import LONGEST_ROW, File, ahead
-from posteriori.files.options import Options, hint
+from posteriori.files.opening import LONGEST_ROW, File, prefetched
+from posteriori.files.options import ScanOptions, hint
 from posteriori.kernels.delimited import (
     CELL,
     CELLS,
@@ -150,10 +150,10 @@ def _quotes_text(rows: list[list[str]], separator: str) -> bool:
 
 
 def read(
-    file: File, options: Options, note: Callable[[str], None], shortcut: Callable[[], Shortcut]
+    file: File, options: ScanOptions, note: Callable[[str], None], shortcut: Callable[[], Shortcut]
 ) -> Iterator[Cells]:
     """At least one run of cells. Every row has as many as the header, or it is an error."""
-    blocks = ahead(file.blocks(options.encoding))
+    blocks = prefetched(file.blocks(options.encoding))
     text, line, separator = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
         text, line, separator = text[stated.end() :], 2, separator or stated[1].decode("latin-1")

@@ -13,13 +13,13 @@ from posteriori.data.values import loosely
 from posteriori.errors import DataError, listing
 from posteriori.files.cells import SAMPLE_ROWS, Cells, Header, column_of
 from posteriori.files.opening import File
-from posteriori.files.options import Options, hint
+from posteriori.files.options import ScanOptions, hint
 
 _CELLS_IN_A_RUN = 2**19
 
 
 def read(
-    file: File, options: Options, note: Callable[[str], None], wanted: Collection[str]
+    file: File, options: ScanOptions, note: Callable[[str], None], wanted: Collection[str]
 ) -> Iterator[Cells]:
     """All but numbers are turned into text, to be read by the same rules as those of a CSV file."""
     try:

@@ -17,7 +17,7 @@ from posteriori.data.values import loosely
 from posteriori.errors import DataError, listing, shell_word
 from posteriori.files.cells import ROWS_IN_A_RUN, Cells, unnamed
 from posteriori.files.opening import BLOCK, LONGEST_ROW, File, identity, repeated
-from posteriori.files.options import Options, hint, is_encoding
+from posteriori.files.options import ScanOptions, hint, is_encoding
 from posteriori.files.spec import ColumnSpec, ReadAs
 
 TEXT, LABEL, FILE = "text", "label", "file"
@@ -32,7 +32,7 @@ _SYSTEM_FILES = {"Thumbs.db", "desktop.ini", "__MACOSX"}
 _MAIL = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 
 
-def is_document(file: File, options: Options, spec: ColumnSpec) -> bool:
+def is_document(file: File, options: ScanOptions, spec: ColumnSpec) -> bool:
     """Whether a model of just text is given a file of messages, and no table."""
     needed = {
         name: read_as for name, read_as in spec.named.items() if read_as is not ReadAs.NOTHING
@@ -71,14 +71,18 @@ def _mail(content: bytes, encoding: str | None) -> str:
     return "\n".join(texts).encode(errors="replace").decode()
 
 
-def _read_document(file: File, options: Options) -> str:
+def _read_document(file: File, options: ScanOptions) -> str:
     if file.path.suffix.lower() == ".eml":
         return _mail(file.path.read_bytes(), options.encoding)
     return b"".join(file.blocks(options.encoding)).decode()
 
 
 def read(
-    folder: File, options: Options, spec: ColumnSpec, note: Callable[[str], None], firsts: Firsts
+    folder: File,
+    options: ScanOptions,
+    spec: ColumnSpec,
+    note: Callable[[str], None],
+    firsts: Firsts,
 ) -> Iterator[Cells]:
     """The columns are named after the model's target, and its text column if it has just one."""
     root, paths = (
@@ -144,7 +148,7 @@ def _unread(
 
 
 def _messages(
-    file: File, document: str, options: Options, note: Callable[[str], None]
+    file: File, document: str, options: ScanOptions, note: Callable[[str], None]
 ) -> list[str]:
     """The documents of a file given by itself: the whole file, or with header=0 each line."""
     lines = document.removesuffix("\n").split("\n")

@@ -9,7 +9,7 @@ _STRAY_SHARE = 0.05
 _WITH_UNIT = r"^[-+]?(\d+(?:[.,]\d+)*) ?([^\d\s.,]\S{0,7})$"
 
 
-def judge(cells: pl.Series) -> Notation | None:
+def infer_notation(cells: pl.Series) -> Notation | None:
     """The notation of cells none of which is blank, or None for words.
 
     Numbers with a stray word among them are still numbers, so that reading them is an error.

@@ -108,7 +108,7 @@ def _bytes_in_a_cell(text: bytes) -> int:
     return max(len(text) // (1 + sum(map(text.count, b",;\t|\n"))), 2)
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def prefetched(items: Iterator[Item]) -> Iterator[Item]:
     """Makes the next item on a thread, while the caller works on this one."""
     pool = ThreadPoolExecutor(1, thread_name_prefix="posteriori")
     try:

@@ -7,7 +7,7 @@ from posteriori.errors import shell_word, shorten
 
 
 @dataclass(frozen=True)
-class Options:
+class ScanOptions:
     """`scan` describes each of them."""
 
     sheet: str | int | None = None

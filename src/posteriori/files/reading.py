@@ -18,8 +18,8 @@ from posteriori.errors import DataError, listing, notify
 from posteriori.files import delimited, excel, folders, typed
 from posteriori.files.cells import Cells, Shortcut
 from posteriori.files.columns import ColumnParser
-from posteriori.files.opening import File, ahead
-from posteriori.files.options import Options, hint
+from posteriori.files.opening import File, prefetched
+from posteriori.files.options import ScanOptions, hint
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.totals import Totals
 from posteriori.files.values import Conventions
@@ -37,7 +37,7 @@ class Run:
 class FileReader:
     """Iterate over it to read the files. After a `Reread`, iterate again."""
 
-    def __init__(self, files: Sequence[File], options: Options, spec: ColumnSpec) -> None:
+    def __init__(self, files: Sequence[File], options: ScanOptions, spec: ColumnSpec) -> None:
         self._files, self._options, self._spec = files, options, spec
         self._notes: dict[str, bool] = {}  # whether each has been given
         self._documents: folders.Firsts = {}
@@ -68,7 +68,7 @@ class FileReader:
         shortcut = Shortcut()
         runs = self._cells(file, lambda: shortcut)  # always the latest one
         # Reading ahead waits for the first run, which tells the parser which columns are numbers.
-        for written in chain(islice(runs, 1), ahead(runs)):
+        for written in chain(islice(runs, 1), prefetched(runs)):
             spelled = self._spelled(written, file, names)
             cells = self._aligned(written, spelled, file, names)
             run = Run(self._columns.read(cells, conventions), cells)

@@ -12,7 +12,7 @@ import polars as pl
 from posteriori.errors import DataError
 from posteriori.files.cells import ROWS_IN_A_RUN, Cells, column_of
 from posteriori.files.opening import LONGEST_ROW, File
-from posteriori.files.options import Options
+from posteriori.files.options import ScanOptions
 
 _PARQUET_CELLS = 2**22
 _AS_THEY_ARE = (str, int, float, type(None))
@@ -59,7 +59,7 @@ def _is_known_zone(zone: str | None) -> bool:
     return True
 
 
-def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
+def read_json_lines(file: File, options: ScanOptions) -> Iterator[Cells]:
     """Reads the file twice, since a key may first appear on the last line."""
     names = list({name: None for _, record in _records(file, options) for name in record})
     records = _records(file, options)
@@ -87,7 +87,7 @@ def read_json_lines(file: File, options: Options) -> Iterator[Cells]:
         )
 
 
-def _records(file: File, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(file: File, options: ScanOptions) -> Iterator[tuple[int, dict[str, Any]]]:
     rest, number = b"", 0
     for block in chain(file.blocks(options.encoding), [b"\n"]):
         *lines, rest = (rest + block).split(b"\n")

@@ -9,7 +9,7 @@ import polars as pl
 from posteriori.errors import DataError, shorten
 from posteriori.files.cells import Cells, Shortcut
 from posteriori.files.notations import DATE, NUMBER, Notation, plain_numbers
-from posteriori.files.options import Options, hint, kind_hint
+from posteriori.files.options import ScanOptions, hint, kind_hint
 
 _EVIDENCE_ROWS = 200
 
@@ -24,7 +24,7 @@ class Conventions:
 
     def __init__(
         self,
-        options: Options,
+        options: ScanOptions,
         note: Callable[[str], None],
         earlier: "Conventions | None",
         whole_column: Callable[[str], Iterator[pl.Series]],

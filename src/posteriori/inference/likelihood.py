@@ -8,7 +8,12 @@ from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
 from posteriori.inference.decision import log_sum_exp
-from posteriori.inference.reasons import ClassPair, Reasons, by_revealing, there_and_back
+from posteriori.inference.reasons import (
+    ClassPair,
+    Reasons,
+    forward_and_reverse,
+    sequential_contributions,
+)
 from posteriori.inference.sampling import Random
 
 
@@ -28,7 +33,7 @@ class Likelihood(ABC):
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         """Contributions that sum to the gap between each row's two scores."""
-        return by_revealing(self.scores, batch, pair, there_and_back(batch))
+        return sequential_contributions(self.scores, batch, pair, forward_and_reverse(batch))
 
     def log_densities(self, batch: Batch) -> Floats:
         """log p(x | class), which sums or integrates to 1 over the filled cells.
@@ -45,7 +50,7 @@ class Likelihood(ABC):
         """log p(x, class)."""
         return self.log_likelihood(batch) + log_priors
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         """Draws the cells of a blank batch, given its labels. A model with a density has this."""
         raise NotImplementedError
 

@@ -120,11 +120,11 @@ class Predictor:
     def chunks(self, rows: Encoded, cells: int | None = None) -> list[slice]:
         width = self.width(rows)
         if cells:
-            return threads.cut(rows.n_rows, cells // width)
+            return threads.chunks(rows.n_rows, cells // width)
         cells = min(max(rows.n_rows * width // 16, _CHUNK_CELLS), 2 * _CHUNK_CELLS)
         # Work done once for each pattern of blanks grows with the columns, and so must a chunk.
         n_columns = width - len(self.schema.classes)
-        return threads.cut(rows.n_rows, max(cells // width, min(n_columns, 2**23 // width)))
+        return threads.chunks(rows.n_rows, max(cells // width, min(n_columns, 2**23 // width)))
 
     def is_a_batch(self, X: Any) -> bool:
         """Whether it is a few rows that need no encoding, as when a service scores each one."""
@@ -139,7 +139,7 @@ class Predictor:
 
     def answer_batch(self, output: Output, X: Floats) -> Array:
         out, codes = self._allocate(output, len(X)), np.empty((len(X), 0), np.int32)
-        chunk = Chunk(self, Batch(self.schema, self.reading.least, X, codes, ()))
+        chunk = Chunk(self, Batch(self.schema, self.reading.minimum, X, codes, ()))
         output.write(chunk, out)
         chunk.batch.check()
         _report_impossible(chunk.n_impossible)

@@ -76,7 +76,7 @@ class Reasons:
         return Reasons.join([replace(self, values=values), to_prior])
 
 
-def by_revealing(
+def sequential_contributions(
     scores: Callable[[Batch], Floats], batch: Batch, pair: ClassPair, orders: Sequence[Ints]
 ) -> Reasons:
     """How the log-odds move as the variables of a blank row are filled in, averaged over orders."""
@@ -98,7 +98,7 @@ def by_revealing(
     return Reasons.of_cells(values / len(orders), np.r_[schema.numbers, schema.categories])
 
 
-def there_and_back(batch: Batch) -> list[Ints]:
+def forward_and_reverse(batch: Batch) -> list[Ints]:
     """The variables by name, and in reverse: so each comes before each other one once."""
     order = np.argsort(np.array(batch.schema.nodes), kind="stable")
     return [order, order[::-1]]

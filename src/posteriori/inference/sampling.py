@@ -11,7 +11,7 @@ from posteriori.data.schema import Schema
 Random: TypeAlias = np.random.Generator
 
 
-def pick(logs: Floats, given: Ints, chances: Floats) -> Ints:
+def draw_categorical(logs: Floats, given: Ints, chances: Floats) -> Ints:
     """Draws a value for each row from `logs[given]`, by inverting the CDF at its uniform chance."""
     cdf = np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e300)).cumsum(axis=1)
     cdf = cdf / np.maximum(cdf[:, -1:], 1) + np.arange(len(logs))[:, None]
@@ -24,7 +24,7 @@ def fill_state(batch: LabelledBatch, v: int, states: Ints, random: Random) -> No
     schema = batch.schema
     if v >= len(schema.numbers):
         batch.codes[:, v - len(schema.numbers)] = (
-            schema.firsts[v] - len(schema.lower_edges) + states
+            schema.state_starts[v] - len(schema.lower_edges) + states
         )
     elif len(edges := _finite_edges(schema, v)):
         batch.dense[:, v] = edges[states] + np.diff(edges)[states] * random.random(len(states))
@@ -43,8 +43,10 @@ def fill_from_table(
     batch: LabelledBatch, table: Floats, variables: Ints, first: int, random: Random
 ) -> None:
     """Draws these variables from a table of states x classes, which starts at the state `first`."""
-    firsts = batch.schema.firsts - first
+    firsts = batch.schema.state_starts - first
     for v in variables.tolist():
         if firsts[v + 1] > firsts[v]:
             logs = table[firsts[v] : firsts[v + 1]].T
-            fill_state(batch, v, pick(logs, batch.labels, random.random(len(batch))), random)
+            fill_state(
+                batch, v, draw_categorical(logs, batch.labels, random.random(len(batch))), random
+            )

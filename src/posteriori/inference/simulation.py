@@ -27,7 +27,7 @@ def _draw(predictor: Predictor, n_rows: int, random: Random) -> LabelledBatch:
     labels = random.choice(len(priors), n_rows, p=priors)
     batch = Batch.blank(predictor.schema, n_rows).labelled(labels)
     with threads.single_threaded_blas:
-        predictor.likelihood.fill(batch, random)
+        predictor.likelihood.draw_into(batch, random)
     return batch
 
 
@@ -75,7 +75,7 @@ def bayes_error(predictor: Predictor) -> float:
     width = len(schema.feature_owners) + len(schema.classes) + 200 * len(schema.texts)
     n_rows = min(_ERROR_ROWS, max(_ERROR_CELLS // width, _LEAST_ERROR_ROWS))
     random, mistakes = np.random.default_rng(0), 0
-    for chunk in threads.cut(n_rows, _CHUNK_CELLS // width):
+    for chunk in threads.chunks(n_rows, _CHUNK_CELLS // width):
         batch = _draw(predictor, chunk.stop - chunk.start, random)
         joint = likelihood.scores(batch) + predictor.decision.log_priors
         mistakes += int(np.count_nonzero(joint.argmax(axis=1) != batch.labels))

@@ -11,7 +11,7 @@ SMALL = 256  # whole numbers below this index a table, which beats sorting or ha
 
 
 @kernel
-def survey(values: Floats, low: float, high: float) -> tuple[int, int]:
+def count_blank_and_outside(values: Floats, low: float, high: float) -> tuple[int, int]:
     """How many values are blank, and how many lie outside [low, high]."""
     n_blank = 0
     n_inside = 0

@@ -13,7 +13,7 @@ import joblib
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
-Chunk = TypeVar("Chunk")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -65,7 +65,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=single_threaded_blas.reset)
 
 
-def cut(n_rows: int, most_rows: int) -> list[slice]:
+def chunks(n_rows: int, most_rows: int) -> list[slice]:
     """Equal chunks of at most `most_rows`: one, or an even number so that threads end together."""
     if n_rows <= most_rows:
         return [slice(0, n_rows)]
@@ -75,26 +75,26 @@ def cut(n_rows: int, most_rows: int) -> list[slice]:
 
 
 def run(
-    task: Callable[[Chunk], Result], chunks: Sequence[Chunk], n_jobs: int | None
+    task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
 ) -> Iterator[Result]:
-    """The task's result for each chunk, in order.
+    """The task's result for each item, such as a chunk, in order.
 
     The pool lives for this call alone, which keeps it safe under `fork` and under callers' own
-    threads. Few chunks are in flight at a time, so unread results never pile up.
+    threads. Few items are in flight at a time, so unread results never pile up.
     """
     with single_threaded_blas as allowed:
         if n_jobs is None:
             n_jobs = allowed
         elif n_jobs < 0:
             n_jobs = max(1, allowed + 1 + n_jobs)
-        workers = min(n_jobs, len(chunks))
+        workers = min(n_jobs, len(items))
         if workers <= 1:
-            yield from map(task, chunks)
+            yield from map(task, items)
             return
         with ThreadPoolExecutor(workers, thread_name_prefix="posteriori") as pool:
             pending: deque[Future[Result]] = deque()
-            for chunk in chunks:
-                pending.append(pool.submit(task, chunk))
+            for item in items:
+                pending.append(pool.submit(task, item))
                 if len(pending) > 2 * workers:
                     yield pending.popleft().result()
             while pending:

@@ -82,7 +82,7 @@ class _Task:
         places = column_positions(table, schema, self.recipe.unwrapped.name)
         undecided = schema.positions("blank")
         undecided = undecided[places[undecided] >= 0]
-        profile = Profile.of(table, rows.everything, places[undecided], self.is_whole)
+        profile = Profile.of(table, rows.full_table, places[undecided], self.is_whole)
         kinds = _infer_kinds(schema, undecided, profile, self.recipe.reading)
         if guesses:
             pairs = zip(guesses[0], kinds, strict=False)

@@ -53,9 +53,9 @@ class Fitted(Generic[L]):
         return [Fitted(*child, self.history) for child in self.recipe.children(self.summary)]
 
     @property
-    def layers(self) -> list["Fitted[Any]"]:
+    def nesting(self) -> list["Fitted[Any]"]:
         """Itself, the model that it wraps, the one that that wraps, and so on."""
-        return [self, *self.estimated().children[0].layers] if self.recipe.wrapped else [self]
+        return [self, *self.estimated().children[0].nesting] if self.recipe.wrapped else [self]
 
     @property
     def kinds(self) -> dict[Column, str]:

@@ -28,34 +28,34 @@ def learn(recipe: Recipe, data: Dataset, known: Schema | None = None) -> Summary
     data, known = recipe.prepare(data, known)
     collect = partial(_summarise, recipe, True, data.source.threads(recipe.n_jobs))
     first = FirstPass.over(data, recipe, known, collect)
-    run = _Run(recipe, first.summary.schema).after(first.summary, data.expects_more)
-    (run,) = _drive(first.data, [run], _is_done)
-    assert run.summary
-    first.report(run.summary.schema)
-    return run.summary
+    fit = _Fit(recipe, first.summary.schema).after(first.summary, data.expects_more)
+    (fit,) = _drive(first.data, [fit], _is_done)
+    assert fit.summary
+    first.report(fit.summary.schema)
+    return fit.summary
 
 
 def learn_each(
     recipe: Recipe, data: Dataset, known: Schema, subsets: Sequence[Ints]
 ) -> list[Summary]:
     """`learn` for each of some sets of rows, in shared passes. The kinds must be settled."""
-    runs = [
-        _Run(recipe, recipe.prepare(replace(data, only=subset), known)[1] or known, subset)
+    fits = [
+        _Fit(recipe, recipe.prepare(replace(data, only=subset), known)[1] or known, subset)
         for subset in subsets
     ]
-    runs = _drive(data.read_as(known, {}, recipe.reading), runs, _is_done)
-    return [run.summary for run in runs if run.summary]
+    fits = _drive(data.read_as(known, {}, recipe.reading), fits, _is_done)
+    return [fit.summary for fit in fits if fit.summary]
 
 
 def choose_plan(recipe: Recipe, data: Dataset, known: Schema) -> Plan:
     """The plan that `learn` would end with, without its last pass. The kinds must be settled."""
-    run = _Run(recipe, recipe.prepare(data, known)[1] or known)
-    (run,) = _drive(data.read_as(known, {}, recipe.reading), [run], _is_planned)
-    return run.schema.plan
+    fit = _Fit(recipe, recipe.prepare(data, known)[1] or known)
+    (fit,) = _drive(data.read_as(known, {}, recipe.reading), [fit], _is_planned)
+    return fit.schema.plan
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Fit:
     """How far one fit has come."""
 
     recipe: Recipe
@@ -64,7 +64,7 @@ class _Run:
     may_sample: bool = True
     summary: Summary | None = None  # once the last pass is made
 
-    def after(self, summary: Summary, expects_more: bool) -> "_Run":
+    def after(self, summary: Summary, expects_more: bool) -> "_Fit":
         """The same fit, one pass later."""
         recipe, schema = self.recipe, summary.schema
         if not summary.is_empty:
@@ -81,45 +81,45 @@ class _Run:
         return replace(self, schema=replace(schema, plan=plan), may_sample=False)
 
 
-def _is_done(run: _Run) -> bool:
-    return run.summary is not None
+def _is_done(fit: _Fit) -> bool:
+    return fit.summary is not None
 
 
-def _is_planned(run: _Run) -> bool:
-    draws_a_sample = run.may_sample and run.recipe.sample_size(run.schema)
-    return _is_done(run) or not (draws_a_sample or run.recipe.needs_revision(run.schema))
+def _is_planned(fit: _Fit) -> bool:
+    draws_a_sample = fit.may_sample and fit.recipe.sample_size(fit.schema)
+    return _is_done(fit) or not (draws_a_sample or fit.recipe.needs_revision(fit.schema))
 
 
-def _drive(data: Dataset, runs: Sequence[_Run], is_finished: Callable[[_Run], bool]) -> list[_Run]:
-    """Reads the rows until every run is finished. Each reading serves all that are not."""
-    runs, data = list(runs), replace(data, quiet=True)
-    while waiting := [i for i, run in enumerate(runs) if not is_finished(run)]:
-        summaries = _read(data, [runs[i] for i in waiting])
+def _drive(data: Dataset, fits: Sequence[_Fit], is_finished: Callable[[_Fit], bool]) -> list[_Fit]:
+    """Reads the rows until every fit is finished. Each reading serves all that are not."""
+    fits, data = list(fits), replace(data, quiet=True)
+    while waiting := [i for i, fit in enumerate(fits) if not is_finished(fit)]:
+        summaries = _read(data, [fits[i] for i in waiting])
         for i, summary in zip(waiting, summaries, strict=True):
-            runs[i] = runs[i].after(summary, data.expects_more)
-    return runs
+            fits[i] = fits[i].after(summary, data.expects_more)
+    return fits
 
 
 @dataclass(frozen=True)
 class _Summaries:
-    by_run: list[Summary]
+    by_fit: list[Summary]
 
     def __add__(self, other: "_Summaries") -> "_Summaries":
-        return _Summaries(list(map(add, self.by_run, other.by_run)))
+        return _Summaries(list(map(add, self.by_fit, other.by_fit)))
 
 
-def _read(data: Dataset, runs: Sequence[_Run]) -> list[Summary]:
-    n_jobs, target = data.source.threads(runs[0].recipe.n_jobs), data.target
+def _read(data: Dataset, fits: Sequence[_Fit]) -> list[Summary]:
+    n_jobs, target = data.source.threads(fits[0].recipe.n_jobs), data.target
 
     def summarise_each(rows: LabelledTable) -> _Summaries:
         summaries = []
-        for run in runs:
-            schema = replace(run.schema, target=target)
-            subset = rows if run.subset is None else rows.among(run.subset)
-            summaries.append(_summarise(run.recipe, run.may_sample, n_jobs, schema, subset))
+        for fit in fits:
+            schema = replace(fit.schema, target=target)
+            subset = rows if fit.subset is None else rows.among(fit.subset)
+            summaries.append(_summarise(fit.recipe, fit.may_sample, n_jobs, schema, subset))
         return _Summaries(summaries)
 
-    return data.fold(lambda: summarise_each, n_jobs).by_run
+    return data.fold(lambda: summarise_each, n_jobs).by_fit
 
 
 def _summarise(

@@ -20,8 +20,8 @@ from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.learning.recipe import Recipe
 from posteriori.meta import export
-from posteriori.meta.calibration import FAR, even_priors, log_ratios, rescaled
-from posteriori.meta.composite import CompositePlan, Rows, all_are, child_view
+from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescaled
+from posteriori.meta.composite import AnyBatch, CompositePlan, all_are, child_view
 from posteriori.registry import stored
 
 
@@ -71,7 +71,7 @@ class BlendPlan(CompositePlan):
             for member, plan in zip(self.members, self.plans, strict=True)
         ]
 
-    def shown_to_children(self, batch: Rows) -> Rows:
+    def shown_to_children(self, batch: AnyBatch) -> AnyBatch:
         if not self.bounded:
             return batch
         batch.check()
@@ -110,7 +110,7 @@ def generous_bounds(sample: Batch) -> tuple[tuple[Column, ...], Floats]:
 
 def evidence(scores: Floats, power: float, log_shares: Floats, prior_share: float) -> Floats:
     """A model's calibrated posterior over the prior. The prior's share bounds what it can claim."""
-    ratios = np.maximum(normalised(scores, even_priors(log_shares)), -FAR)
+    ratios = np.maximum(normalised(scores, even_priors(log_shares)), -MOST_LOG_ODDS)
     return log_ratios(normalised(power * ratios, log_shares), log_shares, prior_share)
 
 
@@ -142,7 +142,7 @@ class Blend(Likelihood):
         inputs.bounds = dict(zip(plan.bounded, plan.bounds.T, strict=True))
 
         def as_evidence(scores: Expression, power: float, prior_share: float) -> Expression:
-            ratios = log_posterior(scores, even_priors(log_shares)).at_least(-FAR)
+            ratios = log_posterior(scores, even_priors(log_shares)).at_least(-MOST_LOG_ODDS)
             return export.log_ratios(
                 log_posterior(ratios * power, log_shares), log_shares, prior_share
             )

@@ -12,7 +12,7 @@ from posteriori.inference.reasons import NO_COLUMN, ClassPair, Reasons
 
 Curve: TypeAlias = list[list[float]]  # some rising log-odds, and what they become
 
-FAR = 1e4  # log-odds beyond this are all alike
+MOST_LOG_ODDS = 1e4  # log-odds beyond this are all alike
 _MISLABELLED = (
     1e-3  # the share of rows taken to have any label, so that no single one bends a slope
 )
@@ -46,13 +46,13 @@ def rescaled(
 
 def _against_the_rest(logs: Floats) -> Floats:
     """Each class's log-odds, which stay exact where its probability rounds to 1."""
-    logs = np.maximum(logs, -FAR)
+    logs = np.maximum(logs, -MOST_LOG_ODDS)
     top = np.arange(len(logs)), logs.argmax(axis=1)
     others = logs.copy()
     others[top] = -np.inf
     odds = logs - np.log1p(-np.exp(others))
     odds[top] = logs[top] - np.logaddexp.reduce(others, axis=1)
-    return np.clip(odds, -FAR, FAR)
+    return np.clip(odds, -MOST_LOG_ODDS, MOST_LOG_ODDS)
 
 
 def _best_log_slope(loss: Callable[[float], float], tolerance: float) -> float:
@@ -66,7 +66,7 @@ def inverse_temperature(
     logs: Floats, truth: Ints, weights: Floats, offsets: Floats, tolerance: float
 ) -> float:
     """The most probable factor for the logs, to which the offsets are then added."""
-    logs, rows = np.maximum(normalised(logs), -FAR), np.arange(len(truth))
+    logs, rows = np.maximum(normalised(logs), -MOST_LOG_ODDS), np.arange(len(truth))
     mislabelled = _MISLABELLED * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
 
     def loss(log_power: float) -> float:
@@ -101,7 +101,7 @@ def _sigmoid(odds: Floats, is_member: Floats, weights: Floats) -> tuple[Floats, 
     step = optimize.root(lambda step: loss_and_gradient(line + step)[1], [0, 0]).x
     if abs(step).max() < 0.01:  # a root further away may be no minimum
         line = line + step
-    ends = np.array([-FAR, FAR])
+    ends = np.array([-MOST_LOG_ODDS, MOST_LOG_ODDS])
     return ends, centre + np.exp(line[0]) * (ends - centre) + line[1]
 
 
@@ -138,7 +138,7 @@ def calibrate(
 
 def mapped(logs: Floats, power: float, curves: Sequence[Curve | None]) -> Floats:
     """Log probabilities after the map, which are still to be normalised."""
-    logs = power * np.maximum(logs, -FAR)
+    logs = power * np.maximum(logs, -MOST_LOG_ODDS)
     if any(curves):
         odds = _against_the_rest(logs)
         for k, curve in enumerate(curves):

@@ -27,7 +27,7 @@ from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import CV
 
-Rows = TypeVar("Rows", bound=Batch)
+AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 CHILDREN = "children"  # the part of a composite's summary that holds theirs
 
@@ -39,7 +39,7 @@ class CompositePlan(Plan):
     def child_schemas(self, schema: Schema) -> list[Schema]:
         return [replace(schema, plan=plan) for plan in self.plans]
 
-    def shown_to_children(self, batch: Rows) -> Rows:
+    def shown_to_children(self, batch: AnyBatch) -> AnyBatch:
         """The rows as the children are to see them."""
         return batch
 
@@ -176,12 +176,12 @@ class Composite(Recipe):
         }
 
 
-def child_view(batch: Rows, reading: Reading, schema: Schema) -> Rows:
+def child_view(batch: AnyBatch, reading: Reading, schema: Schema) -> AnyBatch:
     """The rows in a child's schema, which lacks the columns that the child ignores."""
     if schema.kinds != batch.schema.kinds:
         batch = batch.under(schema)
-    view = replace(batch, schema=schema, least=reading.least)
-    if view.least != batch.least:  # the parent allows numbers that this child does not
+    view = replace(batch, schema=schema, minimum=reading.minimum)
+    if view.minimum != batch.minimum:  # the parent allows numbers that this child does not
         view.check()
     return view
 

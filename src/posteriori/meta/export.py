@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.export.graph import Expression, broken_line, constant, joined, log_sum
-from posteriori.meta.calibration import FAR, Curve
+from posteriori.export.graph import Expression, constant, joined, log_sum, piecewise_linear
+from posteriori.meta.calibration import MOST_LOG_ODDS, Curve
 
 
 def log_ratios(logs: Expression, log_shares: Floats, prior_share: float) -> Expression:
@@ -17,11 +17,13 @@ def log_ratios(logs: Expression, log_shares: Floats, prior_share: float) -> Expr
 
 
 def mapped(logs: Expression, power: float, curves: Sequence[Curve | None]) -> Expression:
-    logs = logs.at_least(-FAR) * power
+    logs = logs.at_least(-MOST_LOG_ODDS) * power
     if not any(curves):
         return logs
     others = np.nonzero(~np.eye(logs.width, dtype=bool))[1]
-    odds = (logs - log_sum(logs[others], logs.width)).clip(-FAR, FAR).named("odds")
+    odds = (
+        (logs - log_sum(logs[others], logs.width)).clip(-MOST_LOG_ODDS, MOST_LOG_ODDS).named("odds")
+    )
     odds = joined([_along(curve, odds[k]) for k, curve in enumerate(curves)])
     return odds.at_most(0) - ((odds.map("abs") * -1.0).map("exp") + 1).map("log")
 
@@ -32,4 +34,4 @@ def _along(curve: Curve | None, x: Expression) -> Expression:
     knots, values = map(np.array, curve)
     if len(knots) < 2:
         return constant(values)
-    return broken_line(x.clip(knots[0], knots[-1]), knots, values[:, None])
+    return piecewise_linear(x.clip(knots[0], knots[-1]), knots, values[:, None])

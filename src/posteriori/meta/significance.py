@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.inference.decision import Decision, normalised
 from posteriori.learning.recipe import Recipe
-from posteriori.meta.calibration import FAR, even_priors, inverse_temperature
+from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, inverse_temperature
 from posteriori.validation import measures
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
@@ -73,7 +73,7 @@ class HeldOutScores:
     @cached_property
     def _tempered(self) -> Floats:
         rows, log_priors = self.rows, self.decision.log_priors
-        scores = np.maximum(normalised(self.scores, even_priors(log_priors)), -FAR)
+        scores = np.maximum(normalised(self.scores, even_priors(log_priors)), -MOST_LOG_ODDS)
         power = inverse_temperature(scores, rows.truth, rows.weights, log_priors, 0.05)
         return self._proba(power * scores)
 

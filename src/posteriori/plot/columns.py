@@ -29,7 +29,7 @@ def _variable(schema: Schema, column: Any) -> int:
 
 
 def _is_poisson(model: Any, column: Any) -> bool:
-    numeric = fitted_of(model).layers[-1].recipe.options.get("numeric")
+    numeric = fitted_of(model).nesting[-1].recipe.options.get("numeric")
     return (numeric.get(column) if isinstance(numeric, dict) else numeric) == "poisson"
 
 
@@ -68,11 +68,13 @@ def regions(
     points = batch.dense[:, pair][filled]
     spans = np.array([_span(values) for values in points.T])
     across, up = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))
-    least = [0 if _is_poisson(model, schema.nodes[variable]) else batch.least for variable in pair]
+    minimum = [
+        0 if _is_poisson(model, schema.nodes[variable]) else batch.minimum for variable in pair
+    ]
     n_chunks, choices = 1 + across.size * batch.dense.shape[1] // 2**22, []
     for chunk in np.array_split(np.c_[across.ravel(), up.ravel()], n_chunks):
         grid = Batch.blank(schema, len(chunk))
-        grid.dense[:, pair] = np.maximum(chunk, least)
+        grid.dense[:, pair] = np.maximum(chunk, minimum)
         choices.append(np.searchsorted(model.classes_, model.predict(HeldTable(grid))))
     names = style.labels([schema.nodes[variable] for variable in pair], 36)
     ax = style.axes(ax, "Decisions from two columns", *names)

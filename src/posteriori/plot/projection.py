@@ -122,7 +122,7 @@ def _project(model: Any, cohort: Cohort, batch: LabelledBatch, held_out: bool) -
     if not held_out:
         return points
     folds, placed = Folds.of(5, cohort, seed=0), np.empty_like(points)
-    recipe = fitted_of(model).layers[-1].recipe  # which has the axes
+    recipe = fitted_of(model).nesting[-1].recipe  # which has the axes
     for i, (result,) in enumerate(score_splits([recipe], cohort, folds, _keep_predictor)):
         if isinstance(result, DataError):
             raise result

@@ -41,8 +41,8 @@ def thinned(labels: Ints) -> Ints:
     """The rows that get a dot: all, or a random sample in which rare classes get more than due."""
     order = np.random.default_rng(0).permutation(len(labels))
     occurring = np.unique(labels)
-    least = _MOST_DOTS // (4 * len(occurring))
-    of_each_class = [order[labels[order] == k][:least] for k in occurring]
+    quota = _MOST_DOTS // (4 * len(occurring))
+    of_each_class = [order[labels[order] == k][:quota] for k in occurring]
     return np.unique(np.concatenate([order[:_MOST_DOTS], *of_each_class]))
 
 

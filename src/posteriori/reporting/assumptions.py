@@ -216,7 +216,7 @@ def _covariances(study: Study) -> Check:
     title, box = "Equal covariances", _box(study.complete)
     if study.is_discriminant:
         current, cases = study.inner, study.cases
-        bare = ", but neither tuned again nor calibrated" * (len(study.layers) > 1)
+        bare = ", but neither tuned again nor calibrated" * (len(study.nesting) > 1)
         setting = f"With this model's columns and options{bare},"
     else:
         assert study.complete

@@ -70,7 +70,7 @@ def _classes(study: Study) -> Check:
     )
 
 
-class _Calibration(NamedTuple):
+class _Reliability(NamedTuple):
     stated: float  # the mean probability
     observed: float
     error: float  # the mean gap between the two, bin by bin
@@ -78,7 +78,7 @@ class _Calibration(NamedTuple):
     is_clear: bool
 
     @classmethod
-    def of(cls, held_out: HeldOut, k: int | None) -> "_Calibration":
+    def of(cls, held_out: HeldOut, k: int | None) -> "_Reliability":
         """That of class k, or else of each row's likeliest class."""
         stated, came_true, bins = forecasts(held_out.result, k)
         error = abs(np.bincount(bins, stated - came_true)).sum() / len(stated)
@@ -93,7 +93,7 @@ class _Calibration(NamedTuple):
 
 def _calibration(study: Study) -> Check:
     held_out = study.held_out
-    overall = _Calibration.of(held_out, None)
+    overall = _Reliability.of(held_out, None)
     finding = (
         f"On average it says {overall.stated:.1%} for its likeliest class, which is right "
         f"{overall.observed:.1%} of the time. The calibration error is {overall.error:.3f}, where "
@@ -101,7 +101,7 @@ def _calibration(study: Study) -> Check:
     )
     is_off = overall.is_clear and overall.error > 0.03
     if (k := held_out.rare_class) is not None:
-        rare = _Calibration.of(held_out, k)
+        rare = _Reliability.of(held_out, k)
         finding += (
             f" For the rare class {held_out.result.classes.tolist()[k]!r} it says "
             f"{rare.stated:.2%} on average, against a share of {rare.observed:.2%}. The error "

@@ -166,7 +166,7 @@ def describe(model: Any) -> str:
 
 
 def model(study: Study) -> Iterator[Block]:
-    wrappers = "".join(f", within {type(layer).__name__}" for layer in study.layers[-2::-1])
+    wrappers = "".join(f", within {type(wrapper).__name__}" for wrapper in study.nesting[-2::-1])
     rows = "as it came fitted" if study.came_fitted else "fitted to all the rows"
     yield f"The model is {describe(study.inner)}{wrappers}. It is shown here {rows}."
     if not study.held_out.beats_guessing:
@@ -214,7 +214,7 @@ def _tables_of_parts(study: Study) -> Iterator[Block]:
 
 
 def _figures_of_parts(study: Study) -> Iterator[Block]:
-    for tuned in study.layers:
+    for tuned in study.nesting:
         if isinstance(tuned, Tuned) and tuned.best_params_:
             yield from pictures(
                 partial(plot.tuning, tuned, None),

@@ -133,19 +133,19 @@ class Study:
         return _kinds(self.model)
 
     @cached_property
-    def layers(self) -> list[Any]:
+    def nesting(self) -> list[Any]:
         """The model, and any within it."""
-        return [estimator_of(layer) for layer in fitted_of(self.model).layers]
+        return [estimator_of(model) for model in fitted_of(self.model).nesting]
 
     @property
     def inner(self) -> Any:
         """The model without any `Tuned` or `Calibrated` around it, and with its tuned options."""
-        return self.layers[-1]
+        return self.nesting[-1]
 
     @property
     def name(self) -> str:
         """Such as `Calibrated(LDA)`."""
-        names = [type(layer).__name__ for layer in self.layers]
+        names = [type(model).__name__ for model in self.nesting]
         return "(".join(names) + ")" * (len(names) - 1)
 
     @property
@@ -154,7 +154,7 @@ class Study:
 
     @property
     def is_calibrated(self) -> bool:
-        return any(isinstance(layer, Calibrated | AutoBayes) for layer in self.layers)
+        return any(isinstance(model, Calibrated | AutoBayes) for model in self.nesting)
 
     @cached_property
     def cases(self) -> Cases:

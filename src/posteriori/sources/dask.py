@@ -15,7 +15,7 @@ from posteriori.arrays import Array
 from posteriori.data.inputs import as_array, repeatable_dask
 from posteriori.errors import DataError
 from posteriori.sources.order import require_certain_order, require_same_order
-from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
+from posteriori.sources.source import Layout, Place, Source, TaskFactory, Total, is_per_row
 
 _FAN_IN = 4
 
@@ -35,7 +35,7 @@ class DaskSource(Source):
         self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) and X.ndim == 2 else X
         self._may_be_cut_alike = True
 
-    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         """Rows are matched by position.
 
         Collections are usually cut alike, which only computing can tell. So partitions are first
@@ -134,7 +134,9 @@ def _rows(partition: Any, start: int, stop: int) -> Array:
     return as_array(getattr(partition, "iloc", partition)[start:stop])
 
 
-def _fold(start: Start[Total], tables: list[Any], labels: list[Any], weights: list[Any]) -> Total:
+def _fold(
+    start: TaskFactory[Total], tables: list[Any], labels: list[Any], weights: list[Any]
+) -> Total:
     shared = dask.delayed(start, traverse=False)
     parts = zip(tables, labels, weights, strict=True)
     results = [dask.delayed(_run_task)(shared, i, *part) for i, part in enumerate(parts)]
@@ -144,7 +146,7 @@ def _fold(start: Start[Total], tables: list[Any], labels: list[Any], weights: li
     return results[0].compute()
 
 
-def _run_task(start: Start[Total], number: int, table: Any, y: Any, weights: Any) -> Total:
+def _run_task(start: TaskFactory[Total], number: int, table: Any, y: Any, weights: Any) -> Total:
     if any(is_per_row(given) and given.shape[0] != table.shape[0] for given in (y, weights)):
         raise _CutDifferently
     return start()(table, y, weights, Place(number, 0))

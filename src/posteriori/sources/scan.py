@@ -17,11 +17,11 @@ from posteriori.errors import DataError
 from posteriori.files import folders
 from posteriori.files.columns import Reread
 from posteriori.files.opening import File, Paths, find
-from posteriori.files.options import Options
+from posteriori.files.options import ScanOptions
 from posteriori.files.reading import FileReader, Run
 from posteriori.files.spec import ColumnSpec
 from posteriori.forking import polars_pool
-from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
+from posteriori.sources.source import Layout, Place, Source, TaskFactory, Total, is_per_row
 
 Result = TypeVar("Result")
 
@@ -65,7 +65,7 @@ def scan(
     """
     words = (blanks,) if isinstance(blanks, str) else tuple(map(str, blanks))
     separator = "\t" if separator in ("tab", r"\t") else separator
-    options = Options(sheet, encoding, separator, header, decimal, date_order, words)
+    options = ScanOptions(sheet, encoding, separator, header, decimal, date_order, words)
     return Scan(find(path), options, ColumnSpec({}))
 
 
@@ -74,7 +74,7 @@ class Scan(Source):
     """What `scan` returns. It holds no rows."""
 
     files: Sequence[File]
-    options: Options
+    options: ScanOptions
     spec: ColumnSpec
 
     def __repr__(self) -> str:
@@ -113,7 +113,7 @@ class Scan(Source):
     def expecting(self, spec: Callable[[], ColumnSpec]) -> "Scan":
         return replace(self, spec=spec())
 
-    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
         y, weights = (as_array(given) if is_per_row(given) else given for given in (y, weights))
 

@@ -41,7 +41,7 @@ class Place(NamedTuple):
     row: int  # the first one's number within the partition
 
 
-Start: TypeAlias = Callable[[], Callable[[Any, Any, Any, Place], Total]]
+TaskFactory: TypeAlias = Callable[[], Callable[[Any, Any, Any, Place], Total]]
 
 
 class Source(ABC):
@@ -51,7 +51,7 @@ class Source(ABC):
     has_workers: ClassVar[bool] = False  # which already keep the cores busy
 
     @abstractmethod
-    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         """Adds up `task(table, y, weights, place)` over the tables, in the source's order.
 
         `start()` gives a task for some consecutive tables. `y` and `weights` reach it as they are
@@ -87,7 +87,7 @@ class Memory(Source):
     def __init__(self, table: Any) -> None:
         self._table = table
 
-    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
         return start()(self._table, y, weights, Place(0, 0))
 

@@ -14,7 +14,7 @@ from pyspark.sql.types import StructField, StructType
 
 from posteriori.arrays import Array
 from posteriori.errors import DataError, listing
-from posteriori.sources.source import Layout, Place, Source, Start, Total, is_per_row
+from posteriori.sources.source import Layout, Place, Source, TaskFactory, Total, is_per_row
 
 _TABLE_CELLS = 2**21
 _OLDEST_VERSION = (3, 5)
@@ -41,7 +41,7 @@ class SparkSource(Source):
         options: dict[str, Any] = {"timezone": "UTC"} if needs_zone else {}
         return to_arrow_schema(self._frame.schema, **options).empty_table()
 
-    def fold(self, start: Start[Total], y: Any, weights: Any) -> Total:
+    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         if self._frame.isStreaming:
             raise DataError(
                 "A streaming frame has no last row, so it can only be predicted or transformed. "

@@ -22,9 +22,9 @@ from posteriori.stats.moments import MOMENT_ARRAYS, Moments, ratio
 from posteriori.stats.statistic import (
     ACCURACY,
     ROUNDING,
+    check_size,
     never_learned,
     refuse_inexact,
-    reserve,
 )
 
 
@@ -70,7 +70,7 @@ class Comoments:
     @classmethod
     def gather(cls, batch: LabelledBatch, by_class: bool) -> "Comoments":
         schema = batch.schema
-        reserve(cls.size(schema, by_class), schema)
+        check_size(cls.size(schema, by_class), schema)
         features = batch.features()
         n_classes, width = len(schema.classes), features.shape[1]
         moments = Moments.gather(features, batch, "features")
@@ -87,7 +87,7 @@ class Comoments:
 
         keys = np.where(np.isnan(features).any(axis=0), schema.feature_owners, -1)
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-        reserve(cls.size(schema, by_class, len(firsts)), schema)
+        check_size(cls.size(schema, by_class, len(firsts)), schema)
         scatter = np.zeros((len(peak), width, width))
         pairs = np.empty((n_classes, len(firsts), len(firsts)))
         drift = np.empty((n_classes, width, len(firsts)))
@@ -120,7 +120,7 @@ class Comoments:
     ) -> tuple["Comoments", "Comoments"]:
         n_theirs = other.pairs.shape[1]
         joint, groups = np.unique(self.groups * n_theirs + other.groups, return_inverse=True)
-        reserve(self.size(schema, self.by_class, len(joint)), schema)
+        check_size(self.size(schema, self.by_class, len(joint)), schema)
         ours, theirs = np.divmod(joint, n_theirs)
         return self._about(moments, groups, ours), other._about(moments, groups, theirs)
 
@@ -154,7 +154,7 @@ class Comoments:
 
     def moved(self, move: Move) -> "Comoments":
         used, groups = np.unique(moved(self.groups, move.siblings, fill=-1), return_inverse=True)
-        reserve(self.size(move.schema, self.by_class, len(used)), move.schema)
+        check_size(self.size(move.schema, self.by_class, len(used)), move.schema)
         classes = move.classes if self.by_class else None
         return Comoments(
             self.by_class,

@@ -18,16 +18,16 @@ from posteriori.data.schema import Move, Schema
 from posteriori.kernels.cells import LARGEST
 from posteriori.registry import stored
 from posteriori.stats.comoments import Comoments
-from posteriori.stats.statistic import SLACK, Statistic, never_learned, reserve
+from posteriori.stats.statistic import SLACK, Statistic, check_size, never_learned
 
 
-def spread_size(schema: Schema, n_rows: int, by_class: bool) -> int:
-    """How many numbers `gather_spread` needs."""
+def scatter_size(schema: Schema, n_rows: int, by_class: bool) -> int:
+    """How many numbers `gather_scatter` needs."""
     width = len(schema.feature_owners)
     return n_rows * width if n_rows < width else Comoments.size(schema, by_class)
 
 
-def gather_spread(batch: LabelledBatch, by_class: bool) -> "Rows | Comoments":
+def gather_scatter(batch: LabelledBatch, by_class: bool) -> "Rows | Comoments":
     """What a full covariance is estimated from, in its smaller form."""
     if len(batch) >= len(batch.schema.feature_owners):
         return Comoments.gather(batch, by_class)
@@ -68,7 +68,7 @@ class Rows:
         if isinstance(other, Comoments):
             return other.plus(self, schema)
         n_rows = len(self.labels) + len(other.labels)
-        reserve(spread_size(schema, n_rows, self.by_class), schema)
+        check_size(scatter_size(schema, n_rows, self.by_class), schema)
         rows = self.batch(schema).followed_by(other.batch(schema))
         both = Rows(self.by_class, rows.dense, rows.codes, rows.labels, rows.weights)
         return both if n_rows < len(schema.feature_owners) else both.as_comoments(schema)

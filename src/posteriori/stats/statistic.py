@@ -60,7 +60,7 @@ def owners(schema: Schema, axis: Axis) -> Ints:
     return np.array([-1])
 
 
-def reserve(floats: int, schema: Schema) -> None:
+def check_size(floats: int, schema: Schema) -> None:
     """Refuses a statistic that is past the limit, before it is allocated."""
     if 8 * floats <= LARGEST_STATISTIC:
         return

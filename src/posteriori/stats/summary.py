@@ -16,7 +16,7 @@ from posteriori.data.schema import Move, Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import threads
 from posteriori.stats.counts import Counts, count_classes, count_codes
-from posteriori.stats.statistic import Statistic, never_learned, reserve
+from posteriori.stats.statistic import Statistic, check_size, never_learned
 
 Gather: TypeAlias = Callable[[LabelledBatch], Mapping[str, Statistic]]
 Part = TypeVar("Part")
@@ -44,7 +44,7 @@ class Summary:
         Chunks depend on the table alone and are added in order, so every bit of the result is the
         same for any number of threads.
         """
-        reserve(size, examples.rows.schema)
+        check_size(size, examples.rows.schema)
         chunks = _chunks(examples.rows, size, row_cells)
         return reduce(
             add, threads.run(lambda rows: cls.of(examples.batch(rows), gather), chunks, n_jobs)
@@ -161,8 +161,8 @@ def _chunks(rows: Encoded, size: int, row_cells: int) -> list[slice]:
     cells = min(max(rows.n_rows * width // n_chunks, least_cells), most_cells)
     # A chunk outweighs its statistics, or adding them would take longer than gathering them.
     # Cells that a model makes of a row are dear, so fewer of those will do.
-    least = (2 if row_cells else 8) * size // width
-    return threads.cut(rows.n_rows, max(min(cells // width, _CHUNK_ROWS), least))
+    least_rows = (2 if row_cells else 8) * size // width
+    return threads.chunks(rows.n_rows, max(min(cells // width, _CHUNK_ROWS), least_rows))
 
 
 def _refuse_news(known: Schema, united: Schema) -> None:

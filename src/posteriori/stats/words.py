@@ -44,7 +44,7 @@ class Layer:
             self.spellings.take(positions),
         )
 
-    def under(self, newer: "Layer") -> "Layer":
+    def overlaid_by(self, newer: "Layer") -> "Layer":
         """The words of both, with the newer counts where both have a word."""
         keys = np.concatenate([self.keys, newer.keys])
         order = np.argsort(keys, kind="stable")
@@ -93,7 +93,7 @@ class Vocabulary:
             return cls.empty(n_classes)
         tokens = tokeniser(documents)
         index, firsts, numbers = Index.build(tokens.keys)
-        _reserve(len(firsts), n_classes, column)
+        _check_size(len(firsts), n_classes, column)
         block: Any = Sparse(tokens.indptr, numbers, np.ones(len(numbers)))
         if tokeniser.presence:
             block = presence(block, len(firsts))
@@ -122,7 +122,7 @@ class Vocabulary:
 
     def flat(self) -> Layer:
         """One layer, without the words that have been forgotten."""
-        layer = reduce(lambda newer, older: older.under(newer), reversed(self.layers))
+        layer = reduce(lambda newer, older: older.overlaid_by(newer), reversed(self.layers))
         present = layer.counts.any(axis=0)
         return layer if present.all() else layer.take(np.flatnonzero(present))
 
@@ -137,7 +137,7 @@ class Vocabulary:
     def _stacked(self, layer: Layer) -> tuple[Layer, ...]:
         layers = list(self.layers)
         while layers and 2 * len(layer) >= len(layers[-1]):
-            layer = layers.pop().under(layer)
+            layer = layers.pop().overlaid_by(layer)
         if not layers:
             layer = replace(self, layers=(layer,)).flat()
         return (*layers, layer)
@@ -147,7 +147,7 @@ class Vocabulary:
         added = other.flat()
         counts = self._counts(added.keys) + added.counts
         layers = self._stacked(replace(added, counts=counts))
-        _reserve(len(layers[0]), len(counts), column)
+        _check_size(len(layers[0]), len(counts), column)
         most = np.maximum(self.most, counts.max(axis=1, initial=0) * (self.most + other.most > 0))
         return Vocabulary(
             layers,
@@ -289,7 +289,7 @@ def _unspelled(n_words: int) -> Spellings:
     return Spellings(np.empty(0, np.uint8), np.zeros(n_words + 1, np.int64))
 
 
-def _reserve(n_words: int, n_classes: int, column: Column) -> None:
+def _check_size(n_words: int, n_classes: int, column: Column) -> None:
     if n_words * (8 * n_classes + _BYTES_IN_A_WORD) > LARGEST_STATISTIC:
         raise DataError(
             f"Column {column!r} has {n_words:,} different words, which with {n_classes:,} classes "

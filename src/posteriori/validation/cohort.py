@@ -79,23 +79,26 @@ class Cohort:
             schema = replace(schema, classes=unite_classes(known.classes, schema.classes))
         rows = RowList.join(source.lists)
         rows = rows.thinned(most_rows and sample_size(schema, most_rows), balance)
-        numbers, starts, n_given = rows.numbers, data.starts, max(source.ends.values())
+        row_numbers, starts, n_given = rows.row_numbers, data.starts, max(source.ends.values())
         if not starts:  # then each partition has numbered its rows from 0
             sizes = np.array([source.ends.get(part, 0) for part in range(max(source.ends) + 1)])
             firsts, n_given = np.cumsum(sizes) - sizes, int(sizes.sum())
-            starts, numbers = dict(enumerate(firsts.tolist())), numbers + firsts[rows.partitions]
+            starts, row_numbers = (
+                dict(enumerate(firsts.tolist())),
+                row_numbers + firsts[rows.partitions],
+            )
         groups = None
         if data.groups is not None:
-            names = rows.groups if group_column else _given(data.groups, n_given)[numbers]
+            names = rows.groups if group_column else _given(data.groups, n_given)[row_numbers]
             groups = _group_codes(names)
-        has_all = len(numbers) == source.n_labelled
-        only = data.only if has_all else numbers
+        has_all = len(row_numbers) == source.n_labelled
+        only = data.only if has_all else row_numbers
         return cls(
             recipe,
             replace(data, starts=starts, only=only, quiet=True, expects_more=False),
             schema,
-            source_rows=numbers,
-            input_rows=numbers,
+            source_rows=row_numbers,
+            input_rows=row_numbers,
             n_given=n_given,
             n_labelled=source.n_labelled,
             labels=np.searchsorted(schema.classes, rows.labels.classes)[rows.labels.codes],
@@ -214,7 +217,7 @@ def _map_table(
         return task(batch)
 
     chunk_rows = chunk_cells // max(encoded.cells_in_a_row, 1) if chunk_cells else encoded.n_rows
-    return list(threads.run(run, threads.cut(encoded.n_rows, chunk_rows), n_jobs))
+    return list(threads.run(run, threads.chunks(encoded.n_rows, chunk_rows), n_jobs))
 
 
 def _given(groups: Any, n_rows: int) -> Array:

@@ -108,7 +108,7 @@ def _training_summaries(recipe: Recipe, cohort: Cohort, folds: Folds) -> Iterato
 
     def all_but_each(outside: Summary, tests: Sequence[Ints]) -> Iterator[Summary]:
         """Many tests are taken in blocks, so that few summaries are held at a time."""
-        spans = threads.cut(len(tests), -(-len(tests) // _MOST_SUMMARIES))
+        spans = threads.chunks(len(tests), -(-len(tests) // _MOST_SUMMARIES))
         blocks = [tests[span] for span in spans]
         summaries = summarise([np.sort(np.concatenate(block)) for block in blocks])
         afters = list(accumulate(summaries[:0:-1], Summary.__add__, initial=outside))
@@ -130,7 +130,7 @@ def _training_summaries(recipe: Recipe, cohort: Cohort, folds: Folds) -> Iterato
 
 
 @dataclass(frozen=True)
-class _Split:
+class _HeldOutSplit:
     """Its held-out rows, and the models that are to score them."""
 
     positions: Ints  # in the cohort
@@ -161,7 +161,7 @@ def _score(
     if not tests:
         return []
     splits = [
-        _Split(test, cohort.source_rows[test], cohort.labels[test], predictors)
+        _HeldOutSplit(test, cohort.source_rows[test], cohort.labels[test], predictors)
         for test, predictors in tests
     ]
     data = cohort.data.read_as(cohort.schema, {}, recipe.reading)
@@ -170,9 +170,9 @@ def _score(
 
 
 def _score_table(
-    splits: Sequence[_Split], scorer: Scorer, n_jobs: int | None, table: LabelledTable
+    splits: Sequence[_HeldOutSplit], scorer: Scorer, n_jobs: int | None, table: LabelledTable
 ) -> _Results:
-    jobs: list[tuple[int, Examples, slice, Ints]] = []
+    items: list[tuple[int, Examples, slice, Ints]] = []
     n_cells = 0
     for i, split in enumerate(splits):
         if not split.predictors or not len(places := table.find(split.source_rows)):
@@ -187,17 +187,17 @@ def _score_table(
             encoded = first.encode(rows.table, n_jobs)
         examples = Examples(encoded, labels, rows.weights)
         n_cells += len(places) * first.width(encoded) * len(split.predictors)
-        jobs += [(i, examples, chunk, positions[chunk]) for chunk in first.chunks(encoded)]
+        items += [(i, examples, chunk, positions[chunk]) for chunk in first.chunks(encoded)]
 
-    def score_chunk(job: tuple[int, Examples, slice, Ints]) -> list[Any]:
-        i, examples, chunk, positions = job
+    def score_chunk(item: tuple[int, Examples, slice, Ints]) -> list[Any]:
+        i, examples, chunk, positions = item
         batch = examples.batch(chunk)
         batch.check()
         return [scorer(predictor, batch, positions) for predictor in splits[i].predictors]
 
     results: list[list[Any]] = [[] for _ in splits]
     n_jobs = n_jobs if n_cells > _FEW_CELLS else 1
-    for (i, *_), scored in zip(jobs, threads.run(score_chunk, jobs, n_jobs), strict=True):
+    for (i, *_), scored in zip(items, threads.run(score_chunk, items, n_jobs), strict=True):
         results[i] = _added(results[i], scored)
     return _Results(results)
 

@@ -17,18 +17,18 @@ class RowList:
 
     labels: Labels
     partitions: Ints
-    numbers: Ints
+    row_numbers: Ints
     weights: Floats
     groups: Array  # the cells of the column that holds them, if one does
     keys: Array  # random, if rows are to be drawn
 
     @property
     def _arrays(self) -> tuple[Array, ...]:
-        return self.partitions, self.numbers, self.weights, self.groups, self.keys
+        return self.partitions, self.row_numbers, self.weights, self.groups, self.keys
 
     @classmethod
     def join(cls, lists: list["RowList"]) -> "RowList":
-        lists = [rows for rows in lists if len(rows.numbers)] or lists[:1]
+        lists = [rows for rows in lists if len(rows.row_numbers)] or lists[:1]
         classes = reduce(unite_classes, (rows.labels.classes for rows in lists))
         codes = [np.searchsorted(classes, rows.labels.classes)[rows.labels.codes] for rows in lists]
         arrays = map(np.concatenate, zip(*(rows._arrays for rows in lists), strict=True))
@@ -75,10 +75,10 @@ class SourceList:
             keys = np.random.default_rng([rows.part, rows.first]).random(n_rows)
         weights = np.ones(n_rows) if rows.weights is None else rows.weights
         partitions = np.full(n_rows, rows.part, np.int32)
-        listed = RowList(rows.labels, partitions, rows.numbers, weights, groups, keys)
+        listed = RowList(rows.labels, partitions, rows.row_numbers, weights, groups, keys)
         return cls(
             [listed.thinned(most_rows, balance)],
-            {rows.part: rows.first + rows.everything.n_rows},
+            {rows.part: rows.first + rows.full_table.n_rows},
             n_rows,
             is_array=type(table) is ArrayTable and not table.storage.any(),
             is_sparse=getattr(table, "is_sparse", False),

@@ -19,7 +19,7 @@ from posteriori.families.discriminant.gaussian import Gaussian, same_blanks
 from posteriori.families.marginals import Marginals
 from posteriori.inference.decision import normalised
 from posteriori.inference.likelihood import Likelihood
-from posteriori.inference.sampling import Random, pick
+from posteriori.inference.sampling import Random, draw_categorical
 from posteriori.stats.counts import by_column
 
 # A regression can go below 0, so every column keeps this much probability, shared by its levels.
@@ -94,7 +94,7 @@ class CategoryDensity:
                 logs[rows, k] += (np.log(shares) * observed).sum(axis=1)
         return logs
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         """Draws the categories, given the labels and the numbers."""
         numbers, n_levels = self._read_numbers(batch)[0], len(self.owners)
         regressions = self._regressions(np.ones(numbers.shape[1], bool), np.ones(n_levels, bool))
@@ -105,7 +105,7 @@ class CategoryDensity:
             indicators, lines = np.zeros(expected.shape), np.arange(len(rows))
             for start, stop in pairwise(starts):
                 shares = regression.probabilities(expected, indicators)[:, start:stop]
-                drawn = start + pick(np.log(shares), lines, random.random(len(rows)))
+                drawn = start + draw_categorical(np.log(shares), lines, random.random(len(rows)))
                 indicators[lines, drawn], batch.codes[rows, self.owners[start]] = 1, drawn
 
     def _read_numbers(self, batch: Batch) -> tuple[Floats, Bools]:

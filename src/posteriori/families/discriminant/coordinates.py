@@ -24,7 +24,7 @@ from posteriori.data.values import Level
 from posteriori.registry import stored
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
-FURTHEST = 3  # after squashing, which is about twenty standard deviations
+COORDINATE_LIMIT = 3  # after squashing, which is about twenty standard deviations
 
 
 @stored("indicators")
@@ -163,7 +163,9 @@ def _unscaled(
 ) -> Floats:
     with np.errstate(over="ignore"):
         squashed = np.arcsinh((batch.numbers_of(columns) - medians) / spreads)
-    return np.hstack([np.clip(squashed, -FURTHEST, FURTHEST), indicators.read(batch)])
+    return np.hstack(
+        [np.clip(squashed, -COORDINATE_LIMIT, COORDINATE_LIMIT), indicators.read(batch)]
+    )
 
 
 def distinct_points(points: Floats, batch: LabelledBatch) -> tuple[Floats, Floats]:

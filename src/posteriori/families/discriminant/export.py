@@ -9,7 +9,7 @@ from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression, constant, joined, standardised, total
 from posteriori.export.inputs import Inputs
 from posteriori.families.discriminant.bases import GRID, SHAPES, AdditiveBasis, KernelBasis
-from posteriori.families.discriminant.coordinates import FURTHEST, Indicators
+from posteriori.families.discriminant.coordinates import COORDINATE_LIMIT, Indicators
 from posteriori.families.discriminant.factors import Whitened
 
 if TYPE_CHECKING:
@@ -103,7 +103,9 @@ def _similarities(inputs: Inputs, basis: KernelBasis) -> Expression:
             inputs.numbers(coordinates.columns), coordinates.medians, 1 / coordinates.spreads
         )
         filled = inputs.filled(coordinates.columns)
-        magnitude = (z.map("abs") + (z.map("square") + 1).map("sqrt")).map("log").at_most(FURTHEST)
+        magnitude = (
+            (z.map("abs") + (z.map("square") + 1).map("sqrt")).map("log").at_most(COORDINATE_LIMIT)
+        )
         parts.insert(
             0,
             filled.where_above(

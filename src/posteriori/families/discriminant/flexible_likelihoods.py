@@ -16,7 +16,7 @@ from posteriori.families.discriminant.likelihood import Discriminant, LinearDisc
 from posteriori.inference.decision import log_sum_exp
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import NO_COLUMN, ClassPair, Reasons
-from posteriori.inference.sampling import Random, pick
+from posteriori.inference.sampling import Random, draw_categorical
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,10 @@ class Mixture(Likelihood):
             return super().log_joint(batch, log_priors)
         return joint_of_posterior(self, batch, log_priors)
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
-        numbers = pick(self.log_shares, batch.labels, random.random(len(batch)))
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
+        numbers = draw_categorical(self.log_shares, batch.labels, random.random(len(batch)))
         drawn = self.places[batch.labels, numbers]
-        self.gaussians.fill(replace(batch, labels=drawn), random)
+        self.gaussians.draw_into(replace(batch, labels=drawn), random)
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         if inputs.target == "SQL":

@@ -32,7 +32,7 @@ from posteriori.learning.options import FLAG, Stage, number, one_of, option, who
 from posteriori.learning.recipe import Ability, Recipe
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
-from posteriori.stats.rows import gather_spread, spread_size
+from posteriori.stats.rows import gather_scatter, scatter_size
 from posteriori.stats.sample import Sample, sample_size
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -67,7 +67,7 @@ class FlexibleDARecipe(Recipe):
             return {}
         schema = Schema.of_numbers(len(basis), batch.schema.classes)
         features = batch.with_numbers(schema, basis.expand(batch))
-        gather = gather_spread if isinstance(basis, AdditiveBasis) else Comoments.gather
+        gather = gather_scatter if isinstance(basis, AdditiveBasis) else Comoments.gather
         within = Summary.of(features, lambda rows: {"spread": gather(rows, False)})
         return {"within": Nested((within,))}
 
@@ -76,7 +76,7 @@ class FlexibleDARecipe(Recipe):
         features = Schema.of_numbers(max(n_features, 1), schema.classes)
         if self.basis == "kernel":
             return Comoments.size(features, by_class=False)
-        return spread_size(features, n_rows, by_class=False)
+        return scatter_size(features, n_rows, by_class=False)
 
     def row_cells(self, schema: Schema) -> int:
         return len(schema.plan) if isinstance(schema.plan, Basis) else 0
@@ -119,11 +119,11 @@ class MixtureDARecipe(GaussianRecipe):
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         if not isinstance(plan := batch.schema.plan, Subclasses):
             return {}
-        within = Summary.of(plan.divide(batch), lambda rows: {"spread": gather_spread(rows, True)})
+        within = Summary.of(plan.divide(batch), lambda rows: {"spread": gather_scatter(rows, True)})
         return {"within": Nested((within,))}
 
     def statistics_size(self, schema: Schema, n_rows: int) -> int:
-        return self.n_subclasses * spread_size(schema, n_rows, by_class=True)
+        return self.n_subclasses * scatter_size(schema, n_rows, by_class=True)
 
     def estimate(self, summary: Summary) -> Mixture:
         schema, (within,) = summary.schema, summary.part("within", Nested).summaries

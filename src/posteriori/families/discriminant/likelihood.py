@@ -68,12 +68,12 @@ class Discriminant(Likelihood):
             return super().log_joint(batch, log_priors)
         return joint_of_posterior(self, batch, log_priors)
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         features = np.tile(self.marginals.centre, (len(batch), 1))
         features[:, self.marginals.varies] = self.gaussian.draw(batch.labels, random)
         batch.dense[:] = features[:, : len(batch.schema.numbers)]
         if self.schema.levels:
-            self._category_density.fill(batch, random)
+            self._category_density.draw_into(batch, random)
 
     def exact_error(self, priors: Floats) -> float | None:
         gaussian = self.gaussian

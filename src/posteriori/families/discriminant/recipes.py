@@ -18,12 +18,12 @@ from posteriori.families.discriminant.likelihood import (
 )
 from posteriori.families.discriminant.outliers import Outliers
 from posteriori.families.discriminant.plan import GaussianPlan
-from posteriori.families.discriminant.regularisation import PLENTY, Regularisation
+from posteriori.families.discriminant.regularisation import AMPLE_FREEDOM, Regularisation
 from posteriori.learning.options import FLAG, NONE, Stage, number, one_of, option, whole
 from posteriori.learning.recipe import Recipe
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
-from posteriori.stats.rows import gather_spread, spread_size
+from posteriori.stats.rows import gather_scatter, scatter_size
 from posteriori.stats.sample import Sample, sample_size
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -70,10 +70,10 @@ class DiscriminantRecipe(GaussianRecipe):
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         if isinstance(plan := batch.schema.plan, Outliers):
             return {"within": Nested((Summary.of(plan.downweighted(batch), self.gather),))}
-        return {"spread": gather_spread(batch, self.by_class)}
+        return {"spread": gather_scatter(batch, self.by_class)}
 
     def statistics_size(self, schema: Schema, n_rows: int) -> int:
-        return spread_size(schema, n_rows, self.by_class)
+        return scatter_size(schema, n_rows, self.by_class)
 
     def discriminant(self, summary: Summary, pooling: float) -> Discriminant:
         shared = summary.shared("discriminants", lambda: Discriminants(without_outliers(summary)))
@@ -89,7 +89,7 @@ class DiscriminantRecipe(GaussianRecipe):
         """The formula holds for complete rows, and a model that no removal would make shrink."""
         counts, scatter = summary.class_weights, summary.parts["spread"]
         freedom = counts.min() - 1 if self.by_class else counts.sum() - len(counts)
-        has_ample_rows = freedom - 1 >= PLENTY * likelihood.marginals.varies.sum()
+        has_ample_rows = freedom - 1 >= AMPLE_FREEDOM * likelihood.marginals.varies.sum()
         is_plain = len(counts) > 1 and not self.ridge and not likelihood.shrinkages.any()
         is_complete = isinstance(scatter, Comoments) and (counts == scatter.moments.count.T).all()
         if is_plain and is_complete and (self.shrinkage != "auto" or has_ample_rows):

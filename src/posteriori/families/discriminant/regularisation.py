@@ -10,7 +10,7 @@ from posteriori.families.discriminant.covariance import SampleCovariance
 from posteriori.families.discriminant.matrices import SURE, ZERO_EIGENVALUE, Full, Matrix
 from posteriori.families.marginals import Marginals
 
-PLENTY = 10  # degrees of freedom for each feature, from which on nothing is shrunk
+AMPLE_FREEDOM = 10  # degrees of freedom for each feature, from which on nothing is shrunk
 # The most likely shrinkage suits the density, and classifying does better with somewhat more.
 _MOST_OVER_LIKELIEST = 3
 # Less shrinkage must raise the separation by this factor, and by this many standard errors.
@@ -94,7 +94,7 @@ class Regularisation:
         class_freedoms = np.maximum(covariance.counts - 1, 0).sum(axis=1) / max(width, 1)
         pooled_freedom = class_freedoms.sum()
         freedom = class_freedoms[k] if covariance.classes else pooled_freedom
-        scarcity = 1 - (freedom / (PLENTY * width)) ** 2 if width else 0
+        scarcity = 1 - (freedom / (AMPLE_FREEDOM * width)) ** 2 if width else 0
         if scarcity < ZERO_EIGENVALUE:
             return 0.0
         squares = matrix.squared_correlations()

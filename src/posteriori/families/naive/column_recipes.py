@@ -69,7 +69,9 @@ class NaiveBayesRecipe(NaiveRecipe, BinningRecipe):
 
     def statistics_size(self, schema: Schema, n_rows: int) -> int:
         per_number = 12 + self._uses("kernel") * min(n_rows, MOST_CELLS)
-        return len(schema.classes) * (per_number * len(schema.numbers) + int(schema.firsts[-1]))
+        return len(schema.classes) * (
+            per_number * len(schema.numbers) + int(schema.state_starts[-1])
+        )
 
     def gather_numbers(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         parts: dict[str, Statistic] = {"moments": Moments.gather(batch.dense, batch, "numbers")}

@@ -13,7 +13,7 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.blocks import Block, Sparse, as_matrix, blanks, presence, without_blanks
 from posteriori.families.naive.terms import log_shares
 from posteriori.inference.reasons import ABSENT, NO_COLUMN, Reasons
-from posteriori.inference.sampling import Random, pick
+from posteriori.inference.sampling import Random, draw_categorical
 from posteriori.kernels import scores as kernels
 
 
@@ -99,7 +99,7 @@ class CountTerms(ABC):
         reasons = self.itemise_block(batch.numbers, classes)
         return replace(reasons, columns=np.append(batch.schema.numbers, NO_COLUMN)[reasons.columns])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         batch.dense[:, self.used] = self.draw(batch.labels, random)[:, self.used].toarray()
 
 
@@ -140,7 +140,9 @@ class WordTerms(CountTerms):
         """The model is given each row's length, so that is Poisson with the same mean in all."""
         rows = np.repeat(np.arange(len(labels)), random.poisson(self.length, len(labels)))
         logs = np.where(self.used, self.logs, -np.inf)
-        columns = pick(logs, labels[rows], random.random(len(rows))) if len(rows) else rows
+        columns = (
+            draw_categorical(logs, labels[rows], random.random(len(rows))) if len(rows) else rows
+        )
         return sparse.csr_array(
             (np.ones(len(rows)), (rows, columns)), (len(labels), len(self.used))
         )

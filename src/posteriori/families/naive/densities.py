@@ -13,7 +13,7 @@ from posteriori.errors import DataError
 from posteriori.families import information
 from posteriori.families.marginals import Marginals
 from posteriori.inference.reasons import Reasons
-from posteriori.inference.sampling import Random, pick
+from posteriori.inference.sampling import Random, draw_categorical
 from posteriori.kernels import densities as kernels
 from posteriori.stats.histograms import Histogram
 from posteriori.stats.moments import Moments, ratio
@@ -59,7 +59,7 @@ class PoissonTerms:
         values = np.where(np.isnan(counts), 0, xlogy(counts, rates) - rates - gammaln(counts + 1))
         return Reasons.of_cells(values, batch.schema.numbers[self.columns])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         batch.dense[:, self.columns] = random.poisson(self.rates.T[batch.labels])
 
 
@@ -133,7 +133,7 @@ class Density:
         """Between two knots the density is exponential. What lies beyond the last is left out."""
         steps, rises = np.diff(self.knots), np.diff(self.logs.T)
         tops = np.maximum(self.logs[1:], self.logs[:-1]).T
-        spans = pick(
+        spans = draw_categorical(
             tops + np.log(steps) + np.log(exprel(-abs(rises))), labels, random.random(len(labels))
         )
         rise, chances = rises[labels, spans], random.random(len(labels))
@@ -179,6 +179,6 @@ class KernelTerms:
             values[:, i] = scores[np.arange(len(batch)), classes]
         return Reasons.of_cells(values, batch.schema.numbers[self.columns])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         for j, density in zip(self.columns, self.densities, strict=True):
             batch.dense[:, j] = density.draw(batch.labels, random)

@@ -7,11 +7,11 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import (
+    LOG_ZERO,
     MOST_DEVIATIONS,
-    NEVER,
     Expression,
-    broken_line,
     constant,
+    piecewise_linear,
     standardised,
 )
 from posteriori.export.inputs import Inputs
@@ -54,7 +54,7 @@ def export_terms(inputs: Inputs, terms: Any, schema: Schema) -> list[Expression]
         case KernelTerms():
             densities = zip(terms.columns, terms.densities, strict=True)
             return [
-                where_filled(j, broken_line(number(j), density.knots, density.logs))
+                where_filled(j, piecewise_linear(number(j), density.knots, density.logs))
                 for j, density in densities
             ]
     places = terms.columns if isinstance(terms, PoissonTerms) else range(len(schema.numbers))
@@ -80,8 +80,8 @@ def _counts(inputs: Inputs, terms: Any, columns: list[Column]) -> list[Expressio
             return [counts @ np.log(terms.rates), filled @ -terms.rates]
     if isinstance(terms, WordTerms):
         vetoes = 0 if terms.table.vetoes is None else terms.table.vetoes
-        return [counts @ (terms.table.finite + NEVER * vetoes)]
+        return [counts @ (terms.table.finite + LOG_ZERO * vetoes)]
     assert isinstance(terms, PresenceTerms)
     present = counts.where_above(0, 1, 0)
-    absent = terms.finite.absent + NEVER * (0 if terms.vetoes is None else terms.vetoes.absent)
+    absent = terms.finite.absent + LOG_ZERO * (0 if terms.vetoes is None else terms.vetoes.absent)
     return [present @ terms.logs.T, (filled - present) @ absent]

@@ -40,9 +40,9 @@ class Naive(Likelihood):
         )
         return replace(predicted, values=predicted.values - against.values)
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         for terms in self.terms.values():
-            terms.fill(batch, random)
+            terms.draw_into(batch, random)
 
     def log_densities(self, batch: Batch) -> Floats:
         """With the multinomial factors, which the scores lack."""

@@ -18,7 +18,7 @@ from posteriori.families.naive.count_terms import CountTerms, WordTerms
 from posteriori.families.naive.likelihood import Naive
 from posteriori.families.naive.numeric import NumericPart
 from posteriori.families.naive.terms import LevelTerms
-from posteriori.families.naive.text import TextTerms, most_telling
+from posteriori.families.naive.text import TextTerms, top_word_places
 from posteriori.learning.consistency import DISAGREE
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, NONE, Rule, Stage, number, option, whole
@@ -181,7 +181,7 @@ class NaiveRecipe(Recipe):
         return {
             column: {
                 label: list(filter(None, layer.spellings.take(places).tolist()))
-                for label, places in zip(labels, most_telling(layer, n), strict=True)
+                for label, places in zip(labels, top_word_places(layer, n), strict=True)
             }
             for column, layer in fitted.likelihood.words.items()
         }

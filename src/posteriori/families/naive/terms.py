@@ -24,7 +24,7 @@ class Terms(Protocol):
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
         """The same cell by cell, for one class in each row."""
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         """Draws its columns, given the labels."""
 
 
@@ -68,7 +68,7 @@ class NormalTerms:
             values = np.where(np.isnan(cells), 0, peaks - (slopes * (cells - means)) ** 2)
         return Reasons.of_cells(values, batch.schema.numbers[self.used])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         """A constant column gets its value, although it takes no part."""
         drawn = self.used | ~self.variances.any(axis=0)
         means = self.means[:, drawn][batch.labels]
@@ -108,7 +108,7 @@ class BinTerms:
         values = _looked_up(self.table, batch.bins()[:, self.kept], classes)
         return Reasons.of_cells(values, batch.schema.numbers[self.kept])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         fill_from_table(batch, self.table, self.kept, 0, random)
 
 
@@ -130,7 +130,7 @@ class LevelTerms:
         values = _looked_up(self.table, batch.codes[:, self.kept], classes)
         return Reasons.of_cells(values, batch.schema.categories[self.kept])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         variables, first = len(batch.schema.numbers) + self.kept, len(batch.schema.lower_edges)
         fill_from_table(batch, self.table, variables, first, random)
 
@@ -163,6 +163,6 @@ class FlagTerms:
         values = _looked_up(self.table, self.codes(batch), classes)
         return Reasons.of_cells(values, batch.schema.numbers[self.columns])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         shares = np.exp(self.table[len(self.columns) :].T)[batch.labels]
         batch.dense[:, self.columns] = random.random(shares.shape) < shares

@@ -65,7 +65,7 @@ class TextTerms:
         reasons.counts[: len(firsts)] = repeats
         return replace(reasons, columns=np.full(len(reasons.rows), column))
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         if self.tokeniser.buckets or self.tokeniser.ngrams > 1:
             raise DataError(
                 "Text can be drawn only from single words: with ngrams=1 and no buckets."
@@ -81,7 +81,7 @@ class TextTerms:
         batch.texts = [texts if i == self.place else column for i, column in enumerate(batch.texts)]
 
 
-def most_telling(layer: Layer, n_words: int) -> list[Ints]:
+def top_word_places(layer: Layer, n_words: int) -> list[Ints]:
     """For each class, the words whose smoothed share most exceeds that in the other classes."""
 
     def shares(counts: Floats) -> Floats:

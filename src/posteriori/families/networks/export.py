@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from posteriori.arrays import Floats
-from posteriori.export.graph import NEVER, Expression, constant, joined, log_sum, total
+from posteriori.export.graph import LOG_ZERO, Expression, constant, joined, log_sum, total
 from posteriori.export.inputs import Inputs
 from posteriori.families.networks.network import CLASS, Network
 
@@ -40,7 +40,7 @@ def _message(state: Expression, logs: Floats, received: list[Expression]) -> Exp
         return state.look_up(
             np.vstack([logs.reshape(-1, n_states).T, np.zeros(n_classes * n_parent_states)])
         )
-    allowed = np.vstack([np.where(np.eye(n_states), 0, NEVER), np.zeros(n_states)])
+    allowed = np.vstack([np.where(np.eye(n_states), 0, LOG_ZERO), np.zeros(n_states)])
     below = total([state.look_up(np.tile(allowed, n_classes)), *received]).named("below")
     tops, classes = below.reduce("max", n_classes).named("top"), np.arange(n_classes)
     shares = (below - tops[classes.repeat(n_states)]).map("exp").named("share")

@@ -15,7 +15,7 @@ from posteriori.families.networks.graph import Graph
 from posteriori.families.networks.network import CLASS, Network
 from posteriori.inference.decision import log_sum_exp
 from posteriori.inference.likelihood import Likelihood
-from posteriori.inference.reasons import ClassPair, Reasons, by_revealing
+from posteriori.inference.reasons import ClassPair, Reasons, sequential_contributions
 from posteriori.inference.sampling import Random, fill_state
 
 _MEMBERS_AT_A_TIME = 8
@@ -43,15 +43,15 @@ class Networks(Likelihood):
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         if len(self.members) > 1:
             return super().reasons(batch, pair)
-        return by_revealing(self.scores, batch, pair, [self.members[0].revealing_order])
+        return sequential_contributions(self.scores, batch, pair, [self.members[0].revealing_order])
 
-    def fill(self, batch: LabelledBatch, random: Random) -> None:
+    def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)
         picked = random.integers(len(self.members), size=len(batch))
         for i, member in enumerate(self.members):
             states[picked == i] = _draw_states(member, batch.labels[picked == i], random)
         for v in np.flatnonzero(batch.schema.sizes).tolist():
-            fill_state(batch, v, states[:, v] - batch.schema.firsts[v], random)
+            fill_state(batch, v, states[:, v] - batch.schema.state_starts[v], random)
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         return mean_of_trees(inputs, self.members)

@@ -11,7 +11,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
-from posteriori.inference.sampling import pick
+from posteriori.inference.sampling import draw_categorical
 from posteriori.kernels import networks as kernels
 
 CLASS = -1  # in the place of a variable
@@ -56,7 +56,7 @@ class Network:
             scopes[t, : len(scope)] = scope
             strides[t, : len(scope)] = len(lines[t]) // np.cumprod(schema.sizes[scope])
         starts = np.cumsum([0, *map(len, lines)])[:-1]
-        offsets = starts - (strides * schema.firsts[scopes]).sum(axis=1)
+        offsets = starts - (strides * schema.state_starts[scopes]).sum(axis=1)
         logs = np.concatenate([np.empty((0, len(schema.classes))), *lines])
         return cls(schema, children, scopes, strides, offsets, np.ascontiguousarray(logs))
 
@@ -67,7 +67,7 @@ class Network:
         tables = self.scopes, self.strides, self.offsets, self.logs
         kernels.add_table_terms(states, *tables, scores, has_blanks)
         if len(rows := np.flatnonzero(has_blanks)):
-            firsts, cap = self.schema.firsts, float(MOST_TERMS)
+            firsts, cap = self.schema.state_starts, float(MOST_TERMS)
             row = kernels.eliminate(
                 states, rows, *tables, self.children, firsts, self._elimination_order, cap, scores
             )
@@ -106,12 +106,12 @@ class Network:
             )
             if v == CLASS:
                 cases, case_of_row = np.unique(lines, return_inverse=True)
-                states[:, v] = pick(self.logs[cases], case_of_row, chances[:, v])
+                states[:, v] = draw_categorical(self.logs[cases], case_of_row, chances[:, v])
                 continue
             cases, case_of_row = np.unique(lines * n_classes + labels, return_inverse=True)
-            span = np.arange(schema.firsts[v], schema.firsts[v + 1])
+            span = np.arange(schema.state_starts[v], schema.state_starts[v + 1])
             logs = self.logs[cases[:, None] // n_classes + span, cases[:, None] % n_classes]
-            states[:, v] = span[pick(logs, case_of_row, chances[:, v])]
+            states[:, v] = span[draw_categorical(logs, case_of_row, chances[:, v])]
         return states
 
     @cached_property
@@ -120,7 +120,7 @@ class Network:
         order = self.children[self.children != CLASS][::-1]
         if len(order) == len(self.children):
             return order
-        firsts = self.schema.firsts[self.scopes]
+        firsts = self.schema.state_starts[self.scopes]
         starts = self.offsets + (firsts * self.strides).sum(axis=1)
         has_class = np.add.reduceat((self.logs != self.logs[:, :1]).any(axis=1), starts) > 0
         near_class = np.isin(order, self.scopes[has_class][self.strides[has_class] > 0])

@@ -37,7 +37,7 @@ class NetworkRecipe(BinningRecipe):
 
     def statistics_size(self, schema: Schema, n_rows: int) -> int:
         joint = TableCounts.size(schema) if graph_in(schema) else Pairs.size(schema)
-        return joint + len(schema.classes) * int(schema.firsts[-1])
+        return joint + len(schema.classes) * int(schema.state_starts[-1])
 
     def tables(self, summary: Summary) -> Tables:
         report_exact_levels(summary.counts("levels"), summary.schema)

@@ -20,7 +20,7 @@ from posteriori.families.networks.graph import Graph, Node, graph_in
 from posteriori.kernels import sums
 from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
-from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, never_learned, reserve
+from posteriori.stats.statistic import ACCURACY, LARGEST_STATISTIC, check_size, never_learned
 
 MOST_PAIRED_STATES = 128  # a column with more has the class as its only parent, and no children
 _FEW_STATES, _MANY_ROWS = 16, 1000  # in a column and in a class, for sets of bits to be quicker
@@ -46,7 +46,7 @@ class Pairs:
         schema, variables = batch.schema, pairable(batch.schema)
         kept = schema.states_of(variables)
         if len(variables) < len(schema.sizes):
-            places = np.full(schema.firsts[-1] + 1, -1, np.int32)
+            places = np.full(schema.state_starts[-1] + 1, -1, np.int32)
             places[kept] = np.arange(len(kept))
             states = np.ascontiguousarray(places[states[:, variables]])
         values = np.zeros((len(schema.classes), len(kept), len(kept)))
@@ -90,8 +90,8 @@ class Pairs:
         old, new = move.old, move.schema
         unpaired = {old.nodes[v] for v in np.setdiff1d(np.flatnonzero(old.sizes), self.variables)}
         variables = np.array([v for v in pairable(new) if new.nodes[v] not in unpaired], int)
-        reserve(self.size(new), new)
-        old_places = np.full(old.firsts[-1] + 1, -1)
+        check_size(self.size(new), new)
+        old_places = np.full(old.state_starts[-1] + 1, -1)
         old_places[old.states_of(self.variables)] = np.arange(self.values.shape[1])
         places = old_places[move.states[new.states_of(variables)]]
         return Pairs(variables, moved(self.values, move.classes, places, places), self.noise)
@@ -178,7 +178,7 @@ class TableCounts:
         return TableCounts(tuple(tables), noise)
 
     def moved(self, move: Move) -> "TableCounts":
-        reserve(self.size(move.schema), move.schema)
+        check_size(self.size(move.schema), move.schema)
 
         def places(node: Node) -> Ints:
             old_span, new_span = move.old.span(node), move.schema.span(node)

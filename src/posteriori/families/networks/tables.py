@@ -43,7 +43,7 @@ class Tables:
         return self.smoothing.step(self._overall, self.counts, self.owners)
 
     def _states(self, v: int) -> slice:
-        return slice(self.schema.firsts[v], self.schema.firsts[v + 1])
+        return slice(self.schema.state_starts[v], self.schema.state_starts[v + 1])
 
     def _network(self, tables: list[ConditionalTable], shares: Floats) -> Network:
         """A variable without a table takes its part of `shares`, which is classes x states."""
@@ -65,7 +65,11 @@ class Tables:
                 f"The column {listing(unpaired)} once had over {MOST_PAIRED_STATES} levels, so it "
                 "has no arcs. A new fit would give it some."
             )
-        return pairs.values, states, np.searchsorted(states, np.arange(self.schema.firsts[-1]))
+        return (
+            pairs.values,
+            states,
+            np.searchsorted(states, np.arange(self.schema.state_starts[-1])),
+        )
 
     def _given_parent(self, parent: int, children: Ints) -> Floats:
         """log P(state | the parent's state, class) for these states: parent x states x classes."""
@@ -76,7 +80,7 @@ class Tables:
 
     def tree(self, parents: Mapping[int, int]) -> Network:
         """The class is a parent of every variable, and these have one more."""
-        firsts = self.schema.firsts
+        firsts = self.schema.state_starts
         tables = [
             ConditionalTable(
                 v, (parent,), self._given_parent(parent, np.arange(firsts[v], firsts[v + 1]))
@@ -90,10 +94,12 @@ class Tables:
         schema, (_, states, places) = self.schema, self._pairs
         children = np.flatnonzero(schema.sizes)
         children = np.r_[children[children != hub], hub]
-        firsts, n_singles = schema.firsts[children], schema.firsts[-1]
+        firsts, n_singles = schema.state_starts[children], schema.state_starts[-1]
         paired = np.isin(firsts, states) & (children != hub)
         strides = np.c_[np.ones(len(children), int), paired * len(states)]
-        offsets = paired * (n_singles + places[firsts] - firsts - schema.firsts[hub] * len(states))
+        offsets = paired * (
+            n_singles + places[firsts] - firsts - schema.state_starts[hub] * len(states)
+        )
         given_hub = self._given_parent(hub, states).reshape(-1, len(schema.classes))
         logs = np.ascontiguousarray(np.vstack([_log(self._by_class.T), given_hub]))
         return Network(
