@@ -201,3 +201,17 @@ def test_it_is_saved_and_goes_on_learning_but_refuses_what_it_cannot_do(model, t
         loaded.with_params(**({"cv": 3} if isinstance(model, po.AutoBayes) else {"freedom": 2}))
     with pytest.raises(po.DataError, match="Students cannot be exported to SQL"):
         loaded.to_sql("sqlite")
+
+
+def test_an_authors_mistakes_are_named(monkeypatch):
+    with pytest.raises(TypeError, match="Only one of Lost and its recipe has the option"):
+
+        class Lost(BayesClassifier, recipe=StudentNBRecipe):
+            pass
+
+    monkeypatch.setattr(Students, "log_likelihood", lambda self, batch: np.zeros((len(batch), 1)))
+    with pytest.raises(RuntimeError, match=r"shape \(600, 1\), not \(600, 2\)"):
+        StudentNB().fit(X, y).predict(X)
+    monkeypatch.setattr(StudentNBRecipe, "revise_plan", lambda self, summary: summary.schema.plan)
+    with pytest.raises(RuntimeError, match="for ever"):
+        StudentNB().fit(X, y)

@@ -15,7 +15,7 @@ Stored = TypeVar("Stored", bound=type)
 class Family(NamedTuple):
     """A model `X` is the class `XRecipe` in `engine`, and the class `X` in `estimators`.
 
-    `engine` may also have `CANDIDATES` for `AutoBayes`, and `compared` for `compare`.
+    The engine may also have `CANDIDATES` for `AutoBayes`, and `default_comparison` for `compare`.
     """
 
     engine: str

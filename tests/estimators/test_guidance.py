@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import posteriori as po
-from posteriori.validation.measures import area
+from posteriori.validation.measures import roc_auc
 
 
 def genes():
@@ -56,4 +56,4 @@ def test_the_area_under_the_curve_with_ties(weighted):
     proba, truth = random.integers(5, size=(200, 3)) / 4, random.integers(3, size=200)
     weights = random.random(200) if weighted else None
     areas = [roc_auc_score(truth == k, proba[:, k], sample_weight=weights) for k in range(3)]
-    assert area(proba, truth, weights) == pytest.approx(np.mean(areas), abs=1e-12)
+    assert roc_auc(proba, truth, weights) == pytest.approx(np.mean(areas), abs=1e-12)

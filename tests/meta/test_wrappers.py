@@ -17,7 +17,7 @@ from support import (
 )
 
 import posteriori as po
-from posteriori.meta.calibration import calibrate, mapped
+from posteriori.meta.calibration import apply_calibration, calibrate
 
 METHODS = ["sigmoid", "isotonic", "temperature"]
 
@@ -156,7 +156,9 @@ def test_platts_line_depends_neither_on_the_order_of_the_rows_nor_on_how_they_re
         calibrate("sigmoid", logs, truth, repeats * 1.0),
         calibrate("sigmoid", logs[rows], truth[rows], np.ones(len(rows))),
     ]
-    assert_close(*(np.exp(mapped(logs, power, list(curves.values()))) for power, curves in maps))
+    assert_close(
+        *(np.exp(apply_calibration(logs, power, list(curves.values()))) for power, curves in maps)
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

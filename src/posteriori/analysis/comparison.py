@@ -237,7 +237,11 @@ def _named(models: Any) -> dict[str, Any]:
 
 def _default_models(schema: Schema, X: Any) -> dict[str, Any]:
     are_counts = schema.is_just_text or hasattr(X, "tocsr")
-    offers = (engine.compared for engine in registry.engines() if hasattr(engine, "compared"))
+    offers = (
+        engine.default_comparison
+        for engine in registry.engines()
+        if hasattr(engine, "default_comparison")
+    )
     return {name: recipe for offer in offers for name, recipe in offer(schema, are_counts).items()}
 
 

@@ -50,7 +50,7 @@ def estimate_quality(
     folds = trial.folds("time" if _follows_time(recipe) else 5)
     if isinstance(recipe, AutoBayesRecipe):
         n_folds = -(-5 * _ENOUGH_TESTED // len(trial.cohort))
-        folds = folds.part(slice(-n_folds, None))  # in time order, the last have learned most
+        folds = folds.select(slice(-n_folds, None))  # in time order, the last have learned most
     most_tested = max(_MOST_SCORES // len(trial.cohort.classes), _ENOUGH_TESTED)
     return trial.evaluate(recipe, folds.thinned(most_tested))
 

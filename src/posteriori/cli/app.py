@@ -340,7 +340,9 @@ def merge(
                 merged = lifecycle.merge(merged, other)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{path} does not agree with {models[0]}. {error}") from error
-        merged = replace(merged, history=outputs.history_of_merge(output, histories)).estimated()
+        merged = replace(
+            merged, history=outputs.history_of_merge(output, histories)
+        ).require_predictor()
         outputs.check_model(output, force, models, merged.summary)
         lifecycle.save(merged, output)
         description.describe(merged)
@@ -426,7 +428,7 @@ def _change(
         before = lifecycle.load(path)
         after = step(before, before.recipe, data, _target(before.schema.target, target, data))
         if not after.summary.is_empty:  # one that could not predict must not replace one that can
-            after.estimated()
+            after.require_predictor()
         outputs.check_model(output, force, [path], after.summary)
         lifecycle.save(after, output)
         display.change(verb, before.summary.class_weights.sum(), after.summary.class_weights.sum())

@@ -29,7 +29,7 @@ class LabelledTable:
     full_table: Table  # also the rows that were left out
     n_unlabelled: int
     places: Ints | None = None  # the rows' positions in `full_table`; None if they are all of it
-    part: int = 0  # the partition of the source
+    partition: int = 0  # of the source
     first: int = 0  # the number there of the first row of `full_table`
 
     @classmethod

@@ -1,6 +1,7 @@
 """The methods that every estimator has, and the ways between an estimator and the engine."""
 
 import copy
+import inspect
 import os
 from collections.abc import Sequence
 from functools import cache
@@ -16,7 +17,8 @@ from posteriori.arrays import Array, Floats
 from posteriori.data.results import DataFrame
 from posteriori.data.schema import Column
 from posteriori.data.values import Level
-from posteriori.estimators.sharing import learning
+from posteriori.errors import listing
+from posteriori.estimators.locking import holds_lock
 from posteriori.inference import simulation
 from posteriori.inference.answers import answer
 from posteriori.inference.decision import Costs, Priors
@@ -50,13 +52,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
     _recipe_type: ClassVar[type[Recipe]]
     # Its methods and attributes that would be wrong for a calibrated form of the model.
-    _uncalibrated: ClassVar[tuple[str, ...]] = ()
+    _hidden_when_calibrated: ClassVar[tuple[str, ...]] = ()
     _state: Fitted[L]  # which a method reads once, as another thread may replace it
 
     def __init_subclass__(cls, recipe: type[Recipe] | None = None, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if recipe:
             cls._recipe_type = recipe
+            if unmatched := inspect.signature(cls).parameters.keys() ^ recipe.declared_options():
+                raise TypeError(
+                    f"Only one of {cls.__name__} and its recipe has the option "
+                    f"{listing(unmatched)}. A recipe declares each with `option`."
+                )
 
     def __init__(
         self,
@@ -87,12 +94,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         """
         return self._fit(X, y, sample_weight, None)
 
-    @learning
+    @holds_lock
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         self._state = lifecycle.fit(recipe_of(self), X, y, sample_weight, groups)
         return self
 
-    @learning
+    @holds_lock
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from these rows as well. They may bring new classes and categories.
 
@@ -104,7 +111,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
             self._state = updated
         return self
 
-    @learning
+    @holds_lock
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Remove rows learned earlier, given with the same labels and weights.
 

@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from posteriori.arrays import Floats
 from posteriori.estimators.base import BayesClassifier, estimator_of
-from posteriori.estimators.sharing import learning
+from posteriori.estimators.locking import holds_lock
 from posteriori.learning.recipe import Ability
 
 
@@ -44,7 +44,7 @@ class CompositeClassifier(BayesClassifier[Any]):
         """The fitted models within, each by itself."""
         fitted, given = self._fitted, vars(self).get("model")
         if fitted.summary.is_empty:
-            fitted.estimated()  # which says why there are none
+            fitted.require_predictor()  # which says why there are none
         models = [estimator_of(child, like=given) for child in fitted.children]
         for model in models:
             if hasattr(model, "set_output"):
@@ -65,7 +65,9 @@ class CompositeClassifier(BayesClassifier[Any]):
             member = getattr(type(model), name, None)
             if member is None and isinstance(model, CompositeClassifier):
                 member = model._offer(name)
-            if member is not None and not (self._calibrates and name in model._uncalibrated):
+            if member is not None and not (
+                self._calibrates and name in model._hidden_when_calibrated
+            ):
                 return member
         return None
 
@@ -106,7 +108,7 @@ class WrapperClassifier(CompositeClassifier):
         return self.models_[0]
 
     @available_if(_transforms)
-    @learning
+    @holds_lock
     def fit_transform(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> Floats:
@@ -131,8 +133,8 @@ class WrapperClassifier(CompositeClassifier):
         return super()._abilities & self.model._abilities
 
     @property
-    def _uncalibrated(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self.model._uncalibrated
+    def _hidden_when_calibrated(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.model._hidden_when_calibrated
 
     def __sklearn_tags__(self) -> Any:
         return self.model.__sklearn_tags__()

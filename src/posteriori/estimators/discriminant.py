@@ -7,7 +7,7 @@ from sklearn.base import TransformerMixin
 
 from posteriori.arrays import Array, Floats
 from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.sharing import learning, on_snapshot
+from posteriori.estimators.locking import holds_lock, on_snapshot
 from posteriori.families.discriminant import (
     FlexibleDARecipe,
     LDARecipe,
@@ -32,7 +32,7 @@ WithAxes = TypeVar("WithAxes", bound=LinearDiscriminant | Expanded)
 class DiscriminantAnalysis(BayesClassifier[Gaussians]):
     """Gaussian classes. Fitted arrays run over the numeric columns, then over all the levels."""
 
-    _uncalibrated = (
+    _hidden_when_calibrated = (
         "decision_function",
         "coef_",
         "intercept_",
@@ -92,7 +92,7 @@ class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
 
 # scikit-learn has wrapped both by now, to name the columns of `set_output` from the state.
 Projecting.transform = on_snapshot(Projecting.transform)  # type: ignore[method-assign]
-Projecting.fit_transform = learning(Projecting.fit_transform)  # type: ignore[method-assign]
+Projecting.fit_transform = holds_lock(Projecting.fit_transform)  # type: ignore[method-assign]
 
 
 class LDA(
@@ -349,7 +349,7 @@ class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
     1.0
     """
 
-    _uncalibrated = ("decision_function",)
+    _hidden_when_calibrated = ("decision_function",)
 
     def __init__(
         self,

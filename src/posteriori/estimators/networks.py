@@ -34,7 +34,7 @@ class NetworkClassifier(BayesClassifier[Networks]):
 class OneGraph(NetworkClassifier):
     """A network that has a single graph to show."""
 
-    _uncalibrated = ("to_bif", "query")
+    _hidden_when_calibrated = ("to_bif", "query")
 
     @property
     def arcs_(self) -> list[tuple[Column, Column]]:

@@ -1,7 +1,10 @@
 """From a model's likelihood to the answers for new rows.
 
-Start with `predictor`, which holds a `Likelihood` and a `Decision` (priors and costs) and runs them
-over the chunks of a table. Each kind of answer is an `Output`, in `outputs`. `answers` gives any
-of them for any source, or writes them to a file. `explanations` has the reasons, and `simulation`
-draws rows from a model.
+Start with `predictor.py`, which runs a `Likelihood` and a `Decision` (priors and costs) over the
+chunks of a table. Each kind of answer is an `Output`; the usual ones are in `outputs.py`.
+`answers.py` gives any of them for any source, or writes them to a file.
+
+A likelihood states each cell's contribution in the terms of `reasons.py`, and `explanations.py`
+turns those into a table for the user. Likewise it draws cells with the help of `sampling.py`, and
+`simulation.py` makes whole rows of them.
 """

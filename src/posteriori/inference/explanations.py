@@ -32,7 +32,7 @@ def explain(predictor: Predictor, X: Any, top: int | None, n_jobs: int | None) -
     source = source_to_predict(predictor, X)
     _require_two_classes(predictor)
     task = partial(_explain_table, predictor, top, source.threads(n_jobs))
-    return like_input(_renumbered(source.fold(lambda: task, None, None)), X)
+    return like_input(_renumbered(source.add_up(lambda: task, None, None)), X)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def log_likelihood(self, batch: Batch) -> Floats:
-        """log p(x | class), with blanks summed or integrated out."""
+        """log p(x | class), with blanks summed or integrated out. NaN counts as impossible."""
 
     def scores(self, batch: Batch) -> Floats:
         """The same up to a constant for each row, which may be cheaper and more exact."""
@@ -35,16 +35,16 @@ class Likelihood(ABC):
         """Contributions that sum to the gap between each row's two scores."""
         return sequential_contributions(self.scores, batch, pair, forward_and_reverse(batch))
 
-    def log_densities(self, batch: Batch) -> Floats:
+    def log_class_densities(self, batch: Batch) -> Floats:
         """log p(x | class), which sums or integrates to 1 over the filled cells.
 
         A model supplies it if its likelihood lacks a factor that Bayes' rule has no need of.
         """
         return self.log_likelihood(batch)
 
-    def log_density(self, batch: Batch, log_priors: Floats) -> Floats:
+    def log_marginal(self, batch: Batch, log_priors: Floats) -> Floats:
         """log p(x), for each row."""
-        return log_sum_exp((self.log_densities(batch) + log_priors).T)
+        return log_sum_exp((self.log_class_densities(batch) + log_priors).T)
 
     def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
         """log p(x, class)."""
@@ -52,7 +52,10 @@ class Likelihood(ABC):
 
     def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         """Draws the cells of a blank batch, given its labels. A model with a density has this."""
-        raise NotImplementedError
+        raise NotImplementedError(
+            f"{type(self).__name__} lacks draw_into. Supply it, or take DENSITY out of the "
+            "recipe's abilities."
+        )
 
     def exact_error(self, priors: Floats) -> float | None:
         """The error rate of the Bayes rule, where there is a formula for it."""

@@ -61,7 +61,7 @@ class LogDensity(Output):
 
     def write(self, chunk: Chunk, out: Floats) -> None:
         predictor = chunk.predictor
-        out[:] = predictor.likelihood.log_density(chunk.batch, predictor.decision.log_priors)
+        out[:] = predictor.likelihood.log_marginal(chunk.batch, predictor.decision.log_priors)
 
 
 class DecisionScores(Output):

@@ -41,7 +41,7 @@ class Output(ABC):
 
     @abstractmethod
     def write(self, chunk: "Chunk", out: Array) -> None:
-        """Fills in the answers for the chunk's rows."""
+        """Writes the answers for the chunk's rows into `out`."""
 
 
 @dataclass(slots=True)
@@ -57,9 +57,9 @@ class Chunk:
 
     @property
     def scores(self) -> Floats:
-        """The log-likelihoods, up to a constant for each row. All outputs share them."""
+        """Those of `Predictor.scores`. All outputs share them, so none may change them."""
         if self._scores is None:
-            self._scores = np.ascontiguousarray(self.predictor.likelihood.scores(self.batch), float)
+            self._scores = self.predictor.scores(self.batch)
         return self._scores
 
     def posterior(self, as_logs: bool = False, out: Floats | None = None) -> Floats:
@@ -78,6 +78,15 @@ class Predictor:
     likelihood: Likelihood
     decision: Decision
     row_cells: int  # the numbers that the model makes of a row
+
+    def scores(self, batch: Batch) -> Floats:
+        """The log-likelihoods, up to a constant for each row, in the form that kernels rely on."""
+        scores = np.ascontiguousarray(self.likelihood.scores(batch), float)
+        if scores.shape != (shape := (len(batch), len(self.schema.classes))):
+            raise RuntimeError(
+                f"The scores of {self.name} have the shape {scores.shape}, not {shape}."
+            )
+        return scores
 
     def answer(self, outputs: Sequence[Output], X: Any, n_jobs: int | None) -> list[Array]:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""

@@ -1,8 +1,10 @@
 """How any model learns from any source of rows.
 
-Start with `recipe`: a `Recipe` holds a model's options, and says what to choose, what to gather and
-how to estimate. `training` is the one driver that makes the passes over the rows; `first_pass`
-settles the columns' kinds on the way. The result is a `Fitted`, which `lifecycle` updates, merges,
-saves and loads. `options` has the rules for options, and `candidates` what a family offers to
-`AutoBayes`.
+Start with `recipe.py`: a `Recipe` holds a model's options, and says what to choose, what to gather
+and how to estimate. A fit begins in `lifecycle.py`, which also updates, merges, saves and loads.
+It pairs a source with its labels (`dataset.py`) and calls the driver of passes (`training.py`),
+whose first pass settles the columns' kinds (`first_pass.py`). The result is a `Fitted`.
+
+`options.py` has the rules for options, `candidates.py` what a family offers to `AutoBayes`, and
+`consistency.py` the checks of a loaded model against its recipe.
 """

@@ -31,7 +31,7 @@ class Candidate:
     name: str
     model: str  # the name of its class, by which `members` may call it too
     propose: Callable[[Problem], list[Recipe]]  # which should keep each fit within seconds
-    rank: int  # among all candidates; of two that do equally well, the lower is taken
+    rank: int  # from 10 for the simplest, in steps of 10; of two equally good ones, the lower wins
     exports: tuple[Target, ...] = ()  # that a refused export may recommend it for
     on_request: bool = False  # it is tried only if `members` names it
     # A winner as it is fitted to all rows, if it was tried in a cheaper form.

@@ -68,7 +68,7 @@ class Dataset:
 
         return replace(self, source=self.source.expecting(make_spec))
 
-    def fold(
+    def add_up(
         self, start: Callable[[], Callable[[LabelledTable], Total]], n_jobs: int | None
     ) -> Total:
         """Adds up a task over the tables, and reports the rows that have no label."""
@@ -80,12 +80,16 @@ class Dataset:
 
             def run(table: Any, y: Any, weights: Any, place: Place) -> _Counted[Total]:
                 rows = LabelledTable.of(table, y, weights, n_jobs, groups)
-                rows = replace(rows, part=place.part, first=starts.get(place.part, 0) + place.row)
+                rows = replace(
+                    rows,
+                    partition=place.partition,
+                    first=starts.get(place.partition, 0) + place.row,
+                )
                 return _Counted(task(rows if only is None else rows.among(only)), rows.n_unlabelled)
 
             return run
 
-        total = self.source.fold(start_labelled, self.y, self.weights)
+        total = self.source.add_up(start_labelled, self.y, self.weights)
         if total.n_unlabelled and not self.quiet:
             notify(
                 f"Left out {counted(total.n_unlabelled, 'row')} with a blank in the target column "

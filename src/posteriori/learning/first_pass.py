@@ -28,7 +28,7 @@ from posteriori.learning.recipe import Recipe
 from posteriori.stats.summary import Summary
 
 Collect: TypeAlias = Callable[[Schema, LabelledTable], Summary]
-Note: TypeAlias = Callable[[LabelledTable], Any]  # whose results add up
+SideTask: TypeAlias = Callable[[LabelledTable], Any]  # whose results add up
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class _Findings:
     profile: Profile  # of those
     summary: Summary | None  # None if parts of the rows were guessed to be of different kinds
     new_columns: frozenset[str]  # which the known schema lacks
-    notes: Any
+    side_total: Any
 
     def __add__(self, other: "_Findings") -> "_Findings":
         if self.schema.columns != other.schema.columns or len(self.undecided) != len(
@@ -52,8 +52,8 @@ class _Findings:
         summary = None
         if self.summary and other.summary and _were_read_alike(self.summary, other.summary):
             summary = self.summary + other.summary
-        profile, notes = self.profile + other.profile, self.notes + other.notes
-        return replace(self, profile=profile, summary=summary, notes=notes)
+        profile, side_total = self.profile + other.profile, self.side_total + other.side_total
+        return replace(self, profile=profile, summary=summary, side_total=side_total)
 
 
 def _were_read_alike(ours: Summary, theirs: Summary) -> bool:
@@ -70,7 +70,7 @@ class _Task:
     known: Schema | None
     kinds: Mapping[Column, Any]
     collect: Collect
-    note: Note | None
+    side_task: SideTask | None
     target: str | None
     label_name: str | None
     is_whole: bool  # there is only one table
@@ -93,8 +93,8 @@ class _Task:
         summary, new_columns = self.collect(guessed, rows), frozenset[str]()
         if schema.names:
             new_columns = frozenset(table.names or ()) - {*schema.names, schema.target}
-        notes = self.note(rows) if self.note else 0
-        return _Findings(schema, undecided, profile, summary, new_columns, notes)
+        side_total = self.side_task(rows) if self.side_task else 0
+        return _Findings(schema, undecided, profile, summary, new_columns, side_total)
 
     def _first_schema(self, table: Table) -> Schema:
         schema = _columns_of(table, self.kinds, self.recipe.unwrapped.name, self.recipe.reading)
@@ -102,7 +102,7 @@ class _Task:
         return replace(schema, plan=self.recipe.given_plan(schema))
 
     def run(self, data: Dataset) -> _Findings:
-        return data.fold(lambda: partial(self, []), data.source.threads(self.recipe.n_jobs))
+        return data.add_up(lambda: partial(self, []), data.source.threads(self.recipe.n_jobs))
 
 
 @dataclass(frozen=True)
@@ -119,9 +119,9 @@ class FirstPass:
         recipe: Recipe,
         known: Schema | None,
         collect: Collect,
-        note: Note | None = None,
+        side_task: SideTask | None = None,
     ) -> "FirstPass":
-        """Adds up `collect` over the tables, and also any `note`."""
+        """Adds up `collect` over the tables, and also any `side_task`."""
         if known and data.target in (known.names or ()):
             raise DataError(
                 f"Column {data.y!r} is one of the model's inputs, so it is not its target."
@@ -129,13 +129,15 @@ class FirstPass:
         groups = {data.groups: "ignore"} if isinstance(data.groups, str) else {}
         kinds = {**data.source.kinds, **groups, **(recipe.kinds or {})}
         data, is_whole = data.read_as(known, kinds, recipe.reading), data.source.is_whole
-        task = _Task(recipe, known, kinds, collect, note, data.target, data.label_name, is_whole)
+        task = _Task(
+            recipe, known, kinds, collect, side_task, data.target, data.label_name, is_whole
+        )
         findings = task.run(data)
         summary, profile = findings.summary, findings.profile
         if not (summary and is_whole):
             settled = _infer_kinds(findings.schema, findings.undecided, profile, recipe.reading)
             if summary is None or summary.schema.kinds != settled:
-                again = replace(task, known=replace(findings.schema, kinds=settled), note=None)
+                again = replace(task, known=replace(findings.schema, kinds=settled), side_task=None)
                 summary = again.run(replace(data, quiet=True)).summary
                 assert summary
         if not known and not data.expects_more:
@@ -161,13 +163,13 @@ class FirstPass:
 
 
 def read_schema(
-    recipe: Recipe, data: Dataset, known: Schema | None = None, note: Note | None = None
+    recipe: Recipe, data: Dataset, known: Schema | None = None, side_task: SideTask | None = None
 ) -> tuple[Schema, Any]:
-    """A first pass that gathers nothing: the schema of all the rows, and the sum of the notes."""
+    """A first pass that gathers nothing: the schema of all the rows, and the side task's total."""
     collect = partial(_without_statistics, recipe, data.source.threads(recipe.n_jobs))
-    first = FirstPass.over(data, recipe, known, collect, note)
+    first = FirstPass.over(data, recipe, known, collect, side_task)
     first.report(first.summary.schema)
-    return first.summary.schema, first.findings.notes
+    return first.summary.schema, first.findings.side_total
 
 
 def _without_statistics(

@@ -34,7 +34,7 @@ class Fitted(Generic[L]):
         with threads.single_threaded_blas:  # so that no bit depends on the number of threads
             return self.recipe.predictor(self.summary.at_full_weight())
 
-    def estimated(self) -> "Fitted[L]":
+    def require_predictor(self) -> "Fitted[L]":
         """Itself, once it is known that it can predict."""
         _ = self.predictor
         return self
@@ -55,7 +55,9 @@ class Fitted(Generic[L]):
     @property
     def nesting(self) -> list["Fitted[Any]"]:
         """Itself, the model that it wraps, the one that that wraps, and so on."""
-        return [self, *self.estimated().children[0].nesting] if self.recipe.wrapped else [self]
+        return (
+            [self, *self.require_predictor().children[0].nesting] if self.recipe.wrapped else [self]
+        )
 
     @property
     def kinds(self) -> dict[Column, str]:

@@ -33,7 +33,7 @@ def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None)
     summary = learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups))
     if summary.is_empty:
         raise nothing_labelled()
-    return Fitted(recipe, summary).estimated()
+    return Fitted(recipe, summary).require_predictor()
 
 
 def update(
@@ -88,13 +88,15 @@ def with_options(fitted: Fitted[L], changes: Mapping[str, Any]) -> Fitted[L]:
     """A model with other options, from the same statistics."""
     recipe = fitted.recipe.with_options(**changes)
     _refuse_changes(d for d in fitted.recipe.differences(recipe) if d.option.stage.needs_rows)
-    summary = recipe.overrule(fitted.summary, set(_names(changes))) if changes else fitted.summary
+    summary = (
+        recipe.drop_choices(fitted.summary, set(_names(changes))) if changes else fitted.summary
+    )
     _refuse_changes(_needing_rows(fitted.recipe, fitted.schema, recipe, summary.schema))
-    return Fitted[L](recipe, summary, fitted.history).estimated()
+    return Fitted[L](recipe, summary, fitted.history).require_predictor()
 
 
 def save(fitted: Fitted[Any], path: str | os.PathLike[str]) -> None:
-    for recipe in fitted.recipe.lineage(fitted.schema):
+    for recipe in fitted.recipe.with_descendants(fitted.schema):
         if recipe.name not in registry.models():
             raise TypeError(f"Only registered models can be saved; pickle a {recipe.name}.")
     file.write(file.Saved(fitted.recipe, fitted.summary, fitted.history), path, _restore)
@@ -124,7 +126,7 @@ def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Sche
 
 
 def _require(fitted: Fitted[Any], ability: Ability) -> None:
-    for recipe in fitted.recipe.lineage(fitted.schema):
+    for recipe in fitted.recipe.with_descendants(fitted.schema):
         if ability not in recipe.abilities:
             raise ValueError(f"{recipe.name} {_CANNOT[ability]}.")
 
@@ -133,7 +135,9 @@ def _needing_rows(
     ours: Recipe, our_schema: Schema, theirs: Recipe, their_schema: Schema
 ) -> Iterator[Difference]:
     """The differences that matter to the statistics, also in the options that tuning chose."""
-    for a, b in zip(ours.lineage(our_schema), theirs.lineage(their_schema), strict=False):
+    for a, b in zip(
+        ours.with_descendants(our_schema), theirs.with_descendants(their_schema), strict=False
+    ):
         yield from (d for d in a.differences(b) if d.option.stage.needs_rows)
 
 

@@ -14,12 +14,12 @@ from posteriori.storage.codec import as_plain
 
 
 class Stage(Enum):
-    """When an option is read. Changing one of the first three takes a new fit."""
+    """When an option is first read. Changing one of the first three takes a new fit."""
 
     READING = auto()  # of the columns
-    PLANNING = auto()  # as of the bins or the graph
-    GATHERING = auto()  # of the statistics
-    ESTIMATING = auto()  # of the likelihood
+    PLANNING = auto()  # by any method that makes the plan
+    GATHERING = auto()  # by `gather`
+    ESTIMATING = auto()  # by `estimate`, and by none of those
     DECIDING = auto()  # from the likelihood, by priors and costs
     RUNNING = auto()  # which changes no result
 

@@ -120,10 +120,11 @@ class Recipe(_Frozen, ABC):
         """Refuses an option that names a column of the wrong kind, once the kinds are settled."""
 
     def sample_size(self, schema: Schema) -> int:
-        """How many rows to draw for `plan_from_sample`. With 0, no sample is drawn."""
+        """How many rows to draw for `plan_from_sample`. It must be 0 once that plan is made."""
         return 0
 
     def plan_from_sample(self, sample: Sample) -> Plan:
+        """What the model chooses from rows that were drawn from the whole source."""
         raise NotImplementedError
 
     def needs_revision(self, schema: Schema) -> bool:
@@ -142,7 +143,11 @@ class Recipe(_Frozen, ABC):
 
     @abstractmethod
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
-        """The model's statistics of one batch. Those of the classes and levels come anyway."""
+        """The model's statistics of one batch. Those of the classes and levels come anyway.
+
+        The batch's schema has only the classes and levels of its own table. So a plan is looked up
+        by label and by name, and never by the positions in `batch.labels` or `batch.codes`.
+        """
 
     def statistics_size(self, schema: Schema, n_rows: int) -> int:
         """About how many numbers the statistics hold, which sets the size of the chunks."""
@@ -184,13 +189,13 @@ class Recipe(_Frozen, ABC):
     # Living on
 
     def accepts_plan(self, schema: Schema) -> bool:
-        """Whether these options can have led to the plan that a file holds."""
+        """Whether these options can have led to this plan. Saving and loading ask it."""
         return schema.plan == NO_PLAN
 
     def check_summary(self, summary: Summary) -> None:
         """Further checks of a file's statistics, beyond their names, types and shapes."""
 
-    def overrule(self, summary: Summary, names: Collection[str]) -> Summary:
+    def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
         """Without any earlier choice of these options, which the user has now set."""
         return summary
 
@@ -219,12 +224,12 @@ class Recipe(_Frozen, ABC):
     def unwrapped(self) -> "Recipe":
         return self if self.wrapped is None else self.wrapped.unwrapped
 
-    def lineage(self, schema: Schema) -> Iterator["Recipe"]:
+    def with_descendants(self, schema: Schema) -> Iterator["Recipe"]:
         """This recipe, and all those within it."""
         yield self
         children = zip(self.child_recipes(schema.plan), schema.child_schemas, strict=True)
         for recipe, child_schema in children:
-            yield from recipe.lineage(child_schema)
+            yield from recipe.with_descendants(child_schema)
 
     # The options
 

@@ -26,9 +26,11 @@ from posteriori.stats.summary import Summary
 def learn(recipe: Recipe, data: Dataset, known: Schema | None = None) -> Summary:
     """The summary of these rows alone, under the kinds and the plan that are `known`."""
     data, known = recipe.prepare(data, known)
-    collect = partial(_summarise, recipe, True, data.source.threads(recipe.n_jobs))
+    collect = partial(
+        _summarise, recipe, may_sample=True, n_jobs=data.source.threads(recipe.n_jobs)
+    )
     first = FirstPass.over(data, recipe, known, collect)
-    fit = _Fit(recipe, first.summary.schema).after(first.summary, data.expects_more)
+    fit = _Progress(recipe, first.summary.schema).after(first.summary, data.expects_more)
     (fit,) = _drive(first.data, [fit], _is_done)
     assert fit.summary
     first.report(fit.summary.schema)
@@ -40,7 +42,7 @@ def learn_each(
 ) -> list[Summary]:
     """`learn` for each of some sets of rows, in shared passes. The kinds must be settled."""
     fits = [
-        _Fit(recipe, recipe.prepare(replace(data, only=subset), known)[1] or known, subset)
+        _Progress(recipe, recipe.prepare(replace(data, only=subset), known)[1] or known, subset)
         for subset in subsets
     ]
     fits = _drive(data.read_as(known, {}, recipe.reading), fits, _is_done)
@@ -49,13 +51,13 @@ def learn_each(
 
 def choose_plan(recipe: Recipe, data: Dataset, known: Schema) -> Plan:
     """The plan that `learn` would end with, without its last pass. The kinds must be settled."""
-    fit = _Fit(recipe, recipe.prepare(data, known)[1] or known)
+    fit = _Progress(recipe, recipe.prepare(data, known)[1] or known)
     (fit,) = _drive(data.read_as(known, {}, recipe.reading), [fit], _is_planned)
     return fit.schema.plan
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _Progress:
     """How far one fit has come."""
 
     recipe: Recipe
@@ -64,7 +66,7 @@ class _Fit:
     may_sample: bool = True
     summary: Summary | None = None  # once the last pass is made
 
-    def after(self, summary: Summary, expects_more: bool) -> "_Fit":
+    def after(self, summary: Summary, expects_more: bool) -> "_Progress":
         """The same fit, one pass later."""
         recipe, schema = self.recipe, summary.schema
         if not summary.is_empty:
@@ -76,21 +78,28 @@ class _Fit:
                 plan = recipe.plan_from_sample(Sample.within(summary))
             else:
                 plan = recipe.revise_plan(summary.at_full_weight())
+                if plan == schema.plan:
+                    raise RuntimeError(
+                        f"{recipe.name} would pass over the rows for ever: it needs a revision, "
+                        "but its plan stays the same. Keep a count of the steps in the plan."
+                    )
         if expects_more and plan != schema.plan:
             report_early_choice(summary.n_rows)
         return replace(self, schema=replace(schema, plan=plan), may_sample=False)
 
 
-def _is_done(fit: _Fit) -> bool:
+def _is_done(fit: _Progress) -> bool:
     return fit.summary is not None
 
 
-def _is_planned(fit: _Fit) -> bool:
+def _is_planned(fit: _Progress) -> bool:
     draws_a_sample = fit.may_sample and fit.recipe.sample_size(fit.schema)
     return _is_done(fit) or not (draws_a_sample or fit.recipe.needs_revision(fit.schema))
 
 
-def _drive(data: Dataset, fits: Sequence[_Fit], is_finished: Callable[[_Fit], bool]) -> list[_Fit]:
+def _drive(
+    data: Dataset, fits: Sequence[_Progress], is_finished: Callable[[_Progress], bool]
+) -> list[_Progress]:
     """Reads the rows until every fit is finished. Each reading serves all that are not."""
     fits, data = list(fits), replace(data, quiet=True)
     while waiting := [i for i, fit in enumerate(fits) if not is_finished(fit)]:
@@ -108,7 +117,7 @@ class _Summaries:
         return _Summaries(list(map(add, self.by_fit, other.by_fit)))
 
 
-def _read(data: Dataset, fits: Sequence[_Fit]) -> list[Summary]:
+def _read(data: Dataset, fits: Sequence[_Progress]) -> list[Summary]:
     n_jobs, target = data.source.threads(fits[0].recipe.n_jobs), data.target
 
     def summarise_each(rows: LabelledTable) -> _Summaries:
@@ -116,14 +125,14 @@ def _read(data: Dataset, fits: Sequence[_Fit]) -> list[Summary]:
         for fit in fits:
             schema = replace(fit.schema, target=target)
             subset = rows if fit.subset is None else rows.among(fit.subset)
-            summaries.append(_summarise(fit.recipe, fit.may_sample, n_jobs, schema, subset))
+            summaries.append(_summarise(fit.recipe, schema, subset, fit.may_sample, n_jobs))
         return _Summaries(summaries)
 
-    return data.fold(lambda: summarise_each, n_jobs).by_fit
+    return data.add_up(lambda: summarise_each, n_jobs).by_fit
 
 
 def _summarise(
-    recipe: Recipe, may_sample: bool, n_jobs: int | None, schema: Schema, rows: LabelledTable
+    recipe: Recipe, schema: Schema, rows: LabelledTable, may_sample: bool, n_jobs: int | None
 ) -> Summary:
     """One table's share of a pass: a sample of its rows, or their statistics."""
     schema, n_rows, name = schema.without_values(), rows.table.n_rows, recipe.unwrapped.name

@@ -1,13 +1,15 @@
 """Models that hold other models: `Tuned`, `Calibrated` and `AutoBayes`.
 
-Start with `composite`, the one way to hold children. A `wrapper` holds a single one: `tuned`
-does, with `significance`, and `calibrated`, with `calibration`. `auto` tries the families'
-candidates, `selection` picks the best few by `weighting`, and `blend` makes one
-likelihood of them.
+Start with `composite.py`, the one way to hold children. `wrapper.py` is the case of a single child.
+
+- `tuned.py` scores a grid of options, and `significance.py` says whether one is clearly best.
+- `calibrated.py` corrects probabilities by a map that `calibration.py` fits.
+- `auto.py` collects the families' candidates, `selection.py` cross-validates them, `weighting.py`
+  fits the weights of the best few, and `blend.py` makes one likelihood of those.
 """
 
-from posteriori.meta.auto import AutoBayesRecipe, compared
+from posteriori.meta.auto import AutoBayesRecipe, default_comparison
 from posteriori.meta.calibrated import CalibratedRecipe
 from posteriori.meta.tuned import TunedRecipe
 
-__all__ = ["AutoBayesRecipe", "CalibratedRecipe", "TunedRecipe", "compared"]
+__all__ = ["AutoBayesRecipe", "CalibratedRecipe", "TunedRecipe", "default_comparison"]

@@ -73,13 +73,13 @@ class AutoBayesRecipe(Composite):
 
     def choose(self, cohort: Cohort) -> BlendPlan:
         with quietly():
-            held = cohort.held()
-            sample = held.collect()
-            plan = self._choose_blend(held, sample)
+            in_memory = cohort.in_memory()
+            sample = in_memory.collect()
+            plan = self._choose_blend(in_memory, sample)
         report_blank_classes(sample)
         is_shuffled = isinstance(self.cv, Integral)
-        if is_shuffled and held.groups is None:
-            report_copies(held.originals)
+        if is_shuffled and in_memory.groups is None:
+            report_copies(in_memory.originals)
         is_flat = sum(member.weight for member in plan.members) < _FLAT_WEIGHT
         if is_flat and len(cohort.classes) > 1 and not is_shuffled:
             notify(
@@ -200,7 +200,7 @@ class AutoBayesRecipe(Composite):
             distinct = slice(None) if folds.originals is None else np.unique(folds.originals)
             sizes = np.sort(np.bincount(cohort.labels[distinct], minlength=2))
             share = max(_ENOUGH_HELD_OUT / sizes.sum(), _ENOUGH_OF_A_CLASS / max(sizes[-2], 1))
-            folds = folds.part(slice(int(np.ceil(share * len(folds.tests)))))
+            folds = folds.select(slice(int(np.ceil(share * len(folds.tests)))))
         return folds.thinned(max(_MOST_SCORES // len(cohort.classes), _LEAST_HELD_OUT))
 
 
@@ -235,6 +235,6 @@ def _names(candidate: Candidate) -> tuple[str, ...]:
     return candidate.name, model, model.removesuffix("da")
 
 
-def compared(schema: Schema, are_counts: bool) -> dict[str, Recipe]:
+def default_comparison(schema: Schema, are_counts: bool) -> dict[str, Recipe]:
     """What `compare` tries by default, by the names in its table."""
     return {"AutoBayes": AutoBayesRecipe()}

@@ -20,7 +20,7 @@ from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.learning.recipe import Recipe
 from posteriori.meta import export
-from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescaled
+from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescale_reasons
 from posteriori.meta.composite import AnyBatch, CompositePlan, all_are, child_view
 from posteriori.registry import stored
 
@@ -135,7 +135,9 @@ class Blend(Likelihood):
             for (member, child), of_member in zip(self._members, evidences, strict=True)
         ]
         scores = self._combined(evidences)
-        return rescaled(Reasons.join(parts), pair, scores, self.biases * (abs(scores) > 1e-12), 1)
+        return rescale_reasons(
+            Reasons.join(parts), pair, scores, self.biases * (abs(scores) > 1e-12), 1
+        )
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         plan, log_shares = self.plan, self.log_shares
@@ -162,7 +164,7 @@ class Blend(Likelihood):
     def _evidences(self, batch: Batch) -> list[Floats]:
         evidences = []
         for member, child in self._members:
-            scores = child.likelihood.scores(child_view(batch, child.reading, child.schema))
+            scores = child.scores(child_view(batch, child.reading, child.schema))
             evidences.append(
                 evidence(scores, member.power, self.log_shares, self.plan.member_prior_share)
             )

@@ -24,7 +24,14 @@ from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Stage, one_of, option
 from posteriori.learning.recipe import Ability
 from posteriori.meta import export
-from posteriori.meta.calibration import Curve, calibrate, even_priors, log_ratios, mapped, rescaled
+from posteriori.meta.calibration import (
+    Curve,
+    apply_calibration,
+    calibrate,
+    even_priors,
+    log_ratios,
+    rescale_reasons,
+)
 from posteriori.meta.composite import all_are
 from posteriori.meta.tuned import TunedRecipe
 from posteriori.meta.wrapper import Wrapper, WrapperPlan, starting_plan
@@ -77,18 +84,20 @@ class CalibratedRecipe(Wrapper):
         recipe, child_plan = self.model, starting_plan(self.model, cohort)
         if isinstance(recipe, TunedRecipe):  # tuned in each split, it would be another model there
             (recipe,) = recipe.child_recipes(child_plan)
-        held = cohort.held()
-        folds = Folds.of(self.cv, held).thinned(_MOST_SCORES // len(held.classes))
-        counted = folds.of_learned_classes(held)
-        logs = out_of_fold(recipe.with_options(priors=None), held, folds)[counted]
+        in_memory = cohort.in_memory()
+        folds = Folds.of(self.cv, in_memory).thinned(_MOST_SCORES // len(in_memory.classes))
+        counted = folds.of_learned_classes(in_memory)
+        logs = out_of_fold(recipe.with_options(priors=None), in_memory, folds)[counted]
         truth, weights = (
-            held.labels[np.concatenate(folds.tests)][counted],
-            folds.weights(held)[counted],
+            in_memory.labels[np.concatenate(folds.tests)][counted],
+            folds.weights(in_memory)[counted],
         )
         power, curves = calibrate(self.method, logs, truth, weights)
         labels = cohort.classes.tolist()
         plan = Calibration((child_plan,), power, {labels[k]: curves[k] for k in curves})
-        self._report_failure(logs, mapped(logs, power, plan.curves_for(cohort.schema)), truth)
+        self._report_failure(
+            logs, apply_calibration(logs, power, plan.curves_for(cohort.schema)), truth
+        )
         return plan
 
     def predictor(self, summary: Summary) -> Predictor:
@@ -113,7 +122,7 @@ class CalibratedRecipe(Wrapper):
             return
         proba, calibrated = np.exp(logs), normalised(calibrated_logs, as_logs=False)
         is_flat = calibrated.std(axis=0).max() < _FLAT * proba.std(axis=0).max()
-        if is_flat and (area := measures.area(proba, truth)) < _CHANCE_AREA:
+        if is_flat and (area := measures.roc_auc(proba, truth)) < _CHANCE_AREA:
             notify(
                 "Calibration gives every row about the class frequencies, because the model does "
                 f"not tell held-out rows apart: its area under the ROC curve is {area:.2f}, where "
@@ -131,7 +140,7 @@ class Recalibrated(Likelihood):
     curves: Sequence[Curve | None]  # for each class
 
     def _mapped(self, scores: Floats) -> Floats:
-        logs = mapped(normalised(scores, self.log_shares), self.power, self.curves)
+        logs = apply_calibration(normalised(scores, self.log_shares), self.power, self.curves)
         logs = normalised(logs, even_priors(self.log_shares))
         return log_ratios(logs, self.log_shares, _PRIOR_SHARE)
 
@@ -147,10 +156,10 @@ class Recalibrated(Likelihood):
         slopes = [np.ptp(c[1]) / np.ptp(c[0]) for c in self.curves if c and len(c[0]) == 2]
         blank = self._mapped(np.zeros((1, len(self.log_shares))))
         inner = self.inner.reasons(batch, pair)
-        return rescaled(inner, pair, self.scores(batch), blank, max(1, self.power, *slopes))
+        return rescale_reasons(inner, pair, self.scores(batch), blank, max(1, self.power, *slopes))
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         logs = log_posterior(self.inner.export(inputs, schema), self.log_shares)
-        logs = export.mapped(logs, self.power, self.curves)
+        logs = export.apply_calibration(logs, self.power, self.curves)
         logs = log_posterior(logs, even_priors(self.log_shares))
         return export.log_ratios(logs, self.log_shares, _PRIOR_SHARE)

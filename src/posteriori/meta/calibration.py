@@ -35,7 +35,7 @@ def even_priors(log_shares: Floats) -> Floats:
     return np.where(np.isfinite(log_shares), 0, -np.inf)
 
 
-def rescaled(
+def rescale_reasons(
     reasons: Reasons, pair: ClassPair, scores: Floats, shifts: Floats, steepest: float
 ) -> Reasons:
     """Reasons that sum to other scores, of which `shifts` belong with the prior."""
@@ -136,7 +136,7 @@ def calibrate(
     return 1.0, {k: [points.tolist() for points in curve] for k, curve in curves.items()}
 
 
-def mapped(logs: Floats, power: float, curves: Sequence[Curve | None]) -> Floats:
+def apply_calibration(logs: Floats, power: float, curves: Sequence[Curve | None]) -> Floats:
     """Log probabilities after the map, which are still to be normalised."""
     logs = power * np.maximum(logs, -MOST_LOG_ODDS)
     if any(curves):

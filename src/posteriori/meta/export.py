@@ -16,7 +16,7 @@ def log_ratios(logs: Expression, log_shares: Floats, prior_share: float) -> Expr
     return ((mixed.map("log") - np.where(possible, log_shares, 0)) * possible).named("evidence")
 
 
-def mapped(logs: Expression, power: float, curves: Sequence[Curve | None]) -> Expression:
+def apply_calibration(logs: Expression, power: float, curves: Sequence[Curve | None]) -> Expression:
     logs = logs.at_least(-MOST_LOG_ODDS) * power
     if not any(curves):
         return logs

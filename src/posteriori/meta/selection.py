@@ -106,7 +106,7 @@ def select(
 
     sizes = np.cumsum([cohort.full_weights[test].sum() for test in folds.tests]).round(6)
     n_first = int(np.searchsorted(sizes, _SCREENING_ROWS)) + 1
-    first, rest = folds.part(slice(n_first)), folds.part(slice(n_first, None))
+    first, rest = folds.select(slice(n_first)), folds.select(slice(n_first, None))
     log_probas = predict(first, range(len(groups)))
     if rest.tests:
         kept = _screen(groups, log_probas, _HeldOutLabels(cohort, first))

@@ -60,7 +60,7 @@ class HeldOutScores:
         proba = self._tempered if tempered else self._proba(self.scores)
         truth = self.rows.truth
         if measure == "auc":
-            return -measures.area_by_row(proba, truth)
+            return -measures.roc_auc_by_row(proba, truth)
         choice = self.decision.choose(proba)
         values = measures.by_row(measure, proba, truth, choice, self.decision.costs)
         if measure == "balanced_accuracy":

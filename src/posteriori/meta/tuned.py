@@ -70,19 +70,21 @@ class TunedRecipe(Wrapper):
     scoring: str = option("log_loss", one_of(*MEASURES), Stage.PLANNING)
 
     def choose(self, cohort: Cohort) -> Tuning:
-        candidates, held = self._candidates(cohort), cohort.held()
+        candidates, in_memory = self._candidates(cohort), cohort.in_memory()
         recipes = [self.model.with_options(**options) for options in candidates]
         folds, most_rows = (
-            Folds.of(self.cv, held),
-            _MOST_SCORES // (len(recipes) * len(held.classes)),
+            Folds.of(self.cv, in_memory),
+            _MOST_SCORES // (len(recipes) * len(in_memory.classes)),
         )
         if self.scoring == "auc":  # which is no sum, so that all probabilities are kept
             folds = folds.thinned(max(most_rows, 100))
-        sums = self._measure(recipes, held, folds, rows_to_compare(held, folds, most_rows))
+        sums = self._measure(
+            recipes, in_memory, folds, rows_to_compare(in_memory, folds, most_rows)
+        )
         scores = np.full(len(recipes), np.nan)
         scores[list(sums)] = [of_recipe.score(self.scoring) for of_recipe in sums.values()]
         best = int(_ranks(scores, self.scoring).argmin())
-        if compared := held_out_scores(sums, recipes, held, folds):
+        if compared := held_out_scores(sums, recipes, in_memory, folds):
             best = best_of(compared, best, self.scoring, is_default_grid=self.grid is None)
         return Tuning(
             (starting_plan(recipes[best], cohort),),
@@ -98,8 +100,8 @@ class TunedRecipe(Wrapper):
         ((recipe, child),) = self.children(summary)
         return replace(recipe.predictor(child), name=self.name)
 
-    def overrule(self, summary: Summary, names: Collection[str]) -> Summary:
-        summary = super().overrule(summary, names)
+    def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
+        summary = super().drop_choices(summary, names)
         if not isinstance(tuning := summary.schema.plan, Tuning):
             return summary
         best = {k: value for k, value in tuning.best.items() if k.rpartition("__")[2] not in names}
@@ -147,7 +149,7 @@ class TunedRecipe(Wrapper):
             alike[recipe.statistics_key][i] = recipe
         totals, errors = {}, []
         for group in alike.values():
-            if folds.are_single:
+            if folds.is_leave_one_out:
                 by_split = [
                     [self._leaving_one_out(r, cohort, folds, is_compared) for r in group.values()]
                 ]
@@ -196,7 +198,7 @@ def results_table(fitted: Fitted[Any]) -> dict[str, Any]:
 
 
 def _tuning(fitted: Fitted[Any]) -> Tuning:
-    plan = fitted.estimated().schema.plan
+    plan = fitted.require_predictor().schema.plan
     assert isinstance(plan, Tuning)
     return plan
 

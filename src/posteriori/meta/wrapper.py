@@ -76,9 +76,9 @@ class Wrapper(Composite):
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         return self.model.default_grid(schema, n_rows)
 
-    def overrule(self, summary: Summary, names: Collection[str]) -> Summary:
+    def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
         for recipe, child in self.children(summary):
-            child = recipe.overrule(child, names)
+            child = recipe.drop_choices(child, names)
             plan = replace(plan_of(summary.schema), plans=(child.schema.plan,))
             parts = {**summary.parts, CHILDREN: Nested((child,))}
             summary = replace(summary, schema=replace(summary.schema, plan=plan), parts=parts)

@@ -35,7 +35,7 @@ class DaskSource(Source):
         self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) and X.ndim == 2 else X
         self._may_be_cut_alike = True
 
-    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
+    def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         """Rows are matched by position.
 
         Collections are usually cut alike, which only computing can tell. So partitions are first
@@ -51,10 +51,12 @@ class DaskSource(Source):
         tables = _partitions(self._X, optimise=not has_collections)
         if self._may_be_cut_alike:
             with suppress(_CutDifferently):
-                return _fold(start, tables, *(_paired(given, tables) for given in (y, weights)))
+                return _add_up_partitions(
+                    start, tables, *(_paired(given, tables) for given in (y, weights))
+                )
             self._may_be_cut_alike = False
         lengths = _count_rows(self._X, tables)
-        return _fold(start, tables, *(_cut(given, lengths) for given in (y, weights)))
+        return _add_up_partitions(start, tables, *(_cut(given, lengths) for given in (y, weights)))
 
     def map(self, task: Callable[[Any], Array], layout: Layout) -> Any:
         """A lazy array with a chunk for each partition."""
@@ -134,7 +136,7 @@ def _rows(partition: Any, start: int, stop: int) -> Array:
     return as_array(getattr(partition, "iloc", partition)[start:stop])
 
 
-def _fold(
+def _add_up_partitions(
     start: TaskFactory[Total], tables: list[Any], labels: list[Any], weights: list[Any]
 ) -> Total:
     shared = dask.delayed(start, traverse=False)

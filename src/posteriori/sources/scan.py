@@ -113,7 +113,7 @@ class Scan(Source):
     def expecting(self, spec: Callable[[], ColumnSpec]) -> "Scan":
         return replace(self, spec=spec())
 
-    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
+    def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
         y, weights = (as_array(given) if is_per_row(given) else given for given in (y, weights))
 

@@ -22,22 +22,26 @@ Total = TypeVar("Total", bound=Addable)
 class Layout(NamedTuple):
     """What a function of a table returns, for the sources that must say so before it runs."""
 
-    dtype: np.dtype[Any]
+    dtype: np.dtype[Any]  # `np.dtype(object)` for strings
     name: str
-    parts: Sequence[Any] | None = None  # a column for each, named after it; None is a vector
+    suffixes: Sequence[Any] | None = None  # a column for each, named after it; None is a vector
 
     @property
     def columns(self) -> list[str]:
-        return [self.name] if self.parts is None else [f"{self.name}{part}" for part in self.parts]
+        return (
+            [self.name]
+            if self.suffixes is None
+            else [f"{self.name}{suffix}" for suffix in self.suffixes]
+        )
 
     def shape(self, n_rows: Any) -> tuple[Any, ...]:
-        return (n_rows,) if self.parts is None else (n_rows, len(self.parts))
+        return (n_rows,) if self.suffixes is None else (n_rows, len(self.suffixes))
 
 
 class Place(NamedTuple):
     """Where a table lies in its source."""
 
-    part: int
+    partition: int
     row: int  # the first one's number within the partition
 
 
@@ -51,7 +55,7 @@ class Source(ABC):
     has_workers: ClassVar[bool] = False  # which already keep the cores busy
 
     @abstractmethod
-    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
+    def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         """Adds up `task(table, y, weights, place)` over the tables, in the source's order.
 
         `start()` gives a task for some consecutive tables. `y` and `weights` reach it as they are
@@ -87,7 +91,7 @@ class Memory(Source):
     def __init__(self, table: Any) -> None:
         self._table = table
 
-    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
+    def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
         return start()(self._table, y, weights, Place(0, 0))
 

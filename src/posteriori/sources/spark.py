@@ -41,7 +41,7 @@ class SparkSource(Source):
         options: dict[str, Any] = {"timezone": "UTC"} if needs_zone else {}
         return to_arrow_schema(self._frame.schema, **options).empty_table()
 
-    def fold(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
+    def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         if self._frame.isStreaming:
             raise DataError(
                 "A streaming frame has no last row, so it can only be predicted or transformed. "
@@ -58,7 +58,7 @@ class SparkSource(Source):
             try:
                 for table in _tables(batches, names):
                     result = task(table, y, weights, place)
-                    place = Place(place.part, place.row + len(table))
+                    place = Place(place.partition, place.row + len(table))
                     total = result if total is None else total + result
             except DataError as error:  # returned to the driver, or Spark would wrap it
                 yield pa.record_batch({"result": [pickle.dumps(error)]})

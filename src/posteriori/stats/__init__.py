@@ -1,6 +1,11 @@
-"""The sufficient statistics: sums over rows, by class, that can be added and subtracted.
+"""The statistics: immutable records of what was observed, which add and subtract.
 
-Read `statistic` first, for what every statistic can do, and then `counts`, the simplest one.
-`moments`, `comoments`, `histograms` and `words` hold the other sums. `summary` joins a schema and
-its statistics into all that a model has learned.
+Start with `statistic.py`, which says what each can do, and `summary.py`, which aligns them by
+column name, level and label. A model picks from these, each kept by class:
+
+- `counts.py`: sums of terms that are never negative, such as the rows of each level.
+- `moments.py`: the mean and scatter of each column.
+- `comoments.py`: the scatter of each pair of columns. `rows.py` stands in for it in wide tables.
+- `histograms.py` and `words.py`: the values of a numeric column, and the words of a text.
+- `nested.py`: whole summaries within another. `sample.py` draws rows for a plan.
 """

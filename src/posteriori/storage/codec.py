@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -64,6 +64,8 @@ def pack_option(value: Any) -> Any:
     if isinstance(value, Configured):
         pairs = [list(pair) for pair in pack_options(value.options).items()]
         return {"model": value.name, "options": {"pairs": pairs}}
+    if is_dataclass(value):
+        raise TypeError(f"{type(value).__name__} cannot be saved without `registry.stored`.")
     return float(value)
 
 

@@ -29,7 +29,7 @@ from posteriori.learning.recipe import Recipe
 from posteriori.sources.source import Memory
 from posteriori.stats.sample import sample_size
 from posteriori.validation.copies import find_originals
-from posteriori.validation.row_list import RowList, SourceList
+from posteriori.validation.row_list import RowCensus, RowList
 
 Result = TypeVar("Result")
 
@@ -53,7 +53,7 @@ class Cohort:
     labels: Ints  # positions among the classes
     weights: Floats
     groups: Ints | None
-    is_quick: bool  # to read again
+    is_cheap_to_reread: bool  # to read again
     is_sparse: bool
     is_nested: bool  # in a split of another cross-validation
 
@@ -72,8 +72,8 @@ class Cohort:
         """
         data.source.check_order(data.groups)
         group_column = data.groups if isinstance(data.groups, str) else None
-        note = partial(SourceList.of, group_column, most_rows, balance)
-        schema, source = read_schema(recipe, data, known, note)
+        list_rows = partial(RowCensus.of, group_column, most_rows, balance)
+        schema, source = read_schema(recipe, data, known, list_rows)
         schema = replace(schema, plan=NO_PLAN)
         if known:  # a split keeps the classes that it lacks, which priors and costs may name
             schema = replace(schema, classes=unite_classes(known.classes, schema.classes))
@@ -81,7 +81,9 @@ class Cohort:
         rows = rows.thinned(most_rows and sample_size(schema, most_rows), balance)
         row_numbers, starts, n_given = rows.row_numbers, data.starts, max(source.ends.values())
         if not starts:  # then each partition has numbered its rows from 0
-            sizes = np.array([source.ends.get(part, 0) for part in range(max(source.ends) + 1)])
+            sizes = np.array(
+                [source.ends.get(partition, 0) for partition in range(max(source.ends) + 1)]
+            )
             firsts, n_given = np.cumsum(sizes) - sizes, int(sizes.sum())
             starts, row_numbers = (
                 dict(enumerate(firsts.tolist())),
@@ -104,7 +106,9 @@ class Cohort:
             labels=np.searchsorted(schema.classes, rows.labels.classes)[rows.labels.codes],
             weights=rows.weights,
             groups=groups,
-            is_quick=data.source.is_whole and source.is_array and (has_all or source.is_sparse),
+            is_cheap_to_reread=data.source.is_whole
+            and source.is_array
+            and (has_all or source.is_sparse),
             is_sparse=source.is_sparse,
             is_nested=data.only is not None,
         )
@@ -135,9 +139,9 @@ class Cohort:
         """The cells of all its rows."""
         return self._collect(np.arange(len(self)))
 
-    def held(self) -> "Cohort":
+    def in_memory(self) -> "Cohort":
         """The same from memory, if the rows are few enough and would take time to read again."""
-        if self.is_quick or len(self) * len(self.schema.kinds) > HELD_CELLS:
+        if self.is_cheap_to_reread or len(self) * len(self.schema.kinds) > HELD_CELLS:
             return self
         batch = self.collect()
         if not isinstance(batch.numbers, np.ndarray):
@@ -150,7 +154,7 @@ class Cohort:
             quiet=True,
             name=self.data.label_name,
         )
-        return replace(self, data=data, source_rows=np.arange(len(self)), is_quick=True)
+        return replace(self, data=data, source_rows=np.arange(len(self)), is_cheap_to_reread=True)
 
     @cached_property
     def originals(self) -> Ints | None:
@@ -188,7 +192,9 @@ class Cohort:
             data = replace(data, only=self.source_rows[positions])
         n_jobs = data.source.threads(recipe.n_jobs)
         map_table = partial(_map_table, recipe, self.schema, task, chunk_cells, n_jobs)
-        return data.read_as(self.schema, {}, recipe.reading).fold(lambda: map_table, recipe.n_jobs)
+        return data.read_as(self.schema, {}, recipe.reading).add_up(
+            lambda: map_table, recipe.n_jobs
+        )
 
 
 def require_same_labels(labels: Array, expected: Array) -> None:

@@ -103,7 +103,7 @@ class Evaluation:
             balanced_accuracy=float(
                 np.mean([confusion[k, k] / confusion[k].sum() for k in occurring])
             ),
-            auc=measures.area(proba, truth) if has_proba else np.nan,
+            auc=measures.roc_auc(proba, truth) if has_proba else np.nan,
             calibration_error=float(np.abs(gaps).sum() / n_rows),
             **means,
         )
@@ -172,4 +172,4 @@ def _compare(
         unite_classes(predictor.schema.classes, rows.labels.classes)  # refuses another type
         return compare(rows, predictor.answer([output], rows.table, n_jobs)[0])
 
-    return Dataset(source, y, weights).fold(lambda: task, 1)
+    return Dataset(source, y, weights).add_up(lambda: task, 1)

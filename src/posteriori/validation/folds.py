@@ -49,16 +49,16 @@ class Folds:
             else self.trains[i]
         )
 
-    def part(self, splits: slice) -> "Folds":
+    def select(self, splits: slice) -> "Folds":
         return replace(self, tests=self.tests[splits], trains=self.trains and self.trains[splits])
 
     def thinned(self, most_rows: int) -> "Folds":
         """With about this many held-out rows at most: some of the splits, or a part of the last."""
         n_splits = len(self.tests) * most_rows // sum(map(len, self.tests))
-        if n_splits >= len(self.tests) or self.are_single:
+        if n_splits >= len(self.tests) or self.is_leave_one_out:
             return self
         if n_splits:
-            return self.part(slice(-n_splits, None))
+            return self.select(slice(-n_splits, None))
         test = np.sort(np.random.default_rng(0).permutation(self.tests[-1])[:most_rows])
         return replace(self, tests=[test], trains=[self.train(-1)])
 
@@ -83,7 +83,7 @@ class Folds:
         return cohort.full_weights[places] / np.bincount(places)[places] * n_distinct / self.n_rows
 
     @property
-    def are_single(self) -> bool:
+    def is_leave_one_out(self) -> bool:
         """Whether every row is left out by itself."""
         return self.trains is None and len(self.tests) == self.n_rows
 

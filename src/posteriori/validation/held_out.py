@@ -1,4 +1,8 @@
-"""Predictions for held-out rows, from statistics that are gathered once and added up."""
+"""Predictions for held-out rows.
+
+A split's summary is the sum of the other folds', which are each gathered once. A model that has a
+plan to choose is instead trained on each split, in passes that the splits share.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +37,7 @@ _MOST_NUMBERS = 2**24  # in the summaries or the models that one pass holds
 
 def log_proba(predictor: Predictor, batch: LabelledBatch, positions: Ints) -> list[Floats]:
     """The scorer that keeps everything."""
-    return [normalised(predictor.likelihood.scores(batch), predictor.decision.log_priors)]
+    return [normalised(predictor.scores(batch), predictor.decision.log_priors)]
 
 
 def score_splits(
@@ -79,7 +83,7 @@ def score_splits(
 
 def out_of_fold(recipe: Recipe, cohort: Cohort, folds: Folds) -> Floats:
     """The log probabilities of the held-out rows, one split after another."""
-    logs = _by_formula(recipe, cohort) if folds.are_single else None
+    logs = _by_formula(recipe, cohort) if folds.is_leave_one_out else None
     if logs is None:
         return _refitted(recipe, cohort, folds)
     logs = logs[np.concatenate(folds.tests)]
@@ -166,7 +170,7 @@ def _score(
     ]
     data = cohort.data.read_as(cohort.schema, {}, recipe.reading)
     n_jobs = data.source.threads(recipe.n_jobs)
-    return data.fold(lambda: partial(_score_table, splits, scorer, n_jobs), n_jobs).by_split
+    return data.add_up(lambda: partial(_score_table, splits, scorer, n_jobs), n_jobs).by_split
 
 
 def _score_table(

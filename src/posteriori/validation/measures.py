@@ -28,16 +28,16 @@ def by_row(name: str, proba: Floats, truth: Ints, choice: Ints, costs: Floats | 
     return (choice == truth).astype(float)
 
 
-def area(proba: Floats, truth: Ints, weights: Floats | None = None) -> float:
+def roc_auc(proba: Floats, truth: Ints, weights: Floats | None = None) -> float:
     """The mean area under the ROC curves of the classes that occur. NaN if only one does."""
     occurring = np.unique(truth)
     if len(occurring) < 2:
         return np.nan
-    return float(np.mean([_area(proba[:, k], truth == k, weights) for k in occurring]))
+    return float(np.mean([_roc_auc_of_class(proba[:, k], truth == k, weights) for k in occurring]))
 
 
-def area_by_row(proba: Floats, truth: Ints) -> Floats:
-    """Each row's part of `area`, up to a factor: how it ranks among those of the other side.
+def roc_auc_by_row(proba: Floats, truth: Ints) -> Floats:
+    """Each row's part of `roc_auc`, up to a factor: how it ranks among those of the other side.
 
     These are DeLong's components, whose spread gives the area's standard error.
     """
@@ -52,7 +52,7 @@ def area_by_row(proba: Floats, truth: Ints) -> Floats:
     return parts * len(truth)
 
 
-def _area(scores: Floats, is_member: Bools, weights: Floats | None) -> float:
+def _roc_auc_of_class(scores: Floats, is_member: Bools, weights: Floats | None) -> float:
     """The chance that a row of the class outscores another, with ties as half.
 
     scikit-learn's takes several times the memory, which matters for a large file.
@@ -105,7 +105,7 @@ class MeasureSums:
     def score(self, name: str) -> float:
         weights, totals = self.sums[:, self.sums[0] > 0]
         if name == "auc":
-            return area(*map(np.concatenate, zip(*self.rows, strict=True)))
+            return roc_auc(*map(np.concatenate, zip(*self.rows, strict=True)))
         return float(
             (totals / weights).mean()
             if name == "balanced_accuracy"
@@ -116,7 +116,7 @@ class MeasureSums:
 def sum_measure(
     name: str, is_compared: Bools, predictor: Predictor, batch: LabelledBatch, positions: Ints
 ) -> MeasureSums:
-    scores, decision = predictor.likelihood.scores(batch), predictor.decision
+    scores, decision = predictor.scores(batch), predictor.decision
     return MeasureSums.of(
         name, scores, decision, batch.labels, batch.weights, positions, is_compared
     )

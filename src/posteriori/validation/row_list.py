@@ -50,7 +50,7 @@ class RowList:
 
 
 @dataclass(frozen=True)
-class SourceList:
+class RowCensus:
     """The lists of some tables, and what else they show of the source. These add up."""
 
     lists: list[RowList]
@@ -64,7 +64,7 @@ class SourceList:
     @classmethod
     def of(
         cls, group_column: str | None, most_rows: int | None, balance: bool, rows: LabelledTable
-    ) -> "SourceList":
+    ) -> "RowCensus":
         table, n_rows = rows.table, rows.table.n_rows
         groups: Array = np.zeros(n_rows, bool)
         keys = groups  # neither takes much memory where it has no use
@@ -72,13 +72,13 @@ class SourceList:
             distinct = table.distinct((table.names or ()).index(group_column))
             groups = np.array([*distinct.values, None], object)[distinct.codes]
         if most_rows:
-            keys = np.random.default_rng([rows.part, rows.first]).random(n_rows)
+            keys = np.random.default_rng([rows.partition, rows.first]).random(n_rows)
         weights = np.ones(n_rows) if rows.weights is None else rows.weights
-        partitions = np.full(n_rows, rows.part, np.int32)
+        partitions = np.full(n_rows, rows.partition, np.int32)
         listed = RowList(rows.labels, partitions, rows.row_numbers, weights, groups, keys)
         return cls(
             [listed.thinned(most_rows, balance)],
-            {rows.part: rows.first + rows.full_table.n_rows},
+            {rows.partition: rows.first + rows.full_table.n_rows},
             n_rows,
             is_array=type(table) is ArrayTable and not table.storage.any(),
             is_sparse=getattr(table, "is_sparse", False),
@@ -86,8 +86,11 @@ class SourceList:
             balance=balance,
         )
 
-    def __add__(self, other: "SourceList") -> "SourceList":
-        later_ends = {part: max(end, self.ends.get(part, 0)) for part, end in other.ends.items()}
+    def __add__(self, other: "RowCensus") -> "RowCensus":
+        later_ends = {
+            partition: max(end, self.ends.get(partition, 0))
+            for partition, end in other.ends.items()
+        }
         lists, n_labelled = self.lists + other.lists, self.n_labelled + other.n_labelled
         if self.most_rows:
             lists = [RowList.join(lists).thinned(self.most_rows, self.balance)]

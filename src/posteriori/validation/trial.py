@@ -41,7 +41,7 @@ class Trial:
             notify(
                 f"Used {len(cohort):,} of the {counted(cohort.n_labelled, 'row')}, drawn at random."
             )
-        self.cohort = self._cohorts[_reading_key(first)] = cohort.held()
+        self.cohort = self._cohorts[_reading_key(first)] = cohort.in_memory()
 
     def folds(self, cv: Any) -> Folds:
         cv = list(cv) if hasattr(cv, "__next__") else cv
@@ -53,7 +53,7 @@ class Trial:
         recipe = self._with_kinds(recipe)
         if (key := _reading_key(recipe)) not in self._cohorts:
             with quietly():
-                self._cohorts[key] = self._read(recipe).held()
+                self._cohorts[key] = self._read(recipe).in_memory()
         return self._cohorts[key]
 
     def evaluate(self, recipe: Recipe, folds: Folds) -> Evaluation:

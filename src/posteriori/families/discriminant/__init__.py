@@ -6,7 +6,7 @@ has FlexibleDA and MixtureDA. The plans are in `outliers`, `bases` and `subclass
 read off a fitted model is in `results` and `canonical`.
 """
 
-from posteriori.families.discriminant.candidates import CANDIDATES, compared
+from posteriori.families.discriminant.candidates import CANDIDATES, default_comparison
 from posteriori.families.discriminant.flexible_recipes import FlexibleDARecipe, MixtureDARecipe
 from posteriori.families.discriminant.recipes import LDARecipe, QDARecipe, RDARecipe
 
@@ -17,5 +17,5 @@ __all__ = [
     "MixtureDARecipe",
     "QDARecipe",
     "RDARecipe",
-    "compared",
+    "default_comparison",
 ]

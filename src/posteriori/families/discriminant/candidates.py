@@ -114,6 +114,6 @@ CANDIDATES = [
 ]
 
 
-def compared(schema: Schema, are_counts: bool) -> dict[str, Recipe]:
+def default_comparison(schema: Schema, are_counts: bool) -> dict[str, Recipe]:
     """What `compare` tries by default, by the names in its table."""
     return {} if are_counts else {"LDA": LDARecipe(), "QDA": QDARecipe(), "RDA": RDARecipe()}

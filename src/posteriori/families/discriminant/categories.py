@@ -32,7 +32,7 @@ _RIDGE = 0.02
 def joint_of_posterior(model: Likelihood, batch: Batch, log_priors: Floats) -> Floats:
     """log p(x, class), such that it agrees both with the model's density and with its posterior."""
     log_posterior = normalised(model.scores(batch), log_priors)
-    return log_posterior + model.log_density(batch, log_priors)[:, None]
+    return log_posterior + model.log_marginal(batch, log_priors)[:, None]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class CategoryDensity:
         numbers = gaussian.of_first(n_numbers) if n_numbers else None
         return cls(owners, numbers, marginals.means[:, n_numeric:], covariances)
 
-    def log_densities(self, batch: Batch) -> Floats:
+    def log_class_densities(self, batch: Batch) -> Floats:
         logs = np.zeros((len(batch), len(self.shares)))
         if self.numbers:
             logs += self.numbers.log_likelihood(_without_categories(batch))

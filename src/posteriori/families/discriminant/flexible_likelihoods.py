@@ -95,8 +95,8 @@ class Mixture(Likelihood):
     def log_likelihood(self, batch: Batch) -> Floats:
         return self._mixed(self.gaussians.log_likelihood(batch))
 
-    def log_densities(self, batch: Batch) -> Floats:
-        return self._mixed(self.gaussians.log_densities(batch))
+    def log_class_densities(self, batch: Batch) -> Floats:
+        return self._mixed(self.gaussians.log_class_densities(batch))
 
     def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
         if not batch.schema.levels:

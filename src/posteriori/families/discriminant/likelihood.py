@@ -58,10 +58,10 @@ class Discriminant(Likelihood):
     def _category_density(self) -> CategoryDensity:
         return CategoryDensity.of(self.gaussian, self.marginals, self.schema)
 
-    def log_densities(self, batch: Batch) -> Floats:
+    def log_class_densities(self, batch: Batch) -> Floats:
         if not self.schema.levels:
             return self.log_likelihood(batch)
-        return self._category_density.log_densities(batch)
+        return self._category_density.log_class_densities(batch)
 
     def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
         if not self.schema.levels:

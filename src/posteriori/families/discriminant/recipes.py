@@ -47,7 +47,7 @@ class GaussianRecipe(Recipe):
         is_uncapped = isinstance(plan, GaussianPlan) and plan.is_uncapped
         return Regularisation(pooling, self.shrinkage, self.ridge, is_capped=not is_uncapped)
 
-    def overrule(self, summary: Summary, names: Collection[str]) -> Summary:
+    def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
         plan = summary.schema.plan
         if "shrinkage" not in names or not isinstance(plan, GaussianPlan):
             return summary

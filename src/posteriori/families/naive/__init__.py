@@ -5,7 +5,7 @@ numeric column is to each. `likelihood` adds up the terms, which are in `terms`,
 `count_terms` and `text`.
 """
 
-from posteriori.families.naive.candidates import CANDIDATES, compared
+from posteriori.families.naive.candidates import CANDIDATES, default_comparison
 from posteriori.families.naive.column_recipes import (
     CategoricalNBRecipe,
     GaussianNBRecipe,
@@ -25,5 +25,5 @@ __all__ = [
     "GaussianNBRecipe",
     "MultinomialNBRecipe",
     "NaiveBayesRecipe",
-    "compared",
+    "default_comparison",
 ]

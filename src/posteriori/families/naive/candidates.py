@@ -51,7 +51,7 @@ CANDIDATES = [
 ]
 
 
-def compared(schema: Schema, are_counts: bool) -> dict[str, Recipe]:
+def default_comparison(schema: Schema, are_counts: bool) -> dict[str, Recipe]:
     """What `compare` tries by default, by the names in its table."""
     if are_counts:
         recipes = MultinomialNBRecipe(), ComplementNBRecipe(), BernoulliNBRecipe()

@@ -44,7 +44,7 @@ class Naive(Likelihood):
         for terms in self.terms.values():
             terms.draw_into(batch, random)
 
-    def log_densities(self, batch: Batch) -> Floats:
+    def log_class_densities(self, batch: Batch) -> Floats:
         """With the multinomial factors, which the scores lack."""
         logs = self.log_likelihood(batch)
         for terms in self.terms.values():

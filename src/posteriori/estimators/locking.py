@@ -1,6 +1,6 @@
 """One model, shared by several threads.
 
-All that a model has learned is one immutable value, which the `learning` methods replace, one at a
+All that a model has learned is one immutable value, which the methods that learn replace, one at a
 time. Other calls never wait: they read that value once, or run `on_snapshot`.
 """
 
@@ -19,7 +19,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 _LOCKS: WeakKeyDictionary[Any, RLock] = WeakKeyDictionary()
 
 
-def learning(method: Method) -> Method:
+def holds_lock(method: Method) -> Method:
     """Makes a method that replaces a model's state wait for any other, so no rows are lost."""
 
     @wraps(method)
