@@ -101,12 +101,21 @@ class StudentNB(BayesClassifier, recipe=StudentNBRecipe):
     """Naive Bayes with Student's t in each column, fitted by EM."""
 
     def __init__(
-        self, *, freedom=1, n_steps=8, stretch=1, priors=None, costs=None, kinds=None, n_jobs=None
+        self,
+        *,
+        freedom=1,
+        n_steps=8,
+        stretch=1,
+        priors=None,
+        costs=None,
+        kinds=None,
+        blanks="ignore",
+        n_jobs=None,
     ):
         self.freedom = freedom
         self.n_steps = n_steps
         self.stretch = stretch
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     def centres(self):
         return self._fitted.likelihood.centres

@@ -33,7 +33,7 @@ class _CompleteRowsRecipe(RDARecipe):
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         schema = batch.schema
         rows = batch.take(np.flatnonzero(~np.isnan(batch.dense).any(axis=1)))
-        rows = rows.under(schema.without(schema.level_codes))
+        rows = rows.under(schema.only_numbers())
         sums = Summary.of(
             rows, lambda complete: {"sums": Comoments.gather(complete, self.pooling < 1)}
         )
@@ -44,10 +44,10 @@ def _sums(
     X: Any, y: Any, kinds: Kinds, by_class: bool
 ) -> tuple[Comoments, Floats, list[str], list[Any]]:
     """The scatter, and the sizes, columns and labels that it runs over."""
-    recipe = _CompleteRowsRecipe(pooling=1 - by_class, kinds=kinds)
+    recipe = _CompleteRowsRecipe(pooling=1 - by_class, kinds=kinds, blanks=[])
     data = Dataset(as_source(X, recipe.reading, None), y)
     known = read_schema(recipe, data)[0]
-    whole = learn(recipe, replace(data, quiet=True), known.without(known.level_codes))
+    whole = learn(recipe, replace(data, quiet=True), known.only_numbers())
     (summary,) = whole.part("complete", Nested).summaries
     schema, sizes = summary.schema, summary.class_weights
     if not len(schema.numbers) or np.count_nonzero(sizes) < 2:

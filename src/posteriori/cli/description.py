@@ -1,6 +1,7 @@
 """What the commands say of a fitted model: its options, classes, columns and choices."""
 
 from collections import defaultdict
+from itertools import islice
 from typing import Any
 
 from posteriori.cli.display import as_rows, print_json, print_table
@@ -13,7 +14,7 @@ _MOST_LINES = 60
 
 
 def describe(fitted: Fitted[Any]) -> None:
-    *wrappers, inner = fitted.nesting
+    *wrappers, inner = fitted.require_predictor().nesting
     options = inner.recipe.options.items()
     settings = ", ".join(f"{name}={value!r}" for name, value in options if value is not None)
     print(plain(f"{inner.recipe.name}({settings})"))
@@ -41,7 +42,7 @@ def describe_as_json(fitted: Fitted[Any]) -> None:
             {"true": true, "predicted": predicted, "cost": cost}
             for (true, predicted), cost in costs.items()
         ]
-    levels, left_out = fitted.categories, fitted.left_out
+    levels, left_out, readings = fitted.categories, fitted.left_out, fitted.readings
     print_json(
         {
             "model": inner.recipe.name,
@@ -58,6 +59,7 @@ def describe_as_json(fitted: Fitted[Any]) -> None:
                     "kind": kind,
                     "levels": levels.get(name),
                     "left_out": left_out.get(name),
+                    "reading": readings.get(name, []),
                 }
                 for name, kind in fitted.kinds.items()
             ],
@@ -87,15 +89,11 @@ def _classes(fitted: Fitted[Any]) -> list[tuple[Any, float, float]]:
 
 
 def _columns(fitted: Fitted[Any]) -> None:
-    schema, kinds, levels, left_out = (
-        fitted.schema,
-        fitted.kinds,
-        fitted.categories,
-        fitted.left_out,
-    )
+    schema, kinds, levels = fitted.schema, fitted.kinds, fitted.categories
+    left_out, readings = fitted.left_out, fitted.readings
     dates = {schema.columns[i] for i in schema.positions("date")}
 
-    def note(name: Any) -> str:
+    def contents(name: Any) -> str:
         if name in schema.edges:
             return counted(len(schema.edges[name]) + 1, "bin")
         if name in dates:
@@ -105,11 +103,24 @@ def _columns(fitted: Fitted[Any]) -> None:
         return f"left out: {left_out[name]}" if name in left_out else ""
 
     n_first = _MOST_LINES if len(kinds) <= _MOST_LINES else 10
-    shown = [name for i, name in enumerate(kinds) if i < n_first or kinds[name] != "numeric"]
-    lines = [[name, kinds[name], note(name)] for name in shown]
+    notable = dict.fromkeys(islice(readings, _MOST_LINES))
+    shown = [
+        name
+        for i, name in enumerate(kinds)
+        if i < n_first or kinds[name] != "numeric" or name in notable
+    ]
+    lines = [
+        [name, kinds[name], "; ".join(filter(None, [contents(name), *readings.get(name, [])]))]
+        for name in shown
+    ]
     if len(shown) < len(kinds):
         lines.append([f"and {len(kinds) - len(shown):,} more", "numeric", ""])
     print_table(["Column", "Kind", ""], lines)
+    if spellings := schema.label_meaning.spellings:
+        respelled = f"{listing(spellings)} is read as {listing(spellings.values())}"
+        print(plain(f"Among the labels, {respelled}."), end="\n\n")
+    if blanks := schema.conventions.blanks:
+        print(plain(f"In every column, {listing(blanks)} is read as blank."), end="\n\n")
 
 
 def _choices(fitted: Fitted[Any]) -> None:

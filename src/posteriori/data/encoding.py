@@ -1,24 +1,28 @@
 """Matches a user's table to a schema, and serves its rows as batches."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from operator import length_hint
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Ints
-from posteriori.data.batch import Batch, infinite
-from posteriori.data.blocks import Block
+from posteriori.arrays import Floats, Ints
+from posteriori.data.batch import Batch
 from posteriori.data.categories import Categories
 from posteriori.data.documents import Documents
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
+from posteriori.data.interpreter import Interpreter
 from posteriori.data.kinds import Reading, user_kind
+from posteriori.data.notices import report_respellings
 from posteriori.data.schema import Column, Schema, refuse_lookalikes
-from posteriori.data.table import ArrayTable, Reader, Table
-from posteriori.data.values import Level, as_level, tidy, yes_or_no
+from posteriori.data.table import Reader, Table
+from posteriori.data.values import Level, tidy, yes_or_no
 from posteriori.errors import DataError, listing, notify
+
+Spans: TypeAlias = Mapping[Column, tuple[float, float]]  # the first and last day of date columns
+
+NO_SPANS: Spans = {}
 
 
 class Encoded:
@@ -26,26 +30,28 @@ class Encoded:
 
     def __init__(
         self,
-        table: Table,
+        cells: Interpreter,
         schema: Schema,
-        positions: Ints | None,
-        codes: Reader | None,
-        reading: Reading,
+        codes: Reader | None,  # of the category columns
+        spans: Spans = NO_SPANS,
     ) -> None:
+        table, reading = cells.table, cells.reading
         self.schema, self.n_rows = schema, table.n_rows
-        self._codes = codes
-        numbers = schema.numbers if positions is None else positions[schema.numbers]
-        self._minimum = reading.minimum
-        self._numbers: Callable[[slice], Block]
-        if (reading.counts or reading.sparse) and isinstance(table, ArrayTable) and table.is_sparse:
-            self._numbers, self.cells_in_a_row = table.compressed(numbers), table.cells_in_a_row
-        else:
-            self._numbers, self.cells_in_a_row = table.numbers(numbers), len(numbers)
-        self._table = table
+        self.beyond: set[Column] = set()  # the columns in which a date lay outside its span
+        self._cells, self._codes, self._spans = cells, codes, spans
+        # For each indicator, the codes of False and True.
+        self._indicator_codes = np.array(
+            [
+                [schema.level_codes[name].get(b, -1) for b in (False, True)]
+                for name in schema.indicators
+            ],
+            np.int32,
+        )
+        self.cells_in_a_row = cells.numbers_in_a_row
         self.cells_in_a_row += len(schema.level_owners if reading.indicators else schema.levels)
         self._texts = []
         for position in schema.texts.tolist() if reading.text else ():
-            documents = table.documents(position if positions is None else int(positions[position]))
+            documents = table.documents(int(cells.places(position)))
             sample = documents[:: len(documents) // 100 + 1]
             self.cells_in_a_row += sum(map(length_hint, sample)) // (4 * len(sample) or 1) + 1
             self._texts.append(documents)
@@ -53,31 +59,49 @@ class Encoded:
     @property
     def in_place(self) -> bool:
         """Whether batches are views of the user's array."""
-        return self._table.is_plain and len(self.schema.numbers) == self._table.width
+        table, schema = self._cells.table, self.schema
+        return table.is_plain and len(schema.numbers) == table.width and not schema.meanings
 
     def batch(self, rows: slice) -> Batch:
+        numbers = self._cells.numbers(rows)
         codes = (
             self._codes(rows) if self._codes else np.empty((rows.stop - rows.start, 0), np.int32)
         )
+        if len(self._indicator_codes):
+            if_filled, if_blank = self._indicator_codes.T
+            blanks = self._cells.blanks(rows, numbers)
+            codes = np.ascontiguousarray(np.hstack([codes, np.where(blanks, if_blank, if_filled)]))
+        if self._spans:
+            numbers = self._within_spans(numbers)
         texts = [documents[rows] for documents in self._texts]
-        return Batch(self.schema, self._minimum, self._numbers(rows), codes, texts)
+        return Batch(self.schema, self._cells.reading.minimum, numbers, codes, texts)
+
+    def _within_spans(self, numbers: Any) -> Floats:
+        """What a date says of the class is not known beyond the dates that were learned."""
+        numbers = np.array(numbers, order="K")
+        for column, (first, last) in self._spans.items():
+            days = numbers[:, self.schema.variable_of[column]]
+            if (are_beyond := ((days < first) | (days > last)) & np.isfinite(days)).any():
+                days[are_beyond] = np.nan
+                self.beyond.add(column)
+        return numbers
 
 
-def encode(X: Any, schema: Schema, reading: Reading, model: str, n_jobs: int | None) -> Encoded:
+def encode(
+    X: Any,
+    schema: Schema,
+    reading: Reading,
+    model: str,
+    n_jobs: int | None,
+    spans: Spans = NO_SPANS,
+) -> Encoded:
     """Rows to predict. A level that the schema lacks is read as a blank."""
     table = as_table(X)
-    positions = locate(table, schema, model)
-    if not schema.levels:
-        return Encoded(table, schema, positions, None, reading)
-    columns = schema.categories if positions is None else positions[schema.categories]
-    categories = Categories(table, columns, n_jobs)
-    return Encoded(
-        table,
-        schema,
-        positions,
-        code_reader(categories, levels_of(categories, schema), schema),
-        reading,
-    )
+    cells = Interpreter(table, schema, locate(table, schema, model), reading)
+    if len(schema.levels) == len(schema.indicators):
+        return Encoded(cells, schema, None, spans)
+    categories, levels = cells.categories(n_jobs)
+    return Encoded(cells, schema, code_reader(categories, levels, schema), spans)
 
 
 def locate(table: Table, schema: Schema, model: str) -> Ints | None:
@@ -124,32 +148,38 @@ def column_positions(table: Table, schema: Schema, model: str) -> Ints:
     return np.arange(table.width) if places is None else places
 
 
-def levels_of(categories: Categories, schema: Schema) -> list[list[Level]]:
-    levels = [list(map(as_level, values)) for values in categories.values]
-    for position, column_levels in zip(schema.categories, levels, strict=True):
-        if math.inf in column_levels or -math.inf in column_levels:
-            raise infinite(schema.columns[position])
-    return levels
-
-
-def level_codes(column: Column, known: Mapping[Level, int], levels: list[Level]) -> list[int]:
+def level_codes(
+    column: Column, known: Mapping[Level, int], levels: Sequence[Level | None]
+) -> list[int]:
     """The code of each level, or -1."""
-    refuse_lookalikes(column, known, levels)
+    refuse_lookalikes(column, known, (level for level in levels if level is not None))
+    lookup: Mapping[Any, int] = known
     if truths := yes_or_no(known):  # which a table may hold as booleans, or as 0 and 1
-        known = {**known, **{truth: known[level] for truth, level in truths.items()}}
-    codes = [known.get(level, -1) for level in levels]
+        lookup = {**known, **{truth: known[level] for truth, level in truths.items()}}
+    codes = [lookup.get(level, -1) for level in levels]
     if -1 in codes:  # files are read with tidy spaces and accents, and frames as they are
-        return [known.get(level, known.get(tidy(str(level)), -1)) for level in levels]
+        return [
+            lookup.get(tidy(str(level)), -1) if code < 0 and level is not None else code
+            for level, code in zip(levels, codes, strict=True)
+        ]
     return codes
 
 
-def code_reader(categories: Categories, levels: list[list[Level]], schema: Schema) -> Reader:
+def code_reader(categories: Categories, levels: list[list[Level | None]], schema: Schema) -> Reader:
     codes = []
-    for (column, known), column_levels in zip(schema.level_codes.items(), levels, strict=True):
+    for (column, known), column_levels in zip(schema.level_codes.items(), levels, strict=False):
         codes.append(level_codes(column, known, column_levels))
-        if len(column_levels) > 1 and max(codes[-1]) < 0:
+        pairs = enumerate(zip(column_levels, codes[-1], strict=True))
+        unseen = {i: level for i, (level, code) in pairs if code < 0 and level is not None}
+        if unseen and (spellings := schema.spellings(column)):
+            words = {i: tidy(level) for i, level in unseen.items() if isinstance(level, str)}
+            respelled = {i: spellings[word] for i, word in words.items() if word in spellings}
+            for i, level in respelled.items():
+                codes[-1][i] = known[level]
+            report_respellings({words[i]: level for i, level in respelled.items()}, column)
+        if len(unseen) > 1 and max(codes[-1]) < 0:
             notify(
                 f"The model has seen none of the values of column {column!r}, such as "
-                f"{listing(column_levels, 3)}. It knows {listing(known, 3)}."
+                f"{listing(unseen.values(), 3)}. It knows {listing(known, 3)}."
             )
     return categories.reader(codes)

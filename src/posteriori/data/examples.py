@@ -1,5 +1,6 @@
 """Rows with their labels and weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.categories import Categories
-from posteriori.data.encoding import Encoded, code_reader, column_positions, levels_of
+from posteriori.data.encoding import Encoded, code_reader, locate
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
+from posteriori.data.interpreter import Interpreter
 from posteriori.data.kinds import Reading
 from posteriori.data.labels import Labels, read_labels, read_weights
 from posteriori.data.schema import Schema
@@ -78,6 +79,9 @@ class LabelledTable:
             places=rows if self.places is None else self.places[rows],
         )
 
+    def respelled(self, spellings: Mapping[str, str]) -> "LabelledTable":
+        return replace(self, labels=self.labels.respelled(spellings)) if spellings else self
+
     def find(self, numbers: Ints) -> Ints:
         """Where the rows of these sorted numbers are, as far as they are here."""
         low, high = np.searchsorted(numbers, [self.first, self.first + self.full_table.n_rows])
@@ -94,14 +98,12 @@ class LabelledTable:
         self, schema: Schema, reading: Reading, model: str, n_jobs: int | None
     ) -> "Examples":
         """Under the schema's columns and kinds, but with these rows' own levels and classes."""
-        positions = column_positions(self.table, schema, model)
-        schema, codes = replace(schema, classes=self.labels.classes), None
-        if len(schema.categories):
-            categories = Categories(self.table, positions[schema.categories], n_jobs)
-            levels = levels_of(categories, schema)
-            schema = replace(schema, levels=tuple(map(in_order, levels)))
-            codes = code_reader(categories, levels, schema)
-        rows = Encoded(self.table, schema, positions, codes, reading)
+        cells = Interpreter(self.table, schema, locate(self.table, schema, model), reading)
+        categories, found = cells.categories(n_jobs) if "category" in schema.kinds else (None, [])
+        levels = [in_order(set(column) - {None}) for column in found] + cells.indicator_levels()
+        schema = replace(schema, classes=self.labels.classes, levels=tuple(levels))
+        codes = code_reader(categories, found, schema) if categories else None
+        rows = Encoded(cells, schema, codes)
         return Examples(rows, self.labels.codes, self.weights)
 
 

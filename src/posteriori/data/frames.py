@@ -75,6 +75,7 @@ class FrameTable(Table):
         kept = [i for i, label in enumerate(self.labels) if label not in names]
         table = FrameTable(self.frame[:, kept])
         table.n_rows = self.n_rows  # which a frame without columns forgets
+        table.conventions = self.conventions
         return table
 
     def _factorise(self, column: int) -> Distinct:

@@ -21,7 +21,7 @@ class HeldTable(Table):
     @property
     def storage(self) -> Ints:
         storage = np.full(self.width, Storage.NUMBER, np.int8)
-        storage[self._schema.categories] = Storage.CATEGORICAL
+        storage[self._schema.positions("category")] = Storage.CATEGORICAL
         return storage
 
     def native(self, columns: Ints) -> Reader:
@@ -45,7 +45,9 @@ class HeldTable(Table):
 
     def _factorise(self, column: int) -> Distinct:
         schema = self._schema
-        j = int(np.searchsorted(schema.categories, column))
+        if schema.kinds[column] != "category":
+            return Distinct.of(self.native(np.array([column]))(slice(0, self.n_rows))[:, 0])
+        j = int(np.searchsorted(schema.positions("category"), column))
         first = schema.state_starts[len(schema.numbers) + j] - len(schema.lower_edges)
         codes = np.maximum(self.batch.codes[:, j] - first, -1)
         present = np.zeros(len(schema.levels[j]) + 1, bool)

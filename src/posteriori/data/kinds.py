@@ -27,6 +27,7 @@ class Reading:
     sparse: bool = False  # it stays sparse in any case, until something needs it dense
     text: bool = False  # if not, text columns are left out
     indicators: bool = False  # each level becomes a column, which makes rows wider
+    learns_from_blanks: bool = False  # in each column where they tell something about the class
 
     @property
     def minimum(self) -> float:

@@ -1,6 +1,8 @@
 """Reads and checks class labels and row weights."""
 
 import warnings
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.data.blanks import by_label
 from posteriori.data.categories import Categories
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_array
@@ -31,6 +34,20 @@ class Labels:
         codes = self.codes[rows]
         present = np.bincount(codes, minlength=len(self.classes)) > 0
         return Labels(self.classes[present], (np.cumsum(present) - 1).astype(np.int32)[codes])
+
+    def sizes(self) -> Counter[Any]:
+        """The rows of each class, for labels without a blank."""
+        return by_label(self.codes, self.classes.tolist())
+
+    def respelled(self, spellings: Mapping[str, str]) -> "Labels":
+        """With these labels in the place of their other spellings."""
+        if not spellings or spellings.keys().isdisjoint(labels := self.classes.tolist()):
+            return self
+        spelled = np.array(
+            [spellings.get(label, label) for label in labels], self.classes.dtype.kind
+        )
+        classes, places = np.unique(spelled, return_inverse=True)
+        return Labels(classes, np.append(places, -1).astype(np.int32)[self.codes])
 
 
 def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:

@@ -1,15 +1,19 @@
 """What a user should hear about the columns and labels of rows that were just learned."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from posteriori.data.batch import LabelledBatch
+from posteriori.data.blanks import BlankTest
 from posteriori.data.kinds import WHY_LEFT_OUT
+from posteriori.data.meaning import Meaning
 from posteriori.data.schema import Column, Schema
-from posteriori.data.values import Level, confusable
-from posteriori.errors import counted, listing, notify
+from posteriori.data.spellings import confusable
+from posteriori.data.values import Level, as_times, tidy
+from posteriori.errors import counted, listing, notify, shorten
 
 _FEW_ROWS = 50
 
@@ -17,6 +21,80 @@ _FEW_ROWS = 50
 def report_left_out(schema: Schema, position: int) -> None:
     column, why = schema.columns[position], WHY_LEFT_OUT[schema.kinds[position]]
     notify(f"Left out the column {column!r}: {why}. To use it, give it another kind.")
+
+
+def report_respellings(spellings: Mapping[str, str], column: Column | None) -> None:
+    """Of a column, or of the labels. Spaces around a word are not worth a notice."""
+    if told := {other: level for other, level in spellings.items() if tidy(other) != tidy(level)}:
+        place = "the labels" if column is None else f"column {column!r}"
+        notify(f"Read {listing(told, 3)} as {listing(told.values(), 3)} in {place}.")
+
+
+def report_meanings(schema: Schema, known: Schema) -> None:
+    """The spellings and the placeholders that are new."""
+
+    def new_spellings(meaning: Meaning, old: Meaning) -> dict[str, str]:
+        return {k: level for k, level in meaning.spellings.items() if k not in old.spellings}
+
+    report_respellings(new_spellings(schema.label_meaning, known.label_meaning), None)
+    for column, meaning in schema.meanings.items():
+        report_respellings(new_spellings(meaning, known.meaning(column)), column)
+        if set(meaning.placeholders) - set(known.meaning(column).placeholders):
+            notify(
+                f"Read {placeholder_text(schema, column)} as blank in column {column!r}, since it "
+                "lies far from all other values. If it is a value, give the column the kind "
+                "'numeric'."
+            )
+
+
+def placeholder_text(schema: Schema, column: Column) -> str:
+    values = np.array(schema.meaning(column).placeholders)
+    is_date = schema.kind_of(column) == "date"
+    texts = day_texts(values) if is_date else [f"{value:.15g}" for value in values]
+    return " and ".join(islice(dict.fromkeys(texts), 4))
+
+
+def day_texts(days: Any) -> list[str]:
+    return np.datetime_as_string(as_times(np.array(days)), "D").tolist()
+
+
+def report_blank_words(words: Mapping[Column, Collection[str]]) -> None:
+    if words:
+        notify(blank_words_message(words))
+
+
+def blank_words_message(words: Mapping[Any, Collection[str]]) -> str:
+    """From the words that were met in each column."""
+    columns = f"the column{'s' * (len(words) > 1)} {listing(words)}"
+    return f"Read {listing(sorted(set().union(*words.values())))} as blank in {columns}."
+
+
+def report_lookalikes(examples: Mapping[Column, str]) -> None:
+    for column, cell in examples.items():
+        notify(
+            f"Column {column!r} mixes numbers and words, as in {shorten(cell)}, so its values were "
+            "read as names. If they are measurements, write them as plain numbers."
+        )
+
+
+def report_unused_evidence(tests: Mapping[Column, BlankTest]) -> None:
+    if tests:
+        column, test = next(iter(tests.items()))
+        notify(
+            f"Being blank in the column {listing(tests, 3)} tells something about the class: where "
+            f"{column!r} is blank, {test.share_if_blank:.0%} of the rows are {test.label!r}, "
+            f"against {test.share_if_filled:.0%} elsewhere. The model leaves blanks out. To learn "
+            'from them, use blanks="evidence" (on the command line, --set blanks=evidence).'
+        )
+
+
+def report_dates_beyond(spans: Mapping[Column, tuple[float, float]]) -> None:
+    for column, span in spans.items():
+        first, last = day_texts(span)
+        notify(
+            f"The model knows column {column!r} only from about {first} to {last}, so it read "
+            "other dates as blank. To follow the trend, fit with the kind 'numeric' for it."
+        )
 
 
 def report_spellings(schema: Schema, known: Schema | None) -> None:

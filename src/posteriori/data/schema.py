@@ -1,8 +1,9 @@
 """What a model knows of its table: columns, kinds, levels, bins and classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,13 +11,17 @@ import numpy as np
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.kinds import Kind, user_kind
 from posteriori.data.labels import unite_classes
+from posteriori.data.meaning import LITERAL, NO_CONVENTIONS, Conventions, Meaning
 from posteriori.data.plan import NO_PLAN, Bins, Edges, Plan, unite_plans
+from posteriori.data.spellings import foresee_spellings
 from posteriori.data.values import Level, in_order, respell
 from posteriori.errors import DataError, listing
 
 Column: TypeAlias = str | int  # a name or, in a table without names, a position
 
 MOST_COLUMNS, MOST_CLASSES, MOST_LEVELS = 2**24, 50_000, 1_000_000
+
+_WITH_INDICATORS: tuple[Kind, ...] = ("numeric", "date", "category", "blank")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,9 @@ class Schema:
     column after another. *Features* are the numbers followed by an indicator for each level.
     *Variables* are the numeric columns followed by the category columns, and their *states* are
     the bins followed by the levels. A numeric column that has no edges has no states.
+
+    A column whose blanks are evidence has an *indicator*: one more category, after the table's
+    own, which is named as in "income is blank" and has the column's position.
     """
 
     names: tuple[str, ...] | None
@@ -37,6 +45,9 @@ class Schema:
     target: str | None = None  # the column that held the labels
     plan: Plan = NO_PLAN
     label_name: str | None = None  # the target, or the name of the labels' series; not in the file
+    meanings: Mapping[Column, Meaning] = field(default_factory=dict)  # of the columns that have one
+    label_meaning: Meaning = LITERAL
+    conventions: Conventions = NO_CONVENTIONS
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -73,11 +84,11 @@ class Schema:
 
     @cached_property
     def _positions(self) -> Mapping[Column, int]:
-        return {column: i for i, column in enumerate(self.columns)}
+        return {column: i for i, column in enumerate(self.columns)} | self.indicators
 
     def position(self, key: Any, option: str) -> int:
         """That of the column that an option names."""
-        column = str(key) if self.names else key
+        column = self._named(key)
         if column not in self._positions:
             raise DataError(
                 f"`{option}` names the column {column!r}, but the input columns are "
@@ -86,8 +97,65 @@ class Schema:
         return self._positions[column]
 
     def column(self, key: Any, option: str) -> Column:
-        """The one that an option names."""
-        return self.columns[self.position(key, option)]
+        """The one that an option names, which may be an indicator."""
+        position = self.position(key, option)
+        return key if self._named(key) in self.indicators else self.columns[position]
+
+    def has_column(self, key: Any) -> bool:
+        return self._named(key) in self._positions
+
+    def _named(self, key: Any) -> Any:
+        return str(key) if self.names else key
+
+    def meaning(self, column: Column) -> Meaning:
+        return self.meanings.get(column, LITERAL)
+
+    def _positions_where(self, has: Callable[[Meaning], bool], *kinds: Kind) -> list[int]:
+        """Those of the columns of these kinds that have some meaning, in order."""
+        if not (columns := {column for column, meaning in self.meanings.items() if has(meaning)}):
+            return []
+        pairs = enumerate(zip(self.columns, self.kinds, strict=True))
+        return [i for i, (column, kind) in pairs if column in columns and kind in kinds]
+
+    @cached_property
+    def indicators(self) -> dict[Column, int]:
+        """The name of each, with the position of its column."""
+        positions = self._positions_where(attrgetter("has_indicator"), *_WITH_INDICATORS)
+        indicators: dict[Column, int] = {f"{self.columns[i]} is blank": i for i in positions}
+        if indicators and (taken := indicators.keys() & set(self.names or ())):
+            raise DataError(f"The model needs the name {listing(taken)}. Rename that column.")
+        return indicators
+
+    @cached_property
+    def bounded(self) -> list[Column]:
+        """The date columns that are not extrapolated."""
+        return [self.columns[i] for i in self._positions_where(attrgetter("is_bounded"), "date")]
+
+    @cached_property
+    def lenient(self) -> list[int]:
+        """The positions of the category columns whose levels may be spelled in other ways."""
+        return self._positions_where(attrgetter("is_lenient"), "category")
+
+    @cached_property
+    def placeholders(self) -> dict[int, tuple[float, ...]]:
+        """By their place among the numeric columns, of those that have any."""
+        if not (given := self.conventions.placeholders) and not self.meanings:
+            return {}
+        columns = enumerate(self.nodes[: len(self.numbers)])
+        return {j: found for j, c in columns if (found := self.meaning(c).placeholders + given)}
+
+    def spellings(self, column: Column | None) -> Mapping[str, str]:
+        """For new rows: the level, or with None the label, that each other spelling stands for."""
+        if column not in self._spellings:
+            meaning = self.label_meaning if column is None else self.meaning(column)
+            levels = self.classes.tolist() if column is None else self.level_codes[column]
+            foreseen = foresee_spellings(levels) if meaning.is_lenient else {}
+            self._spellings[column] = {**foreseen, **meaning.among(levels).spellings}
+        return self._spellings[column]
+
+    @cached_property
+    def _spellings(self) -> dict[Column | None, Mapping[str, str]]:
+        return {}
 
     @cached_property
     def _is_of_one_kind(self) -> bool:
@@ -106,8 +174,13 @@ class Schema:
 
     @cached_property
     def categories(self) -> Ints:
-        """The positions of the category columns."""
-        return self.positions("category")
+        """The positions of the category columns, and then those of the indicators."""
+        positions = self.positions("category")
+        return np.r_[positions, list(self.indicators.values())] if self.indicators else positions
+
+    @cached_property
+    def category_names(self) -> list[Column]:
+        return [*(self.columns[i] for i in self.positions("category").tolist()), *self.indicators]
 
     @cached_property
     def texts(self) -> Ints:
@@ -140,14 +213,14 @@ class Schema:
         """For each category column, the code of each level."""
         codes = iter(range(len(self.level_owners)))
         return {
-            self.columns[position]: {level: next(codes) for level in levels}
-            for position, levels in zip(self.categories, self.levels, strict=True)
+            name: {level: next(codes) for level in levels}
+            for name, levels in zip(self.category_names, self.levels, strict=True)
         }
 
     @cached_property
     def nodes(self) -> list[Column]:
         """The name of each variable."""
-        return [self.columns[i] for i in (*self.numbers.tolist(), *self.categories.tolist())]
+        return [*(self.columns[i] for i in self.numbers.tolist()), *self.category_names]
 
     @cached_property
     def variable_of(self) -> Mapping[Column, int]:
@@ -198,24 +271,60 @@ class Schema:
             return self
         names = tuple(respell(self.names, other.names))
         changes: dict[Column, Column] = dict(zip(self.names, names, strict=True))
-        return replace(self, names=names, plan=self.plan.renamed(changes))
+        meanings = {changes[column]: meaning for column, meaning in self.meanings.items()}
+        ways = {changes[column]: way for column, way in self.conventions.ways.items()}
+        renamed = replace(
+            self, names=names, meanings=meanings, conventions=replace(self.conventions, ways=ways)
+        )
+        changes |= zip(self.indicators, renamed.indicators, strict=True)
+        return replace(renamed, plan=self.plan.renamed(changes))
 
     def unite(self, other: "Schema") -> "Schema":
         """A schema for the rows of both, with the columns in this one's order."""
-        kinds = self._unite_kinds(other)
+        columns = replace(
+            self, kinds=self._unite_kinds(other), levels=(), meanings=self._unite_meanings(other)
+        )
         levels = []
-        for column, kind in zip(self.columns, kinds, strict=True):
-            if kind == "category":
-                ours, theirs = (schema.level_codes.get(column, {}) for schema in (self, other))
-                refuse_lookalikes(column, ours, theirs)
-                levels.append(
-                    tuple(ours) if theirs.keys() <= ours.keys() else in_order([*ours, *theirs])
-                )
-        classes = unite_classes(self.classes, other.classes)
-        declared = in_order(self.declared + other.declared)
-        target, plan = self.target or other.target, unite_plans(self.plan, other.plan)
-        label_name = self.label_name or other.label_name
-        return Schema(self.names, kinds, tuple(levels), classes, declared, target, plan, label_name)
+        for name in columns.category_names:
+            ours, theirs = (schema.level_codes.get(name, {}) for schema in (self, other))
+            refuse_lookalikes(name, ours, theirs)
+            levels.append(
+                tuple(ours) if theirs.keys() <= ours.keys() else in_order([*ours, *theirs])
+            )
+        ways = {c: way for c, way in other.conventions.ways.items() if c in self._positions}
+        return replace(
+            columns,
+            levels=tuple(levels),
+            classes=unite_classes(self.classes, other.classes),
+            declared=in_order(self.declared + other.declared),
+            target=self.target or other.target,
+            plan=unite_plans(self.plan, other.plan),
+            label_name=self.label_name or other.label_name,
+            label_meaning=self.label_meaning.unite(other.label_meaning),
+            conventions=self.conventions.unite(replace(other.conventions, ways=ways)),
+        )
+
+    def _unite_meanings(self, other: "Schema") -> Mapping[Column, Meaning]:
+        if self.meanings == other.meanings:
+            return self.meanings
+        meanings = dict(self.meanings)
+        for column in [c for c in {**self.meanings, **other.meanings} if c in self._positions]:
+            ours, theirs = self.meaning(column), other.meaning(column)
+            our_kind, their_kind = (s.kind_of(column) for s in (self, other))
+            if our_kind == "blank":
+                meanings[column] = theirs
+            elif their_kind != "blank" and user_kind(our_kind) != "ignore":
+                if ours.has_indicator != theirs.has_indicator:
+                    raise DataError(
+                        f"Only one of the models learns from the blanks of column {column!r}. Fit "
+                        f"both with blanks=[{column!r}]."
+                    )
+                meanings[column] = ours.unite(theirs)
+        return {column: meaning for column, meaning in meanings.items() if meaning != LITERAL}
+
+    def kind_of(self, column: Column) -> Kind:
+        """A column that the schema lacks has been blank."""
+        return self.kinds[self._positions[column]] if column in self._positions else "blank"
 
     def _unite_kinds(self, other: "Schema") -> tuple[Kind, ...]:
         if (self.names, self.kinds) == (other.names, other.kinds):
@@ -244,7 +353,9 @@ class Schema:
     def without(self, ignored: Iterable[Any]) -> "Schema":
         """With these columns left out."""
         gone = {self.position(column, "kinds") for column in ignored}
-        gone = {i for i in gone if user_kind(self.kinds[i]) != "ignore"}
+        gone = {
+            i for i in gone if user_kind(self.kinds[i]) != "ignore" or i in self.indicators.values()
+        }
         if not gone:
             return self
         kept = (
@@ -252,6 +363,14 @@ class Schema:
         )
         kinds = ("ignore" if i in gone else kind for i, kind in enumerate(self.kinds))
         return replace(self, kinds=tuple(kinds), levels=tuple(kept))
+
+    def only_numbers(self) -> "Schema":
+        """With all other columns left out, and without indicators."""
+        others = (self.columns[i] for i in self.positions("category", "text").tolist())
+        meanings = {
+            c: replace(meaning, has_indicator=False) for c, meaning in self.meanings.items()
+        }
+        return replace(self.without(others), levels=(), meanings=meanings)
 
     def without_values(self) -> "Schema":
         """The columns, kinds and plan, for rows that will bring their own levels and classes."""
@@ -261,11 +380,17 @@ class Schema:
         """Only these levels, and these classes with the declared ones."""
         kept = iter(levels)
         declared = np.array([label in self.declared for label in self.classes.tolist()], bool)
-        return replace(
+        schema = replace(
             self,
             levels=tuple(tuple(level for level in column if next(kept)) for column in self.levels),
             classes=self.classes[classes | declared],
         )
+        meanings = {
+            column: meaning.among(schema.level_codes.get(column, ()))
+            for column, meaning in self.meanings.items()
+        }
+        label_meaning = self.label_meaning.among(schema.classes.tolist())
+        return replace(schema, meanings=meanings, label_meaning=label_meaning)
 
 
 @dataclass(frozen=True)
@@ -285,18 +410,11 @@ class Move:
     @classmethod
     def between(cls, old: Schema, new: Schema) -> "Move | None":
         """None if nothing moves."""
-        if (old.names, old.kinds, old.levels) == (new.names, new.kinds, new.levels) and (
-            (old.classes.tolist(), old.edges) == (new.classes.tolist(), new.edges)
-        ):
+        if _layout(old) == _layout(new):
             return None
-        numbers, categories, texts = (
-            _places([old.columns[i] for i in was], [new.columns[i] for i in now])
-            for was, now in [
-                (old.numbers, new.numbers),
-                (old.categories, new.categories),
-                (old.texts, new.texts),
-            ]
-        )
+        numbers = _places(old.nodes[: len(old.numbers)], new.nodes[: len(new.numbers)])
+        categories = _places(old.category_names, new.category_names)
+        texts = _places(old.text_columns, new.text_columns)
         places = []
         for column, codes in new.level_codes.items():
             known = old.level_codes.get(column, {})
@@ -324,6 +442,11 @@ class Move:
     def states(self) -> Ints:
         levels = np.where(self.levels < 0, -1, self.levels + len(self.old.lower_edges))
         return np.concatenate([self.bins, levels])
+
+
+def _layout(schema: Schema) -> tuple[Any, ...]:
+    columns = schema.names, schema.kinds, schema.indicators, schema.bounded
+    return *columns, schema.levels, schema.classes.tolist(), schema.edges
 
 
 def _places(old: Iterable[object], new: Iterable[object]) -> Ints:

@@ -1,16 +1,19 @@
 """One view of arrays, sparse matrices and data frames, which converts them a chunk at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.blocks import Sparse
-from posteriori.data.values import Distinct, as_number
-from posteriori.errors import CellTypeError, DataError, shorten
+from posteriori.data.meaning import NO_CONVENTIONS, Conventions
+from posteriori.data.values import Distinct
+from posteriori.data.written import Written
+from posteriori.errors import CellTypeError, DataError
 from posteriori.kernels import cells
 
 Reader: TypeAlias = Callable[[slice], Array]
@@ -37,6 +40,7 @@ class Table(ABC):
     names: tuple[str, ...] | None
     n_rows: int
     width: int
+    conventions: Conventions = NO_CONVENTIONS  # by which it was read from a file
     _distinct: dict[int, Distinct]
 
     @property
@@ -81,35 +85,45 @@ class Table(ABC):
                 ) from error
         return self._distinct[column]
 
-    def numbers(self, columns: Ints) -> Reader:
-        """Reads any columns as float64 in any order, with NaN for blanks."""
+    def has_strings(self, columns: Ints) -> bool:
+        """Whether any of these columns is not stored as numbers."""
+        return bool((self.storage[columns] > Storage.BOOLEAN).any())
+
+    def written(self, column: int, blanks: tuple[str, ...] = ()) -> Written:
+        """The column's distinct values as numbers, read once. `blanks` are words for one."""
+        if (column, blanks) not in self._written:
+            self._written[column, blanks] = Written.of(self.distinct(column).values, blanks)
+        return self._written[column, blanks]
+
+    @cached_property
+    def _written(self) -> dict[tuple[int, tuple[str, ...]], Written]:
+        return {}
+
+    def numbers(
+        self, columns: Ints, ways: Mapping[int, str] | None = None, blanks: tuple[str, ...] = ()
+    ) -> Reader:
+        """Reads any columns as float64 in any order, with NaN for blanks.
+
+        Strings that can be read in two ways are read in the way that `ways` gives their column.
+        """
         is_native = self.storage[columns] <= Storage.BOOLEAN
-        read = self.native(columns[is_native])
-        parsed = {i: self._parse(int(columns[i])) for i in np.flatnonzero(~is_native)}
+        read, parsed = self.native(columns[is_native]), {}
+        for i in np.flatnonzero(~is_native).tolist():
+            column = int(columns[i])
+            way = ways.get(column) if ways else None
+            values = self.written(column, blanks).numbers(self.label(column), way)
+            parsed[i] = np.append(values, np.nan), self.distinct(column).codes
 
         def read_all(rows: slice) -> Floats:
             if not parsed:
                 return _as_floats(read(rows))
-            block = np.empty((rows.stop - rows.start, len(columns)))
+            block = np.empty((rows.stop - rows.start, len(columns)), order="F")
             block[:, is_native] = read(rows)
             for i, (values, codes) in parsed.items():
                 block[:, i] = values[codes[rows]]
             return block
 
         return read_all
-
-    def _parse(self, column: int) -> tuple[Floats, Ints]:
-        distinct = self.distinct(column)
-        values = np.full(len(distinct.values) + 1, np.nan)
-        for i, value in enumerate(distinct.values):
-            try:
-                values[i] = as_number(value)
-            except (TypeError, ValueError, OverflowError):
-                raise DataError(
-                    f"Column {self.label(column)!r} is numeric, but holds {shorten(value)}. "
-                    "Correct or blank that cell, or fit with the kind 'category' for the column."
-                ) from None
-        return values, distinct.codes
 
 
 class ArrayTable(Table):
@@ -153,9 +167,11 @@ class ArrayTable(Table):
 
         return read
 
-    def numbers(self, columns: Ints) -> Reader:
+    def numbers(
+        self, columns: Ints, ways: Mapping[int, str] | None = None, blanks: tuple[str, ...] = ()
+    ) -> Reader:
         if self._array.dtype.kind not in "biuf":
-            return super().numbers(columns)
+            return super().numbers(columns, ways, blanks)
         read = self.native(columns)
         return lambda rows: _as_floats(read(rows))
 
@@ -188,6 +204,12 @@ class ArrayTable(Table):
 
     def take(self, rows: Ints) -> Table:
         return ArrayTable(self._array, rows if self._rows is None else self._rows[rows])
+
+    def every(self, stride: int) -> Table:
+        """The first row and every so-many-th after it."""
+        if self._rows is None:
+            return ArrayTable(self._array[::stride])
+        return ArrayTable(self._array, self._rows[::stride])
 
     def documents(self, column: int) -> list[Any]:
         return self._column(column).tolist()

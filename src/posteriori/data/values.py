@@ -11,13 +11,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Array, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 
 Level: TypeAlias = str | int | float | bool
 
 DAY = np.timedelta64(1, "D")
 MICROSECONDS_IN_A_DAY = 86_400e6
 EPOCH = np.datetime64("1970-01-01")
+_EPOCH, _DAY = dt.datetime(1970, 1, 1), dt.timedelta(days=1)
 _NUMBERS = (Real, Decimal, dt.date, dt.timedelta, np.datetime64)
 _NO_AND_YES = (("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"), ("0", "1"))
 
@@ -49,6 +50,15 @@ class Distinct:
         values = [value for value, keep in zip(self.values, kept, strict=True) if keep]
         return Distinct(values, recoded[self.codes])
 
+    def are_blank(self, texts: Collection[str]) -> Bools:
+        """For each row. These texts are blanks too, with any spaces around them."""
+        marks = [is_blank_text(value, texts) for value in self.values] if texts else []
+        return np.array([*marks, True])[self.codes] if any(marks) else self.codes < 0
+
+
+def is_blank_text(value: Any, texts: Collection[str]) -> bool:
+    return (value.strip() if isinstance(value, str) else str(as_level(value))) in texts
+
 
 def is_blank(value: Any) -> bool:
     """None, NaN, NaT or pandas' NA."""
@@ -77,10 +87,14 @@ def is_date(value: Any) -> bool:
 
 def as_number(value: Any) -> float:
     """Raises `ValueError` or `TypeError` for a value that is no number."""
+    if type(value) is float:
+        return value
     if isinstance(value, str) and value[4:5] == value[7:8] == "-":
         value = dt.datetime.fromisoformat(value)
     if isinstance(value, dt.datetime) and value.tzinfo:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
+    if type(value) is dt.datetime:  # ten times as quick as NumPy's way, and the same
+        return (value - _EPOCH) / _DAY
     if is_date(value):
         return float((np.datetime64(value) - EPOCH) / DAY)
     if isinstance(value, dt.timedelta | np.timedelta64):
@@ -144,15 +158,3 @@ def respell(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
             spellings.setdefault(loosely(name), ([], []))[side].append(name)
     changes = {old[0]: new[0] for old, new in spellings.values() if len(old) == len(new) == 1}
     return [changes.get(name, name) for name in names]
-
-
-def confusable(old: Sequence[Level], new: Sequence[Level]) -> list[str]:
-    """The spellings of the first new string that is another but for case, form or a full stop."""
-    spellings: dict[str, list[str]] = {}
-    fresh = {level for level in new if isinstance(level, str)}.difference(old)
-    for level in dict.fromkeys([*old, *new] if fresh else []):
-        if isinstance(level, str):
-            spellings.setdefault(loosely(level).removesuffix("."), []).append(level)
-    return next(
-        (alike for alike in spellings.values() if len(alike) > 1 and fresh.intersection(alike)), []
-    )

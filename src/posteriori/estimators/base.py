@@ -29,7 +29,7 @@ from posteriori.learning import exporting, lifecycle
 from posteriori.learning.fitted import Fitted, L
 from posteriori.learning.options import NONE, whole
 from posteriori.learning.predict_file import predict_file
-from posteriori.learning.recipe import Ability, Kinds, Recipe
+from posteriori.learning.recipe import Ability, Blanks, Kinds, Recipe
 from posteriori.sources.scan import Scan
 from posteriori.storage import file
 from posteriori.storage.splitters import NamedSplitter
@@ -71,11 +71,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.priors = priors
         self.costs = costs
         self.kinds = kinds
+        self.blanks = blanks
         self.n_jobs = n_jobs
 
     # Learning
@@ -290,6 +292,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
     def left_out_(self) -> dict[Column, str]:
         """The columns that take no part, and why."""
         return self._fitted.left_out
+
+    @property
+    def readings_(self) -> dict[Column, list[str]]:
+        """What else was decided about the columns, such as that 999999999 is read as blank."""
+        return self._fitted.readings
 
     @property
     def categories_(self) -> dict[Column, list[Level]]:

@@ -100,7 +100,8 @@ class WrapperClassifier(CompositeClassifier):
     """It holds the one model that it was given, and takes that model's options as well."""
 
     model: Any
-    priors, costs, kinds, n_jobs = map(_of_model, ("priors", "costs", "kinds", "n_jobs"))
+    priors, costs, n_jobs = map(_of_model, ("priors", "costs", "n_jobs"))
+    kinds, blanks = map(_of_model, ("kinds", "blanks"))
 
     @property
     def model_(self) -> Any:

@@ -23,7 +23,7 @@ from posteriori.families.discriminant.likelihood import Discriminant, LinearDisc
 from posteriori.families.discriminant.recipes import Shrinkage
 from posteriori.inference.decision import Costs, Priors
 from posteriori.inference.outputs import DecisionScores
-from posteriori.learning.recipe import Kinds
+from posteriori.learning.recipe import Blanks, Kinds
 
 Gaussians = TypeVar("Gaussians", bound=Discriminant)
 WithAxes = TypeVar("WithAxes", bound=LinearDiscriminant | Expanded)
@@ -121,7 +121,7 @@ class LDA(
         Down-weights the rows that lie far from their class, by a rule fixed at the first fit.
     n_components : int, optional
         The number of axes that `transform` returns and that prediction uses.
-    priors, costs, kinds, n_jobs
+    priors, costs, kinds, blanks, n_jobs
         As in `NaiveBayes`. Priors weight the projection, but never the covariance.
 
     References
@@ -149,6 +149,7 @@ class LDA(
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.shrinkage = shrinkage
@@ -156,7 +157,7 @@ class LDA(
         self.ddof = ddof
         self.robust = robust
         self.n_components = n_components
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     def canonical(self) -> Canonical:
         """The canonical axes, the tests of a MANOVA, and the coefficients, as in SPSS and SAS.
@@ -231,7 +232,7 @@ class QDA(DiscriminantAnalysis[Discriminant], recipe=QDARecipe):
     ----------
     shrinkage, ridge, ddof, robust
         As in `LDA`. "auto" is decided for each class.
-    priors, costs, kinds, n_jobs
+    priors, costs, kinds, blanks, n_jobs
         As in `NaiveBayes`.
 
     References
@@ -256,13 +257,14 @@ class QDA(DiscriminantAnalysis[Discriminant], recipe=QDARecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.shrinkage = shrinkage
         self.ridge = ridge
         self.ddof = ddof
         self.robust = robust
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
 
 class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):
@@ -274,7 +276,7 @@ class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):
     ----------
     pooling : float, default=0.5
         The share of the pooled covariance.
-    shrinkage, ridge, ddof, robust, priors, costs, kinds, n_jobs
+    shrinkage, ridge, ddof, robust, priors, costs, kinds, blanks, n_jobs
         As in `QDA`.
 
     References
@@ -300,6 +302,7 @@ class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.pooling = pooling
@@ -307,7 +310,7 @@ class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):
         self.ridge = ridge
         self.ddof = ddof
         self.robust = robust
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
 
 class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
@@ -333,7 +336,7 @@ class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
         In units of the root mean square distance between two rows.
     weigh : bool, default=True
         Whether the distance gives more weight to the columns that matter more.
-    n_components, priors, costs, kinds, n_jobs
+    n_components, priors, costs, kinds, blanks, n_jobs
         As in `LDA`.
 
     References
@@ -364,6 +367,7 @@ class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.basis = basis
@@ -373,7 +377,7 @@ class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
         self.width = width
         self.weigh = weigh
         self.n_components = n_components
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     def decision_function(self, X: Any) -> Floats:
         """The discriminant score of each class or, with two classes, the second less the first."""
@@ -393,7 +397,7 @@ class MixtureDA(BayesClassifier[Mixture], recipe=MixtureDARecipe):
         For each class, as far as it has four rows for each.
     pooling : float, default=1
         1 gives all subclasses one covariance, and 0 each its own.
-    shrinkage, ridge, ddof, priors, costs, kinds, n_jobs
+    shrinkage, ridge, ddof, priors, costs, kinds, blanks, n_jobs
         As in `RDA`.
 
     References
@@ -420,6 +424,7 @@ class MixtureDA(BayesClassifier[Mixture], recipe=MixtureDARecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.n_subclasses = n_subclasses
@@ -427,4 +432,4 @@ class MixtureDA(BayesClassifier[Mixture], recipe=MixtureDARecipe):
         self.shrinkage = shrinkage
         self.ridge = ridge
         self.ddof = ddof
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)

@@ -175,7 +175,10 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
         self.members = members
         self.cv = cv
         self.random_state = random_state
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        self.priors = priors
+        self.costs = costs
+        self.kinds = kinds
+        self.n_jobs = n_jobs
 
     def top_words(self, n: int = 10) -> TopWords:
         """As in `NaiveBayes`, from a member that reads the text. Empty if none does."""

@@ -20,7 +20,7 @@ from posteriori.families.naive import (
 )
 from posteriori.families.naive.likelihood import Naive
 from posteriori.inference.decision import Costs, Priors
-from posteriori.learning.recipe import Kinds, TopWords
+from posteriori.learning.recipe import Blanks, Kinds, TopWords
 
 
 class NaiveClassifier(BayesClassifier[Naive]):
@@ -84,6 +84,8 @@ class NaiveBayes(NaiveClassifier, recipe=NaiveBayesRecipe):
         The cost of each (true, predicted) pair. In a dict, other mistakes cost 1.
     kinds : dict, optional
         "numeric", "category", "text" or "ignore" for the columns whose kind is not to be inferred.
+    blanks : "ignore", "evidence" or list of columns, default="ignore"
+        With "evidence", or in the listed columns, being blank is a fact that the model learns from.
     n_jobs : int, optional
         The number of threads. By default, all that the process is allowed.
 
@@ -115,6 +117,7 @@ class NaiveBayes(NaiveClassifier, recipe=NaiveBayesRecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -126,7 +129,7 @@ class NaiveBayes(NaiveClassifier, recipe=NaiveBayesRecipe):
         self.min_count = min_count
         self.max_features = max_features
         self.buckets = buckets
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     @property
     def theta_(self) -> Floats:
@@ -146,7 +149,7 @@ class NaiveBayes(NaiveClassifier, recipe=NaiveBayesRecipe):
     @property
     def n_categories_(self) -> Ints:
         """The number of levels of each category column."""
-        return np.array([len(levels) for levels in self._fitted.schema.levels], int)
+        return np.array([len(levels) for levels in self._fitted.categories.values()], int)
 
     @property
     def category_count_(self) -> list[Floats]:
@@ -203,6 +206,7 @@ class CountClassifier(NaiveClassifier):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -211,7 +215,7 @@ class CountClassifier(NaiveClassifier):
         self.min_count = min_count
         self.max_features = max_features
         self.buckets = buckets
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     @property
     def feature_count_(self) -> Floats:
@@ -236,7 +240,7 @@ class MultinomialNB(CountClassifier, recipe=MultinomialNBRecipe):
     ----------
     alpha : float, default=1
         Added to every column's total.
-    ngrams, presence, min_count, max_features, buckets, priors, costs, kinds, n_jobs
+    ngrams, presence, min_count, max_features, buckets, priors, costs, kinds, blanks, n_jobs
         As in `NaiveBayes`.
 
     References

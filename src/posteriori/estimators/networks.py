@@ -19,7 +19,7 @@ from posteriori.families.networks.arcs import Arcs
 from posteriori.families.networks.likelihood import Networks
 from posteriori.families.networks.smoothing import Method
 from posteriori.inference.decision import Costs, Priors
-from posteriori.learning.recipe import Kinds
+from posteriori.learning.recipe import Blanks, Kinds
 
 
 class NetworkClassifier(BayesClassifier[Networks]):
@@ -77,7 +77,7 @@ class TAN(OneGraph, recipe=TANRecipe):
     bins : "auto", "mdl", int or dict, default="auto"
         How numeric columns are cut at the first fit: by supervised cuts ("mdl"), into this many
         quantiles, or by both ("auto"). A dict gives columns one of these, or their edges.
-    priors, costs, kinds, n_jobs
+    priors, costs, kinds, blanks, n_jobs
         As in `NaiveBayes`.
 
     References
@@ -104,13 +104,14 @@ class TAN(OneGraph, recipe=TANRecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.smoothing = smoothing
         self.alpha = alpha
         self.root = root
         self.bins = bins
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
 
 class AODE(NetworkClassifier, recipe=AODERecipe):
@@ -121,7 +122,7 @@ class AODE(NetworkClassifier, recipe=AODERecipe):
 
     Parameters
     ----------
-    smoothing, alpha, bins, priors, costs, kinds, n_jobs
+    smoothing, alpha, bins, priors, costs, kinds, blanks, n_jobs
         As in `TAN`.
 
     References
@@ -145,12 +146,13 @@ class AODE(NetworkClassifier, recipe=AODERecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.smoothing = smoothing
         self.alpha = alpha
         self.bins = bins
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
 
 class KDB(OneGraph, recipe=KDBRecipe):
@@ -166,7 +168,7 @@ class KDB(OneGraph, recipe=KDBRecipe):
         The most parents of a column, beside the class.
     arcs : list of (parent, child), optional
         The arcs between the columns, in place of `k`. Models need the same ones to merge.
-    smoothing, alpha, bins, priors, costs, kinds, n_jobs
+    smoothing, alpha, bins, priors, costs, kinds, blanks, n_jobs
         As in `TAN`.
 
     References
@@ -193,6 +195,7 @@ class KDB(OneGraph, recipe=KDBRecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.k = k
@@ -200,7 +203,7 @@ class KDB(OneGraph, recipe=KDBRecipe):
         self.smoothing = smoothing
         self.alpha = alpha
         self.bins = bins
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
 
 class BayesNet(OneGraph, recipe=BayesNetRecipe):
@@ -220,7 +223,7 @@ class BayesNet(OneGraph, recipe=BayesNetRecipe):
         The most parents of a node.
     required, forbidden : list of (parent, child), optional
         Arcs that the graph must have, and must not have in that direction.
-    smoothing, alpha, bins, costs, kinds, n_jobs
+    smoothing, alpha, bins, costs, kinds, blanks, n_jobs
         As in `TAN`.
     priors : "uniform", sequence or dict by label, optional
         Reweight the posterior. By default, the network's own probabilities of the classes.
@@ -253,6 +256,7 @@ class BayesNet(OneGraph, recipe=BayesNetRecipe):
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
+        blanks: Blanks = "ignore",
         n_jobs: int | None = None,
     ) -> None:
         self.arcs = arcs
@@ -263,7 +267,7 @@ class BayesNet(OneGraph, recipe=BayesNetRecipe):
         self.smoothing = smoothing
         self.alpha = alpha
         self.bins = bins
-        super().__init__(priors=priors, costs=costs, kinds=kinds, n_jobs=n_jobs)
+        super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     @property
     def score_(self) -> float:

@@ -1,17 +1,22 @@
 """The table's columns as nodes, and what an export cannot do with them."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 from posteriori.arrays import Floats
+from posteriori.data.encoding import Spans
+from posteriori.data.placeholders import TOLERANCE
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError
-from posteriori.export.graph import Expression
+from posteriori.export.graph import Expression, constant
 from posteriori.kernels.cells import LARGEST
 
 Target = Literal["SQL", "ONNX"]
+
+_ALL_TIME = -LARGEST, LARGEST
 
 
 class NotExportableError(DataError):
@@ -24,6 +29,7 @@ class Inputs:
 
     schema: Schema
     target: Target
+    spans: Spans
     bounds: dict[Column, Floats] = field(default_factory=dict)
     unknown: list[Expression] = field(default_factory=list)
     needed: dict[Column, None] = field(default_factory=dict)
@@ -37,15 +43,53 @@ class Inputs:
         return self._inputs.setdefault(key, Expression(op, len(key[1]), value=key[1], name=name))
 
     def filled(self, columns: Any) -> Expression:
-        return self._input("filled", columns, "has")
+        """1 where the model takes a number, and 0 for a blank, a placeholder or a date beyond."""
+        filled = self._present(columns)
+        if not self.spans.keys() & set(columns):
+            return filled
+        if (key := ("within", tuple(columns))) not in self._inputs:
+            days = self._input("number", columns, "x")
+            first, last = np.array([self.spans.get(c, _ALL_TIME) for c in columns]).T
+            not_early = constant(first).where_above(days, 0, filled)
+            self._inputs[key] = days.where_above(last, 0, not_early).named("has")
+        return self._inputs[key]
+
+    def _present(self, columns: Any) -> Expression:
+        """0 for a blank or a placeholder."""
+        if (key := ("present", tuple(columns))) not in self._inputs:
+            present, schema = self._input("filled", columns, "has"), self.schema
+            lists = [schema.placeholders.get(schema.variable_of[c], ()) for c in columns]
+            for placeholders in np.array(list(zip_longest(*lists, fillvalue=np.nan))):
+                # Where a column has no more of them, any distance is above the tolerance.
+                tolerances = np.nan_to_num(TOLERANCE * abs(placeholders), nan=-1)
+                distances = self._input("number", columns, "x") - np.nan_to_num(placeholders)
+                present = distances.map("abs").where_above(tolerances, present, 0).named("has")
+            self._inputs[key] = present
+        return self._inputs[key]
 
     def code(self, column: Column) -> Expression:
         """A category's level, counted from 0, and -1 for a blank."""
-        return self._input("code", [column], "level")
+        if column not in self.schema.indicators:
+            return self._input("code", [column], "level")
+        if (key := ("indicator", column)) not in self._inputs:
+            self._inputs[key] = self._indicator_code(column).named("level")
+        return self._inputs[key]
+
+    def _indicator_code(self, indicator: Column) -> Expression:
+        schema, levels = self.schema, list(self.schema.level_codes[indicator])
+        if_filled, if_blank = (levels.index(b) if b in levels else -1 for b in (False, True))
+        column = schema.columns[schema.indicators[indicator]]
+        if column in schema.level_codes:
+            return self._input("empty", [column], "blank").where_above(0, if_blank, if_filled)
+        if column in schema.variable_of:
+            return self._present([column]).where_above(0, if_filled, if_blank)
+        return constant(if_blank)  # it has been blank so far, and is not read
 
     def numbers(self, columns: Any) -> Expression:
         """With 0 for blanks."""
         values = self._input("number", columns, "x")
+        if (filled := self.filled(columns)).op != "filled":
+            values = filled.where_above(0, values, 0).named("x")
         if not self.bounds.keys() & set(columns):
             return values
         bounds = np.array([self.bounds.get(column, [-LARGEST, LARGEST]) for column in columns])

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, as_number, tidy, yes_or_no
 from posteriori.export.dialects import Dialect, PrintedType
 
@@ -21,7 +22,9 @@ _NOT_TEXT = "not text, as it was in training"
 _WHOLE_DOUBLES = 2**53  # up to here, each whole number has a double of its own
 
 
-def spellings(levels: Sequence[Level], decomposed: bool) -> dict[str, int]:
+def spellings(
+    levels: Sequence[Level], decomposed: bool, respellings: Mapping[str, str] | None = None
+) -> dict[str, int]:
     """The code of each text that means a level, such as 7, 7.0 or True.
 
     `decomposed` adds the spellings with their accents apart, for a target that cannot compose them.
@@ -39,15 +42,37 @@ def spellings(levels: Sequence[Level], decomposed: bool) -> dict[str, int]:
                 others += [truth, truth.lower(), truth.upper()]
         for text in others:
             codes.setdefault(text, code)
+    for text, word in (respellings or {}).items():
+        for form in [text, unicodedata.normalize("NFD", text)][: 1 + decomposed]:
+            codes.setdefault(form, codes[word])
     return codes
 
 
-def code_sql(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
+def blank_spellings(schema: Schema, column: Column) -> dict[str, int]:
+    """1 for each tidied text that is a blank in a category column."""
+    levels, meaning = schema.level_codes[column], schema.meaning(column)
+    texts = set(schema.conventions.blank_texts(meaning))
+    if not any(isinstance(level, str) for level in levels):
+        texts |= {"", "nan", "NaN"}
+    return dict.fromkeys(sorted(texts), 1)
+
+
+def blank_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> str:
+    """1 if the cell of a category column is blank, and 0 even if its value is unseen."""
+    by_text = dialect.look_up(
+        dialect.tidy(dialect.text(cell)), blank_spellings(schema, column), "0"
+    )
+    return f"CASE WHEN {cell} IS NULL THEN 1 ELSE {by_text} END"
+
+
+def code_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> str:
     """The position of the cell among the levels, and -1 for a blank or an unseen value."""
-    if not levels:
+    if not (levels := list(schema.level_codes[column])):
         return "-1"
-    has_words = any(isinstance(level, str) for level in levels)
-    code = (_code_among_words if has_words else _code_among_numbers)(dialect, cell, levels)
+    if any(isinstance(level, str) for level in levels):
+        code = _code_among_words(dialect, cell, levels, schema.spellings(column))
+    else:
+        code = _code_among_numbers(dialect, cell, levels)
     return f"CASE WHEN {cell} IS NULL THEN -1 ELSE {code} END"
 
 
@@ -60,7 +85,9 @@ def _code_among_numbers(dialect: Dialect, cell: str, levels: Sequence[Level]) ->
     return f"CASE WHEN {dialect.is_text(cell)} THEN {by_text} ELSE {by_value} END"
 
 
-def _code_among_words(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
+def _code_among_words(
+    dialect: Dialect, cell: str, levels: Sequence[Level], respellings: Mapping[str, str]
+) -> str:
     """By the cell's text as it is, or else tidied, or else by what its type makes of the words.
 
     A database that loads a CSV file gives types to columns that pandas leaves as words.
@@ -79,7 +106,7 @@ def _code_among_words(dialect: Dialect, cell: str, levels: Sequence[Level]) -> s
     cases = "".join(f" WHEN {condition} THEN {code}" for condition, code in branches)
     by_type = f"CASE{cases} ELSE {_code_of_value(dialect, cell, levels)} END"
 
-    text, codes = dialect.text(cell), spellings(levels, not dialect.composes_accents)
+    text, codes = dialect.text(cell), spellings(levels, not dialect.composes_accents, respellings)
     untidy = {word: code for word, code in codes.items() if word != tidy(word)}
     return dialect.look_up(text, untidy, dialect.look_up(dialect.tidy(text), codes, by_type))
 

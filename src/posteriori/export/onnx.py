@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import LEAST_POSITIVE, LOG_ZERO, Expression, in_order
-from posteriori.export.levels import spellings
+from posteriori.export.levels import blank_spellings, spellings
 from posteriori.export.program import Program
 
 _OPERATORS = {
@@ -30,6 +30,7 @@ class _Builder:
         self.names = {
             column: column if isinstance(column, str) and column else f"x{column}"
             for column in schema.nodes
+            if column not in schema.indicators
         }
         n_tildes = max(
             (len(name) - len(name.lstrip("~")) for name in self.names.values()), default=0
@@ -70,14 +71,18 @@ class _Builder:
             return self.add("Gather", "X", np.array(columns, np.int64), axis=1)
         return self.add("Concat", *(self.names[column] for column in columns), axis=1)
 
-    def _code(self, column: Column) -> str:
-        """The code of the text as it is, or else without the spaces around it."""
-        add, text = self.add, self.names[column]
-        codes = spellings(list(self._schema.level_codes[column]), decomposed=True) or {"": -1}
+    def _words(self, column: Column) -> tuple[str, str]:
+        """The text without the spaces around it, and 0 or 1 for the number of such words."""
         # Splitting off no word only trims. It gives no word at all if every row is empty.
         words, lengths = (f"{self._prefix}{name}{len(self.nodes)}" for name in ("words", "lengths"))
+        text = self.names[column]
         self.nodes.append(helper.make_node("StringSplit", [text], [words, lengths], maxsplit=0))
-        forms = add("Concat", add("Unsqueeze", text, np.array([2])), words, axis=2)
+        return words, lengths
+
+    def _code(self, column: Column, codes: dict[str, int], words: str) -> str:
+        """The code of the text as it is, or else of its `words`. -1 if neither has one."""
+        add, codes = self.add, codes or {"": -1}
+        forms = add("Concat", add("Unsqueeze", self.names[column], np.array([2])), words, axis=2)
         form_codes = add(
             "LabelEncoder",
             forms,
@@ -88,6 +93,21 @@ class _Builder:
         )
         exact, trimmed = (add("Gather", form_codes, np.int64(i), axis=2) for i in (0, -1))
         return add("Where", add("Less", exact, np.int64(0)), trimmed, exact)
+
+    def _level(self, column: Column) -> str:
+        levels, respellings = self._schema.level_codes[column], self._schema.spellings(column)
+        return self._code(
+            column, spellings(list(levels), True, respellings), self._words(column)[0]
+        )
+
+    def _is_blank(self, column: Column) -> str:
+        """ONNX has no null, so the empty string is a blank unless it is a level."""
+        add, (words, lengths) = self.add, self._words(column)
+        code = self._code(column, blank_spellings(self._schema, column), words)
+        is_listed = add("Greater", code, np.int64(0))
+        if "" in self._schema.level_codes[column]:
+            return is_listed
+        return add("Or", is_listed, add("Equal", lengths, np.int64(0)))
 
     def print(self, expression: Expression, args: list[str]) -> str:
         """Every result is rows x width, or 1 x width if it is constant."""
@@ -104,7 +124,9 @@ class _Builder:
                     else add("Cast", add("Not", blank), to=double)
                 )
             case "code":
-                return add("Cast", self._code(expression.value[0]), to=double)
+                return add("Cast", self._level(expression.value[0]), to=double)
+            case "empty":
+                return add("Cast", self._is_blank(expression.value[0]), to=double)
             case "add":
                 result = args[0]
                 for other in args[1:]:

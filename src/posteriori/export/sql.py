@@ -18,7 +18,7 @@ from posteriori.export.graph import (
     in_order,
     post_order,
 )
-from posteriori.export.levels import code_sql
+from posteriori.export.levels import blank_sql, code_sql
 from posteriori.export.program import Program
 
 MOST_COLUMNS, MOST_STEPS, MOST_NUMBERS = 1600, 300, 500_000  # PostgreSQL has the fewest columns
@@ -55,7 +55,7 @@ class _Printer:
         self._sources: dict[tuple[str, Column], _Term] = {}
 
     def _source(self, op: str, column: Column) -> _Term:
-        """A column's "code", or its "value", or that as a "number" and whether it is "filled"."""
+        """A category's "code" or whether it is "empty", or a "value" as "number" and "filled"."""
         if (op, column) not in self._sources:
             self._sources[op, column] = self._read(op, column)
         return self._sources[op, column]
@@ -67,8 +67,8 @@ class _Printer:
         if op == "filled":
             return _term("CASE WHEN {} IS NULL THEN 0 ELSE 1 END", self._source("value", column))
         cell = f"t.{identifier(column if isinstance(column, str) else f'x{column}')}"
-        if op == "code":
-            text = code_sql(dialect, cell, list(schema.level_codes[column]))
+        if op in ("code", "empty"):
+            text = (code_sql if op == "code" else blank_sql)(dialect, cell, schema, column)
             return _Term((text,), is_source=True)
         is_date = schema.kinds[schema.position(column, "table")] == "date"
         return _Term((dialect.days(cell) if is_date else dialect.number(cell),), "cell", True)
@@ -131,7 +131,7 @@ class _Printer:
         match expression.op:
             case "constant":
                 return expression.value.tolist()
-            case "number" | "filled" | "code":
+            case "number" | "filled" | "code" | "empty":
                 return [self._source(expression.op, column) for column in expression.value]
             case "take":
                 return [first[i] for i in expression.value]

@@ -11,11 +11,12 @@ import polars as pl
 from posteriori.arrays import Ints
 from posteriori.data.values import tidy
 from posteriori.errors import DataError, counted, listing
-from posteriori.files.notations import EXACT
 from posteriori.files.options import hint
 
 ROWS_IN_A_RUN = 2**17
 SAMPLE_ROWS = 200
+# Starts a number that the file holds as such, among cells of text. No convention applies to it.
+EXACT = "\x01"
 
 
 @dataclass(frozen=True)

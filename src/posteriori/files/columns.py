@@ -1,262 +1,250 @@
-"""Turns cells into typed columns: by what a model expects of them, or else by what they hold."""
+"""Turns cells into typed columns: by what a model expects of them, or else by their `Tally`."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from functools import reduce
+from operator import add
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from posteriori.data.frames import factorise
-from posteriori.data.values import Level, as_level, tidy
+from posteriori.data.meaning import Conventions
+from posteriori.data.notations import BLANK_TEXTS, BOOLEAN, DATE, NUMBER, Notation
+from posteriori.data.notices import blank_words_message
+from posteriori.data.tally import CODE_WIDTHS, Tally, sample_rows
 from posteriori.errors import DataError, listing
-from posteriori.files import notations
 from posteriori.files.cells import Cells, as_text
-from posteriori.files.judging import infer_notation
-from posteriori.files.notations import BOOLEAN, DATE, NUMBER, Notation
+from posteriori.files.levels import KnownLevels
 from posteriori.files.options import ScanOptions, hint, kind_hint
 from posteriori.files.spec import ColumnSpec, ReadAs
-from posteriori.files.type_counts import TypeCounts
-from posteriori.files.values import Conventions
+from posteriori.files.values import all_plain_numbers, is_blank_word, read_values
+from posteriori.files.ways import UnreadableCellError, Ways
 
-_PADDED = re.compile(r"0\d+")
+_PADDED = r"^0\d+$"
+# A number that loses nothing by being stored as one: not 007 or 1.10.
+_PLAIN_CODE = r"^-?(0|[1-9]\d{0,14})(\.0+|\.\d{0,14}[1-9])?$"
+_DOTTED_SHORT_YEAR = r"^(\d\d\.\d\d\.)(\d\d)( |$)"
 _FIRST_ROWS = 1000
-_MOST_EXAMPLES = 20
 
-
-Form: TypeAlias = Notation | ReadAs | Collection[Level]
+# A `ReadAs` is what was asked for. A column's first values turn it into a notation, or into words.
+Form: TypeAlias = ReadAs | Notation | KnownLevels
 
 
 class Reread(Exception):
     """A late cell has changed the meaning of a column's earlier ones. Start again."""
 
 
+class _Written(NamedTuple):
+    """Cells whose values depend on the ways of their file."""
+
+    text: pl.Series
+    notation: Notation
+
+
 class ColumnParser:
     """The form of each column. It is kept from run to run, file to file, and reading to reading."""
 
-    def __init__(self, spec: ColumnSpec, options: ScanOptions, note: Callable[[str], None]) -> None:
-        self._spec, self._options, self._note = spec, options, note
-        self._forms: dict[str, Form] = dict(spec.named)
-        as_numbers = pl.Series(options.blanks, dtype=pl.String).cast(pl.Float64, strict=False)
-        self._stand_ins = as_numbers.drop_nulls().to_list()
-        self._type_counts: defaultdict[str, TypeCounts] = defaultdict(TypeCounts)
-        self._spellings: dict[str, dict[str, Level]] = {}
-        self._blanked: defaultdict[str, set[str]] = defaultdict(set)
-        self._unseen: defaultdict[str, dict[Level, None]] = defaultdict(dict)
-        self._lookalike_blanks: defaultdict[str, set[str]] = defaultdict(set)
+    def __init__(
+        self,
+        spec: ColumnSpec,
+        options: ScanOptions,
+        note: Callable[[str], None],
+        whole_column: Callable[[str], Iterator[pl.Series]],
+    ) -> None:
+        self._spec, self._note, self._whole_column = spec, note, whole_column
+        self._blanks = options.blanks
+        self._placeholders = Conventions(blanks=options.blanks).placeholders
+        self._forms: dict[str, Form] = {
+            name: asked if isinstance(asked, ReadAs) else KnownLevels(asked, name == spec.target)
+            for name, asked in spec.named.items()
+        }
+        self._blank_words: defaultdict[str, set[str]] = defaultdict(
+            set
+        )  # blanks unless among words
+        self._has_codes: set[str] = set()  # columns of `ReadAs.CODES` that have given numbers
+        self.may_be_padded: set[str] = set()  # numbers that a zero in front would make codes
 
-    def start(self) -> None:
-        """Call it before each reading."""
-        self._type_counts.clear()
+    def read(self, cells: Cells, ways: Ways) -> pl.DataFrame:
+        columns: dict[str, pl.Series] = {}
+        plain, written = {}, {}
+        for column in cells.frame.get_columns():
+            if (numbers := self._read_plain(column, cells, ways)) is not None:
+                columns[column.name] = numbers
+                if column.dtype == pl.String:
+                    plain[column.name] = numbers
+            elif isinstance(values := self._read_by_value(column, cells), _Written):
+                written[column.name] = values
+            else:
+                columns[column.name] = values
+        try:
+            columns |= ways.read(cells, written, plain)
+        except UnreadableCellError as error:
+            self._reconsider(error.column)
+            raise
+        for name in written:
+            _refuse_infinity(columns[name], cells)
+        return pl.DataFrame(
+            [self._without_placeholders(columns[name]) for name in cells.frame.columns]
+        )
+
+    def report(self) -> None:
+        """Accounts for the words that may mean a blank, and for the levels that a model lacks."""
+        met = {name: words for name, words in self._blank_words.items() if words}
+        kept = {name: words for name, words in met.items() if self._form(name) is ReadAs.WORDS}
+        if blanked := {name: words for name, words in met.items() if name not in kept}:
+            self._note(blank_words_message(blanked))
+        if words := sorted(set().union(*kept.values())):
+            self._note(
+                f"Kept {listing(words)} as a value in the column{'s' * (len(kept) > 1)} "
+                f"{listing(kept)}. If it means a blank, use {hint('blanks', words[0])}."
+            )
+        for name, form in self._forms.items():
+            if isinstance(form, KnownLevels) and (
+                unseen := self._spec.strangers(name, form.unseen)
+            ):
+                self._note(f"The model has not seen {listing(unseen)} in the column {name!r}.")
 
     def _form(self, name: str) -> Form:
         return self._forms.get(name, self._spec.others)
 
-    def read(self, cells: Cells, conventions: Conventions) -> pl.DataFrame:
-        plain, parsed, pending = {}, {}, {}
-        for column in cells.frame.get_columns():
-            name, form = column.name, self._form(column.name)
-            is_new = form is ReadAs.ANYTHING and name not in cells.literal
-            if column.dtype.is_numeric() and (is_new or form in (NUMBER, ReadAs.NUMBERS)):
-                parsed[name], self._forms[name] = column, NUMBER
-                continue
-            expected = (is_new or form in (NUMBER, ReadAs.NUMBERS)) and column.dtype == pl.String
-            if expected and (numbers := conventions.read_plain_numbers(column)) is not None:
-                if is_new:
-                    self._point_out_zeros(column)
-                plain[name], self._forms[name] = numbers, NUMBER
-                continue
-            values = self._read_by_value(column, cells)
-            if isinstance(values, tuple):
-                pending[column.name] = values
-            else:
-                parsed[column.name] = values
-        parsed |= conventions.read(cells, pending, plain)
-        for name in pending:
-            _refuse_infinity(parsed[name], cells)
-        return pl.DataFrame([self._without_stand_ins(parsed[name]) for name in cells.frame.columns])
+    def _read_plain(self, column: pl.Series, cells: Cells, ways: Ways) -> pl.Series | None:
+        """The usual and quick case: numbers as such, or written as in 12.5."""
+        name, form = column.name, self._form(column.name)
+        is_new = form is ReadAs.ANYTHING and name not in cells.literal
+        if not is_new and form not in (NUMBER, ReadAs.NUMBERS, ReadAs.QUANTITIES):
+            return None
+        numbers = column if column.dtype.is_numeric() else None
+        if column.dtype == pl.String and not ways.may_have_commas:
+            numbers = all_plain_numbers(column)
+        if numbers is not None:
+            self._forms[name] = NUMBER
+            self._watch_zeros(column, is_new)
+        return numbers
 
-    def _without_stand_ins(self, column: pl.Series) -> pl.Series:
-        """A number that stands for a blank does so however it is written."""
-        if not self._stand_ins or not column.dtype.is_numeric():
-            return column
-        return column.set(column.cast(pl.Float64).is_in(self._stand_ins).fill_null(False), None)
-
-    def _read_by_value(
-        self, column: pl.Series, cells: Cells
-    ) -> pl.Series | tuple[pl.Series, Notation]:
+    def _read_by_value(self, column: pl.Series, cells: Cells) -> pl.Series | _Written:
         """`_read_column`, but of each distinct cell once where the column repeats a few words."""
         form, sample = self._form(column.name), column.head(_FIRST_ROWS)
-        are_words = form in (ReadAs.WORDS, ReadAs.CODES) or not isinstance(form, ReadAs | Notation)
+        are_words = form in (ReadAs.WORDS, ReadAs.CODES) or isinstance(form, KnownLevels)
         if not are_words or column.dtype != pl.String or 2 * sample.n_unique() > len(sample):
-            return self._read_column(column, cells, None)
+            return self._read_column(column, cells)
         firsts, codes = factorise(column)
-        distinct, repeats = replace(cells, lines=cells.lines[firsts]), pl.Series(np.bincount(codes))
-        values = self._read_column(column.gather(firsts), distinct, repeats)
-        return (
-            (values[0].gather(codes), values[1])
-            if isinstance(values, tuple)
-            else values.gather(codes)
-        )
+        values = self._read_column(column.gather(firsts), replace(cells, lines=cells.lines[firsts]))
+        if isinstance(values, _Written):
+            return _Written(values.text.gather(codes), values.notation)
+        return values.gather(codes)
 
-    def _read_column(
-        self, column: pl.Series, cells: Cells, repeats: pl.Series | None
-    ) -> pl.Series | tuple[pl.Series, Notation]:
-        """The values or, where they depend on the file's conventions, the text and its notation."""
+    def _read_column(self, column: pl.Series, cells: Cells) -> pl.Series | _Written:
         name, form = column.name, self._form(column.name)
-        if form is ReadAs.NOTHING or column.dtype.is_nested():
+        is_literal, is_known = name in cells.literal, isinstance(form, KnownLevels)
+        if form is ReadAs.NOTHING or column.dtype.is_nested() or column.dtype.is_temporal():
             return column
-        literal = name in cells.literal
-        is_open = isinstance(form, ReadAs | Notation)
-        if column.dtype != pl.String and ((literal and is_open) or column.dtype.is_temporal()):
+        if column.dtype != pl.String and is_literal and not is_known:
             return column
         # Where the file says that these are strings, only the user's own words are blanks.
-        as_written = form is ReadAs.TEXT or (
-            literal and form not in (ReadAs.NUMBERS, ReadAs.DATES, NUMBER, DATE)
-        )
-        text = column if column.dtype == pl.String else as_text(column)
-        blanks = list(self._options.blanks)
-        if not as_written:
-            text, blanks = text.str.strip_chars(), ["", *blanks, *notations.SPREADSHEET_ERRORS]
-        text = text.set(text.is_in(blanks).fill_null(False), None) if blanks else text
-        if not isinstance(form, ReadAs | Notation):
-            return self._as_known(as_text(text), form, cells)
+        is_quantity = form in (ReadAs.NUMBERS, ReadAs.DATES, ReadAs.QUANTITIES, NUMBER, DATE)
+        as_written = form is ReadAs.TEXT or (is_literal and not is_quantity)
+        text = self._without_blanks(column, as_written)
+        if isinstance(form, KnownLevels):
+            return form.read(as_text(text), cells)
         if as_written:
             if form is not ReadAs.TEXT and text.count():
-                self._become_words(name, form)
+                self._become_words(name)
             return as_text(text)
 
-        is_blank_word = notations.is_blank_word(text)
-        values = text.set(is_blank_word, None)
-        if form is not ReadAs.WORDS:
-            form = self._settle(as_text(values).drop_nulls(), form)
+        are_blank_words = is_blank_word(text)
+        values = text.set(are_blank_words, None)
+        form = self._settle(values)
+        self._blank_words[name].update(text.filter(are_blank_words).unique())
         if form is ReadAs.WORDS:
-            self._lookalike_blanks[name].update(text.filter(is_blank_word).unique())
-            if self._spec.named.get(name, self._spec.others) is ReadAs.ANYTHING:
-                self._type_counts[name].add(as_text(values), cells, repeats)
             return as_text(text).str.normalize("NFC")
-        self._blanked[name].update(text.filter(is_blank_word).unique())
+        if form is DATE and self._spec.conventions.has_late_century:
+            values = values.str.replace(_DOTTED_SHORT_YEAR, "${1}20${2}${3}")
         if isinstance(form, Notation):
-            return values, form
-        if values.null_count() == len(values):
-            return values.cast(pl.Float64)
-        numbers = as_text(values).cast(pl.Float64)
-        return numbers if (numbers % 1 != 0).any() else numbers.cast(pl.Int64)
+            return _Written(values, form)
+        codes = as_text(values).cast(pl.Float64)  # or no values at all
+        return codes if not codes.count() or (codes % 1 != 0).any() else codes.cast(pl.Int64)
 
-    def _settle(self, filled: pl.Series, form: Form) -> Form:
+    def _without_blanks(self, column: pl.Series, as_written: bool) -> pl.Series:
+        text, blanks = column if column.dtype == pl.String else as_text(column), [*self._blanks]
+        if not as_written:
+            text, blanks = text.str.strip_chars(), [*blanks, *BLANK_TEXTS]
+        return text.set(text.is_in(blanks).fill_null(False), None) if blanks else text
+
+    def _without_placeholders(self, column: pl.Series) -> pl.Series:
+        """A number that stands for a blank does so however it is written."""
+        if not self._placeholders or not column.dtype.is_numeric():
+            return column
+        return column.set(column.cast(pl.Float64).is_in(self._placeholders).fill_null(False), None)
+
+    def _settle(self, values: pl.Series) -> Form:
         """The column's form, now that these cells have been seen too."""
-        name = filled.name
-        if not len(filled) or form in (NUMBER, DATE):
+        name, form = values.name, self._form(values.name)
+        if form in (ReadAs.WORDS, DATE) or not len(filled := as_text(values).drop_nulls()):
             return form
-        if form is BOOLEAN:
-            asked = self._spec.named.get(name) is ReadAs.NUMBERS
-            return (
-                form if asked or BOOLEAN.readable(filled).all() else self._become_words(name, form)
-            )
-        if form is ReadAs.CODES:
-            seen = name in self._spellings
-            if filled.str.contains(notations.PLAIN_NUMBER).all():
-                self._spellings[name] = {}
-                return form
-            notation = BOOLEAN if not seen and BOOLEAN.readable(filled).all() else None
-        elif form is ReadAs.NUMBERS:
-            notation = BOOLEAN if BOOLEAN.readable(filled).all() else NUMBER
-        elif form is ReadAs.DATES:
-            notation = DATE
-        else:
-            notation = infer_notation(filled)
-        if notation is None:
-            return self._become_words(name, form)
+        if form is ReadAs.CODES and filled.str.contains(_PLAIN_CODE).all():
+            self._has_codes.add(name)
+            return form
+        if (notation := self._notation(filled, form)) is None:
+            return self._become_words(name)
         self._forms[name] = notation
+        if notation is NUMBER:
+            self._watch_zeros(filled, is_new=form is ReadAs.ANYTHING)
         return notation
 
-    def _become_words(self, name: str, was: Form) -> Form:
-        self._forms[name] = ReadAs.WORDS
-        misread = self._blanked.pop(name, None) or was is BOOLEAN or name in self._spellings
-        self._spellings.pop(name, None)
-        if misread:
-            raise Reread
-        return ReadAs.WORDS
+    def _notation(self, filled: pl.Series, form: Form) -> Notation | None:
+        """None for words."""
+        if form in (ReadAs.CODES, BOOLEAN):
+            is_asked = self._spec.named.get(filled.name) in (ReadAs.NUMBERS, ReadAs.QUANTITIES)
+            are_booleans = read_values(filled, BOOLEAN, "").count() == len(filled)
+            is_pure = are_booleans and filled.name not in self._has_codes
+            return BOOLEAN if is_asked or is_pure else None
+        if form in (NUMBER, ReadAs.DATES):
+            return NUMBER if form is NUMBER else DATE
+        found = _tally(filled).notation()
+        is_allowed = found is BOOLEAN or (found is DATE and form is ReadAs.QUANTITIES)
+        return found if form is ReadAs.ANYTHING or is_allowed else NUMBER
 
-    def _as_known(self, text: pl.Series, levels: Collection[Level], cells: Cells) -> pl.Series:
-        """Each cell as the level that it meant in training, or as a new one of the same type."""
-        name = text.name
-        if name not in self._spellings:
-            words = [level for level in levels if isinstance(level, str)]
-            tidied: dict[str, Level] = {tidy(word): word for word in words}
-            self._spellings[name] = tidied | {word: word for word in words}
-        spellings = self._spellings[name]
-        meanings = {
-            cell: spellings.get(cell, spellings[tidy(cell)])
-            if tidy(cell) in spellings
-            else _meaning(tidy(cell), levels, len(spellings) > 0)
-            for cell in text.drop_nulls().unique(maintain_order=True)
-        }
-        if not self._spec.learning and len(self._unseen[name]) < _MOST_EXAMPLES:
-            self._unseen[name] |= {
-                m: None for m in meanings.values() if m is not None and m not in levels
-            }
-        if name == self._spec.target and not spellings:
-            for cell in (cell for cell, meaning in meanings.items() if isinstance(meaning, str)):
-                raise DataError(
-                    f"{cells.place((text == cell).arg_true()[0], name)}: {cell!r} is a word, but "
-                    f"the model's labels are {listing(levels)}. Correct or empty the cell."
-                )
-        filled = [meaning for meaning in meanings.values() if meaning is not None]
-        types = set(map(type, filled))
-        if len(types) > 1 and types != {int, float}:
-            return pl.Series(name, [meanings.get(cell) for cell in text], pl.Object)
-        if not filled:
-            return text.clear(len(text))
-        return text.replace_strict(
-            list(meanings), pl.Series(list(meanings.values()), strict=False), default=None
-        )
-
-    def _point_out_zeros(self, text: pl.Series) -> None:
-        if any(map(_PADDED.fullmatch, filter(None, text.head(_FIRST_ROWS).to_list()))):
+    def _watch_zeros(self, text: pl.Series, is_new: bool) -> None:
+        """Postcodes show by a zero in front, which in a sorted file may come late."""
+        if text.dtype != pl.String or not (is_new or text.name in self.may_be_padded):
+            return
+        first_cells = list(filter(None, text.head(_FIRST_ROWS).to_list())) if is_new else []
+        if first_cells and not all(map(str.isdigit, first_cells)):
+            return
+        if is_new and len(widths := set(map(len, first_cells))) < 2 and widths <= {*CODE_WIDTHS}:
+            self.may_be_padded.add(text.name)
+        if text.name in self.may_be_padded and text.str.contains(_PADDED).any():
+            self._reconsider(text.name)
+            self.may_be_padded.remove(text.name)
+        if any(re.match(_PADDED, cell) for cell in first_cells):
             self._note(
                 f"Column {text.name!r} was read as numbers, though some start with 0. If they are "
                 f"codes, fit with {kind_hint(text.name, 'category')}."
             )
 
-    def report(self) -> None:
-        """Accounts for the cells that were taken as blanks, and for those that look like blanks."""
-        for name, type_counts in self._type_counts.items():
-            type_counts.report(name, self._note)
-        if names := [name for name, words in self._blanked.items() if words]:
-            words = sorted(set().union(*self._blanked.values()))
-            self._note(f"Read {listing(words)} as blank in {_columns(names)}.")
-        if names := [name for name, words in self._lookalike_blanks.items() if words]:
-            words = sorted(set().union(*self._lookalike_blanks.values()))
-            self._note(
-                f"Kept {listing(words)} as a value in {_columns(names)}. If it means a "
-                f"blank, use {hint('blanks', words[0])}."
-            )
-        for name, levels in self._unseen.items():
-            if levels:
-                self._note(f"The model has not seen {listing(levels)} in the column {name!r}.")
+    def _reconsider(self, name: str) -> None:
+        """Lets all the cells of a column decide, where the first ones seem to have misled."""
+        if self._spec.named.get(name, self._spec.others) is ReadAs.ANYTHING:
+            parts = (self._without_blanks(text, False) for text in self._whole_column(name))
+            if reduce(add, map(_tally, parts), Tally()).notation() is None:
+                self._become_words(name)
+
+    def _become_words(self, name: str) -> Form:
+        was, self._forms[name] = self._form(name), ReadAs.WORDS
+        has_given_values = isinstance(was, Notation) or name in self._has_codes
+        if was is not ReadAs.WORDS and (has_given_values or self._blank_words.get(name)):
+            raise Reread
+        return ReadAs.WORDS
 
 
-def _columns(names: list[str]) -> str:
-    return f"the column{'s' * (len(names) > 1)} {listing(names)}"
-
-
-def _meaning(cell: str, levels: Collection[Level], has_words: bool) -> Level | None:
-    """A cell that is none of the model's words."""
-    if has_words and isinstance(next(iter(levels)), str):  # numbers would come first
-        return cell
-    if cell.lower() in notations.BLANK_WORDS:
-        return None
-    if cell.lower() in notations.BOOLEANS:
-        return notations.BOOLEANS[cell.lower()]
-    with suppress(ValueError):
-        return int(cell)
-    with suppress(ValueError):
-        return as_level(float(cell.replace(",", ".")))
-    return cell
+def _tally(text: pl.Series) -> Tally:
+    """One zero in front is evidence enough, so the sample must not miss it."""
+    sample = as_text(text[sample_rows(len(text))])
+    padded = text.filter(text.str.contains(_PADDED)).head(1) if len(sample) < len(text) else ()
+    return Tally.of([*sample, *padded], len(text))
 
 
 def _refuse_infinity(values: pl.Series, cells: Cells) -> None:

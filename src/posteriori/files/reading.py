@@ -9,10 +9,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
+import narwhals.stable.v2 as nw
 import polars as pl
 from rich.console import Console
 from rich.progress import Progress
 
+from posteriori.data.frames import FrameTable
+from posteriori.data.meaning import Conventions
 from posteriori.data.values import respell
 from posteriori.errors import DataError, listing, notify
 from posteriori.files import delimited, excel, folders, typed
@@ -22,7 +25,7 @@ from posteriori.files.opening import File, prefetched
 from posteriori.files.options import ScanOptions, hint
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.totals import Totals
-from posteriori.files.values import Conventions
+from posteriori.files.ways import Ways
 
 _COMPRESSED = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _PATIENCE = 1.0  # seconds before a progress bar appears
@@ -32,37 +35,44 @@ _PATIENCE = 1.0  # seconds before a progress bar appears
 class Run:
     table: pl.DataFrame
     cells: Cells  # the same rows; those of the `verbatim` columns are as they were written
+    conventions: Conventions  # of its file, so far
+
+    def as_table(self) -> FrameTable:
+        table = FrameTable(nw.from_native(self.table))
+        table.conventions = self.conventions
+        return table
 
 
 class FileReader:
     """Iterate over it to read the files. After a `Reread`, iterate again."""
 
     def __init__(self, files: Sequence[File], options: ScanOptions, spec: ColumnSpec) -> None:
+        blanks = tuple(dict.fromkeys(spec.conventions.blanks + options.blanks))
+        options = replace(options, blanks=blanks)
         self._files, self._options, self._spec = files, options, spec
         self._notes: dict[str, bool] = {}  # whether each has been given
         self._documents: folders.Firsts = {}
-        self._columns = ColumnParser(spec, options, self._note)
+        self._columns = ColumnParser(spec, options, self._note, partial(self._whole_column, files))
 
     def _note(self, message: str) -> None:
         self._notes.setdefault(message, False)
 
     def __iter__(self) -> Iterator[Run]:
         names: list[str] = []
-        conventions = None
-        self._columns.start()
+        earlier = self._spec.conventions.ways
         with _progress(self._files) as advance:
             for file in self._files:
-                whole_column = partial(self._whole_column, file)
-                conventions = Conventions(self._options, self._note, conventions, whole_column)
-                for run in self._read(file, names, conventions):
+                ways = Ways(self._options, self._note, earlier, partial(self._whole_column, [file]))
+                for run in self._read(file, names, ways):
                     advance(file)
                     yield run
+                earlier = ways.for_next_file
         self._columns.report()
         for message in [message for message, was_shown in self._notes.items() if not was_shown]:
             self._notes[message] = True
             notify(message)
 
-    def _read(self, file: File, names: list[str], conventions: Conventions) -> Iterator[Run]:
+    def _read(self, file: File, names: list[str], ways: Ways) -> Iterator[Run]:
         """Holds each run back until the next has come, to check the last before it is used."""
         totals, held = Totals(), None
         shortcut = Shortcut()
@@ -71,10 +81,15 @@ class FileReader:
         for written in chain(islice(runs, 1), prefetched(runs)):
             spelled = self._spelled(written, file, names)
             cells = self._aligned(written, spelled, file, names)
-            run = Run(self._columns.read(cells, conventions), cells)
+            table, options = self._columns.read(cells, ways), self._options
+            conventions = Conventions(
+                ways.settled, options.blanks, options.encoding, options.separator
+            )
+            run = Run(table, cells, conventions)
             spellings = zip(written.frame.columns, spelled, strict=True)
-            shortcut = conventions.shortcut.spelled(
-                {name: new for name, new in spellings if new not in self._spec.verbatim}
+            as_text = {*self._spec.verbatim, *self._columns.may_be_padded}
+            shortcut = ways.shortcut.spelled(
+                {old: new for old, new in spellings if new not in as_text}
             )
             if cells.is_typed_by_hand:
                 totals.add(run.table)
@@ -87,8 +102,8 @@ class FileReader:
                 totals.check_last_rows(held.table, held.cells)
             yield held
 
-    def _whole_column(self, file: File, name: str) -> Iterator[pl.Series]:
-        for cells in self._cells(file, Shortcut):
+    def _whole_column(self, files: Sequence[File], name: str) -> Iterator[pl.Series]:
+        for cells in chain.from_iterable(self._cells(file, Shortcut) for file in files):
             if name in (spelled := respell(cells.frame.columns, [name])):
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from posteriori.data.kinds import Reading
+from posteriori.data.meaning import NO_CONVENTIONS, Conventions
 from posteriori.data.schema import Schema
 from posteriori.data.values import Level
 
@@ -14,6 +15,7 @@ class ReadAs(Enum):
     ANYTHING = auto()
     NUMBERS = auto()  # or booleans, which count as numbers
     DATES = auto()
+    QUANTITIES = auto()  # either of those, as the user's kind "numeric" allows
     CODES = auto()  # categories or labels: plain numbers or booleans if all are, or else words
     WORDS = auto()
     TEXT = auto()  # as it is written
@@ -32,6 +34,25 @@ class ColumnSpec:
     learning: bool = True  # if not, a level that the model lacks is worth a notice
     target: str | None = None
     verbatim: Collection[str] = ()  # columns whose text is wanted too
+    known: Schema | None = None
+
+    @property
+    def conventions(self) -> Conventions:
+        return self.known.conventions if self.known else NO_CONVENTIONS
+
+    def strangers(self, name: str, unseen: Collection[Level]) -> list[Level]:
+        """Those of some unseen levels that are worth a notice."""
+        if self.learning or not self.known or not unseen:
+            return []
+        is_label = name not in self.known.level_codes
+        spellings = self.known.spellings(None if is_label else name)
+        return [level for level in unseen if level not in spellings]
+
+    def settled_as(self, schema: Schema) -> "ColumnSpec":
+        """Once all rows have shown that these columns are numeric, a word in one is an error."""
+        pairs = zip(schema.names or (), schema.kinds, strict=False)
+        quantities = {name: _BY_KIND[kind] for name, kind in pairs if kind in ("numeric", "date")}
+        return replace(self, named={**quantities, **self.named})
 
     @classmethod
     def of(
@@ -42,12 +63,17 @@ class ColumnSpec:
         by_kind = _BY_KIND | {"text": ReadAs.TEXT if reading.text else ReadAs.NOTHING}
         if known and known.names:
             kinds = dict(zip(known.names, known.kinds, strict=True))
+        else:
+            by_kind["numeric"] = ReadAs.QUANTITIES
         named: dict[str, ReadAs | Collection[Level]] = {
             str(name): undecided if kind == "blank" else by_kind.get(kind, ReadAs.NOTHING)
             for name, kind in kinds.items()
         }
         if known:
-            named |= {str(name): levels for name, levels in known.level_codes.items() if levels}
+            levels = known.level_codes.items()
+            named |= {
+                str(name): codes for name, codes in levels if codes and name not in known.indicators
+            }
         if isinstance(y, str):
             named[y] = (dict.fromkeys(known.classes.tolist()) if known else None) or ReadAs.CODES
         if isinstance(weights, str):
@@ -56,7 +82,7 @@ class ColumnSpec:
         if known and (known.names or known.is_just_text):
             others = ReadAs.NOTHING if known.names else ReadAs.TEXT
         target = y if isinstance(y, str) else known.target if known else None
-        return cls(named, others, target=target)
+        return cls(named, others, target=target, known=known)
 
     @classmethod
     def to_predict(

@@ -27,7 +27,7 @@ def source_to_predict(predictor: Predictor, X: Any, y: Any = None, weights: Any 
     """The rows, read as the model learned them."""
     schema, reading = predictor.schema, predictor.reading
     source = as_source(X, reading, schema)
-    return source.expecting(lambda: ColumnSpec.to_predict(schema, reading, y, weights))
+    return source.expecting(lambda _: ColumnSpec.to_predict(schema, reading, y, weights))
 
 
 def answer(predictor: Predictor, output: Output, X: Any, n_jobs: int | None = None) -> Any:
@@ -79,7 +79,7 @@ def _tables(
         named=dict.fromkeys(keep, ReadAs.NOTHING) | dict(spec.named),
         verbatim=respell(keep, list(spec.named)),
     )
-    for run in data.expecting(lambda: spec).runs():
+    for run in data.expecting(lambda _: spec).runs():
         as_written = run.cells.frame
         kept = respell(keep, as_written.columns)
         if absent := [name for name in kept if name not in as_written.columns]:

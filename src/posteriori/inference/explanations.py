@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from posteriori.arrays import Array, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.blocks import Sparse, as_matrix
 from posteriori.data.encoding import column_positions
@@ -23,7 +23,7 @@ from posteriori.inference.predictor import Chunk, Output, Predictor
 from posteriori.inference.reasons import ABSENT, NO_COLUMN, ClassPair, Reasons
 from posteriori.sources.source import Layout
 
-PRIOR, OTHER = "(prior)", "(other)"
+PRIOR, OTHER, BLANK = "(prior)", "(other)", "(blank)"
 _CHUNK_CELLS = 2**18
 
 
@@ -95,6 +95,7 @@ def _lines(top: int | None, chunk: Chunk) -> Columns:
     features[is_cell] = _names(schema, lines.columns[is_cell])
     is_number = is_cell & np.isin(lines.columns, schema.numbers)
     values[is_number] = _cell_texts(batch, lines.take(is_number))
+    values[is_cell & _are_indicated_blanks(batch, lines)] = BLANK
     is_word = ~is_cell & (lines.columns != NO_COLUMN)
     values[is_word] = _count_texts(schema, lines.take(is_word))
     labels = as_column(schema.classes.tolist())
@@ -162,6 +163,17 @@ def _shortened(lines: Reasons, top: int, n_rows: int) -> Reasons:
     return both.take(np.argsort(both.rows, kind="stable"))
 
 
+def _are_indicated_blanks(batch: Batch, lines: Reasons) -> Bools:
+    """The lines of blank cells that are evidence."""
+    schema, found = batch.schema, np.zeros(len(lines.rows), bool)
+    for name, position in schema.indicators.items():
+        if True in (levels := schema.level_codes[name]):
+            of_column = np.flatnonzero(lines.columns == position)
+            codes = batch.codes[:, schema.variable_of[name] - len(schema.numbers)]
+            found[of_column] = codes[lines.rows[of_column]] == levels[True]
+    return found
+
+
 def _names(schema: Schema, columns: Ints) -> Array:
     distinct, places = np.unique(columns, return_inverse=True)
     return np.array([str(schema.columns[i]) for i in distinct.tolist()], object)[places]
@@ -209,7 +221,7 @@ def _level_texts(chunk: Chunk, lines: Reasons) -> Array:
         return texts
     places = column_positions(chunk.table, schema, chunk.predictor.name)
     order = np.argsort(lines.columns, kind="stable")
-    for position in schema.categories.tolist():
+    for position in schema.positions("category").tolist():
         span = np.searchsorted(lines.columns, [position, position + 1], sorter=order)
         of_column = order[slice(*span)]
         cells = chunk.table.distinct(int(places[position]))

@@ -9,9 +9,10 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats
 from posteriori.data.batch import Batch
-from posteriori.data.encoding import Encoded, encode
+from posteriori.data.encoding import Encoded, Spans, encode
 from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading
+from posteriori.data.notices import report_dates_beyond
 from posteriori.data.schema import Schema
 from posteriori.data.table import Table
 from posteriori.errors import counted, notify
@@ -78,6 +79,7 @@ class Predictor:
     likelihood: Likelihood
     decision: Decision
     row_cells: int  # the numbers that the model makes of a row
+    spans: Spans  # beyond which a date is a blank
 
     def scores(self, batch: Batch) -> Floats:
         """The log-likelihoods, up to a constant for each row, in the form that kernels rely on."""
@@ -117,10 +119,11 @@ class Predictor:
         def run(rows: slice) -> Result:
             return task(Chunk(self, encoded.batch(rows), table, rows.start))
 
-        return threads.run(run, self.chunks(encoded, chunk_cells), n_jobs)
+        yield from threads.run(run, self.chunks(encoded, chunk_cells), n_jobs)
+        report_dates_beyond({c: span for c, span in self.spans.items() if c in encoded.beyond})
 
     def encode(self, table: Table, n_jobs: int | None) -> Encoded:
-        return encode(table, self.schema, self.reading, self.name, n_jobs)
+        return encode(table, self.schema, self.reading, self.name, n_jobs, self.spans)
 
     def width(self, rows: Encoded) -> int:
         """The numbers that it takes to score one row."""
@@ -144,6 +147,7 @@ class Predictor:
             and X.shape[1] == len(self.schema.numbers) == len(self.schema.kinds)
             and 0 < len(X) * (X.shape[1] + self.row_cells + len(self.schema.classes)) <= _FEW_CELLS
             and X.flags.aligned
+            and not (self.schema.meanings or self.schema.placeholders)
         )
 
     def answer_batch(self, output: Output, X: Floats) -> Array:

@@ -28,7 +28,21 @@ def _draw(predictor: Predictor, n_rows: int, random: Random) -> LabelledBatch:
     batch = Batch.blank(predictor.schema, n_rows).labelled(labels)
     with threads.single_threaded_blas:
         predictor.likelihood.draw_into(batch, random)
+    _blank_as_indicated(batch)
     return batch
+
+
+def _blank_as_indicated(batch: Batch) -> None:
+    schema, n_numbers = batch.schema, len(batch.schema.numbers)
+    for name, position in schema.indicators.items():
+        codes = batch.codes[:, schema.variable_of[name] - n_numbers]
+        are_blank = codes == schema.level_codes[name].get(True, -2)
+        if (v := schema.variable_of.get(schema.columns[position])) is None:
+            continue
+        if v < n_numbers:
+            batch.dense[are_blank, v] = np.nan
+        else:
+            batch.codes[are_blank, v - n_numbers] = -1
 
 
 def _decode(batch: LabelledBatch) -> Any:
@@ -40,7 +54,7 @@ def _decode(batch: LabelledBatch) -> Any:
         return batch.texts[0]
     levels = np.array([*(level for column in schema.levels for level in column), None], object)
     cells: dict[int, Any] = dict(zip(schema.numbers.tolist(), batch.dense.T, strict=True))
-    cells |= zip(schema.categories.tolist(), levels[batch.codes.T], strict=True)
+    cells |= zip(schema.positions("category").tolist(), levels[batch.codes.T], strict=False)
     cells |= zip(
         schema.texts.tolist(), (np.fromiter(column, object) for column in batch.texts), strict=True
     )

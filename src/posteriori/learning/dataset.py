@@ -36,6 +36,7 @@ class Dataset:
     expects_more: bool = False  # rows, in later calls
     quiet: bool = False
     name: str | None = None  # of the labels, where `y` has lost it
+    label_spellings: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.y is None:
@@ -60,26 +61,36 @@ class Dataset:
     ) -> "Dataset":
         """With the cells of files read as a model of this schema, or of these kinds, wants them."""
 
-        def make_spec() -> ColumnSpec:
+        def make_spec(earlier: ColumnSpec) -> ColumnSpec:
             spec = ColumnSpec.of(known, kinds, reading, self.y, self.weights)
             if isinstance(self.groups, str) and spec.named.get(self.groups) is ReadAs.NOTHING:
                 return replace(spec, named={**spec.named, self.groups: ReadAs.WORDS})
             return spec
 
-        return replace(self, source=self.source.expecting(make_spec))
+        spellings = known.label_meaning.spellings if known else {}
+        return replace(self, source=self.source.expecting(make_spec), label_spellings=spellings)
+
+    def settled_as(self, schema: Schema) -> "Dataset":
+        """As it was read at first, but for what the evidence of all its rows has decided."""
+        return replace(
+            self,
+            source=self.source.expecting(lambda spec: spec.settled_as(schema)),
+            label_spellings=schema.label_meaning.spellings,
+        )
 
     def add_up(
         self, start: Callable[[], Callable[[LabelledTable], Total]], n_jobs: int | None
     ) -> Total:
         """Adds up a task over the tables, and reports the rows that have no label."""
         groups = self.groups if isinstance(self.groups, str) else None
-        only, starts = self.only, self.starts  # workers get these, and never the source
+        # Workers get these, and never the source.
+        only, starts, spellings = self.only, self.starts, self.label_spellings
 
         def start_labelled() -> Callable[[Any, Any, Any, Place], _Counted[Total]]:
             task = start()
 
             def run(table: Any, y: Any, weights: Any, place: Place) -> _Counted[Total]:
-                rows = LabelledTable.of(table, y, weights, n_jobs, groups)
+                rows = LabelledTable.of(table, y, weights, n_jobs, groups).respelled(spellings)
                 rows = replace(
                     rows,
                     partition=place.partition,

@@ -41,7 +41,7 @@ def to_onnx(predictor: Predictor) -> "ModelProto":
 
 
 def _program(predictor: Predictor, target: Target) -> Program:
-    inputs, decision = Inputs(predictor.schema, target), predictor.decision
+    inputs, decision = Inputs(predictor.schema, target, predictor.spans), predictor.decision
     try:
         scores = predictor.likelihood.export(inputs, predictor.schema)
     except NotExportableError as error:

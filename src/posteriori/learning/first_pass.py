@@ -1,8 +1,8 @@
-"""The first reading of some rows, which settles the kinds of their columns on the way.
+"""The first reading of some rows, which settles what their columns mean on the way.
 
-Kinds come from the known schema, then from the option `kinds`, then from the values of all rows.
-Rows are collected under the kinds that the first ones suggest, while the evidence of all is added
-up. Only if that says otherwise is the source read again.
+That comes from the known schema, then from the options `kinds` and `blanks`, then from the values
+of all rows. Rows are collected as those up to them suggest, while the evidence of all is added up.
+Only if that says otherwise is the source read again.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,19 +12,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Ints
 from posteriori.data import notices
 from posteriori.data.documents import Documents
 from posteriori.data.encoding import column_positions
 from posteriori.data.examples import LabelledTable
+from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.labels import check_classes
+from posteriori.data.meaning import LITERAL, Meaning
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
-from posteriori.data.table import Table
+from posteriori.data.table import ArrayTable, Table
+from posteriori.data.understanding import Enquiry, Understanding
 from posteriori.errors import DataError, listing, notify
 from posteriori.learning.dataset import Dataset
-from posteriori.learning.recipe import Recipe
+from posteriori.learning.recipe import Blanks, Recipe
 from posteriori.stats.summary import Summary
 
 Collect: TypeAlias = Callable[[Schema, LabelledTable], Summary]
@@ -32,34 +34,74 @@ SideTask: TypeAlias = Callable[[LabelledTable], Any]  # whose results add up
 
 
 @dataclass(frozen=True)
-class _Findings:
-    """What some rows show, and their summary under the kinds that were guessed from them."""
+class _Collected:
+    """The summary of some rows, and the total of the side task."""
 
-    schema: Schema  # with the kinds that were known before these rows
-    undecided: Ints  # the positions of the other columns
-    profile: Profile  # of those
-    summary: Summary | None  # None if parts of the rows were guessed to be of different kinds
-    new_columns: frozenset[str]  # which the known schema lacks
+    summary: Summary
     side_total: Any
 
+    def __add__(self, other: "_Collected") -> "_Collected":
+        return _Collected(self.summary + other.summary, self.side_total + other.side_total)
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """What some rows show, and what was collected under the guesses that were made from them."""
+
+    enquiry: Enquiry
+    profile: Profile
+    collected: _Collected | None  # None if parts of the rows were read in different ways
+    new_columns: frozenset[str]  # which the known schema lacks
+    understanding: Understanding | None = None  # as long as these are the rows of one table
+
     def __add__(self, other: "_Findings") -> "_Findings":
-        if self.schema.columns != other.schema.columns or len(self.undecided) != len(
-            other.undecided
-        ):
-            raise DataError(
-                "The parts of the table have different columns. Give them all the same."
-            )
-        summary = None
-        if self.summary and other.summary and _were_read_alike(self.summary, other.summary):
-            summary = self.summary + other.summary
-        profile, side_total = self.profile + other.profile, self.side_total + other.side_total
-        return replace(self, profile=profile, summary=summary, side_total=side_total)
+        _require_same_columns(self.enquiry, other.enquiry)
+        ours, theirs, collected = self.collected, other.collected, None
+        if ours and theirs and _can_be_added(ours.summary, theirs.summary):
+            collected = ours + theirs
+        return _Findings(self.enquiry, self.profile + other.profile, collected, self.new_columns)
 
 
-def _were_read_alike(ours: Summary, theirs: Summary) -> bool:
-    kinds = set(zip(ours.schema.kinds, theirs.schema.kinds, strict=True))
+def _require_same_columns(ours: Enquiry, theirs: Enquiry) -> None:
+    if ours.schema.columns != theirs.schema.columns or len(ours.positions) != len(theirs.positions):
+        raise DataError("The parts of the table have different columns. Give them all the same.")
+
+
+def _can_be_added(ours: Summary, theirs: Summary) -> bool:
     part_names = {frozenset(summary.parts) for summary in (ours, theirs) if summary.n_rows}
-    return len(part_names) < 2 and all(a == b or "blank" in (a, b) for a, b in kinds)
+    return (
+        len(part_names) < 2
+        and _read_alike(ours, theirs.schema)
+        and _read_alike(theirs, ours.schema)
+    )
+
+
+def _read_alike(summary: Summary, schema: Schema) -> bool:
+    """Whether the summary's rows would give the same under the schema.
+
+    A column that is blank in either says nothing against the other, but for its indicator.
+    """
+    used = summary.schema
+    if used.kinds != schema.kinds:
+        pairs = set(zip(used.kinds, schema.kinds, strict=True))
+        if not all(ours == theirs or "blank" in (ours, theirs) for ours, theirs in pairs):
+            return False
+    if not summary.n_rows:
+        return True
+    filled = [
+        column
+        for column in {*used.meanings, *schema.meanings, *used.conventions.ways}
+        if "blank" not in (used.kind_of(column), schema.kind_of(column))
+    ]
+    return (
+        used.indicators == schema.indicators
+        and used.label_meaning == schema.label_meaning
+        and all(used.meaning(column) == schema.meaning(column) for column in filled)
+        and all(
+            way == schema.conventions.ways.get(column, way)
+            for column, way in used.conventions.ways.items()
+        )
+    )
 
 
 @dataclass(frozen=True)
@@ -74,43 +116,75 @@ class _Task:
     target: str | None
     label_name: str | None
     is_whole: bool  # there is only one table
+    is_update: bool
+    n_jobs: int | None
 
-    def __call__(self, guesses: list[tuple[Kind, ...]], rows: LabelledTable) -> _Findings:
-        """`guesses` holds the kinds that any tables before this one suggested, and is updated."""
-        table = rows.table
-        schema = self.known or self._first_schema(table)
-        places = column_positions(table, schema, self.recipe.unwrapped.name)
-        undecided = schema.positions("blank")
-        undecided = undecided[places[undecided] >= 0]
-        profile = Profile.of(table, rows.full_table, places[undecided], self.is_whole)
-        kinds = _infer_kinds(schema, undecided, profile, self.recipe.reading)
-        if guesses:
-            pairs = zip(guesses[0], kinds, strict=False)
-            kinds = tuple(new if old == "blank" else old for old, new in pairs)
-        guesses[:] = [kinds]
+    def explore(self, earlier: list[_Findings], rows: LabelledTable) -> _Findings:
+        """`earlier` holds the findings of any tables before this one, and is updated."""
+        enquiry, table = self._enquiry(rows.table), rows.table
+        columns = column_positions(table, enquiry.schema, self.recipe.unwrapped.name)
+        profile = so_far = Profile.of(
+            rows,
+            columns[enquiry.positions],
+            enquiry.questions,
+            enquiry.has_keys,
+            self.is_whole,
+            self.n_jobs,
+        )
+        if earlier:
+            _require_same_columns(earlier[0].enquiry, enquiry)
+            so_far = earlier[0].profile + profile
+        earlier[:] = [_Findings(enquiry, so_far, None, frozenset())]
+        understanding = Understanding(enquiry, so_far, is_final=self.is_whole)
+        new_columns = frozenset[str]()
+        if names := enquiry.schema.names:
+            new_columns = frozenset(table.names or ()) - {*names, enquiry.schema.target}
+        collected = self.collect_under(understanding.schema, rows)
+        return _Findings(enquiry, profile, collected, new_columns, understanding)
 
-        guessed = replace(schema, kinds=kinds, target=self.target, label_name=self.label_name)
-        summary, new_columns = self.collect(guessed, rows), frozenset[str]()
-        if schema.names:
-            new_columns = frozenset(table.names or ()) - {*schema.names, schema.target}
-        side_total = self.side_task(rows) if self.side_task else 0
-        return _Findings(schema, undecided, profile, summary, new_columns, side_total)
+    def collect_under(self, schema: Schema, rows: LabelledTable) -> _Collected:
+        rows = rows.respelled(schema.label_meaning.spellings)
+        schema = replace(schema, target=self.target, label_name=self.label_name)
+        return _Collected(self.collect(schema, rows), self.side_task(rows) if self.side_task else 0)
+
+    def _enquiry(self, table: Table) -> Enquiry:
+        schema, name = self.known or self._first_schema(table), self.recipe.unwrapped.name
+        given = [schema.position(key, "kinds") for key in self.kinds if schema.has_column(key)]
+        return Enquiry.of(
+            schema,
+            self.recipe.reading,
+            given,
+            column_positions(table, schema, name),
+            is_first=not self.known,
+            is_update=self.is_update,
+            is_frame=not isinstance(table, ArrayTable),
+        )
 
     def _first_schema(self, table: Table) -> Schema:
-        schema = _columns_of(table, self.kinds, self.recipe.unwrapped.name, self.recipe.reading)
-        schema = replace(schema, label_name=self.label_name)
-        return replace(schema, plan=self.recipe.given_plan(schema))
-
-    def run(self, data: Dataset) -> _Findings:
-        return data.add_up(lambda: partial(self, []), data.source.threads(self.recipe.n_jobs))
+        recipe = self.recipe
+        kinds = {key: kind for key, kind in self.kinds.items() if key != self.label_name}
+        if self.label_name in (table.names or ()):
+            kinds = dict(self.kinds)
+        schema = _columns_of(table, kinds, recipe.unwrapped.name, recipe.reading)
+        # Rows that were held in memory keep what was decided when they were first read.
+        meanings = table.batch.schema.meanings if isinstance(table, HeldTable) else {}
+        schema = replace(
+            schema,
+            label_name=self.label_name,
+            meanings=_with_indicators(schema, meanings, recipe.blanks),
+            label_meaning=Meaning(is_lenient=len(kinds) == len(self.kinds)),
+        )
+        return replace(schema, plan=recipe.given_plan(schema))
 
 
 @dataclass(frozen=True)
 class FirstPass:
     data: Dataset  # as further passes are to read it
-    summary: Summary  # under the settled kinds
+    summary: Summary  # under the settled schema
+    side_total: Any
     task: _Task
     findings: _Findings
+    understanding: Understanding
 
     @classmethod
     def over(
@@ -130,36 +204,59 @@ class FirstPass:
         kinds = {**data.source.kinds, **groups, **(recipe.kinds or {})}
         data, is_whole = data.read_as(known, kinds, recipe.reading), data.source.is_whole
         task = _Task(
-            recipe, known, kinds, collect, side_task, data.target, data.label_name, is_whole
+            recipe,
+            known,
+            kinds,
+            collect,
+            side_task,
+            data.target,
+            data.label_name,
+            is_whole,
+            is_update=data.expects_more,
+            n_jobs=data.source.threads(recipe.n_jobs),
         )
-        findings = task.run(data)
-        summary, profile = findings.summary, findings.profile
-        if not (summary and is_whole):
-            settled = _infer_kinds(findings.schema, findings.undecided, profile, recipe.reading)
-            if summary is None or summary.schema.kinds != settled:
-                again = replace(task, known=replace(findings.schema, kinds=settled), side_task=None)
-                summary = again.run(replace(data, quiet=True)).summary
-                assert summary
+        findings = data.add_up(lambda: partial(task.explore, []), task.n_jobs)
+        understanding, collected = findings.understanding, findings.collected
+        if not (understanding and is_whole):
+            understanding = Understanding(findings.enquiry, findings.profile, is_final=True)
+        settled = understanding.schema
+        data = data.settled_as(settled)
+        if not collected or not _is_settled(collected.summary, settled):
+            again = partial(task.collect_under, settled)
+            collected = replace(data, quiet=True).add_up(lambda: again, task.n_jobs)
+        summary = collected.summary
+        conventions = settled.conventions.unite(understanding.file_conventions)
+        if conventions != summary.schema.conventions:
+            summary = replace(summary, schema=replace(summary.schema, conventions=conventions))
         if not known and not data.expects_more:
-            check_classes(summary.schema.classes, profile.n_rows, data.label_name)
-        return cls(data, summary, task, findings)
+            check_classes(summary.schema.classes, findings.profile.n_rows, data.label_name)
+        return cls(data, summary, collected.side_total, task, findings, understanding)
 
     def report(self, schema: Schema) -> None:
         """Tells the user about the columns, given a schema with the levels of all rows."""
-        known, given_kinds, findings = self.task.known, self.task.kinds, self.findings
-        reads_text = self.task.recipe.reading.text
-        if findings.new_columns:
-            columns = listing(sorted(findings.new_columns))
+        known, given_kinds, recipe = self.task.known, self.task.kinds, self.task.recipe
+        before, understanding = self.findings.enquiry.schema, self.understanding
+        if self.findings.new_columns:
+            columns = listing(sorted(self.findings.new_columns))
             notify(f"Left out the column {columns}, which the first fit lacked.")
         for position in schema.positions("identifier", "text"):
-            is_new = not known or position in findings.undecided
-            if is_new and not (schema.kinds[position] == "text" and reads_text):
+            is_new = not known or before.kinds[position] == "blank"
+            if is_new and not (schema.kinds[position] == "text" and recipe.reading.text):
                 notices.report_left_out(schema, position)
+        notices.report_blank_words(understanding.blank_words)
+        notices.report_lookalikes(understanding.lookalikes)
+        notices.report_meanings(schema, before)
         notices.report_spellings(schema, known)
         if not known:
-            notices.report_near_keys(schema, findings.profile.n_rows, given_kinds)
-        if not known and reads_text:
+            notices.report_near_keys(schema, self.findings.profile.n_rows, given_kinds)
+        if not known and recipe.reading.text:
             notices.report_sentences(schema, given_kinds)
+        if not known and isinstance(recipe.blanks, str) and recipe.blanks == "ignore":
+            notices.report_unused_evidence(understanding.unused_evidence)
+
+
+def _is_settled(summary: Summary, settled: Schema) -> bool:
+    return summary.schema.kinds == settled.kinds and _read_alike(summary, settled)
 
 
 def read_schema(
@@ -169,7 +266,7 @@ def read_schema(
     collect = partial(_without_statistics, recipe, data.source.threads(recipe.n_jobs))
     first = FirstPass.over(data, recipe, known, collect, side_task)
     first.report(first.summary.schema)
-    return first.summary.schema, first.findings.side_total
+    return first.summary.schema, first.side_total
 
 
 def _without_statistics(
@@ -179,18 +276,16 @@ def _without_statistics(
     return Summary.of(examples.batch(slice(0, 0)), lambda batch: {})
 
 
-def _infer_kinds(
-    schema: Schema, undecided: Ints, profile: Profile, reading: Reading
-) -> tuple[Kind, ...]:
-    if not len(undecided):
-        return schema.kinds
-    may_have_identifiers = schema.names is not None and len(schema.names) > 1
-    inferred = profile.kinds(reading, may_have_identifiers, schema.columns, undecided)
-    if len(undecided) == len(schema.kinds):
-        return inferred
-    kinds = np.array(schema.kinds, object)
-    kinds[undecided] = inferred
-    return tuple(kinds.tolist())
+def _with_indicators(
+    schema: Schema, meanings: Mapping[Column, Meaning], blanks: Blanks
+) -> Mapping[Column, Meaning]:
+    """Also where no cell is blank yet, so that later rows and other models add up."""
+    if isinstance(blanks, str):
+        columns = list(schema.columns) if blanks == "evidence" else []
+    else:
+        columns = [schema.column(key, "blanks") for key in blanks]
+    added = {c: replace(meanings.get(c, LITERAL), has_indicator=True) for c in columns}
+    return {**meanings, **added}
 
 
 def _columns_of(table: Table, kinds: Mapping[Column, Kind], model: str, reading: Reading) -> Schema:

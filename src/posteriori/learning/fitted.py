@@ -12,6 +12,7 @@ from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.kernels import threads
 from posteriori.learning.options import whole
+from posteriori.learning.readings import describe_readings
 from posteriori.learning.recipe import Recipe, TopWords
 from posteriori.stats.summary import Summary
 from posteriori.storage.file import History
@@ -74,7 +75,13 @@ class Fitted(Generic[L]):
 
     @property
     def categories(self) -> dict[Column, list[Level]]:
-        return {column: list(codes) for column, codes in self.schema.level_codes.items()}
+        levels, indicators = self.schema.level_codes, self.schema.indicators
+        return {column: list(codes) for column, codes in levels.items() if column not in indicators}
+
+    @property
+    def readings(self) -> dict[Column, list[str]]:
+        """What was decided about each column beyond its kind, in the user's words."""
+        return describe_readings(self.summary)
 
     @property
     def facts(self) -> dict[str, Any]:

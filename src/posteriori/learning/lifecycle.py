@@ -13,7 +13,6 @@ from posteriori.errors import quietly, shorten
 from posteriori.learning import consistency
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted, L
-from posteriori.learning.options import Stage
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.learning.training import learn
 from posteriori.sources.dispatch import as_source
@@ -120,7 +119,7 @@ def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Sche
     _refuse_changes(
         difference
         for difference in fitted.recipe.differences(recipe)
-        if difference.option.stage in (Stage.PLANNING, Stage.GATHERING)
+        if difference.option.stage.needs_rows and difference.name != "kinds"
     )
     return fitted.schema
 

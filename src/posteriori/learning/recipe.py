@@ -25,7 +25,9 @@ from posteriori.learning.options import (
     Option,
     Rule,
     Stage,
+    is_list,
     is_within,
+    one_of,
     option,
     same,
 )
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from posteriori.learning.fitted import Fitted
 
 Kinds = Mapping[Any, str] | None
+Blanks = str | Collection[Any]
 TopWords = dict[Column, dict[Any, list[str]]]  # by text column, then by class
 
 _KINDS = Rule(
@@ -47,6 +50,7 @@ _KINDS = Rule(
     ),
     f"a dict that gives columns one of the kinds {listing(USER_KINDS)}",
 )
+_BLANKS = one_of("ignore", "evidence") | Rule(is_list, "a list of columns")
 _N_JOBS = NONE | Rule(
     lambda n: is_within(n, Integral, -float("inf")) and n != 0, "a whole number other than 0"
 )
@@ -100,6 +104,7 @@ class Recipe(_Frozen, ABC):
     priors: Priors = option(None, CHECKED_LATER, Stage.DECIDING)
     costs: Costs = option(None, CHECKED_LATER, Stage.DECIDING)
     kinds: Kinds = option(None, _KINDS, Stage.READING, may_differ=True)
+    blanks: Blanks = option("ignore", _BLANKS, Stage.READING)
     n_jobs: int | None = option(None, _N_JOBS, Stage.RUNNING, may_differ=True)
 
     def __post_init__(self) -> None:
@@ -167,9 +172,16 @@ class Recipe(_Frozen, ABC):
         return Decision.of(self.priors, self.costs, summary.schema.classes, summary.class_weights)
 
     def predictor(self, summary: Summary) -> Predictor:
-        schema, decision = summary.schema, self.decision(summary)
-        likelihood, row_cells = self.estimate(summary), self.row_cells(schema)
-        return Predictor(self.name, schema, self.reading, likelihood, decision, row_cells)
+        decision = self.decision(summary)  # which refuses wrong priors before the work is done
+        return self.predictor_of(self.estimate(summary), decision, summary)
+
+    def predictor_of(
+        self, likelihood: Likelihood, decision: Decision, summary: Summary
+    ) -> Predictor:
+        schema, row_cells = summary.schema, self.row_cells(summary.schema)
+        return Predictor(
+            self.name, schema, self.reading, likelihood, decision, row_cells, summary.spans
+        )
 
     # Validating
 

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import field, replace
 from numbers import Integral
 from typing import Any
 
@@ -25,7 +25,7 @@ from posteriori.learning.candidates import Candidate, Problem, UnsuitableError, 
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import CHECKED_LATER, NONE, Rule, Stage, option, whole
-from posteriori.learning.recipe import Ability, Recipe, TopWords
+from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
 from posteriori.learning.training import choose_plan
 from posteriori.meta.blend import Blend, BlendPlan, Member, generous_bounds
 from posteriori.meta.composite import Composite
@@ -51,10 +51,11 @@ _SEED = Rule((NONE | whole(0, 2**32 - 1)).accepts, whole(0).wording)
 class AutoBayesRecipe(Composite):
     """It chooses its members, and they their plans, on a sample. One pass fits them to all rows."""
 
-    reading = Reading(text=True, sparse=True)
+    reading = Reading(text=True, sparse=True, learns_from_blanks=True)
     abilities = ~Ability.DENSITY
     plan_type = BlendPlan
 
+    blanks: Blanks = field(default=(), init=False)  # no option, as its reading sees to them
     max_members: int | None = option(None, NONE | whole(1), Stage.PLANNING)
     members: Any = option(None, CHECKED_LATER, Stage.PLANNING)
     random_state: int | None = option(0, _SEED, Stage.PLANNING)
@@ -123,7 +124,7 @@ class AutoBayesRecipe(Composite):
         log_shares = Decision.of(None, None, schema.classes, summary.class_weights).log_priors
         biases = np.array([plan.biases.get(label, 0.0) for label in schema.classes.tolist()])
         blend = Blend(plan, predictors, log_shares, biases)
-        return Predictor(self.name, schema, self.reading, blend, decision, self.row_cells(schema))
+        return self.predictor_of(blend, decision, summary)
 
     def facts(self, fitted: Fitted[Blend]) -> dict[str, Any]:
         plan = fitted.likelihood.plan

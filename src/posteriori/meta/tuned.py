@@ -130,8 +130,11 @@ class TunedRecipe(Wrapper):
             raise ValueError(
                 f"grid must have from 1 to {MOST_CANDIDATES:,} combinations, not {size:,}."
             )
-        if any(name.rpartition("__")[2] == "kinds" for grid in grids for name in grid):
-            raise ValueError("kinds cannot be tuned. Give compare a model for each choice.")
+        for name in (name.rpartition("__")[2] for grid in grids for name in grid):
+            if (
+                declared := self.unwrapped.declared_options().get(name)
+            ) and declared.stage is Stage.READING:
+                raise ValueError(f"{name} cannot be tuned. Give compare a model for each choice.")
         return as_plain(
             [
                 dict(zip(grid, values, strict=True))

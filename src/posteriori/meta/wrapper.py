@@ -11,7 +11,7 @@ from posteriori.data.schema import Schema
 from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import CHECKED_LATER, Stage, required_option
-from posteriori.learning.recipe import Kinds, Recipe
+from posteriori.learning.recipe import Blanks, Kinds, Recipe
 from posteriori.meta.composite import CHILDREN, Composite, CompositePlan, plan_of
 from posteriori.stats.nested import Nested
 from posteriori.stats.summary import Summary
@@ -33,6 +33,7 @@ class Wrapper(Composite):
     priors: Priors = field(init=False)
     costs: Costs = field(init=False)
     kinds: Kinds = field(init=False)
+    blanks: Blanks = field(init=False)
     n_jobs: int | None = field(init=False)
 
     def __post_init__(self) -> None:

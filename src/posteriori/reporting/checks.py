@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.values import confusable
+from posteriori.data.spellings import confusable
 from posteriori.errors import counted, listing
 from posteriori.families.discriminant.outliers import Outliers
 from posteriori.plot.quality import forecasts

@@ -178,7 +178,8 @@ class Study:
     @cached_property
     def nodes(self) -> dict[str, Column]:
         """The numeric and category columns of a dense table, by their names in `ranking`."""
-        return {} if self.cohort.is_sparse else {str(node): node for node in self.schema.nodes}
+        nodes = (node for node in self.schema.nodes if node not in self.schema.indicators)
+        return {} if self.cohort.is_sparse else {str(node): node for node in nodes}
 
     @cached_property
     def telling(self) -> dict[str, float]:
@@ -216,7 +217,7 @@ class Study:
         schema, cases = self.schema, self.cases
         if self.cohort.is_sparse or not len(schema.numbers):
             return None
-        batch = self.batch.under(schema.without([*schema.level_codes, *schema.text_columns]))
+        batch = self.batch.under(schema.only_numbers())
         return Cases(batch, cases.groups, cases.clusters)
 
     @cached_property

@@ -110,8 +110,8 @@ class Scan(Source):
                 f"{output} is also an input, which would be lost. Choose another output."
             )
 
-    def expecting(self, spec: Callable[[], ColumnSpec]) -> "Scan":
-        return replace(self, spec=spec())
+    def expecting(self, spec: Callable[[ColumnSpec], ColumnSpec]) -> "Scan":
+        return replace(self, spec=spec(self.spec))
 
     def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
@@ -124,7 +124,7 @@ class Scan(Source):
                 labels, run_weights = (
                     given[rows] if is_per_row(given) else given for given in (y, weights)
                 )
-                yield task(run.table, labels, run_weights, Place(0, rows.start))
+                yield task(run.as_table(), labels, run_weights, Place(0, rows.start))
             if any(is_per_row(given) and len(given) != rows.stop for given in (y, weights)):
                 raise DataError(
                     f"The files have {rows.stop:,} rows, but y or the weights have more."

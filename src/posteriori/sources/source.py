@@ -75,8 +75,11 @@ class Source(ABC):
         """How many a task may use."""
         return n_jobs or (1 if self.has_workers else None)
 
-    def expecting(self, spec: Callable[[], ColumnSpec]) -> "Source":
-        """The source as a model wants it read, which matters where cells have no types."""
+    def expecting(self, spec: Callable[[ColumnSpec], ColumnSpec]) -> "Source":
+        """The source as a model wants it read, which matters where cells have no types.
+
+        `spec` is given the one so far.
+        """
         return self
 
     def check_order(self, *given: Any) -> None:

@@ -10,11 +10,12 @@ import numpy as np
 
 from posteriori.arrays import Floats, is_finite
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.encoding import Encoded
+from posteriori.data.encoding import Encoded, Spans
 from posteriori.data.examples import Examples
 from posteriori.data.schema import Move, Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import threads
+from posteriori.stats.calendars import Calendars
 from posteriori.stats.counts import Counts, count_classes, count_codes
 from posteriori.stats.statistic import Statistic, check_size, never_learned
 
@@ -53,8 +54,9 @@ class Summary:
     @classmethod
     def of(cls, batch: LabelledBatch, gather: Gather) -> "Summary":
         classes, shortfall = count_classes(batch)
-        parts = {"classes": classes, "levels": count_codes(batch.codes, batch, "levels")}
-        return cls(batch.schema, {**parts, **gather(batch)}, len(batch), shortfall)
+        levels = count_codes(batch.codes, batch, "levels")
+        parts = {"classes": classes, "levels": levels, **gather(batch)}
+        return cls(batch.schema, {**parts, "dates": Calendars.gather(batch)}, len(batch), shortfall)
 
     def part(self, name: str, statistic: type[Part]) -> Part:
         part = self.parts[name]
@@ -73,6 +75,10 @@ class Summary:
     @property
     def class_weights(self) -> Floats:
         return self.counts("classes")[:, 0]
+
+    @property
+    def spans(self) -> Spans:
+        return self.part("dates", Calendars).spans(self.schema)
 
     @property
     def state_counts(self) -> Floats:
@@ -95,6 +101,8 @@ class Summary:
         """Whether the statistics fit the schema, and none holds more rows than the classes do."""
         forms = [(type(part), getattr(part, "axis", None)) for part in map(self.parts.get, _ALWAYS)]
         if forms != [(Counts, axis) for axis in _ALWAYS.values()]:
+            return False
+        if not isinstance(self.parts.get("dates"), Calendars):
             return False
         if not all(part.agrees_with(self.schema) for part in self.parts.values()):
             return False

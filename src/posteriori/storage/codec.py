@@ -127,6 +127,11 @@ def pack_summary(summary: Summary) -> tuple[dict[str, Any], dict[str, Array]]:
             "declared": schema.declared,
             "target": schema.target,
             "plan": pack(schema.plan, f"{prefix}plan"),
+            "meanings": [
+                [column, pack(meaning, "")] for column, meaning in schema.meanings.items()
+            ],
+            "label_meaning": pack(schema.label_meaning, ""),
+            "conventions": pack(schema.conventions, ""),
             "rows": summary.n_rows,
             "shortfall": summary.shortfall,
             "statistics": {name: pack(part, prefix + name) for name, part in summary.parts.items()},
@@ -164,6 +169,9 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
             _as_tuple(description["declared"]),
             description["target"],
             unpack(description["plan"]),
+            meanings=dict(unpack(description["meanings"])),
+            label_meaning=unpack(description["label_meaning"]),
+            conventions=unpack(description["conventions"]),
         )
         require(is_valid(schema), "its columns, classes or choices are altered")
         parts = {name: unpack(part) for name, part in description["statistics"].items()}

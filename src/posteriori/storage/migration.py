@@ -11,6 +11,12 @@ Json: TypeAlias = dict[str, Any]
 
 _NOTHING = {"statistic": "nothing"}
 _ADDED_IN_2: Json = {"edges": [], "design": None, "chosen": {"pairs": []}}
+# Older models guessed nothing beyond the kinds, and must go on reading cells as they did.
+_LITERAL_READING: Json = {
+    "meanings": [],
+    "label_meaning": {"statistic": "meaning"},
+    "conventions": {"statistic": "conventions", "has_late_century": True},
+}
 _WRAPPERS = {"Tuned": "tuning", "Calibrated": "calibration"}  # and their keys in `chosen`
 _SHRINKING = ("LDA", "QDA", "RDA", "MixtureDA")
 
@@ -40,12 +46,12 @@ def _plan(model: str, edges: list[Any], design: Json | None) -> Json:
 
 
 def _with_plan(summary: Json, plan: Json) -> Json:
-    statistics = dict(summary["statistics"])
+    statistics = summary["statistics"] | {"dates": {"statistic": "calendars", "columns": []}}
     if "within" in statistics:
         inner = [_with_plan(summary, _NOTHING) for summary in _summaries(statistics["within"])]
         statistics["within"] = _nested(inner)
     kept = {key: value for key, value in summary.items() if key not in _ADDED_IN_2}
-    return kept | {"plan": plan, "statistics": statistics}
+    return kept | _LITERAL_READING | {"plan": plan, "statistics": statistics}
 
 
 def _wrapper(key: str, inner: Json, summary: Json) -> Json:

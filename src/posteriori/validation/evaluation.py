@@ -10,6 +10,7 @@ import numpy as np
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.examples import LabelledTable, nothing_labelled
 from posteriori.data.labels import unite_classes
+from posteriori.data.notices import report_respellings
 from posteriori.errors import counted, listing, notify
 from posteriori.inference.answers import source_to_predict
 from posteriori.inference.outputs import Prediction, Proba
@@ -170,6 +171,9 @@ def _compare(
 
     def task(rows: LabelledTable) -> Total:
         unite_classes(predictor.schema.classes, rows.labels.classes)  # refuses another type
-        return compare(rows, predictor.answer([output], rows.table, n_jobs)[0])
+        spellings = predictor.schema.spellings(None)
+        met = [label for label in rows.labels.classes.tolist() if label in spellings]
+        report_respellings({label: spellings[label] for label in met}, None)
+        return compare(rows.respelled(spellings), predictor.answer([output], rows.table, n_jobs)[0])
 
     return Dataset(source, y, weights).add_up(lambda: task, 1)

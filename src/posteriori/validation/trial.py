@@ -85,4 +85,4 @@ class Trial:
 
 
 def _reading_key(recipe: Recipe) -> str:
-    return repr((recipe.reading, recipe.kinds))
+    return repr((recipe.reading, recipe.kinds, recipe.blanks))

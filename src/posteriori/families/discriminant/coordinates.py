@@ -1,6 +1,7 @@
 """Rows as points, on which kernels and subclasses are built."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from posteriori.data.validity import (
     are_numeric,
     are_sorted_levels,
 )
-from posteriori.data.values import Level
+from posteriori.data.values import Level, in_order
 from posteriori.registry import stored
 
 _MOST_LEVELS = 64  # of one column; the rarer ones are all alike
@@ -45,7 +46,7 @@ class Indicators(ByValue):
             .tolist()
         )
         kept = {}
-        for column in sorted(level_codes):
+        for column in cast(tuple[Column, ...], in_order(level_codes)):
             seen = [level for level, code in level_codes[column].items() if counts[code]]
             if len(seen) > _MOST_LEVELS:
                 seen.sort(key=lambda level: -counts[level_codes[column][level]])

@@ -49,10 +49,10 @@ class Discriminant(Likelihood):
         return self.gaussian.log_likelihood(batch)
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
-        columns, starts = np.unique(self.gaussian.units.owners, return_index=True)
-        order, parts = np.argsort(starts), self.gaussian.itemise(batch, pair)
-        sums = np.add.reduceat(parts, starts[order], axis=1) if len(order) else parts
-        return Reasons.of_cells(sums, columns[order])
+        owners, parts = self.gaussian.units.owners, self.gaussian.itemise(batch, pair)
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        sums = np.add.reduceat(parts, starts, axis=1) if len(starts) else parts
+        return Reasons.of_cells(sums, owners[starts])
 
     @cached_property
     def _category_density(self) -> CategoryDensity:

@@ -1,0 +1,112 @@
+"""Tells row numbers and other keys from whole numbers that measure something."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from posteriori.arrays import Array, Bools, Floats, Ints
+
+LEAST_ROWS = 50  # to tell a key by its values alone
+FIRST_ROWS = 64  # which rule most columns out
+
+_LEAST_NAMED_ROWS = 10
+_NAMED_REPEATS = 0.2  # the share of rows that may repeat a key, if its name says that it is one
+_DENSE, _SPARSE = 0.25, 0.04  # shares of the numbers in the range that occur
+_LEAST_EXPECTED_REPEATS = 6
+_YEARS, _AGES = range(1800, 2201), range(10, 121)
+_SKETCH = 4096
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_KEY_NAME = re.compile(
+    r"id( .*)?|.* (id|key)|key|index|idx|unnamed 0|(row|obs) ?(id|names?)?"
+    r"|(account|case|customer|invoice|order|patient|policy|record|row|sample|serial|ticket)"
+    r" ?(number|num|no|nr)"
+)
+_QUANTITY_WORDS = {"age", "year", "yr"}
+
+
+def _words(name: str) -> list[str]:
+    """Of names such as customerID, row.names or Case No."""
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def _is_named_as_key(name: str) -> bool:
+    return bool(_KEY_NAME.fullmatch(" ".join(_words(name))))
+
+
+def are_whole(values: Floats) -> Bools:
+    """For each column, apart from its blanks."""
+    return (((values == np.floor(values)) & (abs(values) < 2**63)) | np.isnan(values)).all(axis=0)
+
+
+def may_be_keys(first_rows: Floats) -> Bools:
+    """The columns that start with whole numbers, few of which repeat."""
+    are_candidates = are_whole(first_rows)
+    ordered = np.sort(first_rows[:, are_candidates], axis=0)
+    n_repeats = (ordered[1:] == ordered[:-1]).sum(axis=0)
+    are_candidates[are_candidates] = n_repeats <= len(first_rows) / 2
+    return are_candidates
+
+
+@dataclass(frozen=True)
+class WholeNumbers:
+    """The range of a column, and how often a random few of its values occur. It adds up."""
+
+    n_filled: int
+    low: float
+    high: float
+    hashes: Array  # the least of those of the distinct values
+    counts: Ints
+
+    @classmethod
+    def of(cls, column: Floats) -> "WholeNumbers":
+        values = column[~np.isnan(column)]
+        hashes = _hashed(values.astype(np.int64).view(np.uint64))
+        # Sorting a part is quicker, and that part holds the least hashes unless values repeat much.
+        share = 4 * _SKETCH / max(len(values), 1)
+        if (
+            share < 1
+            and len(np.unique(few := hashes[hashes < np.uint64(share * 2**64)])) >= _SKETCH
+        ):
+            hashes = few
+        distinct, counts = np.unique(hashes, return_counts=True)
+        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        return cls(len(values), low, high, distinct[:_SKETCH].copy(), counts[:_SKETCH].copy())
+
+    def __add__(self, other: "WholeNumbers") -> "WholeNumbers":
+        hashes, places = np.unique(np.r_[self.hashes, other.hashes], return_inverse=True)
+        counts = np.bincount(places, np.r_[self.counts, other.counts]).astype(int)
+        return WholeNumbers(
+            self.n_filled + other.n_filled,
+            min(self.low, other.low),
+            max(self.high, other.high),
+            hashes[:_SKETCH],
+            counts[:_SKETCH],
+        )
+
+    def are_keys(self, name: str) -> bool:
+        """Keys lie so close together that measurements would repeat, and yet they do not."""
+        if self.n_filled < _LEAST_NAMED_ROWS:
+            return False
+        repeat_share = 1 - len(self.counts) / self.counts.sum()
+        if _is_named_as_key(name):
+            return bool(repeat_share <= _NAMED_REPEATS)
+        if self.n_filled < LEAST_ROWS or _QUANTITY_WORDS.intersection(_words(name)):
+            return False
+        if any(int(self.low) in usual and int(self.high) in usual for usual in (_YEARS, _AGES)):
+            return False
+        density = min(self.n_filled / (self.high - self.low + 1), 1)
+        counts_from_the_start = 0 <= self.low <= 10 / density
+        expected_share = density / 2  # of repeats, among numbers that are drawn at random
+        return bool(
+            density >= (_SPARSE if counts_from_the_start else _DENSE)
+            and expected_share * self.n_filled >= _LEAST_EXPECTED_REPEATS
+            and repeat_share <= expected_share / 8
+        )
+
+
+def _hashed(bits: Array) -> Array:
+    """One to one, and mixed well enough that the least results are a random sample."""
+    bits = bits * np.uint64(0x9E3779B97F4A7C15)
+    return (bits ^ (bits >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)

@@ -1,0 +1,107 @@
+"""Reads a table's cells by what a schema says that they mean."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Bools
+from posteriori.data.batch import infinite
+from posteriori.data.blocks import Block
+from posteriori.data.categories import Categories
+from posteriori.data.kinds import Reading
+from posteriori.data.placeholders import are_placeholders
+from posteriori.data.schema import Schema
+from posteriori.data.table import ArrayTable, Table
+from posteriori.data.values import Level, as_level, is_blank_text
+from posteriori.errors import DataError
+from posteriori.kernels import threads
+
+_CHUNK_CELLS = 2**20
+
+
+class Interpreter:
+    """It needs only the schema's columns, and so serves to find the levels as well."""
+
+    def __init__(self, table: Table, schema: Schema, places: Any, reading: Reading) -> None:
+        """`places` is where the table has each column, or None if each is in its own place."""
+        self.table, self.reading, self._schema, self._places = table, reading, schema, places
+        columns = self.places(schema.numbers)
+        self._read: Callable[[slice], Block]
+        is_sparse = isinstance(table, ArrayTable) and table.is_sparse
+        if is_sparse and schema.indicators:
+            raise DataError("A sparse matrix has zeros for its gaps, so leave out `blanks`.")
+        if is_sparse and (reading.counts or reading.sparse) and not _changes_numbers(schema):
+            assert isinstance(table, ArrayTable)
+            self._read, self.numbers_in_a_row = table.compressed(columns), table.cells_in_a_row
+        else:
+            ways = schema.conventions.ways.items() if table.has_strings(columns) else ()
+            by_place = {int(self.places(schema.position(c, "ways"))): way for c, way in ways}
+            self._read = table.numbers(columns, by_place, schema.conventions.blanks)
+            self.numbers_in_a_row = len(columns)
+        self._blank_levels = {
+            position: self._blank_rows(position)
+            for position in schema.indicators.values()
+            if schema.kinds[position] in ("category", "blank")
+        }
+
+    def places(self, positions: Any) -> Any:
+        return positions if self._places is None else self._places[positions]
+
+    def numbers(self, rows: slice) -> Block:
+        """With NaN for each placeholder."""
+        numbers: Any = self._read(rows)
+        if self._schema.placeholders:
+            numbers = np.array(numbers, order="K")
+        for j, placeholders in self._schema.placeholders.items():
+            numbers[are_placeholders(numbers[:, j], placeholders), j] = np.nan
+        return numbers
+
+    def categories(self, n_jobs: int | None) -> tuple[Categories, list[list[Level | None]]]:
+        """The category columns, and the level that each of their values is. None is a blank."""
+        schema, positions = self._schema, self._schema.positions("category")
+        categories, levels = Categories(self.table, self.places(positions), n_jobs), []
+        for position, values in zip(positions.tolist(), categories.values, strict=True):
+            meaning = schema.meaning(column := schema.columns[position])
+            found: list[Any] = list(map(as_level, values))
+            if math.inf in found or -math.inf in found:
+                raise infinite(column)
+            if blank_texts := schema.conventions.blank_texts(meaning):
+                found = [None if is_blank_text(level, blank_texts) else level for level in found]
+            if meaning.spellings:
+                found = [meaning.spellings.get(level, level) for level in found]
+            levels.append(found)
+        return categories, levels
+
+    def blanks(self, rows: slice, numbers: Any) -> Bools:
+        """Rows x indicators, given the `numbers` of those rows."""
+        positions = np.fromiter(self._schema.indicators.values(), int)
+        blanks = np.empty((rows.stop - rows.start, len(positions)), bool)
+        are_numeric = ~np.isin(positions, list(self._blank_levels))
+        numeric = np.searchsorted(self._schema.numbers, positions[are_numeric])
+        blanks[:, are_numeric] = np.isnan(numbers)[:, numeric]
+        for k in np.flatnonzero(~are_numeric).tolist():
+            blanks[:, k] = self._blank_levels[positions[k]][rows]
+        return blanks
+
+    def indicator_levels(self) -> list[tuple[Level, ...]]:
+        """Those that occur, of False and True."""
+        if not self._schema.indicators:
+            return []
+        occur = np.zeros((2, len(self._schema.indicators)), bool)
+        for rows in threads.chunks(self.table.n_rows, _CHUNK_CELLS // len(self._schema.kinds)):
+            blanks = self.blanks(rows, self.numbers(rows))
+            occur |= [~blanks.all(axis=0), blanks.any(axis=0)]
+        return [(False,) * filled + (True,) * blank for filled, blank in occur.T.tolist()]
+
+    def _blank_rows(self, position: int) -> Bools:
+        schema = self._schema
+        if schema.kinds[position] == "blank":  # and so not read
+            return np.ones(self.table.n_rows, bool)
+        texts = schema.conventions.blank_texts(schema.meaning(schema.columns[position]))
+        return self.table.distinct(int(self.places(position))).are_blank(texts)
+
+
+def _changes_numbers(schema: Schema) -> bool:
+    return bool(schema.placeholders or schema.bounded)

@@ -1,0 +1,102 @@
+"""What a model decided about its columns beyond their kinds. `understanding` decides it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from posteriori.arrays import is_finite
+from posteriori.data.notations import BLANK_TEXTS, DATE, NUMBER
+from posteriori.data.values import Level
+from posteriori.registry import stored
+
+
+@stored("meaning")
+@dataclass(frozen=True)
+class Meaning:
+    """How the cells of one column, or the labels, are read. By default, each is what it says."""
+
+    placeholders: tuple[float, ...] = ()  # numbers such as 999999999, which stand for a blank
+    is_bounded: bool = False  # a date beyond those that were learned is a blank
+    has_indicator: bool = False  # being blank is a fact about the row
+    is_lenient: bool = False  # spaces alone are a blank, and a level may be spelled another way
+    spellings: Mapping[str, str] = field(default_factory=dict)  # those that were met, and its own
+
+    def unite(self, other: "Meaning") -> "Meaning":
+        """For the rows of both. Whether they may differ in the indicator is up to the caller."""
+        if self == other:
+            return self
+        return Meaning(
+            tuple(sorted({*self.placeholders, *other.placeholders})),
+            self.is_bounded and other.is_bounded,
+            self.has_indicator or other.has_indicator,
+            self.is_lenient or other.is_lenient,
+            {**other.spellings, **self.spellings},
+        )
+
+    def among(self, levels: Collection[Level]) -> "Meaning":
+        """Without the spellings of any other levels."""
+        kept = {other: level for other, level in self.spellings.items() if level in levels}
+        return replace(self, spellings=kept)
+
+    def is_valid(self) -> bool:
+        flags = self.is_bounded, self.has_indicator, self.is_lenient
+        return (
+            all(isinstance(flag, bool) for flag in flags)
+            and isinstance(self.placeholders, tuple)
+            and all(map(is_finite, self.placeholders))
+            and _are_strings([*self.spellings.keys(), *self.spellings.values()])
+        )
+
+
+LITERAL = Meaning()
+
+
+@stored("conventions")
+@dataclass(frozen=True)
+class Conventions:
+    """How the training data were written. They settle what new cells leave in doubt."""
+
+    ways: Mapping[Any, str] = field(default_factory=dict)  # by column: "." or ",", "dmy" or "mdy"
+    # The options of `scan` that the user gave.
+    blanks: tuple[str, ...] = ()
+    encoding: str | None = None
+    separator: str | None = None
+    # Model files before version 3 learned 31.01.85 as a day of 2085.
+    has_late_century: bool = False
+
+    def unite(self, other: "Conventions") -> "Conventions":
+        """Where they disagree, the first training data count."""
+        if self is other or self == other:
+            return self
+        return Conventions(
+            {**other.ways, **self.ways},
+            tuple(dict.fromkeys(self.blanks + other.blanks)),
+            self.encoding or other.encoding,
+            self.separator or other.separator,
+            self.has_late_century or other.has_late_century,
+        )
+
+    @property
+    def placeholders(self) -> tuple[float, ...]:
+        """The user's words for a blank that are numbers, such as -999."""
+        numbers = (NUMBER.read(word, ".") for word in self.blanks)
+        return tuple(number for number in numbers if is_finite(number))
+
+    def blank_texts(self, meaning: Meaning) -> Collection[str]:
+        """What is a blank in a category column, once the spaces around it are gone."""
+        return BLANK_TEXTS.union(self.blanks) if meaning.is_lenient else self.blanks
+
+    def is_valid(self) -> bool:
+        return (
+            set(self.ways.values()) <= {*NUMBER.ways, *DATE.ways}
+            and isinstance(self.blanks, tuple)
+            and _are_strings([*self.blanks, self.encoding or "", self.separator or ""])
+            and isinstance(self.has_late_century, bool)
+        )
+
+
+NO_CONVENTIONS = Conventions()
+
+
+def _are_strings(values: Collection[Any]) -> bool:
+    return all(isinstance(value, str) for value in values)

@@ -1,0 +1,128 @@
+"""Finds the numbers that stand for a blank, such as 999999999 or 31 December 9999."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.data.values import as_number
+
+# Single precision turns 999999999 into 1e9, so a cell this near to a placeholder is that one.
+TOLERANCE = 1e-7
+
+_FAR, _FAR_FOR_TWO_NINES = 3, 8  # ranges of the other values, from the nearest of those
+_UNMISTAKABLE = 999_990  # and beyond
+_YEAR_9000 = as_number(dt.date(9000, 1, 1))
+
+_NINES = [
+    *(10.0**k - 1 for k in range(2, 19)),
+    *(
+        10.0**k - less for k in range(3, 13) for less in (2, 3, 4)
+    ),  # surveys' "refused" and the like
+    *(round(10.0**k - 0.1, 1) for k in range(2, 13)),
+    *(round(10.0**k - 0.01, 2) for k in range(4, 13)),  # 999.99 is a price
+]
+_RUNS = np.unique(np.r_[_NINES, np.array(_NINES, np.float32)])
+# The first and the last days that databases, spreadsheets, pandas and programmers know.
+_ENDS_OF_TIME = np.array(
+    sorted(
+        as_number(dt.date.fromisoformat(day))
+        for day in [
+            *("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01"),
+            *("1970-01-01", "2262-04-11", "4712-12-31"),
+            *(f"{year}-{day}" for year in (2099, 2199, 2999) for day in ("01-01", "12-31")),
+            *(f"{year}-01-01" for year in (2100, 2200, 3000)),
+        ]
+    )
+)
+
+
+def _are_among(values: Floats, ordered: Floats) -> Bools:
+    return ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+
+
+def _look_like_placeholders(values: Floats, are_dates: Any) -> Bools:
+    if not np.any(are_dates):
+        return _are_among(abs(values), _RUNS)
+    are_ends = _are_among(np.floor(values), _ENDS_OF_TIME) | (values >= _YEAR_9000)
+    return np.where(are_dates, are_ends & np.isfinite(values), _are_among(abs(values), _RUNS))
+
+
+def are_placeholders(values: Floats, placeholders: Sequence[float]) -> Bools:
+    found = np.zeros(values.shape, bool)
+    for placeholder in placeholders:
+        found |= abs(values - placeholder) <= TOLERANCE * abs(placeholder)
+    return found
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The range of each column without any suspects at its ends, and those suspects. It adds up."""
+
+    lows: Floats  # NaN if there is no other value
+    highs: Floats
+    suspects: Mapping[int, Mapping[float, Counter[Any]]]  # by column, by value, its rows by label
+
+    @classmethod
+    def of(
+        cls, cells: Array, are_dates: Bools, labels: Ints, classes: list[Any]
+    ) -> tuple["Extremes", Bools]:
+        """Also which columns have blanks. `labels` are positions among the classes."""
+        lows, highs = cells.min(axis=0).astype(float), np.fmax.reduce(cells, axis=0).astype(float)
+        if (has_blanks := np.isnan(lows)).any():
+            lows = np.fmin.reduce(cells, axis=0).astype(float)
+        suspects: dict[int, dict[float, Counter[Any]]] = {}
+        for ends, extreme in (lows, np.fmin), (highs, np.fmax):
+            for i in np.flatnonzero(_look_like_placeholders(ends, are_dates)).tolist():
+                rest, found = cells[:, i].astype(float), suspects.setdefault(i, {})
+                if are_dates[
+                    i
+                ]:  # the days of the year 9999 are many, and are all set aside at once
+                    found |= _counted(rest, rest >= _YEAR_9000, labels, classes)
+                rest[np.isin(rest, list(found))] = np.nan
+                while _look_like_placeholders(end := extreme.reduce(rest), are_dates[i]):
+                    found |= _counted(rest, rest == end, labels, classes)
+                    rest[rest == end] = np.nan
+                lows[i], highs[i] = np.fmin.reduce(rest), np.fmax.reduce(rest)
+        return cls(lows, highs, suspects), has_blanks
+
+    def __add__(self, other: "Extremes") -> "Extremes":
+        suspects = {i: dict(found) for i, found in self.suspects.items()}
+        for i, found in other.suspects.items():
+            ours = suspects.setdefault(i, {})
+            ours |= {value: ours.get(value, Counter()) + rows for value, rows in found.items()}
+        return Extremes(np.fmin(self.lows, other.lows), np.fmax(self.highs, other.highs), suspects)
+
+    def placeholders(self, i: int, is_date: bool, only_unmistakable: bool) -> list[float]:
+        """The suspects of a column that repeat and lie far out. The others widen its range."""
+        low, high, suspects = float(self.lows[i]), float(self.highs[i]), self.suspects.get(i, {})
+        found = []
+        for value in sorted(suspects, key=lambda value: abs(value - (low + high) / 2)):
+            gap = max(low - value, value - high)
+            far = _FAR if is_date or abs(value) > 100 else _FAR_FOR_TWO_NINES
+            is_apart = gap > far * (high - low) or (not is_date and value < 0 <= low)
+            n_rows = sum(rows.total() for other, rows in suspects.items() if abs(other - value) < 4)
+            is_sure = abs(value) >= _UNMISTAKABLE and not is_date
+            if (is_date and value >= _YEAR_9000) or (
+                is_apart and low < high and (is_sure or (n_rows > 1 and not only_unmistakable))
+            ):
+                found.append(value)
+            else:
+                low, high = min(low, value), max(high, value)
+        return sorted(found)
+
+
+def _counted(
+    column: Floats, marks: Bools, labels: Ints, classes: list[Any]
+) -> dict[float, Counter[Any]]:
+    """For each of the marked values, its rows by label."""
+    found: dict[float, Counter[Any]] = {}
+    # Each pair is one complex number, which NumPy sorts far quicker than rows.
+    pairs, counts = np.unique(column[marks] + 1j * labels[marks], return_counts=True)
+    for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+        found.setdefault(pair.real, Counter())[classes[int(pair.imag)]] = count
+    return found

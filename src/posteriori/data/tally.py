@@ -1,0 +1,180 @@
+"""Whether a column of strings holds numbers, dates, booleans or words, in a file or in a frame."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+from posteriori.arrays import Ints
+from posteriori.data.notations import BOOLEAN, DATE, NUMBER, Notation, means_blank
+
+CODE_WIDTHS = range(3, 7)  # digits, of a postcode or the like
+
+_SAMPLE_ROWS = 1000
+_FEW_VALUES, _MOST_EXAMPLES = 10, 21  # distinct ones
+_STRAY_SHARE, _SUSPECT_SHARE = 0.05, 0.25  # of the cells
+_LONGEST_VALUE = 50  # characters
+_DIGIT = re.compile(r"\d")
+_WHOLE = re.compile(r"-?[0-9]+")
+_MASKED = re.compile(r"\d+ ?([xX]{2,}|[*#]+)")
+_WITH_UNIT = re.compile(r"[-+]?(\d+(?:[.,]\d+)*)( ?[^\d\s.,]\S{0,7})")
+_NEARLY_A_VALUE = re.compile(r"\D{0,4}\d[\d.,/ -]*[.,/-]\d+\D{0,4}|[A-Za-z]{3}-\d\d")
+
+
+class _Trait(Enum):
+    BLANK = auto()  # a word for one, or nothing at all
+    NUMBER = auto()
+    WHOLE = auto()  # plain digits
+    WIDTH = auto()  # of those
+    PADDED = auto()  # with a zero in front
+    FRACTION = auto()
+    WORD = auto()  # anything but a blank or a number
+    DATE = auto()
+    BOOLEAN = auto()
+    MASKED = auto()  # 860xx
+    AMOUNT = auto()  # 39 mm
+    FRACTIONAL_AMOUNT = auto()
+    UNIT = auto()  # of those
+    LOOKALIKE = auto()  # a number or a date, or nearly one
+
+
+def sample_rows(n_rows: int) -> Ints:
+    """Rows from all over a table. Steps of the golden ratio fall in with no period of the data."""
+    if n_rows <= _SAMPLE_ROWS:
+        return np.arange(n_rows)
+    return (np.arange(_SAMPLE_ROWS) * 0.6180339887 % 1 * n_rows).astype(int)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many cells have each trait, with a few distinct examples. Tallies add up."""
+
+    cells: Counter[_Trait] = field(default_factory=Counter)
+    examples: Mapping[_Trait, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sample: Iterable[str | None], n_rows: int) -> "Tally":
+        """From the cells in the `sample_rows` of a column."""
+        repeats, cells, examples = Counter(sample), Counter[_Trait](), defaultdict(set)
+        rows_for_each = n_rows / max(repeats.total(), 1)
+        for cell, count in repeats.items():
+            for trait, example in _traits(cell.strip()) if cell is not None else ():
+                cells[trait] += round(count * rows_for_each)
+                examples[trait].add(example)
+        return cls(cells, {trait: _first(found) for trait, found in examples.items()})
+
+    def __add__(self, other: "Tally") -> "Tally":
+        examples = {
+            trait: _first({*self._examples(trait), *other._examples(trait)})
+            for trait in {*self.examples, *other.examples}
+        }
+        return Tally(self.cells + other.cells, examples)
+
+    @property
+    def n_filled(self) -> int:
+        return self.cells[_Trait.NUMBER] + self.cells[_Trait.WORD]
+
+    @property
+    def lookalike(self) -> str | None:
+        """An example, if many cells look like numbers or dates though the column is no codes."""
+        are_many = self.cells[_Trait.LOOKALIKE] > _SUSPECT_SHARE * self.n_filled
+        is_mixed = self.cells[_Trait.WORD] and not self.cells[_Trait.MASKED]
+        return self._examples(_Trait.LOOKALIKE)[0] if are_many and is_mixed else None
+
+    @property
+    def blank_words(self) -> list[str]:
+        return [word for word in self._examples(_Trait.BLANK) if word]
+
+    def notation(self, is_typed: bool = False) -> Notation | None:
+        """None for words. Numbers with a stray word are numbers, so that reading them is an error.
+
+        `is_typed` says that someone chose to store the cells as strings, and not as numbers.
+        """
+        if self.cells[_Trait.BOOLEAN] == self.n_filled:
+            return BOOLEAN if self.n_filled else None
+        if self._are_codes(is_typed):
+            return None
+        if not self.cells[_Trait.WORD] or self._are_faulty_numbers():
+            return NUMBER
+        return DATE if 2 * self.cells[_Trait.DATE] > self.n_filled else None
+
+    def _examples(self, trait: _Trait) -> list[str]:
+        return self.examples.get(trait, [])
+
+    def _are_codes(self, is_typed: bool) -> bool:
+        """Whole numbers that name things, as postcodes do."""
+        cells, widths = self.cells, self._examples(_Trait.WIDTH)
+        if cells[_Trait.WHOLE] < cells[_Trait.NUMBER]:
+            return False
+        width = int(widths[0]) if len(widths) == 1 else 0
+        if cells[_Trait.MASKED] or (cells[_Trait.PADDED] and width in CODE_WIDTHS):
+            return True
+        if not is_typed or cells[_Trait.BLANK] or cells[_Trait.WHOLE] < cells[_Trait.WORD]:
+            return False  # a word for a blank is reason enough for the strings
+        return width > 3 or len(self._examples(_Trait.NUMBER)) < _MOST_EXAMPLES
+
+    def _are_faulty_numbers(self) -> bool:
+        """Whether a mix of numbers and words is a column of measurements, and no set of names."""
+        n_numbers, n_words = self.cells[_Trait.NUMBER], self.cells[_Trait.WORD]
+        numbers, words = self._examples(_Trait.NUMBER), self._examples(_Trait.WORD)
+        if n_words > n_numbers:
+            return (len(numbers) > _FEW_VALUES and len(words) <= 3) or self._have_one_unit()
+        if n_words <= max(2, _STRAY_SHARE * self.n_filled):
+            return True
+        if len(numbers) <= _FEW_VALUES and n_numbers >= 2 * len(numbers):  # 1, 2, 3 and "more"
+            return False
+        are_tickets = len(words) > _FEW_VALUES and not self.cells[_Trait.FRACTION]
+        return not are_tickets or self._have_one_unit()
+
+    def _have_one_unit(self) -> bool:
+        """Such as 39.1 mm and 40 mm, in more values than a category is likely to have."""
+        units = self._examples(_Trait.UNIT)
+        are_most = 2 * self.cells[_Trait.AMOUNT] > self.cells[_Trait.WORD]
+        if not are_most or len(set(map(str.strip, units))) > 3:
+            return False
+        are_seats = len(units) > 1 and all(len(unit) == 1 for unit in units)  # 12A, 12B
+        are_varied = len(self._examples(_Trait.AMOUNT)) > _FEW_VALUES and not are_seats
+        return are_varied or len(self._examples(_Trait.FRACTIONAL_AMOUNT)) > 2
+
+
+def _first(examples: set[str]) -> list[str]:
+    """In an order that does not depend on the rows."""
+    return sorted(examples)[:_MOST_EXAMPLES]
+
+
+def _traits(cell: str) -> Iterator[tuple[_Trait, str]]:
+    """Each with its example."""
+    if means_blank(cell):
+        yield _Trait.BLANK, cell
+    elif len(cell) > _LONGEST_VALUE or not (_DIGIT.search(cell) or "inf" in cell.lower()):
+        yield _Trait.WORD, cell[:_LONGEST_VALUE]
+        if BOOLEAN.can_read(cell):
+            yield _Trait.BOOLEAN, cell
+    elif NUMBER.can_read(cell):
+        yield from ((_Trait.NUMBER, cell), (_Trait.LOOKALIKE, cell))
+        if _WHOLE.fullmatch(cell):
+            yield from ((_Trait.WHOLE, cell), (_Trait.WIDTH, str(len(cell))))
+            if cell[0] == "0" and len(cell) > 1:
+                yield _Trait.PADDED, cell
+        elif "." in cell or "," in cell:
+            yield _Trait.FRACTION, cell
+    else:
+        yield _Trait.WORD, cell
+        yield from _traits_of_word(cell)
+
+
+def _traits_of_word(cell: str) -> Iterator[tuple[_Trait, str]]:
+    if DATE.can_read(cell):
+        yield from ((_Trait.DATE, cell), (_Trait.LOOKALIKE, cell))
+        return
+    if _NEARLY_A_VALUE.fullmatch(cell):
+        yield _Trait.LOOKALIKE, cell
+    if _MASKED.fullmatch(cell):
+        yield _Trait.MASKED, cell
+    elif parts := _WITH_UNIT.fullmatch(cell):
+        yield from ((_Trait.AMOUNT, cell), (_Trait.UNIT, parts[2]))
+        if not parts[1].isdigit():
+            yield _Trait.FRACTIONAL_AMOUNT, cell

@@ -1,0 +1,321 @@
+"""Decides what each column means, from the profile of its cells. Every source comes through here.
+
+A column whose kind the user gave is taken as it stands, and none of the guesses apply to it.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Ints
+from posteriori.data import spellings
+from posteriori.data.blanks import BlankTest
+from posteriori.data.kinds import Kind, Reading
+from posteriori.data.meaning import LITERAL, Conventions, Meaning
+from posteriori.data.notations import DATE, NUMBER
+from posteriori.data.profile import Held, Profile, Question
+from posteriori.data.schema import Column, Schema
+from posteriori.data.written import in_doubt, is_plain_decimal
+
+_LEAST_TICK_ROWS = 20
+_TICK_BLANKS = 0.05  # of the rows. With fewer, a column of one value is a constant with gaps.
+_CHANCE = 0.01  # that blanks which tell nothing are taken for evidence, in any column of a table
+_NOTICE_CHANCE, _NOTICE_SHARE = 1e-4, 0.02  # the latter of the entropy of the class
+
+
+@dataclass(frozen=True)
+class Enquiry:
+    """What is to be decided from some rows, and what is known before them."""
+
+    schema: Schema  # in which the kind "blank" is an undecided one
+    reading: Reading
+    given: frozenset[int]  # the positions of the columns whose kind the user gave
+    positions: Ints  # of the columns to look at
+    is_first: bool  # no rows were learned before
+    has_keys: bool  # the table can have identifiers
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        reading: Reading,
+        given: Collection[int],
+        places: Ints,
+        *,
+        is_first: bool,
+        is_update: bool,
+        is_frame: bool,
+    ) -> "Enquiry":
+        """`places` is where the table has each column, or -1.
+
+        After the first rows, only an update can bring placeholders, but any rows new spellings.
+        """
+        wanted: list[Kind] = ["blank", "numeric", "date"] if is_first or is_update else ["blank"]
+        positions = schema.positions(*wanted, "category") if is_first else schema.positions(*wanted)
+        if lenient := [] if is_first else schema.lenient:
+            positions = np.union1d(positions, lenient)
+        has_keys = is_frame and len(schema.kinds) > 1
+        positions = positions[places[positions] >= 0]
+        return cls(schema, reading, frozenset(given), positions, is_first, has_keys)
+
+    @cached_property
+    def questions(self) -> Ints:
+        questions = np.full(len(self.schema.kinds), Question.QUANTITY.value)
+        questions[self.schema.positions("category")] = Question.LEVELS
+        questions[self.schema.positions("blank")] = Question.EVERYTHING
+        return questions[self.positions]
+
+
+class Understanding:
+    """The decisions that follow from a profile.
+
+    Unless it `is_final`, more rows may come, so what would be an error is only put off.
+    """
+
+    def __init__(self, enquiry: Enquiry, profile: Profile, is_final: bool) -> None:
+        self._enquiry, self._profile, self._is_final = enquiry, profile, is_final
+        self._known, self._reading = enquiry.schema, enquiry.reading
+        self._is_open = enquiry.questions == Question.EVERYTHING
+        self._kinds = self._kinds_by_type()
+        for i in profile.strings:
+            self._kinds[i] = self._kind_of_strings(i)
+        for i, numbers in profile.whole_numbers.items():
+            are_numbers = (
+                self._kinds[i] == self._reading.numbers and profile.held[i] != Held.BOOLEANS
+            )
+            if (
+                are_numbers
+                and not profile.held[i] & Held.DATES
+                and numbers.are_keys(str(self.column(i)))
+            ):
+                self._kinds[i] = "identifier"
+        self._placeholders = {i: self._find_placeholders(i) for i in profile.extremes.suspects}
+        self._ticks = set(filter(self._is_ticked_or_blank, profile.blanks))
+        self._kinds[list(self._ticks)] = "category"
+
+    def column(self, i: int) -> Column:
+        return self._known.columns[self._enquiry.positions[i]]
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The known one with the new kinds, meanings and conventions. Its levels are not yet in."""
+        known, positions = self._known, self._enquiry.positions
+        meanings = {**known.meanings, **dict(self._meanings())}
+        conventions = known.conventions.unite(Conventions(dict(self._ways())))
+        return replace(
+            known.without_values(),
+            kinds=_replaced(known.kinds, positions, self._kinds),
+            meanings={
+                column: meaning for column, meaning in meanings.items() if meaning != LITERAL
+            },
+            label_meaning=self._label_meaning(),
+            conventions=conventions,
+        )
+
+    @property
+    def file_conventions(self) -> Conventions:
+        """A column that the files wrote in both ways has no usual one."""
+        n_ways = Counter(column for column, _ in self._profile.file_ways)
+        ways = sorted(pair for pair in self._profile.file_ways if n_ways[pair[0]] == 1)
+        names = set(self._known.names or ()) if ways else ()
+        return replace(
+            self._profile.file_conventions, ways={name: way for name, way in ways if name in names}
+        )
+
+    # Kinds
+
+    def _kinds_by_type(self) -> Any:
+        """An array of them, by what the columns have held if they are undecided."""
+        reading, held = self._reading, self._profile.held
+        by_held = np.full(2 * Held.TOKENS, "category", object)
+        by_held[Held.TOKENS :] = "text"
+        by_held[: Held.LEVELS] = reading.numbers
+        dates = "date" if reading.numbers == "numeric" else reading.numbers
+        by_held[[0, Held.DATES, Held.BOOLEANS]] = "blank", dates, reading.booleans
+        kinds = by_held[held]
+        if not self._is_open.all():
+            settled = np.flatnonzero(~self._is_open)
+            kinds[settled] = [
+                self._known.kinds[p] for p in self._enquiry.positions[settled].tolist()
+            ]
+            are_quantities = self._enquiry.questions == Question.QUANTITY
+            kinds[are_quantities & (held == Held.DATES) & self._enquiry.is_first] = "date"
+        return kinds
+
+    def _kind_of_strings(self, i: int) -> Kind:
+        strings, held, reading = self._profile.strings[i], self._profile.held[i], self._reading
+        notation = strings.tally.notation(is_typed=held == Held.STRINGS)
+        if not self._is_open[i]:
+            is_given = self._enquiry.is_first and self._kinds[i] == "numeric"
+            return "date" if is_given and notation is DATE else self._kinds[i]
+        if not strings.n_filled:  # then any other cells decide
+            others = held & ~(Held.STRINGS | Held.LEVELS)
+            is_quantity = others in (Held.NUMBERS, Held.DATES) and reading.numbers == "numeric"
+            if not is_quantity:
+                return "category" if others else "blank"
+            return "date" if others == Held.DATES else "numeric"
+        if not strings.tally.n_filled and held & (Held.NUMBERS | Held.DATES):  # words for a blank
+            notation = NUMBER if held & Held.NUMBERS else DATE
+        may_be_quantity = reading.numbers == "numeric" and not held & Held.LEVELS
+        if (
+            may_be_quantity
+            and notation in (NUMBER, DATE)
+            and (strings.is_readable or self._is_final)
+        ):
+            return "date" if notation is DATE else "numeric"
+        if held & ~Held.LEVELS != Held.STRINGS:
+            return self._kinds[i]
+        is_alone = len(self._known.kinds) == 1
+        return strings.kind_of_words(self._enquiry.has_keys, reading.counts, is_alone)
+
+    def _is_ticked_or_blank(self, i: int) -> bool:
+        """Such as x or nothing, or 1 or nothing."""
+        profile, strings = self._profile, self._profile.strings.get(i)
+        if not self._is_open[i] or profile.searched.total() < _LEAST_TICK_ROWS:
+            return False
+        if strings and self._kinds[i] == "category":
+            is_one_value = spellings.count_words(strings.counts or ()) == 1
+        else:
+            is_one_value = profile.extremes.lows[i] == profile.extremes.highs[i] == 1
+        are_many = profile.blanks[i].total() >= _TICK_BLANKS * profile.searched.total()
+        is_plain = is_one_value and not profile.extremes.suspects.get(i)
+        return is_plain and (are_many or self._blanks_tell(i))
+
+    # Meanings
+
+    def _meanings(self) -> Iterator[tuple[Column, Meaning]]:
+        """Of the columns that may have any."""
+        profile, enquiry = self._profile, self._enquiry
+        are_dates = np.flatnonzero(profile.held & Held.DATES).tolist()
+        for i in sorted({*profile.strings, *profile.blanks, *self._placeholders, *are_dates}):
+            kind, column = self._kinds[i], self.column(i)
+            meaning = self._known.meaning(column)
+            if kind not in ("numeric", "date", "category"):
+                continue
+            if enquiry.positions[i] not in enquiry.given:
+                meaning = self._guessed(i, meaning)
+            is_new = enquiry.is_first or self._is_open[i]
+            if is_new and self._reading.learns_from_blanks and self._blanks_tell(i):
+                meaning = replace(meaning, has_indicator=True)
+            yield column, meaning
+
+    def _guessed(self, i: int, meaning: Meaning) -> Meaning:
+        kind, strings = self._kinds[i], self._profile.strings.get(i)
+        if placeholders := self._placeholders.get(i):
+            meaning = replace(
+                meaning, placeholders=tuple(sorted({*meaning.placeholders, *placeholders}))
+            )
+        if self._is_open[i]:
+            # Reading a placeholder as a blank must not lose what it tells.
+            tells = i in self._ticks or (bool(placeholders) and self._blanks_tell(i))
+            meaning = replace(
+                meaning,
+                is_bounded=kind == "date",
+                has_indicator=meaning.has_indicator or tells,
+                is_lenient=kind == "category" and strings is not None,
+            )
+        if strings and strings.counts and meaning.is_lenient:
+            levels = self._known.level_codes.get(self.column(i), {}) if self._known.levels else {}
+            meaning = _with_respellings(meaning, strings.counts, levels)
+        return meaning
+
+    def _label_meaning(self) -> Meaning:
+        meaning, labels = self._known.label_meaning, self._profile.labels
+        if not meaning.is_lenient or not isinstance(next(iter(labels), None), str):
+            return meaning
+        return _with_respellings(meaning, labels, set(self._known.classes.tolist()))
+
+    def _find_placeholders(self, i: int) -> list[float]:
+        """A later batch may be small and narrow, so there only what cannot be a value is one."""
+        is_given = self._enquiry.positions[i] in self._enquiry.given
+        if is_given or self._reading.counts or self._kinds[i] not in ("numeric", "date"):
+            return []
+        return self._profile.extremes.placeholders(
+            i, self._kinds[i] == "date", only_unmistakable=not self._is_open[i]
+        )
+
+    def _ways(self) -> Iterator[tuple[Column, str]]:
+        """Of the strings that hold numbers or dates. One in doubt follows the other columns."""
+        columns = {
+            i: strings
+            for i, strings in self._profile.strings.items()
+            if strings.ways and self._kinds[i] in ("numeric", "date")
+        }
+        proven = {way for s in columns.values() if s.ways and len(s.ways) == 1 for way in s.ways}
+        for i, strings in columns.items():
+            ways, cell, column = strings.ways or frozenset(), strings.doubtful_cell, self.column(i)
+            hints = ways & (proven or set(self._known.conventions.ways.values()))
+            if len(ways) == 1 or len(hints) == 1:
+                yield column, min(hints or ways)
+            elif cell and column not in self._known.conventions.ways:
+                if self._is_final and not is_plain_decimal(cell):
+                    raise in_doubt(column, cell)
+                yield column, "." if "." in ways else min(ways)
+
+    # Blanks
+
+    @cached_property
+    def _blank_tests(self) -> dict[int, BlankTest]:
+        """Placeholders count as blanks."""
+        profile, tests = self._profile, {}
+        for i in {*profile.blanks, *self._placeholders}:
+            rows = (profile.extremes.suspects[i][value] for value in self._placeholders.get(i, ()))
+            if test := BlankTest.of(sum(rows, profile.blanks.get(i, Counter())), profile.searched):
+                tests[i] = test
+        return tests
+
+    def _blanks_tell(self, i: int) -> bool:
+        tests = self._blank_tests
+        return i in tests and tests[i].p * len(tests) < _CHANCE
+
+    @property
+    def unused_evidence(self) -> dict[Column, BlankTest]:
+        """The columns whose blanks tell much, and are left out all the same. The best is first."""
+        tests = self._blank_tests
+        return {
+            self.column(i): test
+            for i, test in sorted(tests.items(), key=lambda item: -item[1].share_explained)
+            if test.p * len(tests) < _NOTICE_CHANCE
+            and test.share_explained > _NOTICE_SHARE
+            and self._kinds[i] in ("numeric", "date", "category")
+            and not self.schema.meaning(self.column(i)).has_indicator
+        }
+
+    @property
+    def lookalikes(self) -> dict[Column, str]:
+        """The columns that became categories though many cells look like numbers, with one such."""
+        return {
+            self.column(i): cell
+            for i, strings in self._profile.strings.items()
+            if self._is_open[i]
+            and self._kinds[i] == "category"
+            and self._reading.numbers == "numeric"
+            if not self._profile.held[i] & Held.LEVELS and (cell := strings.tally.lookalike)
+        }
+
+    @property
+    def blank_words(self) -> dict[Column, list[str]]:
+        """Those that were met among the numbers or dates of each column of strings."""
+        return {
+            self.column(i): words
+            for i, strings in self._profile.strings.items()
+            if self._kinds[i] in ("numeric", "date") and (words := strings.tally.blank_words)
+        }
+
+
+def _with_respellings(meaning: Meaning, counts: Counter[str], known: Collection[Any]) -> Meaning:
+    fresh = {word: n for word, n in counts.items() if word not in meaning.spellings}
+    found = spellings.find_respellings(fresh, known)
+    return replace(meaning, spellings={**meaning.spellings, **found}) if found else meaning
+
+
+def _replaced(kinds: tuple[Kind, ...], positions: Ints, new_kinds: Any) -> tuple[Kind, ...]:
+    if len(positions) < len(kinds):
+        all_kinds = np.array(kinds, object)
+        all_kinds[positions] = new_kinds
+        new_kinds = all_kinds
+    return tuple(new_kinds.tolist())

@@ -1,0 +1,140 @@
+"""The stretch of time that each date column has covered, as counts that add and subtract."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posteriori.arrays import Floats, are_counts, are_finite, is_count
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.encoding import Spans
+from posteriori.data.schema import Column, Move, Schema
+from posteriori.registry import stored
+from posteriori.stats.counts import subtract_all
+from posteriori.stats.statistic import never_learned
+
+_MOST_PERIODS = 256
+_SPAN_PERIODS = 64  # coarser, so that the span stays that of a new fit while rows are forgotten
+_FINEST, _COARSEST = -16, 1000  # powers of two of a day; the first is about a second
+
+
+def _coarseness(first: float, last: float, least: int, most_periods: int) -> int:
+    """The least power of two of a day whose periods cover these days in few enough steps."""
+    power = max(least, math.frexp(last - first)[1] - most_periods.bit_length() - 1)
+    power = power if last > first else least
+    while last // 2.0**power - first // 2.0**power >= most_periods:
+        power += 1
+    return power
+
+
+def _period_starts(days: Floats, power: int) -> Floats:
+    return np.floor(days / 2.0**power) * 2.0**power
+
+
+@stored("calendar")
+@dataclass(frozen=True)
+class Calendar:
+    """The weight of the rows in each period that has any. Periods nest, so any two add up."""
+
+    power: int  # a period is 2**power days
+    starts: Floats
+    weights: Floats
+    noise: float  # as in `Counts`
+
+    @classmethod
+    def of(
+        cls, days: Floats, weights: Floats, least: int = _FINEST, noise: float = 0
+    ) -> "Calendar":
+        if not len(days):
+            return _EMPTY
+        first, last = float(days.min()), float(days.max())
+        power = _coarseness(first, last, least, _MOST_PERIODS)
+        offset = first // 2.0**power
+        totals = np.bincount((np.floor(days / 2.0**power) - offset).astype(int), weights)
+        periods = np.flatnonzero(totals)
+        return cls(power, (periods + offset) * 2.0**power, totals[periods].astype(float), noise)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """With a margin of 2 to 6% on either side, for new rows from the same time."""
+        first, last = self.starts[[0, -1]].tolist()
+        period = 2.0 ** _coarseness(first, last, self.power, _SPAN_PERIODS)
+        return (first // period - 1) * period, (last // period + 2) * period
+
+    def plus(self, other: "Calendar") -> "Calendar":
+        starts, weights = np.r_[self.starts, other.starts], np.r_[self.weights, other.weights]
+        return Calendar.of(starts, weights, max(self.power, other.power), self.noise + other.noise)
+
+    def minus(self, other: "Calendar", column: Column) -> "Calendar":
+        starts = _period_starts(other.starts, self.power)
+        if other.power <= self.power and np.isin(starts, self.starts).all():
+            places = np.searchsorted(self.starts, starts)
+            taken = np.bincount(places, other.weights, len(self.starts)).astype(float)
+            weights, noise = subtract_all(self.weights, taken, self.noise, "their weights")
+            if (weights >= 0).all():
+                return Calendar.of(
+                    self.starts[weights > 0], weights[weights > 0], self.power, noise
+                )
+        raise never_learned(f"column {column!r} never held those dates")
+
+
+_EMPTY = Calendar(_FINEST, np.empty(0), np.empty(0), 0.0)
+
+
+@stored("calendars")
+@dataclass(frozen=True)
+class Calendars:
+    """One for each of the schema's `bounded` columns."""
+
+    columns: tuple[Calendar, ...]
+
+    @property
+    def reveals(self) -> str:
+        return "the number of rows in each period of the date columns" * bool(self.columns)
+
+    @classmethod
+    def gather(cls, batch: LabelledBatch) -> "Calendars":
+        calendars = []
+        for column in batch.schema.bounded:
+            batch.check()
+            days = batch.in_any_order[:, batch.schema.variable_of[column]]
+            is_filled = ~np.isnan(days)
+            calendars.append(Calendar.of(days[is_filled], batch.weights[is_filled]))
+        return cls(tuple(calendars))
+
+    def spans(self, schema: Schema) -> Spans:
+        pairs = zip(schema.bounded, self.columns, strict=True)
+        return {column: calendar.span for column, calendar in pairs if len(calendar.starts)}
+
+    def plus(self, other: "Calendars", schema: Schema) -> "Calendars":
+        return Calendars(tuple(map(Calendar.plus, self.columns, other.columns)))
+
+    def minus(self, other: "Calendars", schema: Schema) -> "Calendars":
+        return Calendars(tuple(map(Calendar.minus, self.columns, other.columns, schema.bounded)))
+
+    def moved(self, move: Move) -> "Calendars":
+        by_column = dict(zip(move.old.bounded, self.columns, strict=True))
+        return Calendars(tuple(by_column.get(column, _EMPTY) for column in move.schema.bounded))
+
+    def scaled(self, factor: float) -> "Calendars":
+        return Calendars(
+            tuple(
+                replace(calendar, weights=calendar.weights * factor, noise=calendar.noise * factor)
+                for calendar in self.columns
+            )
+        )
+
+    def check_within(self, weights: Floats, schema: Schema) -> None:
+        """The models' own statistics of these columns are kept by class, and see to that."""
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return len(self.columns) == len(schema.bounded) and all(
+            isinstance(calendar, Calendar)
+            and type(calendar.power) is int
+            and _FINEST <= calendar.power <= _COARSEST
+            and are_finite(calendar.starts, len(calendar.starts))
+            and are_counts(calendar.weights, len(calendar.starts))
+            and is_count(calendar.noise)
+            and (np.diff(calendar.starts) > 0).all()
+            for calendar in self.columns
+        )
