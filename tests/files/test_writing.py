@@ -80,3 +80,16 @@ def test_what_cannot_be_written(job, tmp_path, monkeypatch):
         with pytest.raises(ValueError, match=message):
             model.predict_file(data, tmp_path / name, keep)
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [(np.array([1, 2**63 + 1], np.uint64), pl.UInt64), (np.array([1, 255], np.uint8), pl.Int64)],
+)
+def test_unsigned_labels_keep_their_values_in_every_run(labels, dtype, tmp_path):
+    y = labels.repeat(200)  # so that the first runs have only the small one
+    table = pl.DataFrame({"x": np.arange(400) % 7 / 2 + 10 * (y > 1)})
+    table.write_csv(tmp_path / "in.csv")
+    po.LDA().fit(table, y).predict_file(tmp_path / "in.csv", tmp_path / "out.parquet")
+    written = pl.read_parquet(tmp_path / "out.parquet")["prediction"]
+    assert (written.dtype, written.to_list()) == (dtype, y.tolist())

@@ -103,8 +103,10 @@ def _copied(column: pl.Series) -> pl.Series:
 
 
 def _as_series(layout: Layout, values: Array) -> list[pl.Series]:
-    """Numbers of any width get the same type in a file."""
+    """Numbers of any width get the same type in a file, but for uint64, which Int64 cannot hold."""
     dtype = {"b": pl.Boolean, "i": pl.Int64, "u": pl.Int64, "f": pl.Float64}.get(layout.dtype.kind)
+    if layout.dtype == "uint64":
+        dtype = pl.UInt64
     columns = values.reshape(len(values), len(layout.columns)).T
     return [
         pl.Series(name, column, dtype) if dtype else pl.Series(name, column.tolist(), pl.String)
