@@ -115,3 +115,15 @@ def test_wrappers_merge_across_spellings_of_the_columns():
     )
     model.fit(X, y)
     assert_same(model.merge(shouted.fit(X.rename(columns=str.upper), y)), model.merge(model), X)
+
+
+@pytest.mark.parametrize("Wrapper", [po.Tuned, po.Calibrated])
+def test_a_fitted_wrapper_offers_the_methods_of_the_members_within(Wrapper, tmp_path):
+    auto = po.AutoBayes(members=["lda"], cv=2)
+    model = Wrapper(auto, cv=2).fit(X, y)
+    model.save(tmp_path / "model")
+    for twin in model, po.load(tmp_path / "model"):
+        assert_close(twin.transform(X), model.model_.models_[0].transform(X))
+        assert not hasattr(twin, "decision_function")
+    once_lda = auto.fit(X, y).set_params(members=["nb"])
+    assert not hasattr(Wrapper(once_lda, cv=2).fit(X, y), "transform")

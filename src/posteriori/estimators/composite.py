@@ -52,9 +52,11 @@ class CompositeClassifier(BayesClassifier[Any]):
         return models
 
     def _providers(self) -> list[Any]:
-        """Estimators that have the same methods as the models within."""
-        children = self._state.children if self.__sklearn_is_fitted__() else []
-        return [estimator_of(child.recipe) for child in children]
+        """The fitted models within, or until there are any, the model that it was given."""
+        given = vars(self).get("model")  # which is not there yet while this one is unpickled
+        if self.__sklearn_is_fitted__() and (children := self._state.children):
+            return [estimator_of(child, like=given) for child in children]
+        return [given] if isinstance(given, BayesClassifier) else []
 
     def _may_offer(self, name: str) -> bool:
         return not name.startswith(("_", "set_", "fit_")) and not hasattr(type(self), name)
@@ -124,10 +126,6 @@ class WrapperClassifier(CompositeClassifier):
             for name, value in params.items()
         }
         return super().set_params(**prefixed)
-
-    def _providers(self) -> list[Any]:
-        model = vars(self).get("model")  # which is not there yet while this one is unpickled
-        return [model] if isinstance(model, BayesClassifier) else []
 
     @property
     def _abilities(self) -> Ability:
