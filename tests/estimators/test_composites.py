@@ -127,3 +127,12 @@ def test_a_fitted_wrapper_offers_the_methods_of_the_members_within(Wrapper, tmp_
         assert not hasattr(twin, "decision_function")
     once_lda = auto.fit(X, y).set_params(members=["nb"])
     assert not hasattr(Wrapper(once_lda, cv=2).fit(X, y), "transform")
+
+
+def test_a_wrapper_that_forgot_all_rows_holds_an_empty_model_with_its_choice(tmp_path):
+    model = po.Tuned(po.LDA(), GRID).fit(X, y).forget(X, y)
+    model.save(tmp_path / "model")
+    for twin in model, po.load(tmp_path / "model"):
+        inner = twin.model_
+        assert (inner.shrinkage, inner.class_count_.sum()) == (0.3, 0)
+        assert_same(inner.partial_fit(X, y), po.LDA(shrinkage=0.3).fit(X, y), X)

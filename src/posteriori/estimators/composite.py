@@ -43,7 +43,7 @@ class CompositeClassifier(BayesClassifier[Any]):
     def models_(self) -> list[Any]:
         """The fitted models within, each by itself."""
         fitted, given = self._fitted, vars(self).get("model")
-        if fitted.summary.is_empty:
+        if not fitted.children:
             fitted.require_predictor()  # which says why there are none
         models = [estimator_of(child, like=given) for child in fitted.children]
         for model in models:

@@ -140,7 +140,7 @@ class Composite(Recipe):
 
     def children(self, summary: Summary) -> list[Child]:
         """Each with all the parent's classes and levels, also those that have no rows."""
-        if summary.is_empty:
+        if summary.is_empty and CHILDREN not in summary.parts:  # it has never had rows
             return []
         gatherers, parts = self._gatherers(summary.schema), summary.part(CHILDREN, Nested).summaries
         aligned = {
