@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from support import assert_close, assert_same
 
@@ -136,3 +137,14 @@ def test_a_wrapper_that_forgot_all_rows_holds_an_empty_model_with_its_choice(tmp
         inner = twin.model_
         assert (inner.shrinkage, inner.class_count_.sum()) == (0.3, 0)
         assert_same(inner.partial_fit(X, y), po.LDA(shrinkage=0.3).fit(X, y), X)
+
+
+def test_tuned_splitters_come_back_as_scikit_learns(tmp_path):
+    splitters = [KFold(n, shuffle=True, random_state=0) for n in (3, 4)]
+    model = po.Tuned(po.Calibrated(po.LDA()), {"cv": splitters}, cv=2).fit(X, y)
+    model.save(tmp_path / "model")
+    for twin in model, po.load(tmp_path / "model"):
+        results, best = twin.cv_results_, twin.best_params_["cv"]
+        for found in results["cv"], [each["cv"] for each in results["params"]], twin.grid["cv"]:
+            assert [(type(cv), vars(cv)) for cv in found] == [(KFold, vars(s)) for s in splitters]
+        assert (type(best), vars(best)) == (KFold, vars(splitters[results["rank"].argmin()]))

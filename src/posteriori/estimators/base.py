@@ -387,7 +387,7 @@ def estimator_of(model: Recipe | Fitted[Any], like: Any = None) -> Any:
     if getattr(like, "_recipe_type", None) is not type(recipe):
         like = None
     options = {
-        name: _for_user(value, getattr(like, name, None)) for name, value in recipe.options.items()
+        name: for_user(value, getattr(like, name, None)) for name, value in recipe.options.items()
     }
     if like is None:
         estimator = registry.estimator_type(recipe.name)(**options)
@@ -398,14 +398,19 @@ def estimator_of(model: Recipe | Fitted[Any], like: Any = None) -> Any:
     return estimator
 
 
+def for_user(value: Any, like: Any = None) -> Any:
+    """A copy with estimators for recipes, and scikit-learn's splitters for named ones."""
+    if isinstance(value, Recipe):
+        return estimator_of(value, like)
+    if type(value) is dict:
+        return {key: for_user(entry) for key, entry in value.items()}
+    if type(value) is list:
+        return [for_user(entry) for entry in value]
+    return value.restore() if isinstance(value, NamedSplitter) else copy.deepcopy(value)
+
+
 def _for_engine(option: Any) -> Any:
     return recipe_of(option) if isinstance(option, BayesClassifier) else copy.deepcopy(option)
-
-
-def _for_user(option: Any, like: Any) -> Any:
-    if isinstance(option, Recipe):
-        return estimator_of(option, like)
-    return option.restore() if isinstance(option, NamedSplitter) else copy.deepcopy(option)
 
 
 def _is_registered(estimator_type: type) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from posteriori.estimators.base import for_user
 from posteriori.estimators.composite import CompositeClassifier, WrapperClassifier
 from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.recipe import Kinds, TopWords
@@ -65,12 +66,12 @@ class Tuned(WrapperClassifier, recipe=TunedRecipe):
     @property
     def best_params_(self) -> dict[str, Any]:
         """The options that were chosen."""
-        return best_options(self._fitted)
+        return for_user(best_options(self._fitted))
 
     @property
     def cv_results_(self) -> dict[str, Any]:
         """Columns with each candidate's options, score and rank."""
-        return results_table(self._fitted)
+        return for_user(results_table(self._fitted))
 
 
 class Calibrated(WrapperClassifier, recipe=CalibratedRecipe):
