@@ -110,6 +110,17 @@ def test_plots_show_the_models_own_numbers():
     assert_close(po.plot.biplot(lda, X, y, ax=axes[2]).lines[0].get_xydata(), lda.transform(X[:50]))
 
 
+def test_the_tuning_of_a_calibrated_model_is_plotted():
+    X, y = load_iris(return_X_y=True)
+    tuned = po.Tuned(po.LDA(), {"shrinkage": [0.1, 0.9]}, cv=2, scoring="brier")
+    model = po.Calibrated(tuned, cv=2).fit(X, y)
+    ax = po.plot.tuning(model, ax=Figure().subplots())
+    assert ax.get_ylabel() == "brier"
+    assert_close(ax.lines[0].get_ydata(), model.cv_results_["brier"])
+    with pytest.raises(po.DataError, match="This LDA was not tuned"):
+        po.plot.tuning(po.LDA().fit(X, y))
+
+
 @pytest.mark.engine
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_browser_shows_users_text_as_text_and_asks_for_nothing(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 
 from posteriori.errors import DataError, listing
 from posteriori.estimators.base import fitted_of
+from posteriori.meta.tuned import TunedRecipe, results_table
 from posteriori.plot import style
 
 _MOST_NODES = 60
@@ -126,7 +127,11 @@ def graph(model: Any, ax: Any = None) -> Any:
 
 def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
     """A `Tuned` model's score along one option, with the others at their best for each value."""
-    results, name = model.cv_results_, model.scoring
+    nesting = fitted_of(model).nesting
+    tuned = next((fitted for fitted in nesting if isinstance(fitted.recipe, TunedRecipe)), None)
+    if tuned is None:
+        raise DataError(f"This {type(model).__name__} was not tuned. Give a Tuned model.")
+    results, name = results_table(tuned), tuned.recipe.options["scoring"]
     tried = [column for column in results if column not in ("params", name, "rank")]
     option = option or max(
         tried, key=lambda column: len(set(map(repr, results[column]))), default=None
