@@ -14,6 +14,7 @@ from sklearn.datasets import load_iris
 from support import assert_close, mixed_table
 
 import posteriori as po
+from posteriori.families.naive import GaussianNBRecipe
 
 
 def written(model, X, y, folder):
@@ -52,6 +53,40 @@ def test_any_model(model, tmp_path):
     X, y, kinds = mixed_table(po.MultinomialNB, 0, text=True)
     assert written(model.set_params(kinds=kinds), X, y, tmp_path).count("<img") >= 9
     assert not hasattr(model, "classes_")
+
+
+class Subclass(po.LDA):
+    pass
+
+
+class UnlistedRecipe(GaussianNBRecipe):
+    pass
+
+
+class Unlisted(po.GaussianNB, recipe=UnlistedRecipe):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "description"),
+    [
+        (
+            Subclass(shrinkage=0.5).set_output(transform="pandas"),
+            "Subclass",
+            "Subclass(shrinkage=0.5)",
+        ),
+        (Unlisted(), "Unlisted", "Unlisted"),
+        (
+            po.Tuned(Unlisted(), {"priors": [None]}, cv=2),
+            "Tuned(Unlisted)",
+            "Unlisted, within Tuned",
+        ),
+    ],
+)
+def test_a_users_own_model_is_reported_under_its_name(model, name, description, tmp_path):
+    page = written(model, *load_iris(return_X_y=True), tmp_path)
+    assert f"{name} is right" in page
+    assert f"The model is {description}." in page
 
 
 @pytest.mark.parametrize(

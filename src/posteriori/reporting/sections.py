@@ -162,7 +162,8 @@ def _measures(study: Study) -> Sheet:
 
 def describe(model: Any) -> str:
     """Its class, and the options that differ from the defaults."""
-    return repr(recipe_of(model).with_options(kinds=None)).removesuffix("()")
+    recipe = recipe_of(model).with_options(kinds=None)
+    return type(model).__name__ + repr(recipe).removeprefix(recipe.name).removesuffix("()")
 
 
 def model(study: Study) -> Iterator[Block]:

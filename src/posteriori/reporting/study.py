@@ -19,6 +19,7 @@ from posteriori.data.kinds import user_kind
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, DataWarning, quietly
 from posteriori.estimators.base import estimator_of, fitted_of, recipe_of
+from posteriori.estimators.composite import WrapperClassifier
 from posteriori.estimators.discriminant import DiscriminantAnalysis
 from posteriori.estimators.meta import AutoBayes, Calibrated
 from posteriori.learning import lifecycle
@@ -135,7 +136,10 @@ class Study:
     @cached_property
     def nesting(self) -> list[Any]:
         """The model, and any within it."""
-        return [estimator_of(model) for model in fitted_of(self.model).nesting]
+        models = [self.model]
+        while isinstance(models[-1], WrapperClassifier):
+            models.append(models[-1].model_)
+        return models
 
     @property
     def inner(self) -> Any:
