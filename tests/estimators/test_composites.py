@@ -148,3 +148,31 @@ def test_tuned_splitters_come_back_as_scikit_learns(tmp_path):
         for found in results["cv"], [each["cv"] for each in results["params"]], twin.grid["cv"]:
             assert [(type(cv), vars(cv)) for cv in found] == [(KFold, vars(s)) for s in splitters]
         assert (type(best), vars(best)) == (KFold, vars(splitters[results["rank"].argmin()]))
+
+
+class Diagonal(po.LDA):
+    def __init__(self, *, shrinkage=1.0, priors=None, extra=0):
+        self.extra = extra
+        super().__init__(shrinkage=shrinkage, priors=priors)
+
+
+def test_the_default_of_a_subclass_does_not_count_as_set():
+    for model in Diagonal(), po.Calibrated(Diagonal(), cv=2):
+        tried = po.Tuned(model, cv=2).fit(X, y).cv_results_["shrinkage"]
+        assert tried[0] == 1
+        assert set(tried) == {1, *po.Tuned(po.LDA(), cv=2).fit(X, y).cv_results_["shrinkage"]} - {
+            "auto"
+        }
+    assert po.Tuned(Diagonal(shrinkage="auto"), cv=2).fit(X, y).best_params_ == {}
+
+
+def test_a_parameter_that_a_subclass_adds_can_be_changed_but_not_tuned():
+    model = Diagonal().fit(X, y)
+    changed = model.with_params(extra=3, shrinkage=0.3)
+    assert (model.extra, changed.extra) == (0, 3)
+    assert_same(changed, po.LDA(shrinkage=0.3).fit(X, y), X)
+    tuned = po.Tuned(model, GRID).fit(X, y)
+    for name in "extra", "model__extra":
+        assert (tuned.with_params(**{name: 3}).model_.extra, tuned.model_.extra) == (3, 0)
+    with pytest.raises(ValueError, match="no option 'extra'"):
+        po.Tuned(model, {"extra": [1, 2]}).fit(X, y)

@@ -131,8 +131,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
     def with_params(self, **params: Any) -> Self:
         """A new fitted model with other options, from the statistics that this one holds."""
+        added = {name: params.pop(name) for name in self._added_params & params.keys()}
         changes = {name: _for_engine(value) for name, value in params.items()}
-        return estimator_of(lifecycle.with_options(self._fitted, changes), like=self)
+        model = estimator_of(lifecycle.with_options(self._fitted, changes), like=self)
+        return model.set_params(**added)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `posteriori.load` reads. An old one is replaced in one step.
@@ -331,6 +333,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
     def _abilities(self) -> Ability:
         return self._recipe_type.abilities
 
+    @property
+    def _added_params(self) -> set[str]:
+        """Those that a subclass's constructor adds, which the engine never sees."""
+        return set(self._get_param_names()).difference(self._recipe_type.declared_options())
+
     @classmethod
     @cache
     def _get_param_names(cls) -> list[str]:
@@ -370,7 +377,7 @@ def recipe_of(model: BayesClassifier[Any]) -> Recipe:
         if hasattr(value := getattr(model, name), "__next__"):  # it can be read only once
             setattr(model, name, value := list(value))
         options[name] = _for_engine(value)
-    return model._recipe_type(**options)
+    return model._recipe_type(**options, defaults=_defaults_of(type(model)))
 
 
 def fitted_of(model: BayesClassifier[L]) -> Fitted[L]:
@@ -411,6 +418,12 @@ def for_user(value: Any, like: Any = None) -> Any:
 
 def _for_engine(option: Any) -> Any:
     return recipe_of(option) if isinstance(option, BayesClassifier) else copy.deepcopy(option)
+
+
+@cache
+def _defaults_of(estimator_type: type) -> dict[str, Any]:
+    parameters = inspect.signature(estimator_type).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 def _is_registered(estimator_type: type) -> bool:

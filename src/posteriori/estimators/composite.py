@@ -132,6 +132,11 @@ class WrapperClassifier(CompositeClassifier):
         return super()._abilities & self.model._abilities
 
     @property
+    def _added_params(self) -> set[str]:
+        inner = self.model._added_params
+        return super()._added_params | inner | {f"model__{name}" for name in inner}
+
+    @property
     def _hidden_when_calibrated(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.model._hidden_when_calibrated
 

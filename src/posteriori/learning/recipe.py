@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from enum import Flag, auto
 from functools import cache, cached_property
 from numbers import Integral
@@ -106,6 +106,9 @@ class Recipe(_Frozen, ABC):
     kinds: Kinds = option(None, _KINDS, Stage.READING, may_differ=True)
     blanks: Blanks = option("ignore", _BLANKS, Stage.READING)
     n_jobs: int | None = option(None, _N_JOBS, Stage.RUNNING, may_differ=True)
+
+    # No option: the defaults of the estimator's constructor, which a subclass may have changed.
+    defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, declared in self.declared_options().items():
@@ -253,7 +256,7 @@ class Recipe(_Frozen, ABC):
     @cache
     def declared_options(cls) -> Mapping[str, Option]:
         """In the order of their names."""
-        declared = ((field.name, field.metadata.get(Option)) for field in fields(cls))
+        declared = ((each.name, each.metadata.get(Option)) for each in fields(cls))
         return dict(sorted(pair for pair in declared if pair[1]))  # type: ignore[misc]
 
     @property
@@ -263,11 +266,11 @@ class Recipe(_Frozen, ABC):
     @property
     def changed_options(self) -> dict[str, Any]:
         """Those that are not at their defaults."""
-        defaults = type(self)
+        defaults = {each.name: each.default for each in fields(self)} | dict(self.defaults)
         return {
             name: value
             for name, value in self.options.items()
-            if not (hasattr(defaults, name) and same(value, getattr(defaults, name)))
+            if defaults[name] is MISSING or not same(value, defaults[name])
         }
 
     @property
