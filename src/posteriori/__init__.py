@@ -37,10 +37,32 @@ if TYPE_CHECKING:
     )
     from posteriori.analysis.ranking import mutual_information as mutual_information
     from posteriori.estimators.base import load as load
-    from posteriori.estimators.discriminant import *  # noqa: F403
-    from posteriori.estimators.meta import *  # noqa: F403
-    from posteriori.estimators.naive import *  # noqa: F403
-    from posteriori.estimators.networks import *  # noqa: F403
+    from posteriori.estimators.discriminant import (
+        LDA as LDA,
+        QDA as QDA,
+        RDA as RDA,
+        FlexibleDA as FlexibleDA,
+        MixtureDA as MixtureDA,
+    )
+    from posteriori.estimators.meta import (
+        AutoBayes as AutoBayes,
+        Calibrated as Calibrated,
+        Tuned as Tuned,
+    )
+    from posteriori.estimators.naive import (
+        BernoulliNB as BernoulliNB,
+        CategoricalNB as CategoricalNB,
+        ComplementNB as ComplementNB,
+        GaussianNB as GaussianNB,
+        MultinomialNB as MultinomialNB,
+        NaiveBayes as NaiveBayes,
+    )
+    from posteriori.estimators.networks import (
+        AODE as AODE,
+        KDB as KDB,
+        TAN as TAN,
+        BayesNet as BayesNet,
+    )
     from posteriori.reporting.page import report as report
     from posteriori.sources.scan import scan as scan
     from posteriori.validation.evaluation import Evaluation as Evaluation

@@ -1,5 +1,7 @@
 """What every estimator promises, to its users and to scikit-learn."""
 
+import ast
+import inspect
 import pickle
 
 import notices
@@ -176,3 +178,10 @@ def test_no_rows_to_predict(Model):
     X, y, _ = mixed_table(Model, 0)
     model = Model().fit(X, y)
     assert (model.predict(X[:0]).shape, model.predict_proba(X[:0]).shape) == ((0,), (0, 4))
+
+
+def test_type_checkers_see_the_public_names_and_no_others():
+    nodes = ast.walk(ast.parse(inspect.getsource(po)))
+    imported = [node for node in nodes if isinstance(node, ast.alias)]
+    exported = {each.name for each in imported if each.name in (each.asname, "*")}
+    assert exported == set(po.__all__)

@@ -3,14 +3,14 @@
 import copy
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.metaestimators import available_if
+from sklearn.utils import metaestimators
 
 from posteriori import registry
 from posteriori.arrays import Array, Floats
@@ -18,7 +18,7 @@ from posteriori.data.results import DataFrame
 from posteriori.data.schema import Column
 from posteriori.data.values import Level
 from posteriori.errors import listing
-from posteriori.estimators.locking import holds_lock
+from posteriori.estimators.locking import Method, holds_lock
 from posteriori.inference import simulation
 from posteriori.inference.answers import answer
 from posteriori.inference.decision import Costs, Priors
@@ -37,6 +37,11 @@ from posteriori.validation.evaluation import accuracy
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+
+
+def available_if(check: Callable[[Any], bool]) -> Callable[[Method], Method]:
+    """scikit-learn's decorator, with the types that keep a method's signature for type checkers."""
+    return metaestimators.available_if(check)
 
 
 def _has_density(model: "BayesClassifier[Any]") -> bool:

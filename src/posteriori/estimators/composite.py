@@ -4,10 +4,8 @@ from functools import wraps
 from types import MethodType
 from typing import Any, Self
 
-from sklearn.utils.metaestimators import available_if
-
 from posteriori.arrays import Floats
-from posteriori.estimators.base import BayesClassifier, estimator_of
+from posteriori.estimators.base import BayesClassifier, available_if, estimator_of
 from posteriori.estimators.locking import holds_lock
 from posteriori.learning.recipe import Ability
 
