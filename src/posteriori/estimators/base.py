@@ -345,6 +345,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
     @classmethod
     @cache
+    def _defaults(cls) -> dict[str, Any]:
+        parameters = inspect.signature(cls).parameters.values()
+        return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+    @classmethod
+    @cache
     def _get_param_names(cls) -> list[str]:
         """scikit-learn reads the signature on every call, which would be a third of a small fit."""
         return super()._get_param_names()
@@ -382,7 +388,7 @@ def recipe_of(model: BayesClassifier[Any]) -> Recipe:
         if hasattr(value := getattr(model, name), "__next__"):  # it can be read only once
             setattr(model, name, value := list(value))
         options[name] = _for_engine(value)
-    return model._recipe_type(**options, defaults=_defaults_of(type(model)))
+    return model._recipe_type(**options, defaults=model._defaults())
 
 
 def fitted_of(model: BayesClassifier[L]) -> Fitted[L]:
@@ -423,12 +429,6 @@ def for_user(value: Any, like: Any = None) -> Any:
 
 def _for_engine(option: Any) -> Any:
     return recipe_of(option) if isinstance(option, BayesClassifier) else copy.deepcopy(option)
-
-
-@cache
-def _defaults_of(estimator_type: type) -> dict[str, Any]:
-    parameters = inspect.signature(estimator_type).parameters.values()
-    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 def _is_registered(estimator_type: type) -> bool:

@@ -93,8 +93,8 @@ class _Frozen:
 class Recipe(_Frozen, ABC):
     """A model before it has seen rows. It never changes, and its options are always valid.
 
-    Its fields are its options. A subclass must supply `gather` and `estimate`. The methods stand
-    in the order in which a fit calls them.
+    Its fields, but for `defaults`, are its options. A subclass must supply `gather` and `estimate`.
+    The methods stand in the order in which a fit calls them.
     """
 
     reading: ClassVar[Reading] = Reading()
