@@ -16,9 +16,9 @@ Node: TypeAlias = str | int | None  # a column, or None for the class
 Arc: TypeAlias = tuple[Node, Node]  # the parent, then the child
 
 
-def by_name(node: Node) -> tuple[bool, Node]:
-    """The key that sorts nodes: the class, then the columns."""
-    return node is not None, node
+def by_name(node: Node) -> tuple[bool, bool, Node]:
+    """The key that sorts nodes: the class, then positions, then names such as an indicator's."""
+    return node is not None, isinstance(node, str), node
 
 
 @stored("graph")
