@@ -50,8 +50,9 @@ def _comment(names: Sequence[Any]) -> str:
 
 def to_bif(network: Network, graph: Graph, priors: Floats) -> str:
     schema = network.schema
+    # A variable of one state tells nothing, and readers refuse it.
     columns = {CLASS: graph.target} | {
-        v: schema.nodes[v] for v in np.flatnonzero(schema.sizes).tolist()
+        v: schema.nodes[v] for v in np.flatnonzero(schema.sizes > 1).tolist()
     }
     spelled = [f"x{name}" if str(name).isdigit() else name for name in columns.values()]
     names = dict(zip(columns, _words(spelled), strict=True))
@@ -66,6 +67,8 @@ def to_bif(network: Network, graph: Graph, priors: Floats) -> str:
     tables = _tables(network, graph, priors)
     for v in columns:
         parents, shares = tables[v]
+        shares = shares.squeeze(tuple(i for i, u in enumerate(parents) if u not in columns))
+        parents = [parent for parent in parents if parent in columns]
         given = " | " * bool(parents) + ", ".join(names[parent] for parent in parents)
         lines.append(f"probability ( {names[v]}{given} ) {{")
         for index in np.ndindex(shares.shape[:-1]):
