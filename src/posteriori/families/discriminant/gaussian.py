@@ -201,7 +201,7 @@ class Gaussian:
         """Integrates the blanks out of the scores, in place."""
         n_blank, width = np.count_nonzero(blank, axis=1), rows.shape[1]
         needs_marginal = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
-        needs_marginal |= blank[:, self._entangled].any(axis=1)
+        needs_marginal |= blank[:, self.entangled].any(axis=1)
         correctable = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~needs_marginal))
         if len(correctable):
             scores += self._corrections(rows, blank, correctable, relative)
@@ -211,7 +211,7 @@ class Gaussian:
             scores[group] = self._marginal(filled).score_rows(filled_cells, None, relative)
 
     @cached_property
-    def _entangled(self) -> Bools:
+    def entangled(self) -> Bools:
         """The features whose blanks the inverse covariance cannot integrate out.
 
         A column that is a combination of others is one: when it is blank, they still tell it.
