@@ -8,6 +8,7 @@ import warnings
 from contextlib import closing, contextmanager
 
 import duckdb
+import notices
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -21,6 +22,7 @@ from posteriori.export.dialects import SQLite
 
 STOPPED = (sqlite3.Error, duckdb.Error, psycopg.Error)
 MOODS = "ENUM ('sad', 'so so', 'glad')"
+AS_IT_STANDS = {"x": "category"}  # with no other spellings, and whatever its words look like
 SPACES = "".join(filter(str.isspace, map(chr, range(0x110000))))
 
 
@@ -108,10 +110,11 @@ MODELS = [po.NaiveBayes(), po.GaussianNB(), po.CategoricalNB(), po.TAN(), po.LDA
 
 
 @pytest.mark.parametrize(("column_type", "cells"), TYPES, ids=[name for name, _ in TYPES])
+@notices.may_give(notices.MIXED)
 def test_a_model_of_what_the_driver_returns(database, column_type, cells):
     rows = database.load(column_type, [*cells, None])
     for model in MODELS:
-        model = fit(model, rows[:-1])
+        model = fit(model, rows[:-1], kinds=AS_IT_STANDS if "" in cells else None)
         with without_the_caveat():
             found = database.proba(model)
         n_answers = len(rows) - np.isnan(found[-1, 0])  # LDA has none for the blank
@@ -148,7 +151,7 @@ def test_yes_and_no_may_be_stored_as_booleans(database, words):
 
 def test_text_is_tidied_as_in_the_library(database):
     words = ["red", "café", "blue "]
-    model = fit(po.NaiveBayes(), words)
+    model = fit(po.NaiveBayes(), words, kinds=AS_IT_STANDS)
     cells = [f"{SPACES}red{SPACES}", unicodedata.normalize("NFD", "café "), "blue ", "blue", "RED"]
     cells.append("red" + "".join(filter(str.isascii, SPACES)))
     expected = model.predict_proba(pd.DataFrame({"x": [*words, None, None, "red"]}))
@@ -160,10 +163,19 @@ def test_text_is_tidied_as_in_the_library(database):
     assert_close(model.predict_proba(rows), expected[:2])
 
 
+@notices.may_give(notices.RESPELLED)
+def test_a_column_whose_kind_was_inferred_has_other_spellings(database):
+    model = fit(po.NaiveBayes(), ["red", "café", "blue "])
+    cells = [f"{SPACES}RED{SPACES}", unicodedata.normalize("NFD", "Café "), "blue", "rEd", SPACES]
+    expected = model.predict_proba(pd.DataFrame({"x": ["red", "café", "blue ", None, None]}))
+    assert_close(model.predict_proba(database.load("TEXT", cells)), expected)
+    assert_close(database.proba(model), expected)
+
+
 def test_levels_that_differ_in_padding_stay_apart(database):
     rows = database.load("VARCHAR(9)", ["a", "a ", " a", "a  "])
     with pytest.warns(po.DataWarning, match="differ only in case, spaces"):
-        model = fit(po.NaiveBayes(), rows[:3])
+        model = fit(po.NaiveBayes(), rows[:3], kinds=AS_IT_STANDS)
     assert_close(database.proba(model), model.predict_proba(rows.iloc[[0, 1, 2, 0]]))
 
 
@@ -189,7 +201,7 @@ WORDS_OF_A_TYPE = [
 @pytest.mark.parametrize(("column_type", "words"), WORDS_OF_A_TYPE)
 def test_words_may_be_stored_in_the_type_that_they_spell(database, column_type, words):
     """The last word is unseen, and so is a blank."""
-    model = fit(po.NaiveBayes(), [*words[:-1], "unknown"])
+    model = fit(po.NaiveBayes(), [*words[:-1], "unknown"], kinds=AS_IT_STANDS)
     database.load(column_type, [*words, None])
     expected = model.predict_proba(pd.DataFrame({"x": [*words[:-1], None, None]}))
     assert_close(database.proba(model), expected)
@@ -221,7 +233,7 @@ def test_a_value_that_may_be_a_word_in_another_notation_stops_the_query(
         pytest.skip("its dates and times are text")
     database.load(column_type, [cell])
     with pytest.raises(STOPPED, match="is not text"):
-        database.proba(fit(po.NaiveBayes(), words))
+        database.proba(fit(po.NaiveBayes(), words, kinds=AS_IT_STANDS))
 
 
 def test_bits_and_single_characters_are_text(database):
@@ -326,7 +338,7 @@ def test_rounding_moves_no_value_across_a_chosen_edge(database):
     ],
 )
 def test_onnx_takes_each_spelling_of_a_level(levels, texts, meant):
-    model = fit(po.CategoricalNB(), levels)
+    model = fit(po.CategoricalNB(), levels, kinds=AS_IT_STANDS)
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     found = session.run(["probabilities"], {"x": [[text] for text in texts]})[0]
     assert_close(found, model.predict_proba(pd.DataFrame({"x": meant})))
