@@ -184,7 +184,7 @@ def test_truth_values_may_be_text_or_boolean(in_database):
         assert_close(in_database(model, table).iloc[:, 2:].to_numpy(), model.predict_proba(X))
 
 
-@pytest.mark.parametrize(("column", "text"), [("x", "NA"), ("x", "1,5"), ("day", "31/12/2024")])
+@pytest.mark.parametrize(("column", "text"), [("x", "many"), ("x", "1,5"), ("day", "31/12/2024")])
 def test_sqlite_reads_text_as_a_number_or_stops(column, text):
     X = pd.DataFrame({"x": [1.5, 2, 4, 7, 9, None], "day": pd.date_range("2024-01-01", periods=6)})
     model = po.NaiveBayes().fit(X, [0, 1] * 3)

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal
 from posteriori.errors import DataError, shorten
 
 PrintedType = Literal["time", "uuid"]  # whose values all engines print alike
+Timestamp = Literal["TIMESTAMP", "TIMESTAMPTZ"]
 
 _DAY = "86400e6"  # microseconds. The library too divides whole microseconds by this.
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]  # what `str.strip` removes
@@ -104,9 +105,32 @@ class Dialect(ABC):
     def days(self, cell: str) -> str:
         """A date or a time in days since 1970, in UTC. NULL for a blank."""
 
-    @abstractmethod
     def number_or_days(self, cell: str) -> str:
         """For a category, whose levels do not tell the type of its column."""
+        return f"CASE WHEN {self.is_date(cell)} THEN {self.days(cell)} ELSE {self.number(cell)} END"
+
+
+class RegexDialect(Dialect):
+    """An engine with regular expressions, and with types for timestamps."""
+
+    def is_quantity(self, cell: str) -> str:
+        """Whether `number` is to read the cell by its type, and not as people write numbers."""
+        return f"NOT {self.is_text(cell)}"
+
+    @abstractmethod
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether the pattern occurs in the text."""
+
+    def replace(self, text: str, pattern: str, new: str, *, everywhere: bool = False) -> str:
+        flags = ", 'g'" * everywhere
+        return f"REGEXP_REPLACE({text}, {self._pattern(pattern)}, {self.literal(new)}{flags})"
+
+    def _pattern(self, pattern: str) -> str:
+        return self.literal(pattern)
+
+    @abstractmethod
+    def days_as(self, value: str, sql_type: Timestamp) -> str:
+        """A value or ISO 8601 text, cast to this type, in days since 1970. It may give NULL."""
 
 
 class SQLite(Dialect):
@@ -157,20 +181,21 @@ class SQLite(Dialect):
         )
 
     def days(self, cell: str) -> str:
-        """SQLite rounds times to milliseconds, so the fraction of a second is read apart."""
-        whole = f"SUBSTR({cell}, 1, 19) || LTRIM(SUBSTR({cell}, 21), '0123456789')"
-        microseconds = (
-            f"CASE WHEN SUBSTR({cell}, 20, 1) = '.' "
-            f"THEN UNIXEPOCH({whole}) * 1000000 + CAST(ROUND(SUBSTR({cell}, 20, 7) * 1e6) AS INT) "
-            f"WHEN {self.is_date(cell)} THEN UNIXEPOCH({cell}) * 1000000 END"
+        return f"COALESCE({self.days_of_iso(cell)}, {self.stop(cell, 'not a date')})"
+
+    def days_of_iso(self, text: str) -> str:
+        """NULL for other text. SQLite takes 30 February, and rounds times to milliseconds."""
+        day = f"SUBSTR({text}, 1, 10)"
+        whole = f"SUBSTR({text}, 1, 19) || LTRIM(SUBSTR({text}, 21), '0123456789')"
+        return (
+            f"CASE WHEN DATE({day}, '+0 days') IS NOT {day} OR {text} GLOB '*T' THEN NULL "
+            f"WHEN SUBSTR({text}, 20, 1) = '.' "
+            f"THEN UNIXEPOCH({whole}) * 1000000 + CAST(ROUND(SUBSTR({text}, 20, 7) * 1e6) AS INT) "
+            f"ELSE UNIXEPOCH({text}) * 1000000 END / {_DAY}"
         )
-        return f"COALESCE({microseconds} / {_DAY}, {self.stop(cell, 'not a date')})"
-
-    def number_or_days(self, cell: str) -> str:
-        return f"CASE WHEN {self.is_date(cell)} THEN {self.days(cell)} ELSE {self.number(cell)} END"
 
 
-class DuckDB(Dialect):
+class DuckDB(RegexDialect):
     def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
         """Its CASE would compute the subject again for each key."""
         position = f"LIST_POSITION([{', '.join(map(self._key, codes))}], {subject})"
@@ -212,24 +237,22 @@ class DuckDB(Dialect):
         )
 
     def days(self, cell: str) -> str:
-        return self._days(cell, f"CASE WHEN {self.is_date(cell)} THEN EPOCH_US({cell}) END")
-
-    def _days(self, cell: str, microseconds: str) -> str:
         """Infinity has no microseconds, and must not pass for a blank."""
-        return f"COALESCE({microseconds} / {_DAY}, {self.stop(cell, 'not a date')})"
-
-    def number_or_days(self, cell: str) -> str:
-        zoned, plain = (
-            self._days(cell, f"EPOCH_US(TRY_CAST({cell} AS {sql_type}))")
-            for sql_type in ("TIMESTAMPTZ", "TIMESTAMP")
-        )
         return (
-            f"CASE WHEN TYPEOF({cell}) = 'TIMESTAMP WITH TIME ZONE' THEN {zoned} "
-            f"WHEN {self.is_date(cell)} THEN {plain} ELSE {self.number(cell)} END"
+            f"COALESCE(CASE WHEN TYPEOF({cell}) = 'TIMESTAMP WITH TIME ZONE' "
+            f"THEN {self.days_as(cell, 'TIMESTAMPTZ')} "
+            f"WHEN {self.is_date(cell)} THEN {self.days_as(cell, 'TIMESTAMP')} END, "
+            f"{self.stop(cell, 'not a date')})"
         )
 
+    def days_as(self, value: str, sql_type: Timestamp) -> str:
+        return f"EPOCH_US(TRY_CAST({value} AS {sql_type})) / {_DAY}"
 
-class PostgreSQL(Dialect):
+    def matches(self, text: str, pattern: str) -> str:
+        return f"REGEXP_MATCHES({text}, {self._pattern(pattern)})"
+
+
+class PostgreSQL(RegexDialect):
     """Every branch must compile for every type, and only text can be cast to them all."""
 
     fence = "OFFSET 0"
@@ -290,6 +313,12 @@ class PostgreSQL(Dialect):
     def is_single_precision(self, cell: str) -> str:
         return self._is(cell, "real")
 
+    def is_quantity(self, cell: str) -> str:
+        """One test, as it runs for each row. Drivers give `money` as text."""
+        return self._is(
+            cell, "float8", "int4", "int8", "int2", "numeric", "real", "bool", "interval"
+        )
+
     def number(self, cell: str) -> str:
         """As in psycopg, a `real` is the decimal that it prints as, and a year has 365 days."""
         text = f"NULLIF(CONCAT({cell}), '')"
@@ -305,22 +334,23 @@ class PostgreSQL(Dialect):
         return f"CAST(ROUND({seconds} * 1000000) AS DOUBLE PRECISION) / {_DAY}"
 
     def days(self, cell: str) -> str:
+        """JSON writes times in ISO 8601, whatever the session's style of dates."""
+        iso = f"TO_JSON({cell}) #>> '{{}}'"
         return (
-            f"CASE WHEN {self.is_date(cell)} "
-            f"THEN {self._in_days(f'EXTRACT(EPOCH FROM {cell})')} "
+            f"CASE WHEN {self._is(cell, 'timestamptz')} THEN {self.days_as(iso, 'TIMESTAMPTZ')} "
+            f"WHEN {self.is_date(cell)} THEN {self.days_as(iso, 'TIMESTAMP')} "
             f"ELSE {self.stop(cell, 'not a date')} END"
         )
 
-    def number_or_days(self, cell: str) -> str:
-        """JSON writes times in ISO 8601, whatever the session's style of dates."""
-        zoned, plain = (
-            self._in_days(f"EXTRACT(EPOCH FROM CAST(TO_JSON({cell}) #>> '{{}}' AS {sql_type}))")
-            for sql_type in ("TIMESTAMPTZ", "TIMESTAMP")
-        )
-        return (
-            f"CASE WHEN {self._is(cell, 'timestamptz')} THEN {zoned} "
-            f"WHEN {self._is(cell, 'date', 'timestamp')} THEN {plain} ELSE {self.number(cell)} END"
-        )
+    def days_as(self, value: str, sql_type: Timestamp) -> str:
+        return self._in_days(f"EXTRACT(EPOCH FROM CAST({value} AS {sql_type}))")
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {self._pattern(pattern)}"
+
+    def _pattern(self, pattern: str) -> str:
+        """With escapes, since not every database's encoding has every character."""
+        return self.literal("".join(c if c.isascii() else rf"\u{ord(c):04x}" for c in pattern))
 
 
 DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": PostgreSQL()}

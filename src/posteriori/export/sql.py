@@ -20,6 +20,7 @@ from posteriori.export.graph import (
 )
 from posteriori.export.levels import blank_sql, code_sql
 from posteriori.export.program import Program
+from posteriori.export.written import reader_of
 
 MOST_COLUMNS, MOST_STEPS, MOST_NUMBERS = 1600, 300, 500_000  # PostgreSQL has the fewest columns
 _MOST_ARGUMENTS = 40  # of one sum or function; SQLite takes 127, and a depth of 1,000
@@ -50,8 +51,9 @@ def _term(template: str, *cells: Cell) -> _Term:
 
 
 class _Printer:
-    def __init__(self, schema: Schema, dialect: Dialect) -> None:
+    def __init__(self, schema: Schema, dialect: Dialect, prefix: str) -> None:
         self._schema, self._dialect = schema, dialect
+        self.reader = reader_of(dialect, schema.conventions, prefix)
         self._sources: dict[tuple[str, Column], _Term] = {}
 
     def _source(self, op: str, column: Column) -> _Term:
@@ -70,8 +72,8 @@ class _Printer:
         if op in ("code", "empty"):
             text = (code_sql if op == "code" else blank_sql)(dialect, cell, schema, column)
             return _Term((text,), is_source=True)
-        is_date = schema.kinds[schema.position(column, "table")] == "date"
-        return _Term((dialect.days(cell) if is_date else dialect.number(cell),), "cell", True)
+        read = self.reader.days if schema.kind_of(column) == "date" else self.reader.number
+        return _Term((read(cell, schema.conventions.ways.get(column)),), "cell", True)
 
     def _double(self, template: str, *cells: Cell) -> _Term:
         return _term(self._dialect.as_double.format(template), *cells)
@@ -189,7 +191,9 @@ class _Printer:
 
 def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Sequence[str]) -> str:
     engine = DIALECTS[dialect]
-    printer = _Printer(program.schema, engine)
+    parts = [table] if isinstance(table, str) else list(table)
+    prefix = "stage" if parts[-1].lower().startswith("step") else "step"  # which must not hide it
+    printer = _Printer(program.schema, engine, prefix)
     cells: dict[Expression, list[Cell]] = {}
     expressions = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
     if (
@@ -231,15 +235,13 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
             "another column."
         )
 
-    parts = [table] if isinstance(table, str) else list(table)
     steps, final = _steps([_Term((term,)) for _, term in outputs])
-    prefix = "stage" if parts[-1].lower().startswith("step") else "step"  # which must not hide it
     sources = [
         ".".join(map(identifier, parts)) + " AS t",
         *(f"{prefix}{i + 1}" for i in range(len(steps))),
     ]
     fence = f"\n  {engine.fence}" * bool(engine.fence)
-    written = [
+    written = printer.reader.tables() + [
         f"{prefix}{i + 1} AS (\n  SELECT\n    "
         + ",\n    ".join(lines or ["1 AS one"])
         + f"\n  FROM {sources[i]}{fence}\n)"
