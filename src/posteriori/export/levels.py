@@ -6,19 +6,20 @@ import re
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 import numpy as np
 
 from posteriori.data.schema import Column, Schema
-from posteriori.data.values import Level, as_number, tidy, yes_or_no
+from posteriori.data.values import Level, as_level, as_number, tidy, yes_or_no
 from posteriori.export.dialects import Dialect, PrintedType
 
 Key = TypeVar("Key", str, float)
 
 _NOT_TEXT = "not text, as it was in training"
+_NAN = "nan", "NaN"  # as the engines and Python print it
 _WHOLE_DOUBLES = 2**53  # up to here, each whole number has a double of its own
 
 
@@ -48,38 +49,61 @@ def spellings(
     return codes
 
 
-def blank_spellings(schema: Schema, column: Column) -> dict[str, int]:
-    """1 for each tidied text that is a blank in a category column."""
+def _has_words(levels: Collection[Level]) -> bool:
+    return any(isinstance(level, str) for level in levels)
+
+
+def blank_spellings(schema: Schema, column: Column) -> list[str]:
+    """The tidied texts that are a blank in a category column."""
     levels, meaning = schema.level_codes[column], schema.meaning(column)
     texts = set(schema.conventions.blank_texts(meaning))
-    if not any(isinstance(level, str) for level in levels):
-        texts |= {"", "nan", "NaN"}
-    return dict.fromkeys(sorted(texts), 1)
+    if not _has_words(levels):
+        texts |= {"", *_NAN}
+    return sorted(texts)
+
+
+def blank_numbers(schema: Schema) -> list[Level]:
+    """Those that are a blank in a category column, since they print as one of the user's words."""
+    conventions = schema.conventions
+    return [n for n in map(as_level, conventions.placeholders) if str(n) in conventions.blanks]
 
 
 def blank_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> str:
     """1 if the cell of a category column is blank, and 0 even if its value is unseen."""
-    by_text = dialect.look_up(
-        dialect.tidy(dialect.text(cell)), blank_spellings(schema, column), "0"
+    text = printed = dialect.text(cell)
+    if numbers := blank_numbers(schema):  # an engine may print -999 as -999.00
+        printed = f"CASE WHEN {text} LIKE '%.%' THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
+    by_value = dialect.look_up(printed, dict.fromkeys([*_NAN, *map(str, numbers)], 1), "0")
+    words, otherwise = dict.fromkeys(blank_spellings(schema, column), 1), "0"
+    if (levels := schema.level_codes[column]) and not _has_words(levels):
+        # A word such as NA is a blank in a file and a value in a frame, so it stops the query.
+        words = dict.fromkeys(spellings([False, True], False), 0) | words
+        otherwise = f"CASE WHEN {dialect.number_or_days(cell)} IS NULL THEN 1 ELSE 0 END"
+    by_text = dialect.look_up(dialect.tidy(text), words, otherwise)
+    return (
+        f"CASE WHEN {cell} IS NULL THEN 1 WHEN {dialect.is_text(cell)} THEN {by_text} "
+        f"ELSE {by_value} END"
     )
-    return f"CASE WHEN {cell} IS NULL THEN 1 ELSE {by_text} END"
 
 
 def code_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> str:
     """The position of the cell among the levels, and -1 for a blank or an unseen value."""
     if not (levels := list(schema.level_codes[column])):
         return "-1"
-    if any(isinstance(level, str) for level in levels):
+    if _has_words(levels):
         code = _code_among_words(dialect, cell, levels, schema.spellings(column))
     else:
-        code = _code_among_numbers(dialect, cell, levels)
+        code = _code_among_numbers(dialect, cell, levels, blank_spellings(schema, column))
     return f"CASE WHEN {cell} IS NULL THEN -1 ELSE {code} END"
 
 
-def _code_among_numbers(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
+def _code_among_numbers(
+    dialect: Dialect, cell: str, levels: Sequence[Level], blanks: Sequence[str]
+) -> str:
     """For numbers, booleans or dates. A word such as Y must not pass for an unseen value."""
     by_value = _code_of_value(dialect, cell, levels)
-    codes = dict.fromkeys(["", *spellings([False, True], False)], -1) | spellings(levels, False)
+    codes = dict.fromkeys([*blanks, *spellings([False, True], False)], -1)
+    codes |= spellings(levels, False)
     parsed = _code_of_number(dialect, dialect.number_or_days(cell), _codes_by_number(levels), "-1")
     by_text = dialect.look_up(dialect.tidy(dialect.text(cell)), codes, parsed)
     return f"CASE WHEN {dialect.is_text(cell)} THEN {by_text} ELSE {by_value} END"

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import LEAST_POSITIVE, LOG_ZERO, Expression, in_order
-from posteriori.export.levels import blank_spellings, spellings
+from posteriori.export.levels import blank_numbers, blank_spellings, spellings
 from posteriori.export.program import Program
 
 _OPERATORS = {
@@ -102,12 +102,16 @@ class _Builder:
 
     def _is_blank(self, column: Column) -> str:
         """ONNX has no null, so the empty string is a blank unless it is a level."""
-        add, (words, lengths) = self.add, self._words(column)
-        code = self._code(column, blank_spellings(self._schema, column), words)
-        is_listed = add("Greater", code, np.int64(0))
-        if "" in self._schema.level_codes[column]:
+        add, schema, (words, lengths) = self.add, self._schema, self._words(column)
+        texts = blank_spellings(schema, column)
+        if not any(isinstance(level, str) for level in schema.level_codes[column]):
+            texts += [f"{n}.0" for n in blank_numbers(schema) if isinstance(n, int)]
+        is_listed = add("Greater", self._code(column, dict.fromkeys(texts, 1), words), np.int64(0))
+        if "" in texts:  # and so are spaces alone
+            return add("Or", is_listed, add("Equal", lengths, np.int64(0)))
+        if "" in schema.level_codes[column]:
             return is_listed
-        return add("Or", is_listed, add("Equal", lengths, np.int64(0)))
+        return add("Or", is_listed, add("Equal", self.names[column], np.array([""], object)))
 
     def print(self, expression: Expression, args: list[str]) -> str:
         """Every result is rows x width, or 1 x width if it is constant."""
