@@ -90,9 +90,10 @@ def in_database(request):
     }[dialect]()
     types = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
 
-    def run(model, table, name="data"):
+    def run(model, table, name="data", **own_types):
         table = table.reset_index(drop=True).copy().rename_axis("order").reset_index()
-        columns = ", ".join(f"{quoted(c)} {types.get(table[c].dtype.kind, 'TEXT')}" for c in table)
+        typed = {c: types.get(table[c].dtype.kind, "TEXT") for c in table} | own_types
+        columns = ", ".join(f"{quoted(c)} {sql_type}" for c, sql_type in typed.items())
         connection.execute(f"DROP TABLE IF EXISTS {quoted(name)}")
         connection.execute(f"CREATE TABLE {quoted(name)} ({columns})")
         rows = [

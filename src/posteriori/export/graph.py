@@ -41,6 +41,9 @@ class Expression:
     def __mul__(self, other: Operand) -> "Expression":
         return _apply("multiply", self, other)
 
+    def __truediv__(self, other: Operand) -> "Expression":
+        return _apply("divide", self, other)
+
     def __matmul__(self, matrix: Floats) -> "Expression":
         return Expression("matmul", matrix.shape[1], (self,), np.maximum(matrix, LOG_ZERO))
 

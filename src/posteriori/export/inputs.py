@@ -1,6 +1,8 @@
 """The table's columns as nodes, and what an export cannot do with them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Literal, NoReturn
 
@@ -10,7 +12,7 @@ from posteriori.arrays import Floats
 from posteriori.data.encoding import Spans
 from posteriori.data.placeholders import TOLERANCE
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError
+from posteriori.errors import DataError, listing
 from posteriori.export.graph import Expression, constant
 from posteriori.kernels.cells import LARGEST
 
@@ -30,6 +32,7 @@ class Inputs:
     schema: Schema
     target: Target
     spans: Spans
+    is_lean: bool = False  # to keep the export small, only dates count as often blank
     bounds: dict[Column, Floats] = field(default_factory=dict)
     unknown: list[Expression] = field(default_factory=list)
     needed: dict[Column, None] = field(default_factory=dict)
@@ -103,12 +106,54 @@ class Inputs:
         bins = self.numbers([column]).bin(schema.edges[column])
         return self.filled([column]).where_above(0, bins, -1).named("bin")
 
-    def require(self, columns: list[Column]) -> None:
-        for column in (column for column in columns if column not in self.needed):
-            self.needed[column] = None
+    def is_blank(self, column: Column) -> Expression:
+        """1 where the model takes nothing from the column, as for an unseen level, and else 0."""
+        if (key := ("lacks", column)) not in self._inputs:
             is_level = column in self.schema.level_codes
-            code = self.code(column) if is_level else self.filled([column]) - 1
-            self.unknown.append(code.where_above(-1, 0, 1))
+            taken = self.code(column) + 1 if is_level else self.filled([column])
+            self._inputs[key] = taken.where_above(0, 0, 1).named("lacks")
+        return self._inputs[key]
+
+    @cached_property
+    def often_blank(self) -> list[Column]:
+        """The columns in which the model expects blanks. Dates come first: all pass their span."""
+        if self.is_lean:
+            return list(self.spans)
+        schema = self.schema
+        with_indicators = [
+            schema.columns[position]
+            for name, position in schema.indicators.items()
+            if True in schema.level_codes[name]
+        ]
+        with_placeholders = [schema.nodes[j] for j in schema.placeholders]
+        # The user's own placeholders are those of every column, whether it had any or not.
+        met = [column for column in with_placeholders if schema.meaning(column).placeholders]
+        return list(dict.fromkeys([*self.spans, *met, *with_indicators, *with_placeholders]))
+
+    def require(self, columns: Iterable[Column]) -> None:
+        """A row gets no answer if one of these is blank. An indicator that varies never is."""
+        for column in columns:
+            if column not in self.needed and column not in self.schema.indicators:
+                self.needed[column] = None
+                self.unknown.append(self.is_blank(column))
+
+    def caveat(self) -> str:
+        """Says which rows get no answer, if any lack one for their blanks."""
+        if not self.needed:
+            return ""
+        schema, remedy = self.schema, "Naive Bayes and TAN can."
+        causes = [f"a blank or an unseen value in {listing(self.needed)}"]
+        if coded := [c for c in self.needed if schema.variable_of[c] in schema.placeholders]:
+            causes.append(f"a placeholder in {listing(coded)}")
+        if dates := [column for column in self.needed if column in self.spans]:
+            causes.append(f"a date outside those learned in {listing(dates)}")
+            remedy += (
+                f" To score later dates with this model, give {listing(dates)} the kind 'ignore'."
+            )
+        return (
+            f"A row gets {'NULL' if self.target == 'SQL' else 'NaN'} if it has "
+            f"{', or '.join(causes)}: the export cannot integrate those out. {remedy}"
+        )
 
     def indicators(self, column: Column, levels: Any, blank: Floats | float = 0.0) -> Expression:
         known = list(self.schema.level_codes[column])

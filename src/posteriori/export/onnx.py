@@ -14,6 +14,7 @@ from posteriori.export.program import Program
 _OPERATORS = {
     "subtract": "Sub",
     "multiply": "Mul",
+    "divide": "Div",
     "greatest": "Max",
     "least": "Min",
     "exp": "Exp",

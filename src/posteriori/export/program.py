@@ -6,7 +6,6 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.schema import Schema
-from posteriori.errors import listing
 from posteriori.export.graph import LOG_ZERO, Expression, total
 from posteriori.export.inputs import Inputs
 
@@ -27,16 +26,9 @@ class Program:
         logs = log_posterior(scores, log_priors)
         proba = logs.map("exp").named("p")
         losses = logs * -1.0 if costs is None else proba @ costs
-        caveat = ""
-        if inputs.needed:
-            caveat = (
-                f"A row gets {'NULL' if inputs.target == 'SQL' else 'NaN'} if it has a blank or an "
-                f"unseen value in {listing(inputs.needed)}: the export cannot integrate those out. "
-                "Naive Bayes and TAN can."
-            )
         unknown = total(inputs.unknown).named("unknown") if inputs.unknown else None
         possible = np.isfinite(log_priors).astype(float)
-        return cls(inputs.schema, proba * possible, losses.named("loss"), unknown, caveat)
+        return cls(inputs.schema, proba * possible, losses.named("loss"), unknown, inputs.caveat())
 
 
 def log_posterior(scores: Expression, log_priors: Floats) -> Expression:

@@ -27,6 +27,10 @@ _MOST_ARGUMENTS = 40  # of one sum or function; SQLite takes 127, and a depth of
 _MOST_DEPTH = 12  # its parser's stack holds 100
 
 
+class TooLargeError(DataError):
+    """A query that some engine would not take."""
+
+
 @dataclass(eq=False)
 class _Term:
     """One number for each row: pieces of text, with other terms between them."""
@@ -115,6 +119,8 @@ class _Printer:
                 return self._product(a, rest[0])
             case "subtract":
                 return a if rest[0] == 0 else _term("({} - {})", a, rest[0])
+            case "divide":
+                return _term("({} / {})", a, rest[0])
             case "choose":
                 return self._double("CASE WHEN {} > {} THEN {} ELSE {} END", *cells)
             case "exp":
@@ -314,8 +320,8 @@ def _steps(outputs: list[_Term]) -> tuple[list[list[str]], list[str]]:
     raise _too_large(f"over {MOST_COLUMNS:,} columns in one step")
 
 
-def _too_large(need: str) -> DataError:
-    return DataError(
+def _too_large(need: str) -> TooLargeError:
+    return TooLargeError(
         f"The query would take {need}, which is the limit. Export to ONNX, or fit a smaller model: "
         "--model nb --set max_features=200, or --model lda."
     )

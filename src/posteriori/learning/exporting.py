@@ -24,7 +24,14 @@ def to_sql(
 ) -> str:
     if dialect not in dialects.DIALECTS:
         raise ValueError(f"dialect must be one of {listing(dialects.DIALECTS)}, not {dialect!r}.")
-    return sql.to_sql(_program(predictor, "SQL"), dialect, table, distinct_names(keep))
+    program, keep = _program(predictor, "SQL"), distinct_names(keep)
+    try:
+        query = sql.to_sql(program, dialect, table, keep)
+    except sql.TooLargeError:
+        program = _program(predictor, "SQL", is_lean=True)
+        query = sql.to_sql(program, dialect, table, keep)
+    _report(program)
+    return query
 
 
 def to_onnx(predictor: Predictor) -> "ModelProto":
@@ -37,19 +44,25 @@ def to_onnx(predictor: Predictor) -> "ModelProto":
         raise DataError("The model uses no column, so there is nothing to export.")
     is_matrix = not schema.names and len(schema.numbers) == len(schema.kinds)
     is_wide = predictor.reading.counts or len(schema.kinds) > _MOST_INPUTS
-    return onnx.to_onnx(_program(predictor, "ONNX"), is_matrix and is_wide)
+    _report(program := _program(predictor, "ONNX"))
+    return onnx.to_onnx(program, is_matrix and is_wide)
 
 
-def _program(predictor: Predictor, target: Target) -> Program:
-    inputs, decision = Inputs(predictor.schema, target, predictor.spans), predictor.decision
+def _program(predictor: Predictor, target: Target, is_lean: bool = False) -> Program:
+    inputs, decision = (
+        Inputs(predictor.schema, target, predictor.spans, is_lean),
+        predictor.decision,
+    )
     try:
         scores = predictor.likelihood.export(inputs, predictor.schema)
     except NotExportableError as error:
         raise DataError(f"{error} {_remedy(predictor.schema, target)}") from None
-    program = Program.of(inputs, scores, decision.log_priors, decision.costs)
+    return Program.of(inputs, scores, decision.log_priors, decision.costs)
+
+
+def _report(program: Program) -> None:
     if program.caveat:
         notify(program.caveat)
-    return program
 
 
 def _remedy(schema: Schema, target: Target) -> str:

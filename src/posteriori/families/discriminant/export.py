@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import Expression, constant, joined, standardised, total
 from posteriori.export.inputs import Inputs
 from posteriori.families.discriminant.bases import GRID, SHAPES, AdditiveBasis, KernelBasis
 from posteriori.families.discriminant.coordinates import COORDINATE_LIMIT, Indicators
+from posteriori.families.discriminant.export_blanks import Blanks
 from posteriori.families.discriminant.factors import Whitened
 
 if TYPE_CHECKING:
@@ -20,40 +21,52 @@ _MOST_QUADRATIC = 1000  # features
 
 
 def discriminant(inputs: Inputs, likelihood: "Discriminant", schema: Schema) -> Expression:
-    return _gaussian(inputs, likelihood, _features(inputs, likelihood, schema))
+    return _gaussian(inputs, likelihood, *_features(inputs, likelihood, schema))
 
 
 def expanded(inputs: Inputs, likelihood: "Expanded", schema: Schema) -> Expression:
     basis, varies = likelihood.basis, likelihood.linear.marginals.varies
     if isinstance(basis, AdditiveBasis):
-        return _gaussian(inputs, likelihood.linear, _ramps(inputs, basis, varies))
-    scores = _gaussian(inputs, likelihood.linear, _similarities(inputs, basis)[varies])
+        sources = [name for name, is_used in zip(basis.sources, varies, strict=True) if is_used]
+        return _gaussian(inputs, likelihood.linear, _ramps(inputs, basis, varies), sources)
+    scores = _gaussian(inputs, likelihood.linear, _similarities(inputs, basis)[varies], [])
     filled = [inputs.code(column) + 1 for column in schema.level_codes]
     if len(schema.numbers):
         filled.append(inputs.filled(schema.nodes[: len(schema.numbers)]).reduce("sum"))
     return scores * total([*filled, 0]).at_most(1)  # a row of blanks gets the priors
 
 
-def _features(inputs: Inputs, likelihood: "Discriminant", schema: Schema) -> Expression | None:
-    """The features that vary."""
+def _features(
+    inputs: Inputs, likelihood: "Discriminant", schema: Schema
+) -> tuple[Expression | None, list[Column]]:
+    """The features that vary, and the column of each."""
     varies, n_numbers = likelihood.marginals.varies, len(schema.numbers)
-    columns = [schema.nodes[j] for j in np.flatnonzero(varies[:n_numbers])]
-    parts = [inputs.numbers(columns)] if columns else []
+    sources = [schema.nodes[j] for j in np.flatnonzero(varies[:n_numbers])]
+    parts = [inputs.numbers(sources)] if sources else []
     for column, codes in schema.level_codes.items():
         if levels := [level for level, code in codes.items() if varies[n_numbers + code]]:
             parts.append(inputs.indicators(column, levels))
-            columns.append(column)
-    inputs.require(columns)
-    return joined(parts) if parts else None
+            sources += [column] * len(levels)
+    return joined(parts) if parts else None, sources
 
 
 def _gaussian(
-    inputs: Inputs, likelihood: "Discriminant", features: Expression | None
+    inputs: Inputs, likelihood: "Discriminant", features: Expression | None, sources: list[Column]
 ) -> Expression:
+    """`sources` has the column of each feature, or is empty if no feature can be blank."""
     gaussian = likelihood.gaussian
     if features is None or not features.width:
         return constant(np.zeros(len(gaussian.means)))
     z = standardised(features, gaussian.units.centre, gaussian.units.factor)
+    if not (blanks := Blanks.choose(inputs, gaussian, sources)):
+        return _complete(inputs, likelihood, z)
+    z = blanks.at_centre(z)
+    return blanks.integrate(z, _complete(inputs, likelihood, z))
+
+
+def _complete(inputs: Inputs, likelihood: "Discriminant", z: Expression) -> Expression:
+    """The scores of standardised features, of which none is blank."""
+    gaussian = likelihood.gaussian
     if gaussian.is_linear:
         return z @ gaussian.discriminants[0] + gaussian.discriminants[1]
     if z.width > _MOST_QUADRATIC:
@@ -79,7 +92,6 @@ def _indicators(inputs: Inputs, indicators: Indicators, if_blank: Floats) -> lis
 def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Expression | None:
     if not varies.any():
         return None
-    inputs.require([name for name, is_used in zip(basis.sources, varies, strict=True) if is_used])
     parts = _indicators(inputs, basis.indicators, np.zeros(len(basis.indicators.owners)))
     if basis.columns:
         columns = list(dict.fromkeys(basis.columns))
@@ -95,8 +107,7 @@ def _similarities(inputs: Inputs, basis: KernelBasis) -> Expression:
     coordinates, n_numbers = basis.coordinates, len(basis.coordinates.columns)
     parts = _indicators(inputs, coordinates.indicators, coordinates.means[n_numbers:])
     blanks = [
-        inputs.code(coordinates.indicators.columns[i]).where_above(-1, 0, 1)
-        for i in coordinates.indicators.owners
+        inputs.is_blank(coordinates.indicators.columns[i]) for i in coordinates.indicators.owners
     ]
     if n_numbers:
         z = standardised(
