@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,70 @@ def spark():
         session = sql.SparkSession.builder.config(map=options).getOrCreate()
     with session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A connection to a throwaway server on loopback."""
+    import psycopg
+
+    found = [
+        *Path("/usr/lib/postgresql").glob("*/bin/initdb"),
+        *filter(None, [shutil.which("initdb")]),
+    ]
+    if not found:
+        pytest.skip("needs PostgreSQL")
+    user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it refuses root
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port, password = probe.getsockname()[1], os.urandom(16).hex()
+        probe.close()
+        Path(folder, "password").write_text(password)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(tool, *words):
+            subprocess.run(
+                [Path(found[0]).with_name(tool), "-D", "data", *words],
+                user=user,
+                cwd=folder,
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+
+        run(
+            "initdb",
+            "-U",
+            "tester",
+            "-A",
+            "password",
+            "--pwfile",
+            "password",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        )
+        run(
+            "pg_ctl",
+            "-l",
+            "log",
+            "-o",
+            f"-h 127.0.0.1 -p {port} -k {folder} -F -c jit=off",
+            "start",
+        )
+        try:
+            with psycopg.connect(
+                host="127.0.0.1",
+                port=port,
+                user="tester",
+                password=password,
+                dbname="postgres",
+                autocommit=True,
+            ) as connection:
+                yield connection
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
 
 
 @pytest.fixture(scope="session")

@@ -39,6 +39,7 @@ INPUTS = {
     "sparse": (po.MultinomialNB, COUNTS),
     "documents": (po.MultinomialNB, DOCUMENTS),
     "pandas": (po.NaiveBayes, FRAME),
+    "records": (po.NaiveBayes, FRAME.to_dict("records")),
     "tokens": (po.MultinomialNB, pd.DataFrame({"words": [text.split() for text in DOCUMENTS]})),
 }
 
@@ -130,6 +131,8 @@ def test_what_needs_the_pool_is_refused_with_the_remedy(tmp_path):
         lambda: model.predict_file(path, tmp_path / "predictions.parquet"),
         lambda: model.predict(frame),
         lambda: model.explain(table),
+        lambda: model.predict(frame.lazy()),
+        lambda: model.predict(table.to_reader()),
         lambda: po.LDA().fit(FRAME, labels),
     ]:
         error = in_child(call)

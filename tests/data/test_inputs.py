@@ -219,7 +219,6 @@ def test_whole_floats_are_the_same_levels_as_integers():
         ),
         (pd.DataFrame({"a": [1]}), "b", None, "no column 'b'. The columns are 'a'"),
         (pd.DataFrame({"a": [1]}), [0], {"b": "ignore"}, "names the column 'b'"),
-        (pl.LazyFrame({"a": [1]}), [0], None, "lazy"),
         ([[1], [2]], "a", None, "no column names"),
         ([[1], [2]], [0], None, "2 rows, but y has 1"),
         ([[1], [2, 3]], [0, 1], None, "differ in length"),

@@ -22,6 +22,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.kinds import Reading
+from posteriori.data.records import named_columns
 from posteriori.data.values import is_blank, is_list
 from posteriori.forking import fork_safe_openmp
 from posteriori.sources.dispatch import as_source
@@ -105,7 +106,8 @@ class ForeignRows:
     def out_of_fold(self, model: Any, folds: Folds) -> tuple[Floats, Ints]:
         """Probabilities, which are NaN if it has none, and choices."""
         is_in_memory = as_source(self._X, Reading(), None).is_whole
-        ways = [self._raw, self._prepared] if is_in_memory else [self._prepared]
+        may_take_it = is_in_memory and named_columns(self._X) is None
+        ways = [self._raw, self._prepared] if may_take_it else [self._prepared]
         if scaled := isinstance(model, Standardised):
             model = model.model
             if sparse.issparse(self._X):

@@ -196,11 +196,10 @@ class _OpenTrial(Trial):
 
     def __init__(self, first: Any, X: Any, *arguments: Any) -> None:
         super().__init__(first if isinstance(first, Recipe) else NaiveBayesRecipe(), X, *arguments)
-        self._given = X
 
     @cached_property
     def _foreign_rows(self) -> ForeignRows:
-        return ForeignRows(self._given, self._y, self.cohort_for(NaiveBayesRecipe()))
+        return ForeignRows(self._X, self._y, self.cohort_for(NaiveBayesRecipe()))
 
     def evaluate(self, recipe: Any, folds: Folds) -> Evaluation:
         if isinstance(recipe, Recipe):

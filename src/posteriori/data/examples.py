@@ -14,6 +14,7 @@ from posteriori.data.inputs import as_table
 from posteriori.data.interpreter import Interpreter
 from posteriori.data.kinds import Reading
 from posteriori.data.labels import Labels, read_labels, read_weights
+from posteriori.data.records import RecordTable
 from posteriori.data.schema import Schema
 from posteriori.data.table import Table
 from posteriori.data.values import in_order
@@ -57,7 +58,7 @@ class LabelledTable:
         if isinstance(groups, str):
             _column(table, groups)
         named = [name for name in (y, sample_weight) if isinstance(name, str)]
-        if named and isinstance(table, FrameTable):
+        if named and isinstance(table, FrameTable | RecordTable):
             table = table.without(named)
         if weights is not None:
             used &= weights > 0
@@ -111,13 +112,14 @@ def _column(table: Table, given: Any) -> Any:
     """The values, which are given as such or as the name of a column."""
     if not isinstance(given, str):
         return given
-    if not isinstance(table, FrameTable) or not table.names:
+    if not isinstance(table, FrameTable | RecordTable) or not table.names:
         raise DataError(f"X has no column names, so give the values, and not the name {given!r}.")
     if given not in table.names:
         raise DataError(
             f"There is no column {given!r}. The columns are {listing(table.names, 20)}."
         )
-    return table.frame[:, table.names.index(given)]
+    position = table.names.index(given)
+    return table.column(position) if isinstance(table, RecordTable) else table.frame[:, position]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Tells what sort of table the user gave."""
 
 from contextlib import AbstractContextManager
+from importlib import import_module
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,6 +12,7 @@ from scipy import sparse
 from posteriori.arrays import Array
 from posteriori.data.documents import Documents
 from posteriori.data.frames import FrameTable, repeated
+from posteriori.data.records import RecordTable, as_objects, named_columns
 from posteriori.data.table import ArrayTable, Table
 from posteriori.data.values import DAY, EPOCH
 from posteriori.errors import DataError
@@ -40,9 +42,31 @@ def as_array(values: Any) -> Array:
     if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
         return np.asarray(values, object)
     if isinstance(values, np.ma.MaskedArray):
-        blank: Any = np.nan if array.dtype.kind in "iuf" else None
+        kind = array.dtype.kind
+        blank: Any = np.nan if kind in "iuf" else array.dtype.type("NaT") if kind in "Mm" else None
         return np.where(np.ma.getmaskarray(values), blank, array)
     return array
+
+
+def as_records(X: Any) -> Table | None:
+    """A dict of columns, one record, a list of records or a record array. None for all else."""
+    if (columns := named_columns(X)) is None:
+        return None
+    libraries = {library_of(cells) for cells in columns.values()}
+    # Series keep their types, and pandas' are matched by their index.
+    for library, make in ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table"):
+        if library in libraries:
+            return as_table(getattr(import_module(library), make)(dict(columns)))
+    arrays = [
+        as_array(cells) if hasattr(cells, "__array__") else as_objects(cells)
+        for cells in columns.values()
+    ]
+    return RecordTable.of(list(columns), arrays)
+
+
+def library_of(value: Any) -> str:
+    """The package that defines its type."""
+    return type(value).__module__.partition(".")[0]
 
 
 def as_table(X: Any) -> Table:
@@ -50,8 +74,12 @@ def as_table(X: Any) -> Table:
     if type(X) is not np.ndarray or X.ndim == 1:
         if isinstance(X, Table):
             return X
+        if (records := as_records(X)) is not None:
+            return records
         if documents := Documents.of(X):
             return documents
+        if library_of(X) == "pyarrow" and hasattr(X, "schema"):  # a table or a record batch
+            X = import_module("pyarrow").table(X)
         try:
             frame = nw.from_native(X, pass_through=True)
         except DuplicateError:
@@ -61,12 +89,8 @@ def as_table(X: Any) -> Table:
         if isinstance(frame, nw.LazyFrame):
             raise DataError("X is a lazy frame. Collect it first.")
         X = X if sparse.issparse(X) else as_array(X)
-    if (
-        isinstance(X, np.ndarray)
-        and X.ndim < 2
-        and (X.dtype.names or (X.size and isinstance(X.flat[0], dict)))
-    ):
-        raise DataError("X holds dicts or records. Make a pandas or polars DataFrame of it.")
+        if (records := as_records(X)) is not None:  # a series of dicts
+            return records
     if X.ndim != 2:
         raise DataError(
             f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your "

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.arrays import Array
+from posteriori.data.inputs import library_of
 
 Columns: TypeAlias = Mapping[str, Array]  # a column of objects holds strings, with None for a blank
 # In the library that the caller's table comes from, which only the value of that table tells.
@@ -37,7 +38,7 @@ def concatenate(tables: Sequence[Columns]) -> Columns:
 
 def like_input(columns: Columns, X: Any) -> Any:
     """The table in the data-frame library that `X` comes from, or else in polars."""
-    library = type(X).__module__.partition(".")[0]
+    library = library_of(X)
     if library in ("pandas", "dask"):
         import pandas as pd
 

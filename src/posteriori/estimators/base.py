@@ -30,7 +30,6 @@ from posteriori.learning.fitted import Fitted, L
 from posteriori.learning.options import NONE, whole
 from posteriori.learning.predict_file import predict_file
 from posteriori.learning.recipe import Ability, Blanks, Kinds, Recipe
-from posteriori.sources.scan import Scan
 from posteriori.storage import file
 from posteriori.storage.splitters import NamedSplitter
 from posteriori.validation.evaluation import accuracy
@@ -92,8 +91,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame, documents, `scan`, or a Dask or Spark collection
-            One row for each example. Cells may be blank.
+        X : table
+            One row for each example, and cells may be blank. It is an array, a sparse matrix, a
+            data frame, a dict, records, documents, a `scan`, a lazy query, a reader, or a Dask or
+            Spark collection.
         y : array-like or str
             The labels, or the name of the column of `X` that holds them.
         sample_weight : array-like or str, optional
@@ -178,16 +179,17 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
     def predict_file(
         self,
-        data: Scan | str | os.PathLike[str],
+        data: Any,
         output: str | os.PathLike[str] | IO[bytes],
         keep: Sequence[str] = (),
         reasons: int = 0,
     ) -> None:
-        """Write `prediction` and `p_<class>` for each row of a file or scan, in bounded memory.
+        """Write `prediction` and `p_<class>` for each row, in bounded memory.
 
-        The output is CSV, TSV, Parquet or Excel by its suffix, and CSV if it is a binary stream.
-        A file is replaced only once all rows are written. `keep` names columns to copy in front,
-        and `reasons` adds that many of each row's largest contributions.
+        `data` is a path, a `scan`, a lazy query or a reader. The output is CSV, TSV, Parquet or
+        Excel by its suffix, and CSV if it is a binary stream. A file is replaced only once all
+        rows are written. `keep` names columns to copy in front, and `reasons` adds that many of
+        each row's largest contributions.
         """
         predict_file(self._fitted.predictor, data, output, keep, reasons, self.n_jobs)
 

@@ -8,6 +8,7 @@ from posteriori.arrays import Floats
 from posteriori.estimators.base import BayesClassifier, available_if, estimator_of
 from posteriori.estimators.locking import holds_lock
 from posteriori.learning.recipe import Ability
+from posteriori.sources.dispatch import rereadable
 
 
 def _transforms(model: "CompositeClassifier") -> bool:
@@ -114,6 +115,7 @@ class WrapperClassifier(CompositeClassifier):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> Floats:
         """`fit`, then `transform` of the same rows."""
+        X = rereadable(X)
         return self.fit(X, y, sample_weight, groups).transform(X)
 
     def set_params(self, **params: Any) -> Self:

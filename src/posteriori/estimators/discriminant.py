@@ -24,6 +24,7 @@ from posteriori.families.discriminant.recipes import Shrinkage
 from posteriori.inference.decision import Costs, Priors
 from posteriori.inference.outputs import DecisionScores
 from posteriori.learning.recipe import Blanks, Kinds
+from posteriori.sources.dispatch import rereadable
 
 Gaussians = TypeVar("Gaussians", bound=Discriminant)
 WithAxes = TypeVar("WithAxes", bound=LinearDiscriminant | Expanded)
@@ -78,6 +79,7 @@ class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
         """`fit`, then `transform` of the same rows."""
+        X = rereadable(X)
         return self.fit(X, y, sample_weight).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

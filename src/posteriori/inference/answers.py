@@ -1,7 +1,8 @@
 """Any kind of answer, for the rows of any source: as an array, or written to a file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,15 +11,19 @@ from typing import IO, Any
 import polars as pl
 
 from posteriori.arrays import Array
-from posteriori.data.values import respell
-from posteriori.errors import DataError, listing
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import as_table
+from posteriori.data.records import RecordTable
+from posteriori.data.values import is_blank, is_list, respell
+from posteriori.errors import DataError, listing, quietly
 from posteriori.files import writing
 from posteriori.files.cells import as_text
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.terminal import harmless
 from posteriori.inference.predictor import Output, Predictor
 from posteriori.sources.dispatch import as_source
-from posteriori.sources.scan import Scan
+from posteriori.sources.lazy import Lazy
+from posteriori.sources.scan import Scan, scan
 from posteriori.sources.source import Layout, Source
 from posteriori.storage.atomic import replacing
 
@@ -46,7 +51,7 @@ def _answer_table(predictor: Predictor, output: Output, n_jobs: int | None, tabl
 def write_answers(
     predictor: Predictor,
     outputs: Sequence[Output],
-    data: Scan,
+    data: Scan | Lazy,
     destination: str | os.PathLike[str] | IO[bytes],
     keep: Sequence[str] = (),
     n_jobs: int | None = None,
@@ -56,15 +61,33 @@ def write_answers(
     if not isinstance(destination, str | os.PathLike):
         writing.write(tables, harmless(destination), "")
         return
-    data.refuse_to_replace(destination)
+    if isinstance(data, Scan):
+        data.refuse_to_replace(destination)
+    else:
+        _refuse_to_replace_other_data(destination, outputs[0].layout(predictor))
     with replacing(destination) as stream:
         writing.write(tables, stream, Path(destination).suffix)
+
+
+def _refuse_to_replace_other_data(destination: str | os.PathLike[str], layout: Layout) -> None:
+    """A query or a reader does not say which files it reads, so any table might be one."""
+    path = Path(destination)
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with quietly(), suppress(DataError):
+        runs = scan(path).expecting(lambda: ColumnSpec({}, ReadAs.NOTHING)).runs()
+        if set(layout.columns) <= set(next(runs).cells.frame.columns):
+            return
+    raise ValueError(
+        f"{destination} holds no earlier predictions, and may be an input, which would be lost. "
+        "Remove it, or choose another output."
+    )
 
 
 def _tables(
     predictor: Predictor,
     outputs: Sequence[Output],
-    data: Scan,
+    data: Scan | Lazy,
     keep: Sequence[str],
     n_jobs: int | None,
 ) -> Iterator[pl.DataFrame]:
@@ -73,6 +96,22 @@ def _tables(
         raise DataError(
             f"Cannot keep the column {listing(taken)}: the output has one of that name."
         )
+    runs = (
+        _runs_of_files(predictor, data, keep)
+        if isinstance(data, Scan)
+        else _runs_of_lazy(predictor, data, keep)
+    )
+    for table, kept in runs:
+        columns = list(map(_copied, kept))
+        for layout, values in zip(layouts, predictor.answer(outputs, table, n_jobs), strict=True):
+            columns += _as_series(layout, values)
+        yield pl.DataFrame(columns)
+
+
+def _runs_of_files(
+    predictor: Predictor, data: Scan, keep: Sequence[str]
+) -> Iterator[tuple[Any, Iterable[pl.Series]]]:
+    """Each table to predict, with the columns to keep as they were written."""
     spec = ColumnSpec.to_predict(predictor.schema, predictor.reading)
     spec = replace(
         spec,
@@ -81,23 +120,46 @@ def _tables(
     )
     for run in data.expecting(lambda _: spec).runs():
         as_written = run.cells.frame
-        kept = respell(keep, as_written.columns)
-        if absent := [name for name in kept if name not in as_written.columns]:
-            raise DataError(
-                f"There is no column {listing(absent)} to keep. The columns are "
-                f"{listing(as_written.columns, 20)}."
-            )
+        kept = _find_kept(keep, as_written.columns)
         table = run.table
         if predictor.schema.names is None:  # matched by position, so the kept columns must go
             table = table[:, [name for name in table.columns if name not in kept]]
-        columns = list(map(_copied, as_written[:, kept]))
-        for layout, values in zip(layouts, predictor.answer(outputs, table, n_jobs), strict=True):
-            columns += _as_series(layout, values)
-        yield pl.DataFrame(columns)
+        yield table, as_written[:, kept]
+
+
+def _runs_of_lazy(
+    predictor: Predictor, data: Lazy, keep: Sequence[str]
+) -> Iterator[tuple[Any, Iterable[pl.Series]]]:
+    for table in map(as_table, data.tables):
+        assert isinstance(table, FrameTable | RecordTable)
+        kept = _find_kept(keep, table.names or ())
+        columns = [_as_polars(table, name) for name in kept]
+        yield table.without(kept) if predictor.schema.names is None else table, columns
+
+
+def _find_kept(keep: Sequence[str], names: Sequence[str]) -> list[str]:
+    kept = respell(keep, names)
+    if absent := [name for name in kept if name not in names]:
+        raise DataError(
+            f"There is no column {listing(absent)} to keep. The columns are {listing(names, 20)}."
+        )
+    return kept
+
+
+def _as_polars(table: FrameTable | RecordTable, name: str) -> pl.Series:
+    """A column of Python's blanks gets no type, and so has no say in that of the output."""
+    if isinstance(table, FrameTable) and table.frame.implementation.is_polars():
+        return table.frame.to_native().get_column(name)
+    cells = table.documents((table.names or ()).index(name))
+    cells = [None if not is_list(cell) and is_blank(cell) else cell for cell in cells]
+    types = {type(cell) for cell in cells if cell is not None}
+    if len(types) > 1 and types != {int, float}:  # polars would convert or blank some of them
+        cells = [None if cell is None else str(cell) for cell in cells]
+    return pl.Series(name, cells, strict=False)
 
 
 def _copied(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
         raise DataError(f"Cannot keep the column {column.name!r}, which holds {column.dtype}.")
     return as_text(column) if column.dtype == pl.String else column
 

@@ -14,6 +14,7 @@ from posteriori.estimators.base import fitted_of
 from posteriori.inference.predictor import Predictor
 from posteriori.plot import style
 from posteriori.plot.rows import HALO, ellipses, note_sample, read_rows, scatter, thinned
+from posteriori.sources.dispatch import rereadable
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
 from posteriori.validation.held_out import out_of_fold, score_splits
@@ -47,6 +48,7 @@ def biplot(
         size = 2 * style.SIZE[0], style.SIZE[1]
         ax = pyplot.subplots(1, 2, figsize=size, layout="constrained")[1]
     model = copy.copy(model)  # which no other thread can update meanwhile
+    X = rereadable(X)
     panel, shares = ax[0] if pca else ax, model.explained_variance_ratio_
     cohort, batch = read_rows(model, X, y, groups)
     if len(shares) > 1:

@@ -25,7 +25,7 @@ from posteriori.estimators.meta import AutoBayes, Calibrated
 from posteriori.learning import lifecycle
 from posteriori.learning.dataset import Dataset
 from posteriori.reporting.chance import HeldOut
-from posteriori.sources.dispatch import as_source
+from posteriori.sources.dispatch import as_source, rereadable
 from posteriori.stats.sample import SAMPLE_ROWS
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.evaluation import Evaluation
@@ -85,6 +85,7 @@ class Study:
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
+        X = rereadable(X)
         came_fitted = model.__sklearn_is_fitted__()
         group_column = groups if isinstance(groups, str) else None
         with warnings.catch_warnings(record=True) as heard:

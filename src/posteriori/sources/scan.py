@@ -3,8 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,8 +10,6 @@ import numpy as np
 import polars as pl
 
 from posteriori.arrays import Array
-from posteriori.data.inputs import as_array
-from posteriori.errors import DataError
 from posteriori.files import folders
 from posteriori.files.columns import Reread
 from posteriori.files.opening import File, Paths, find
@@ -21,7 +17,7 @@ from posteriori.files.options import ScanOptions
 from posteriori.files.reading import FileReader, Run
 from posteriori.files.spec import ColumnSpec
 from posteriori.forking import polars_pool
-from posteriori.sources.source import Layout, Place, Source, TaskFactory, Total, is_per_row
+from posteriori.sources.source import Layout, Source, TaskFactory, Total, add_up_in_order
 
 Result = TypeVar("Result")
 
@@ -115,22 +111,9 @@ class Scan(Source):
 
     def add_up(self, start: TaskFactory[Total], y: Any, weights: Any) -> Total:
         self.check_order(y, weights)
-        y, weights = (as_array(given) if is_per_row(given) else given for given in (y, weights))
-
-        def results(runs: Iterator[Run]) -> Iterator[Total]:
-            task, rows = start(), slice(0, 0)
-            for run in runs:
-                rows = slice(rows.stop, rows.stop + len(run.table))
-                labels, run_weights = (
-                    given[rows] if is_per_row(given) else given for given in (y, weights)
-                )
-                yield task(run.as_table(), labels, run_weights, Place(0, rows.start))
-            if any(is_per_row(given) and len(given) != rows.stop for given in (y, weights)):
-                raise DataError(
-                    f"The files have {rows.stop:,} rows, but y or the weights have more."
-                )
-
-        return self._read(lambda runs: reduce(add, results(runs)))
+        return self._read(
+            lambda runs: add_up_in_order(start, (run.as_table() for run in runs), y, weights)
+        )
 
     def map(self, task: Callable[[Any], Array], layout: Layout) -> Array:
         return self._read(lambda runs: np.concatenate([task(run.table) for run in runs]))

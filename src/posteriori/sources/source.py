@@ -1,12 +1,16 @@
 """A source of rows: some tables that can be read again, wherever they live."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import add
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from posteriori.arrays import Array
+from posteriori.data.inputs import as_array
+from posteriori.errors import DataError
 from posteriori.files.spec import ColumnSpec
 from posteriori.sources.order import require_same_order
 
@@ -16,6 +20,7 @@ class Addable(Protocol):
 
 
 FLOAT = np.dtype(float)
+TABLE_CELLS = 2**21  # in each table of a source that may choose their size
 Total = TypeVar("Total", bound=Addable)
 
 
@@ -100,6 +105,29 @@ class Memory(Source):
 
     def map(self, task: Callable[[Any], Array], layout: Layout) -> Array:
         return task(self._table)
+
+
+def add_up_in_order(
+    start: TaskFactory[Total], tables: Iterable[Any], y: Any, weights: Any
+) -> Total:
+    """`Source.add_up` for tables that are read one after another, as one partition."""
+    y, weights = (as_array(given) if is_per_row(given) else given for given in (y, weights))
+    lengths = [len(given) for given in (y, weights) if is_per_row(given)]
+
+    def results() -> Iterator[Total]:
+        task, rows = start(), slice(0, 0)
+        for table in tables:
+            rows = slice(rows.stop, rows.stop + len(table))
+            if rows.stop > min(lengths, default=rows.stop):
+                raise DataError(f"X has more rows than the {min(lengths):,} of y or the weights.")
+            labels, table_weights = (
+                given[rows] if is_per_row(given) else given for given in (y, weights)
+            )
+            yield task(table, labels, table_weights, Place(0, rows.start))
+        if rows.stop < max(lengths, default=0):
+            raise DataError(f"X has {rows.stop:,} rows, but y or the weights have more.")
+
+    return reduce(add, results())
 
 
 def is_per_row(given: Any) -> bool:

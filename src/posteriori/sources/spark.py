@@ -14,9 +14,9 @@ from pyspark.sql.types import StructField, StructType
 
 from posteriori.arrays import Array
 from posteriori.errors import DataError, listing
+from posteriori.sources.batches import as_tables
 from posteriori.sources.source import Layout, Place, Source, TaskFactory, Total, is_per_row
 
-_TABLE_CELLS = 2**21
 _OLDEST_VERSION = (3, 5)
 
 
@@ -99,16 +99,7 @@ class SparkSource(Source):
 
 
 def _tables(batches: Iterable[Any], names: list[str]) -> Iterator[Any]:
-    """Spark's batches are small, so several make a table."""
-    waiting, n_cells = [], 0
-    for batch in batches:
-        waiting.append(batch)
-        n_cells += batch.num_rows * batch.num_columns
-        if n_cells >= _TABLE_CELLS:
-            yield pa.Table.from_batches(waiting).rename_columns(names)
-            waiting, n_cells = [], 0
-    if n_cells:
-        yield pa.Table.from_batches(waiting).rename_columns(names)
+    return (table.rename_columns(names) for table in as_tables(batches))
 
 
 def _unpack(content: bytes) -> Any:

@@ -10,7 +10,7 @@ from posteriori.data.examples import nothing_labelled
 from posteriori.errors import counted, notify, quietly
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Kinds, Recipe
-from posteriori.sources.dispatch import as_source
+from posteriori.sources.dispatch import as_source, rereadable
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.evaluation import Evaluation
 from posteriori.validation.folds import CV, Folds
@@ -30,7 +30,7 @@ class Trial:
         kinds: Kinds = None,  # for all the recipes, unless one has its own
         label_name: str | None = None,  # where `y` has lost it
     ) -> None:
-        self._X, self._y, self._groups, self._kinds = X, y, groups, kinds
+        self._X, self._y, self._groups, self._kinds = rereadable(X), y, groups, kinds
         self._most_rows, self._label_name = most_rows, label_name
         self._cohorts: dict[str, Cohort] = {}
         first = self._with_kinds(first)
