@@ -115,6 +115,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("in_runs", [False, True])
 @notices.may_give(notices.EMPTY_ROW, notices.HEADER, notices.KEPT_AS_VALUE, notices.READ_AS_BLANK)
+@notices.may_give(notices.NOT_UNICODE)
 def test_text_files(form, in_runs, write, request):
     if in_runs:
         request.getfixturevalue("small_runs")
@@ -122,7 +123,7 @@ def test_text_files(form, in_runs, write, request):
 
 
 @pytest.mark.parametrize("form", ["clean", "CRLF", "UTF-16", "Windows-1252", "gzip"])
-@notices.may_give(notices.KEPT_AS_VALUE)
+@notices.may_give(notices.KEPT_AS_VALUE, notices.NOT_UNICODE)
 def test_blocks_may_end_anywhere(form, write, monkeypatch):
     for size in range(900, 960, 7):
         monkeypatch.setattr("posteriori.files.opening.BLOCK", size)
@@ -246,6 +247,7 @@ def test_a_late_decimal(write):
     assert table["x"][-2:].to_list() == [3, 2.7]
 
 
+@notices.may_give(notices.NOT_UNICODE)
 def test_a_late_accent(write, monkeypatch):
     monkeypatch.setattr("posteriori.files.opening.BLOCK", 1000)
     table = po.scan(write(("x,y\n" + "3,a\n" * 2000 + "2,é\n").encode("cp1252"))).collect()

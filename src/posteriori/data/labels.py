@@ -15,7 +15,7 @@ from posteriori.data.categories import Categories
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_array
 from posteriori.data.table import ArrayTable, Table
-from posteriori.data.values import is_boolean
+from posteriori.data.values import as_level, is_boolean
 from posteriori.errors import DataError, listing, notify, shorten
 
 _LIGHTEST, _HEAVIEST = 1e-100, 1e18  # leaves room for sums of weighted squares
@@ -51,10 +51,10 @@ class Labels:
 
 
 def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
-    """Labels from a list, an array or a series. They keep their type."""
+    """Labels from a list, an array or a series. They keep their type, but bytes are decoded."""
     table, dtype = _as_column(y)
     categories = Categories(table, np.array([0]), n_jobs)
-    values = categories.values[0]
+    values = [as_level(v) if isinstance(v, bytes) else v for v in categories.values[0]]
     families = {_family(value) for value in values}
     if len(families) > 1:
         examples = {_family(value): value for value in values}.values()
@@ -111,7 +111,7 @@ def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
         table: Table
         table = frame = FrameTable(series.alias("y").to_frame())
         dtype = frame.frame["y"].drop_nulls().head(1).to_numpy().dtype
-        dtype = np.dtype(object) if dtype.kind == "U" else dtype  # as wide as the first label only
+        dtype = np.dtype(object) if dtype.kind in "SU" else dtype  # as wide as the first label only
     else:
         array = as_array(y)
         if array.ndim == 2 and array.shape[1] == 1:
@@ -121,6 +121,7 @@ def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
             warnings.warn(message, DataConversionWarning, stacklevel=2)
         elif array.ndim != 1:
             raise DataError(f"y should be a 1d array of labels, but its shape is {array.shape}.")
+        array = array.astype(object) if array.dtype.kind == "S" else array
         dtype, table = array.dtype, ArrayTable(array.reshape(-1, 1))
     if dtype.kind not in "biufUOT":
         raise DataError(f"Labels are whole numbers, strings or booleans, not {dtype}.")

@@ -63,6 +63,9 @@ class Table(ABC):
     @abstractmethod
     def _factorise(self, column: int) -> Distinct: ...
 
+    def __len__(self) -> int:
+        return self.n_rows
+
     @property
     def is_plain(self) -> bool:
         """Whether it is already what the kernels read, so that a chunk is a view and no copy."""

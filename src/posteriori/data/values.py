@@ -113,6 +113,8 @@ def as_level(value: Any) -> Level:
     """The one form in which a category is kept, so that 1 and 1.0 are the same level."""
     if is_boolean(value):
         return bool(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if not is_number(value):
         return str(value)
     if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):

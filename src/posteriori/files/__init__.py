@@ -1,7 +1,8 @@
-"""Reads CSV, Excel, Parquet, JSON Lines and folders of documents, and writes tables.
+"""Reads tables and folders of documents from files, and writes tables.
 
 Read `reading` first: it runs the three steps. `opening` finds the files and gives their bytes.
-A reader for each format (`delimited`, `excel`, `typed`, `folders`) turns bytes into `Cells`, which
-know their line. `columns` turns cells into typed columns, with `ways` to tell a file's decimal mark
-and order of dates. `writing` goes the other way.
+`formats` hands each file to the reader of its format (`delimited`, `excel`, `typed`, `labelled`,
+`arff`, `libsvm`, `folders`), which turns bytes into `Cells` that know their line. `columns` turns
+cells into typed columns, with `ways` to tell a file's decimal mark and order of dates. `writing`
+goes the other way.
 """

@@ -1,4 +1,4 @@
-"""Reads CSV and TSV."""
+"""Reads CSV, TSV, and text whose columns are set apart by spaces."""
 
 import math
 import re
@@ -12,75 +12,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from posteriori.arrays import Array, Ints
+from posteriori.arrays import Ints
 from posteriori.errors import DataError, counted
-from posteriori.files.cells import ROWS_IN_A_RUN, SAMPLE_ROWS, Cells, Header, Shortcut
+from posteriori.files.cells import ROWS_IN_A_RUN, SAMPLE_ROWS, Cells, Shortcut
+from posteriori.files.first_row import Rows, Verdict, has_word_above_numbers, is_number, judge
+from posteriori.files.header import Expected, Header, Repeats, usual_width
 from posteriori.files.opening import LONGEST_ROW, File, prefetched
 from posteriori.files.options import ScanOptions, hint
-from posteriori.kernels.delimited import (
-    CELL,
-    CELLS,
-    FILLED,
-    LINE,
-    QUOTED,
-    ROW,
-    count_bare,
-    split_rows,
-)
+from posteriori.files.splitting import SPACES, Separator, Split, find_separator
+from posteriori.kernels.delimited import CELL, CELLS, FILLED, LINE, QUOTED, ROW, count_bare
 
-_SEPARATORS = "\t;|,"  # by preference: a comma is the likeliest to be part of a value
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
-_ONE_COLUMN_OF_DECIMALS = re.compile(rb"[^,;\t|\n]+\n(?=[^,]*,)((-?[\d.]+(,\d+)?)?\r?\n)+\Z")
 _UNQUOTED_BY_R = re.compile(r"[-+.,:/\d eE]*|NA|NaN|-?Inf|TRUE|FALSE|true|false")
 _SAMPLE_CELLS = 200_000
-
-
-@dataclass(frozen=True)
-class _Split:
-    """The result of the kernel."""
-
-    read: int
-    text: Array
-    rows: Ints
-    next_line: int
-
-    @classmethod
-    def of(
-        cls,
-        text: bytes,
-        line: int,
-        separator: str,
-        most_rows: int,
-        *,
-        marks: bool = False,
-        drop_na: bool = False,
-        keep_empty: bool = False,
-    ) -> "_Split":
-        out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((most_rows, 3), np.int64)
-        read, written, n_rows, line = split_rows(
-            np.frombuffer(text, np.uint8),
-            line,
-            ord(separator),
-            marks,
-            drop_na,
-            keep_empty,
-            out,
-            rows,
-        )
-        return cls(read, out[:written], rows[:n_rows], line)
-
-    def cells(self) -> list[list[str]]:
-        rows = self.text.tobytes().decode().split(chr(ROW))[:-1]
-        return [row.split(chr(CELL))[1:] for row in rows]
 
 
 @dataclass(frozen=True)
 class _CsvFormat:
     """How a file is written, judged by its first rows."""
 
-    separator: str
+    separator: Separator
     header: Header
-    header_line: int  # 0 if there is no header
+    header_line: int  # the last line above the values, or 0
     usual_cells: int  # more than there are names, if the rows end in a separator
     quotes_text: bool
 
@@ -89,14 +42,15 @@ class _CsvFormat:
         cls,
         text: bytes,
         line: int,
-        separator: str | None,
+        sign: str | None,
         file: File,
         given: int | None,
+        expected: Expected,
         note: Callable[[str], None],
     ) -> "_CsvFormat":
         n_rows = SAMPLE_ROWS + (given or 0)
-        separator = separator or _guess_separator(text, line, n_rows)
-        sample = _Split.of(text, line, separator, n_rows, marks=True)
+        separator = find_separator(text, sign, n_rows, expected)
+        sample = Split.of(text, line, separator, n_rows, marks=True)
         kept = np.flatnonzero(sample.rows[:, FILLED])
         if not len(kept):
             raise (
@@ -111,34 +65,66 @@ class _CsvFormat:
         ]
         rows = [[cell.removeprefix(chr(QUOTED)) for cell in row] for row in marked]
         lines = sample.rows[kept, LINE].tolist()[: len(rows)]
-        # R's write.table leaves the column of row names out of the header.
-        is_short = {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and any(
-            row[-1] for row in rows[1:]
-        )
-        if is_short and given != 0 and all(row[0].startswith(chr(QUOTED)) for row in marked):
-            rows[0].insert(0, "")
-        header = Header.find(rows, lines, f"{file.name}, line", given, note)
+        origin, given = f"{file.name}, line", expected.header_line(given, rows)
+        short = None if given == 0 else _short_header(rows, marked, expected)
+        if short is not None:
+            rows[short].insert(0, "")
+        if separator == SPACES and not given:
+            rows = _with_whole_titles(rows)
+        header = Header.find(rows, lines, origin, given, expected, note)
+        if short == header.row and not marked[-1][0].startswith(chr(QUOTED)):
+            note(
+                f"{origin} {lines[short]}, the header, is one name short, so the first column was "
+                "named 'column 1'. If it is another name that is missing, add it."
+            )
         usual = Counter(map(len, rows[header.row + 1 :] or rows)).most_common(1)[0][0]
-        quotes_text = _quotes_text(marked[max(header.row, 0) :], separator)
-        return cls(separator, header, lines[header.row] if given != 0 else 0, usual, quotes_text)
+        quotes_text = _quotes_text(marked[max(header.row, 0) :], separator.sign)
+        header_line = lines[header.row] if header.row >= 0 else 0
+        return cls(separator, header, header_line, usual, quotes_text)
 
     def cells(self, frame: pl.DataFrame, origin: str, lines: Ints) -> Cells:
         named = self.header.select(frame, origin, lines)
-        return Cells(named, origin, lines, doubtful_dots=self.separator != ",")
+        return Cells(named, origin, lines, doubtful_dots=self.separator.sign not in ", ")
 
 
-def _guess_separator(text: bytes, line: int, n_rows: int) -> str:
-    """The one that gives most rows the same number of cells, if that is more than one."""
+def _short_header(rows: Rows, marked: Rows, expected: Expected) -> int | None:
+    """The row of a header that leaves out the first column, as R's write.table does.
 
-    def regular_rows(separator: str) -> int:
-        counts = Counter(_Split.of(text, line, separator, n_rows).rows[:, CELLS].tolist())
-        cells, n_regular = max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
-        return n_regular if cells > 1 else 0
+    The missing name could as well be the last. So the first column must look like row names: it
+    never repeats, or it is the only one of words.
+    """
+    width = usual_width(rows)
+    first = next(i for i, row in enumerate(rows) if len(row) == width)
+    body = [row for row in rows[first:] if len(row) == width]
+    if not first or len(rows[first - 1]) != width - 1 or not any(row[-1] for row in body):
+        return None
+    is_quoted = all(row[0].startswith(chr(QUOTED)) for row in marked[first - 1 :])
+    row_names = [row[0] for row in body]
+    are_distinct = len(set(row_names)) == len(row_names)
+    if all(map(is_number, row_names)):  # 78,5 and 61,2 could be numbers with decimal commas
+        are_counted = all(map(str.isdigit, row_names)) and are_distinct
+        are_row_names = are_counted and (len(body) > 20 or row_names == sorted(row_names, key=int))
+    else:
+        are_row_names = are_distinct or all(map(is_number, filter(None, body[0][1:])))
+    if expected.is_named_in(rows[first - 1]):
+        return first - 1 if is_quoted or are_row_names else None
+    if is_quoted:
+        is_title = has_word_above_numbers(body[0], body[1:])
+    else:
+        is_title = width < 3 or judge(body[0], body[1:]) is Verdict.NAMES
+    return first - 1 if (is_quoted or are_row_names) and not is_title else None
 
-    if _ONE_COLUMN_OF_DECIMALS.match(text[:1000].rpartition(b"\n")[0] + b"\n"):
-        return ";"
-    best = max(_SEPARATORS, key=regular_rows)
-    return best if regular_rows(best) else ","
+
+def _with_whole_titles(rows: list[list[str]]) -> list[list[str]]:
+    """Joins the words of each line above a table whose columns are set apart by spaces."""
+    width = usual_width(rows)
+    for i, row in enumerate(rows):
+        if row[0] == "#" and len(row) == width + 1:  # as NumPy's savetxt writes a header
+            row = rows[i] = row[1:]
+        if len(row) == width or 2 * sum(map(is_number, row)) > len(row):
+            break
+        rows[i] = [" ".join(row)]
+    return rows
 
 
 def _quotes_text(rows: list[list[str]], separator: str) -> bool:
@@ -150,24 +136,28 @@ def _quotes_text(rows: list[list[str]], separator: str) -> bool:
 
 
 def read(
-    file: File, options: ScanOptions, note: Callable[[str], None], shortcut: Callable[[], Shortcut]
+    file: File,
+    options: ScanOptions,
+    note: Callable[[str], None],
+    shortcut: Callable[[], Shortcut],
+    expected: Expected,
 ) -> Iterator[Cells]:
     """At least one run of cells. Every row has as many as the header, or it is an error."""
-    blocks = prefetched(file.blocks(options.encoding))
-    text, line, separator = next(blocks, b""), 1, options.separator
+    blocks = prefetched(file.blocks(options.encoding, note))
+    text, line, sign = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
-        text, line, separator = text[stated.end() :], 2, separator or stated[1].decode("latin-1")
-    csv_format = _CsvFormat.of(text + b"\n", line, separator, file, options.header, note)
-    origin, n_empty = f"{file.name}, line", 0
+        text, line, sign = text[stated.end() :], 2, sign or stated[1].decode("latin-1")
+    csv_format = _CsvFormat.of(text + b"\n", line, sign, file, options.header, expected, note)
+    origin, n_empty, repeats = f"{file.name}, line", 0, Repeats(csv_format.header)
     for block in chain([b""], blocks, [None]):
         text += b"\n" * bool(text) if block is None else block
         if line > csv_format.header_line and (
             cells := _bare_table(text, line, csv_format, origin, shortcut())
         ):
             text, line = b"", line + len(cells.lines)
-            yield cells
+            yield repeats.removed_from(cells)
         while text:
-            split = _Split.of(
+            split = Split.of(
                 text,
                 line,
                 csv_format.separator,
@@ -180,13 +170,14 @@ def read(
                 cells = _table(split, csv_format, origin, shortcut())
                 below_header = split.rows[:, LINE] > csv_format.header_line
                 n_empty += int(below_header.sum()) - len(cells.lines)
-                yield cells
+                yield repeats.removed_from(cells)
             if len(split.rows) < ROWS_IN_A_RUN:
                 break
         if len(text) > LONGEST_ROW:
             break
     if text:
         raise _unclosed(file, line)
+    repeats.report(note)
     if n_empty:
         note(f"Left out {counted(n_empty, 'row')} of {file.name} in which every cell is empty.")
 
@@ -227,8 +218,8 @@ def _bare_table(
     text: bytes, line: int, csv_format: _CsvFormat, origin: str, shortcut: Shortcut
 ) -> Cells | None:
     """Text that needs no rewriting goes to polars as it is. None if this is not such text."""
-    names, separator = csv_format.header.names, csv_format.separator
-    if len(names) < 2 or not text or csv_format.quotes_text:
+    names, separator = csv_format.header.names, csv_format.separator.sign
+    if len(names) < 2 or not text or csv_format.quotes_text or csv_format.separator.is_repeated:
         return None
     n_separators, n_rows, others = count_bare(
         np.frombuffer(text, np.uint8), np.uint8(ord(separator))
@@ -253,7 +244,7 @@ def _unclosed(file: File, line: int) -> DataError:
     )
 
 
-def _table(split: _Split, csv_format: _CsvFormat, origin: str, shortcut: Shortcut) -> Cells:
+def _table(split: Split, csv_format: _CsvFormat, origin: str, shortcut: Shortcut) -> Cells:
     lines, n_cells, filled = split.rows.T
     width = len(csv_format.header.names)
     # With one column, an empty line is a row with a blank.
@@ -262,23 +253,21 @@ def _table(split: _Split, csv_format: _CsvFormat, origin: str, shortcut: Shortcu
     wrong = body & (n_cells != width) & ~trailing
     if wrong.any():
         row, names, line = wrong.argmax(), csv_format.header.names, csv_format.header_line
-        usual = f"the header on line {line}" if line else "the usual line"
+        is_written, sign = csv_format.header.is_written, csv_format.separator.sign
+        usual = f"the header on line {line}" if is_written else "the usual line"
         remedy = (
             f"Column {names[n_cells[row]]!r} is the first without one. Add the cells, or delete "
             "the line"
             if n_cells[row] < width
             else f"There is more after the last column, {names[-1]!r}. Put quotes around a value "
-            f"that holds {csv_format.separator!r}"
+            f"that holds {sign!r}"
         )
-        if line and (n_cells[body] == width + 1).all() and body.sum() > 2:
-            remedy = (
-                "So has every row. If they start with their names, as R writes them, add a name "
-                "for that column at the start of the header"
-            )
+        if is_written and (n_cells[body] == width + 1).all() and body.sum() > 2:
+            remedy = "So has every row. Add the missing name to the header"
         raise DataError(
             f"{origin} {lines[row]} has {counted(n_cells[row], 'cell')}, but {usual} "
             f"has {width:,}. {remedy}. If the separator is not "
-            f"{csv_format.separator!r}, use {hint('separator', 'SIGN')}."
+            f"{sign!r}, use {hint('separator', 'SIGN')}."
         )
     # The first row tells polars the width, so it gets one that is as wide as the table.
     text = bytes([CELL] * width + [ROW]) + split.text.data

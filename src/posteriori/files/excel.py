@@ -1,7 +1,7 @@
 """Reads a sheet of an Excel or OpenDocument workbook."""
 
 import datetime as dt
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -11,7 +11,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from posteriori.data.values import loosely
 from posteriori.errors import DataError, listing
-from posteriori.files.cells import SAMPLE_ROWS, Cells, Header, column_of
+from posteriori.files.cells import SAMPLE_ROWS, Cells, column_of
+from posteriori.files.header import Expected, Header, Repeats
+from posteriori.files.merged import Row, filled_across, filled_down, load_sheet
 from posteriori.files.opening import File
 from posteriori.files.options import ScanOptions, hint
 
@@ -19,38 +21,47 @@ _CELLS_IN_A_RUN = 2**19
 
 
 def read(
-    file: File, options: ScanOptions, note: Callable[[str], None], wanted: Collection[str]
+    file: File, options: ScanOptions, note: Callable[[str], None], expected: Expected
 ) -> Iterator[Cells]:
     """All but numbers are turned into text, to be read by the same rules as those of a CSV file."""
     try:
-        with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            name = _choose_sheet(book, file, options.sheet, note, wanted)
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        with (
+            file.unpacked_path.open("rb") as stream,
+            CalamineWorkbook.from_filelike(stream) as book,
+        ):
+            name = _choose_sheet(book, file, options.sheet, note, expected.names)
+            sheet, merges = load_sheet(book, name, file.unpacked_path)
     except CalamineError as error:
         raise DataError(
-            f"{file.name} cannot be read as a workbook ({error}). Save it again without a "
-            "password, or unpack it if it is an archive."
+            f"{file.name} cannot be read as a workbook ({error}). Copy it again if it is cut "
+            "short, or save it without a password."
         ) from error
     origin, rows = f"{file.name}, sheet {sheet.name!r}, row", _rows(sheet)
+    rows = filled_down(rows, merges) if merges else rows
     sample = list(islice(rows, SAMPLE_ROWS + (options.header or 0)))
     if not sample:
         raise DataError(f"Sheet {sheet.name!r} of {file.name} is empty.")
     lines, cells = [line for line, _ in sample], [_words(row) for _, row in sample]
-    header = Header.find(cells, lines, origin, options.header, note)
+    header_line = expected.header_line(options.header, cells)
+    header = Header.find(cells, lines, origin, header_line, expected, note)
 
     rows = chain(sample[header.row + 1 :], rows)
-    width = len(cells[0])
+    named = {j for j, name in enumerate(header.names) if name}
+    rows = filled_across(rows, merges, named) if merges else rows
+    width, repeats = len(cells[0]), Repeats(header)
     while True:
         run = list(islice(rows, _CELLS_IN_A_RUN // width))
         row_lines = np.array([line for line, _ in run], int)
         frame = pl.DataFrame([column_of(str(j), [row[j] for _, row in run]) for j in range(width)])
         file.done = row_lines.max(initial=0) / (sheet.total_height + 1)
-        yield Cells(header.select(frame, origin, row_lines), origin, row_lines, doubtful_dots=True)
+        frame = header.select(frame, origin, row_lines)
+        yield repeats.removed_from(Cells(frame, origin, row_lines, doubtful_dots=True))
         if len(run) < _CELLS_IN_A_RUN // width:
+            repeats.report(note)
             return
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str | float | None]]]:
+def _rows(sheet: Any) -> Iterator[tuple[int, Row]]:
     """The rows that hold anything, with their numbers."""
     for number, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
         row = [value if type(value) is float else _cell(value) for value in values]
@@ -64,7 +75,7 @@ def _cell(value: Any) -> str | float | None:
     return float(value) if type(value) is int else str(value).strip() or None
 
 
-def _words(row: list[str | float | None]) -> list[str]:
+def _words(row: Row) -> list[str]:
     return [
         repr(cell).removesuffix(".0") if isinstance(cell, float) else cell or "" for cell in row
     ]
@@ -75,7 +86,7 @@ def _choose_sheet(
     file: File,
     given: str | int | None,
     note: Callable[[str], None],
-    wanted: Collection[str],
+    wanted: frozenset[str],
 ) -> str:
     """The sheet that was asked for, or else the one that has the wanted columns."""
     names = book.sheet_names
@@ -94,12 +105,10 @@ def _choose_sheet(
     if len(shown) < 2:
         return (shown or names)[0]
 
-    keys = set(map(loosely, wanted))
-
     def merit(name: str) -> tuple[int, bool]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         rows = [_words(row) for _, row in islice(_rows(sheet), 30)]
-        n_wanted = max((len(keys.intersection(map(loosely, row))) for row in rows), default=0)
+        n_wanted = max((len(wanted.intersection(map(loosely, row))) for row in rows), default=0)
         is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
         return n_wanted, is_table
 

@@ -1,35 +1,31 @@
-"""Reads a folder of documents: one for each file, and a subfolder for each class."""
+"""Reads a folder of documents: one for each file or message, and a subfolder for each class."""
 
-import email
-import email.policy
 import glob
 import os
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator
-from email.headerregistry import HeaderRegistry
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from posteriori.data.values import loosely
-from posteriori.errors import DataError, listing, shell_word
-from posteriori.files.cells import ROWS_IN_A_RUN, Cells, unnamed
+from posteriori.errors import DataError, counted, listing, shell_word
+from posteriori.files import mail
+from posteriori.files.cells import ROWS_IN_A_RUN, Cells
+from posteriori.files.header import Expected, unnamed
 from posteriori.files.opening import BLOCK, LONGEST_ROW, File, identity, repeated
-from posteriori.files.options import ScanOptions, hint, is_encoding
+from posteriori.files.options import ScanOptions, hint
+from posteriori.files.packing import is_shown
 from posteriori.files.spec import ColumnSpec, ReadAs
 
 TEXT, LABEL, FILE = "text", "label", "file"
-# By its identity, where each document was first met. Folders may overlap, or hold links.
-Firsts: TypeAlias = dict[Hashable, tuple[File, Path]]
 
-_TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"}
+_TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".arff", ".sav", ".dta", ".sas7bdat"}
 _DOCUMENTS = {".txt", ".eml", ".md"}
-_PIPED_START = 2**16  # bytes
-_SYSTEM_FILES = {"Thumbs.db", "desktop.ini", "__MACOSX"}
-# Every header is read as plain text, since spam is full of malformed addresses.
-_MAIL = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
+_START = 2**16  # bytes
 
 
 def is_document(file: File, options: ScanOptions, spec: ColumnSpec) -> bool:
@@ -40,144 +36,212 @@ def is_document(file: File, options: ScanOptions, spec: ColumnSpec) -> bool:
     inputs = [read_as for name, read_as in needed.items() if name != spec.target]
     if inputs != [ReadAs.TEXT] and spec.others is not ReadAs.TEXT:
         return False
-    if file.is_piped:  # it has no name to go by, so any sign of a table makes it one
-        start = file.start(_PIPED_START)
-        if _needs_labels(spec) or b"\0" in start or options.separator or options.header:
-            return False
-    elif file.path.suffix.lower() in _DOCUMENTS:
-        start = file.start().partition(b"\n")[0]
-    else:
+    start = file.start(_START)
+    first_line = start.partition(b"\n")[0]
+    if file.is_piped and needs_labels(spec):
         return False
-    names = re.split(r'[,;\t|"\r\n\ufeff]', start.decode(errors="ignore"))
+    if mail.is_message(file.path, start):
+        return True
+    if file.is_piped:  # it has no name to go by, so any sign of a table makes it one
+        if b"\0" in start or options.separator or options.header:
+            return False
+    elif file.path.suffix.lower() not in _DOCUMENTS:
+        return False
+    text = (start if file.is_piped else first_line[:512]).decode(errors="ignore")
+    names = re.split(r'[,;\t|"\r\n\ufeff]', text)
     if options.header == 0:
-        names = list(map(unnamed, range(len(re.split(b"[,;\t|]", start.partition(b"\n")[0])))))
+        names = list(map(unnamed, range(len(re.split(b"[,;\t|]", first_line)))))
+    elif Expected.of(spec).has_no_header and _starts_with_label(first_line, spec):
+        return False
     return not set(map(loosely, names)) & set(map(loosely, needed))
 
 
-def _needs_labels(spec: ColumnSpec) -> bool:
+def _starts_with_label(line: bytes, spec: ColumnSpec) -> bool:
+    """Whether a line is a row without a header above it. A comma alone could be the text's."""
+    cells = re.split(r"[,;\t|]", line.decode(errors="ignore"))
+    classes = spec.named.get(spec.target or LABEL)
+    labels = set(map(str, classes)) if isinstance(classes, Collection) else set()
+    return b"\t" in line.strip() or (
+        len(cells) > 1 and any(c.strip('" \r') in labels for c in cells)
+    )
+
+
+def needs_labels(spec: ColumnSpec) -> bool:
     return spec.learning or spec.target in spec.named
 
 
-def _mail(content: bytes, encoding: str | None) -> str:
-    """The sender, the subject and the text, which mail mostly holds encoded."""
-    message = email.message_from_bytes(content, policy=_MAIL)
-    texts = [str(message.get(name, "")) for name in ("from", "subject")]
-    for part in message.walk():
-        # A mail may claim to have parts, and have none.
-        if part.get_content_maintype() in ("text", "multipart") and not part.is_multipart():
-            body: Any = part.get_payload(decode=True)
-            charset = part.get_content_charset(encoding or "utf-8")
-            texts.append(body.decode(charset if is_encoding(charset) else "latin-1", "replace"))
-    return "\n".join(texts).encode(errors="replace").decode()
+class _Document(NamedTuple):
+    text: str
+    label: str | None
+    file: str
 
 
-def _read_document(file: File, options: ScanOptions) -> str:
-    if file.path.suffix.lower() == ".eml":
-        return _mail(file.path.read_bytes(), options.encoding)
-    return b"".join(file.blocks(options.encoding)).decode()
+class DocumentReader:
+    """Reads folders, mbox files and single documents. Each document is read under one name."""
 
+    def __init__(
+        self,
+        files: Sequence[File],
+        options: ScanOptions,
+        spec: ColumnSpec,
+        note: Callable[[str], None],
+    ) -> None:
+        self._files, self._options, self._spec, self._note = files, options, spec, note
+        # By its identity, where each file was first met. Folders may overlap, or hold links.
+        self._firsts: dict[Hashable, tuple[File, Path]] = {}
+        classes = spec.named.get(spec.target or LABEL)
+        self._classes = classes if isinstance(classes, Collection) else None
 
-def read(
-    folder: File,
-    options: ScanOptions,
-    spec: ColumnSpec,
-    note: Callable[[str], None],
-    firsts: Firsts,
-) -> Iterator[Cells]:
-    """The columns are named after the model's target, and its text column if it has just one."""
-    root, paths = (
-        (folder.path, _documents(folder))
-        if folder.is_folder
-        else (folder.path.parent, [Path(folder.path.name)])
-    )
-    texts = [
-        name for name, read_as in spec.named.items() if read_as is ReadAs.TEXT and name != TEXT
-    ]
-    text, label = texts[0] if len(texts) == 1 else TEXT, spec.target or LABEL
-    columns = [text] + [label] * _needs_labels(spec) + [FILE] * (FILE in spec.verbatim)
-    is_flat = all(len(path.parts) == 1 for path in paths)
-    if not (paths := _unread(folder, root, paths, firsts, note)):
-        return
-    folder_label = _folder_label(folder, spec.named.get(label)) if is_flat else None
-    run: list[tuple[str, str | None, str]] = []
-    size, first, binary = 0, 1, []
-    for number, path in enumerate(paths, 1):
-        shown = Path(os.fsencode(path).decode(errors="replace"))
-        file = File(str(Path(folder.name, shown)) if folder.is_folder else folder.name, root / path)
+    def read(self, folder: File) -> Iterator[Cells]:
+        """The columns are named after the model's target, and its text column if it has one."""
+        spec = self._spec
+        texts = [n for n, read_as in spec.named.items() if read_as is ReadAs.TEXT and n != TEXT]
+        text, label = texts[0] if len(texts) == 1 else TEXT, spec.target or LABEL
+        columns = [text] + [label] * needs_labels(spec) + [FILE] * (FILE in spec.verbatim)
+        paths = _paths(folder) if folder.is_directory else [Path(folder.path.name)]
+        is_flat = all(_subfolder(folder, path) is None for path in paths)
+        if not (paths := self._unread(folder, paths)):
+            return
+        first = 1
+        for run in _in_runs(self._documents(folder, paths, is_flat)):
+            frame = pl.DataFrame(run, dict.fromkeys([text, label, FILE], pl.String), orient="row")
+            numbers, first = first + np.arange(len(run)), first + len(run)
+            origin = f"{folder.name}, document"
+            yield Cells(
+                frame[:, columns], origin, numbers, frozenset([text]), is_typed_by_hand=False
+            )
+
+    def _documents(self, folder: File, paths: list[Path], is_flat: bool) -> Iterator[_Document]:
+        binary: list[str] = []
+        encoding_notes: list[str] = []
+        for number, path in enumerate(paths, 1):
+            shown = Path(os.fsencode(path).decode(errors="replace"))
+            name = shown.as_posix()
+            file = folder
+            if folder.is_directory:
+                file = File(str(Path(folder.name, shown)), folder.path / path)
+            start = file.start(_START)
+            if b"\0\0" in start[:512] and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+                binary.append(name)
+                continue
+            texts = self._texts(file, start, file is folder, encoding_notes.append)
+            firsts = list(islice(texts, 2))
+            is_mbox = mail.is_mbox(start) and (len(firsts) > 1 or ".mbox" in path.suffixes)
+            label = _subfolder(folder, shown) or self._label(folder, shown, is_flat, is_mbox)
+            for position, text in enumerate(chain(firsts, texts), 1):
+                yield _Document(text, label, f"{name}#{position}" if is_mbox else name)
+            folder.done = number / len(paths)
+        if binary:
+            self._note(f"Left out {listing(binary)} in {folder.name}, as not text.")
+        if encoding_notes:
+            n_others = len(encoding_notes) - 1
+            others = f" The same goes for {counted(n_others, 'other file')} in {folder.name}."
+            self._note(encoding_notes[0] + others * bool(n_others))
+
+    def _texts(
+        self, file: File, start: bytes, is_alone: bool, note_encoding: Callable[[str], None]
+    ) -> Iterator[str]:
+        """The documents of a file: its messages, all of it or, if it is given alone, its lines."""
+        encoding = self._options.encoding
+        if mail.is_mbox(start):
+            yield from (
+                mail.text_of(m, encoding) for m in mail.messages_in_mbox(file.unpacked_path)
+            )
+            return
         if file.size > LONGEST_ROW:
             raise DataError(
                 f"{file.name} is over {LONGEST_ROW // 2**20} MB, the limit for a document."
             )
-        if b"\0\0" in (start := file.start()) and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
-            binary.append(shown.as_posix())
-        else:
-            document = _read_document(file, options)
-            class_label = shown.parts[0] if len(path.parts) > 1 else folder_label
-            parts = [document] if folder.is_folder else _messages(folder, document, options, note)
-            run += [(part, class_label, shown.as_posix()) for part in parts]
-            size += len(document)
-        if size > BLOCK or len(run) == ROWS_IN_A_RUN or number == len(paths):
-            frame = pl.DataFrame(run, dict.fromkeys([text, label, FILE], pl.String), orient="row")
-            folder.done = number / len(paths)
-            numbers, first = first + np.arange(len(run)), first + len(run)
-            yield Cells(
-                frame[:, columns],
-                f"{folder.name}, document",
-                numbers,
-                frozenset([text]),
-                is_typed_by_hand=False,
+        if mail.is_message(file.path, start):
+            yield mail.text_of(file.unpacked_path.read_bytes(), encoding)
+            return
+        document = b"".join(file.blocks(encoding, note_encoding)).decode()
+        lines = document.removesuffix("\n").split("\n") if is_alone else [document]
+        if len(lines) > 1 and self._options.header != 0:
+            self._note(
+                f"Read {file.name} as one document. If each line is one, use {hint('header', '0')}."
             )
+        yield from lines if self._options.header == 0 else [document]
+
+    def _label(self, folder: File, path: Path, is_flat: bool, is_mbox: bool) -> str | None:
+        """The class of a file that is in no subfolder: the name of its folder, or of the mbox."""
+        home = _home(folder)
+        folder_name = home.name.removeprefix(".") if mail.is_maildir(home) else home.name
+        classes = None if self._classes is None else set(map(str, self._classes))
+        if is_mbox and not folder.is_piped:
+            mbox_name = Path(path.name.removesuffix(".gz")).stem
+            if classes is None and all(_home(file) == home for file in self._files):
+                return mbox_name
+            if classes is not None and mbox_name in classes:
+                return mbox_name
+        if not is_flat and not mail.is_maildir(home):
+            return None
+        if self._classes is not None and folder_name not in map(str, self._classes):
+            fault = "is in a folder named"
+            if folder.is_directory:
+                fault = "has documents outside of subfolders, and its name is"
+            raise DataError(
+                f"{folder.name} {fault} none of the model's classes, {listing(self._classes)}. Put "
+                "the documents in a subfolder named after their class."
+            )
+        return folder_name
+
+    def _unread(self, folder: File, paths: list[Path]) -> list[Path]:
+        """Without the files that were first met under another name."""
+        root = folder.path if folder.is_directory else folder.path.parent
+        unread, repeats = [], []
+        for path in paths:
+            if self._firsts.setdefault(identity(root / path), (folder, path)) == (folder, path):
+                unread.append(path)
+            else:
+                repeats.append(str(Path(folder.name, path)) if folder.is_directory else folder.name)
+        if repeats:
+            self._note(repeated(repeats))
+        return unread
+
+
+def _in_runs(documents: Iterator[_Document]) -> Iterator[list[_Document]]:
+    """At least one run, which may be empty."""
+    run: list[_Document] = []
+    size = 0
+    for document in documents:
+        if size > BLOCK or len(run) == ROWS_IN_A_RUN:
+            yield run
             run, size = [], 0
-    if binary:
-        note(f"Left out {listing(binary)} in {folder.name}, as not text.")
+        run.append(document)
+        size += len(document.text)
+    yield run
 
 
-def _unread(
-    folder: File, root: Path, paths: list[Path], firsts: Firsts, note: Callable[[str], None]
-) -> list[Path]:
-    """Without the documents that were first met under another name."""
-    unread, repeats = [], []
-    for path in paths:
-        if firsts.setdefault(identity(root / path), (folder, path)) == (folder, path):
-            unread.append(path)
-        else:
-            repeats.append(str(Path(folder.name, path)) if folder.is_folder else folder.name)
-    if repeats:
-        note(repeated(repeats))
-    return unread
+def _home(given: File) -> Path:
+    """The folder that was given, or that the given file is in. A Maildir counts as one folder."""
+    home = (given.path if given.is_directory else given.path.parent).resolve()
+    is_in_maildir = home.name in mail.MAILDIR_FOLDERS and mail.is_maildir(home.parent)
+    return home.parent if is_in_maildir else home
 
 
-def _messages(
-    file: File, document: str, options: ScanOptions, note: Callable[[str], None]
-) -> list[str]:
-    """The documents of a file given by itself: the whole file, or with header=0 each line."""
-    lines = document.removesuffix("\n").split("\n")
-    if options.header == 0:
-        return lines
-    if len(lines) > 1 and file.path.suffix.lower() != ".eml":
-        note(f"Read {file.name} as one document. If each line is one, use {hint('header', '0')}.")
-    return [document]
+def _subfolder(folder: File, path: Path) -> str | None:
+    """The name of the outermost one that holds the file. A Maildir starts its with a dot."""
+    name, *rest = path.parts
+    if not rest or (name in mail.MAILDIR_FOLDERS and mail.is_maildir(folder.path)):
+        return None
+    return name.removeprefix(".")
 
 
-def _folder_label(folder: File, classes: object) -> str | None:
-    """A folder without subfolders is one class, named as it is. So is that of a single file."""
-    name = (folder.path if folder.is_folder else folder.path.parent).resolve().name
-    if isinstance(classes, Collection) and name not in map(str, classes):
-        fault = "has no subfolders, and its name is" if folder.is_folder else "is in a folder named"
-        raise DataError(
-            f"{folder.name} {fault} none of the model's classes, {listing(classes)}. Put the "
-            "documents in a subfolder named after their class."
-        )
-    return name
-
-
-def _documents(folder: File) -> list[Path]:
+def _paths(folder: File) -> list[Path]:
     """Sorted, relative to the folder, and without hidden files."""
     paths = []
     for root, folders, names in os.walk(folder.path, followlinks=True):
         above = [parent.resolve() for parent in (Path(root), *Path(root).parents)]
-        folders[:] = [n for n in folders if _is_shown(n) and Path(root, n).resolve() not in above]
-        paths += [Path(root, name).relative_to(folder.path) for name in filter(_is_shown, names)]
+        if mail.is_maildir(Path(root)):  # all else in it is the mail server's, or half delivered
+            names = []
+            shown = [
+                n for n in folders if n in mail.MAILDIR_FOLDERS or mail.is_maildir(Path(root, n))
+            ]
+        else:
+            shown = list(filter(is_shown, folders))
+        folders[:] = [name for name in shown if Path(root, name).resolve() not in above]
+        paths += [Path(root, name).relative_to(folder.path) for name in filter(is_shown, names)]
     if tables := [
         path for path in paths if Path(path.name.lower().removesuffix(".gz")).suffix in _TABLES
     ]:
@@ -189,7 +253,3 @@ def _documents(folder: File) -> list[Path]:
     if not paths:
         raise DataError(f"{folder.name} is an empty folder.")
     return sorted(paths)
-
-
-def _is_shown(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FILES

@@ -18,16 +18,15 @@ from posteriori.data.frames import FrameTable
 from posteriori.data.meaning import Conventions
 from posteriori.data.values import respell
 from posteriori.errors import DataError, listing, notify
-from posteriori.files import delimited, excel, folders, typed
 from posteriori.files.cells import Cells, Shortcut
 from posteriori.files.columns import ColumnParser
+from posteriori.files.formats import Formats
 from posteriori.files.opening import File, prefetched
-from posteriori.files.options import ScanOptions, hint
+from posteriori.files.options import ScanOptions
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.totals import Totals
 from posteriori.files.ways import Ways
 
-_COMPRESSED = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _PATIENCE = 1.0  # seconds before a progress bar appears
 
 
@@ -51,7 +50,7 @@ class FileReader:
         options = replace(options, blanks=blanks)
         self._files, self._options, self._spec = files, options, spec
         self._notes: dict[str, bool] = {}  # whether each has been given
-        self._documents: folders.Firsts = {}
+        self._formats = Formats(files, options, spec, self._note)
         self._columns = ColumnParser(spec, options, self._note, partial(self._whole_column, files))
 
     def _note(self, message: str) -> None:
@@ -76,7 +75,7 @@ class FileReader:
         """Holds each run back until the next has come, to check the last before it is used."""
         totals, held = Totals(), None
         shortcut = Shortcut()
-        runs = self._cells(file, lambda: shortcut)  # always the latest one
+        runs = self._formats.cells(file, lambda: shortcut)  # always the latest one
         # Reading ahead waits for the first run, which tells the parser which columns are numbers.
         for written in chain(islice(runs, 1), prefetched(runs)):
             spelled = self._spelled(written, file, names)
@@ -103,30 +102,9 @@ class FileReader:
             yield held
 
     def _whole_column(self, files: Sequence[File], name: str) -> Iterator[pl.Series]:
-        for cells in chain.from_iterable(self._cells(file, Shortcut) for file in files):
+        for cells in chain.from_iterable(self._formats.cells(file, Shortcut) for file in files):
             if name in (spelled := respell(cells.frame.columns, [name])):
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
-
-    def _cells(self, file: File, shortcut: Callable[[], Shortcut]) -> Iterator[Cells]:
-        if file.is_folder or folders.is_document(file, self._options, self._spec):
-            return folders.read(file, self._options, self._spec, self._note, self._documents)
-        start = file.start()
-        if start.startswith(b"PAR1"):
-            return typed.read_parquet(file)
-        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return excel.read(file, self._options, self._note, self._spec.named)
-        is_wide_text = start.startswith((b"\xff\xfe", b"\xfe\xff"))
-        is_binary = start.count(0) > len(start) * (0.6 if is_wide_text else 0.3)
-        if (is_binary and not self._options.encoding) or start.startswith(_COMPRESSED):
-            raise DataError(
-                f"{file.name} is no table in a form that can be told. Unpack it, save it as CSV in "
-                f"UTF-8, or name its encoding with {hint('encoding', 'NAME')}."
-            )
-        if start.translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n").startswith(
-            (b'{"', b'[{"', b"{}")
-        ):
-            return typed.read_json_lines(file, self._options)
-        return delimited.read(file, self._options, self._note, shortcut)
 
     def _spelled(self, cells: Cells, file: File, names: list[str]) -> list[str]:
         """The columns' names, as the model and the first file spell them."""

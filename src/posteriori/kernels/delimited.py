@@ -56,11 +56,23 @@ def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple
     return i, o
 
 
+@inner
+def _last_separator(text: Array, i: int, separator: int) -> int:
+    """The last of the separators that start here, or the line's end if that follows them."""
+    while i + 1 < len(text) and text[i] == separator:
+        after = text[i + 1]
+        if after != separator and after != _LF and after != _CR:
+            break
+        i += 1
+    return i
+
+
 @kernel
 def split_rows(
     text: Array,
     line: int,
     separator: int,
+    is_repeated: bool,
     mark_quotes: bool,
     drop_na: bool,
     keep_empty: bool,
@@ -71,12 +83,15 @@ def split_rows(
 
     `out` must be twice as long as the text, plus 2. For each row, `rows` gets its line,
     its number of cells, and the number up to its last filled one. `drop_na` empties a bare NA.
-    An empty line is a row only with `keep_empty`.
+    An empty line is a row only with `keep_empty`. With `is_repeated`, separators in a row count as
+    one, and those at either end of a line as none.
     Returns the bytes read, the bytes written, the number of rows, and the next line.
     """
     read, written, n_rows = 0, 0, 0
     while n_rows < rows.shape[0]:
         i, o, n_cells, filled, breaks, quoted = read, written, 0, 0, 0, False
+        while is_repeated and i < len(text) and text[i] == separator:
+            i += 1
         while True:
             out[o], out[o + 1] = CELL, QUOTED
             start = o + 1
@@ -95,6 +110,8 @@ def split_rows(
                 i, o = _copy_bare(text, i, separator, out, start)
             while o > start and (out[o - 1] == _SPACE or out[o - 1] == _TAB):
                 o -= 1
+            if is_repeated:
+                i = _last_separator(text, i, separator)
             if i == len(text) or (text[i] == _CR and i + 1 == len(text)):
                 return read, written, n_rows, line
             n_cells += 1
