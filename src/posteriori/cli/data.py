@@ -24,8 +24,8 @@ def _option(kind: Any, flag: str, metavar: str, text: str) -> Any:
 
 _OPTIONS = {
     "sheet": _option(str, "--sheet", "NAME", "The sheet of a workbook."),
-    "encoding": _option(str, "--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
-    "separator": _option(str, "--separator", "SIGN", "If not a comma, semicolon, tab or bar."),
+    "encoding": _option(str, "--encoding", "NAME", "If not UTF-8 or UTF-16."),
+    "separator": _option(str, "--separator", "SIGN", "If not , ; | tabs or spaces."),
     "header": _option(int, "--header", "NUMBER", "The line of the column names, or 0 for none."),
     "decimal": _option(str, "--decimal", ".|,", "The decimal mark."),
     "date_order": _option(str, "--date-order", "dmy|mdy", "How to read 01/02/2024."),

@@ -29,22 +29,25 @@ def judge(row: Sequence[str], below: Rows) -> Verdict:
     A word above numbers is a name. A word that comes again in its column is a value, and so is a
     number of its column's size, unless the row's numbers form a series such as years.
     """
-    if has_word_above_numbers(row, below):
-        return Verdict.NAMES
     others = [cells for cells in below if cells != row]
+    all_numbered = [j for j, cell in enumerate(row) if is_number(cell)]
+    numbered = all_numbered[:_MOST_COLUMNS]
+    are_typical = 2 * sum(_is_typical(row[j], column_below(others, j)) for j in numbered) > len(
+        numbered
+    )
+    is_series = _is_series(row, others, numbered)
+    if has_word_above_numbers(row, below):  # unless it is one stray word in a row of values
+        is_doubtful = 2 * len(all_numbered) > len(row) and are_typical and not is_series
+        return Verdict.PERHAPS_NAMES if is_doubtful else Verdict.NAMES
     if len(below) - len(others) > max(2, len(below) / 4):  # too many to be repeats of a header
         return Verdict.VALUES
-    numbered = [j for j, cell in enumerate(row) if is_number(cell)]
+
     worded = [j for j, cell in enumerate(row) if not is_number(cell) and not _is_blank(cell)]
-    numbered, worded = numbered[:_MOST_COLUMNS], worded[:_MOST_COLUMNS]
-    words = [_judge_word(row[j], column_below(others, j)) for j in worded]
+    words = [_judge_word(row[j], column_below(others, j)) for j in worded[:_MOST_COLUMNS]]
     n_values, n_names = words.count(Verdict.VALUES), words.count(Verdict.NAMES)
     if n_values > n_names:
         return Verdict.VALUES
-
-    n_typical = sum(_is_typical(row[j], column_below(others, j)) for j in numbered)
-    are_typical = 2 * n_typical > len(numbered)
-    if numbered and not _is_series(row, others, numbered):
+    if numbered and not is_series:
         has_fractions = any(not _as_number(row[j]).is_integer() for j in numbered)
         if are_typical and (n_values or has_fractions or not n_names):
             return Verdict.VALUES
@@ -89,6 +92,8 @@ def _judge_word(word: str, column: Sequence[str]) -> Verdict:
         return Verdict.VALUES
     has_few_levels = 0 < 2 * len(set(column)) <= len(column)
     has_sentences = 0 < 2 * len(column) <= sum(cell.count(" ") for cell in column)
+    if has_sentences and word.count(" ") >= 5 and not word.endswith(("?", ":")):
+        return Verdict.VALUES  # a sentence among sentences, and no question of a survey
     is_name = has_few_levels or (has_sentences and word.count(" ") < 2)
     return Verdict.NAMES if is_name else Verdict.PERHAPS_NAMES
 
@@ -99,7 +104,7 @@ def _is_typical(cell: str, column: Sequence[str]) -> bool:
 
 
 def _is_series(row: Sequence[str], below: Rows, columns: Sequence[int]) -> bool:
-    """Whether the numbers in these columns go in even steps, or in order as no other row's do."""
+    """Whether the numbers in these columns go in even steps, or in order as few other rows' do."""
 
     def steps(cells: Sequence[str]) -> list[float]:
         numbers = [_as_number(cells[j]) for j in columns if j < len(cells) and is_number(cells[j])]
@@ -115,4 +120,4 @@ def _is_series(row: Sequence[str], below: Rows, columns: Sequence[int]) -> bool:
     if (len(sizes) > 1 or (sizes == [1] and are_years)) and max(sizes) < 1.001 * min(sizes):
         return True
     is_long = len(columns) > 3 or are_years
-    return is_long and bool(below) and not any(is_ordered(steps(cells)) for cells in below)
+    return is_long and 5 * sum(is_ordered(steps(cells)) for cells in below) < len(below)

@@ -26,6 +26,7 @@ class Format:
     description: str
     reader: str  # pyreadstat's function
     assumes_windows_1252: bool = False  # such a file does not tell its encoding
+    record: int = 1  # bytes, of which a whole file has a multiple
 
 
 _FORMATS = [
@@ -35,11 +36,11 @@ _FORMATS = [
         rb"[\x68-\x73][\x01\x02]\x01|<stata_dta><header><release>117",
         "a Stata file",
         "read_dta",
-        True,
+        assumes_windows_1252=True,
     ),
     Format(rb"<stata_dta>", "a Stata file", "read_dta"),
     Format(rb"\x00{12}\xc2\xea\x81\x60", "a SAS file", "read_sas7bdat"),
-    Format(rb"HEADER RECORD\*{7}LIB", "a SAS transport file", "read_xport"),
+    Format(rb"HEADER RECORD\*{7}LIB", "a SAS transport file", "read_xport", record=80),
 ]
 
 
@@ -156,7 +157,8 @@ class _Table:
             yield pl.DataFrame(list(map(self._typed, frame)))
             if len(frame) < step or n_read == self.n_rows:
                 break
-        if n_read < (self.n_rows or 0):
+        n_spare_bytes = self._file.unpacked_path.stat().st_size % self._format.record
+        if n_read < (self.n_rows or 0) or n_spare_bytes:
             raise DataError(f"{self._file.name} is cut short. Copy it again.")
 
     def _typed(self, column: pl.Series) -> pl.Series:

@@ -82,7 +82,7 @@ def find_separator(text: bytes, sign: str | None, n_rows: int, expected: Expecte
         n_regular = _n_regular(by_sign[sign])
         if n_regular < len(by_sign[sign]) and n_regular < _n_regular(widths(SPACES)):
             rows = Split.of(text, 1, SPACES, n_rows).cells()
-            if _is_table(rows, expected) and not (n_regular and _holds(rows, sign)):
+            if _is_table(rows, expected) and not (n_regular and _is_needed(sign, rows)):
                 return SPACES
         sign = sign if n_regular else ","
     if sign == " " and _n_regular(widths(SPACES)) >= _n_regular(widths(Separator(" "))):
@@ -96,9 +96,14 @@ def _n_regular(widths: list[int]) -> int:
     return n_rows if width > 1 else 0
 
 
-def _holds(rows: Rows, sign: str) -> bool:
-    """Whether the sign is there as a separator would be, and not only as a decimal comma."""
-    return sign == "\t" or any(sign in cell and not is_number(cell) for cell in rows[-1])
+def _is_needed(sign: str, rows: Rows) -> bool:
+    """Whether rows that were split at spaces show the sign to be their true separator.
+
+    It is not if it is only a decimal comma, or a tab that stands in for spaces on some lines.
+    """
+    if sign == "\t":
+        return len(set(map(len, rows))) > 1 or has_word_above_numbers(rows[1], rows[2:])
+    return any(sign in cell and not is_number(cell) for cell in rows[-1])
 
 
 def _is_table(rows: Rows, expected: Expected) -> bool:
@@ -112,9 +117,12 @@ def _is_table(rows: Rows, expected: Expected) -> bool:
         return True
     if len(rows[0]) == 1:  # the name of the only column
         return False
+    if expected.has_several_columns:
+        return True
     columns = [column_below(table, j) for j in range(width)]
-    has_numbers = any(column and all(map(is_number, column)) for column in columns)
-    are_categories = all(1 < len(set(column)) <= len(column) / 2 for column in columns)
-    return expected.has_several_columns or (
-        (first == 0 or len(table) > 2) and (has_numbers or (are_categories and first == 0))
-    )
+    n_numeric = sum(bool(column) and all(map(is_number, column)) for column in columns)
+    if first == 0:
+        are_categories = all(1 < len(set(column)) <= len(column) / 2 for column in columns)
+        return n_numeric > 0 or are_categories
+    has_row_names = len(rows[first - 1]) == width - 1 and len(set(columns[0])) == len(table)
+    return n_numeric > 0 if has_row_names else 2 * n_numeric > width

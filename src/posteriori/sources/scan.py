@@ -35,23 +35,25 @@ def scan(
 ) -> "Scan":
     """A table in files, which any model takes as `X` and reads a part at a time.
 
-    It reads CSV and TSV (also gzipped), Parquet, JSON Lines and Excel, and tells them apart by
-    their content. The options are needed only where a message asks for one.
+    It reads delimited text, JSON Lines, Parquet, Arrow, workbooks, ARFF, LIBSVM, and the files of
+    SPSS, Stata and SAS, also if they are packed with gzip, bzip2, xz or zip. It tells them apart
+    by their content. The options are needed only where a message asks for one.
 
     Parameters
     ----------
     path : path, glob or list of them
         "-" is standard input. The files' columns may be in different orders. A folder is a
-        table of documents: each file's `text`, with its subfolder as the `label`.
+        table of documents: each file's `text`, with its subfolder as the `label`. An mbox or a
+        Maildir has a document for each message. A folder of Parquet files is one table.
     sheet : str or int, optional
         The sheet of a workbook, by its name or its number from 1.
     encoding : str, optional
-        For text that is not UTF-8, UTF-16 or Windows-1252.
+        For text that is not UTF-8 or UTF-16. Windows-1252 is assumed, with a notice.
     separator : str, optional
-        For cells that are not separated by commas, semicolons, tabs or bars.
+        For cells that are not separated by commas, semicolons, tabs, bars or spaces.
     header : int, optional
         The line of the column names, counted from 1. With 0 there is none, and the columns are
-        named "column 1", "column 2" and so on.
+        named "column 1", "column 2" and so on. A model that was fitted so assumes it afterwards.
     decimal : {".", ","}, optional
         The decimal mark. The other one may then separate thousands.
     date_order : {"dmy", "mdy"}, optional
