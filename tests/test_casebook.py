@@ -284,7 +284,8 @@ def test_21_every_option_has_an_effect(Model):
     A.loc[0, "a"] += 30 * ("robust" in Model().get_params())  # an outlier for it to leave out
     changes = {"shrinkage": 0.9, "ridge": 1, "pooling": 0.2, "alpha": 3, "n_components": 1}
     changes |= {"priors": "uniform", "ddof": 1 - Model().get_params().get("ddof", 0)}
-    changes |= {"max_features": 1, "numeric": "kernel", "robust": True}
+    changes |= {"max_features": 1, "numeric": "kernel", "robust": True, "blanks": ["b"]}
+    A.loc[:3, "b"] = np.nan
     of_text = ("ngrams", "presence", "min_count", "buckets")  # see the tests of text
     kinds = {"a": "numeric"} if Model is po.CategoricalNB else None
     for name in Model().get_params().keys() - {"costs", "kinds", "n_jobs", "bins", *of_text}:

@@ -85,7 +85,9 @@ def test_forgetting_undoes_learning(Model, seed, shape, weighted):
 
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
-@notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.EMPTY_CLASS, notices.SEPARATES, notices.UNUSED_TEXT
+)
 def test_a_weight_is_a_repeated_row(Model, seed, shape):
     X, y, kinds = mixed_table(Model, seed, **shape)
     w = np.random.default_rng(seed).integers(0, 4, len(X))

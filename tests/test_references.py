@@ -144,7 +144,7 @@ def check_projection(model, results, X, y, rows):
 @pytest.mark.parametrize(
     "name", ["german_credit", "house_votes", "iris", "penguins", "pima", "soybean", "titanic"]
 )
-@notices.may_give(notices.SEPARATES)
+@notices.may_give(notices.TELLING_BLANKS, notices.SEPARATES)
 def test_naivebayes(shared, name):
     expected, train, (X, y) = reference(shared, f"nb_{name}")
     model = po.NaiveBayes(ddof=1).fit(*train)
@@ -225,7 +225,7 @@ def test_bnlearns_networks(shared, name):
         ("soybean", 93.3),
     ],
 )
-@notices.may_give(notices.SEPARATES)
+@notices.may_give(notices.TELLING_BLANKS, notices.SEPARATES)
 def test_tan_is_as_accurate_as_a_smoothed_tan_on_prepared_tables(shared, name, accuracy):
     data = table(shared, f"{name}.csv")
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)

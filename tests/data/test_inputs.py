@@ -122,12 +122,12 @@ def test_kinds_are_inferred(frame):
 
 @notices.may_give(notices.IDENTIFIER)
 def test_identifiers_need_names_rows_and_company():
-    X, y = pd.DataFrame({"id": range(50), "x": 1.5}), np.arange(50) % 2
-    assert po.LDA().fit(X, y).kinds_["id"] == "ignore"
-    assert po.LDA().fit(X[1:], y[1:]).kinds_["id"] == "numeric"
-    assert po.LDA().fit(X[["id"]], y).kinds_["id"] == "numeric"
+    X, y = pd.DataFrame({"n": range(50), "x": 1.5}), np.arange(50) % 2
+    assert po.LDA().fit(X, y).kinds_["n"] == "ignore"
+    assert po.LDA().fit(X[1:], y[1:]).kinds_["n"] == "numeric"
+    assert po.LDA().fit(X[["n"]], y).kinds_["n"] == "numeric"
     assert po.LDA().fit(X.to_numpy(), y).kinds_[0] == "numeric"
-    assert po.LDA(kinds={"id": "numeric"}).fit(X, y).kinds_["id"] == "numeric"
+    assert po.LDA(kinds={"n": "numeric"}).fit(X, y).kinds_["n"] == "numeric"
 
 
 @each(MODELS)
@@ -198,10 +198,10 @@ def test_whole_floats_are_the_same_levels_as_integers():
     ("X", "y", "kinds", "message"),
     [
         (
-            pd.DataFrame({"a": [1, "?", 3]}),
+            pd.DataFrame({"a": [1, "many", 3]}),
             [0, 1, 0],
             None,
-            "'a' mixes numbers with strings such as '\\?'",
+            "'a' is numeric, but holds 'many'",
         ),
         (
             pd.DataFrame({"a": ["1", "x"]}),

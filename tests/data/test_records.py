@@ -40,7 +40,13 @@ FORMS = {
 
 @each([po.NaiveBayes, po.LDA, po.MultinomialNB])
 @pytest.mark.parametrize("form", FORMS)
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT, notices.EMPTY_CLASS)
+@notices.may_give(
+    notices.TELLING_BLANKS,
+    notices.IDENTIFIER,
+    notices.UNLABELLED,
+    notices.UNUSED_TEXT,
+    notices.EMPTY_CLASS,
+)
 def test_the_model_is_that_of_the_frame(form, Model):
     frame = awkward_table(Model)
     X, expected = FORMS[form](frame), Model().fit(frame, "label", "weight")

@@ -306,8 +306,16 @@ def test_a_columns_meaning(write, cells, options, expected):
 
 def test_tickets_are_words_with_a_notice(write):
     cells = [f"PC {i}" if i % 4 == 0 else str(1000 + 7 * i) for i in range(100)]
+    data = po.scan(write("\n".join(["x", *cells, *cells])))
+    assert data.collect()["x"].to_list() == cells * 2
     with pytest.warns(po.DataWarning, match="'x' mixes numbers and words"):
-        assert po.scan(write("\n".join(["x", *cells]))).collect()["x"].to_list() == cells
+        assert po.NaiveBayes().fit(data, [0] * 200).kinds_ == {"x": "category"}
+
+
+def test_a_stray_word_that_comes_before_the_numbers_is_found_too(write, small_runs):
+    data = po.scan(write("x,n,y\npending,1,w\n" + ",1,w\n" * 50 + ROWS))
+    with pytest.raises(po.DataError, match="line 2, column 'x': 'pending' is not a number"):
+        po.NaiveBayes().fit(data, "y")
 
 
 def test_odd_names(write):
@@ -359,10 +367,6 @@ ROWS = "".join(f"{i % 7}.5,{i},w{i % 2}\n" for i in range(40))
         ('x,y\n1,a\n2,"b\n3,c\n', "line 3: a quote opens and never closes"),
         ('{"x": 1}\n{"x": \n', "line 2 is not one whole JSON object"),
         ("", "is empty"),
-        (
-            "x,n,y\npending,1,w\n" + ",1,w\n" * 50 + ROWS,
-            "line 2, column 'x': 'pending' is a word among",
-        ),
         (f"x,n,y\n{ROWS}135,780,Total 2024\n3.4,19.5,Mean\n,,Source: us\n", "line 42.*totals"),
         (f"x,n,y\n{ROWS}135,780,All\n", "line 42.*totals"),
         ('x,tags\n1.234,"1,2"\n', "line 2, column 'x': '1.234' can mean"),

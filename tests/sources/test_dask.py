@@ -34,7 +34,9 @@ def partitioned(table):
 
 
 @each(MODELS)
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
+)
 def test_a_frame_gives_the_in_memory_model(Model):
     table = awkward_table(Model)
     frame, expected = partitioned(table), Model().fit(table, "label", "weight")
@@ -86,7 +88,9 @@ def test_rows_stay_on_the_workers_and_predictions_wait(tmp_path):
     assert len(predictions.compute()) == model.fit(frame, "y").class_count_.sum() == 40
 
 
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
+)
 def test_errors_in_the_data_come_home():
     table = awkward_table(po.LDA)
     with pytest.raises(po.DataError, match="lacks the column 'x0'"):
@@ -97,7 +101,9 @@ def test_errors_in_the_data_come_home():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
+)
 def test_a_worker_killed_during_the_fit(tmp_path):
     table = awkward_table(po.QDA)
 

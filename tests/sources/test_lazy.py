@@ -78,7 +78,13 @@ def model():
 
 @each([po.NaiveBayes, po.LDA, po.TAN])
 @pytest.mark.parametrize("name", SOURCES)
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT, notices.EMPTY_CLASS)
+@notices.may_give(
+    notices.TELLING_BLANKS,
+    notices.IDENTIFIER,
+    notices.UNLABELLED,
+    notices.UNUSED_TEXT,
+    notices.EMPTY_CLASS,
+)
 def test_the_fit_is_that_in_memory(sources, name, Model):
     frame = awkward_table(Model)
     expected = Model().fit(frame, "label", "weight")

@@ -28,7 +28,13 @@ pytestmark = pytest.mark.usefixtures("small_runs")
         ),
     ],
 )
-@notices.may_give(notices.EXTRA_COLUMN, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS,
+    notices.EXTRA_COLUMN,
+    notices.IDENTIFIER,
+    notices.UNLABELLED,
+    notices.UNUSED_TEXT,
+)
 def test_every_model_and_every_format(Model, form, awkward_runs, tmp_path):
     table = awkward_table(Model).round(6)
     getattr(pl.from_pandas(table), f"write_{form}")(tmp_path / "t.xlsx")
@@ -59,10 +65,13 @@ def test_a_file_is_read_once_unless_its_first_rows_mislead(write, monkeypatch):
     monkeypatch.setattr(delimited, "read", lambda *given: readings.append(1) or read(*given))
     monkeypatch.setattr("posteriori.files.opening.BLOCK", 10**6)
     monkeypatch.setattr(delimited, "ROWS_IN_A_RUN", 60)
-    for ids, expected in [(range(125), 1), (np.random.default_rng(0).permutation(125), 2)]:
+    for ids, expected in [
+        (range(125), 1),
+        ([*range(0, 6000, 100), *(n for n in range(3000) if n % 100)], 2),
+    ]:
         readings.clear()
-        data = po.scan(write("id,x,y\n" + "".join(f"{i},{i % 5},{i % 2}\n" for i in ids)))
-        assert po.LDA().fit(data, "y").kinds_["id"] == "ignore"
+        data = po.scan(write("n,x,y\n" + "".join(f"{i},{i % 5},{i % 2}\n" for i in ids)))
+        assert po.LDA().fit(data, "y").kinds_["n"] == "ignore"
         assert len(readings) == expected
 
 

@@ -17,7 +17,9 @@ def partitioned(spark, table):
 
 
 @each([po.RDA, po.NaiveBayes, po.BernoulliNB, po.KDB, po.BayesNet])  # each way of gathering
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
+)
 def test_a_frame_gives_the_in_memory_model(spark, Model):
     table = awkward_table(Model)
     frame, expected = partitioned(spark, table), Model().fit(table, "label", "weight")
@@ -53,7 +55,9 @@ def test_other_types_and_methods(spark):
     assert result["prediction"].to_pylist() == expected.predict(table).tolist()
 
 
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
+)
 def test_errors_in_the_data_come_home(spark):
     table = awkward_table(po.LDA)
     model = po.LDA().fit(table, "label")
@@ -71,7 +75,7 @@ def test_errors_in_the_data_come_home(spark):
             call()
 
 
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED)
+@notices.may_give(notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED)
 def test_cross_validation_and_reasons(spark, monkeypatch):
     monkeypatch.setattr("posteriori.validation.cohort.HELD_CELLS", 0)
     frame = partitioned(spark, awkward_table(po.LDA)).cache()

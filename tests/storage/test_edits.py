@@ -146,6 +146,9 @@ POSSIBLE = re.compile(
             r".*(options|candidates\.\d).*",  # another value, or the default
             r".*\.target (null|word)",
             r".*\.forms gone",
+            r".*\.(conventions|label_meaning|meanings\.\d\.1)\.(?!statistic)\w+ gone",
+            r".*\.conventions\.separator word",
+            r".*\.meanings(\.\d)? (emptied|gone|reversed)",
             r"\.summary\.(columns|kinds) (reversed|null)",  # other names for the same sums
             r".*\.(columns|labels|levels\.\d)\.\d (word|negative)",  # renamed, and still in order
             r".*\.(edges|biases|curves) reversed",

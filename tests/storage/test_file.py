@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
+from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.model_selection import KFold
 from support import assert_close, assert_same
@@ -69,6 +70,8 @@ def path(tmp_path):
 def test_files_of_every_version_open_and_go_on_learning(name):
     (fresh, n_rows), loaded = RELEASED[name], po.load(FILES / f"{name}.model")
     assert loaded.get_params() == fresh.get_params()
+    if name < "v3" and loaded.kinds_["note"] == "category":  # where "" was a level, and no blank
+        fresh = clone(fresh).set_params(kinds={**(fresh.kinds or {}), "note": "category"})
     assert_same(loaded, fresh.fit(ROWS[:n_rows], "label"), ROWS)
     loaded.partial_fit(ROWS[n_rows:], "label").forget(ROWS[:1], "label")
     assert_same(loaded, fresh.fit(ROWS[1:], "label"), ROWS)

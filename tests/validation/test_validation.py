@@ -180,7 +180,9 @@ def test_own_splits_count_all_rows():
     "model", [po.RDA(), po.KDB(), po.Calibrated(po.NaiveBayes(), cv=2)], ids=repr
 )
 @pytest.mark.parametrize("held", [0, 10**6])
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT)
+@notices.may_give(
+    notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
+)
 def test_every_source_gives_the_same(model, held, write, awkward_runs, monkeypatch):
     table = awkward_table(po.LDA).round(6)
     expected = po.cross_validate(model, table, "label", 3, "shop")
@@ -191,7 +193,7 @@ def test_every_source_gives_the_same(model, held, write, awkward_runs, monkeypat
         assert_close(found.proba, expected.proba, 1e-7)
 
 
-@notices.may_give(notices.IDENTIFIER, notices.UNLABELLED)
+@notices.may_give(notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED)
 def test_compare_has_baselines_on_a_raw_table():
     table = awkward_table(po.LDA).drop(columns="note")
     lines = po.compare(table, "label").set_index("model")

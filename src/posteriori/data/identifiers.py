@@ -1,5 +1,6 @@
 """Tells row numbers and other keys from whole numbers that measure something."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -56,6 +57,7 @@ class WholeNumbers:
     n_filled: int
     low: float
     high: float
+    divisor: int  # the greatest that all values have, as round figures do
     hashes: Array  # the least of those of the distinct values
     counts: Ints
 
@@ -72,7 +74,11 @@ class WholeNumbers:
             hashes = few
         distinct, counts = np.unique(hashes, return_counts=True)
         low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
-        return cls(len(values), low, high, distinct[:_SKETCH].copy(), counts[:_SKETCH].copy())
+        divisor = int(np.gcd.reduce(values[:FIRST_ROWS].astype(np.int64)))
+        divisor = divisor if divisor == 1 else int(np.gcd.reduce(values.astype(np.int64)))
+        return cls(
+            len(values), low, high, divisor, distinct[:_SKETCH].copy(), counts[:_SKETCH].copy()
+        )
 
     def __add__(self, other: "WholeNumbers") -> "WholeNumbers":
         hashes, places = np.unique(np.r_[self.hashes, other.hashes], return_inverse=True)
@@ -81,11 +87,12 @@ class WholeNumbers:
             self.n_filled + other.n_filled,
             min(self.low, other.low),
             max(self.high, other.high),
+            math.gcd(self.divisor, other.divisor),
             hashes[:_SKETCH],
             counts[:_SKETCH],
         )
 
-    def are_keys(self, name: str) -> bool:
+    def are_keys(self, name: str, is_first_column: bool) -> bool:
         """Keys lie so close together that measurements would repeat, and yet they do not."""
         if self.n_filled < _LEAST_NAMED_ROWS:
             return False
@@ -95,6 +102,8 @@ class WholeNumbers:
         if self.n_filled < LEAST_ROWS or _QUANTITY_WORDS.intersection(_words(name)):
             return False
         if any(int(self.low) in usual and int(self.high) in usual for usual in (_YEARS, _AGES)):
+            return False
+        if self.divisor > 1 and not is_first_column:  # such as doses of 0, 5, 10 and so on
             return False
         density = min(self.n_filled / (self.high - self.low + 1), 1)
         counts_from_the_start = 0 <= self.low <= 10 / density

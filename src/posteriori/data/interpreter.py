@@ -38,7 +38,7 @@ class Interpreter:
         else:
             ways = schema.conventions.ways.items() if table.has_strings(columns) else ()
             by_place = {int(self.places(schema.position(c, "ways"))): way for c, way in ways}
-            self._read = table.numbers(columns, by_place, schema.conventions.blanks)
+            self._read = table.numbers(columns, by_place, schema.conventions)
             self.numbers_in_a_row = len(columns)
         self._blank_levels = {
             position: self._blank_rows(position)
@@ -67,7 +67,8 @@ class Interpreter:
             found: list[Any] = list(map(as_level, values))
             if math.inf in found or -math.inf in found:
                 raise infinite(column)
-            if blank_texts := schema.conventions.blank_texts(meaning):
+            may_be_blank = meaning.is_tick or schema.conventions.blanks or str in map(type, found)
+            if may_be_blank and (blank_texts := schema.conventions.blank_texts(meaning)):
                 found = [None if is_blank_text(level, blank_texts) else level for level in found]
             if meaning.spellings:
                 found = [meaning.spellings.get(level, level) for level in found]

@@ -1,11 +1,12 @@
 """What a model decided about its columns beyond their kinds. `understanding` decides it."""
 
+import codecs
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from posteriori.arrays import is_finite
-from posteriori.data.notations import BLANK_TEXTS, DATE, NUMBER
+from posteriori.data.notations import BLANK_TEXTS, DATE, NOES, NUMBER
 from posteriori.data.values import Level
 from posteriori.registry import stored
 
@@ -13,12 +14,13 @@ from posteriori.registry import stored
 @stored("meaning")
 @dataclass(frozen=True)
 class Meaning:
-    """How the cells of one column, or the labels, are read. By default, each is what it says."""
+    """How the cells of one column, or the labels, are read. Most need only the defaults."""
 
     placeholders: tuple[float, ...] = ()  # numbers such as 999999999, which stand for a blank
     is_bounded: bool = False  # a date beyond those that were learned is a blank
     has_indicator: bool = False  # being blank is a fact about the row
-    is_lenient: bool = False  # spaces alone are a blank, and a level may be spelled another way
+    is_tick: bool = False  # it is ticked or blank, so that a "no" or a 0 is a blank too
+    is_exact: bool = False  # if not, spaces are a blank and a level may be spelled in other ways
     spellings: Mapping[str, str] = field(default_factory=dict)  # those that were met, and its own
 
     def unite(self, other: "Meaning") -> "Meaning":
@@ -29,7 +31,8 @@ class Meaning:
             tuple(sorted({*self.placeholders, *other.placeholders})),
             self.is_bounded and other.is_bounded,
             self.has_indicator or other.has_indicator,
-            self.is_lenient or other.is_lenient,
+            self.is_tick and other.is_tick,
+            self.is_exact and other.is_exact,
             {**other.spellings, **self.spellings},
         )
 
@@ -39,7 +42,7 @@ class Meaning:
         return replace(self, spellings=kept)
 
     def is_valid(self) -> bool:
-        flags = self.is_bounded, self.has_indicator, self.is_lenient
+        flags = self.is_bounded, self.has_indicator, self.is_tick, self.is_exact
         return (
             all(isinstance(flag, bool) for flag in flags)
             and isinstance(self.placeholders, tuple)
@@ -48,7 +51,7 @@ class Meaning:
         )
 
 
-LITERAL = Meaning()
+USUAL = Meaning()
 
 
 @stored("conventions")
@@ -61,8 +64,7 @@ class Conventions:
     blanks: tuple[str, ...] = ()
     encoding: str | None = None
     separator: str | None = None
-    # Model files before version 3 learned 31.01.85 as a day of 2085.
-    has_late_century: bool = False
+    has_late_century: bool = False  # 31.01.85 is in 2085, as older model files learned it
 
     def unite(self, other: "Conventions") -> "Conventions":
         """Where they disagree, the first training data count."""
@@ -84,13 +86,17 @@ class Conventions:
 
     def blank_texts(self, meaning: Meaning) -> Collection[str]:
         """What is a blank in a category column, once the spaces around it are gone."""
-        return BLANK_TEXTS.union(self.blanks) if meaning.is_lenient else self.blanks
+        if meaning.is_exact:
+            return self.blanks
+        return BLANK_TEXTS.union(self.blanks, NOES if meaning.is_tick else ())
 
     def is_valid(self) -> bool:
         return (
             set(self.ways.values()) <= {*NUMBER.ways, *DATE.ways}
             and isinstance(self.blanks, tuple)
             and _are_strings([*self.blanks, self.encoding or "", self.separator or ""])
+            and codecs.lookup(self.encoding or "utf-8") is not None
+            and len((self.separator or ",").encode()) == 1
             and isinstance(self.has_late_century, bool)
         )
 

@@ -20,6 +20,10 @@ BLANK_WORDS = [
     *("\N{EN DASH}", "\N{EM DASH}", *map(str.lower, SPREADSHEET_ERRORS)),
 ]
 BOOLEANS = {"true": True, "false": False}
+# What people put in a box to tick it, in any case, and what they may put there to leave it empty.
+TICKS = {"x", "1", "y", "yes", "t", "true", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}
+NOES = ["0", "0.0", "f", "F", "false", "False", "FALSE", "n", "N", "no", "No", "NO"]
+DOTTED_SHORT_YEAR = r"^(\d\d\.\d\d\.)(\d\d)( |$)"  # such as 31.01.85
 
 # By decimal mark: what may stand between thousands, and a number with or without that.
 BETWEEN_THOUSANDS = {

@@ -19,7 +19,7 @@ _UNMISTAKABLE = 999_990  # and beyond
 _YEAR_9000 = as_number(dt.date(9000, 1, 1))
 
 _NINES = [
-    *(10.0**k - 1 for k in range(2, 19)),
+    *(10.0**k - 1 for k in range(2, 16)),
     *(
         10.0**k - less for k in range(3, 13) for less in (2, 3, 4)
     ),  # surveys' "refused" and the like
@@ -106,7 +106,7 @@ class Extremes:
             far = _FAR if is_date or abs(value) > 100 else _FAR_FOR_TWO_NINES
             is_apart = gap > far * (high - low) or (not is_date and value < 0 <= low)
             n_rows = sum(rows.total() for other, rows in suspects.items() if abs(other - value) < 4)
-            is_sure = abs(value) >= _UNMISTAKABLE and not is_date
+            is_sure = abs(value) >= _UNMISTAKABLE and abs(value) in _NINES and not is_date
             if (is_date and value >= _YEAR_9000) or (
                 is_apart and low < high and (is_sure or (n_rows > 1 and not only_unmistakable))
             ):

@@ -91,7 +91,8 @@ class Profile:
             column = int(columns[i])
             held[i] = _held(table, column)
             if held[i] & Held.STRINGS:
-                strings[i] = Strings.of(table.distinct(column), is_whole)
+                cells, are_levels = table.distinct(column), questions[i] == Question.LEVELS
+                strings[i] = Strings.of_levels(cells) if are_levels else Strings.of(cells, is_whole)
             are_numbers[i] = _reads_as_numbers(table, column, held[i], strings.get(i), questions[i])
             if i in strings:
                 strings[i] = strings[i].read_as(table.written(column) if are_numbers[i] else None)
@@ -184,7 +185,8 @@ def _reads_as_numbers(
         return question == Question.QUANTITY and held != Held.TOKENS
     if strings is None or len(table.distinct(column).values) <= _FEW_STRINGS:
         return True
-    return strings.tally.notation(is_typed=held == Held.STRINGS) in (NUMBER, DATE)
+    is_typed = held == Held.STRINGS and bool((table.storage == Storage.NUMBER).any())
+    return strings.tally.notation(is_typed) in (NUMBER, DATE)
 
 
 def _blank_rows(table: Table, column: int, labels: Ints, classes: list[Any]) -> Counter[Any]:

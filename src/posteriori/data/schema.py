@@ -11,7 +11,7 @@ import numpy as np
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.kinds import Kind, user_kind
 from posteriori.data.labels import unite_classes
-from posteriori.data.meaning import LITERAL, NO_CONVENTIONS, Conventions, Meaning
+from posteriori.data.meaning import NO_CONVENTIONS, USUAL, Conventions, Meaning
 from posteriori.data.plan import NO_PLAN, Bins, Edges, Plan, unite_plans
 from posteriori.data.spellings import foresee_spellings
 from posteriori.data.values import Level, in_order, respell
@@ -46,7 +46,7 @@ class Schema:
     plan: Plan = NO_PLAN
     label_name: str | None = None  # the target, or the name of the labels' series; not in the file
     meanings: Mapping[Column, Meaning] = field(default_factory=dict)  # of the columns that have one
-    label_meaning: Meaning = LITERAL
+    label_meaning: Meaning = USUAL
     conventions: Conventions = NO_CONVENTIONS
 
     def __post_init__(self) -> None:
@@ -108,7 +108,7 @@ class Schema:
         return str(key) if self.names else key
 
     def meaning(self, column: Column) -> Meaning:
-        return self.meanings.get(column, LITERAL)
+        return self.meanings.get(column, USUAL)
 
     def _positions_where(self, has: Callable[[Meaning], bool], *kinds: Kind) -> list[int]:
         """Those of the columns of these kinds that have some meaning, in order."""
@@ -132,9 +132,16 @@ class Schema:
         return [self.columns[i] for i in self._positions_where(attrgetter("is_bounded"), "date")]
 
     @cached_property
-    def lenient(self) -> list[int]:
-        """The positions of the category columns whose levels may be spelled in other ways."""
-        return self._positions_where(attrgetter("is_lenient"), "category")
+    def respellable(self) -> list[int]:
+        """The positions of the category columns of words that may be spelled in other ways."""
+        return [
+            position
+            for position, levels in zip(
+                self.positions("category").tolist(), self.levels, strict=False
+            )
+            if not self.meaning(self.columns[position]).is_exact
+            and (not levels or isinstance(levels[-1], str))
+        ]
 
     @cached_property
     def placeholders(self) -> dict[int, tuple[float, ...]]:
@@ -149,7 +156,7 @@ class Schema:
         if column not in self._spellings:
             meaning = self.label_meaning if column is None else self.meaning(column)
             levels = self.classes.tolist() if column is None else self.level_codes[column]
-            foreseen = foresee_spellings(levels) if meaning.is_lenient else {}
+            foreseen = {} if meaning.is_exact else foresee_spellings(levels)
             self._spellings[column] = {**foreseen, **meaning.among(levels).spellings}
         return self._spellings[column]
 
@@ -320,7 +327,7 @@ class Schema:
                         f"both with blanks=[{column!r}]."
                     )
                 meanings[column] = ours.unite(theirs)
-        return {column: meaning for column, meaning in meanings.items() if meaning != LITERAL}
+        return {column: meaning for column, meaning in meanings.items() if meaning != USUAL}
 
     def kind_of(self, column: Column) -> Kind:
         """A column that the schema lacks has been blank."""

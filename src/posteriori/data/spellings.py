@@ -25,9 +25,9 @@ def _key(word: str) -> str:
     return _plain(word).casefold()
 
 
-def count_words(spellings: Collection[str]) -> int:
-    """How many there are, apart from their spelling."""
-    return len(set(map(_key, spellings)))
+def distinct_words(spellings: Collection[str]) -> set[str]:
+    """Apart from their spelling, and so in lower case."""
+    return set(map(_key, spellings))
 
 
 def find_respellings(counts: Mapping[str, int], known: Collection[Level] = ()) -> dict[str, str]:
@@ -75,7 +75,7 @@ def foresee_spellings(levels: Collection[Level]) -> dict[str, str]:
     if len(levels) > MOST_VARIED_LEVELS:
         return {}
     words = [level for level in levels if isinstance(level, str)]
-    case_matters = count_words(words) < len(set(map(_plain, words)))
+    case_matters = len(distinct_words(words)) < len(set(map(_plain, words)))
     meanings = defaultdict(set)
     for word in words:
         plain = _plain(word)

@@ -19,7 +19,7 @@ _SKETCH = 4096  # hashes: they count distinct strings exactly up to here, and to
 _MOST_COUNTED = 10_000  # distinct strings
 
 
-def count_strings(cells: Distinct) -> dict[str, int]:
+def _count_strings(cells: Distinct) -> dict[str, int]:
     """The rows of each string that is no blank."""
     counts = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)[1:].tolist()
     return {
@@ -47,7 +47,7 @@ class Strings:
     @classmethod
     def of(cls, cells: Distinct, is_whole: bool) -> "Strings":
         """`is_whole` says that there are no other rows, so that this is never added to another."""
-        counts, codes = count_strings(cells), cells.codes[sample_rows(len(cells.codes))].tolist()
+        counts, codes = _count_strings(cells), cells.codes[sample_rows(len(cells.codes))].tolist()
         sample = (None if code < 0 else str(cells.values[code]) for code in codes)
         repeats = np.fromiter(counts.values(), int, len(counts))
         n_words = np.fromiter(map(_count_words, counts), int, len(counts))
@@ -64,6 +64,12 @@ class Strings:
             n_distinct=len(counts),
             sketch=sketch,
         )
+
+    @classmethod
+    def of_levels(cls, cells: Distinct) -> "Strings":
+        """Of a column that is known to be a category, in which only the spellings matter."""
+        counts = Counter(_count_strings(cells)) if len(cells.values) <= _MOST_COUNTED else None
+        return cls(Tally(), counts, 0, 0, False, True, 0, np.empty(0, np.uint64))
 
     def read_as(self, written: Written | None) -> "Strings":
         """With what came of reading them as numbers or dates. None if that was not worth trying."""

@@ -1,7 +1,7 @@
 """One view of arrays, sparse matrices and data frames, which converts them a chunk at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -63,9 +63,6 @@ class Table(ABC):
     @abstractmethod
     def _factorise(self, column: int) -> Distinct: ...
 
-    def __len__(self) -> int:
-        return self.n_rows
-
     @property
     def is_plain(self) -> bool:
         """Whether it is already what the kernels read, so that a chunk is a view and no copy."""
@@ -92,18 +89,21 @@ class Table(ABC):
         """Whether any of these columns is not stored as numbers."""
         return bool((self.storage[columns] > Storage.BOOLEAN).any())
 
-    def written(self, column: int, blanks: tuple[str, ...] = ()) -> Written:
-        """The column's distinct values as numbers, read once. `blanks` are words for one."""
-        if (column, blanks) not in self._written:
-            self._written[column, blanks] = Written.of(self.distinct(column).values, blanks)
-        return self._written[column, blanks]
+    def written(self, column: int, conventions: Conventions = NO_CONVENTIONS) -> Written:
+        """The column's distinct values as numbers, read once."""
+        if (key := (column, conventions.blanks, conventions.has_late_century)) not in self._written:
+            self._written[key] = Written.of(self.distinct(column).values, conventions)
+        return self._written[key]
 
     @cached_property
-    def _written(self) -> dict[tuple[int, tuple[str, ...]], Written]:
+    def _written(self) -> dict[Hashable, Written]:
         return {}
 
     def numbers(
-        self, columns: Ints, ways: Mapping[int, str] | None = None, blanks: tuple[str, ...] = ()
+        self,
+        columns: Ints,
+        ways: Mapping[int, str] | None = None,
+        conventions: Conventions = NO_CONVENTIONS,
     ) -> Reader:
         """Reads any columns as float64 in any order, with NaN for blanks.
 
@@ -114,7 +114,7 @@ class Table(ABC):
         for i in np.flatnonzero(~is_native).tolist():
             column = int(columns[i])
             way = ways.get(column) if ways else None
-            values = self.written(column, blanks).numbers(self.label(column), way)
+            values = self.written(column, conventions).numbers(self.label(column), way)
             parsed[i] = np.append(values, np.nan), self.distinct(column).codes
 
         def read_all(rows: slice) -> Floats:
@@ -171,10 +171,13 @@ class ArrayTable(Table):
         return read
 
     def numbers(
-        self, columns: Ints, ways: Mapping[int, str] | None = None, blanks: tuple[str, ...] = ()
+        self,
+        columns: Ints,
+        ways: Mapping[int, str] | None = None,
+        conventions: Conventions = NO_CONVENTIONS,
     ) -> Reader:
         if self._array.dtype.kind not in "biuf":
-            return super().numbers(columns, ways, blanks)
+            return super().numbers(columns, ways, conventions)
         read = self.native(columns)
         return lambda rows: _as_floats(read(rows))
 

@@ -13,19 +13,22 @@ from posteriori.data.notations import BOOLEAN, DATE, NUMBER, Notation, means_bla
 
 CODE_WIDTHS = range(3, 7)  # digits, of a postcode or the like
 
+_POSTCODE_WIDTH = 5
 _SAMPLE_ROWS = 1000
-_FEW_VALUES, _MOST_EXAMPLES = 10, 21  # distinct ones
+_FEW_VALUES, _MOST_EXAMPLES = 10, 11  # distinct ones
 _STRAY_SHARE, _SUSPECT_SHARE = 0.05, 0.25  # of the cells
-_LONGEST_VALUE = 50  # characters
+_LONGEST_VALUE, _LONGEST_UNIT = 50, 3  # characters
 _DIGIT = re.compile(r"\d")
 _WHOLE = re.compile(r"-?[0-9]+")
+_DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+")
+_BAND = re.compile(r"\d{1,3}-\d{1,3}")
 _MASKED = re.compile(r"\d+ ?([xX]{2,}|[*#]+)")
 _WITH_UNIT = re.compile(r"[-+]?(\d+(?:[.,]\d+)*)( ?[^\d\s.,]\S{0,7})")
 _NEARLY_A_VALUE = re.compile(r"\D{0,4}\d[\d.,/ -]*[.,/-]\d+\D{0,4}|[A-Za-z]{3}-\d\d")
 
 
 class _Trait(Enum):
-    BLANK = auto()  # a word for one, or nothing at all
+    BLANK = auto()  # a word for one, or spaces
     NUMBER = auto()
     WHOLE = auto()  # plain digits
     WIDTH = auto()  # of those
@@ -61,7 +64,7 @@ class Tally:
         repeats, cells, examples = Counter(sample), Counter[_Trait](), defaultdict(set)
         rows_for_each = n_rows / max(repeats.total(), 1)
         for cell, count in repeats.items():
-            for trait, example in _traits(cell.strip()) if cell is not None else ():
+            for trait, example in _traits(cell.strip()) if cell else ():
                 cells[trait] += round(count * rows_for_each)
                 examples[trait].add(example)
         return cls(cells, {trait: _first(found) for trait, found in examples.items()})
@@ -80,13 +83,23 @@ class Tally:
     @property
     def lookalike(self) -> str | None:
         """An example, if many cells look like numbers or dates though the column is no codes."""
+        if self._have_one_unit():
+            return self._examples(_Trait.AMOUNT)[0]
+        examples = self._examples(_Trait.LOOKALIKE)
         are_many = self.cells[_Trait.LOOKALIKE] > _SUSPECT_SHARE * self.n_filled
         is_mixed = self.cells[_Trait.WORD] and not self.cells[_Trait.MASKED]
-        return self._examples(_Trait.LOOKALIKE)[0] if are_many and is_mixed else None
+        return examples[0] if are_many and is_mixed and len(examples) > _FEW_VALUES else None
 
     @property
     def blank_words(self) -> list[str]:
         return [word for word in self._examples(_Trait.BLANK) if word]
+
+    @property
+    def has_only_plain_numbers(self) -> bool:
+        """Some of them with decimals. Nobody would choose to store these as strings."""
+        is_pure = not self.cells[_Trait.WORD] and not self.cells[_Trait.BLANK]
+        fractions = self._examples(_Trait.FRACTION)
+        return is_pure and bool(fractions) and all(map(_DECIMAL.fullmatch, fractions))
 
     def notation(self, is_typed: bool = False) -> Notation | None:
         """None for words. Numbers with a stray word are numbers, so that reading them is an error.
@@ -112,9 +125,16 @@ class Tally:
         width = int(widths[0]) if len(widths) == 1 else 0
         if cells[_Trait.MASKED] or (cells[_Trait.PADDED] and width in CODE_WIDTHS):
             return True
-        if not is_typed or cells[_Trait.BLANK] or cells[_Trait.WHOLE] < cells[_Trait.WORD]:
-            return False  # a word for a blank is reason enough for the strings
-        return width > 3 or len(self._examples(_Trait.NUMBER)) < _MOST_EXAMPLES
+        if is_typed and cells[_Trait.WHOLE] < cells[_Trait.WORD]:  # "12 Broadway" is no amount
+            are_long = any(
+                len(unit.strip()) > _LONGEST_UNIT for unit in self._examples(_Trait.UNIT)
+            )
+            return are_long and self._have_one_unit() and not cells[_Trait.FRACTIONAL_AMOUNT]
+        if not is_typed or not (cells[_Trait.BLANK] or cells[_Trait.WORD]):
+            return is_typed
+        # A word is reason enough for the strings, so here only the numbers themselves can tell.
+        are_few = len(self._examples(_Trait.NUMBER)) <= _FEW_VALUES
+        return width >= _POSTCODE_WIDTH or (are_few and cells[_Trait.WORD] > 0)
 
     def _are_faulty_numbers(self) -> bool:
         """Whether a mix of numbers and words is a column of measurements, and no set of names."""
@@ -170,7 +190,7 @@ def _traits_of_word(cell: str) -> Iterator[tuple[_Trait, str]]:
     if DATE.can_read(cell):
         yield from ((_Trait.DATE, cell), (_Trait.LOOKALIKE, cell))
         return
-    if _NEARLY_A_VALUE.fullmatch(cell):
+    if _NEARLY_A_VALUE.fullmatch(cell) and not _BAND.fullmatch(cell):
         yield _Trait.LOOKALIKE, cell
     if _MASKED.fullmatch(cell):
         yield _Trait.MASKED, cell

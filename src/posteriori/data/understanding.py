@@ -15,14 +15,14 @@ from posteriori.arrays import Ints
 from posteriori.data import spellings
 from posteriori.data.blanks import BlankTest
 from posteriori.data.kinds import Kind, Reading
-from posteriori.data.meaning import LITERAL, Conventions, Meaning
-from posteriori.data.notations import DATE, NUMBER
+from posteriori.data.meaning import USUAL, Conventions, Meaning
+from posteriori.data.notations import DATE, NUMBER, TICKS
 from posteriori.data.profile import Held, Profile, Question
 from posteriori.data.schema import Column, Schema
 from posteriori.data.written import in_doubt, is_plain_decimal
 
 _LEAST_TICK_ROWS = 20
-_TICK_BLANKS = 0.05  # of the rows. With fewer, a column of one value is a constant with gaps.
+_TICK_BLANKS = 0.05  # of the rows. With fewer, they must tell something about the class.
 _CHANCE = 0.01  # that blanks which tell nothing are taken for evidence, in any column of a table
 _NOTICE_CHANCE, _NOTICE_SHARE = 1e-4, 0.02  # the latter of the entropy of the class
 
@@ -56,8 +56,8 @@ class Enquiry:
         """
         wanted: list[Kind] = ["blank", "numeric", "date"] if is_first or is_update else ["blank"]
         positions = schema.positions(*wanted, "category") if is_first else schema.positions(*wanted)
-        if lenient := [] if is_first else schema.lenient:
-            positions = np.union1d(positions, lenient)
+        if not is_first and schema.respellable:
+            positions = np.union1d(positions, schema.respellable)
         has_keys = is_frame and len(schema.kinds) > 1
         positions = positions[places[positions] >= 0]
         return cls(schema, reading, frozenset(given), positions, is_first, has_keys)
@@ -83,16 +83,7 @@ class Understanding:
         self._kinds = self._kinds_by_type()
         for i in profile.strings:
             self._kinds[i] = self._kind_of_strings(i)
-        for i, numbers in profile.whole_numbers.items():
-            are_numbers = (
-                self._kinds[i] == self._reading.numbers and profile.held[i] != Held.BOOLEANS
-            )
-            if (
-                are_numbers
-                and not profile.held[i] & Held.DATES
-                and numbers.are_keys(str(self.column(i)))
-            ):
-                self._kinds[i] = "identifier"
+        self._kinds[list(filter(self._holds_keys, profile.whole_numbers))] = "identifier"
         self._placeholders = {i: self._find_placeholders(i) for i in profile.extremes.suspects}
         self._ticks = set(filter(self._is_ticked_or_blank, profile.blanks))
         self._kinds[list(self._ticks)] = "category"
@@ -109,9 +100,7 @@ class Understanding:
         return replace(
             known.without_values(),
             kinds=_replaced(known.kinds, positions, self._kinds),
-            meanings={
-                column: meaning for column, meaning in meanings.items() if meaning != LITERAL
-            },
+            meanings={column: meaning for column, meaning in meanings.items() if meaning != USUAL},
             label_meaning=self._label_meaning(),
             conventions=conventions,
         )
@@ -146,9 +135,16 @@ class Understanding:
             kinds[are_quantities & (held == Held.DATES) & self._enquiry.is_first] = "date"
         return kinds
 
+    @cached_property
+    def _has_types(self) -> bool:
+        """Not if the whole table was read as strings, so that its types say nothing."""
+        if (self._profile.held & (Held.NUMBERS | Held.DATES)).any():
+            return True
+        return not any(s.tally.has_only_plain_numbers for s in self._profile.strings.values())
+
     def _kind_of_strings(self, i: int) -> Kind:
         strings, held, reading = self._profile.strings[i], self._profile.held[i], self._reading
-        notation = strings.tally.notation(is_typed=held == Held.STRINGS)
+        notation = strings.tally.notation(is_typed=held == Held.STRINGS and self._has_types)
         if not self._is_open[i]:
             is_given = self._enquiry.is_first and self._kinds[i] == "numeric"
             return "date" if is_given and notation is DATE else self._kinds[i]
@@ -172,18 +168,30 @@ class Understanding:
         is_alone = len(self._known.kinds) == 1
         return strings.kind_of_words(self._enquiry.has_keys, reading.counts, is_alone)
 
-    def _is_ticked_or_blank(self, i: int) -> bool:
-        """Such as x or nothing, or 1 or nothing."""
-        profile, strings = self._profile, self._profile.strings.get(i)
-        if not self._is_open[i] or profile.searched.total() < _LEAST_TICK_ROWS:
+    def _holds_keys(self, i: int) -> bool:
+        if self._kinds[i] != self._reading.numbers or self._profile.held[i] & (
+            Held.DATES | Held.BOOLEANS
+        ):
             return False
+        is_first_column = self._enquiry.positions[i] == 0
+        return self._profile.whole_numbers[i].are_keys(str(self.column(i)), is_first_column)
+
+    def _is_ticked_or_blank(self, i: int) -> bool:
+        """Such as x or nothing. Any other single value may be a constant with gaps."""
+        n_rows = self._profile.searched.total()
+        if not self._is_open[i] or n_rows < _LEAST_TICK_ROWS or not (value := self._only_value(i)):
+            return False
+        are_many = self._profile.blanks[i].total() >= _TICK_BLANKS * n_rows
+        return (are_many and value in TICKS) or self._blanks_tell(i)
+
+    def _only_value(self, i: int) -> str | None:
+        """That of a column that holds one word, in any spelling, or else only 1 or True."""
+        extremes, strings = self._profile.extremes, self._profile.strings.get(i)
         if strings and self._kinds[i] == "category":
-            is_one_value = spellings.count_words(strings.counts or ()) == 1
-        else:
-            is_one_value = profile.extremes.lows[i] == profile.extremes.highs[i] == 1
-        are_many = profile.blanks[i].total() >= _TICK_BLANKS * profile.searched.total()
-        is_plain = is_one_value and not profile.extremes.suspects.get(i)
-        return is_plain and (are_many or self._blanks_tell(i))
+            words = spellings.distinct_words(strings.counts or ())
+            return min(words) if len(words) == 1 else None
+        is_one = extremes.lows[i] == extremes.highs[i] == 1 and not extremes.suspects.get(i)
+        return "1" if is_one else None
 
     # Meanings
 
@@ -216,16 +224,16 @@ class Understanding:
                 meaning,
                 is_bounded=kind == "date",
                 has_indicator=meaning.has_indicator or tells,
-                is_lenient=kind == "category" and strings is not None,
+                is_tick=i in self._ticks and self._only_value(i) in TICKS,
             )
-        if strings and strings.counts and meaning.is_lenient:
+        if strings and strings.counts and kind == "category" and not meaning.is_exact:
             levels = self._known.level_codes.get(self.column(i), {}) if self._known.levels else {}
             meaning = _with_respellings(meaning, strings.counts, levels)
         return meaning
 
     def _label_meaning(self) -> Meaning:
         meaning, labels = self._known.label_meaning, self._profile.labels
-        if not meaning.is_lenient or not isinstance(next(iter(labels), None), str):
+        if meaning.is_exact or not isinstance(next(iter(labels), None), str):
             return meaning
         return _with_respellings(meaning, labels, set(self._known.classes.tolist()))
 

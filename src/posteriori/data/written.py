@@ -1,5 +1,6 @@
 """Numbers and dates that a data frame holds as strings."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.data.notations import DATE, NUMBER, Notation, means_blank
+from posteriori.data.meaning import NO_CONVENTIONS, Conventions
+from posteriori.data.notations import DATE, DOTTED_SHORT_YEAR, NUMBER, Notation, means_blank
 from posteriori.data.values import as_number
 from posteriori.errors import DataError, shorten
 
@@ -20,9 +22,18 @@ class Written:
     readings: Mapping[str, Floats]  # by way, with NaN for a blank
 
     @classmethod
-    def of(cls, cells: list[Any], blanks: Collection[str] = ()) -> "Written":
+    def of(cls, cells: list[Any], conventions: Conventions = NO_CONVENTIONS) -> "Written":
+        if conventions.has_late_century:
+            cells = [
+                re.sub(DOTTED_SHORT_YEAR, r"\g<1>20\2\3", cell.strip())
+                if isinstance(cell, str)
+                else cell
+                for cell in cells
+            ]
         for notation in NUMBER, DATE:
-            attempts = {way: _read(cells, notation, way, blanks) for way in notation.ways}
+            attempts = {
+                way: _read(cells, notation, way, conventions.blanks) for way in notation.ways
+            }
             if readings := {way: n for way, n in attempts.items() if len(n) == len(cells)}:
                 return cls(cells, {way: np.array(n, float) for way, n in readings.items()})
         return cls(cells, {})

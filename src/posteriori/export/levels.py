@@ -62,18 +62,20 @@ def blank_spellings(schema: Schema, column: Column) -> list[str]:
     return sorted(texts)
 
 
-def blank_numbers(schema: Schema) -> list[Level]:
-    """Those that are a blank in a category column, since they print as one of the user's words."""
+def blank_numbers(schema: Schema, column: Column) -> list[Level]:
+    """Those that are a blank in a category column: the user's own, and 0 where it has ticks."""
     conventions = schema.conventions
-    return [n for n in map(as_level, conventions.placeholders) if str(n) in conventions.blanks]
+    given = [n for n in map(as_level, conventions.placeholders) if str(n) in conventions.blanks]
+    return [*given, 0] if schema.meaning(column).is_tick else given
 
 
 def blank_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> str:
     """1 if the cell of a category column is blank, and 0 even if its value is unseen."""
     text = printed = dialect.text(cell)
-    if numbers := blank_numbers(schema):  # an engine may print -999 as -999.00
+    if numbers := blank_numbers(schema, column):  # an engine may print -999 as -999.00
         printed = f"CASE WHEN {text} LIKE '%.%' THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
-    by_value = dialect.look_up(printed, dict.fromkeys([*_NAN, *map(str, numbers)], 1), "0")
+    falses = ["f", "false"] if schema.meaning(column).is_tick else []  # as the engines print it
+    by_value = dialect.look_up(printed, dict.fromkeys([*_NAN, *falses, *map(str, numbers)], 1), "0")
     words, otherwise = dict.fromkeys(blank_spellings(schema, column), 1), "0"
     if (levels := schema.level_codes[column]) and not _has_words(levels):
         # A word such as NA is a blank in a file and a value in a frame, so it stops the query.

@@ -106,7 +106,7 @@ class _Builder:
         add, schema, (words, lengths) = self.add, self._schema, self._words(column)
         texts = blank_spellings(schema, column)
         if not any(isinstance(level, str) for level in schema.level_codes[column]):
-            texts += [f"{n}.0" for n in blank_numbers(schema) if isinstance(n, int)]
+            texts += [f"{n}.0" for n in blank_numbers(schema, column) if isinstance(n, int)]
         is_listed = add("Greater", self._code(column, dict.fromkeys(texts, 1), words), np.int64(0))
         if "" in texts:  # and so are spaces alone
             return add("Or", is_listed, add("Equal", lengths, np.int64(0)))

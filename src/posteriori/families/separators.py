@@ -19,12 +19,13 @@ def report_separators(positions: Ints, schema: Schema) -> None:
         )
 
 
-def report_exact_levels(counts: Floats, schema: Schema) -> None:
-    """Points out the category columns that tell some classes apart without fail."""
+def report_exact_levels(counts: Floats, schema: Schema, with_blanks: bool = True) -> None:
+    """Points out the category columns, and the blanks, that tell classes apart without fail."""
     if not counts.size:
         return
     totals = by_column(counts, schema.level_owners)
     always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
     exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
     repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
-    report_separators(owners(schema, "levels")[exact & repeated], schema)
+    is_asked = with_blanks | (schema.level_owners < len(schema.levels) - len(schema.indicators))
+    report_separators(owners(schema, "levels")[exact & repeated & is_asked], schema)

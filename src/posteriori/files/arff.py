@@ -88,7 +88,7 @@ class _Lines:
 
 def read(file: File, options: ScanOptions, note: Callable[[str], None]) -> Iterator[Cells]:
     """At least one run of cells. Nominal attributes are categories, even if they are numbers."""
-    lines, origin = _Lines(file.lines(options.encoding, note)), f"{file.name}, line"
+    lines, origin = _Lines(file.lines(options, note)), f"{file.name}, line"
     try:
         content = arff.load(lines, return_type=arff.DENSE_GEN)
     except (arff.ArffException, IndexError, ValueError) as error:

@@ -12,7 +12,14 @@ import polars as pl
 
 from posteriori.data.frames import factorise
 from posteriori.data.meaning import Conventions
-from posteriori.data.notations import BLANK_TEXTS, BOOLEAN, DATE, NUMBER, Notation
+from posteriori.data.notations import (
+    BLANK_TEXTS,
+    BOOLEAN,
+    DATE,
+    DOTTED_SHORT_YEAR,
+    NUMBER,
+    Notation,
+)
 from posteriori.data.notices import blank_words_message
 from posteriori.data.tally import CODE_WIDTHS, Tally, sample_rows
 from posteriori.errors import DataError, listing
@@ -26,7 +33,6 @@ from posteriori.files.ways import UnreadableCellError, Ways
 _PADDED = r"^0\d+$"
 # A number that loses nothing by being stored as one: not 007 or 1.10.
 _PLAIN_CODE = r"^-?(0|[1-9]\d{0,14})(\.0+|\.\d{0,14}[1-9])?$"
-_DOTTED_SHORT_YEAR = r"^(\d\d\.\d\d\.)(\d\d)( |$)"
 _FIRST_ROWS = 1000
 
 # A `ReadAs` is what was asked for. A column's first values turn it into a notation, or into words.
@@ -161,7 +167,7 @@ class ColumnParser:
         if form is ReadAs.WORDS:
             return as_text(text).str.normalize("NFC")
         if form is DATE and self._spec.conventions.has_late_century:
-            values = values.str.replace(_DOTTED_SHORT_YEAR, "${1}20${2}${3}")
+            values = values.str.replace(DOTTED_SHORT_YEAR, "${1}20${2}${3}")
         if isinstance(form, Notation):
             return _Written(values, form)
         codes = as_text(values).cast(pl.Float64)  # or no values at all

@@ -143,10 +143,12 @@ def read(
     expected: Expected,
 ) -> Iterator[Cells]:
     """At least one run of cells. Every row has as many as the header, or it is an error."""
-    blocks = prefetched(file.blocks(options.encoding, note))
+    blocks = prefetched(file.blocks(options, note))
     text, line, sign = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
         text, line, sign = text[stated.end() :], 2, sign or stated[1].decode("latin-1")
+    if not sign and (usual := options.usual_separator):
+        sign = usual if usual.encode() in text.partition(b"\n")[0] and usual != " " else None
     csv_format = _CsvFormat.of(text + b"\n", line, sign, file, options.header, expected, note)
     origin, n_empty, repeats = f"{file.name}, line", 0, Repeats(csv_format.header)
     for block in chain([b""], blocks, [None]):

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import pairwise
 from typing import TypeAlias
 
-from posteriori.files.notations import BLANK_WORDS
+from posteriori.data.notations import BLANK_WORDS
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 

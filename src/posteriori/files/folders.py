@@ -155,7 +155,7 @@ class DocumentReader:
         if mail.is_message(file.path, start):
             yield mail.text_of(file.unpacked_path.read_bytes(), encoding)
             return
-        document = b"".join(file.blocks(encoding, note_encoding)).decode()
+        document = b"".join(file.blocks(self._options, note_encoding)).decode()
         lines = document.removesuffix("\n").split("\n") if is_alone else [document]
         if len(lines) > 1 and self._options.header != 0:
             self._note(

@@ -14,6 +14,7 @@ from posteriori.errors import DataError, shorten
 from posteriori.files.cells import ROWS_IN_A_RUN, Cells
 from posteriori.files.folders import LABEL, needs_labels
 from posteriori.files.opening import File
+from posteriori.files.options import ScanOptions
 from posteriori.files.spec import ColumnSpec
 
 _START = re.compile(
@@ -67,7 +68,11 @@ def _runs(file: File, n_lines: int) -> Iterator[tuple[Ints, Any, Floats]]:
     def load(text: bytes) -> Any:
         return load_svmlight_file(io.BytesIO(text), zero_based=True)  # keeps the file's numbers
 
-    rows = (row for row in file.lines("latin-1") if row[1].partition(b"#")[0].strip())
+    rows = (
+        row
+        for row in file.lines(ScanOptions(encoding="latin-1"))
+        if row[1].partition(b"#")[0].strip()
+    )
     while run := list(islice(rows, n_lines)):
         try:
             matrix, labels = load(b"\n".join(line for _, line in run))

@@ -20,7 +20,7 @@ import charset_normalizer
 
 from posteriori.errors import DataError, listing, notify
 from posteriori.files.mail import is_mbox
-from posteriori.files.options import hint
+from posteriori.files.options import ScanOptions, hint
 from posteriori.files.packing import unpacking
 from posteriori.files.partitions import partition_of, parts_of
 from posteriori.files.space import naming_full_temporary_folder
@@ -34,6 +34,7 @@ _CELLS_IN_A_BLOCK = 2**21
 LONGEST_ROW = 2**27  # bytes
 _BETWEEN_WORDS = re.compile(r'[ \t\r\n,;|"]')
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes are valid cp1252
+_UTF_16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 
 
 class File:
@@ -87,6 +88,11 @@ class File:
         return partition_of(self.path)
 
     @property
+    def table_name(self) -> str:
+        """Its own name, or that of the folder if it is one part of a table."""
+        return self._pattern if self._pattern and Path(self._pattern).is_dir() else self.name
+
+    @property
     def searched_partition(self) -> set[str]:
         """Those of these columns whose folders were searched for, and not named outright."""
         if self._pattern is None:
@@ -100,11 +106,11 @@ class File:
             return stream.read(size)
 
     def lines(
-        self, encoding: str | None, note: Callable[[str], None] | None = None
+        self, options: ScanOptions, note: Callable[[str], None] | None = None
     ) -> Iterator[tuple[int, bytes]]:
         """Each line's number, and its text in UTF-8."""
         rest, number = b"", 1
-        for block in self.blocks(encoding, note):
+        for block in self.blocks(options, note):
             *lines, rest = (rest + block).split(b"\n")
             if len(rest) > LONGEST_ROW:
                 raise DataError(f"{self.name} has a line of more than {LONGEST_ROW // 2**20} MB.")
@@ -113,11 +119,12 @@ class File:
         if rest:
             yield number, rest
 
-    def blocks(self, encoding: str | None, note: Callable[[str], None] | None) -> Iterator[bytes]:
+    def blocks(self, options: ScanOptions, note: Callable[[str], None] | None) -> Iterator[bytes]:
         """The text in UTF-8, a block at a time. Blocks may end anywhere.
 
         `note` is told if the encoding had to be assumed.
         """
+        encoding, usual = options.encoding, options.usual_encoding
         decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
         size = 0
         with self._open() as (stream, raw):
@@ -126,9 +133,9 @@ class File:
                     size = size or _CELLS_IN_A_BLOCK * _bytes_in_a_cell(block[-(2**16) :])
                     self.done = raw.tell() / self.size
                     if not decoder and not block.isascii():
-                        found = _encoding(block)
+                        found = _encoding(block, usual)
                         decoder = codecs.getincrementaldecoder(found)()
-                        if found == "cp1252" and note:
+                        if found == "cp1252" and note and not usual:
                             note(assumed_encoding(self.name, block.decode(found)))
                     yield (
                         decoder.decode(block).removeprefix("\ufeff").encode() if decoder else block
@@ -182,10 +189,12 @@ def prefetched(items: Iterator[Item]) -> Iterator[Item]:
         pool.shutdown(wait=False)  # an abandoned generator may be closed from any thread
 
 
-def _encoding(block: bytes) -> str:
+def _encoding(block: bytes, usual: str | None) -> str:
+    """`usual` takes the place of Windows-1252, for text that is not Unicode."""
     whole = block + b"\0" * (len(block) % 2)  # a line of UTF-16 can end one byte further on
-    matches = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=99)
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    allowed = _ENCODINGS[:1] if usual and not block.startswith(_UTF_16_MARKS) else _ENCODINGS
+    matches = charset_normalizer.from_bytes(whole, cp_isolation=allowed, threshold=99)
+    return min((match.encoding for match in matches), key=allowed.index, default=usual or "utf_8")
 
 
 def find(paths: Paths) -> list[File]:

@@ -17,6 +17,9 @@ class ScanOptions:
     decimal: str | None = None
     date_order: str | None = None
     blanks: tuple[str, ...] = ()
+    # Those that were given for a model's training files. They apply where a file allows them.
+    usual_encoding: str | None = None
+    usual_separator: str | None = None
 
     def __post_init__(self) -> None:
         separator, header = self.separator or ",", 1 if self.header is None else self.header

@@ -46,8 +46,12 @@ class FileReader:
     """Iterate over it to read the files. After a `Reread`, iterate again."""
 
     def __init__(self, files: Sequence[File], options: ScanOptions, spec: ColumnSpec) -> None:
-        blanks = tuple(dict.fromkeys(spec.conventions.blanks + options.blanks))
-        options = replace(options, blanks=blanks)
+        options = replace(
+            options,
+            blanks=tuple(dict.fromkeys(spec.conventions.blanks + options.blanks)),
+            usual_encoding=spec.conventions.encoding,
+            usual_separator=spec.conventions.separator,
+        )
         self._files, self._options, self._spec = files, options, spec
         self._notes: dict[str, bool] = {}  # whether each has been given
         self._formats = Formats(files, options, spec, self._note)

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from posteriori.errors import DataError, listing
-from posteriori.files.cells import ROWS_IN_A_RUN, Cells, column_of
+from posteriori.files.cells import EXACT, ROWS_IN_A_RUN, Cells, column_of
 from posteriori.files.extras import import_extra
-from posteriori.files.notations import EXACT
 from posteriori.files.opening import File
 from posteriori.files.options import ScanOptions
 
@@ -159,7 +158,7 @@ def read_json_lines(
 def _records(
     file: File, options: ScanOptions, note: Callable[[str], None]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in file.lines(options.encoding, note):
+    for number, line in file.lines(options, note):
         if line.strip():
             yield number, _record(line, f"{file.name}, line {number}")
 

@@ -75,7 +75,7 @@ def _refuse_to_replace_other_data(destination: str | os.PathLike[str], layout: L
     if not path.is_file() or not path.stat().st_size:
         return
     with quietly(), suppress(DataError):
-        runs = scan(path).expecting(lambda: ColumnSpec({}, ReadAs.NOTHING)).runs()
+        runs = scan(path).expecting(lambda _: ColumnSpec({}, ReadAs.NOTHING)).runs()
         if set(layout.columns) <= set(next(runs).cells.frame.columns):
             return
     raise ValueError(

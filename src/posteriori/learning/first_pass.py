@@ -19,7 +19,7 @@ from posteriori.data.examples import LabelledTable
 from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.labels import check_classes
-from posteriori.data.meaning import LITERAL, Meaning
+from posteriori.data.meaning import USUAL, Meaning
 from posteriori.data.profile import Profile
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import ArrayTable, Table
@@ -57,7 +57,10 @@ class _Findings:
     def __add__(self, other: "_Findings") -> "_Findings":
         _require_same_columns(self.enquiry, other.enquiry)
         ours, theirs, collected = self.collected, other.collected, None
-        if ours and theirs and _can_be_added(ours.summary, theirs.summary):
+        if ours and theirs and not (self.profile.labels and other.profile.labels):
+            summary = (ours if self.profile.labels else theirs).summary  # the other has no rows
+            collected = _Collected(summary, ours.side_total + theirs.side_total)
+        elif ours and theirs and _can_be_added(ours.summary, theirs.summary):
             collected = ours + theirs
         return _Findings(self.enquiry, self.profile + other.profile, collected, self.new_columns)
 
@@ -86,8 +89,6 @@ def _read_alike(summary: Summary, schema: Schema) -> bool:
         pairs = set(zip(used.kinds, schema.kinds, strict=True))
         if not all(ours == theirs or "blank" in (ours, theirs) for ours, theirs in pairs):
             return False
-    if not summary.n_rows:
-        return True
     filled = [
         column
         for column in {*used.meanings, *schema.meanings, *used.conventions.ways}
@@ -162,17 +163,20 @@ class _Task:
 
     def _first_schema(self, table: Table) -> Schema:
         recipe = self.recipe
-        kinds = {key: kind for key, kind in self.kinds.items() if key != self.label_name}
-        if self.label_name in (table.names or ()):
-            kinds = dict(self.kinds)
+        kinds = dict(self.kinds)
+        if kinds.get(self.label_name or "") == "category" and self.label_name not in (
+            table.names or ()
+        ):
+            del kinds[self.label_name or ""]  # which asks for the labels exactly as they are
         schema = _columns_of(table, kinds, recipe.unwrapped.name, recipe.reading)
         # Rows that were held in memory keep what was decided when they were first read.
-        meanings = table.batch.schema.meanings if isinstance(table, HeldTable) else {}
+        held = table.batch.schema.meanings if isinstance(table, HeldTable) else {}
+        meanings = {**dict.fromkeys(schema.category_names, Meaning(is_exact=True)), **held}
         schema = replace(
             schema,
             label_name=self.label_name,
             meanings=_with_indicators(schema, meanings, recipe.blanks),
-            label_meaning=Meaning(is_lenient=len(kinds) == len(self.kinds)),
+            label_meaning=Meaning(is_exact=len(kinds) < len(self.kinds)),
         )
         return replace(schema, plan=recipe.given_plan(schema))
 
@@ -284,7 +288,7 @@ def _with_indicators(
         columns = list(schema.columns) if blanks == "evidence" else []
     else:
         columns = [schema.column(key, "blanks") for key in blanks]
-    added = {c: replace(meanings.get(c, LITERAL), has_indicator=True) for c in columns}
+    added = {c: replace(meanings.get(c, USUAL), has_indicator=True) for c in columns}
     return {**meanings, **added}
 
 

@@ -118,7 +118,7 @@ class AutoBayesRecipe(Composite):
                 f"{plan.n_rows:,.0f} rows. It now has {summary.class_weights.sum():,.0f}, and "
                 "would do better if it were fitted again."
             )
-        report_exact_levels(summary.counts("levels"), schema)
+        report_exact_levels(summary.counts("levels"), schema, with_blanks=False)  # `choose` did
         with quietly():
             predictors = [recipe.predictor(child) for recipe, child in self.children(summary)]
         log_shares = Decision.of(None, None, schema.classes, summary.class_weights).log_priors

@@ -1,6 +1,7 @@
 """Files as a source of rows."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -81,7 +82,8 @@ class Scan(Source):
     @property
     def stem(self) -> str:
         """The first file's name without its suffixes."""
-        name = Path(self.files[0].name).resolve().name.removesuffix(".gz")
+        path = Path(self.files[0].table_name).resolve()
+        name = re.sub(r"\.(gz|bz2|xz|zip)$", "", path.name)
         return Path(name).stem.replace("standard input", "posteriori")
 
     @property

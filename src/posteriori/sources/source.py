@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 
 from posteriori.arrays import Array
-from posteriori.data.inputs import as_array
+from posteriori.data.inputs import as_array, as_table
 from posteriori.errors import DataError
 from posteriori.files.spec import ColumnSpec
 from posteriori.sources.order import require_same_order
@@ -116,8 +116,8 @@ def add_up_in_order(
 
     def results() -> Iterator[Total]:
         task, rows = start(), slice(0, 0)
-        for table in tables:
-            rows = slice(rows.stop, rows.stop + len(table))
+        for table in map(as_table, tables):
+            rows = slice(rows.stop, rows.stop + table.n_rows)
             if rows.stop > min(lengths, default=rows.stop):
                 raise DataError(f"X has more rows than the {min(lengths):,} of y or the weights.")
             labels, table_weights = (

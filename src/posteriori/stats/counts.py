@@ -92,7 +92,8 @@ class Counts:
     def check_within(self, weights: Floats, schema: Schema) -> None:
         values, limits = self.values, weights[:, None]
         if self.axis in ("bins", "levels"):
-            values = by_column(values, owners(schema, self.axis))
+            variables = owners(schema, "bins") if self.axis == "bins" else schema.level_owners
+            values = by_column(values, variables)
         elif self.axis == "amounts":
             limits = np.where(limits > 0, np.inf, 0)
         refuse_unlearned(values > limits * (1 + ACCURACY) + self.noise, schema, self.axis)

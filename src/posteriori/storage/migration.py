@@ -11,12 +11,7 @@ Json: TypeAlias = dict[str, Any]
 
 _NOTHING = {"statistic": "nothing"}
 _ADDED_IN_2: Json = {"edges": [], "design": None, "chosen": {"pairs": []}}
-# Older models guessed nothing beyond the kinds, and must go on reading cells as they did.
-_LITERAL_READING: Json = {
-    "meanings": [],
-    "label_meaning": {"statistic": "meaning"},
-    "conventions": {"statistic": "conventions", "has_late_century": True},
-}
+_EXACT = {"statistic": "meaning", "is_exact": True}
 _WRAPPERS = {"Tuned": "tuning", "Calibrated": "calibration"}  # and their keys in `chosen`
 _SHRINKING = ("LDA", "QDA", "RDA", "MixtureDA")
 
@@ -51,7 +46,18 @@ def _with_plan(summary: Json, plan: Json) -> Json:
         inner = [_with_plan(summary, _NOTHING) for summary in _summaries(statistics["within"])]
         statistics["within"] = _nested(inner)
     kept = {key: value for key, value in summary.items() if key not in _ADDED_IN_2}
-    return kept | _LITERAL_READING | {"plan": plan, "statistics": statistics}
+    return kept | _old_reading(summary) | {"plan": plan, "statistics": statistics}
+
+
+def _old_reading(summary: Json) -> Json:
+    """These models guessed nothing beyond the kinds, and must go on reading cells as they did."""
+    kinds = summary["kinds"]
+    columns = zip(summary["columns"] or range(len(kinds)), kinds, strict=True)
+    return {
+        "meanings": [[column, _EXACT] for column, kind in columns if kind == "category"],
+        "label_meaning": _EXACT,
+        "conventions": {"statistic": "conventions", "has_late_century": True},
+    }
 
 
 def _wrapper(key: str, inner: Json, summary: Json) -> Json:

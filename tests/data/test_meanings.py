@@ -1,0 +1,477 @@
+"""What columns are taken to mean, each rule beside its near misses, from every kind of source."""
+
+import datetime as dt
+import warnings
+from itertools import count
+
+import dask.dataframe as dd
+import notices
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from support import MODELS, assert_close, assert_same, each
+
+import posteriori as po
+
+N = 600
+RANDOM = np.random.default_rng(0)
+Y = np.sort(RANDOM.integers(2, size=N))  # sorted, as published files often are
+SIGNAL = RANDOM.normal(Y).round(4)
+DAY = pd.Timestamp("2024-01-01") + pd.to_timedelta(RANDOM.integers(90, size=N), "D")
+FILES = count()
+
+
+def table(**columns):
+    return pd.DataFrame({"signal": SIGNAL, **columns, "y": Y})
+
+
+def fit(X, model=None):
+    """The model, and its notices as one text."""
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always", po.DataWarning)
+        model = (model or po.NaiveBayes()).fit(X, "y")
+    return model, " ".join(str(notice.message) for notice in heard)
+
+
+@pytest.fixture
+def fit_everywhere(tmp_path, monkeypatch):
+    """Fits a frame, and checks that its file in short runs and its partitions give the same."""
+    monkeypatch.setattr("posteriori.files.delimited.ROWS_IN_A_RUN", 70)
+
+    def fit_all(X):
+        model, told = fit(X)
+        X.to_csv(path := tmp_path / f"{next(FILES)}.csv", index=False, quoting=2)
+        for source in po.scan(path), dd.from_pandas(X, npartitions=7):
+            other = fit(source)[0]
+            assert (other.kinds_, other.readings_) == (model.kinds_, model.readings_)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", po.DataWarning)
+                assert_close(np.asarray(other.predict_proba(source)), model.predict_proba(X))
+        model.save(tmp_path / "m")
+        assert po.load(tmp_path / "m").readings_ == model.readings_
+        return model, told
+
+    return fit_all
+
+
+def drawn(population):
+    return np.random.default_rng(1).choice(population, N, replace=False)
+
+
+def with_some(values, stand_in, every=50):
+    return [stand_in if i % every == 7 else value for i, value in enumerate(values)]
+
+
+# Identifiers
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("n", np.delete(np.arange(N + 1), 38)),
+        ("n", np.sort(drawn(2 * N))),
+        ("n", drawn(10 * N)),
+        ("n", 70_000 + drawn(2 * N)),
+        ("n", [*range(N - 3), 5, 6, 7]),
+        ("n", with_some(range(N), None)),
+        ("id", drawn(10**9)),
+        ("customerID", drawn(10**9)),
+        ("Case No.", [*drawn(10**9)[:550], *drawn(10**9)[:50]]),
+    ],
+)
+def test_keys_are_left_out(name, values, fit_everywhere):
+    model, told = fit_everywhere(table(**{name: values}))
+    assert model.kinds_[name] == "ignore"
+    assert "it is an identifier" in told
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("income", 20_000 + drawn(100_000)),
+        ("paid", drawn(10**6)),
+        ("cell_number", drawn(10**6)),
+        ("dose", 5 * np.arange(N)),
+        ("n", RANDOM.integers(N, size=N)),
+        ("shop_id", RANDOM.integers(40, size=N)),
+        ("n", np.arange(N) + 0.5),
+    ],
+)
+def test_measurements_that_seldom_repeat_stay(name, values, fit_everywhere):
+    assert fit_everywhere(table(**{name: values}))[0].kinds_[name] == "numeric"
+
+
+@pytest.mark.parametrize(("name", "first"), [("when", 1950), ("old", 18), ("Age", 1), ("year", 1)])
+def test_years_and_ages_stay_even_if_each_comes_once(name, first):
+    X = pd.DataFrame({name: np.arange(70) + first, "x": SIGNAL[:70], "y": np.arange(70) % 2})
+    assert po.LDA().fit(X, "y").kinds_[name] == "numeric"
+
+
+def test_keys_in_a_frame_without_names_and_in_a_short_one():
+    X = pd.DataFrame({0: np.sort(drawn(2 * N)), 1: SIGNAL})
+    with pytest.warns(po.DataWarning, match="it is an identifier"):
+        assert po.LDA().fit(X, Y).kinds_[0] == "ignore"
+    assert fit(table(Id=range(N))[::30])[0].kinds_["Id"] == "ignore"
+
+
+def test_keys_past_the_exact_count():
+    random, y = np.random.default_rng(0), np.arange(50_000) % 2
+    X = pd.DataFrame(
+        {"a": random.permutation(10**5)[::2], "b": random.integers(10**5, size=50_000)}
+    )
+    for source in X.assign(y=y), dd.from_pandas(X.assign(y=y), npartitions=9):
+        assert fit(source)[0].kinds_ == {"a": "ignore", "b": "numeric"}
+
+
+# Dates
+
+
+@each([po.NaiveBayes, po.LDA, po.QDA, po.AODE, po.AutoBayes])
+def test_a_date_beyond_those_learned_is_a_blank(Model):
+    model = fit(table(day=DAY + pd.to_timedelta(30 * Y, "D")), Model())[0]
+    blank = model.predict_proba(table(day=pd.NaT))
+    for days in -400, 400:
+        with pytest.warns(po.DataWarning, match=notices.BEYOND):
+            assert_close(model.predict_proba(table(day=DAY + pd.Timedelta(days, "D"))), blank)
+    the_day_after = table(day=pd.Timestamp("2024-04-30"))
+    assert model.predict_proba(the_day_after)[:, 1].mean() > blank[:, 1].mean() + 0.1
+
+
+def test_a_date_of_the_kind_numeric_is_extrapolated(fit_everywhere, tmp_path):
+    X = table(day=DAY)
+    as_days = X.assign(day=(DAY - pd.Timestamp(0)).days)
+    expected = po.LDA().fit(as_days, "y").predict_proba(as_days.assign(day=as_days.day + 999))
+    X.to_csv(tmp_path / "t.csv", index=False)
+    for source in X, X.astype({"day": str}), po.scan(tmp_path / "t.csv"):
+        model = po.LDA(kinds={"day": "numeric"}).fit(source, "y")
+        assert_close(model.predict_proba(table(day=DAY + pd.Timedelta(999, "D"))), expected)
+    assert fit_everywhere(X)[0].readings_ == {"day": ["blank outside 2023-12-29 to 2024-04-03"]}
+
+
+@notices.may_give(notices.BEYOND)
+def test_the_span_of_dates_follows_updates_and_forgetting():
+    early, late = table(day=DAY), table(day=DAY + pd.Timedelta(100, "D"))
+    both = pd.concat([early, late])
+    probe = table(day=pd.Timestamp("2023-12-01") + pd.to_timedelta(np.arange(N) / 2, "D"))
+    model = po.QDA().fit(early, "y").partial_fit(late, "y")
+    assert_same(model, po.QDA().fit(both, "y"), probe)
+    assert_same(po.QDA().fit(late, "y").merge(po.QDA().fit(early, "y")), model, probe)
+    assert_same(model.forget(early, "y"), po.QDA().fit(late, "y"), probe)
+
+
+def test_validation_in_time_does_not_extrapolate_either():
+    random = np.random.default_rng(0)
+    y = (random.random(N) < np.where(np.arange(N) // 50 % 2, 0.1, 0.9)).astype(int)
+    X = pd.DataFrame({"x": random.normal(y), "t": pd.date_range("2024", periods=N, freq="h")})
+    splits = [(np.arange(100), np.arange(200, N))]
+    with_time, without = (
+        po.cross_validate(po.QDA(shrinkage=0), A, y, cv=splits) for A in (X, X[["x"]])
+    )
+    assert_close(with_time.proba, without.proba)
+
+
+# Ticks
+
+TICKED = RANDOM.random(N) < np.where(Y, 0.9, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("tick", "no_tick"),
+    [("x", None), ("x", ""), ("X", " "), (1, np.nan), (True, None), ("ja", None)],
+)
+def test_a_column_that_is_ticked_or_blank_is_a_yes_or_no(tick, no_tick, fit_everywhere):
+    model, _ = fit_everywhere(
+        X := table(box=[tick if is_ticked else no_tick for is_ticked in TICKED])
+    )
+    plain = table(box=np.where(TICKED, "yes", "no"))
+    assert model.kinds_["box"] == "category"
+    assert_close(model.predict_proba(X), po.NaiveBayes().fit(plain, "y").predict_proba(plain))
+
+
+@each([*MODELS, po.FlexibleDA, po.MixtureDA, po.AutoBayes])
+def test_every_model_learns_from_ticks(Model):
+    X = pd.DataFrame({"box": np.where(TICKED, "x", None), "other": np.arange(N) % 2, "y": Y})
+    assert fit(X, Model())[0].score(X, "y") == np.mean(TICKED == Y)
+
+
+@pytest.mark.parametrize(("tick", "no"), [(True, False), (1, 0), ("yes", "no")])
+def test_a_no_in_a_column_of_ticks_is_no_tick(tick, no):
+    model = fit(table(box=[tick if is_ticked else None for is_ticked in TICKED]))[0]
+    assert_close(model.predict_proba(table(box=no)), model.predict_proba(table(box=None)))
+
+
+@pytest.mark.parametrize(("value", "every"), [("x", 50), (1.0, 50), ("UK", 8), (37.0, 8)])
+def test_a_constant_with_gaps_is_no_tick(value, every, fit_everywhere):
+    model, _ = fit_everywhere(X := table(c=with_some([value] * N, None, every)))
+    assert not model.readings_
+    assert_close(model.predict_proba(X), po.NaiveBayes().fit(table(), "y").predict_proba(X))
+
+
+def test_a_given_kind_overrules_ticks():
+    X = table(box=np.where(TICKED, "x", None))
+    model, told = fit(X, po.NaiveBayes(kinds={"box": "category"}))
+    assert_close(model.predict_proba(X), po.NaiveBayes().fit(table(), "y").predict_proba(X))
+    assert notices.TELLING_BLANKS in told
+
+
+# Placeholders
+
+SCORES = np.round(600 + 50 * RANDOM.normal(Y))
+
+
+@pytest.mark.parametrize(
+    ("values", "placeholder"),
+    [
+        (SCORES, 999_999_999),
+        (SCORES, 9999),
+        (SCORES, -999),
+        (SCORES, 99_999.9),
+        (SCORES // 10, 999),
+        (SCORES // 100, 99),
+        (DAY.as_unit("s"), pd.Timestamp("9999-12-31")),
+        (DAY, pd.Timestamp("1900-01-01")),
+    ],
+)
+def test_a_far_run_of_nines_is_a_blank(values, placeholder, fit_everywhere):
+    model, told = fit_everywhere(X := table(v=with_some(values, placeholder)))
+    blanked = table(v=with_some(values, None))
+    assert notices.PLACEHOLDER in told
+    assert_close(model.predict_proba(X), po.NaiveBayes().fit(blanked, "y").predict_proba(blanked))
+    assert not fit(X, po.NaiveBayes(kinds={"v": "numeric"}))[0].readings_
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        with_some(RANDOM.integers(100, 990, N), 999),
+        with_some(RANDOM.integers(18, 90, N), 99),
+        with_some(np.where(TICKED, 0, RANDOM.integers(40_000, size=N)), 99_999),  # a top code
+        with_some(RANDOM.choice([9, 19], N), 99),
+        with_some(RANDOM.normal(0, 200, N).round(), -999),
+        with_some([0] * N, 999),
+        with_some(SCORES, 9999, every=N),
+        with_some(SCORES, 123_456_789),
+    ],
+)
+def test_nines_that_may_be_values_stay(values, fit_everywhere):
+    model, _ = fit_everywhere(table(v=values))
+    assert_close(model.theta_[0, 1], np.mean(np.array(values)[Y == 0]), 1e-6)
+
+
+def test_a_placeholder_that_tells_the_class_still_does(fit_everywhere):
+    model, _ = fit_everywhere(X := table(days=np.where(TICKED, 999, RANDOM.integers(30, size=N))))
+    assert model.readings_ == {"days": ["999 is read as blank", "being blank is evidence"]}
+    assert model.score(X, "y") > 0.88
+
+
+@notices.may_give(notices.PLACEHOLDER)
+def test_placeholders_in_arrays_of_any_size_and_precision():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=200_000)
+    X = random.normal(y[:, None], size=(200_000, 5)).astype(np.float32)
+    holes = random.random(X.shape) < 0.01
+    model, expected = (po.LDA().fit(np.where(holes, v, X), y) for v in (999_999_999, np.nan))
+    rows = np.array([[999_999_999.0, 0, 1, 2, 3]])
+    assert_close(model.predict_proba(rows), expected.predict_proba([[None, 0, 1, 2, 3]]))
+
+
+def test_an_update_may_bring_the_first_placeholders():
+    model, later = po.LDA().fit(table(v=SCORES), "y"), table(v=with_some(SCORES, 999_999_999))
+    with pytest.warns(po.DataWarning, match=notices.PLACEHOLDER):
+        model.partial_fit(later, "y")
+    expected = po.LDA().fit(pd.concat([table(v=SCORES), table(v=with_some(SCORES, None))]), "y")
+    assert_same(model, expected, table(v=SCORES))
+    assert_same(model.forget(later, "y"), po.LDA().fit(table(v=SCORES), "y"), table(v=SCORES))
+    narrow = table(v=with_some(np.arange(N) % 9, 999))
+    assert not po.LDA().fit(table(v=SCORES), "y").partial_fit(narrow, "y").readings_
+
+
+# Numbers and dates in strings
+
+RATINGS = RANDOM.integers(1, 8, N) + Y
+AMOUNTS = (3000 + 900 * SIGNAL).round(2)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (with_some(map(str, AMOUNTS), " "), with_some(AMOUNTS, None)),
+        (with_some(map(str, RATINGS), "?"), with_some(RATINGS, None)),
+        (with_some(AMOUNTS, "n/a"), with_some(AMOUNTS, None)),
+        ([f"{value:.2f}%" for value in AMOUNTS], AMOUNTS / 100),
+        ([f"${value:,.2f}" for value in AMOUNTS], AMOUNTS),
+        ([f"{v:,.2f}".translate(str.maketrans(",.", ".,")) for v in AMOUNTS], AMOUNTS),
+        (DAY.strftime("%Y-%m-%d"), DAY),
+        (DAY.strftime("%d/%m/%Y"), DAY),
+        (DAY.strftime("%m/%d/%y %H:%M"), DAY),
+        (DAY.strftime("%d %b %Y"), DAY),
+    ],
+)
+def test_strings_that_hold_numbers_or_dates_are_read_as_those(cells, values, fit_everywhere):
+    X, typed = table(v=cells), table(v=values)
+    X = X.astype({"v": str}) if len(set(map(type, cells))) > 1 else X
+    expected = po.NaiveBayes().fit(typed, "y").predict_proba(typed)
+    for rows in X, table(v=cells), pl.from_pandas(X):
+        model = fit_everywhere(X)[0] if rows is X else fit(rows)[0]
+        assert model.kinds_["v"] == "numeric"
+        assert_close(model.predict_proba(rows), expected)
+        assert_close(model.predict_proba(rows[:1]), expected[:1])
+
+
+POSTCODES = RANDOM.choice([f"{n:05}" for n in RANDOM.integers(1000, 30_000, 40)], N)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        POSTCODES,
+        np.sort(POSTCODES)[::-1],
+        [f"{code[:3]}xx" for code in POSTCODES],
+        with_some([f"9{code[1:]}" for code in POSTCODES], "860xx"),
+        [f"{n % 30 + 1}{'ABC'[n % 3]}" for n in range(N)],
+        [f"1.{n % 9}.{n % 4}" for n in range(N)],
+        [["1", "2", "3", "more"][n % 4] for n in range(N)],
+    ],
+)
+def test_codes_are_categories(cells, fit_everywhere):
+    assert fit_everywhere(table(v=cells))[0].categories_["v"] == sorted(set(cells))
+
+
+def test_a_table_that_was_read_as_strings_throughout(fit_everywhere):
+    X = table(age=(AMOUNTS // 50).astype(int))
+    strings = X.astype({"signal": str, "age": str})
+    assert_close(fit_everywhere(strings)[0].predict_proba(strings), fit(X)[0].predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        with_some([f"9{code[1:]}" for code in POSTCODES], "N/A"),
+        with_some(RANDOM.integers(200, size=N).astype(str), ""),
+        RATINGS.astype(str),
+    ],
+)
+def test_codes_that_someone_stored_as_strings_stay_categories(cells):
+    assert fit(table(v=cells))[0].kinds_["v"] == "category"
+    assert fit(table(v=pd.Categorical(AMOUNTS.astype(str))))[0].kinds_["v"] != "numeric"
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (with_some(map(str, AMOUNTS), "pending"), "'v' is numeric, but holds 'pending'"),
+        ([f"{value} mm" for value in AMOUNTS], "'v' is numeric, but holds .* mm'"),
+        ([f"01/{n % 12 + 1:02}/2024" for n in range(N)], "can mean 2024-02-01.* or 2024-01-02"),
+    ],
+)
+def test_strings_that_are_faulty_or_in_doubt_are_refused(cells, message):
+    for source in table(v=cells), dd.from_pandas(table(v=cells), npartitions=5):
+        with pytest.raises(po.DataError, match=message):
+            po.NaiveBayes().fit(source, "y")
+    assert fit(table(v=cells), po.NaiveBayes(kinds={"v": "category"}))[0].kinds_["v"] == "category"
+
+
+def test_tickets_are_words_even_if_the_first_are_all_numbers(fit_everywhere):
+    cells = [str(100 + n // 2 * 37) if n < 400 else f"PC {n // 2}" for n in range(N)]
+    assert fit_everywhere(table(v=cells))[0].kinds_["v"] == "category"
+
+
+# Conventions
+
+
+@pytest.mark.parametrize("separator", ";,")
+@pytest.mark.parametrize(
+    ("cells", "new_cell", "meant"),
+    [
+        ([f"{v:,.2f}".translate(str.maketrans(",.", ".,")) for v in AMOUNTS], "3.100", 3100),
+        ([f"{v:,.2f}".translate(str.maketrans(",.", ".,")) for v in AMOUNTS], "3100.5", 3100.5),
+        (AMOUNTS, "3,100", 3100),
+        (DAY.strftime("%d/%m/%Y"), "01/02/2024", dt.date(2024, 2, 1)),
+        (DAY.strftime("%m/%d/%Y"), "01/02/2024", dt.date(2024, 1, 2)),
+        (DAY.strftime("%m/%d/%Y"), "20/02/2024", dt.date(2024, 2, 20)),
+    ],
+)
+def test_a_model_remembers_how_its_files_were_written(cells, new_cell, meant, separator, tmp_path):
+    table(v=cells).to_csv(tmp_path / "old.csv", index=False, sep=separator)
+    new = pd.DataFrame({"signal": [0.25], "v": [new_cell]})
+    new.to_csv(tmp_path / "new.csv", index=False, sep=separator)
+    po.LDA().fit(po.scan(tmp_path / "old.csv"), "y").save(tmp_path / "m")
+    model = po.load(tmp_path / "m")
+    expected = model.predict_proba(new.assign(v=[meant]))
+    assert_close(model.predict_proba(po.scan(tmp_path / "new.csv")), expected)
+    assert_close(model.predict_proba(new), expected)
+
+
+def test_a_model_remembers_the_options_of_its_files(tmp_path):
+    X = table(v=with_some(SCORES, -1), town=np.where(TICKED, "Łódź", "Poznań"))
+    X.to_csv(tmp_path / "old.csv", index=False, sep=":", encoding="cp1250")
+    X.to_csv(tmp_path / "unicode.csv", index=False)
+    data = po.scan(tmp_path / "old.csv", encoding="cp1250", separator=":", blanks="-1")
+    po.LDA().fit(data, "y").save(tmp_path / "m")
+    clean = X.assign(v=with_some(SCORES, None))
+    expected = po.LDA().fit(clean, "y").predict_proba(clean)
+    for rows in po.scan(tmp_path / "old.csv"), po.scan(tmp_path / "unicode.csv"), X:
+        assert_close(po.load(tmp_path / "m").predict_proba(rows), expected)
+
+
+def test_a_year_of_two_digits_is_the_same_after_dots_and_slashes(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n31.01.85,31/01/85\n28.02.24,28/02/24\n")
+    days = dt.date(1985, 1, 31), dt.date(2024, 2, 28)
+    assert po.scan(tmp_path / "t.csv").collect().rows() == [(day, day) for day in days]
+
+
+# Spellings
+
+WORDS = np.where(TICKED, "very bad", "good")
+
+
+@pytest.mark.parametrize("other", ["VERY BAD", "Very bad", "very bad.", "very\xa0bad", "vERY bad"])
+@pytest.mark.parametrize("column", ["v", "y"])
+def test_a_stray_spelling_is_the_common_one(other, column, fit_everywhere):
+    clean = table(v=WORDS).assign(y=np.where(Y, "very bad", "good"))
+    stray = clean.copy()
+    stray.loc[N - 1 - np.argmax((clean[column] == "very bad")[::-1]), column] = other
+    model, told = fit_everywhere(stray)
+    assert f"Read {other!r} as 'very bad'" in told
+    assert_same(model, po.NaiveBayes().fit(clean, "y"), clean)
+    exact = fit(stray, po.NaiveBayes(kinds={column: "category"}))[0]
+    assert len(exact.classes_ if column == "y" else exact.categories_["v"]) == 3
+
+
+@notices.may_give(notices.COPIES, notices.RESPELLED)
+def test_new_rows_may_spell_labels_and_levels_in_another_way(tmp_path):
+    clean = table(v=WORDS).assign(y=np.where(Y, "<=50K", ">50K"))
+    other = clean.assign(v=clean.v.str.title(), y=clean.y + ".")
+    other.to_csv(tmp_path / "t.csv", index=False)
+    expected = po.NaiveBayes().fit(clean, "y")
+    for rows in other, po.scan(tmp_path / "t.csv"):
+        with pytest.warns(po.DataWarning, match="Read '<=50K.', '>50K.' as '<=50K', '>50K'"):
+            assert expected.score(rows, "y") == expected.score(clean, "y")
+        model = po.NaiveBayes().fit(clean, "y").partial_fit(rows, "y")
+        assert_same(model, po.NaiveBayes().fit(pd.concat([clean, clean]), "y"), clean)
+        assert_same(model.forget(rows, "y"), expected, clean)
+    joined = pd.concat([clean, clean.assign(y=other.y)])
+    assert po.cross_validate(po.NaiveBayes(), joined, "y", cv=2).confusion.shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [np.where(Y, "a", "A"), with_some(np.where(Y, "AA", "Aa"), "aa"), with_some(["AA"] * N, "Aa")],
+)
+def test_codes_that_differ_in_case_stay_apart(cells, fit_everywhere):
+    assert fit_everywhere(table(v=cells))[0].categories_["v"] == sorted(set(cells))
+
+
+@notices.may_give(notices.ALIKE, notices.SEPARATES)
+def test_a_grade_that_comes_in_a_later_batch_is_no_slip():
+    X = table(v=np.where(Y, "A", "a"))
+    model = po.NaiveBayes().fit(X[Y == 0], "y").partial_fit(X[Y == 1], "y")
+    assert model.categories_["v"] == ["A", "a"]
+
+
+@notices.may_give(notices.RESPELLED)
+def test_a_forgotten_level_takes_its_spellings_with_it(tmp_path):
+    X = table(v=with_some(np.where(np.arange(N) < 50, "zebedee", "other"), "ZEBEDEE", N))
+    po.NaiveBayes().fit(X, "y").forget(X[:50], "y").save(tmp_path / "m")
+    assert b"zebedee" not in (tmp_path / "m").read_bytes().lower()
