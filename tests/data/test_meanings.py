@@ -266,12 +266,15 @@ def test_a_placeholder_that_tells_the_class_still_does(fit_everywhere):
 
 
 @notices.may_give(notices.PLACEHOLDER)
-def test_placeholders_in_arrays_of_any_size_and_precision():
+@pytest.mark.parametrize("share", [0.01, 0.00002])
+@each([po.LDA, po.NaiveBayes, po.MixtureDA])
+def test_placeholders_in_large_arrays_of_single_precision(Model, share):
     random = np.random.default_rng(0)
     y = random.integers(2, size=200_000)
     X = random.normal(y[:, None], size=(200_000, 5)).astype(np.float32)
-    holes = random.random(X.shape) < 0.01
-    model, expected = (po.LDA().fit(np.where(holes, v, X), y) for v in (999_999_999, np.nan))
+    holes = random.random(X.shape) < share
+    holes[[11, 13]] = True
+    model, expected = (Model().fit(np.where(holes, v, X), y) for v in (999_999_999, np.nan))
     rows = np.array([[999_999_999.0, 0, 1, 2, 3]])
     assert_close(model.predict_proba(rows), expected.predict_proba([[None, 0, 1, 2, 3]]))
 

@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, entr, xlogy
 
-from posteriori.arrays import Ints
-
 _LEAST_ROWS = 5  # blank, and filled
 _SPARSE_BIAS = 1.25  # the most by which small counts inflate G
-
-
-def by_label(labels: Ints, classes: list[Any]) -> Counter[Any]:
-    """How many rows each class has."""
-    return Counter(dict(zip(classes, np.bincount(labels).tolist(), strict=False)))
 
 
 @dataclass(frozen=True)

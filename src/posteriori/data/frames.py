@@ -38,6 +38,7 @@ class FrameTable(Table):
         self._dtypes = frame.schema.dtypes()
         self._storage = np.array([_storage(dtype) for dtype in self._dtypes], np.int8)
         self._distinct = {}
+        self._readers: dict[tuple[int, ...], Reader] = {}
 
     @property
     def storage(self) -> Ints:
@@ -46,7 +47,11 @@ class FrameTable(Table):
     def native(self, columns: Ints) -> Reader:
         if not len(columns):
             return lambda rows: np.empty((rows.stop - rows.start, 0))
-        positions: list[int] = columns.tolist()
+        if (key := tuple(columns.tolist())) not in self._readers:
+            self._readers[key] = self._reader(list(key))
+        return self._readers[key]
+
+    def _reader(self, positions: list[int]) -> Reader:
         is_all = len(positions) == self.width and positions == [*range(self.width)]
         part = self.frame if is_all else self.frame[:, positions]
         converted = [

@@ -2,14 +2,17 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.data.table import Table
+from posteriori.kernels import threads
 
 LEAST_ROWS = 50  # to tell a key by its values alone
-FIRST_ROWS = 64  # which rule most columns out
 
 _LEAST_NAMED_ROWS = 10
 _NAMED_REPEATS = 0.2  # the share of rows that may repeat a key, if its name says that it is one
@@ -17,6 +20,9 @@ _DENSE, _SPARSE = 0.25, 0.04  # shares of the numbers in the range that occur
 _LEAST_EXPECTED_REPEATS = 6
 _YEARS, _AGES = range(1800, 2201), range(10, 121)
 _SKETCH = 4096
+# The first rows rule most columns out. For each count of them, the share that may be repeats.
+_SCREENS = {64: 0.15, 2**15: 0.08}
+_CHUNK_CELLS = 2**20
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _KEY_NAME = re.compile(
@@ -32,22 +38,9 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORDS.findall(name)]
 
 
+@lru_cache(2**12)
 def _is_named_as_key(name: str) -> bool:
     return bool(_KEY_NAME.fullmatch(" ".join(_words(name))))
-
-
-def are_whole(values: Floats) -> Bools:
-    """For each column, apart from its blanks."""
-    return (((values == np.floor(values)) & (abs(values) < 2**63)) | np.isnan(values)).all(axis=0)
-
-
-def may_be_keys(first_rows: Floats) -> Bools:
-    """The columns that start with whole numbers, few of which repeat."""
-    are_candidates = are_whole(first_rows)
-    ordered = np.sort(first_rows[:, are_candidates], axis=0)
-    n_repeats = (ordered[1:] == ordered[:-1]).sum(axis=0)
-    are_candidates[are_candidates] = n_repeats <= len(first_rows) / 2
-    return are_candidates
 
 
 @dataclass(frozen=True)
@@ -74,7 +67,7 @@ class WholeNumbers:
             hashes = few
         distinct, counts = np.unique(hashes, return_counts=True)
         low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
-        divisor = int(np.gcd.reduce(values[:FIRST_ROWS].astype(np.int64)))
+        divisor = int(np.gcd.reduce(values[: min(_SCREENS)].astype(np.int64)))
         divisor = divisor if divisor == 1 else int(np.gcd.reduce(values.astype(np.int64)))
         return cls(
             len(values), low, high, divisor, distinct[:_SKETCH].copy(), counts[:_SKETCH].copy()
@@ -113,6 +106,35 @@ class WholeNumbers:
             and expected_share * self.n_filled >= _LEAST_EXPECTED_REPEATS
             and repeat_share <= expected_share / 8
         )
+
+
+def find_whole_numbers(
+    table: Table, columns: Ints, ways: Mapping[int, str]
+) -> dict[int, WholeNumbers]:
+    """Of those of these columns that may be keys, by their position among them."""
+    if not len(columns):
+        return {}
+    read, candidates = table.numbers(columns, ways), np.arange(len(columns))
+    for n_rows, most_repeats in _SCREENS.items():
+        if len(candidates) and (n_rows * len(columns) <= _CHUNK_CELLS or n_rows == min(_SCREENS)):
+            first_rows = read(slice(0, min(n_rows, table.n_rows)))[:, candidates]
+            are_whole = _are_whole(first_rows)
+            candidates, ordered = candidates[are_whole], np.sort(first_rows[:, are_whole], axis=0)
+            are_kept = (ordered[1:] == ordered[:-1]).sum(axis=0) <= most_repeats * len(ordered) + 1
+            names = (str(table.label(column)) for column in columns[candidates].tolist())
+            candidates = candidates[are_kept | np.fromiter(map(_is_named_as_key, names), bool)]
+    found = {}
+    for chunk in threads.chunks(len(candidates), _CHUNK_CELLS // table.n_rows):
+        if len(positions := candidates[chunk]):
+            values = table.numbers(columns[positions], ways)(slice(0, table.n_rows))
+            for j in np.flatnonzero(_are_whole(values)).tolist():
+                found[int(positions[j])] = WholeNumbers.of(values[:, j])
+    return found
+
+
+def _are_whole(values: Floats) -> Bools:
+    """For each column, apart from its blanks."""
+    return (((values == np.floor(values)) & (abs(values) < 2**63)) | np.isnan(values)).all(axis=0)
 
 
 def _hashed(bits: Array) -> Array:

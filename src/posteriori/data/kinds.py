@@ -27,6 +27,7 @@ class Reading:
     sparse: bool = False  # it stays sparse in any case, until something needs it dense
     text: bool = False  # if not, text columns are left out
     indicators: bool = False  # each level becomes a column, which makes rows wider
+    bins: bool = False  # a number counts only by its bin, however far out it lies
     learns_from_blanks: bool = False  # in each column where they tell something about the class
 
     @property

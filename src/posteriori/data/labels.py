@@ -10,8 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.data.blanks import by_label
-from posteriori.data.categories import Categories
+from posteriori.data.categories import Categories, count_codes
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_array
 from posteriori.data.table import ArrayTable, Table
@@ -35,9 +34,10 @@ class Labels:
         present = np.bincount(codes, minlength=len(self.classes)) > 0
         return Labels(self.classes[present], (np.cumsum(present) - 1).astype(np.int32)[codes])
 
-    def sizes(self) -> Counter[Any]:
-        """The rows of each class, for labels without a blank."""
-        return by_label(self.codes, self.classes.tolist())
+    def sizes(self, rows: Any = slice(None)) -> Counter[Any]:
+        """How many of these rows each class has."""
+        counts = count_codes(self.codes[rows], len(self.classes))
+        return Counter(dict(zip(self.classes.tolist(), counts.tolist(), strict=True)))
 
     def respelled(self, spellings: Mapping[str, str]) -> "Labels":
         """With these labels in the place of their other spellings."""

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats
+from posteriori.data.labels import Labels
 from posteriori.data.values import as_number
 
 # Single precision turns 999999999 into 1e9, so a cell this near to a placeholder is that one.
@@ -45,7 +46,7 @@ def _are_among(values: Floats, ordered: Floats) -> Bools:
     return ordered.take(np.searchsorted(ordered, values), mode="clip") == values
 
 
-def _look_like_placeholders(values: Floats, are_dates: Any) -> Bools:
+def look_like_placeholders(values: Floats, are_dates: Any) -> Bools:
     if not np.any(are_dates):
         return _are_among(abs(values), _RUNS)
     are_ends = _are_among(np.floor(values), _ENDS_OF_TIME) | (values >= _YEAR_9000)
@@ -68,24 +69,25 @@ class Extremes:
     suspects: Mapping[int, Mapping[float, Counter[Any]]]  # by column, by value, its rows by label
 
     @classmethod
-    def of(
-        cls, cells: Array, are_dates: Bools, labels: Ints, classes: list[Any]
-    ) -> tuple["Extremes", Bools]:
-        """Also which columns have blanks. `labels` are positions among the classes."""
+    def of(cls, cells: Array, are_dates: Bools, labels: Labels) -> tuple["Extremes", Bools]:
+        """Also which columns have blanks."""
         lows, highs = cells.min(axis=0).astype(float), np.fmax.reduce(cells, axis=0).astype(float)
         if (has_blanks := np.isnan(lows)).any():
             lows = np.fmin.reduce(cells, axis=0).astype(float)
         suspects: dict[int, dict[float, Counter[Any]]] = {}
-        for ends, extreme in (lows, np.fmin), (highs, np.fmax):
-            for i in np.flatnonzero(_look_like_placeholders(ends, are_dates)).tolist():
+        at_ends = look_like_placeholders(np.array([lows, highs]), are_dates)
+        for are_suspect, extreme in (
+            zip(at_ends, (np.fmin, np.fmax), strict=True) if at_ends.any() else ()
+        ):
+            for i in np.flatnonzero(are_suspect).tolist():
                 rest, found = cells[:, i].astype(float), suspects.setdefault(i, {})
                 if are_dates[
                     i
                 ]:  # the days of the year 9999 are many, and are all set aside at once
-                    found |= _counted(rest, rest >= _YEAR_9000, labels, classes)
+                    found |= _counted(rest, rest >= _YEAR_9000, labels)
                 rest[np.isin(rest, list(found))] = np.nan
-                while _look_like_placeholders(end := extreme.reduce(rest), are_dates[i]):
-                    found |= _counted(rest, rest == end, labels, classes)
+                while look_like_placeholders(end := extreme.reduce(rest), are_dates[i]):
+                    found |= _counted(rest, rest == end, labels)
                     rest[rest == end] = np.nan
                 lows[i], highs[i] = np.fmin.reduce(rest), np.fmax.reduce(rest)
         return cls(lows, highs, suspects), has_blanks
@@ -96,6 +98,12 @@ class Extremes:
             ours = suspects.setdefault(i, {})
             ours |= {value: ours.get(value, Counter()) + rows for value, rows in found.items()}
         return Extremes(np.fmin(self.lows, other.lows), np.fmax(self.highs, other.highs), suspects)
+
+    def are_apart(self, values: Any, i: Any = slice(None)) -> Any:
+        """Whether they lie over a range away. If not, more rows cannot make them placeholders."""
+        lows, highs = self.lows[i], self.highs[i]
+        are_near = (values >= 2 * lows - highs) & (values <= 2 * highs - lows)
+        return ~are_near | ((values < 0) & (lows >= 0))
 
     def placeholders(self, i: int, is_date: bool, only_unmistakable: bool) -> list[float]:
         """The suspects of a column that repeat and lie far out. The others widen its range."""
@@ -116,13 +124,12 @@ class Extremes:
         return sorted(found)
 
 
-def _counted(
-    column: Floats, marks: Bools, labels: Ints, classes: list[Any]
-) -> dict[float, Counter[Any]]:
+def _counted(column: Floats, marks: Bools, labels: Labels) -> dict[float, Counter[Any]]:
     """For each of the marked values, its rows by label."""
     found: dict[float, Counter[Any]] = {}
     # Each pair is one complex number, which NumPy sorts far quicker than rows.
-    pairs, counts = np.unique(column[marks] + 1j * labels[marks], return_counts=True)
+    pairs, counts = np.unique(column[marks] + 1j * labels.codes[marks], return_counts=True)
+    classes = labels.classes.tolist()
     for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
         found.setdefault(pair.real, Counter())[classes[int(pair.imag)]] = count
     return found

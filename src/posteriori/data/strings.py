@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.arrays import Array
+from posteriori.data.categories import count_codes
 from posteriori.data.identifiers import LEAST_ROWS
 from posteriori.data.kinds import Kind
 from posteriori.data.notations import BLANK_TEXTS
@@ -21,7 +22,7 @@ _MOST_COUNTED = 10_000  # distinct strings
 
 def _count_strings(cells: Distinct) -> dict[str, int]:
     """The rows of each string that is no blank."""
-    counts = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)[1:].tolist()
+    counts = count_codes(cells.codes, len(cells.values)).tolist()
     return {
         value: count
         for value, count in zip(cells.values, counts, strict=True)
@@ -47,15 +48,16 @@ class Strings:
     @classmethod
     def of(cls, cells: Distinct, is_whole: bool) -> "Strings":
         """`is_whole` says that there are no other rows, so that this is never added to another."""
-        counts, codes = _count_strings(cells), cells.codes[sample_rows(len(cells.codes))].tolist()
-        sample = (None if code < 0 else str(cells.values[code]) for code in codes)
+        counts, drawn = _count_strings(cells), cells.codes[sample_rows(len(cells.codes))]
+        codes, times = (part.tolist() for part in np.unique(drawn[drawn >= 0], return_counts=True))
+        sample = {str(cells.values[code]): n for code, n in zip(codes, times, strict=True)}
         repeats = np.fromiter(counts.values(), int, len(counts))
         n_words = np.fromiter(map(_count_words, counts), int, len(counts))
         sketch = np.empty(0, np.uint64)
         if counts and not is_whole:
             sketch = np.sort(pl.Series(list(counts)).hash().to_numpy())[:_SKETCH].copy()
         return cls(
-            Tally.of(sample, len(cells.codes)),
+            Tally.of(sample, len(cells.codes) / max(len(drawn), 1)),
             Counter(counts) if len(counts) <= _MOST_COUNTED else None,
             n_filled=int(repeats.sum()),
             n_words=int(n_words @ repeats),

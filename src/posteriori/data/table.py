@@ -211,12 +211,6 @@ class ArrayTable(Table):
     def take(self, rows: Ints) -> Table:
         return ArrayTable(self._array, rows if self._rows is None else self._rows[rows])
 
-    def every(self, stride: int) -> Table:
-        """The first row and every so-many-th after it."""
-        if self._rows is None:
-            return ArrayTable(self._array[::stride])
-        return ArrayTable(self._array, self._rows[::stride])
-
     def documents(self, column: int) -> list[Any]:
         return self._column(column).tolist()
 

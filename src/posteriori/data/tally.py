@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import cache
 
 import numpy as np
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.data.notations import BOOLEAN, DATE, NUMBER, Notation, means_blank
 
 CODE_WIDTHS = range(3, 7)  # digits, of a postcode or the like
@@ -27,7 +28,7 @@ _WITH_UNIT = re.compile(r"[-+]?(\d+(?:[.,]\d+)*)( ?[^\d\s.,]\S{0,7})")
 _NEARLY_A_VALUE = re.compile(r"\D{0,4}\d[\d.,/ -]*[.,/-]\d+\D{0,4}|[A-Za-z]{3}-\d\d")
 
 
-class _Trait(Enum):
+class _Trait(IntEnum):
     BLANK = auto()  # a word for one, or spaces
     NUMBER = auto()
     WHOLE = auto()  # plain digits
@@ -44,11 +45,14 @@ class _Trait(Enum):
     LOOKALIKE = auto()  # a number or a date, or nearly one
 
 
-def sample_rows(n_rows: int) -> Ints:
+def sample_rows(n_rows: int, size: int = _SAMPLE_ROWS) -> Ints:
     """Rows from all over a table. Steps of the golden ratio fall in with no period of the data."""
-    if n_rows <= _SAMPLE_ROWS:
-        return np.arange(n_rows)
-    return (np.arange(_SAMPLE_ROWS) * 0.6180339887 % 1 * n_rows).astype(int)
+    return np.arange(n_rows) if n_rows <= size else (_fractions(size) * n_rows).astype(int)
+
+
+@cache
+def _fractions(size: int) -> Floats:
+    return np.sort(np.arange(size) * 0.6180339887 % 1)
 
 
 @dataclass(frozen=True)
@@ -59,10 +63,9 @@ class Tally:
     examples: Mapping[_Trait, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sample: Iterable[str | None], n_rows: int) -> "Tally":
-        """From the cells in the `sample_rows` of a column."""
-        repeats, cells, examples = Counter(sample), Counter[_Trait](), defaultdict(set)
-        rows_for_each = n_rows / max(repeats.total(), 1)
+    def of(cls, repeats: Mapping[str, int], rows_for_each: float) -> "Tally":
+        """From how often each cell occurs in the `sample_rows` of a column."""
+        cells, examples = Counter[_Trait](), defaultdict(set)
         for cell, count in repeats.items():
             for trait, example in _traits(cell.strip()) if cell else ():
                 cells[trait] += round(count * rows_for_each)

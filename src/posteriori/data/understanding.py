@@ -64,7 +64,7 @@ class Enquiry:
 
     @cached_property
     def questions(self) -> Ints:
-        questions = np.full(len(self.schema.kinds), Question.QUANTITY.value)
+        questions = np.full(len(self.schema.kinds), Question.QUANTITY)
         questions[self.schema.positions("category")] = Question.LEVELS
         questions[self.schema.positions("blank")] = Question.EVERYTHING
         return questions[self.positions]
@@ -178,7 +178,7 @@ class Understanding:
 
     def _is_ticked_or_blank(self, i: int) -> bool:
         """Such as x or nothing. Any other single value may be a constant with gaps."""
-        n_rows = self._profile.searched.total()
+        n_rows = self._profile.surveyed.total()
         if not self._is_open[i] or n_rows < _LEAST_TICK_ROWS or not (value := self._only_value(i)):
             return False
         are_many = self._profile.blanks[i].total() >= _TICK_BLANKS * n_rows
@@ -272,7 +272,7 @@ class Understanding:
         profile, tests = self._profile, {}
         for i in {*profile.blanks, *self._placeholders}:
             rows = (profile.extremes.suspects[i][value] for value in self._placeholders.get(i, ()))
-            if test := BlankTest.of(sum(rows, profile.blanks.get(i, Counter())), profile.searched):
+            if test := BlankTest.of(sum(rows, profile.blanks.get(i, Counter())), profile.surveyed):
                 tests[i] = test
         return tests
 

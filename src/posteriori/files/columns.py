@@ -1,7 +1,7 @@
 """Turns cells into typed columns: by what a model expects of them, or else by their `Tally`."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
@@ -250,7 +250,7 @@ def _tally(text: pl.Series) -> Tally:
     """One zero in front is evidence enough, so the sample must not miss it."""
     sample = as_text(text[sample_rows(len(text))])
     padded = text.filter(text.str.contains(_PADDED)).head(1) if len(sample) < len(text) else ()
-    return Tally.of([*sample, *padded], len(text))
+    return Tally.of(Counter([*sample.drop_nulls(), *padded]), len(text) / max(len(sample), 1))
 
 
 def _refuse_infinity(values: pl.Series, cells: Cells) -> None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -144,11 +145,19 @@ class Predictor:
             type(X) is np.ndarray
             and X.ndim == 2
             and X.dtype == FLOAT
-            and X.shape[1] == len(self.schema.numbers) == len(self.schema.kinds)
+            and X.shape[1] == self._plain_width
             and 0 < len(X) * (X.shape[1] + self.row_cells + len(self.schema.classes)) <= _FEW_CELLS
             and X.flags.aligned
-            and not (self.schema.meanings or self.schema.placeholders)
         )
+
+    @cached_property
+    def _plain_width(self) -> int | None:
+        """The number of columns, if all are numbers that mean what they say."""
+        schema = self.schema
+        are_plain = len(schema.numbers) == len(schema.kinds) and not (
+            schema.meanings or schema.placeholders
+        )
+        return len(schema.kinds) if are_plain else None
 
     def answer_batch(self, output: Output, X: Floats) -> Array:
         out, codes = self._allocate(output, len(X)), np.empty((len(X), 0), np.int32)

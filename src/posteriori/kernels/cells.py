@@ -97,6 +97,13 @@ def shift_small(values: Array, table: Ints, codes: Ints) -> None:
 
 
 @kernel
+def count_codes(codes: Ints, counts: Ints) -> None:
+    """`counts` has a place for -1, and then one for each code."""
+    for code in codes:
+        counts[np.uint32(code + 1)] += 1
+
+
+@kernel
 def renumber(codes: Ints, numbers: Ints, firsts: Ints) -> int:
     """Numbers codes of -1 or more as they first appear, in place, and notes where.
 

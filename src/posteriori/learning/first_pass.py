@@ -20,13 +20,16 @@ from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.labels import check_classes
 from posteriori.data.meaning import USUAL, Meaning
-from posteriori.data.profile import Profile
+from posteriori.data.placeholders import Extremes, look_like_placeholders
+from posteriori.data.profile import Profile, Scope
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import ArrayTable, Table
 from posteriori.data.understanding import Enquiry, Understanding
 from posteriori.errors import DataError, listing, notify
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Blanks, Recipe
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.moments import Moments
 from posteriori.stats.summary import Summary
 
 Collect: TypeAlias = Callable[[Schema, LabelledTable], Summary]
@@ -105,6 +108,25 @@ def _read_alike(summary: Summary, schema: Schema) -> bool:
     )
 
 
+def _vouches(summary: Summary, enquiry: Enquiry, skimmed: Extremes) -> bool:
+    """Whether the rows that a skim passed over can hold no placeholder that matters.
+
+    A model reads a table in memory as fast as a search would. But its moments have the extremes.
+    """
+    schema, reading = summary.schema, enquiry.reading
+    are_numeric = np.isin(enquiry.positions, schema.numbers)
+    if reading.counts or reading.bins or not are_numeric.any():
+        return True
+    positions, ends = enquiry.positions[are_numeric], np.full((2, len(are_numeric)), np.nan)
+    for part in summary.parts.values():
+        if isinstance(moments := part.moments if isinstance(part, Comoments) else part, Moments):
+            places = np.searchsorted(schema.numbers, positions)
+            ends[:, are_numeric] = moments.low.min(axis=0)[places], moments.high.max(axis=0)[places]
+            are_dates = np.isin(enquiry.positions, schema.positions("date"))
+            return not (look_like_placeholders(ends, are_dates) & skimmed.are_apart(ends)).any()
+    return False
+
+
 @dataclass(frozen=True)
 class _Task:
     """What is done with each table. It goes to the workers, so it holds no source."""
@@ -124,14 +146,11 @@ class _Task:
         """`earlier` holds the findings of any tables before this one, and is updated."""
         enquiry, table = self._enquiry(rows.table), rows.table
         columns = column_positions(table, enquiry.schema, self.recipe.unwrapped.name)
-        profile = so_far = Profile.of(
-            rows,
-            columns[enquiry.positions],
-            enquiry.questions,
-            enquiry.has_keys,
-            self.is_whole,
-            self.n_jobs,
+        scope = Scope(
+            columns[enquiry.positions], enquiry.questions, enquiry.has_keys, self.is_whole
         )
+        may_skim = self.is_whole and not self.side_task
+        profile = so_far = Profile.of(rows, scope, may_skim, self.n_jobs)
         if earlier:
             _require_same_columns(earlier[0].enquiry, enquiry)
             so_far = earlier[0].profile + profile
@@ -141,6 +160,10 @@ class _Task:
         if names := enquiry.schema.names:
             new_columns = frozenset(table.names or ()) - {*names, enquiry.schema.target}
         collected = self.collect_under(understanding.schema, rows)
+        if profile.is_skimmed and not _vouches(collected.summary, enquiry, profile.extremes):
+            return _Findings(
+                enquiry, Profile.of(rows, scope, False, self.n_jobs), collected, new_columns
+            )
         return _Findings(enquiry, profile, collected, new_columns, understanding)
 
     def collect_under(self, schema: Schema, rows: LabelledTable) -> _Collected:
