@@ -46,8 +46,9 @@ def test_tables_the_wrong_way_round_are_named_as_such(write):
     X, y = genes()
     with pytest.raises(po.DataError, match="transpose"):
         po.LDA().fit(X.transpose(include_header=True), y)
-    with pytest.raises(po.DataError, match="as R writes them"):
-        po.scan(write("g\ty\n" + "".join(f"s{i}\t{i}.5\ta\n" for i in range(5)))).collect()
+    with pytest.warns(po.DataWarning, match="is one name short"):
+        rows = po.scan(write("g\ty\n" + "".join(f"s{i}\t{i}.5\ta\n" for i in range(5)))).collect()
+    assert rows.row(1, named=True) == {"column 1": "s1", "g": 1.5, "y": "a"}
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -122,7 +122,7 @@ def test_a_mixture_integrates_blanks_out_of_its_subclasses():
 def test_the_table_has_what_these_tests_are_about():
     model = fitted(po.LDA())
     schema = fitted_of(model).predictor.schema
-    assert list(schema.indicators) == [f"{column} is blank" for column in new_loans()]
+    assert list(schema.blank_indicators) == [f"{column} is blank" for column in new_loans()]
     assert [schema.nodes[j] for j in schema.placeholders] == ["score", "day"]
     with pytest.warns(po.DataWarning, match=notices.BEYOND):
         model.predict(new_loans())

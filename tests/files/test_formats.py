@@ -250,6 +250,7 @@ LABELS["y"] = {0: "no", 1: "yes"}
 
 
 @pytest.mark.parametrize("form", ["sav", "dta"])
+@notices.may_give(notices.PLACEHOLDER)
 def test_value_labels(tmp_path, monkeypatch, form):
     monkeypatch.setattr("posteriori.files.labelled._CELLS_IN_A_RUN", 50)
 

@@ -290,7 +290,7 @@ def test_the_copy_is_gone_when_the_call_ends(call, model, monkeypatch):
         (FRAME.to_dict("records"), r"gave a dict.*make a list"),
         ([FRAME, FRAME.drop(columns="x0")], "Only some frames of X have the column 'x0'"),
         ([FRAME, FRAME.assign(x0="many")], "'x0'.* 'many'"),
-        ([FRAME.assign(size="7"), FRAME.assign(size=7)], "'size'"),
+        ([FRAME.assign(size="L"), FRAME.assign(size=7)], "'size'.* 'L'"),
     ],
 )
 def test_parts_that_make_no_table_are_refused(parts, message):

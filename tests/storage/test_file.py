@@ -103,6 +103,22 @@ def test_an_older_model_keeps_its_automatic_shrinkage_until_it_is_asked_to_chang
     assert (model.with_params(shrinkage="auto").model_.shrinkage_ < model.model_.shrinkage_).any()
 
 
+def test_an_older_model_reads_cells_as_it_did(tmp_path):
+    """Release 0.3.0 fitted it to dates of 31.01.85 and so on, and gave these probabilities."""
+    lines = [
+        "day,score,word,box",
+        "15.02.85,3,bad,x",
+        "01.01.99,999999999,BAD,",
+        "01.01.20,4,good,",
+    ]
+    (tmp_path / "new.csv").write_text("\n".join(lines))
+    model, expected = po.load(FILES / "v2-literal.model"), np.loadtxt(FILES / "v2-literal.txt")
+    with pytest.warns(po.DataWarning, match="has not seen 'BAD'"):
+        assert_close(model.predict_log_proba(po.scan(tmp_path / "new.csv")), expected)
+    assert_close(model.predict_log_proba(pd.read_csv(tmp_path / "new.csv")), expected)
+    assert not model.readings_
+
+
 def test_the_current_version_has_its_files():
     assert any(name.startswith(f"v{file.VERSION}-") for name in RELEASED)
 

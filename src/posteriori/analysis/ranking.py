@@ -43,7 +43,7 @@ def mutual_information(X: Any, y: Any, kinds: Kinds = None) -> DataFrame:
         recipe = BernoulliNBRecipe(kinds=kinds)
     summary = lifecycle.fit(recipe, X, y).summary
     schema, weight = summary.schema, summary.class_weights.sum()
-    names = [str(node) for node in schema.nodes if node not in schema.indicators]
+    names = [str(node) for node in schema.nodes if node not in schema.blank_indicators]
     if sparse.issparse(X):
         values = [
             information.of_presence(summary.counts("totals"), summary.counts("filled"), weight)
@@ -77,4 +77,4 @@ def _with_blanks(nats: Floats, schema: Schema) -> Floats:
     """By the chain rule, a column tells what its indicator does and what its filled cells do."""
     positions = np.r_[schema.numbers, schema.categories]
     by_position = np.bincount(positions, np.maximum(nats, 0))
-    return by_position[positions[: len(positions) - len(schema.indicators)]]
+    return by_position[positions[: len(positions) - len(schema.blank_indicators)]]

@@ -30,28 +30,28 @@ class Encoded:
 
     def __init__(
         self,
-        cells: Interpreter,
+        interpreter: Interpreter,
         schema: Schema,
         codes: Reader | None,  # of the category columns
         spans: Spans = NO_SPANS,
     ) -> None:
-        table, reading = cells.table, cells.reading
+        table, reading = interpreter.table, interpreter.reading
         self.schema, self.n_rows = schema, table.n_rows
         self.beyond: set[Column] = set()  # the columns in which a date lay outside its span
-        self._cells, self._codes, self._spans = cells, codes, spans
+        self._interpreter, self._codes, self._spans = interpreter, codes, spans
         # For each indicator, the codes of False and True.
         self._indicator_codes = np.array(
             [
                 [schema.level_codes[name].get(b, -1) for b in (False, True)]
-                for name in schema.indicators
+                for name in schema.blank_indicators
             ],
             np.int32,
         )
-        self.cells_in_a_row = cells.numbers_in_a_row
+        self.cells_in_a_row = interpreter.numbers_in_a_row
         self.cells_in_a_row += len(schema.level_owners if reading.indicators else schema.levels)
         self._texts = []
         for position in schema.texts.tolist() if reading.text else ():
-            documents = table.documents(int(cells.places(position)))
+            documents = table.documents(int(interpreter.places(position)))
             sample = documents[:: len(documents) // 100 + 1]
             self.cells_in_a_row += sum(map(length_hint, sample)) // (4 * len(sample) or 1) + 1
             self._texts.append(documents)
@@ -59,22 +59,22 @@ class Encoded:
     @property
     def in_place(self) -> bool:
         """Whether batches are views of the user's array."""
-        table, schema = self._cells.table, self.schema
+        table, schema = self._interpreter.table, self.schema
         return table.is_plain and len(schema.numbers) == table.width and not schema.meanings
 
     def batch(self, rows: slice) -> Batch:
-        numbers = self._cells.numbers(rows)
+        numbers = self._interpreter.numbers(rows)
         codes = (
             self._codes(rows) if self._codes else np.empty((rows.stop - rows.start, 0), np.int32)
         )
         if len(self._indicator_codes):
             if_filled, if_blank = self._indicator_codes.T
-            blanks = self._cells.blanks(rows, numbers)
+            blanks = self._interpreter.blanks(rows, numbers)
             codes = np.ascontiguousarray(np.hstack([codes, np.where(blanks, if_blank, if_filled)]))
         if self._spans:
             numbers = self._within_spans(numbers)
         texts = [documents[rows] for documents in self._texts]
-        return Batch(self.schema, self._cells.reading.minimum, numbers, codes, texts)
+        return Batch(self.schema, self._interpreter.reading.minimum, numbers, codes, texts)
 
     def _within_spans(self, numbers: Any) -> Floats:
         """What a date says of the class is not known beyond the dates that were learned."""
@@ -97,11 +97,11 @@ def encode(
 ) -> Encoded:
     """Rows to predict. A level that the schema lacks is read as a blank."""
     table = as_table(X)
-    cells = Interpreter(table, schema, locate(table, schema, model), reading)
-    if len(schema.levels) == len(schema.indicators):
-        return Encoded(cells, schema, None, spans)
-    categories, levels = cells.categories(n_jobs)
-    return Encoded(cells, schema, code_reader(categories, levels, schema), spans)
+    interpreter = Interpreter(table, schema, locate(table, schema, model), reading)
+    if len(schema.levels) == len(schema.blank_indicators):
+        return Encoded(interpreter, schema, None, spans)
+    categories, levels = interpreter.categories(n_jobs)
+    return Encoded(interpreter, schema, code_reader(categories, levels, schema), spans)
 
 
 def locate(table: Table, schema: Schema, model: str) -> Ints | None:

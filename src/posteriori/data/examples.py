@@ -99,12 +99,16 @@ class LabelledTable:
         self, schema: Schema, reading: Reading, model: str, n_jobs: int | None
     ) -> "Examples":
         """Under the schema's columns and kinds, but with these rows' own levels and classes."""
-        cells = Interpreter(self.table, schema, locate(self.table, schema, model), reading)
-        categories, found = cells.categories(n_jobs) if "category" in schema.kinds else (None, [])
-        levels = [in_order(set(column) - {None}) for column in found] + cells.indicator_levels()
+        interpreter = Interpreter(self.table, schema, locate(self.table, schema, model), reading)
+        categories, found = (
+            interpreter.categories(n_jobs) if "category" in schema.kinds else (None, [])
+        )
+        levels = [
+            in_order(set(column) - {None}) for column in found
+        ] + interpreter.indicator_levels()
         schema = replace(schema, classes=self.labels.classes, levels=tuple(levels))
         codes = code_reader(categories, found, schema) if categories else None
-        rows = Encoded(cells, schema, codes)
+        rows = Encoded(interpreter, schema, codes)
         return Examples(rows, self.labels.codes, self.weights)
 
 

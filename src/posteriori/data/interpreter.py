@@ -30,7 +30,7 @@ class Interpreter:
         columns = self.places(schema.numbers)
         self._read: Callable[[slice], Block]
         is_sparse = isinstance(table, ArrayTable) and table.is_sparse
-        if is_sparse and schema.indicators:
+        if is_sparse and schema.blank_indicators:
             raise DataError("A sparse matrix has zeros for its gaps, so leave out `blanks`.")
         if is_sparse and (reading.counts or reading.sparse) and not _changes_numbers(schema):
             assert isinstance(table, ArrayTable)
@@ -42,7 +42,7 @@ class Interpreter:
             self.numbers_in_a_row = len(columns)
         self._blank_levels = {
             position: self._blank_rows(position)
-            for position in schema.indicators.values()
+            for position in schema.blank_indicators.values()
             if schema.kinds[position] in ("category", "blank")
         }
 
@@ -77,7 +77,7 @@ class Interpreter:
 
     def blanks(self, rows: slice, numbers: Any) -> Bools:
         """Rows x indicators, given the `numbers` of those rows."""
-        positions = np.fromiter(self._schema.indicators.values(), int)
+        positions = np.fromiter(self._schema.blank_indicators.values(), int)
         blanks = np.empty((rows.stop - rows.start, len(positions)), bool)
         are_numeric = ~np.isin(positions, list(self._blank_levels))
         numeric = np.searchsorted(self._schema.numbers, positions[are_numeric])
@@ -88,9 +88,9 @@ class Interpreter:
 
     def indicator_levels(self) -> list[tuple[Level, ...]]:
         """Those that occur, of False and True."""
-        if not self._schema.indicators:
+        if not self._schema.blank_indicators:
             return []
-        occur = np.zeros((2, len(self._schema.indicators)), bool)
+        occur = np.zeros((2, len(self._schema.blank_indicators)), bool)
         for rows in threads.chunks(self.table.n_rows, _CHUNK_CELLS // len(self._schema.kinds)):
             blanks = self.blanks(rows, self.numbers(rows))
             occur |= [~blanks.all(axis=0), blanks.any(axis=0)]
@@ -105,4 +105,4 @@ class Interpreter:
 
 
 def _changes_numbers(schema: Schema) -> bool:
-    return bool(schema.placeholders or schema.bounded)
+    return bool(schema.placeholders or schema.with_spans)

@@ -110,8 +110,10 @@ def _as_column(y: Any) -> tuple[Table, np.dtype[Any]]:
     if isinstance(series, nw.Series):
         table: Table
         table = frame = FrameTable(series.alias("y").to_frame())
-        dtype = frame.frame["y"].drop_nulls().head(1).to_numpy().dtype
-        dtype = np.dtype(object) if dtype.kind in "SU" else dtype  # as wide as the first label only
+        dtype = np.dtype(object)  # NumPy's type for strings is as wide as the first label only
+        if series.dtype != nw.String:
+            first = frame.frame["y"].drop_nulls().head(1).to_numpy()
+            dtype = dtype if first.dtype.kind in "SU" else first.dtype
     else:
         array = as_array(y)
         if array.ndim == 2 and array.shape[1] == 1:

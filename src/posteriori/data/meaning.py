@@ -17,8 +17,8 @@ class Meaning:
     """How the cells of one column, or the labels, are read. Most need only the defaults."""
 
     placeholders: tuple[float, ...] = ()  # numbers such as 999999999, which stand for a blank
-    is_bounded: bool = False  # a date beyond those that were learned is a blank
-    has_indicator: bool = False  # being blank is a fact about the row
+    has_span: bool = False  # a date beyond those that were learned is a blank
+    has_blank_indicator: bool = False  # being blank is a fact about the row
     is_tick: bool = False  # it is ticked or blank, so that a "no" or a 0 is a blank too
     is_exact: bool = False  # if not, spaces are a blank and a level may be spelled in other ways
     spellings: Mapping[str, str] = field(default_factory=dict)  # those that were met, and its own
@@ -29,8 +29,8 @@ class Meaning:
             return self
         return Meaning(
             tuple(sorted({*self.placeholders, *other.placeholders})),
-            self.is_bounded and other.is_bounded,
-            self.has_indicator or other.has_indicator,
+            self.has_span and other.has_span,
+            self.has_blank_indicator or other.has_blank_indicator,
             self.is_tick and other.is_tick,
             self.is_exact and other.is_exact,
             {**other.spellings, **self.spellings},
@@ -42,7 +42,7 @@ class Meaning:
         return replace(self, spellings=kept)
 
     def is_valid(self) -> bool:
-        flags = self.is_bounded, self.has_indicator, self.is_tick, self.is_exact
+        flags = self.has_span, self.has_blank_indicator, self.is_tick, self.is_exact
         return (
             all(isinstance(flag, bool) for flag in flags)
             and isinstance(self.placeholders, tuple)

@@ -33,7 +33,7 @@ class Schema:
     *Variables* are the numeric columns followed by the category columns, and their *states* are
     the bins followed by the levels. A numeric column that has no edges has no states.
 
-    A column whose blanks are evidence has an *indicator*: one more category, after the table's
+    A column whose blanks are evidence has a *blank indicator*: one more category, after the table's
     own, which is named as in "income is blank" and has the column's position.
     """
 
@@ -84,7 +84,7 @@ class Schema:
 
     @cached_property
     def _positions(self) -> Mapping[Column, int]:
-        return {column: i for i, column in enumerate(self.columns)} | self.indicators
+        return {column: i for i, column in enumerate(self.columns)} | self.blank_indicators
 
     def position(self, key: Any, option: str) -> int:
         """That of the column that an option names."""
@@ -99,7 +99,7 @@ class Schema:
     def column(self, key: Any, option: str) -> Column:
         """The one that an option names, which may be an indicator."""
         position = self.position(key, option)
-        return key if self._named(key) in self.indicators else self.columns[position]
+        return key if self._named(key) in self.blank_indicators else self.columns[position]
 
     def has_column(self, key: Any) -> bool:
         return self._named(key) in self._positions
@@ -118,18 +118,18 @@ class Schema:
         return [i for i, (column, kind) in pairs if column in columns and kind in kinds]
 
     @cached_property
-    def indicators(self) -> dict[Column, int]:
+    def blank_indicators(self) -> dict[Column, int]:
         """The name of each, with the position of its column."""
-        positions = self._positions_where(attrgetter("has_indicator"), *_WITH_INDICATORS)
+        positions = self._positions_where(attrgetter("has_blank_indicator"), *_WITH_INDICATORS)
         indicators: dict[Column, int] = {f"{self.columns[i]} is blank": i for i in positions}
         if indicators and (taken := indicators.keys() & set(self.names or ())):
             raise DataError(f"The model needs the name {listing(taken)}. Rename that column.")
         return indicators
 
     @cached_property
-    def bounded(self) -> list[Column]:
+    def with_spans(self) -> list[Column]:
         """The date columns that are not extrapolated."""
-        return [self.columns[i] for i in self._positions_where(attrgetter("is_bounded"), "date")]
+        return [self.columns[i] for i in self._positions_where(attrgetter("has_span"), "date")]
 
     @cached_property
     def respellable(self) -> list[int]:
@@ -183,11 +183,18 @@ class Schema:
     def categories(self) -> Ints:
         """The positions of the category columns, and then those of the indicators."""
         positions = self.positions("category")
-        return np.r_[positions, list(self.indicators.values())] if self.indicators else positions
+        return (
+            np.r_[positions, list(self.blank_indicators.values())]
+            if self.blank_indicators
+            else positions
+        )
 
     @cached_property
     def category_names(self) -> list[Column]:
-        return [*(self.columns[i] for i in self.positions("category").tolist()), *self.indicators]
+        return [
+            *(self.columns[i] for i in self.positions("category").tolist()),
+            *self.blank_indicators,
+        ]
 
     @cached_property
     def texts(self) -> Ints:
@@ -283,7 +290,7 @@ class Schema:
         renamed = replace(
             self, names=names, meanings=meanings, conventions=replace(self.conventions, ways=ways)
         )
-        changes |= zip(self.indicators, renamed.indicators, strict=True)
+        changes |= zip(self.blank_indicators, renamed.blank_indicators, strict=True)
         return replace(renamed, plan=self.plan.renamed(changes))
 
     def unite(self, other: "Schema") -> "Schema":
@@ -321,7 +328,7 @@ class Schema:
             if our_kind == "blank":
                 meanings[column] = theirs
             elif their_kind != "blank" and user_kind(our_kind) != "ignore":
-                if ours.has_indicator != theirs.has_indicator:
+                if ours.has_blank_indicator != theirs.has_blank_indicator:
                     raise DataError(
                         f"Only one of the models learns from the blanks of column {column!r}. Fit "
                         f"both with blanks=[{column!r}]."
@@ -361,7 +368,9 @@ class Schema:
         """With these columns left out."""
         gone = {self.position(column, "kinds") for column in ignored}
         gone = {
-            i for i in gone if user_kind(self.kinds[i]) != "ignore" or i in self.indicators.values()
+            i
+            for i in gone
+            if user_kind(self.kinds[i]) != "ignore" or i in self.blank_indicators.values()
         }
         if not gone:
             return self
@@ -375,7 +384,7 @@ class Schema:
         """With all other columns left out, and without indicators."""
         others = (self.columns[i] for i in self.positions("category", "text").tolist())
         meanings = {
-            c: replace(meaning, has_indicator=False) for c, meaning in self.meanings.items()
+            c: replace(meaning, has_blank_indicator=False) for c, meaning in self.meanings.items()
         }
         return replace(self.without(others), levels=(), meanings=meanings)
 
@@ -452,7 +461,7 @@ class Move:
 
 
 def _layout(schema: Schema) -> tuple[Any, ...]:
-    columns = schema.names, schema.kinds, schema.indicators, schema.bounded
+    columns = schema.names, schema.kinds, schema.blank_indicators, schema.with_spans
     return *columns, schema.levels, schema.classes.tolist(), schema.edges
 
 

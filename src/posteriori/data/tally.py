@@ -22,6 +22,7 @@ _LONGEST_VALUE, _LONGEST_UNIT = 50, 3  # characters
 _DIGIT = re.compile(r"\d")
 _WHOLE = re.compile(r"-?[0-9]+")
 _DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+")
+_DECIMAL_PART = re.compile(r"(?<![\d.,])\d+[.,]\d+(?![\d.,])")
 _BAND = re.compile(r"\d{1,3}-\d{1,3}")
 _MASKED = re.compile(r"\d+ ?([xX]{2,}|[*#]+)")
 _WITH_UNIT = re.compile(r"[-+]?(\d+(?:[.,]\d+)*)( ?[^\d\s.,]\S{0,7})")
@@ -84,6 +85,11 @@ class Tally:
         return self.cells[_Trait.NUMBER] + self.cells[_Trait.WORD]
 
     @property
+    def has_values(self) -> bool:
+        """Any numbers or dates."""
+        return bool(self.cells[_Trait.NUMBER] or self.cells[_Trait.DATE])
+
+    @property
     def lookalike(self) -> str | None:
         """An example, if many cells look like numbers or dates though the column is no codes."""
         if self._have_one_unit():
@@ -91,7 +97,8 @@ class Tally:
         examples = self._examples(_Trait.LOOKALIKE)
         are_many = self.cells[_Trait.LOOKALIKE] > _SUSPECT_SHARE * self.n_filled
         is_mixed = self.cells[_Trait.WORD] and not self.cells[_Trait.MASKED]
-        return examples[0] if are_many and is_mixed and len(examples) > _FEW_VALUES else None
+        are_varied = len(examples) > _FEW_VALUES or any(map(_DECIMAL_PART.search, examples))
+        return examples[0] if are_many and is_mixed and are_varied else None
 
     @property
     def blank_words(self) -> list[str]:

@@ -154,7 +154,8 @@ class Understanding:
             if not is_quantity:
                 return "category" if others else "blank"
             return "date" if others == Held.DATES else "numeric"
-        if not strings.tally.n_filled and held & (Held.NUMBERS | Held.DATES):  # words for a blank
+        if not strings.tally.has_values and held & (Held.NUMBERS | Held.DATES):
+            # Other tables hold those as such. These strings are words for a blank, or faults.
             notation = NUMBER if held & Held.NUMBERS else DATE
         may_be_quantity = reading.numbers == "numeric" and not held & Held.LEVELS
         if (
@@ -208,7 +209,7 @@ class Understanding:
                 meaning = self._guessed(i, meaning)
             is_new = enquiry.is_first or self._is_open[i]
             if is_new and self._reading.learns_from_blanks and self._blanks_tell(i):
-                meaning = replace(meaning, has_indicator=True)
+                meaning = replace(meaning, has_blank_indicator=True)
             yield column, meaning
 
     def _guessed(self, i: int, meaning: Meaning) -> Meaning:
@@ -222,8 +223,8 @@ class Understanding:
             tells = i in self._ticks or (bool(placeholders) and self._blanks_tell(i))
             meaning = replace(
                 meaning,
-                is_bounded=kind == "date",
-                has_indicator=meaning.has_indicator or tells,
+                has_span=kind == "date",
+                has_blank_indicator=meaning.has_blank_indicator or tells,
                 is_tick=i in self._ticks and self._only_value(i) in TICKS,
             )
         if strings and strings.counts and kind == "category" and not meaning.is_exact:
@@ -290,7 +291,7 @@ class Understanding:
             if test.p * len(tests) < _NOTICE_CHANCE
             and test.share_explained > _NOTICE_SHARE
             and self._kinds[i] in ("numeric", "date", "category")
-            and not self.schema.meaning(self.column(i)).has_indicator
+            and not self.schema.meaning(self.column(i)).has_blank_indicator
         }
 
     @property

@@ -24,7 +24,7 @@ def is_valid(schema: "Schema") -> bool:
             all(isinstance(label, str) for label in labels)
             or all(not isinstance(label, str) and label % 1 == 0 for label in labels)
         )
-        and all(set(schema.level_codes[name]) <= {False, True} for name in schema.indicators)
+        and all(set(schema.level_codes[name]) <= {False, True} for name in schema.blank_indicators)
         and set(schema.declared) <= set(labels)
         and isinstance(schema.target, str | None)
         and schema.plan.agrees_with(schema)

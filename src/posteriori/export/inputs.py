@@ -72,7 +72,7 @@ class Inputs:
 
     def code(self, column: Column) -> Expression:
         """A category's level, counted from 0, and -1 for a blank."""
-        if column not in self.schema.indicators:
+        if column not in self.schema.blank_indicators:
             return self._input("code", [column], "level")
         if (key := ("indicator", column)) not in self._inputs:
             self._inputs[key] = self._indicator_code(column).named("level")
@@ -81,7 +81,7 @@ class Inputs:
     def _indicator_code(self, indicator: Column) -> Expression:
         schema, levels = self.schema, list(self.schema.level_codes[indicator])
         if_filled, if_blank = (levels.index(b) if b in levels else -1 for b in (False, True))
-        column = schema.columns[schema.indicators[indicator]]
+        column = schema.columns[schema.blank_indicators[indicator]]
         if column in schema.level_codes:
             return self._input("empty", [column], "blank").where_above(0, if_blank, if_filled)
         if column in schema.variable_of:
@@ -122,7 +122,7 @@ class Inputs:
         schema = self.schema
         with_indicators = [
             schema.columns[position]
-            for name, position in schema.indicators.items()
+            for name, position in schema.blank_indicators.items()
             if True in schema.level_codes[name]
         ]
         with_placeholders = [schema.nodes[j] for j in schema.placeholders]
@@ -133,7 +133,7 @@ class Inputs:
     def require(self, columns: Iterable[Column]) -> None:
         """A row gets no answer if one of these is blank. An indicator that varies never is."""
         for column in columns:
-            if column not in self.needed and column not in self.schema.indicators:
+            if column not in self.needed and column not in self.schema.blank_indicators:
                 self.needed[column] = None
                 self.unknown.append(self.is_blank(column))
 

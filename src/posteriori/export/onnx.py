@@ -31,7 +31,7 @@ class _Builder:
         self.names = {
             column: column if isinstance(column, str) and column else f"x{column}"
             for column in schema.nodes
-            if column not in schema.indicators
+            if column not in schema.blank_indicators
         }
         n_tildes = max(
             (len(name) - len(name.lstrip("~")) for name in self.names.values()), default=0

@@ -27,5 +27,7 @@ def report_exact_levels(counts: Floats, schema: Schema, with_blanks: bool = True
     always, never = (counts == totals) & (totals > 0), (counts == 0) & (totals > 0)
     exact = (always | (counts == 0)).all(axis=0) & always.any(axis=0) & never.any(axis=0)
     repeated = totals.sum(axis=0) > np.count_nonzero(totals, axis=0)
-    is_asked = with_blanks | (schema.level_owners < len(schema.levels) - len(schema.indicators))
+    is_asked = with_blanks | (
+        schema.level_owners < len(schema.levels) - len(schema.blank_indicators)
+    )
     report_separators(owners(schema, "levels")[exact & repeated & is_asked], schema)

@@ -85,7 +85,11 @@ class LabelledReader:
             if name in self._uses_labels or written in table.strings:
                 continue
             read_as = self._spec.named.get(name)
-            is_known = isinstance(read_as, Collection) or read_as in (ReadAs.NUMBERS, ReadAs.DATES)
+            is_known = isinstance(read_as, Collection) or read_as in (
+                ReadAs.NUMBERS,
+                ReadAs.DATES,
+                ReadAs.QUANTITIES,
+            )
             if isinstance(read_as, Collection):
                 self._uses_labels[name] = any(isinstance(level, str) for level in read_as)
             elif is_known or written not in table.labels:

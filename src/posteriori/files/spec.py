@@ -72,7 +72,9 @@ class ColumnSpec:
         if known:
             levels = known.level_codes.items()
             named |= {
-                str(name): codes for name, codes in levels if codes and name not in known.indicators
+                str(name): codes
+                for name, codes in levels
+                if codes and name not in known.blank_indicators
             }
         if isinstance(y, str):
             named[y] = (dict.fromkeys(known.classes.tolist()) if known else None) or ReadAs.CODES

@@ -166,7 +166,7 @@ def _shortened(lines: Reasons, top: int, n_rows: int) -> Reasons:
 def _are_indicated_blanks(batch: Batch, lines: Reasons) -> Bools:
     """The lines of blank cells that are evidence."""
     schema, found = batch.schema, np.zeros(len(lines.rows), bool)
-    for name, position in schema.indicators.items():
+    for name, position in schema.blank_indicators.items():
         if True in (levels := schema.level_codes[name]):
             of_column = np.flatnonzero(lines.columns == position)
             codes = batch.codes[:, schema.variable_of[name] - len(schema.numbers)]

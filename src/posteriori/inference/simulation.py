@@ -34,7 +34,7 @@ def _draw(predictor: Predictor, n_rows: int, random: Random) -> LabelledBatch:
 
 def _blank_as_indicated(batch: Batch) -> None:
     schema, n_numbers = batch.schema, len(batch.schema.numbers)
-    for name, position in schema.indicators.items():
+    for name, position in schema.blank_indicators.items():
         codes = batch.codes[:, schema.variable_of[name] - n_numbers]
         are_blank = codes == schema.level_codes[name].get(True, -2)
         if (v := schema.variable_of.get(schema.columns[position])) is None:

@@ -98,7 +98,7 @@ def _read_alike(summary: Summary, schema: Schema) -> bool:
         if "blank" not in (used.kind_of(column), schema.kind_of(column))
     ]
     return (
-        used.indicators == schema.indicators
+        used.blank_indicators == schema.blank_indicators
         and used.label_meaning == schema.label_meaning
         and all(used.meaning(column) == schema.meaning(column) for column in filled)
         and all(
@@ -311,7 +311,7 @@ def _with_indicators(
         columns = list(schema.columns) if blanks == "evidence" else []
     else:
         columns = [schema.column(key, "blanks") for key in blanks]
-    added = {c: replace(meanings.get(c, USUAL), has_indicator=True) for c in columns}
+    added = {c: replace(meanings.get(c, USUAL), has_blank_indicator=True) for c in columns}
     return {**meanings, **added}
 
 

@@ -75,7 +75,7 @@ class Fitted(Generic[L]):
 
     @property
     def categories(self) -> dict[Column, list[Level]]:
-        levels, indicators = self.schema.level_codes, self.schema.indicators
+        levels, indicators = self.schema.level_codes, self.schema.blank_indicators
         return {column: list(codes) for column, codes in levels.items() if column not in indicators}
 
     @property

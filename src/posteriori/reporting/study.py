@@ -183,7 +183,7 @@ class Study:
     @cached_property
     def nodes(self) -> dict[str, Column]:
         """The numeric and category columns of a dense table, by their names in `ranking`."""
-        nodes = (node for node in self.schema.nodes if node not in self.schema.indicators)
+        nodes = (node for node in self.schema.nodes if node not in self.schema.blank_indicators)
         return {} if self.cohort.is_sparse else {str(node): node for node in nodes}
 
     @cached_property

@@ -84,7 +84,7 @@ _EMPTY = Calendar(_FINEST, np.empty(0), np.empty(0), 0.0)
 @stored("calendars")
 @dataclass(frozen=True)
 class Calendars:
-    """One for each of the schema's `bounded` columns."""
+    """One for each of the schema's columns `with_spans`."""
 
     columns: tuple[Calendar, ...]
 
@@ -95,7 +95,7 @@ class Calendars:
     @classmethod
     def gather(cls, batch: LabelledBatch) -> "Calendars":
         calendars = []
-        for column in batch.schema.bounded:
+        for column in batch.schema.with_spans:
             batch.check()
             days = batch.in_any_order[:, batch.schema.variable_of[column]]
             is_filled = ~np.isnan(days)
@@ -103,18 +103,18 @@ class Calendars:
         return cls(tuple(calendars))
 
     def spans(self, schema: Schema) -> Spans:
-        pairs = zip(schema.bounded, self.columns, strict=True)
+        pairs = zip(schema.with_spans, self.columns, strict=True)
         return {column: calendar.span for column, calendar in pairs if len(calendar.starts)}
 
     def plus(self, other: "Calendars", schema: Schema) -> "Calendars":
         return Calendars(tuple(map(Calendar.plus, self.columns, other.columns)))
 
     def minus(self, other: "Calendars", schema: Schema) -> "Calendars":
-        return Calendars(tuple(map(Calendar.minus, self.columns, other.columns, schema.bounded)))
+        return Calendars(tuple(map(Calendar.minus, self.columns, other.columns, schema.with_spans)))
 
     def moved(self, move: Move) -> "Calendars":
-        by_column = dict(zip(move.old.bounded, self.columns, strict=True))
-        return Calendars(tuple(by_column.get(column, _EMPTY) for column in move.schema.bounded))
+        by_column = dict(zip(move.old.with_spans, self.columns, strict=True))
+        return Calendars(tuple(by_column.get(column, _EMPTY) for column in move.schema.with_spans))
 
     def scaled(self, factor: float) -> "Calendars":
         return Calendars(
@@ -128,7 +128,7 @@ class Calendars:
         """The models' own statistics of these columns are kept by class, and see to that."""
 
     def agrees_with(self, schema: Schema) -> bool:
-        return len(self.columns) == len(schema.bounded) and all(
+        return len(self.columns) == len(schema.with_spans) and all(
             isinstance(calendar, Calendar)
             and type(calendar.power) is int
             and _FINEST <= calendar.power <= _COARSEST

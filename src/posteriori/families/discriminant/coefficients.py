@@ -15,7 +15,7 @@ def per_input_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tupl
     """
     n_levels = np.bincount(schema.feature_owners, minlength=len(schema.kinds))
     n_levels[schema.numbers] += 1  # a number has a slope, as two levels have
-    n_levels[list(schema.indicators.values())] -= 1  # being filled is no further level
+    n_levels[list(schema.blank_indicators.values())] -= 1  # being filled is no further level
     if many_levels := [schema.columns[i] for i in np.flatnonzero(n_levels > 2).tolist()]:
         raise AttributeError(
             f"The column {listing(many_levels)} has more than two levels, or blanks that are "
@@ -29,7 +29,7 @@ def per_input_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tupl
             first, second = slopes[:, [len(schema.numbers) + code for code in levels.values()]].T
             are_numbers = all(isinstance(level, int | float) for level in levels)
             low, high = np.array(list(levels) if are_numbers else (0, 1), float)
-            if name in schema.indicators:  # of a column that is ticked or blank
+            if name in schema.blank_indicators:  # of a column that is ticked or blank
                 low, high = high, low
             coef[:, position] = (second - first) / (high - low)
             intercepts = intercepts + first - low * coef[:, position]
