@@ -11,6 +11,7 @@ from support import (
     FLEXIBLE,
     LEARNERS,
     MODELS,
+    NETWORKS,
     assert_close,
     assert_explains,
     assert_same,
@@ -43,7 +44,7 @@ def written_out(X, columns):
     return X.assign(**{f"{c} is blank": np.where(X[c].isna(), "yes", "no") for c in columns})
 
 
-@each([*MODELS, *FLEXIBLE])
+@each([*MODELS[: -len(NETWORKS)], po.AODE, *FLEXIBLE])  # which learn no graph
 @notices.may_give(notices.TELLING_BLANKS)
 def test_it_is_the_model_of_a_table_with_indicators(Model):
     (X, y), new = loans(500), loans(50, 1)[0]
@@ -168,3 +169,22 @@ def test_what_cannot_be_done_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@each([*MODELS, *FLEXIBLE])
+def test_every_model_with_indicators_is_saved(Model, tmp_path):
+    X, y = loans(500)
+    model = Model(blanks="evidence").fit(X.round(), y)
+    model.save(tmp_path / "m")
+    assert_same(po.load(tmp_path / "m"), model, X.round())
+
+
+@each([po.TAN, po.KDB, po.BayesNet])
+def test_no_graph_joins_a_column_to_its_own_indicator(Model):
+    X, y = loans(5000)
+    model = Model(blanks="evidence").fit(X[["ratio"]], y)
+    assert_close(model.predict_proba({"ratio": None})[0, 1], y[X.ratio.isna()].mean(), 0.01)
+    if Model is po.BayesNet:
+        assert_close(model.query("class")[1], y.mean(), 0.01)
+        assert_close(model.query("class", {"ratio": 4})[1], model.predict_proba({"ratio": 4})[0, 1])
+    assert_close(model.sample(5000, 0)[0]["ratio"].is_null().mean(), X.ratio.isna().mean(), 0.02)

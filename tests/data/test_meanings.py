@@ -104,7 +104,7 @@ def test_measurements_that_seldom_repeat_stay(name, values, fit_everywhere):
 
 @pytest.mark.parametrize(("name", "first"), [("when", 1950), ("old", 18), ("Age", 1), ("year", 1)])
 def test_years_and_ages_stay_even_if_each_comes_once(name, first):
-    X = pd.DataFrame({name: np.arange(70) + first, "x": SIGNAL[:70], "y": np.arange(70) % 2})
+    X = pd.DataFrame({"x": SIGNAL[:70], name: np.arange(70) + first, "y": np.arange(70) % 2})
     assert po.LDA().fit(X, "y").kinds_[name] == "numeric"
 
 
@@ -113,6 +113,12 @@ def test_keys_in_a_frame_without_names_and_in_a_short_one():
     with pytest.warns(po.DataWarning, match="it is an identifier"):
         assert po.LDA().fit(X, Y).kinds_[0] == "ignore"
     assert fit(table(Id=range(N))[::30])[0].kinds_["Id"] == "ignore"
+
+
+@pytest.mark.parametrize("numbers", [range(2001, 2201), range(11, 111)])
+def test_row_numbers_in_the_first_column_may_start_anywhere(numbers):
+    X = pd.DataFrame({"n": numbers, "x": SIGNAL[: len(numbers)], "y": np.array(numbers) % 2})
+    assert fit(X)[0].kinds_["n"] == "ignore"
 
 
 def test_keys_past_the_exact_count():
@@ -136,6 +142,19 @@ def test_a_date_beyond_those_learned_is_a_blank(Model):
             assert_close(model.predict_proba(table(day=DAY + pd.Timedelta(days, "D"))), blank)
     the_day_after = table(day=pd.Timestamp("2024-04-30"))
     assert model.predict_proba(the_day_after)[:, 1].mean() > blank[:, 1].mean() + 0.1
+
+
+@pytest.mark.parametrize("stray", ["1970-01-01", "1987-06-05", "2042-02-01"])
+def test_one_stray_date_does_not_stretch_the_known_time(stray, fit_everywhere):
+    model, _ = fit_everywhere(table(day=with_some(DAY, pd.Timestamp(stray), every=N)))
+    assert model.readings_["day"][-1] == "blank outside 2023-12-29 to 2024-04-03"
+
+
+def test_a_long_thin_tail_of_dates_is_known_time():
+    days = pd.Timestamp("2024-01-01") - pd.to_timedelta(
+        np.round(-300 * np.log(np.linspace(0.002, 1, N))), "D"
+    )
+    po.LDA().fit(table(day=days), "y").predict(table(day=days))  # without a notice
 
 
 def test_a_date_of_the_kind_numeric_is_extrapolated(fit_everywhere, tmp_path):
@@ -195,7 +214,7 @@ def test_every_model_learns_from_ticks(Model):
     assert fit(X, Model())[0].score(X, "y") == np.mean(TICKED == Y)
 
 
-@pytest.mark.parametrize(("tick", "no"), [(True, False), (1, 0), ("yes", "no")])
+@pytest.mark.parametrize(("tick", "no"), [(True, False), (1, 0), ("yes", "no"), ("x", "-")])
 def test_a_no_in_a_column_of_ticks_is_no_tick(tick, no):
     model = fit(table(box=[tick if is_ticked else None for is_ticked in TICKED]))[0]
     assert_close(model.predict_proba(table(box=no)), model.predict_proba(table(box=None)))
@@ -206,6 +225,30 @@ def test_a_constant_with_gaps_is_no_tick(value, every, fit_everywhere):
     model, _ = fit_everywhere(X := table(c=with_some([value] * N, None, every)))
     assert not model.readings_
     assert_close(model.predict_proba(X), po.NaiveBayes().fit(table(), "y").predict_proba(X))
+
+
+def test_ticks_in_few_rows_and_an_odd_word_among_them():
+    X = pd.DataFrame({"box": ["x", "x", None, None], "y": [1, 0, 1, 0]})
+    model = po.NaiveBayes(alpha=0).fit(X, "y", [900, 100, 100, 900])
+    assert_close(model.predict_proba(X)[:, 1], [0.9, 0.9, 0.1, 0.1])
+    with pytest.warns(po.DataWarning, match="so 'perhaps' was read as a tick"):
+        model.predict({"box": "perhaps"})
+
+
+def test_ticks_may_prove_to_be_a_category():
+    first = table(box=np.where(TICKED, "Y", None))
+    later = table(box=np.where(TICKED, "Y", np.where(SIGNAL < 0, "N", None)))
+    expected = po.NaiveBayes(blanks=["box"]).fit(pd.concat([first, later]), "y")
+    assert_same(po.NaiveBayes().fit(first, "y").partial_fit(later, "y"), expected, later)
+
+
+def test_a_given_graph_may_name_a_column_of_ticks(tmp_path):
+    X = table(box=np.where(TICKED, "x", None))
+    po.BayesNet(arcs=[("y", "box")]).fit(X, "y").save(tmp_path / "m")
+    model = po.load(tmp_path / "m")
+    assert model.score(X, "y") == np.mean(TICKED == Y)
+    assert_close(model.query("y", {"box": "x"})[1], model.predict_proba(X[TICKED])[0, 1])
+    assert_same(po.BayesNet(arcs=model.arcs_).fit(X, "y"), model, X)
 
 
 def test_a_given_kind_overrules_ticks():
@@ -279,8 +322,9 @@ def test_placeholders_in_large_arrays_of_single_precision(Model, share):
     assert_close(model.predict_proba(rows), expected.predict_proba([[None, 0, 1, 2, 3]]))
 
 
-def test_an_update_may_bring_the_first_placeholders():
-    model, later = po.LDA().fit(table(v=SCORES), "y"), table(v=with_some(SCORES, 999_999_999))
+@pytest.mark.parametrize("placeholder", [999_999_999, 9999, -99])
+def test_an_update_may_bring_the_first_placeholders(placeholder):
+    model, later = po.LDA().fit(table(v=SCORES), "y"), table(v=with_some(SCORES, placeholder))
     with pytest.warns(po.DataWarning, match=notices.PLACEHOLDER):
         model.partial_fit(later, "y")
     expected = po.LDA().fit(pd.concat([table(v=SCORES), table(v=with_some(SCORES, None))]), "y")
@@ -290,9 +334,22 @@ def test_an_update_may_bring_the_first_placeholders():
     assert not po.LDA().fit(table(v=SCORES), "y").partial_fit(narrow, "y").readings_
 
 
+@notices.may_give(notices.PLACEHOLDER)
+def test_a_number_is_not_a_value_in_some_rows_and_a_blank_in_others():
+    once, often = (table(v=with_some(SCORES, -9999, every)) for every in (N, 50))
+    model = po.LDA().fit(once, "y")
+    for call in (
+        lambda: model.merge(po.LDA().fit(often, "y")),
+        lambda: model.partial_fit(often, "y"),
+    ):
+        with pytest.raises(po.DataError, match="other rows were learned with it as a value"):
+            call()
+
+
 # Numbers and dates in strings
 
 RATINGS = RANDOM.integers(1, 8, N) + Y
+INCOMES = RANDOM.integers(20_000, 99_000, N)
 AMOUNTS = (3000 + 900 * SIGNAL).round(2)
 
 
@@ -302,6 +359,7 @@ AMOUNTS = (3000 + 900 * SIGNAL).round(2)
         (with_some(map(str, AMOUNTS), " "), with_some(AMOUNTS, None)),
         (with_some(map(str, RATINGS), "?"), with_some(RATINGS, None)),
         (with_some(AMOUNTS, "n/a"), with_some(AMOUNTS, None)),
+        (with_some(map(str, INCOMES), " "), with_some(INCOMES, None)),
         ([f"{value:.2f}%" for value in AMOUNTS], AMOUNTS / 100),
         ([f"${value:,.2f}" for value in AMOUNTS], AMOUNTS),
         ([f"{v:,.2f}".translate(str.maketrans(",.", ".,")) for v in AMOUNTS], AMOUNTS),
@@ -334,6 +392,7 @@ POSTCODES = RANDOM.choice([f"{n:05}" for n in RANDOM.integers(1000, 30_000, 40)]
         with_some([f"9{code[1:]}" for code in POSTCODES], "860xx"),
         [f"{n % 30 + 1}{'ABC'[n % 3]}" for n in range(N)],
         [f"1.{n % 9}.{n % 4}" for n in range(N)],
+        [f"V{n}.81" if n % 40 == 3 else f"{250 + n % 90}.0{n % 3}" for n in range(N)],
         [["1", "2", "3", "more"][n % 4] for n in range(N)],
     ],
 )
@@ -350,7 +409,18 @@ def test_a_table_that_was_read_as_strings_throughout(fit_everywhere):
 @pytest.mark.parametrize(
     "cells",
     [
-        with_some([f"9{code[1:]}" for code in POSTCODES], "N/A"),
+        [f"9{code[1:]}" for code in POSTCODES],
+        *(
+            np.resize(labels, N)
+            for labels in [
+                ["1.6L", "2.0L", "2.4L", "3.0L"],
+                [f"{2**n}GB" for n in range(12)],
+                [f"{n}th" for n in range(4, 20)],
+                ["5%", "10%", "15%", "Exempt"],
+                ["1.1", "1.10", "1.2"],
+                ["01/02/2024", "01/03/2024", "01/04/2024"],
+            ]
+        ),
         with_some(RANDOM.integers(200, size=N).astype(str), ""),
         RATINGS.astype(str),
     ],
@@ -365,7 +435,10 @@ def test_codes_that_someone_stored_as_strings_stay_categories(cells):
     [
         (with_some(map(str, AMOUNTS), "pending"), "'v' is numeric, but holds 'pending'"),
         ([f"{value} mm" for value in AMOUNTS], "'v' is numeric, but holds .* mm'"),
-        ([f"01/{n % 12 + 1:02}/2024" for n in range(N)], "can mean 2024-02-01.* or 2024-01-02"),
+        (
+            [f"01/{n % 12 + 1:02}/202{n % 7}" for n in range(N)],
+            "can mean 2021-02-01.* or 2021-01-02",
+        ),
     ],
 )
 def test_strings_that_are_faulty_or_in_doubt_are_refused(cells, message):
@@ -478,3 +551,15 @@ def test_a_forgotten_level_takes_its_spellings_with_it(tmp_path):
     X = table(v=with_some(np.where(np.arange(N) < 50, "zebedee", "other"), "ZEBEDEE", N))
     po.NaiveBayes().fit(X, "y").forget(X[:50], "y").save(tmp_path / "m")
     assert b"zebedee" not in (tmp_path / "m").read_bytes().lower()
+
+
+@notices.may_give(notices.ALIKE)
+def test_labels_that_the_user_names_are_meant():
+    X, y = table().drop(columns="y"), np.array(with_some(np.where(Y, "bad", "good"), "Good", 150))
+    classes = ["Good", "bad", "good"]
+    for model in (
+        po.LDA().partial_fit(X, y, classes=classes),
+        po.LDA(priors=dict.fromkeys(classes, 1)).fit(X, y),
+        po.LDA(kinds={"y": "category"}).fit(X, y),
+    ):
+        assert model.class_count_[0] == 4

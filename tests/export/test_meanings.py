@@ -241,8 +241,8 @@ def test_ticks_may_be_text_but_a_word_among_them_stops_the_query(in_database):
     model, X = po.LDA().fit(X[["one", "true"]], y), X[["one", "true"]][:30]
     words = X.assign(one=X.one.map({1: "1"}).fillna(""), true=X.true.map({True: "TRUE"}))
     assert_close(from_sql(in_database, model, words), model.predict_proba(X))
-    with pytest.raises(Exception, match="NA"):
-        in_database(model, words.replace("", "NA"))
+    with pytest.raises(Exception, match="maybe"):
+        in_database(model, words.replace("", "maybe"))
 
 
 @pytest.mark.parametrize("Model", [*COUNTERS, po.CategoricalNB])

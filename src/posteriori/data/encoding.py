@@ -14,6 +14,7 @@ from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.interpreter import Interpreter
 from posteriori.data.kinds import Reading, user_kind
+from posteriori.data.notations import TICKS
 from posteriori.data.notices import report_respellings
 from posteriori.data.schema import Column, Schema, refuse_lookalikes
 from posteriori.data.table import Reader, Table
@@ -177,9 +178,16 @@ def code_reader(categories: Categories, levels: list[list[Level | None]], schema
             for i, level in respelled.items():
                 codes[-1][i] = known[level]
             report_respellings({words[i]: level for i, level in respelled.items()}, column)
-        if len(unseen) > 1 and max(codes[-1]) < 0:
+        if schema.is_tick(column):
+            _report_odd_ticks(column, [level for i, level in unseen.items() if codes[-1][i] < 0])
+        elif len(unseen) > 1 and max(codes[-1]) < 0:
             notify(
                 f"The model has seen none of the values of column {column!r}, such as "
                 f"{listing(unseen.values(), 3)}. It knows {listing(known, 3)}."
             )
     return categories.reader(codes)
+
+
+def _report_odd_ticks(column: Column, unseen: list[Level]) -> None:
+    if odd := [level for level in unseen if str(level).strip().lower() not in TICKS]:
+        notify(f"Column {column!r} is ticked or blank, so {listing(odd, 3)} was read as a tick.")

@@ -80,7 +80,7 @@ class FrameTable(Table):
         kept = [i for i, label in enumerate(self.labels) if label not in names]
         table = FrameTable(self.frame[:, kept])
         table.n_rows = self.n_rows  # which a frame without columns forgets
-        table.conventions = self.conventions
+        table.conventions, table.has_types = self.conventions, self.has_types
         return table
 
     def _factorise(self, column: int) -> Distinct:

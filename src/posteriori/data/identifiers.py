@@ -18,7 +18,7 @@ _LEAST_NAMED_ROWS = 10
 _NAMED_REPEATS = 0.2  # the share of rows that may repeat a key, if its name says that it is one
 _DENSE, _SPARSE = 0.25, 0.04  # shares of the numbers in the range that occur
 _LEAST_EXPECTED_REPEATS = 6
-_YEARS, _AGES = range(1800, 2201), range(10, 121)
+_YEARS, _AGES = range(1800, 2051), range(10, 121)
 _SKETCH = 4096
 # The first rows rule most columns out. For each count of them, the share that may be repeats.
 _SCREENS = {64: 0.15, 2**15: 0.08}
@@ -26,7 +26,7 @@ _CHUNK_CELLS = 2**20
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _KEY_NAME = re.compile(
-    r"id( .*)?|.* (id|key)|key|index|idx|unnamed 0|(row|obs) ?(id|names?)?"
+    r"id( .*)?|.* (id|key)|key|index|idx|no|nr|unnamed 0|(row|obs) ?(id|names?)?"
     r"|(account|case|customer|invoice|order|patient|policy|record|row|sample|serial|ticket)"
     r" ?(number|num|no|nr)"
 )
@@ -94,7 +94,9 @@ class WholeNumbers:
             return bool(repeat_share <= _NAMED_REPEATS)
         if self.n_filled < LEAST_ROWS or _QUANTITY_WORDS.intersection(_words(name)):
             return False
-        if any(int(self.low) in usual and int(self.high) in usual for usual in (_YEARS, _AGES)):
+        is_unbroken = self.n_filled == self.high - self.low + 1
+        usual_ranges = [_YEARS] if is_unbroken and is_first_column else [_YEARS, _AGES]
+        if any(int(self.low) in usual and int(self.high) in usual for usual in usual_ranges):
             return False
         if self.divisor > 1 and not is_first_column:  # such as doses of 0, 5, 10 and so on
             return False

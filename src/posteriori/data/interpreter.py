@@ -68,7 +68,7 @@ class Interpreter:
             if math.inf in found or -math.inf in found:
                 raise infinite(column)
             may_be_blank = meaning.is_tick or schema.conventions.blanks or str in map(type, found)
-            if may_be_blank and (blank_texts := schema.conventions.blank_texts(meaning)):
+            if may_be_blank and (blank_texts := schema.blank_texts(column)):
                 found = [None if is_blank_text(level, blank_texts) else level for level in found]
             if meaning.spellings:
                 found = [meaning.spellings.get(level, level) for level in found]
@@ -100,7 +100,7 @@ class Interpreter:
         schema = self._schema
         if schema.kinds[position] == "blank":  # and so not read
             return np.ones(self.table.n_rows, bool)
-        texts = schema.conventions.blank_texts(schema.meaning(schema.columns[position]))
+        texts = schema.blank_texts(schema.columns[position])
         return self.table.distinct(int(self.places(position))).are_blank(texts)
 
 

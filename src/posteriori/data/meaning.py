@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from posteriori.arrays import is_finite
-from posteriori.data.notations import BLANK_TEXTS, DATE, NOES, NUMBER
+from posteriori.data.notations import DATE, NUMBER
 from posteriori.data.values import Level
 from posteriori.registry import stored
 
@@ -83,12 +83,6 @@ class Conventions:
         """The user's words for a blank that are numbers, such as -999."""
         numbers = (NUMBER.read(word, ".") for word in self.blanks)
         return tuple(number for number in numbers if is_finite(number))
-
-    def blank_texts(self, meaning: Meaning) -> Collection[str]:
-        """What is a blank in a category column, once the spaces around it are gone."""
-        if meaning.is_exact:
-            return self.blanks
-        return BLANK_TEXTS.union(self.blanks, NOES if meaning.is_tick else ())
 
     def is_valid(self) -> bool:
         return (

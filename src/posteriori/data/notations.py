@@ -21,8 +21,10 @@ BLANK_WORDS = [
 ]
 BOOLEANS = {"true": True, "false": False}
 # What people put in a box to tick it, in any case, and what they may put there to leave it empty.
-TICKS = {"x", "1", "y", "yes", "t", "true", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}
-NOES = ["0", "0.0", "f", "F", "false", "False", "FALSE", "n", "N", "no", "No", "NO"]
+CROSSES = {"x", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}  # which can be nothing else
+TICKS = {*CROSSES, "1", "y", "yes", "t", "true"}
+_NOES = ["0", "0.0", "f", "false", "n", "no", "non", "nein", "-", "?", "na", "n/a", "none", "null"]
+NOES = frozenset(form for word in _NOES for form in (word, word.upper(), word.title()))
 DOTTED_SHORT_YEAR = r"^(\d\d\.\d\d\.)(\d\d)( |$)"  # such as 31.01.85
 
 # By decimal mark: what may stand between thousands, and a number with or without that.

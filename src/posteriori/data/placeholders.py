@@ -16,14 +16,12 @@ from posteriori.data.values import as_number
 TOLERANCE = 1e-7
 
 _FAR, _FAR_FOR_TWO_NINES = 3, 8  # ranges of the other values, from the nearest of those
-_UNMISTAKABLE = 999_990  # and beyond
+_FOUR_NINES, _SIX_NINES = 9990, 999_990  # or a little less, as in 9998
 _YEAR_9000 = as_number(dt.date(9000, 1, 1))
 
 _NINES = [
     *(10.0**k - 1 for k in range(2, 16)),
-    *(
-        10.0**k - less for k in range(3, 13) for less in (2, 3, 4)
-    ),  # surveys' "refused" and the like
+    *(10.0**k - less for k in range(3, 13) for less in (2, 3, 4)),  # "refused", in surveys
     *(round(10.0**k - 0.1, 1) for k in range(2, 13)),
     *(round(10.0**k - 0.01, 2) for k in range(4, 13)),  # 999.99 is a price
 ]
@@ -76,20 +74,17 @@ class Extremes:
             lows = np.fmin.reduce(cells, axis=0).astype(float)
         suspects: dict[int, dict[float, Counter[Any]]] = {}
         at_ends = look_like_placeholders(np.array([lows, highs]), are_dates)
-        for are_suspect, extreme in (
-            zip(at_ends, (np.fmin, np.fmax), strict=True) if at_ends.any() else ()
-        ):
-            for i in np.flatnonzero(are_suspect).tolist():
-                rest, found = cells[:, i].astype(float), suspects.setdefault(i, {})
-                if are_dates[
-                    i
-                ]:  # the days of the year 9999 are many, and are all set aside at once
-                    found |= _counted(rest, rest >= _YEAR_9000, labels)
-                rest[np.isin(rest, list(found))] = np.nan
+        for i in np.flatnonzero(at_ends.any(axis=0)).tolist():
+            rest = cells[:, i].astype(float)
+            # The times of the year 9999 may be many, so they are all set aside at once.
+            are_suspect = are_dates[i] & (rest >= _YEAR_9000) & np.isfinite(rest)
+            for extreme in np.fmin, np.fmax:
+                rest[are_suspect] = np.nan
                 while look_like_placeholders(end := extreme.reduce(rest), are_dates[i]):
-                    found |= _counted(rest, rest == end, labels)
-                    rest[rest == end] = np.nan
-                lows[i], highs[i] = np.fmin.reduce(rest), np.fmax.reduce(rest)
+                    are_suspect |= rest == end
+                    rest[are_suspect] = np.nan
+            lows[i], highs[i] = np.fmin.reduce(rest), np.fmax.reduce(rest)
+            suspects[i] = _counted(cells[:, i].astype(float), are_suspect, labels)
         return cls(lows, highs, suspects), has_blanks
 
     def __add__(self, other: "Extremes") -> "Extremes":
@@ -105,19 +100,29 @@ class Extremes:
         are_near = (values >= 2 * lows - highs) & (values <= 2 * highs - lows)
         return ~are_near | ((values < 0) & (lows >= 0))
 
-    def placeholders(self, i: int, is_date: bool, only_unmistakable: bool) -> list[float]:
-        """The suspects of a column that repeat and lie far out. The others widen its range."""
+    def placeholders(self, i: int, is_date: bool, is_update: bool) -> list[float]:
+        """The suspects of a column that lie far out. The others widen its range.
+
+        A later batch may be narrow, so there a short run such as 999 is taken for a value.
+        """
         low, high, suspects = float(self.lows[i]), float(self.highs[i]), self.suspects.get(i, {})
         found = []
         for value in sorted(suspects, key=lambda value: abs(value - (low + high) / 2)):
-            gap = max(low - value, value - high)
             far = _FAR if is_date or abs(value) > 100 else _FAR_FOR_TWO_NINES
-            is_apart = gap > far * (high - low) or (not is_date and value < 0 <= low)
-            n_rows = sum(rows.total() for other, rows in suspects.items() if abs(other - value) < 4)
-            is_sure = abs(value) >= _UNMISTAKABLE and abs(value) in _NINES and not is_date
-            if (is_date and value >= _YEAR_9000) or (
-                is_apart and low < high and (is_sure or (n_rows > 1 and not only_unmistakable))
-            ):
+            is_far = max(low - value, value - high) > far * (high - low) > 0
+            if is_date:
+                is_placeholder = is_far or value >= _YEAR_9000
+            else:
+                is_only_negative = value < 0 <= low < high
+                repeats = (
+                    sum(n.total() for near, n in suspects.items() if abs(near - value) < 4) > 1
+                )
+                is_long_enough = not is_update or is_only_negative or abs(value) >= _FOUR_NINES
+                is_sure = abs(value) >= _SIX_NINES and abs(value) in _NINES
+                is_placeholder = (is_far or is_only_negative) and (
+                    is_sure or (repeats and is_long_enough)
+                )
+            if is_placeholder:
                 found.append(value)
             else:
                 low, high = min(low, value), max(high, value)

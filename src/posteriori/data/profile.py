@@ -62,6 +62,7 @@ class Profile:
     blanks: Mapping[int, Counter[Any]]  # of the columns that have any, by label
     surveyed: Counter[Any]  # the rows that the last two come from, by label
     is_skimmed: bool  # those are a sample
+    has_types: bool
     file_ways: frozenset[tuple[str, str]]  # each column with the ways in which files wrote it
     file_conventions: Conventions
 
@@ -91,6 +92,7 @@ class Profile:
             survey.blanks,
             surveyed,
             is_skimmed,
+            rows.full_table.has_types,
             frozenset(rows.full_table.conventions.ways.items()),
             rows.full_table.conventions,
         )

@@ -1,6 +1,6 @@
 """What a model knows of its table: columns, kinds, levels, bins and classes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
@@ -12,6 +12,7 @@ from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.kinds import Kind, user_kind
 from posteriori.data.labels import unite_classes
 from posteriori.data.meaning import NO_CONVENTIONS, USUAL, Conventions, Meaning
+from posteriori.data.notations import BLANK_TEXTS, NOES
 from posteriori.data.plan import NO_PLAN, Bins, Edges, Plan, unite_plans
 from posteriori.data.spellings import foresee_spellings
 from posteriori.data.values import Level, in_order, respell
@@ -121,10 +122,31 @@ class Schema:
     def blank_indicators(self) -> dict[Column, int]:
         """The name of each, with the position of its column."""
         positions = self._positions_where(attrgetter("has_blank_indicator"), *_WITH_INDICATORS)
-        indicators: dict[Column, int] = {f"{self.columns[i]} is blank": i for i in positions}
+        indicators: dict[Column, int] = {indicator_name(self.columns[i]): i for i in positions}
         if indicators and (taken := indicators.keys() & set(self.names or ())):
             raise DataError(f"The model needs the name {listing(taken)}. Rename that column.")
         return indicators
+
+    @property
+    def indicator_pairs(self) -> list[tuple[Column, Column]]:
+        """Each variable that has a blank indicator, with that indicator."""
+        pairs = ((self.columns[i], name) for name, i in self.blank_indicators.items())
+        return [pair for pair in pairs if pair[0] in self.variable_of]
+
+    def is_tick(self, column: Column) -> bool:
+        """Whether it is ticked or blank, and has learned no second value since."""
+        return (
+            self.meaning(column).is_tick
+            and bool(self.levels)
+            and len(self.level_codes.get(column, ())) == 1
+        )
+
+    def blank_texts(self, column: Column) -> Collection[str]:
+        """What is a blank in a category column, once the spaces around it are gone."""
+        if self.meaning(column).is_exact:
+            return self.conventions.blanks
+        noes = NOES.difference(map(str, self.level_codes[column])) if self.is_tick(column) else ()
+        return BLANK_TEXTS.union(self.conventions.blanks, noes)
 
     @cached_property
     def with_spans(self) -> list[Column]:
@@ -458,6 +480,10 @@ class Move:
     def states(self) -> Ints:
         levels = np.where(self.levels < 0, -1, self.levels + len(self.old.lower_edges))
         return np.concatenate([self.bins, levels])
+
+
+def indicator_name(column: Column) -> str:
+    return f"{column} is blank"
 
 
 def _layout(schema: Schema) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ from posteriori.data.values import Distinct
 from posteriori.data.written import Written
 
 _SKETCH = 4096  # hashes: they count distinct strings exactly up to here, and to 2% beyond
+_FEW_LABELS, _ROWS_FOR_A_LABEL = 30, 3
 _MOST_COUNTED = 10_000  # distinct strings
 
 
@@ -104,6 +105,20 @@ class Strings:
             frozenset.intersection(*tried) if tried else None,
             self.doubtful_cell or other.doubtful_cell,
             self.is_readable and other.is_readable,
+        )
+
+    @property
+    def are_few_labels(self) -> bool:
+        """Whether a few strings repeat that need not be numbers, or cannot all be read as such.
+
+        Such are the versions 1.1 and 1.10, engines of 1.6L and 2.0L, or 5%, 10% and "exempt".
+        """
+        are_few = (
+            self.n_distinct <= _FEW_LABELS and self.n_filled >= _ROWS_FOR_A_LABEL * self.n_distinct
+        )
+        is_in_doubt = len(self.ways or ()) > 1 and self.doubtful_cell is not None
+        return are_few and (
+            self.tally.has_only_plain_numbers or not self.is_readable or is_in_doubt
         )
 
     def kind_of_words(self, may_be_keys: bool, of_counts: bool, is_alone: bool) -> Kind:

@@ -40,6 +40,7 @@ class Table(ABC):
     names: tuple[str, ...] | None
     n_rows: int
     width: int
+    has_types: bool = True  # if not, as in a CSV file, nobody chose to store a cell as a string
     conventions: Conventions = NO_CONVENTIONS  # by which it was read from a file
     _distinct: dict[int, Distinct]
 

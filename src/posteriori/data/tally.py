@@ -14,7 +14,6 @@ from posteriori.data.notations import BOOLEAN, DATE, NUMBER, Notation, means_bla
 
 CODE_WIDTHS = range(3, 7)  # digits, of a postcode or the like
 
-_POSTCODE_WIDTH = 5
 _SAMPLE_ROWS = 1000
 _FEW_VALUES, _MOST_EXAMPLES = 10, 11  # distinct ones
 _STRAY_SHARE, _SUSPECT_SHARE = 0.05, 0.25  # of the cells
@@ -25,6 +24,7 @@ _DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+")
 _DECIMAL_PART = re.compile(r"(?<![\d.,])\d+[.,]\d+(?![\d.,])")
 _BAND = re.compile(r"\d{1,3}-\d{1,3}")
 _MASKED = re.compile(r"\d+ ?([xX]{2,}|[*#]+)")
+_LETTERED = re.compile(r"[A-Z]{1,2}\d[\d.]*")
 _WITH_UNIT = re.compile(r"[-+]?(\d+(?:[.,]\d+)*)( ?[^\d\s.,]\S{0,7})")
 _NEARLY_A_VALUE = re.compile(r"\D{0,4}\d[\d.,/ -]*[.,/-]\d+\D{0,4}|[A-Za-z]{3}-\d\d")
 
@@ -40,6 +40,7 @@ class _Trait(IntEnum):
     DATE = auto()
     BOOLEAN = auto()
     MASKED = auto()  # 860xx
+    LETTERED = auto()  # V45.81, a diagnosis beside 250.01
     AMOUNT = auto()  # 39 mm
     FRACTIONAL_AMOUNT = auto()
     UNIT = auto()  # of those
@@ -128,23 +129,31 @@ class Tally:
         return self.examples.get(trait, [])
 
     def _are_codes(self, is_typed: bool) -> bool:
-        """Whole numbers that name things, as postcodes do."""
+        """Whether any numbers among the cells name things, and measure nothing."""
         cells, widths = self.cells, self._examples(_Trait.WIDTH)
-        if cells[_Trait.WHOLE] < cells[_Trait.NUMBER]:
-            return False
-        width = int(widths[0]) if len(widths) == 1 else 0
-        if cells[_Trait.MASKED] or (cells[_Trait.PADDED] and width in CODE_WIDTHS):
-            return True
-        if is_typed and cells[_Trait.WHOLE] < cells[_Trait.WORD]:  # "12 Broadway" is no amount
-            are_long = any(
-                len(unit.strip()) > _LONGEST_UNIT for unit in self._examples(_Trait.UNIT)
-            )
-            return are_long and self._have_one_unit() and not cells[_Trait.FRACTIONAL_AMOUNT]
-        if not is_typed or not (cells[_Trait.BLANK] or cells[_Trait.WORD]):
-            return is_typed
-        # A word is reason enough for the strings, so here only the numbers themselves can tell.
-        are_few = len(self._examples(_Trait.NUMBER)) <= _FEW_VALUES
-        return width >= _POSTCODE_WIDTH or (are_few and cells[_Trait.WORD] > 0)
+        are_whole = cells[_Trait.WHOLE] == cells[_Trait.NUMBER]
+        are_of_one_width = len(widths) == 1 and int(widths[0]) in CODE_WIDTHS
+        has_words = cells[_Trait.WORD] or cells[_Trait.BLANK]  # reason enough for the strings
+
+        are_postcodes = are_whole and (
+            cells[_Trait.MASKED] or (cells[_Trait.PADDED] and are_of_one_width)
+        )
+        are_diagnoses = (
+            len(self._examples(_Trait.LETTERED)) > 2
+            and 2 * cells[_Trait.LETTERED] > cells[_Trait.WORD]
+        )
+        are_chosen_strings = is_typed and are_whole and not has_words
+        return bool(
+            are_postcodes
+            or are_diagnoses
+            or are_chosen_strings
+            or (is_typed and self._are_addresses())
+        )
+
+    def _are_addresses(self) -> bool:
+        """Such as 12 Broadway, which has the look of an amount with a long unit."""
+        is_long = any(len(unit.strip()) > _LONGEST_UNIT for unit in self._examples(_Trait.UNIT))
+        return is_long and self._have_one_unit() and not self.cells[_Trait.FRACTIONAL_AMOUNT]
 
     def _are_faulty_numbers(self) -> bool:
         """Whether a mix of numbers and words is a column of measurements, and no set of names."""
@@ -204,6 +213,8 @@ def _traits_of_word(cell: str) -> Iterator[tuple[_Trait, str]]:
         yield _Trait.LOOKALIKE, cell
     if _MASKED.fullmatch(cell):
         yield _Trait.MASKED, cell
+    elif _LETTERED.fullmatch(cell):
+        yield _Trait.LETTERED, cell
     elif parts := _WITH_UNIT.fullmatch(cell):
         yield from ((_Trait.AMOUNT, cell), (_Trait.UNIT, parts[2]))
         if not parts[1].isdigit():

@@ -16,7 +16,7 @@ from posteriori.data import spellings
 from posteriori.data.blanks import BlankTest
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.meaning import USUAL, Conventions, Meaning
-from posteriori.data.notations import DATE, NUMBER, TICKS
+from posteriori.data.notations import CROSSES, DATE, NUMBER, TICKS
 from posteriori.data.profile import Held, Profile, Question
 from posteriori.data.schema import Column, Schema
 from posteriori.data.written import in_doubt, is_plain_decimal
@@ -35,6 +35,7 @@ class Enquiry:
     reading: Reading
     given: frozenset[int]  # the positions of the columns whose kind the user gave
     positions: Ints  # of the columns to look at
+    named_labels: frozenset[Any]
     is_first: bool  # no rows were learned before
     has_keys: bool  # the table can have identifiers
 
@@ -45,6 +46,7 @@ class Enquiry:
         reading: Reading,
         given: Collection[int],
         places: Ints,
+        named_labels: frozenset[Any],
         *,
         is_first: bool,
         is_update: bool,
@@ -60,7 +62,7 @@ class Enquiry:
             positions = np.union1d(positions, schema.respellable)
         has_keys = is_frame and len(schema.kinds) > 1
         positions = positions[places[positions] >= 0]
-        return cls(schema, reading, frozenset(given), positions, is_first, has_keys)
+        return cls(schema, reading, frozenset(given), positions, named_labels, is_first, has_keys)
 
     @cached_property
     def questions(self) -> Ints:
@@ -120,12 +122,13 @@ class Understanding:
     def _kinds_by_type(self) -> Any:
         """An array of them, by what the columns have held if they are undecided."""
         reading, held = self._reading, self._profile.held
-        by_held = np.full(2 * Held.TOKENS, "category", object)
-        by_held[Held.TOKENS :] = "text"
-        by_held[: Held.LEVELS] = reading.numbers
-        dates = "date" if reading.numbers == "numeric" else reading.numbers
-        by_held[[0, Held.DATES, Held.BOOLEANS]] = "blank", dates, reading.booleans
-        kinds = by_held[held]
+        kinds = np.empty(len(held), object)
+        kinds.fill(reading.numbers)
+        kinds[held == 0] = "blank"
+        kinds[held == Held.DATES] = "date" if reading.numbers == "numeric" else reading.numbers
+        kinds[held == Held.BOOLEANS] = reading.booleans
+        kinds[held & (Held.LEVELS | Held.STRINGS) > 0] = "category"
+        kinds[held & Held.TOKENS > 0] = "text"
         if not self._is_open.all():
             settled = np.flatnonzero(~self._is_open)
             kinds[settled] = [
@@ -138,13 +141,14 @@ class Understanding:
     @cached_property
     def _has_types(self) -> bool:
         """Not if the whole table was read as strings, so that its types say nothing."""
-        if (self._profile.held & (Held.NUMBERS | Held.DATES)).any():
-            return True
+        if not self._profile.has_types or (self._profile.held & (Held.NUMBERS | Held.DATES)).any():
+            return self._profile.has_types
         return not any(s.tally.has_only_plain_numbers for s in self._profile.strings.values())
 
     def _kind_of_strings(self, i: int) -> Kind:
         strings, held, reading = self._profile.strings[i], self._profile.held[i], self._reading
-        notation = strings.tally.notation(is_typed=held == Held.STRINGS and self._has_types)
+        is_typed = held == Held.STRINGS and self._has_types
+        notation = strings.tally.notation(is_typed)
         if not self._is_open[i]:
             is_given = self._enquiry.is_first and self._kinds[i] == "numeric"
             return "date" if is_given and notation is DATE else self._kinds[i]
@@ -157,6 +161,8 @@ class Understanding:
         if not strings.tally.has_values and held & (Held.NUMBERS | Held.DATES):
             # Other tables hold those as such. These strings are words for a blank, or faults.
             notation = NUMBER if held & Held.NUMBERS else DATE
+        if is_typed and strings.are_few_labels:
+            notation = None
         may_be_quantity = reading.numbers == "numeric" and not held & Held.LEVELS
         if (
             may_be_quantity
@@ -180,8 +186,10 @@ class Understanding:
     def _is_ticked_or_blank(self, i: int) -> bool:
         """Such as x or nothing. Any other single value may be a constant with gaps."""
         n_rows = self._profile.surveyed.total()
-        if not self._is_open[i] or n_rows < _LEAST_TICK_ROWS or not (value := self._only_value(i)):
+        if not self._is_open[i] or not (value := self._only_value(i)):
             return False
+        if n_rows < _LEAST_TICK_ROWS:
+            return value in CROSSES
         are_many = self._profile.blanks[i].total() >= _TICK_BLANKS * n_rows
         return (are_many and value in TICKS) or self._blanks_tell(i)
 
@@ -225,7 +233,7 @@ class Understanding:
                 meaning,
                 has_span=kind == "date",
                 has_blank_indicator=meaning.has_blank_indicator or tells,
-                is_tick=i in self._ticks and self._only_value(i) in TICKS,
+                is_tick=i in self._ticks,
             )
         if strings and strings.counts and kind == "category" and not meaning.is_exact:
             levels = self._known.level_codes.get(self.column(i), {}) if self._known.levels else {}
@@ -236,15 +244,16 @@ class Understanding:
         meaning, labels = self._known.label_meaning, self._profile.labels
         if meaning.is_exact or not isinstance(next(iter(labels), None), str):
             return meaning
-        return _with_respellings(meaning, labels, set(self._known.classes.tolist()))
+        return _with_respellings(
+            meaning, labels, self._enquiry.named_labels.union(self._known.classes.tolist())
+        )
 
     def _find_placeholders(self, i: int) -> list[float]:
-        """A later batch may be small and narrow, so there only what cannot be a value is one."""
         is_given = self._enquiry.positions[i] in self._enquiry.given
         if is_given or self._reading.counts or self._kinds[i] not in ("numeric", "date"):
             return []
         return self._profile.extremes.placeholders(
-            i, self._kinds[i] == "date", only_unmistakable=not self._is_open[i]
+            i, self._kinds[i] == "date", is_update=not self._is_open[i]
         )
 
     def _ways(self) -> Iterator[tuple[Column, str]]:

@@ -91,8 +91,9 @@ def _read(cells: list[Any], notation: Notation, way: str, blanks: Collection[str
 
 def _unreadable(column: Any, cells: list[Any]) -> DataError:
     word = next((cell for cell in cells if not Written.of([cell]).readings), None)
+    has_dates = any(isinstance(cell, str) and DATE.can_read(cell) for cell in cells[:10])
     fault = "its cells are written in different ways" if word is None else f"holds {shorten(word)}"
     return DataError(
-        f"Column {column!r} is numeric, but {fault}. Correct or blank such cells, or fit with the "
-        "kind 'category' for the column."
+        f"Column {column!r} {'has dates' if has_dates else 'is numeric'}, but {fault}. Correct or "
+        "blank such cells, or fit with the kind 'category' for the column."
     )

@@ -55,8 +55,8 @@ def _has_words(levels: Collection[Level]) -> bool:
 
 def blank_spellings(schema: Schema, column: Column) -> list[str]:
     """The tidied texts that are a blank in a category column."""
-    levels, meaning = schema.level_codes[column], schema.meaning(column)
-    texts = set(schema.conventions.blank_texts(meaning))
+    levels = schema.level_codes[column]
+    texts = set(schema.blank_texts(column))
     if not _has_words(levels):
         texts |= {"", *_NAN}
     return sorted(texts)
@@ -66,7 +66,7 @@ def blank_numbers(schema: Schema, column: Column) -> list[Level]:
     """Those that are a blank in a category column: the user's own, and 0 where it has ticks."""
     conventions = schema.conventions
     given = [n for n in map(as_level, conventions.placeholders) if str(n) in conventions.blanks]
-    return [*given, 0] if schema.meaning(column).is_tick else given
+    return [*given, 0] if schema.is_tick(column) else given
 
 
 def blank_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> str:
@@ -74,7 +74,7 @@ def blank_sql(dialect: Dialect, cell: str, schema: Schema, column: Column) -> st
     text = printed = dialect.text(cell)
     if numbers := blank_numbers(schema, column):  # an engine may print -999 as -999.00
         printed = f"CASE WHEN {text} LIKE '%.%' THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
-    falses = ["f", "false"] if schema.meaning(column).is_tick else []  # as the engines print it
+    falses = ["f", "false"] if "False" in schema.blank_texts(column) else []  # as printed
     by_value = dialect.look_up(printed, dict.fromkeys([*_NAN, *falses, *map(str, numbers)], 1), "0")
     words, otherwise = dict.fromkeys(blank_spellings(schema, column), 1), "0"
     if (levels := schema.level_codes[column]) and not _has_words(levels):

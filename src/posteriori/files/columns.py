@@ -67,9 +67,7 @@ class ColumnParser:
             name: asked if isinstance(asked, ReadAs) else KnownLevels(asked, name == spec.target)
             for name, asked in spec.named.items()
         }
-        self._blank_words: defaultdict[str, set[str]] = defaultdict(
-            set
-        )  # blanks unless among words
+        self._blank_words = defaultdict[str, set[str]](set)  # which are values among words
         self._has_codes: set[str] = set()  # columns of `ReadAs.CODES` that have given numbers
         self.may_be_padded: set[str] = set()  # numbers that a zero in front would make codes
 

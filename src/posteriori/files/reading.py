@@ -38,7 +38,7 @@ class Run:
 
     def as_table(self) -> FrameTable:
         table = FrameTable(nw.from_native(self.table))
-        table.conventions = self.conventions
+        table.conventions, table.has_types = self.conventions, bool(self.cells.literal)
         return table
 
 

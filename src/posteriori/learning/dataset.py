@@ -1,6 +1,6 @@
 """The labelled rows of a source, or some of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
@@ -36,6 +36,7 @@ class Dataset:
     expects_more: bool = False  # rows, in later calls
     quiet: bool = False
     name: str | None = None  # of the labels, where `y` has lost it
+    declared: Sequence[Any] = ()  # classes that the user named
     label_spellings: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -28,8 +28,7 @@ from posteriori.data.understanding import Enquiry, Understanding
 from posteriori.errors import DataError, listing, notify
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Blanks, Recipe
-from posteriori.stats.comoments import Comoments
-from posteriori.stats.moments import Moments
+from posteriori.stats.extremes import extremes
 from posteriori.stats.summary import Summary
 
 Collect: TypeAlias = Callable[[Schema, LabelledTable], Summary]
@@ -117,14 +116,14 @@ def _vouches(summary: Summary, enquiry: Enquiry, skimmed: Extremes) -> bool:
     are_numeric = np.isin(enquiry.positions, schema.numbers)
     if reading.counts or reading.bins or not are_numeric.any():
         return True
-    positions, ends = enquiry.positions[are_numeric], np.full((2, len(are_numeric)), np.nan)
-    for part in summary.parts.values():
-        if isinstance(moments := part.moments if isinstance(part, Comoments) else part, Moments):
-            places = np.searchsorted(schema.numbers, positions)
-            ends[:, are_numeric] = moments.low.min(axis=0)[places], moments.high.max(axis=0)[places]
-            are_dates = np.isin(enquiry.positions, schema.positions("date"))
-            return not (look_like_placeholders(ends, are_dates) & skimmed.are_apart(ends)).any()
-    return False
+    if (known_ends := extremes(summary)) is None:
+        return False
+    ends = np.full((2, len(are_numeric)), np.nan)
+    ends[:, are_numeric] = known_ends[
+        :, np.searchsorted(schema.numbers, enquiry.positions[are_numeric])
+    ]
+    are_dates = np.isin(enquiry.positions, schema.positions("date"))
+    return not (look_like_placeholders(ends, are_dates) & skimmed.are_apart(ends)).any()
 
 
 @dataclass(frozen=True)
@@ -140,6 +139,7 @@ class _Task:
     label_name: str | None
     is_whole: bool  # there is only one table
     is_update: bool
+    named_labels: frozenset[Any]  # by the user, and so spelled as they are meant
     n_jobs: int | None
 
     def explore(self, earlier: list[_Findings], rows: LabelledTable) -> _Findings:
@@ -169,6 +169,8 @@ class _Task:
     def collect_under(self, schema: Schema, rows: LabelledTable) -> _Collected:
         rows = rows.respelled(schema.label_meaning.spellings)
         schema = replace(schema, target=self.target, label_name=self.label_name)
+        if not self.known:
+            schema = replace(schema, plan=self.recipe.given_plan(schema))
         return _Collected(self.collect(schema, rows), self.side_task(rows) if self.side_task else 0)
 
     def _enquiry(self, table: Table) -> Enquiry:
@@ -179,6 +181,7 @@ class _Task:
             self.recipe.reading,
             given,
             column_positions(table, schema, name),
+            self.named_labels,
             is_first=not self.known,
             is_update=self.is_update,
             is_frame=not isinstance(table, ArrayTable),
@@ -186,22 +189,19 @@ class _Task:
 
     def _first_schema(self, table: Table) -> Schema:
         recipe = self.recipe
-        kinds = dict(self.kinds)
-        if kinds.get(self.label_name or "") == "category" and self.label_name not in (
-            table.names or ()
-        ):
-            del kinds[self.label_name or ""]  # which asks for the labels exactly as they are
+        kinds, target = dict(self.kinds), self.label_name or "y"
+        if kinds.get(target) == "category" and target not in (table.names or ()):
+            del kinds[target]  # it asks for the labels exactly as they are
         schema = _columns_of(table, kinds, recipe.unwrapped.name, recipe.reading)
         # Rows that were held in memory keep what was decided when they were first read.
         held = table.batch.schema.meanings if isinstance(table, HeldTable) else {}
         meanings = {**dict.fromkeys(schema.category_names, Meaning(is_exact=True)), **held}
-        schema = replace(
+        return replace(
             schema,
             label_name=self.label_name,
             meanings=_with_indicators(schema, meanings, recipe.blanks),
             label_meaning=Meaning(is_exact=len(kinds) < len(self.kinds)),
         )
-        return replace(schema, plan=recipe.given_plan(schema))
 
 
 @dataclass(frozen=True)
@@ -240,6 +240,7 @@ class FirstPass:
             data.label_name,
             is_whole,
             is_update=data.expects_more,
+            named_labels=frozenset([*data.declared, *recipe.named_labels]),
             n_jobs=data.source.threads(recipe.n_jobs),
         )
         findings = data.add_up(lambda: partial(task.explore, []), task.n_jobs)

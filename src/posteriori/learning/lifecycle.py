@@ -5,18 +5,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from posteriori import registry
 from posteriori.data.examples import nothing_labelled
 from posteriori.data.labels import read_labels
+from posteriori.data.notices import placeholder_text, report_spellings
+from posteriori.data.placeholders import are_placeholders
 from posteriori.data.schema import Schema
-from posteriori.errors import quietly, shorten
+from posteriori.errors import DataError, quietly, shorten
 from posteriori.learning import consistency
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted, L
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.learning.training import learn
 from posteriori.sources.dispatch import as_source
+from posteriori.stats.extremes import extremes
 from posteriori.stats.nested import spelled_like
+from posteriori.stats.summary import Summary
 from posteriori.storage import file
 from posteriori.storage.file import History
 
@@ -45,14 +51,15 @@ def update(
 ) -> Fitted[Any] | None:
     """A model of these rows as well, under `recipe`. None while there are no rows or classes."""
     known = None if fitted is None else _known_schema(fitted, recipe, Ability.UPDATE)
-    data = Dataset(as_source(X, recipe.reading, known), y, weights, expects_more=True)
+    labels = np.empty(0) if classes is None else read_labels(classes).classes
+    source = as_source(X, recipe.reading, known)
+    data = Dataset(source, y, weights, expects_more=True, declared=labels.tolist())
     summary = learn(recipe, data, known)
     if classes is not None:
-        labels = read_labels(classes).classes
         declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
         summary = summary.under(summary.schema.unite(declared))
     if fitted is not None:
-        return Fitted(recipe, fitted.summary + summary, History.UPDATED)
+        return Fitted(recipe, _joined(fitted.summary, summary), History.UPDATED)
     return Fitted(recipe, summary) if len(summary.schema.classes) else None
 
 
@@ -80,7 +87,25 @@ def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:
         "The models chose options that gather different statistics: {}. Teach one the other's "
         "rows with partial_fit.",
     )
-    return Fitted(first.recipe, first.summary + summary, History.UPDATED)
+    report_spellings(summary.schema, first.schema)
+    return Fitted(first.recipe, _joined(first.summary, summary), History.UPDATED)
+
+
+def _joined(ours: Summary, theirs: Summary) -> Summary:
+    """Refuses a number that some of the rows had as a blank, and the others as a value."""
+    summary = ours + theirs
+    schema = summary.schema
+    for j, placeholders in schema.placeholders.items():
+        column = schema.nodes[j]
+        if ours.schema.meaning(column).placeholders != theirs.schema.meaning(column).placeholders:
+            ends = extremes(summary)
+            if ends is not None and are_placeholders(ends[:, j], placeholders).any():
+                raise DataError(
+                    f"Column {column!r} has {placeholder_text(schema, column)} for a blank in "
+                    "some rows, but other rows were learned with it as a value. Fit on "
+                    "all the rows at once, or give the column the kind 'numeric'."
+                )
+    return summary
 
 
 def with_options(fitted: Fitted[L], changes: Mapping[str, Any]) -> Fitted[L]:

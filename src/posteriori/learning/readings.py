@@ -31,6 +31,6 @@ def _decisions(schema: Schema, column: Column, span: tuple[float, float] | None)
     if span:
         yield "blank outside {} to {}".format(*day_texts(span))
     if meaning.has_blank_indicator:
-        yield "ticked or blank" if meaning.is_tick else "being blank is evidence"
+        yield "ticked or blank" if schema.is_tick(column) else "being blank is evidence"
     if spellings := meaning.spellings:
         yield f"{listing(spellings, 3)} is read as {listing(spellings.values(), 3)}"

@@ -274,6 +274,14 @@ class Recipe(_Frozen, ABC):
         }
 
     @property
+    def named_labels(self) -> list[Any]:
+        """The strings among the labels that `priors` and `costs` name."""
+        pairs = list(self.costs) if isinstance(self.costs, Mapping) else []
+        labels = [label for pair in pairs if isinstance(pair, tuple) for label in pair]
+        labels += list(self.priors) if isinstance(self.priors, Mapping) else []
+        return [label for label in labels if isinstance(label, str)]
+
+    @property
     def ignored_columns(self) -> list[Column]:
         return [column for column, kind in (self.kinds or {}).items() if kind == "ignore"]
 

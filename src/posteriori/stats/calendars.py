@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posteriori.arrays import Floats, are_counts, are_finite, is_count
+from posteriori.arrays import Floats, Ints, are_counts, are_finite, is_count
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Spans
 from posteriori.data.schema import Column, Move, Schema
@@ -13,8 +13,10 @@ from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import never_learned
 
-_MOST_PERIODS = 256
+_BULK_PERIODS = 128  # for the middle 80% of the rows, so that a stray date costs no detail
+_MOST_PERIODS = 4096  # that have rows
 _SPAN_PERIODS = 64  # coarser, so that the span stays that of a new fit while rows are forgotten
+_STRAY_SHARE = 0.02  # of the rows, at either end
 _FINEST, _COARSEST = -16, 1000  # powers of two of a day; the first is about a second
 
 
@@ -29,6 +31,12 @@ def _coarseness(first: float, last: float, least: int, most_periods: int) -> int
 
 def _period_starts(days: Floats, power: int) -> Floats:
     return np.floor(days / 2.0**power) * 2.0**power
+
+
+def _quantiles(weights: Floats, share: float) -> Ints:
+    """The places among sorted values at which this share of the weight lies below, and above."""
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals, totals[-1] * np.array([share, 1 - share]))
 
 
 @stored("calendar")
@@ -47,17 +55,29 @@ class Calendar:
     ) -> "Calendar":
         if not len(days):
             return _EMPTY
-        first, last = float(days.min()), float(days.max())
-        power = _coarseness(first, last, least, _MOST_PERIODS)
-        offset = first // 2.0**power
-        totals = np.bincount((np.floor(days / 2.0**power) - offset).astype(int), weights)
-        periods = np.flatnonzero(totals)
-        return cls(power, (periods + offset) * 2.0**power, totals[periods].astype(float), noise)
+        order = np.argsort(days)
+        days, weights = days[order], weights[order]
+        early, late = days[_quantiles(weights, 0.1)].tolist()
+        power = _coarseness(early, late, least, _BULK_PERIODS)
+        while (
+            len(firsts := np.flatnonzero(np.diff(_period_starts(days, power), prepend=-np.inf)))
+            > _MOST_PERIODS
+        ):
+            power += 1
+        return cls(
+            power, _period_starts(days[firsts], power), np.add.reduceat(weights, firsts), noise
+        )
 
     @property
     def span(self) -> tuple[float, float]:
-        """With a margin of 2 to 6% on either side, for new rows from the same time."""
-        first, last = self.starts[[0, -1]].tolist()
+        """With a margin of 2 to 6% on either side, for new rows from the same time.
+
+        It leaves out a few stray dates, beyond a gap that is longer than all the others' time.
+        """
+        low, high = _quantiles(self.weights, _STRAY_SHARE)
+        longest_gap = max(self.starts[high] - self.starts[low], 2.0**self.power)
+        stretches = np.cumsum(np.diff(self.starts, prepend=self.starts[0]) > longest_gap)
+        first, last = self.starts[stretches == stretches[low]][[0, -1]].tolist()
         period = 2.0 ** _coarseness(first, last, self.power, _SPAN_PERIODS)
         return (first // period - 1) * period, (last // period + 2) * period
 

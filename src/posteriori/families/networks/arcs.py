@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from posteriori.data.kinds import WHY_LEFT_OUT
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Schema, indicator_name
 from posteriori.errors import DataError, listing
 from posteriori.families.networks.graph import Arc, Node, graph_in
 from posteriori.learning.options import NONE, Rule, is_list
@@ -42,9 +42,20 @@ def read_node(name: Any, option: str, schema: Schema, target: str) -> Node:
 
 
 def read_arcs(arcs: Arcs, option: str, schema: Schema, target: str) -> list[Arc]:
+    """A column of ticks stands for its blank indicator, which holds all that it tells.
+
+    An arc of an indicator that the schema lacks is left out, since later rows may yet bring it.
+    """
+
+    def read(name: Any) -> Node:
+        node = read_node(name, option, schema, target)
+        return indicator_name(node) if node is not None and schema.meaning(node).is_tick else node
+
+    if arcs is None:
+        return []
+    absent = set(map(indicator_name, schema.columns)) - {*schema.columns, *schema.blank_indicators}
     return [
-        (read_node(parent, option, schema, target), read_node(child, option, schema, target))
-        for parent, child in (() if arcs is None else arcs)
+        (read(parent), read(child)) for parent, child in arcs if absent.isdisjoint((parent, child))
     ]
 
 

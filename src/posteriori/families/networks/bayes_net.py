@@ -67,6 +67,13 @@ class BayesNetRecipe(NetworkRecipe):
             return Structure(schema.edges, graph)
         batch, required = replace(sample.batch, schema=schema), self._certain_graph(schema)
         forbidden = read_arcs(self.forbidden, "forbidden", schema, required.target)
+        # A blank parent is summed out, so its arc must not stand in for what its indicator tells.
+        for column, indicator in schema.indicator_pairs:
+            has_blanks = True in schema.level_codes[indicator]
+            forbidden += [
+                (column, child) for child in (None, *schema.blank_indicators) if has_blanks
+            ]
+            forbidden.append((indicator, column))
         graph = search.learn(batch, self.criterion, self.max_parents, required, forbidden)
         if len(schema.classes) > 1 and not any(None in arc for arc in graph.arcs):
             notify(

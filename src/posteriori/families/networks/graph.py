@@ -59,11 +59,12 @@ class Graph:
 
     def agrees_with(self, schema: Schema) -> bool:
         nodes = [node for arc in self.arcs for node in arc]
+        columns = [*schema.columns, *schema.blank_indicators]
         return (
             isinstance(self.augmented, bool)
             and isinstance(self.target, str)
             and self.target not in (schema.names or ())
-            and are_among(tuple(node for node in nodes if node is not None), schema.columns)
+            and are_among(tuple(node for node in nodes if node is not None), columns)
             and not (self.augmented and None in nodes)
             and self == Graph.of(self.arcs, self.augmented, self.target)
         )

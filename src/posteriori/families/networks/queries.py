@@ -46,6 +46,7 @@ def query(
     states = blank_rows(schema, 1 if asked is None else len(span))
     log_priors = fitted.predictor.decision.log_priors
     allowed = np.ones(len(span), bool)
+    indicators: dict[Any, Any] = dict(schema.indicator_pairs)  # a value says that it is no blank
     for name, value in dict({} if evidence is None else evidence).items():
         node = read_node(name, "evidence", schema, graph.target)
         if (state := _state(schema, node, value, graph)) < 0:
@@ -56,6 +57,8 @@ def query(
             log_priors = np.where(np.arange(len(log_priors)) == state, log_priors, -np.inf)
         else:
             states[:, schema.variable_of[node]] = state
+        if (indicator := indicators.get(node)) and False in schema.level_codes[indicator]:
+            states[:, schema.variable_of[indicator]] = _state(schema, indicator, False, graph)
     if asked is not None:
         states[:, schema.variable_of[asked]] = span
     joint = likelihood.of_states(states) - likelihood.log_shares + log_priors

@@ -56,6 +56,9 @@ def dependence(summary: Summary) -> Floats:
     mutual = np.round((gain + gain.T) / 2 / summary.class_weights.sum(), 12)
     matrix[np.ix_(variables, variables)] = np.where(is_charged & (mutual <= 0), -np.inf, mutual)
     np.fill_diagonal(matrix, -np.inf)
+    for pair in schema.indicator_pairs:  # where a column is filled, its indicator is a constant
+        a, b = map(schema.variable_of.__getitem__, pair)
+        matrix[a, b] = matrix[b, a] = -np.inf
     return matrix
 
 
