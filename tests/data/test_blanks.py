@@ -188,3 +188,22 @@ def test_no_graph_joins_a_column_to_its_own_indicator(Model):
         assert_close(model.query("class")[1], y.mean(), 0.01)
         assert_close(model.query("class", {"ratio": 4})[1], model.predict_proba({"ratio": 4})[0, 1])
     assert_close(model.sample(5000, 0)[0]["ratio"].is_null().mean(), X.ratio.isna().mean(), 0.02)
+
+
+def test_a_plot_of_one_column_does_not_take_the_others_for_blank():
+    X, y = loans()
+    curves = (
+        [line.get_ydata() for line in po.plot.distribution(model.fit(X, y), X, y, "ratio").lines]
+        for model in (po.NaiveBayes(blanks="evidence"), po.NaiveBayes(blanks=[]))
+    )
+    assert_close(*curves)
+
+
+def test_a_plot_of_ticks_shows_how_often_they_are_blank():
+    X, y = loans()
+    X = X[["amount"]].assign(box=np.where(X.ratio.isna(), None, "x"))
+    bars = po.plot.distribution(po.NaiveBayes().fit(X, y), X, y, "box").patches
+    shares = [X.box[y == k].notna().mean() for k in (0, 1)]
+    assert_close(
+        [bar.get_width() for bar in bars], [shares[0], 1 - shares[0], shares[1], 1 - shares[1]]
+    )

@@ -40,13 +40,10 @@ class Encoded:
         self.schema, self.n_rows = schema, table.n_rows
         self.beyond: set[Column] = set()  # the columns in which a date lay outside its span
         self._interpreter, self._codes, self._spans = interpreter, codes, spans
-        # For each indicator, the codes of False and True.
+        # For each indicator, the codes of False and True, and of neither.
+        by_indicator = (schema.level_codes[name] for name in schema.blank_indicators)
         self._indicator_codes = np.array(
-            [
-                [schema.level_codes[name].get(b, -1) for b in (False, True)]
-                for name in schema.blank_indicators
-            ],
-            np.int32,
+            [[known.get(False, -1), known.get(True, -1), -1] for known in by_indicator], np.int32
         )
         self.cells_in_a_row = interpreter.numbers_in_a_row
         self.cells_in_a_row += len(schema.level_owners if reading.indicators else schema.levels)
@@ -69,9 +66,9 @@ class Encoded:
             self._codes(rows) if self._codes else np.empty((rows.stop - rows.start, 0), np.int32)
         )
         if len(self._indicator_codes):
-            if_filled, if_blank = self._indicator_codes.T
-            blanks = self._interpreter.blanks(rows, numbers)
-            codes = np.ascontiguousarray(np.hstack([codes, np.where(blanks, if_blank, if_filled)]))
+            states = self._interpreter.blanks(rows, numbers)
+            indicators = self._indicator_codes[np.arange(states.shape[1]), states]
+            codes = np.ascontiguousarray(np.hstack([codes, indicators]))
         if self._spans:
             numbers = self._within_spans(numbers)
         texts = [documents[rows] for documents in self._texts]

@@ -4,6 +4,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch
+from posteriori.data.schema import Column
 from posteriori.data.table import Reader, Storage, Table
 from posteriori.data.values import Distinct
 
@@ -36,6 +37,13 @@ class HeldTable(Table):
             return block
 
         return read
+
+    def indicator_states(self, name: Column, rows: slice) -> Ints | None:
+        """1 for a blank, 0 for a filled cell, and -1 where the batch leaves that open."""
+        if (levels := self._schema.level_codes.get(name)) is None:
+            return None
+        codes = self.batch.codes[rows, self._schema.variable_of[name] - len(self._schema.numbers)]
+        return np.where(codes < 0, -1, codes == levels.get(True, -1))
 
     def take(self, rows: Ints) -> Table:
         return HeldTable(self.batch.take(rows))

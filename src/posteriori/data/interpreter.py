@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Bools
+from posteriori.arrays import Bools, Ints
 from posteriori.data.batch import infinite
 from posteriori.data.blocks import Block
 from posteriori.data.categories import Categories
+from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Reading
 from posteriori.data.placeholders import are_placeholders
 from posteriori.data.schema import Schema
@@ -75,15 +76,19 @@ class Interpreter:
             levels.append(found)
         return categories, levels
 
-    def blanks(self, rows: slice, numbers: Any) -> Bools:
-        """Rows x indicators, given the `numbers` of those rows."""
+    def blanks(self, rows: slice, numbers: Any) -> Ints:
+        """Rows x indicators, given the `numbers` of those rows: 1, 0, or -1 if it is not known."""
         positions = np.fromiter(self._schema.blank_indicators.values(), int)
-        blanks = np.empty((rows.stop - rows.start, len(positions)), bool)
+        blanks = np.empty((rows.stop - rows.start, len(positions)), np.int8)
         are_numeric = ~np.isin(positions, list(self._blank_levels))
         numeric = np.searchsorted(self._schema.numbers, positions[are_numeric])
         blanks[:, are_numeric] = np.isnan(numbers)[:, numeric]
         for k in np.flatnonzero(~are_numeric).tolist():
             blanks[:, k] = self._blank_levels[positions[k]][rows]
+        if isinstance(self.table, HeldTable):  # a plot asks about some columns, and not the others
+            for k, name in enumerate(self._schema.blank_indicators):
+                if (states := self.table.indicator_states(name, rows)) is not None:
+                    blanks[:, k] = states
         return blanks
 
     def indicator_levels(self) -> list[tuple[Level, ...]]:
@@ -93,7 +98,7 @@ class Interpreter:
         occur = np.zeros((2, len(self._schema.blank_indicators)), bool)
         for rows in threads.chunks(self.table.n_rows, _CHUNK_CELLS // len(self._schema.kinds)):
             blanks = self.blanks(rows, self.numbers(rows))
-            occur |= [~blanks.all(axis=0), blanks.any(axis=0)]
+            occur |= [(blanks == 0).any(axis=0), (blanks == 1).any(axis=0)]
         return [(False,) * filled + (True,) * blank for filled, blank in occur.T.tolist()]
 
     def _blank_rows(self, position: int) -> Bools:

@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.held import HeldTable
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Schema, indicator_name
 from posteriori.errors import DataError, counted, quietly
 from posteriori.estimators.base import fitted_of
 from posteriori.plot import style
@@ -75,6 +75,10 @@ def regions(
     for chunk in np.array_split(np.c_[across.ravel(), up.ravel()], n_chunks):
         grid = Batch.blank(schema, len(chunk))
         grid.dense[:, pair] = np.maximum(chunk, minimum)
+        for column, indicator in schema.indicator_pairs:
+            if schema.variable_of[column] in pair:
+                place = schema.variable_of[indicator] - len(schema.numbers)
+                grid.codes[:, place] = schema.level_codes[indicator].get(False, -1)
         choices.append(np.searchsorted(model.classes_, model.predict(HeldTable(grid))))
     names = style.labels([schema.nodes[variable] for variable in pair], 36)
     ax = style.axes(ax, "Decisions from two columns", *names)
@@ -110,6 +114,8 @@ def distribution(model: Any, X: Any, y: Any, column: Any, ax: Any = None) -> Any
     """
     model = copy.copy(model)  # which no other thread can update meanwhile
     cohort, batch = read_rows(model, X, y)
+    if batch.schema.is_tick(column := batch.schema.column(column, "column")):
+        column = indicator_name(column)  # its one level would tell nothing
     variable = _variable(batch.schema, column)
     ax = style.axes(ax, style.label(batch.schema.nodes[variable], 36))
     draw = _lanes if variable < len(batch.schema.numbers) else _bars

@@ -58,6 +58,11 @@ def _columns(study: Study) -> Sheet:
     note = f"And {n_more:,} more." * bool(n_more) + (
         f" Of those, {n_more_left_out:,} take no part." * bool(n_more_left_out)
     )
+    readings = study.model.readings_
+    contents = tuple(
+        "; ".join(filter(None, [content, *readings.get(name, [])]))
+        for name, content in zip(names, contents, strict=True)
+    )
     columns = {"kind": [kinds[name] for name in names], "blank (%)": blanks, "holds": contents}
     return Sheet("Columns, as they were understood", names, columns, note)
 
