@@ -10,7 +10,8 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.blocks import Block, Sparse, as_matrix, stored, taken
-from posteriori.data.schema import Column, Move, Schema, moved, recoded
+from posteriori.data.move import Move, moved, recoded
+from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError
 from posteriori.kernels import cells, tiles
 from posteriori.kernels.cells import LARGEST

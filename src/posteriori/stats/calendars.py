@@ -8,7 +8,8 @@ import numpy as np
 from posteriori.arrays import Floats, Ints, are_counts, are_finite, is_count
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Spans
-from posteriori.data.schema import Column, Move, Schema
+from posteriori.data.move import Move
+from posteriori.data.schema import Column, Schema
 from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import never_learned

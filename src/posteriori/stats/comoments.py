@@ -14,7 +14,8 @@ from posteriori.arrays import (
     are_positions,
 )
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.schema import Move, Schema, moved
+from posteriori.data.move import Move, moved
+from posteriori.data.schema import Schema
 from posteriori.kernels.linalg import is_positive_definite
 from posteriori.kernels.scatter import Residuals
 from posteriori.registry import stored

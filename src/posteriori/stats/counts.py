@@ -13,7 +13,8 @@ from posteriori.arrays import (
 )
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Block, Sparse, blanks, without_blanks
-from posteriori.data.schema import Move, Schema, moved
+from posteriori.data.move import Move, moved
+from posteriori.data.schema import Schema
 from posteriori.kernels import sums
 from posteriori.registry import stored
 from posteriori.stats.statistic import (

@@ -14,7 +14,8 @@ from posteriori.arrays import (
 )
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.cuts import ValueCounts
-from posteriori.data.schema import Column, Move, Schema, moved
+from posteriori.data.move import Move, moved
+from posteriori.data.schema import Column, Schema
 from posteriori.registry import stored
 from posteriori.stats.counts import subtract_all
 from posteriori.stats.statistic import ACCURACY, never_learned

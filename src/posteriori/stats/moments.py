@@ -12,7 +12,8 @@ from posteriori.arrays import (
     are_floats,
 )
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.schema import Move, Schema, moved
+from posteriori.data.move import Move, moved
+from posteriori.data.schema import Schema
 from posteriori.kernels.cells import LARGEST
 from posteriori.kernels.lanes import LANES
 from posteriori.kernels.moments import HIGH, LOW, SLOTS, write_moments

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from posteriori.arrays import Floats
-from posteriori.data.schema import Move, Schema
+from posteriori.data.move import Move
+from posteriori.data.schema import Schema
 from posteriori.registry import stored
 from posteriori.stats.summary import Summary
 

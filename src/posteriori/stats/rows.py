@@ -14,7 +14,8 @@ from posteriori.arrays import (
     are_positions,
 )
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.schema import Move, Schema
+from posteriori.data.move import Move
+from posteriori.data.schema import Schema
 from posteriori.kernels.cells import LARGEST
 from posteriori.registry import stored
 from posteriori.stats.comoments import Comoments

@@ -7,7 +7,8 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.schema import Move, Schema
+from posteriori.data.move import Move
+from posteriori.data.schema import Schema
 from posteriori.stats.summary import Summary
 
 SAMPLE = "sample"  # the name of its part in a summary

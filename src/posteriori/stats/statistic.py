@@ -5,7 +5,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
-from posteriori.data.schema import Move, Schema
+from posteriori.data.move import Move
+from posteriori.data.schema import Schema
 from posteriori.errors import DataError
 
 # "amounts" are the numbers again, for sums of their values and not of rows.

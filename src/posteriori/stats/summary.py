@@ -12,7 +12,8 @@ from posteriori.arrays import Floats, is_finite
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Encoded, Spans
 from posteriori.data.examples import Examples
-from posteriori.data.schema import Move, Schema
+from posteriori.data.move import Move
+from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import threads
 from posteriori.stats.calendars import Calendars

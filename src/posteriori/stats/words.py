@@ -17,7 +17,8 @@ from posteriori.arrays import (
 )
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse, presence
-from posteriori.data.schema import Column, Move, Schema, moved
+from posteriori.data.move import Move, moved
+from posteriori.data.schema import Column, Schema
 from posteriori.data.tokens import LISTS, STRINGS, Index, Spellings, Tokeniser, compare_forms
 from posteriori.errors import DataError
 from posteriori.kernels import sums

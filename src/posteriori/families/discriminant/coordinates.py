@@ -12,9 +12,10 @@ from posteriori.arrays import (
     are_finite,
 )
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.move import moved
 from posteriori.data.plan import ByValue
 from posteriori.data.quantiles import column_quantiles
-from posteriori.data.schema import Column, Schema, moved
+from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import (
     are_among,
     are_levels,

@@ -14,7 +14,8 @@ from posteriori.arrays import (
     is_count,
 )
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.schema import Move, Schema, moved
+from posteriori.data.move import Move, moved
+from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
 from posteriori.families.networks.graph import Graph, Node, graph_in
 from posteriori.kernels import sums
