@@ -64,6 +64,8 @@ class FrameTable(Table):
         if part.implementation.is_pandas_like():
             return _pandas_reader(part.to_native())
         native = part.to_native()
+        if not self.has_types:  # a run of a text file is small, and is read more than once
+            return native.to_numpy().__getitem__
         return lambda rows: native.slice(rows.start, rows.stop - rows.start).to_numpy()
 
     def _series(self, column: int) -> nw.Series[Any]:
