@@ -179,6 +179,14 @@ def test_the_span_of_dates_follows_updates_and_forgetting():
     assert_same(model.forget(early, "y"), po.QDA().fit(late, "y"), probe)
 
 
+def test_rows_that_lie_further_apart_than_most_can_be_forgotten():
+    X = table(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(N) * 6, "h"))
+    model = po.QDA().fit(X, "y").forget(X.iloc[[0, -1]], "y")
+    expected = po.QDA().fit(X[1:-1], "y")
+    assert model.readings_ == expected.readings_
+    assert_same(model, expected, X)
+
+
 def test_validation_in_time_does_not_extrapolate_either():
     random = np.random.default_rng(0)
     y = (random.random(N) < np.where(np.arange(N) // 50 % 2, 0.1, 0.9)).astype(int)

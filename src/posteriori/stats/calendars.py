@@ -87,15 +87,15 @@ class Calendar:
         return Calendar.of(starts, weights, max(self.power, other.power), self.noise + other.noise)
 
     def minus(self, other: "Calendar", column: Column) -> "Calendar":
-        starts = _period_starts(other.starts, self.power)
-        if other.power <= self.power and np.isin(starts, self.starts).all():
-            places = np.searchsorted(self.starts, starts)
-            taken = np.bincount(places, other.weights, len(self.starts)).astype(float)
-            weights, noise = subtract_all(self.weights, taken, self.noise, "their weights")
+        """A few rows may lie further apart than most, and so have the longer periods."""
+        power = max(self.power, other.power)
+        starts, places = np.unique(_period_starts(self.starts, power), return_inverse=True)
+        if np.isin(their_starts := _period_starts(other.starts, power), starts).all():
+            ours = np.bincount(places, self.weights).astype(float)
+            theirs = np.bincount(np.searchsorted(starts, their_starts), other.weights, len(starts))
+            weights, noise = subtract_all(ours, theirs.astype(float), self.noise, "their weights")
             if (weights >= 0).all():
-                return Calendar.of(
-                    self.starts[weights > 0], weights[weights > 0], self.power, noise
-                )
+                return Calendar.of(starts[weights > 0], weights[weights > 0], power, noise)
         raise never_learned(f"column {column!r} never held those dates")
 
 
