@@ -80,12 +80,12 @@ class Categories:
         return read
 
 
-def count_codes(codes: Ints, n_values: int) -> Ints:
+def count_occurrences(codes: Ints, n_values: int) -> Ints:
     """How often each occurs, apart from the blanks at -1."""
     if len(codes) < _WORTH_COMPILING:
         return np.bincount(codes + 1, minlength=n_values + 1)[1:]
     counts = np.zeros(n_values + 1, int)
-    cells.count_codes(np.ascontiguousarray(codes, np.int32), counts)
+    cells.count_occurrences(np.ascontiguousarray(codes, np.int32), counts)
     return counts[1:]
 
 

@@ -23,7 +23,7 @@ _CHUNK_CELLS = 2**20
 
 
 class Interpreter:
-    """It needs only the schema's columns, and so serves to find the levels as well."""
+    """The cells of one table. It needs no levels in the schema, so training finds them with it."""
 
     def __init__(self, table: Table, schema: Schema, places: Any, reading: Reading) -> None:
         """`places` is where the table has each column, or None if each is in its own place."""

@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.data.categories import Categories, count_codes
+from posteriori.data.categories import Categories, count_occurrences
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_array
 from posteriori.data.table import ArrayTable, Table
@@ -36,7 +36,7 @@ class Labels:
 
     def sizes(self, rows: Any = slice(None)) -> Counter[Any]:
         """How many of these rows each class has."""
-        counts = count_codes(self.codes[rows], len(self.classes))
+        counts = count_occurrences(self.codes[rows], len(self.classes))
         return Counter(dict(zip(self.classes.tolist(), counts.tolist(), strict=True)))
 
     def respelled(self, spellings: Mapping[str, str]) -> "Labels":

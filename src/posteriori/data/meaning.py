@@ -21,7 +21,7 @@ class Meaning:
     has_blank_indicator: bool = False  # being blank is a fact about the row
     is_tick: bool = False  # it is ticked or blank, so that a "no" or a 0 is a blank too
     is_exact: bool = False  # if not, spaces are a blank and a level may be spelled in other ways
-    spellings: Mapping[str, str] = field(default_factory=dict)  # those that were met, and its own
+    spellings: Mapping[str, str] = field(default_factory=dict)  # each other spelling, and its level
 
     def unite(self, other: "Meaning") -> "Meaning":
         """For the rows of both. Whether they may differ in the indicator is up to the caller."""

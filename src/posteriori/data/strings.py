@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.arrays import Array
-from posteriori.data.categories import count_codes
+from posteriori.data.categories import count_occurrences
 from posteriori.data.identifiers import LEAST_ROWS
 from posteriori.data.kinds import Kind
 from posteriori.data.notations import BLANK_TEXTS
@@ -23,7 +23,7 @@ _MOST_COUNTED = 10_000  # distinct strings
 
 def _count_strings(cells: Distinct) -> dict[str, int]:
     """The rows of each string that is no blank."""
-    counts = count_codes(cells.codes, len(cells.values)).tolist()
+    counts = count_occurrences(cells.codes, len(cells.values)).tolist()
     return {
         value: count
         for value, count in zip(cells.values, counts, strict=True)

@@ -112,6 +112,8 @@ class Table(ABC):
         """
         is_native = self.storage[columns] <= Storage.BOOLEAN
         read, parsed = self.native(columns[is_native]), {}
+        if is_native.all():
+            return lambda rows: _as_floats(read(rows))
         for i in np.flatnonzero(~is_native).tolist():
             column = int(columns[i])
             way = ways.get(column) if ways else None
@@ -119,8 +121,6 @@ class Table(ABC):
             parsed[i] = np.append(values, np.nan), self.distinct(column).codes
 
         def read_all(rows: slice) -> Floats:
-            if not parsed:
-                return _as_floats(read(rows))
             block = np.empty((rows.stop - rows.start, len(columns)), order="F")
             block[:, is_native] = read(rows)
             for i, (values, codes) in parsed.items():
@@ -170,17 +170,6 @@ class ArrayTable(Table):
             return block.toarray() if self.is_sparse else block
 
         return read
-
-    def numbers(
-        self,
-        columns: Ints,
-        ways: Mapping[int, str] | None = None,
-        conventions: Conventions = NO_CONVENTIONS,
-    ) -> Reader:
-        if self._array.dtype.kind not in "biuf":
-            return super().numbers(columns, ways, conventions)
-        read = self.native(columns)
-        return lambda rows: _as_floats(read(rows))
 
     @property
     def cells_in_a_row(self) -> int:

@@ -97,7 +97,7 @@ def shift_small(values: Array, table: Ints, codes: Ints) -> None:
 
 
 @kernel
-def count_codes(codes: Ints, counts: Ints) -> None:
+def count_occurrences(codes: Ints, counts: Ints) -> None:
     """`counts` has a place for -1, and then one for each code."""
     for code in codes:
         counts[np.uint32(code + 1)] += 1

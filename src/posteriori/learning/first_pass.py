@@ -1,8 +1,8 @@
 """The first reading of some rows, which settles what their columns mean on the way.
 
 That comes from the known schema, then from the options `kinds` and `blanks`, then from the values
-of all rows. Rows are collected as those up to them suggest, while the evidence of all is added up.
-Only if that says otherwise is the source read again.
+of all rows. Each table is collected by the best guess so far, while the evidence of all is added
+up. Only if that says otherwise is the source read again.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from posteriori.arrays import Ints
 from posteriori.data import notices
 from posteriori.data.documents import Documents
 from posteriori.data.encoding import column_positions
@@ -74,19 +75,14 @@ def _require_same_columns(ours: Enquiry, theirs: Enquiry) -> None:
 
 def _can_be_added(ours: Summary, theirs: Summary) -> bool:
     part_names = {frozenset(summary.parts) for summary in (ours, theirs) if summary.n_rows}
-    return (
-        len(part_names) < 2
-        and _read_alike(ours, theirs.schema)
-        and _read_alike(theirs, ours.schema)
-    )
+    return len(part_names) < 2 and _read_alike(ours.schema, theirs.schema)
 
 
-def _read_alike(summary: Summary, schema: Schema) -> bool:
-    """Whether the summary's rows would give the same under the schema.
+def _read_alike(used: Schema, schema: Schema) -> bool:
+    """Whether rows that were read under one would give the same under the other.
 
     A column that is blank in either says nothing against the other, but for its indicator.
     """
-    used = summary.schema
     if used.kinds != schema.kinds:
         pairs = set(zip(used.kinds, schema.kinds, strict=True))
         if not all(ours == theirs or "blank" in (ours, theirs) for ours, theirs in pairs):
@@ -144,8 +140,10 @@ class _Task:
 
     def explore(self, earlier: list[_Findings], rows: LabelledTable) -> _Findings:
         """`earlier` holds the findings of any tables before this one, and is updated."""
-        enquiry, table = self._enquiry(rows.table), rows.table
-        columns = column_positions(table, enquiry.schema, self.recipe.unwrapped.name)
+        table = rows.table
+        schema = self.known or self._first_schema(table)
+        columns = column_positions(table, schema, self.recipe.unwrapped.name)
+        enquiry = self._enquiry(table, schema, columns)
         scope = Scope(
             columns[enquiry.positions], enquiry.questions, enquiry.has_keys, self.is_whole
         )
@@ -157,8 +155,8 @@ class _Task:
         earlier[:] = [_Findings(enquiry, so_far, None, frozenset())]
         understanding = Understanding(enquiry, so_far, is_final=self.is_whole)
         new_columns = frozenset[str]()
-        if names := enquiry.schema.names:
-            new_columns = frozenset(table.names or ()) - {*names, enquiry.schema.target}
+        if names := schema.names:
+            new_columns = frozenset(table.names or ()) - {*names, schema.target}
         collected = self.collect_under(understanding.schema, rows)
         if profile.is_skimmed and not _vouches(collected.summary, enquiry, profile.extremes):
             return _Findings(
@@ -173,14 +171,13 @@ class _Task:
             schema = replace(schema, plan=self.recipe.given_plan(schema))
         return _Collected(self.collect(schema, rows), self.side_task(rows) if self.side_task else 0)
 
-    def _enquiry(self, table: Table) -> Enquiry:
-        schema, name = self.known or self._first_schema(table), self.recipe.unwrapped.name
+    def _enquiry(self, table: Table, schema: Schema, columns: Ints) -> Enquiry:
         given = [schema.position(key, "kinds") for key in self.kinds if schema.has_column(key)]
         return Enquiry.of(
             schema,
             self.recipe.reading,
             given,
-            column_positions(table, schema, name),
+            columns,
             self.named_labels,
             is_first=not self.known,
             is_update=self.is_update,
@@ -284,7 +281,7 @@ class FirstPass:
 
 
 def _is_settled(summary: Summary, settled: Schema) -> bool:
-    return summary.schema.kinds == settled.kinds and _read_alike(summary, settled)
+    return summary.schema.kinds == settled.kinds and _read_alike(summary.schema, settled)
 
 
 def read_schema(
