@@ -6,15 +6,17 @@ Each gives what the library would read, or it stops the query. `cell` is always 
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from math import frexp
+from math import frexp, inf, nextafter
 from typing import Any, ClassVar, Literal
 
 from posteriori.errors import DataError, shorten
 
 PrintedType = Literal["time", "uuid"]  # whose values all engines print alike
 Timestamp = Literal["TIMESTAMP", "TIMESTAMPTZ"]
+
+MOST_CASES = 32  # a longer list is printed as data, since engines are slow to compile a long CASE
 
 _DAY = "86400e6"  # microseconds. The library too divides whole microseconds by this.
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]  # what `str.strip` removes
@@ -28,6 +30,14 @@ def number_literal(value: float) -> str:
 
 def identifier(name: Any) -> str:
     return '"' + _checked(str(name)).replace('"', '""') + '"'
+
+
+def compact_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def postgres_array(items: Sequence[Any], element_type: str) -> str:
+    return f"CAST('{{{','.join(map(str, items))}}}' AS {element_type}[])"
 
 
 def _checked(text: str) -> str:
@@ -148,6 +158,25 @@ class SQLite(Dialect):
         fraction, power = frexp(value)
         return f"{int(fraction * 2**53)} * POWER(2, {power - 53})"
 
+    def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
+        """Fractions stay in a CASE, since it would misread some of them in JSON."""
+        keys = [_checked(key) if isinstance(key, str) else key for key in codes]
+        are_exact = (isinstance(key, str) or (key % 1 == 0 and abs(key) < 2**53) for key in keys)
+        if len(keys) <= MOST_CASES or not all(are_exact):
+            return super()._look_up(subject, codes, otherwise)
+        keys = [key if isinstance(key, str) else int(key) for key in keys]
+        found = self.indexed(list(zip(keys, codes.values(), strict=True)), subject)
+        return f"COALESCE({found}, {otherwise})"
+
+    def indexed(self, pairs: list[tuple[Any, int]], subject: str) -> str:
+        """The integer that is paired with the subject, or NULL. It builds an index, once."""
+        each = f"JSON_EACH({self.literal(compact_json(pairs))})"
+        return (
+            "(WITH pairs (sought, found) AS MATERIALIZED "
+            f"(SELECT value ->> 0, value ->> 1 FROM {each}) "
+            f"SELECT found FROM pairs WHERE sought = +{subject})"  # an affinity would bar the index
+        )
+
     def _raise(self, message: str) -> str:
         """A bad JSON path is its only way to raise an error."""
         return f"JSON_EXTRACT('0', {message})"
@@ -266,10 +295,19 @@ class PostgreSQL(RegexDialect):
     def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
         """It finds a key of JSON by binary search, and a long CASE would be slow to compile."""
         if not all(isinstance(key, str) for key in codes):
-            return super()._look_up(subject, codes, otherwise)
-        table = json.dumps({_checked(key): code for key, code in codes.items()}, ensure_ascii=False)
+            by_number = self._search if len(codes) > MOST_CASES else super()._look_up
+            return by_number(subject, codes, otherwise)
+        table = compact_json({_checked(key): code for key, code in codes.items()})
         code = f"CAST({self.literal(table)} AS JSONB) ->> {subject}"
         return f"COALESCE(CAST({code} AS INTEGER), {otherwise})"
+
+    def _search(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
+        """By binary search among bins. Every other bin holds one key, and no other double."""
+        keys = sorted(codes)
+        edges = [edge for key in keys for edge in (key, nextafter(key, inf))]
+        found = [code for key in keys for code in (codes[key], "NULL")]
+        position = f"WIDTH_BUCKET({subject}, {postgres_array(edges, 'FLOAT8')})"
+        return f"COALESCE(({postgres_array(found, 'INTEGER')})[{position}], {otherwise})"
 
     def _raise(self, message: str) -> str:
         return f"CAST({message} AS INTEGER)"
