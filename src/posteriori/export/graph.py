@@ -2,18 +2,58 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Array, Floats, Ints
 
 LOG_ZERO = -1e200  # the logarithm of zero, which engines cannot hold
 LEAST_POWER = -300.0  # exp is taken of no less, so that no product of results underflows
 LEAST_POSITIVE = 1e-120  # below this, the logarithm is NEVER
 MOST_DEVIATIONS = 1e50  # whose squares still leave room under NEVER
+UNKNOWN_BIN = 255  # which `table_sum` averages out
+UNITS_IN_ONE = 2**16  # the values and shares of tables are whole numbers of these units
 
 Operand: TypeAlias = "Expression | Floats | float"
+
+
+class TableArrays(Protocol):
+    """Small look-up tables of one depth. Each has that many cuts, and 2 ** depth cells.
+
+    Bit d of a row's cell in table t is 1 if `lows[t, d] <= bins[inputs[t, d]] <= highs[t, d]`.
+    """
+
+    @property
+    def inputs(self) -> Array:
+        """Tables x depth: the position of the bin that each cut reads."""
+
+    @property
+    def lows(self) -> Array:
+        """Tables x depth."""
+
+    @property
+    def highs(self) -> Array:
+        """Tables x depth, and below `UNKNOWN_BIN`."""
+
+    @property
+    def values(self) -> Array:
+        """Tables x cells x the width of the result."""
+
+    @property
+    def shares(self) -> Array:
+        """Tables x cells: the share of the training rows in each."""
+
+
+@dataclass(frozen=True)
+class WholeTables:
+    """`TableArrays` in whole units, which print briefly and add up exactly in any order."""
+
+    inputs: Ints
+    lows: Ints
+    highs: Ints
+    values: Ints
+    shares: Ints
 
 
 @dataclass(eq=False)
@@ -56,7 +96,7 @@ class Expression:
         )
 
     def map(self, op: str) -> "Expression":
-        """One of exp, log, sqrt, square, abs, round, and flush, which makes 0 of under 1e-50."""
+        """One of exp, log, sqrt, square, abs, round, floor, and flush: 0 for under 1e-50."""
         return Expression(op, self.width, (self,))
 
     def reduce(self, op: str, groups: int = 1) -> "Expression":
@@ -83,6 +123,13 @@ class Expression:
         """The table's line at this index, or its last for -1."""
         return Expression("look_up", table.shape[1], (self,), np.maximum(table, LOG_ZERO))
 
+    def look_up_among(self, keys: Ints, values: Array, default: Array) -> "Expression":
+        """The line of `values`, in bytes, whose key is this whole number, or else the default."""
+        if not len(keys):
+            return constant(default)
+        lines = keys, np.asarray(values, np.uint8), np.asarray(default, float)
+        return Expression("look_up_among", values.shape[1], (self,), lines)
+
 
 def constant(value: Operand) -> Expression:
     if isinstance(value, Expression):
@@ -106,6 +153,33 @@ def joined(parts: Sequence[Expression]) -> Expression:
         if len(parts) == 1
         else Expression("join", sum(part.width for part in parts), tuple(parts))
     )
+
+
+def table_sum(bins: Expression, tables: TableArrays) -> Expression:
+    """The sum over the tables of the values in the row's cell. Unknown bins are averaged out.
+
+    If `mask` has the bits of the cuts that read an `UNKNOWN_BIN`, a table adds the sum over c of
+    `shares[c] * values[cell | (c & mask)]`. Values and shares must be multiples of 2 ** -16.
+    """
+    n_tables, _, width = tables.values.shape
+    if not n_tables:
+        return constant(np.zeros(width))
+    used, inputs = np.unique(tables.inputs, return_inverse=True)
+    whole = WholeTables(
+        inputs.reshape(n_tables, -1),
+        tables.lows.astype(np.int32),
+        tables.highs.astype(np.int32),
+        _in_units(tables.values),
+        _in_units(tables.shares),
+    )
+    return Expression("table_sum", width, (bins[used],), whole)
+
+
+def _in_units(numbers: Floats) -> Ints:
+    units = numbers.astype(float) * UNITS_IN_ONE
+    if not ((units == np.round(units)) & (abs(units) < 2**31)).all():
+        raise ValueError("Values and shares must be multiples of 2 ** -16, of size below 2 ** 15.")
+    return units.astype(np.int32)
 
 
 def log_sum(logs: Expression, groups: int = 1) -> Expression:

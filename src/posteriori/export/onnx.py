@@ -4,11 +4,13 @@ import json
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import LEAST_POSITIVE, LOG_ZERO, Expression, in_order
 from posteriori.export.levels import blank_numbers, blank_spellings, spellings
+from posteriori.export.onnx_lookups import bin_of, look_up_among, sum_tables
+from posteriori.export.onnx_nodes import Nodes
 from posteriori.export.program import Program
 
 _OPERATORS = {
@@ -21,11 +23,12 @@ _OPERATORS = {
     "sqrt": "Sqrt",
     "abs": "Abs",
     "round": "Round",
+    "floor": "Floor",
     "flush": "Identity",
 }
 
 
-class _Builder:
+class _Builder(Nodes):
     def __init__(self, schema: Schema, as_matrix: bool) -> None:
         self._schema, self._as_matrix = schema, as_matrix
         self.names = {
@@ -36,9 +39,7 @@ class _Builder:
         n_tildes = max(
             (len(name) - len(name.lstrip("~")) for name in self.names.values()), default=0
         )
-        self._prefix = "~" * (n_tildes + 1)
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        super().__init__("~" * (n_tildes + 1))
 
     def inputs(self) -> list[Any]:
         if self._as_matrix:
@@ -54,19 +55,6 @@ class _Builder:
             for column, name in self.names.items()
         ]
 
-    def add(self, operator: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
-        """An input that is no name is a constant."""
-        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        output = output or f"{self._prefix}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def constant(self, value: Any) -> str:
-        self.constants.append(
-            numpy_helper.from_array(np.asarray(value), f"{self._prefix}c{len(self.constants)}")
-        )
-        return self.constants[-1].name
-
     def _columns(self, columns: tuple[Column, ...]) -> str:
         if self._as_matrix:
             return self.add("Gather", "X", np.array(columns, np.int64), axis=1)
@@ -75,9 +63,7 @@ class _Builder:
     def _words(self, column: Column) -> tuple[str, str]:
         """The text without the spaces around it, and 0 or 1 for the number of such words."""
         # Splitting off no word only trims. It gives no word at all if every row is empty.
-        words, lengths = (f"{self._prefix}{name}{len(self.nodes)}" for name in ("words", "lengths"))
-        text = self.names[column]
-        self.nodes.append(helper.make_node("StringSplit", [text], [words, lengths], maxsplit=0))
+        words, lengths = self.add_many(2, "StringSplit", self.names[column], maxsplit=0)
         return words, lengths
 
     def _code(self, column: Column, codes: dict[str, int], words: str) -> str:
@@ -159,12 +145,11 @@ class _Builder:
                 )
                 return add(f"Reduce{expression.op.title()}", runs, np.array([2]), keepdims=0)
             case "bin":
-                reached = add(
-                    "Cast",
-                    add("GreaterOrEqual", args[0], np.r_[expression.value, np.nan][None]),
-                    to=double,
-                )
-                return add("ReduceSum", reached, np.array([1]))
+                return bin_of(self, args[0], expression.value)
+            case "look_up_among":
+                return look_up_among(self, args[0], *expression.value)
+            case "table_sum":
+                return sum_tables(self, args[0], expression.value)
             case "look_up":
                 return add(
                     "Gather",
