@@ -74,9 +74,9 @@ def test_select_from_model_on_a_frame_of_any_columns(kind, n_classes, position):
 @pytest.mark.parametrize("Wrapper", [po.Tuned, po.Calibrated])
 def test_selectors_see_through_wrappers(Wrapper):
     X, y = table()
-    selector = SelectFromModel(Wrapper(po.LDA())).fit(inserted(X, 0, np.nan), y)
-    assert selector.get_feature_names_out().tolist() == ["marked", "length"]
-    assert not hasattr(Wrapper(po.QDA()).fit(X, y), "feature_importances_")
+    for model in po.LDA(), po.QDA():
+        selector = SelectFromModel(Wrapper(model)).fit(inserted(X, 0, np.nan), y)
+        assert selector.get_feature_names_out().tolist() == ["marked", "length"]
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

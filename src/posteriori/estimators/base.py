@@ -313,6 +313,17 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         return self._fitted.categories
 
     @property
+    def feature_importances_(self) -> Floats:
+        """How much each input column moves the log-odds, as shares that sum to 1.
+
+        Each is in proportion to the standard deviation of the column's term in the log-odds, over
+        rows like the training rows, and so is free of units. Where columns interact, it is to the
+        root mean square change when a row takes that cell from another row. A column that is left
+        out gets 0. They are worked out from the model alone, when they are first read.
+        """
+        return self._fitted.importances
+
+    @property
     def target_(self) -> str | None:
         """The name of the target column, if `y` was given as one."""
         return self._fitted.schema.target

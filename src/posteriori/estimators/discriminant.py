@@ -199,15 +199,6 @@ class LDA(
         return results.expanded_coefficients(self._fitted)[1]
 
     @property
-    def feature_importances_(self) -> Floats:
-        """One number for each input column, free of units. They sum to 1.
-
-        It is in proportion to the standard deviation of the column's term in the scores: for a
-        numeric column and two classes, the size of its slope times its standard deviation.
-        """
-        return results.importances(self._fitted)
-
-    @property
     def scalings_(self) -> Floats:
         """The axes of the projection: features x axes."""
         likelihood = self._fitted.likelihood

@@ -6,5 +6,5 @@ chunks of a table. Each kind of answer is an `Output`; the usual ones are in `ou
 
 A likelihood states each cell's contribution in the terms of `reasons.py`, and `explanations.py`
 turns those into a table for the user. Likewise it draws cells with the help of `sampling.py`, and
-`simulation.py` makes whole rows of them.
+`simulation.py` makes whole rows of them. `importances.py` says what a column's importance is.
 """

@@ -1,13 +1,17 @@
 """What every model is to Bayes' rule: the distribution of the columns in each class."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
-from posteriori.arrays import Floats
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
 from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.importances import finite
 from posteriori.inference.reasons import (
     ClassPair,
     Reasons,
@@ -34,6 +38,27 @@ class Likelihood(ABC):
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         """Contributions that sum to the gap between each row's two scores."""
         return sequential_contributions(self.scores, batch, pair, forward_and_reverse(batch))
+
+    def changes_by_swaps(self, batch: Batch, donors: Ints) -> Floats:
+        """How the scores change if each row takes one cell from the row at `donors`.
+
+        It is rows x variables x classes, and text columns may follow the variables. The rows are
+        drawn ones, for the importances. A model supplies it if it has a quicker way.
+        """
+        before, n_numbers = finite(self.scores(batch)), len(batch.schema.numbers)
+        given, n_variables = batch.take(donors), len(batch.schema.nodes)
+        changes = np.empty((len(batch), n_variables + len(batch.texts), before.shape[1]))
+        for v in range(changes.shape[1]):
+            numbers, codes, texts = batch.dense.copy(), batch.codes.copy(), list(batch.texts)
+            if v < n_numbers:
+                numbers[:, v] = given.dense[:, v]
+            elif v < n_variables:
+                codes[:, v - n_numbers] = given.codes[:, v - n_numbers]
+            else:
+                texts[v - n_variables] = given.texts[v - n_variables]
+            swapped = replace(batch, numbers=numbers, codes=codes, texts=texts)
+            changes[:, v] = finite(self.scores(swapped)) - before
+        return changes
 
     def log_class_densities(self, batch: Batch) -> Floats:
         """log p(x | class), which sums or integrates to 1 over the filled cells.

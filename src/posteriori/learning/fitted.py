@@ -4,10 +4,13 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
+import numpy as np
+
+from posteriori.arrays import Floats
 from posteriori.data.kinds import WHY_LEFT_OUT, user_kind
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
-from posteriori.errors import UnreadyError
+from posteriori.errors import UnreadyError, quietly
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.kernels import threads
@@ -18,6 +21,8 @@ from posteriori.stats.summary import Summary
 from posteriori.storage.file import History
 
 L = TypeVar("L", bound=Likelihood)
+
+_ROUNDING, _GREATEST = 1e-10, 1e200  # of an importance, in log-odds
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,25 @@ class Fitted(Generic[L]):
     def facts(self) -> dict[str, Any]:
         """What it chose from the rows, in plain values."""
         return self.recipe.facts(self)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """The recipe's importances as shares of their sum, or zeros if no column has an effect."""
+        self.require_predictor()
+        with threads.single_threaded_blas, quietly():
+            importances = np.nan_to_num(self.recipe.importances(self), posinf=_GREATEST)
+        importances = np.where(importances > _ROUNDING, importances, 0)
+        return importances / (importances.sum() or 1)
+
+    @property
+    def importances(self) -> Floats:
+        """They sum to 1: if no column has an effect, those that take part share equally."""
+        if self.influence.any():
+            return self.influence.copy()
+        left_out = self.left_out
+        takes_part = np.array([column not in left_out for column in self.schema.columns])
+        shares = takes_part if takes_part.any() else ~takes_part
+        return shares / shares.sum()
 
     def top_words(self, n: int = 10) -> TopWords:
         whole(0).check("n", n)

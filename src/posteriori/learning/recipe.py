@@ -31,6 +31,7 @@ from posteriori.learning.options import (
     option,
     same,
 )
+from posteriori.learning.typical_rows import importances_by_swaps
 from posteriori.stats.sample import Sample
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -217,6 +218,14 @@ class Recipe(_Frozen, ABC):
     def facts(self, fitted: "Fitted[Any]") -> dict[str, Any]:
         """What the model chose, in plain values, for `posteriori show`."""
         return {}
+
+    def importances(self, fitted: "Fitted[Any]") -> Floats:
+        """How much each column of the table moves the log-odds, as `inference.importances` has it.
+
+        They need not sum to 1. By default they are measured on rows drawn from the model or, if it
+        has no density, from the moments, bins and levels in its summary.
+        """
+        return importances_by_swaps(fitted, Ability.DENSITY in self.abilities)
 
     def top_words(self, fitted: "Fitted[Any]", n: int) -> TopWords:
         """The words that speak most for each class, in a model that reads text."""

@@ -71,6 +71,9 @@ class BlendPlan(CompositePlan):
             for member, plan in zip(self.members, self.plans, strict=True)
         ]
 
+    def child_weights(self) -> list[float]:
+        return [member.weight for member in self.members]
+
     def shown_to_children(self, batch: AnyBatch) -> AnyBatch:
         if not self.bounded:
             return batch

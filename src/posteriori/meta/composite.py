@@ -10,6 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
+
+from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.plan import Plan
@@ -42,6 +45,10 @@ class CompositePlan(Plan):
     def shown_to_children(self, batch: AnyBatch) -> AnyBatch:
         """The rows as the children are to see them."""
         return batch
+
+    def child_weights(self) -> list[float]:
+        """How much each child counts in the answers."""
+        return [1.0] * len(self.plans)
 
     def renamed(self, names: Mapping[Column, Column]) -> Self:
         return replace(self, plans=tuple(plan.renamed(names) for plan in self.plans))
@@ -159,6 +166,11 @@ class Composite(Recipe):
         if type(schema.plan) is not self.plan_type:
             return False
         return all(recipe.accepts_plan(child) for recipe, child in self.child_pairs(schema))
+
+    def importances(self, fitted: Fitted[Any]) -> Floats:
+        """Each child divides its weight among the columns."""
+        weights = np.array(plan_of(fitted.schema).child_weights())
+        return weights / weights.sum() @ np.array([child.influence for child in fitted.children])
 
     def top_words(self, fitted: Fitted[Any], n: int) -> TopWords:
         """Those of the first child that reads the text."""

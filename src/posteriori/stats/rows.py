@@ -19,6 +19,7 @@ from posteriori.data.schema import Schema
 from posteriori.kernels.cells import LARGEST
 from posteriori.registry import stored
 from posteriori.stats.comoments import Comoments
+from posteriori.stats.moments import Moments
 from posteriori.stats.statistic import SLACK, Statistic, check_size, never_learned
 
 
@@ -42,6 +43,15 @@ def within_scatter(spread: Statistic, schema: Schema) -> Floats:
     """The pooled scatter, from either form."""
     assert isinstance(spread, Rows | Comoments)
     return spread.as_comoments(schema).scatter.sum(axis=0)
+
+
+def feature_moments(spread: Statistic, schema: Schema) -> Moments:
+    """The moments of each feature in each class, from either form."""
+    assert isinstance(spread, Rows | Comoments)
+    if isinstance(spread, Comoments):
+        return spread.moments
+    batch = spread.batch(schema)
+    return Moments.gather(batch.features(), batch, "features")
 
 
 @stored("rows")

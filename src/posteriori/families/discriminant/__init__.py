@@ -3,7 +3,7 @@
 Start with `recipes` (LDA, QDA and RDA). From the scatter, `covariance` and `regularisation` lead to
 `factors`, with which `gaussian` scores rows; `likelihood` puts these together. `flexible_recipes`
 has FlexibleDA and MixtureDA. The plans are in `outliers`, `bases` and `subclasses`, and what users
-read off a fitted model is in `results` and `canonical`.
+read off a fitted model is in `results`, `canonical` and `importances`.
 """
 
 from posteriori.families.discriminant.candidates import CANDIDATES, default_comparison

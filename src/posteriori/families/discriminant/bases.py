@@ -1,5 +1,6 @@
 """The nonlinear bases of flexible discriminant analysis."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -36,9 +37,15 @@ def _on_grid(points: Floats) -> Floats:
 def _similarities(
     points: Floats, others: Floats, shape: Shape, width: float, extra: Floats | float = 0.0
 ) -> Floats:
-    factor, is_squared, slope = SHAPES[shape]
-    products = points @ others.T.copy()
     squares = (points**2).sum(axis=1) + extra, (others**2).sum(axis=1)
+    return _of_products(points @ others.T.copy(), squares, shape, width)
+
+
+def _of_products(
+    products: Floats, squares: tuple[Floats, Floats], shape: Shape, width: float
+) -> Floats:
+    """Turns inner products into similarities in place, given both sides' squared lengths."""
+    factor, is_squared, slope = SHAPES[shape]
     radial(products, *squares, factor / width ** (1 + is_squared), is_squared, slope)
     return products
 
@@ -121,6 +128,23 @@ class KernelBasis(Plan):
         rates = slopes * (self.expand(batch) - blank) / np.where(changes, changes, np.inf)
         parts = square_changes * rates.sum(axis=1, keepdims=True)
         return parts - 2 * points * (rates @ self.landmarks), blank
+
+    def changes_by_swaps(
+        self, rows: Ints, donors: Ints, slopes: Floats
+    ) -> Iterator[tuple[int, Floats]]:
+        """How the features times `slopes` change as some landmarks take the cells of others.
+
+        For each variable in turn, it yields its first coordinate and the changes.
+        """
+        points, given, across = self.landmarks[rows], self.landmarks[donors], self.landmarks.T
+        products, lengths = points @ across, (self.landmarks**2).sum(axis=1)
+        before = _similarities(points, self.landmarks, self.shape, self.width) @ slopes
+        starts = np.flatnonzero(np.diff(self.coordinates.owners, prepend=-1, append=-1)).tolist()
+        for start, stop in pairwise(starts):
+            old, new = points[:, start:stop], given[:, start:stop]
+            squares = lengths[rows] + (new**2 - old**2).sum(axis=1), lengths
+            swapped = products + (new - old) @ across[start:stop]
+            yield start, _of_products(swapped, squares, self.shape, self.width) @ slopes - before
 
     @cached_property
     def penalty(self) -> Floats:

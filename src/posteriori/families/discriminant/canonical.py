@@ -15,8 +15,7 @@ from posteriori.families.discriminant.projection import Projection
 from posteriori.families.discriminant.regularisation import Regularisation
 from posteriori.sheets import MOST_LINES, Sheet, Sheets
 from posteriori.stats.comoments import Comoments
-from posteriori.stats.moments import Moments
-from posteriori.stats.rows import Rows
+from posteriori.stats.rows import Rows, feature_moments
 from posteriori.stats.summary import Summary
 
 
@@ -104,15 +103,6 @@ class Canonical(Sheets):
         ]
 
 
-def feature_moments(summary: Summary) -> Moments:
-    """The moments of each feature in each class, whichever form the scatter is kept in."""
-    spread = summary.parts["spread"]
-    if isinstance(spread, Rows):
-        batch = spread.batch(summary.schema)
-        return Moments.gather(batch.features(), batch, "features")
-    return summary.part("spread", Comoments).moments
-
-
 def _has_scattered_blanks(summary: Summary, varies: Bools) -> bool:
     """Whether a row has only some of the features that vary. One that has none does no harm."""
     spread = summary.parts["spread"]
@@ -170,7 +160,7 @@ def _describe_covariance(model: Discriminant) -> str:
 def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) -> Canonical:
     """`obstacle` is why the tests do not hold, if they do not. Priors take no part."""
     schema, gaussian, marginals = summary.schema, model.gaussian, model.marginals
-    counts = feature_moments(summary).count[:, marginals.varies]
+    counts = feature_moments(summary.parts["spread"], summary.schema).count[:, marginals.varies]
     sizes = counts.mean(axis=1) if counts.size else np.ones(len(counts))
     n_rows, has_rows = sizes.sum(), sizes > 0
     df_between, df_within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()

@@ -5,7 +5,6 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.schema import Schema
 from posteriori.errors import listing
-from posteriori.stats.moments import Moments, ratio
 
 
 def per_input_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tuple[Floats, Floats]:
@@ -34,21 +33,3 @@ def per_input_column(slopes: Floats, intercepts: Floats, schema: Schema) -> tupl
             coef[:, position] = (second - first) / (high - low)
             intercepts = intercepts + first - low * coef[:, position]
     return coef, intercepts
-
-
-def importances(slopes: Floats, priors: Floats, moments: Moments, schema: Schema) -> Floats:
-    """The standard deviation of each input column's term in the scores, as a share of their sum.
-
-    `slopes` is classes x features. The variances are averaged over the classes by their priors.
-    """
-    slopes, total = slopes - priors @ slopes, moments.total()
-    n_numbers, owners = len(schema.numbers), schema.level_owners
-    variances = np.zeros(len(schema.kinds))
-    deviations = np.sqrt(ratio(total.scatter, total.count)[0, :n_numbers])
-    variances[schema.numbers] = priors @ (slopes[:, :n_numbers] * deviations) ** 2
-    for j, position in enumerate(schema.categories):
-        levels = n_numbers + np.flatnonzero(owners == j)
-        terms, shares = slopes[:, levels], total.mean[0, levels]
-        variances[position] += priors @ (terms - (terms @ shares)[:, None]) ** 2 @ shares
-    spreads = np.sqrt(variances) if variances.any() else np.ones(len(variances))
-    return spreads / spreads.sum()

@@ -49,8 +49,7 @@ class Expanded(Likelihood):
         if isinstance(self.basis, AdditiveBasis):
             reasons = self.linear.reasons(self._expanded(batch), pair)
             return replace(reasons, columns=self.basis.owners(batch.schema)[reasons.columns])
-        slopes, intercepts = self.linear.gaussian.discriminants
-        slopes = self.linear.per_unit(slopes).T
+        slopes, intercepts = self.linear.slopes.T, self.linear.gaussian.discriminants[1]
         values, blank = self.basis.itemise(batch, slopes[pair.predicted] - slopes[pair.against])
         blank_scores = intercepts + slopes @ (blank - self.linear.marginals.centre)
         gaps = pair.gap(blank_scores * self._is_filled(batch)[:, None])
@@ -97,6 +96,12 @@ class Mixture(Likelihood):
 
     def log_class_densities(self, batch: Batch) -> Floats:
         return self._mixed(self.gaussians.log_class_densities(batch))
+
+    def changes_by_swaps(self, batch: Batch, donors: Ints) -> Floats:
+        scores = self.gaussians.scores(batch)
+        swapped = scores[:, None] + self.gaussians.changes_by_swaps(batch, donors)
+        mixed = self._mixed(swapped.reshape(-1, scores.shape[1]))
+        return mixed.reshape(*swapped.shape[:2], len(self.places)) - self._mixed(scores)[:, None]
 
     def log_joint(self, batch: Batch, log_priors: Floats) -> Floats:
         if not batch.schema.levels:

@@ -16,6 +16,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.plan import NO_PLAN
 from posteriori.data.schema import Schema
 from posteriori.errors import quietly
+from posteriori.families.discriminant import importances
 from posteriori.families.discriminant.bases import SHAPES, AdditiveBasis, Basis, KernelBasis, Shape
 from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
 from posteriori.families.discriminant.likelihood import Discriminants, LinearDiscriminant
@@ -28,6 +29,7 @@ from posteriori.families.discriminant.recipes import (
 from posteriori.families.discriminant.regularisation import Regularisation
 from posteriori.families.discriminant.subclasses import Subclasses
 from posteriori.families.marginals import Marginals
+from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, Stage, number, one_of, option, whole
 from posteriori.learning.recipe import Ability, Recipe
 from posteriori.stats.comoments import Comoments
@@ -92,6 +94,10 @@ class FlexibleDARecipe(Recipe):
             full = shared.make(Regularisation(1, 0, ridge, basis.penalty), ddof=0)
         linear = LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
         return Expanded(basis, schema, linear)
+
+    def importances(self, fitted: Fitted[Expanded]) -> Floats:
+        (within,) = fitted.summary.part("within", Nested).summaries
+        return importances.of_expanded(fitted.likelihood, within, fitted.schema)
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         widths = {"width": [1.0, 0.4, 2.5]} if self.basis == "kernel" else {}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -105,6 +106,27 @@ class Gaussian:
                 rows[np.ix_(group, filled)], group_pair
             )
         return parts
+
+    def changes_by_swaps(self, batch: Batch, donors: Ints, starts: Ints) -> Floats:
+        """As in `Likelihood`, for the runs of features that begin at `starts`.
+
+        A step d from x changes a log density by -d'P(x - mean) - d'Pd / 2, for the precision P.
+        """
+        rows, factors = self.units.read(batch)[0], self.factors
+        steps, changes = rows[donors] - rows, np.empty((len(rows), len(starts), len(self.means)))
+        runs = [
+            np.arange(a, b) for a, b in pairwise([*starts.tolist(), rows.shape[1]]) if b > a + 1
+        ]
+        for g in range(len(factors.log_peaks)):
+            pulls = steps * factors.precision_diagonal(g)
+            for run in runs:
+                unit_vectors = (run[:, None] == np.arange(rows.shape[1])).astype(float)
+                pulls[:, run] = steps[:, run] @ factors.solve(g, unit_vectors)[:, run]
+            parts = -steps * (pulls / 2 + factors.solve(g, rows))
+            classes = slice(None) if self.is_linear else slice(g, g + 1)
+            for k, slopes in enumerate(factors.solve(g, self.means[classes]), g):
+                changes[..., k] = np.add.reduceat(parts + steps * slopes, starts, axis=1)
+        return changes
 
     def of_first(self, n_features: int) -> "Gaussian":
         """The distribution of the first few features that vary."""

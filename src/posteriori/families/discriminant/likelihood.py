@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.errors import listing, notify
@@ -53,6 +53,15 @@ class Discriminant(Likelihood):
         starts = np.flatnonzero(np.diff(owners, prepend=-1))
         sums = np.add.reduceat(parts, starts, axis=1) if len(starts) else parts
         return Reasons.of_cells(sums, owners[starts])
+
+    def changes_by_swaps(self, batch: Batch, donors: Ints) -> Floats:
+        n_numbers = len(self.schema.numbers)
+        owners = np.r_[np.arange(n_numbers), n_numbers + self.schema.level_owners]
+        changes = np.zeros((len(batch), len(self.schema.nodes), len(self.gaussian.means)))
+        variables, starts = np.unique(owners[self.marginals.varies], return_index=True)
+        if len(variables):
+            changes[:, variables] = self.gaussian.changes_by_swaps(batch, donors, starts)
+        return changes
 
     @cached_property
     def _category_density(self) -> CategoryDensity:
@@ -123,6 +132,11 @@ class LinearDiscriminant(Discriminant):
             return Projection.of(
                 self.full, self.decision.priors, self.decision.log_priors, self.most_axes
             )
+
+    @property
+    def slopes(self) -> Floats:
+        """Of the scores, in the user's units: features x classes."""
+        return self.per_unit(self.gaussian.discriminants[0])
 
     def transform(self, batch: Batch) -> Floats:
         return self.projection.transform(batch)

@@ -10,7 +10,7 @@ from posteriori.data.kinds import Reading
 from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
-from posteriori.families.discriminant import leave_one_out
+from posteriori.families.discriminant import importances, leave_one_out
 from posteriori.families.discriminant.likelihood import (
     Discriminant,
     Discriminants,
@@ -19,6 +19,7 @@ from posteriori.families.discriminant.likelihood import (
 from posteriori.families.discriminant.outliers import Outliers
 from posteriori.families.discriminant.plan import GaussianPlan
 from posteriori.families.discriminant.regularisation import AMPLE_FREEDOM, Regularisation
+from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, NONE, Stage, number, one_of, option, whole
 from posteriori.learning.recipe import Recipe
 from posteriori.stats.comoments import Comoments
@@ -109,6 +110,9 @@ class LDARecipe(DiscriminantRecipe):
         check_axes(self.n_components, summary.schema)
         full = self.discriminant(summary, pooling=1)
         return LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
+
+    def importances(self, fitted: Fitted[LinearDiscriminant]) -> Floats:
+        return importances.of_linear(fitted.likelihood, without_outliers(fitted.summary))
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         grid, n_axes = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.families.discriminant import coefficients
-from posteriori.families.discriminant.canonical import Canonical, analyse, feature_moments
+from posteriori.families.discriminant.canonical import Canonical, analyse
 from posteriori.families.discriminant.likelihood import LinearDiscriminant
 from posteriori.families.discriminant.recipes import DiscriminantRecipe, without_outliers
 from posteriori.inference.predictor import Chunk, Output, Predictor
@@ -42,8 +42,7 @@ def shrinkages(fitted: Fitted[Any]) -> Any:
 def expanded_coefficients(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Floats]:
     """The slopes of `decision_function` over the features, and its intercepts."""
     likelihood, log_priors = fitted.likelihood, fitted.predictor.decision.log_priors
-    slopes, intercepts = likelihood.gaussian.discriminants
-    slopes = likelihood.per_unit(slopes).T
+    slopes, intercepts = likelihood.slopes.T, likelihood.gaussian.discriminants[1]
     intercepts = intercepts + log_priors - slopes @ likelihood.marginals.centre
     if len(slopes) == 2:
         return np.diff(slopes, axis=0), np.diff(intercepts)
@@ -53,13 +52,6 @@ def expanded_coefficients(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, F
 def column_coefficients(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Floats]:
     """The same over the input columns."""
     return coefficients.per_input_column(*expanded_coefficients(fitted), fitted.schema)
-
-
-def importances(fitted: Fitted[LinearDiscriminant]) -> Floats:
-    likelihood, summary = fitted.likelihood, _rows_as_weighted(fitted)
-    slopes = likelihood.per_unit(likelihood.gaussian.discriminants[0]).T
-    priors = fitted.predictor.decision.priors
-    return coefficients.importances(slopes, priors, feature_moments(summary), summary.schema)
 
 
 def within_scatter(fitted: Fitted[LinearDiscriminant]) -> Floats:

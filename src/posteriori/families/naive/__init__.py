@@ -2,7 +2,7 @@
 
 Start with `recipe`, which all six models share. `column_recipes` and `count_recipes` say what a
 numeric column is to each. `likelihood` adds up the terms, which are in `terms`, `densities`,
-`count_terms` and `text`.
+`count_terms` and `text`. `importances` has the variance of each.
 """
 
 from posteriori.families.naive.candidates import CANDIDATES, default_comparison

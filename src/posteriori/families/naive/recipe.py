@@ -15,6 +15,7 @@ from posteriori.errors import require
 from posteriori.families import information
 from posteriori.families.naive import leave_one_out
 from posteriori.families.naive.count_terms import CountTerms, WordTerms
+from posteriori.families.naive.importances import importances
 from posteriori.families.naive.likelihood import Naive
 from posteriori.families.naive.numeric import NumericPart
 from posteriori.families.naive.terms import LevelTerms
@@ -175,6 +176,9 @@ class NaiveRecipe(Recipe):
     def facts(self, fitted: Fitted[Naive]) -> dict[str, Any]:
         selected = fitted.likelihood.selected
         return super().facts(fitted) | ({} if selected is None else {"selected": list(selected)})
+
+    def importances(self, fitted: Fitted[Naive]) -> Floats:
+        return importances(fitted)
 
     def top_words(self, fitted: Fitted[Naive], n: int) -> TopWords:
         labels = fitted.schema.classes.tolist()

@@ -45,6 +45,16 @@ class Networks(Likelihood):
             return super().reasons(batch, pair)
         return sequential_contributions(self.scores, batch, pair, [self.members[0].revealing_order])
 
+    def changes_by_swaps(self, batch: Batch, donors: Ints) -> Floats:
+        # A drawn cell is blank only if its variable has a single state, or none.
+        states = np.maximum(batch.states(), batch.schema.state_starts[:-1])
+        steps = states[donors] - states
+        before, after = np.array(-np.inf), np.array(-np.inf)
+        for member in self.members:
+            logs, changes = member.changes_by_swaps(states, steps)
+            before, after = np.logaddexp(before, logs), np.logaddexp(after, logs + changes)
+        return (after - before).transpose(1, 0, 2)
+
     def draw_into(self, batch: LabelledBatch, random: Random) -> None:
         states = np.empty((len(batch), len(batch.schema.nodes) + 1), int)
         picked = random.integers(len(self.members), size=len(batch))

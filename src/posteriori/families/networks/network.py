@@ -11,6 +11,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
+from posteriori.inference.importances import finite
 from posteriori.inference.sampling import draw_categorical
 from posteriori.kernels import networks as kernels
 
@@ -79,6 +80,19 @@ class Network:
                     "or use fewer parents or bins. TAN and AODE take any blanks."
                 )
         return scores
+
+    def changes_by_swaps(self, states: Ints, steps: Ints) -> tuple[Floats, Floats]:
+        """The log products of rows without blanks, and their changes, variables x rows x classes.
+
+        Each variable's state moves by its step in turn, which touches only the tables that have it.
+        """
+        logs = finite(self.logs)
+        lines = self.offsets + (states[:, self.scopes] * self.strides).sum(axis=2)
+        terms, changes = logs[lines.T], np.zeros((*states.T.shape, logs.shape[1]))
+        for t, place in np.argwhere(self.strides > 0).tolist():
+            v = self.scopes[t, place]
+            changes[v] += logs[lines[:, t] + steps[:, v] * self.strides[t, place]] - terms[t]
+        return terms.sum(axis=0), changes
 
     def table(self, t: int) -> tuple[list[int], Floats]:
         """A table's parents other than the class, and its logs as in `ConditionalTable`."""
