@@ -9,6 +9,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 from support import assert_close, assert_explains, assert_same
 
@@ -224,3 +225,10 @@ def test_an_authors_mistakes_are_named(monkeypatch):
     monkeypatch.setattr(StudentNBRecipe, "revise_plan", lambda self, summary: summary.schema.plan)
     with pytest.raises(RuntimeError, match="for ever"):
         StudentNB().fit(X, y)
+
+
+def test_it_has_importances_and_effects():
+    model = StudentNB().fit(np.c_[X[:, 0], X[:, 1] - 2 * y], y)
+    assert model.feature_importances_[0] > 0.8
+    values, heights = po.plot.effect(model, 0, ax=Figure().subplots(), label=1).lines[0].get_data()
+    assert_close(heights, model.predict_proba(np.c_[values, values * np.nan])[:, 1])

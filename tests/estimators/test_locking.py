@@ -94,6 +94,7 @@ def test_every_public_call_reads_the_state_once(unfitted, tmp_path, reads):
 def test_plots_read_a_copy_of_the_model(reads):
     model = po.LDA().fit(X, LABELS)
     of_a_column = partial(po.plot.distribution, column="a")
+    po.plot.effect(model, "a", ax=Figure().subplots(), X=X, y=LABELS)
     for draw in po.plot.biplot, po.plot.scores, po.plot.regions, of_a_column:
         draw(model, X, LABELS, ax=Figure().subplots())
     assert reads

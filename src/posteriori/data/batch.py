@@ -1,7 +1,7 @@
 """A run of rows as plain arrays, with one block for each kind of column."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Self, TypeVar
@@ -146,6 +146,15 @@ class Batch:
         """Only these rows."""
         texts = [[documents[i] for i in rows.tolist()] for documents in self.texts]
         return replace(self, numbers=taken(self.numbers, rows), codes=self.codes[rows], texts=texts)
+
+    def keeping(self, columns: Collection[int]) -> Self:
+        """With blanks in all but the columns at these positions, and in the others' indicators."""
+        schema, kept = self.schema, list(columns)
+        numbers = np.where(np.isin(schema.numbers, kept), self.dense, np.nan)
+        codes = np.where(np.isin(schema.categories, kept), self.codes, np.int32(-1))
+        pairs = zip(schema.texts.tolist(), self.texts, strict=False)
+        texts = [documents if i in kept else [None] * len(self) for i, documents in pairs]
+        return replace(self, numbers=numbers, codes=codes, texts=texts)
 
     def under(self, schema: Schema) -> Self:
         """The same rows under another schema. A level that it lacks becomes a blank."""

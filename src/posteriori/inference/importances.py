@@ -37,7 +37,8 @@ def table_variances(table: Floats, shares: Floats, owners: Ints, priors: Floats)
     """
     table = finite(table)
     means = np.zeros((owners.max(initial=0) + 1, table.shape[1]))
-    np.add.at(means, owners, ratio(shares, np.bincount(owners, shares)[owners])[:, None] * table)
+    filled = np.bincount(owners, shares).astype(float)
+    np.add.at(means, owners, ratio(shares, filled[owners])[:, None] * table)
     return shares * class_variance(table - means[owners], priors)
 
 

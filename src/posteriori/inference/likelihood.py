@@ -1,6 +1,7 @@
 """What every model is to Bayes' rule: the distribution of the columns in each class."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,14 @@ class Likelihood(ABC):
     def scores(self, batch: Batch) -> Floats:
         """The same up to a constant for each row, which may be cheaper and more exact."""
         return self.log_likelihood(batch)
+
+    def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
+        """The scores when only the columns at these positions in the table are known.
+
+        A blank in one of them is known to be blank. All others are summed or averaged out, which
+        by default is to blank them and their indicators. With no columns, nothing is known.
+        """
+        return self.scores(batch.keeping(columns))
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         """Contributions that sum to the gap between each row's two scores."""

@@ -13,7 +13,7 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import USER_KINDS, Reading
 from posteriori.data.plan import NO_PLAN, Plan
-from posteriori.data.schema import Column, Schema
+from posteriori.data.schema import Column, Schema, indicator_name
 from posteriori.errors import listing
 from posteriori.inference.decision import Costs, Decision, Priors
 from posteriori.inference.likelihood import Likelihood
@@ -32,6 +32,7 @@ from posteriori.learning.options import (
     same,
 )
 from posteriori.learning.typical_rows import importances_by_swaps
+from posteriori.learning.value_range import ValueRange
 from posteriori.stats.sample import Sample
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
@@ -226,6 +227,15 @@ class Recipe(_Frozen, ABC):
         has no density, from the moments, bins and levels in its summary.
         """
         return importances_by_swaps(fitted, Ability.DENSITY in self.abilities)
+
+    def value_range(self, fitted: "Fitted[Any]", column: Column) -> ValueRange | None:
+        """The values of a numeric column at which to draw its effect, if the model knows any."""
+        return ValueRange.of_summary(fitted.summary, column)
+
+    def blank_is_evidence(self, fitted: "Fitted[Any]", column: Column) -> bool:
+        """Whether a blank in this column tells the model something, and is not summed out."""
+        schema, name = fitted.schema, indicator_name(column)
+        return name in schema.blank_indicators and True in schema.level_codes[name]
 
     def top_words(self, fitted: "Fitted[Any]", n: int) -> TopWords:
         """The words that speak most for each class, in a model that reads text."""

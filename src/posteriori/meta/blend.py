@@ -1,6 +1,6 @@
 """Several models as one: a weighted sum of their calibrated log-likelihood ratios."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -127,6 +127,18 @@ class Blend(Likelihood):
     def log_likelihood(self, batch: Batch) -> Floats:
         """Up to a constant, as there is no density over the columns."""
         return self._combined(self._evidences(self.plan.shown_to_children(batch)))
+
+    def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
+        batch, share, evidences = (
+            self.plan.shown_to_children(batch),
+            self.plan.member_prior_share,
+            [],
+        )
+        for member, child in self._members:
+            view = child_view(batch, child.reading, child.schema)
+            scores = child.likelihood.scores_given(view, columns)
+            evidences.append(evidence(scores, member.power, self.log_shares, share))
+        return self._combined(evidences)
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         batch = self.plan.shown_to_children(batch)

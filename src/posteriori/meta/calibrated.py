@@ -1,6 +1,6 @@
 """A model whose probabilities are corrected by how it did on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -146,6 +146,9 @@ class Recalibrated(Likelihood):
 
     def scores(self, batch: Batch) -> Floats:
         return self._mapped(self.inner.scores(batch))
+
+    def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
+        return self._mapped(self.inner.scores_given(batch, columns))
 
     def log_likelihood(self, batch: Batch) -> Floats:
         """The joint probabilities keep the inner model's total."""

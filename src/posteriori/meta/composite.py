@@ -23,6 +23,7 @@ from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Stage, option
 from posteriori.learning.recipe import Child, Recipe, TopWords
+from posteriori.learning.value_range import ValueRange
 from posteriori.stats.nested import Nested
 from posteriori.stats.sample import Sample
 from posteriori.stats.statistic import Statistic
@@ -171,6 +172,13 @@ class Composite(Recipe):
         """Each child divides its weight among the columns."""
         weights = np.array(plan_of(fitted.schema).child_weights())
         return weights / weights.sum() @ np.array([child.influence for child in fitted.children])
+
+    def value_range(self, fitted: Fitted[Any], column: Column) -> ValueRange | None:
+        users = (child for child in fitted.children if column in child.schema.variable_of)
+        return ValueRange.unite(child.recipe.value_range(child, column) for child in users)
+
+    def blank_is_evidence(self, fitted: Fitted[Any], column: Column) -> bool:
+        return any(child.recipe.blank_is_evidence(child, column) for child in fitted.children)
 
     def top_words(self, fitted: Fitted[Any], n: int) -> TopWords:
         """Those of the first child that reads the text."""

@@ -5,6 +5,7 @@ Those that take `X` and `y` use up to 20,000 of the rows, from any source, and g
 """
 
 from posteriori.plot.columns import distribution, regions
+from posteriori.plot.effects import effect
 from posteriori.plot.model import graph, learning_curve, mutual_information, tuning, waterfall
 from posteriori.plot.projection import biplot, scores
 from posteriori.plot.quality import confusion, cost_curve, precision_recall, reliability, roc
@@ -14,6 +15,7 @@ __all__ = [
     "confusion",
     "cost_curve",
     "distribution",
+    "effect",
     "graph",
     "learning_curve",
     "mutual_information",

@@ -14,7 +14,7 @@ from posteriori.data.schema import Schema, indicator_name
 from posteriori.errors import DataError, counted, quietly
 from posteriori.estimators.base import fitted_of
 from posteriori.plot import style
-from posteriori.plot.rows import note_sample, read_rows, scatter
+from posteriori.plot.rows import mark_dates, note_sample, read_rows, scatter
 
 _MOST_LANES, _MOST_LEVELS = 30, 10
 _TALLEST_CURVE = 3  # times the tallest bar of its class; a taller one would flatten the bars
@@ -38,14 +38,6 @@ def _span(values: Floats) -> tuple[float, float]:
     low, high = np.quantile(values, [0.002, 0.998], method="nearest") if len(values) else (0, 0)
     margin = 0.08 * (high - low) or 1
     return low - margin, high + margin
-
-
-def _mark_dates(axis: Any, schema: Schema, variable: int) -> None:
-    """Dates are held as days since 1970, as in matplotlib, which knows the years 1 to 9999."""
-    low, high = axis.get_view_interval()
-    if schema.kinds[schema.numbers[variable]] == "date" and -7e5 < low < high < 2.9e6:
-        axis.axis_date()
-        axis.set_tick_params(labelsize=8, labelrotation=30)
 
 
 def _note_unseen_rows(ax: Any, n_blank: int, n_beyond: int = 0) -> None:
@@ -99,7 +91,7 @@ def regions(
     scatter(ax, points, batch.labels[filled], schema.classes)
     ax.set(xlim=spans[0], ylim=spans[1])
     for axis, variable in zip((ax.xaxis, ax.yaxis), pair, strict=True):
-        _mark_dates(axis, schema, variable)
+        mark_dates(axis, schema, variable)
     beyond = ((points < spans[:, 0]) | (points > spans[:, 1])).any(axis=1)
     _note_unseen_rows(ax, (~filled).sum(), beyond.sum())
     note_sample(ax, cohort)
@@ -191,7 +183,7 @@ def _lanes(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
     names = style.labels([batch.schema.classes[k] for k in shown], 16)
     ax.set_yticks(np.arange(len(shown)) + 0.3, names, fontsize=np.clip(170 / len(shown), 5.5, 10))
     ax.tick_params(left=False)
-    _mark_dates(ax.xaxis, batch.schema, variable)
+    mark_dates(ax.xaxis, batch.schema, variable)
     if not np.isnan(curves).all():
         cut = ", but for peaks too tall to draw" if is_cut else ""
         style.note(ax, f"Lines are the model's densities{cut}.")

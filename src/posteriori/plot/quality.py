@@ -110,9 +110,7 @@ def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any
     each row's likeliest. Larger dots hold more rows.
     """
     labels = result.classes.tolist()
-    if label is not None and label not in labels:
-        raise DataError(f"label must be one of the classes, {listing(labels)}, not {label!r}.")
-    k = None if label is None else labels.index(label)
+    k = None if label is None else style.class_place(labels, label)
     if k is None and len(labels) == 2 and result.confusion.any(axis=1).all():
         (k,) = _judged_classes(result)
     subject = "the likeliest class" if k is None else style.label(labels[k])

@@ -8,6 +8,7 @@ from matplotlib.patheffects import withStroke
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import nothing_labelled
+from posteriori.data.schema import Schema
 from posteriori.errors import listing, quietly
 from posteriori.estimators.base import fitted_of
 from posteriori.learning.dataset import Dataset
@@ -35,6 +36,14 @@ def read_rows(model: Any, X: Any, y: Any, groups: Any = None) -> tuple[Cohort, L
 def note_sample(ax: Any, cohort: Cohort) -> None:
     if len(cohort) < cohort.n_labelled:
         style.note(ax, f"It uses a sample of {len(cohort):,} of the {cohort.n_labelled:,} rows.")
+
+
+def mark_dates(axis: Any, schema: Schema, variable: int) -> None:
+    """Dates are held as days since 1970, as in matplotlib, which knows the years 1 to 9999."""
+    low, high = axis.get_view_interval()
+    if schema.kinds[schema.numbers[variable]] == "date" and -7e5 < low < high < 2.9e6:
+        axis.axis_date()
+        axis.set_tick_params(labelsize=8, labelrotation=30)
 
 
 def thinned(labels: Ints) -> Ints:

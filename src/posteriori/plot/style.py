@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from posteriori.errors import plain
+from posteriori.errors import DataError, listing, plain
 
 # Okabe and Ito's, without the yellow. Beyond them, classes differ by marker and dash too.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
@@ -42,29 +42,39 @@ def labels(values: Sequence[Any], most: int = 24) -> list[str]:
     return [label(value, most) for value in values]
 
 
-def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:
+def class_place(classes: Sequence[Any], label: Any) -> int:
+    """That of the class which a plot's option `label` names."""
+    if label not in classes:
+        raise DataError(f"label must be one of the classes, {listing(classes)}, not {label!r}.")
+    return classes.index(label)
+
+
+def axes(ax: Any, title: str, x: str = "", y: str = "", *, size: tuple[float, float] = SIZE) -> Any:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     ax.set(xlabel=x, ylabel=y)
     ax.set_title(title, fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
-    """Many entries go beside the plot. The space keeps a name like `_a` from being hidden."""
+def legend(ax: Any, handles: Sequence[Any], names: Sequence[str], beside: float = 0) -> None:
+    """Many entries go beside the plot, as do any that are given a place there, in its widths.
+
+    The space keeps a name like `_a` from being hidden.
+    """
     options: dict[str, Any] = {
         "fontsize": 8,
         "framealpha": 0.7,
         "edgecolor": "none",
         "markerscale": 1.6,
     }
+    if beside or len(handles) > MOST_IN_A_LEGEND:
+        options |= {"loc": "center left", "bbox_to_anchor": (beside or 1, 0.5)}
     if len(handles) > MOST_IN_A_LEGEND:
         options |= {
-            "loc": "center left",
-            "bbox_to_anchor": (1, 0.5),
             "fontsize": 6.5,
             "labelspacing": 0.12,
             "ncols": 1 + len(handles) // 31,

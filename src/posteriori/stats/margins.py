@@ -63,6 +63,11 @@ class Margins:
         shares = n_cells / summary.class_weights.sum()
         return cls(shares, means, variances, np.zeros(len(means)), highs)
 
+    def is_binary(self, j: int) -> bool:
+        """Whether column j has the greatest variance that its extremes and its mean allow."""
+        greatest = (self.means[j] - self.lows[j]) * (self.highs[j] - self.means[j])
+        return bool(self.variances[j] > greatest * (1 - 1e-6) > 0)
+
     def quantiles(self, j: int, shares: Floats) -> Floats:
         """Those of the beta distribution that has column j's extremes, mean and variance.
 
@@ -72,9 +77,9 @@ class Margins:
         if not (variance > 0 and low < mean < high):
             return np.full(len(shares), mean if self.filled[j] else np.nan)
         place = (mean - low) / (high - low)
-        concentration = (mean - low) * (high - mean) / variance - 1
-        if concentration < 1e-6:
+        if self.is_binary(j):
             return np.where(shares < 1 - place, low, high)
+        concentration = (mean - low) * (high - mean) / variance - 1
         places = betaincinv(place * concentration, (1 - place) * concentration, shares)
         return low + (high - low) * places
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from posteriori.arrays import Floats, Ints, are_counts, are_finite, is_finite
+from posteriori.arrays import Bools, Floats, Ints, are_counts, are_finite, is_finite
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.plan import Plan
 from posteriori.data.quantiles import quantiles
@@ -129,6 +129,24 @@ class KernelBasis(Plan):
         parts = square_changes * rates.sum(axis=1, keepdims=True)
         return parts - 2 * points * (rates @ self.landmarks), blank
 
+    def expand_completed(self, batch: Batch, known: Bools, n_donors: int) -> Iterator[Floats]:
+        """The features, as each of some landmarks in turn supplies the unknown coordinates."""
+        (points, extra), landmarks = self._points(batch), self.landmarks
+        products, lengths = (points * known) @ landmarks.T, (landmarks**2).sum(axis=1)
+        squares = (points**2 + extra) @ known
+        for donor in landmarks[:: -(-len(self) // n_donors)] * ~known:
+            both = squares + donor @ donor, lengths
+            yield _of_products(products + landmarks @ donor, both, self.shape, self.width)
+
+    def values_of(self, column: Column) -> Floats:
+        """The landmarks' values of a numeric column, if it counts for enough to tell them."""
+        if column not in self.coordinates.columns:
+            return np.empty(0)
+        i = self.coordinates.columns.index(column)
+        if self.scales[i] * GRID < 100:
+            return np.empty(0)
+        return self.coordinates.numbers_at(i, self.landmarks[:, i] / self.scales[i])
+
     def changes_by_swaps(
         self, rows: Ints, donors: Ints, slopes: Floats
     ) -> Iterator[tuple[int, Floats]]:
@@ -231,6 +249,11 @@ class AdditiveBasis(Plan):
     @property
     def penalty(self) -> Floats:
         return np.full(len(self), _RAMP_PENALTY)
+
+    def values_of(self, column: Column) -> Floats:
+        """The ends of a numeric column's ramps."""
+        ramps = np.array([name == column for name in self.columns], bool)
+        return np.r_[self.lows[ramps], self.highs[ramps]]
 
     @property
     def sources(self) -> list[Column]:

@@ -149,6 +149,10 @@ class Coordinates(ByValue):
         names = (*self.columns, *self.indicators.columns)
         return np.array([schema.position(name, "basis") for name in names], int)[self.owners]
 
+    def numbers_at(self, i: int, places: Floats) -> Floats:
+        """The values of the numeric column i that lie at these places on its coordinate."""
+        return self.medians[i] + self.spreads[i] * np.sinh(places / self.factors[i] + self.means[i])
+
     def read(self, batch: Batch) -> Floats:
         """With NaN for blanks."""
         return (

@@ -1,5 +1,6 @@
 """LDA on a basis, and Gaussians on subclasses, as models of the user's columns and classes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,10 +14,13 @@ from posteriori.families.discriminant import export
 from posteriori.families.discriminant.bases import AdditiveBasis, Basis
 from posteriori.families.discriminant.categories import joint_of_posterior
 from posteriori.families.discriminant.likelihood import Discriminant, LinearDiscriminant
-from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.decision import log_sum_exp, normalised
+from posteriori.inference.importances import finite
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import NO_COLUMN, ClassPair, Reasons
 from posteriori.inference.sampling import Random, draw_categorical
+
+_DONORS, _DONORS_FOR_PAIRS = 250, 64  # landmarks to average over; a pair is asked at more points
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Expanded(Likelihood):
     basis: Basis
     schema: Schema  # of the basis's features
     linear: LinearDiscriminant
+    log_shares: Floats  # of the classes, in the training rows
 
     def _expanded(self, batch: Batch) -> Batch:
         return batch.shared(
@@ -37,6 +42,23 @@ class Expanded(Likelihood):
     def log_likelihood(self, batch: Batch) -> Floats:
         """Up to a constant, as there is no density over the columns."""
         return self.linear.scores(self._expanded(batch)) * self._is_filled(batch)[:, None]
+
+    def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
+        """To a kernel, a row of blanks is a strange row. So landmarks fill the other columns in."""
+        if isinstance(basis := self.basis, AdditiveBasis):
+            return super().scores_given(batch, columns)
+        known = np.isin(basis.coordinates.positions(batch.schema), list(columns))
+        n_donors = _DONORS if len(columns) < 2 else _DONORS_FOR_PAIRS
+
+        def log_total_posterior(rows: Batch, known: Bools) -> Floats:
+            total = np.array(-np.inf)
+            for features in basis.expand_completed(rows, known, n_donors):
+                scores = self.linear.scores(rows.with_numbers(self.schema, features))
+                total = np.logaddexp(total, normalised(scores, self.log_shares))
+            return finite(total)
+
+        given_nothing = log_total_posterior(Batch.blank(batch.schema, 1), np.zeros_like(known))
+        return log_total_posterior(batch, known) - given_nothing
 
     def transform(self, batch: Batch) -> Floats:
         return self.linear.transform(self._expanded(batch))

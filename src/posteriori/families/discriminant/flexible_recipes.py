@@ -14,7 +14,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.plan import NO_PLAN
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.errors import quietly
 from posteriori.families.discriminant import importances
 from posteriori.families.discriminant.bases import SHAPES, AdditiveBasis, Basis, KernelBasis, Shape
@@ -29,9 +29,11 @@ from posteriori.families.discriminant.recipes import (
 from posteriori.families.discriminant.regularisation import Regularisation
 from posteriori.families.discriminant.subclasses import Subclasses
 from posteriori.families.marginals import Marginals
+from posteriori.inference.decision import Decision
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, Stage, number, one_of, option, whole
 from posteriori.learning.recipe import Ability, Recipe
+from posteriori.learning.value_range import ValueRange
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_scatter, scatter_size
@@ -93,11 +95,17 @@ class FlexibleDARecipe(Recipe):
         with quietly():  # about the basis's features, which the user does not know
             full = shared.make(Regularisation(1, 0, ridge, basis.penalty), ddof=0)
         linear = LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
-        return Expanded(basis, schema, linear)
+        shares = Decision.of(None, None, schema.classes, summary.class_weights)
+        return Expanded(basis, schema, linear, shares.log_priors)
 
     def importances(self, fitted: Fitted[Expanded]) -> Floats:
         (within,) = fitted.summary.part("within", Nested).summaries
         return importances.of_expanded(fitted.likelihood, within, fitted.schema)
+
+    def value_range(self, fitted: Fitted[Expanded], column: Column) -> ValueRange | None:
+        basis = fitted.schema.plan
+        assert isinstance(basis, Basis)
+        return ValueRange.of_cells(basis.values_of(column))
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         widths = {"width": [1.0, 0.4, 2.5]} if self.basis == "kernel" else {}
