@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # The work for a row grows with the square of the columns, so wide tables get fewer rows.
 _FEWEST_ROWS, _MOST_ROWS, _WORK = 512, 16_384, 2**23
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 2**22
 _N_QUANTILES = 256
 
 

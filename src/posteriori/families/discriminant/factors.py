@@ -44,9 +44,10 @@ class Whitened:
         inner = rows if self.basis is None else rows @ self.basis
         return self._to_columns(solve_cholesky(self._lowers[g], inner))
 
-    def precision_diagonal(self, g: int) -> Floats:
-        """The diagonal of the inverse of covariance g."""
-        return (self.whiteners[g] ** 2).sum(axis=1)
+    @cached_property
+    def precision_diagonals(self) -> list[Floats]:
+        """The diagonal of the inverse of each covariance."""
+        return [(whitener**2).sum(axis=1) for whitener in self.whiteners]
 
     def times(self, g: int, rows: Floats) -> Floats:
         """The rows times covariance g."""
@@ -106,11 +107,12 @@ class Woodbury:
         inner = self._inner(g, rows / matrix.extra) @ self._cores[g]
         return (rows - inner @ matrix.rows()) / matrix.extra
 
-    def precision_diagonal(self, g: int) -> Floats:
-        matrix = self._matrices[g]
-        return (
-            1 - ((self._cores[g] @ matrix.rows()) ** 2).sum(axis=0) / matrix.extra
-        ) / matrix.extra
+    @cached_property
+    def precision_diagonals(self) -> list[Floats]:
+        return [
+            (1 - ((core @ matrix.rows()) ** 2).sum(axis=0) / matrix.extra) / matrix.extra
+            for core, matrix in zip(self._cores, self._matrices, strict=True)
+        ]
 
     def times(self, g: int, rows: Floats) -> Floats:
         factor = self._matrices[g].rows()

@@ -118,7 +118,7 @@ class Gaussian:
             np.arange(a, b) for a, b in pairwise([*starts.tolist(), rows.shape[1]]) if b > a + 1
         ]
         for g in range(len(factors.log_peaks)):
-            pulls = steps * factors.precision_diagonal(g)
+            pulls = steps * factors.precision_diagonals[g]
             for run in runs:
                 unit_vectors = (run[:, None] == np.arange(rows.shape[1])).astype(float)
                 pulls[:, run] = steps[:, run] @ factors.solve(g, unit_vectors)[:, run]

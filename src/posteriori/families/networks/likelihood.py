@@ -49,10 +49,12 @@ class Networks(Likelihood):
         # A drawn cell is blank only if its variable has a single state, or none.
         states = np.maximum(batch.states(), batch.schema.state_starts[:-1])
         steps = states[donors] - states
-        before, after = np.array(-np.inf), np.array(-np.inf)
-        for member in self.members:
+        before, changes = self.members[0].changes_by_swaps(states, steps)
+        after: Floats = before + changes
+        for member in self.members[1:]:
             logs, changes = member.changes_by_swaps(states, steps)
-            before, after = np.logaddexp(before, logs), np.logaddexp(after, logs + changes)
+            before = log_sum_exp(np.array([before, logs]))
+            after = log_sum_exp(np.array([after, logs + changes]))
         return (after - before).transpose(1, 0, 2)
 
     def draw_into(self, batch: LabelledBatch, random: Random) -> None:

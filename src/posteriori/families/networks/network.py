@@ -7,6 +7,7 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Schema
@@ -88,10 +89,14 @@ class Network:
         """
         logs = finite(self.logs)
         lines = self.offsets + (states[:, self.scopes] * self.strides).sum(axis=2)
-        terms, changes = logs[lines.T], np.zeros((*states.T.shape, logs.shape[1]))
-        for t, place in np.argwhere(self.strides > 0).tolist():
-            v = self.scopes[t, place]
-            changes[v] += logs[lines[:, t] + steps[:, v] * self.strides[t, place]] - terms[t]
+        terms, tables = logs.take(lines.T, axis=0), np.arange(len(self.scopes))
+        changes = np.zeros((*states.T.shape, logs.shape[1]))
+        for variables, strides in zip(self.scopes.T, self.strides.T, strict=True):
+            of_tables = logs.take((lines + steps[:, variables] * strides).T, axis=0) - terms
+            owners = csr_array(
+                (np.ones(len(tables)), (variables, tables)), (len(changes), len(tables))
+            )
+            changes += (owners @ of_tables.reshape(len(tables), -1)).reshape(changes.shape)
         return terms.sum(axis=0), changes
 
     def table(self, t: int) -> tuple[list[int], Floats]:
