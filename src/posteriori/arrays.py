@@ -13,7 +13,7 @@ Bools: TypeAlias = Any  # of `np.bool_`; NumPy's stubs type `any(axis=0)` as pos
 
 
 def are_floats(value: Any, *shape: int) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype == np.float64 and value.shape == shape
+    return are_of_type(value, np.float64, *shape)
 
 
 def are_finite(value: Any, *shape: int) -> bool:
@@ -32,6 +32,14 @@ def are_positions(value: Any, *shape: int, start: int = 0, stop: int) -> bool:
         and value.shape == shape
         and bool(((value >= start) & (value < stop)).all())
     )
+
+
+def are_of_type(value: Any, dtype: type, *shape: int) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == dtype and value.shape == shape
+
+
+def are_bytes(value: Any, *shape: int) -> bool:
+    return are_of_type(value, np.uint8, *shape)
 
 
 def is_finite(value: Any) -> bool:

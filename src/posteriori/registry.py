@@ -30,6 +30,11 @@ FAMILIES = [
         {"AutoBayes": "auto", "Tuned": None, "Calibrated": None},
     ),
     Family(
+        "posteriori.families.boosted",
+        "posteriori.estimators.boosted",
+        {"BoostedBayes": "boosted"},
+    ),
+    Family(
         "posteriori.families.naive",
         "posteriori.estimators.naive",
         {

@@ -44,6 +44,11 @@ def as_columns(array):
     return X, Inputs(schema, "SQL", {}).numbers(list(X))
 
 
+def exported(bins, tables):
+    cuts = np.stack([tables.inputs, tables.lows, tables.highs], axis=2)
+    return table_sum(bins, cuts, tables.values, tables.shares)
+
+
 def random_tables(random, n_tables, depth, width, n_inputs):
     lows, highs = np.sort(random.integers(0, 255, (2, n_tables, depth), np.uint8), axis=0)
     lows[::3], highs[1::3] = 0, 254
@@ -82,7 +87,7 @@ def sums(n_tables, depths, width, n_inputs, unknown=0.2):
     bins[12:][random.random((12, n_inputs)) < unknown] = 255
     bins[-1] = 255 if unknown else 1
     X, x = as_columns(bins)
-    result = joined([table_sum(x, tables) for tables in members])
+    result = joined([exported(x, tables) for tables in members])
     return Case(X, result, np.hstack([summed(bins, tables) for tables in members]))
 
 
@@ -201,4 +206,4 @@ def test_values_must_be_whole_units():
     tables = random_tables(np.random.default_rng(0), 1, 1, 1, 1)
     tables.values[0] = 0.1
     with pytest.raises(ValueError, match="multiples of 2"):
-        table_sum(constant(0), tables)
+        exported(constant(0), tables)

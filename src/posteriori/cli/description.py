@@ -132,6 +132,13 @@ def _choices(fitted: Fitted[Any]) -> None:
         print_table(["Member", "Weight", "Log-loss when chosen"], map(_member, members), 1)
         if fitted.summary.n_rows > SAMPLE_ROWS:
             print("They were chosen on a sample, in which rare classes have more rows.", end="\n\n")
+    if "tables" in facts:
+        counts = [f"{each['count']:,} of depth {each['depth']}" for each in facts["tables"]]
+        print(
+            f"Tables: {', '.join(counts) or 'none, as none helped on held-out rows'}.", end="\n\n"
+        )
+    if shapes := facts.get("shapes"):
+        print_table(["Column", "Held to be"], ([each["column"], each["shape"]] for each in shapes))
     parents = defaultdict(list)
     for parent, child in facts.get("arcs", []):
         parents[child].append(str(parent))

@@ -1,7 +1,7 @@
 """A run of rows as plain arrays, with one block for each kind of column."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Self, TypeVar
@@ -32,6 +32,8 @@ class Batch:
     numbers: Block  # float64 in any order, with NaN for a blank; or sparse, for models of counts
     codes: Ints  # positions among the levels of all category columns; -1 is blank or unseen
     texts: Sequence[Sequence[Any]]  # the documents of each text column
+    # Of the date columns in which some dates were blanked, for lying beyond the known time.
+    all_dates: Mapping[Column, Floats] = field(default_factory=dict, kw_only=True)
     _blanks: int | None = field(default=None, init=False)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -44,7 +46,9 @@ class Batch:
     def labelled(self, labels: Ints, weights: Floats | None = None) -> "LabelledBatch":
         weights = np.ones(len(self)) if weights is None else weights
         cells = self.numbers, self.codes, self.texts
-        return LabelledBatch(self.schema, self.minimum, *cells, labels, weights)
+        return LabelledBatch(
+            self.schema, self.minimum, *cells, labels, weights, all_dates=self.all_dates
+        )
 
     def with_numbers(self, schema: Schema, numbers: Block) -> Self:
         """The same rows, with these numbers as their only columns."""
@@ -145,7 +149,8 @@ class Batch:
     def take(self, rows: Ints) -> Self:
         """Only these rows."""
         texts = [[documents[i] for i in rows.tolist()] for documents in self.texts]
-        return replace(self, numbers=taken(self.numbers, rows), codes=self.codes[rows], texts=texts)
+        numbers, dates = taken(self.numbers, rows), {c: d[rows] for c, d in self.all_dates.items()}
+        return replace(self, numbers=numbers, codes=self.codes[rows], texts=texts, all_dates=dates)
 
     def keeping(self, columns: Collection[int]) -> Self:
         """With blanks in all but the columns at these positions, and in the others' indicators."""

@@ -69,20 +69,21 @@ class Encoded:
             states = self._interpreter.blanks(rows, numbers)
             indicators = self._indicator_codes[np.arange(states.shape[1]), states]
             codes = np.ascontiguousarray(np.hstack([codes, indicators]))
-        if self._spans:
-            numbers = self._within_spans(numbers)
+        numbers, all_dates = self._within_spans(numbers) if self._spans else (numbers, {})
         texts = [documents[rows] for documents in self._texts]
-        return Batch(self.schema, self._interpreter.reading.minimum, numbers, codes, texts)
+        minimum = self._interpreter.reading.minimum
+        return Batch(self.schema, minimum, numbers, codes, texts, all_dates=all_dates)
 
-    def _within_spans(self, numbers: Any) -> Floats:
+    def _within_spans(self, numbers: Any) -> tuple[Floats, dict[Column, Floats]]:
         """What a date says of the class is not known beyond the dates that were learned."""
-        numbers = np.array(numbers, order="K")
+        numbers, all_dates = np.array(numbers, order="K"), {}
         for column, (first, last) in self._spans.items():
             days = numbers[:, self.schema.variable_of[column]]
             if (are_beyond := ((days < first) | (days > last)) & np.isfinite(days)).any():
+                all_dates[column] = days.copy()
                 days[are_beyond] = np.nan
                 self.beyond.add(column)
-        return numbers
+        return numbers, all_dates
 
 
 def encode(

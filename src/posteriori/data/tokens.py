@@ -105,10 +105,15 @@ class Index:
         n_distinct = words.number_keys(keys, slots, known, firsts, numbers)
         return cls(slots, known[:n_distinct]), firsts[:n_distinct], numbers
 
+    def find(self, keys: Array) -> Ints:
+        """The position of each key, or -1."""
+        numbers = np.empty(len(keys), np.int32)
+        words.look_up_keys(keys, self.slots, self.keys, numbers)
+        return numbers
+
     def counts(self, tokens: "Tokens") -> Sparse:
         """Documents x keys. Other words are left out."""
-        numbers = np.empty(len(tokens.keys), np.int32)
-        words.look_up_keys(tokens.keys, self.slots, self.keys, numbers)
+        numbers = self.find(tokens.keys)
         return Sparse(tokens.indptr, np.maximum(numbers, 0), (numbers >= 0).astype(float))
 
 

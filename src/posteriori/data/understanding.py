@@ -13,7 +13,7 @@ import numpy as np
 
 from posteriori.arrays import Ints
 from posteriori.data import spellings
-from posteriori.data.blanks import BlankTest
+from posteriori.data.blanks import BlankTest, are_common
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.meaning import USUAL, Conventions, Meaning
 from posteriori.data.notations import CROSSES, DATE, NUMBER, TICKS
@@ -216,7 +216,7 @@ class Understanding:
             if enquiry.positions[i] not in enquiry.given:
                 meaning = self._guessed(i, meaning)
             is_new = enquiry.is_first or self._is_open[i]
-            if is_new and self._reading.learns_from_blanks and self._blanks_tell(i):
+            if is_new and self._reading.learns_from_blanks and self._needs_indicator(i):
                 meaning = replace(meaning, has_blank_indicator=True)
             yield column, meaning
 
@@ -285,6 +285,12 @@ class Understanding:
             if test := BlankTest.of(sum(rows, profile.blanks.get(i, Counter())), profile.surveyed):
                 tests[i] = test
         return tests
+
+    def _needs_indicator(self, i: int) -> bool:
+        """In a category, only the indicator tells a blank from a level that is new."""
+        n_blank = sum(self._profile.blanks.get(i, {}).values())
+        is_often_blank = are_common(n_blank, self._profile.n_rows)
+        return self._blanks_tell(i) or (self._kinds[i] == "category" and is_often_blank)
 
     def _blanks_tell(self, i: int) -> bool:
         tests = self._blank_tests

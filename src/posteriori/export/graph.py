@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,36 +18,9 @@ UNITS_IN_ONE = 2**16  # the values and shares of tables are whole numbers of the
 Operand: TypeAlias = "Expression | Floats | float"
 
 
-class TableArrays(Protocol):
-    """Small look-up tables of one depth. Each has that many cuts, and 2 ** depth cells.
-
-    Bit d of a row's cell in table t is 1 if `lows[t, d] <= bins[inputs[t, d]] <= highs[t, d]`.
-    """
-
-    @property
-    def inputs(self) -> Array:
-        """Tables x depth: the position of the bin that each cut reads."""
-
-    @property
-    def lows(self) -> Array:
-        """Tables x depth."""
-
-    @property
-    def highs(self) -> Array:
-        """Tables x depth, and below `UNKNOWN_BIN`."""
-
-    @property
-    def values(self) -> Array:
-        """Tables x cells x the width of the result."""
-
-    @property
-    def shares(self) -> Array:
-        """Tables x cells: the share of the training rows in each."""
-
-
 @dataclass(frozen=True)
 class WholeTables:
-    """`TableArrays` in whole units, which print briefly and add up exactly in any order."""
+    """The tables of `table_sum` in whole units, which print briefly and add up exactly."""
 
     inputs: Ints
     lows: Ints
@@ -155,22 +128,18 @@ def joined(parts: Sequence[Expression]) -> Expression:
     )
 
 
-def table_sum(bins: Expression, tables: TableArrays) -> Expression:
-    """The sum over the tables of the values in the row's cell. Unknown bins are averaged out.
+def table_sum(bins: Expression, cuts: Ints, values: Floats, shares: Floats) -> Expression:
+    """The sum of some small tables, with unknown bins averaged out, as `kernels.tables` has it.
 
-    If `mask` has the bits of the cuts that read an `UNKNOWN_BIN`, a table adds the sum over c of
-    `shares[c] * values[cell | (c & mask)]`. Values and shares must be multiples of 2 ** -16.
+    Values and shares must be multiples of 2 ** -16, and each table's shares add up to 1.
     """
-    n_tables, _, width = tables.values.shape
+    n_tables, _, width = values.shape
     if not n_tables:
         return constant(np.zeros(width))
-    used, inputs = np.unique(tables.inputs, return_inverse=True)
+    inputs, lows, highs = np.moveaxis(cuts.astype(np.int32), 2, 0)
+    used, inputs = np.unique(inputs, return_inverse=True)
     whole = WholeTables(
-        inputs.reshape(n_tables, -1),
-        tables.lows.astype(np.int32),
-        tables.highs.astype(np.int32),
-        _in_units(tables.values),
-        _in_units(tables.shares),
+        inputs.reshape(n_tables, -1), lows, highs, *map(_in_units, (values, shares))
     )
     return Expression("table_sum", width, (bins[used],), whole)
 

@@ -47,7 +47,7 @@ class Inputs:
 
     def filled(self, columns: Any) -> Expression:
         """1 where the model takes a number, and 0 for a blank, a placeholder or a date beyond."""
-        filled = self._present(columns)
+        filled = self.present(columns)
         if not self.spans.keys() & set(columns):
             return filled
         if (key := ("within", tuple(columns))) not in self._inputs:
@@ -57,7 +57,11 @@ class Inputs:
             self._inputs[key] = days.where_above(last, 0, not_early).named("has")
         return self._inputs[key]
 
-    def _present(self, columns: Any) -> Expression:
+    def as_given(self, column: Column) -> Expression:
+        """A number, also if it is a date beyond those learned. It is 0 for a blank."""
+        return self._input("number", [column], "x")
+
+    def present(self, columns: Any) -> Expression:
         """0 for a blank or a placeholder."""
         if (key := ("present", tuple(columns))) not in self._inputs:
             present, schema = self._input("filled", columns, "has"), self.schema
@@ -85,7 +89,7 @@ class Inputs:
         if column in schema.level_codes:
             return self._input("empty", [column], "blank").where_above(0, if_blank, if_filled)
         if column in schema.variable_of:
-            return self._present([column]).where_above(0, if_filled, if_blank)
+            return self.present([column]).where_above(0, if_filled, if_blank)
         return constant(if_blank)  # it has been blank so far, and is not read
 
     def numbers(self, columns: Any) -> Expression:

@@ -95,7 +95,8 @@ def _lines(top: int | None, chunk: Chunk) -> Columns:
     features[is_cell] = _names(schema, lines.columns[is_cell])
     is_number = is_cell & np.isin(lines.columns, schema.numbers)
     values[is_number] = _cell_texts(batch, lines.take(is_number))
-    values[is_cell & _are_indicated_blanks(batch, lines)] = BLANK
+    is_evidence = is_number & (values == None) & (lines.values != 0)  # noqa: E711
+    values[is_evidence | (is_cell & _are_indicated_blanks(batch, lines))] = BLANK
     is_word = ~is_cell & (lines.columns != NO_COLUMN)
     values[is_word] = _count_texts(schema, lines.take(is_word))
     labels = as_column(schema.classes.tolist())
@@ -200,6 +201,9 @@ def _cell_texts(batch: Batch, lines: Reasons) -> Array:
     schema, numbers = batch.schema, batch.numbers
     matrix = as_matrix(numbers, len(schema.numbers)) if isinstance(numbers, Sparse) else numbers
     values = np.asarray(matrix[lines.rows, np.searchsorted(schema.numbers, lines.columns)]).ravel()
+    for column, days in batch.all_dates.items():
+        of_column = lines.columns == schema.position(column, "dates")
+        values[of_column] = days[lines.rows[of_column]]
     texts, is_date = _number_texts(values), np.isin(lines.columns, schema.positions("date"))
     texts[is_date] = _time_texts(values[is_date])
     return texts

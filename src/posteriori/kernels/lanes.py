@@ -126,6 +126,15 @@ def load(builder: Any, cells: Any, place: Any) -> Any:
     return builder.load(_address(builder, cells, place), align=8)
 
 
+@_operation(_LANES)
+def load_halves(builder: Any, cells: Any, place: Any, half: Any) -> Any:
+    """From an array of int64: the lower (0) or upper (1) 32 bits of each cell, as a number."""
+    whole = ir.VectorType(_INDEX, LANES)
+    pairs = builder.load(builder.bitcast(builder.gep(cells, [place]), whole.as_pointer()), align=8)
+    shifted = builder.ashr(pairs, _spread(builder, builder.mul(half, _INDEX(32))))
+    return builder.sitofp(builder.trunc(shifted, ir.VectorType(_WORD, LANES)), _VECTOR)
+
+
 @_operation(types.void)
 def store(builder: Any, cells: Any, place: Any, lanes: Any) -> None:
     builder.store(lanes, _address(builder, cells, place), align=8)

@@ -74,6 +74,14 @@ def chunks(n_rows: int, most_rows: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
+def count(n_jobs: int | None) -> int:
+    """How many threads the option `n_jobs` stands for."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    with single_threaded_blas as allowed:
+        return allowed if n_jobs is None else max(1, allowed + 1 + n_jobs)
+
+
 def run(
     task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
 ) -> Iterator[Result]:
@@ -82,12 +90,8 @@ def run(
     The pool lives for this call alone, which keeps it safe under `fork` and under callers' own
     threads. Few items are in flight at a time, so unread results never pile up.
     """
-    with single_threaded_blas as allowed:
-        if n_jobs is None:
-            n_jobs = allowed
-        elif n_jobs < 0:
-            n_jobs = max(1, allowed + 1 + n_jobs)
-        workers = min(n_jobs, len(items))
+    with single_threaded_blas:
+        workers = min(count(n_jobs), len(items))
         if workers <= 1:
             yield from map(task, items)
             return

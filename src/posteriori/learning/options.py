@@ -78,6 +78,7 @@ def one_of(*words: str) -> Rule:
 
 NONE = Rule(lambda value: value is None, "None")
 FLAG = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
+SEED = Rule((NONE | whole(0, 2**32 - 1)).accepts, whole(0).wording)
 CHECKED_LATER = Rule(lambda value: True, "anything")  # as priors are, against the classes
 
 

@@ -24,7 +24,7 @@ from posteriori.kernels import threads
 from posteriori.learning.candidates import Candidate, Problem, UnsuitableError, all_candidates
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
-from posteriori.learning.options import CHECKED_LATER, NONE, Rule, Stage, option, whole
+from posteriori.learning.options import CHECKED_LATER, NONE, SEED, Stage, option, whole
 from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
 from posteriori.learning.training import choose_plan
 from posteriori.meta.blend import Blend, BlendPlan, Member, generous_bounds
@@ -45,7 +45,6 @@ _MOST_MEMBERS = 5
 _FLAT_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
 _FEW_ROWS = 2000
 _THREADED_ROWS = 500  # with fewer, threads would only queue for the interpreter
-_SEED = Rule((NONE | whole(0, 2**32 - 1)).accepts, whole(0).wording)
 
 
 class AutoBayesRecipe(Composite):
@@ -58,7 +57,7 @@ class AutoBayesRecipe(Composite):
     blanks: Blanks = field(default=(), init=False)  # no option, as its reading sees to them
     max_members: int | None = option(None, NONE | whole(1), Stage.PLANNING)
     members: Any = option(None, CHECKED_LATER, Stage.PLANNING)
-    random_state: int | None = option(0, _SEED, Stage.PLANNING)
+    random_state: int | None = option(0, SEED, Stage.PLANNING)
 
     def __post_init__(self) -> None:
         super().__post_init__()

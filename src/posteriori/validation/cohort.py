@@ -29,7 +29,7 @@ from posteriori.learning.recipe import Recipe
 from posteriori.sources.source import Memory
 from posteriori.stats.sample import sample_size
 from posteriori.validation.copies import find_originals
-from posteriori.validation.row_list import RowCensus, RowList
+from posteriori.validation.row_list import RowCensus, RowList, drawn
 
 Result = TypeVar("Result")
 
@@ -65,8 +65,9 @@ class Cohort:
         known: Schema | None = None,
         most_rows: int | None = None,
         balance: bool = False,
+        capacity: Callable[[Schema, int], int] = sample_size,
     ) -> "Cohort":
-        """With `most_rows`, of about that many drawn at random, or fewer of a wide table.
+        """With `most_rows`, of about that many drawn at random, or the `capacity` of a wide table.
 
         To `balance` is to draw more of the rare classes.
         """
@@ -78,7 +79,7 @@ class Cohort:
         if known:  # a split keeps the classes that it lacks, which priors and costs may name
             schema = replace(schema, classes=unite_classes(known.classes, schema.classes))
         rows = RowList.join(source.lists)
-        rows = rows.thinned(most_rows and sample_size(schema, most_rows), balance)
+        rows = rows.thinned(most_rows and capacity(schema, most_rows), balance)
         row_numbers, starts, n_given = rows.row_numbers, data.starts, max(source.ends.values())
         if not starts:  # then each partition has numbered its rows from 0
             sizes = np.array(
@@ -135,9 +136,37 @@ class Cohort:
         weights = np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
         return Decision.of(recipe.priors, recipe.costs, self.classes, weights)
 
+    def draw(self, most_rows: int, balance: bool = False) -> Ints:
+        """The positions of about this many rows, always the same ones."""
+        if len(self) <= most_rows:
+            return np.arange(len(self))
+        keys = np.random.default_rng(0).random(len(self))
+        return np.flatnonzero(drawn(keys, self.labels, len(self.classes), most_rows, balance))
+
+    def take(self, positions: Ints) -> "Cohort":
+        """Only these rows, as if no others had been drawn."""
+        if len(positions) == len(self):
+            return self
+        return replace(
+            self,
+            data=replace(self.data, only=self.source_rows[positions]),
+            source_rows=self.source_rows[positions],
+            input_rows=self.input_rows[positions],
+            labels=self.labels[positions],
+            weights=self.weights[positions],
+            groups=None if self.groups is None else self.groups[positions],
+            is_cheap_to_reread=self.is_cheap_to_reread and self.is_sparse,
+        )
+
     def collect(self) -> LabelledBatch:
         """The cells of all its rows."""
         return self._collect(np.arange(len(self)))
+
+    def map(self, task: Callable[[LabelledBatch], Result]) -> list[Result]:
+        """The task's result for each batch of its rows, in one pass."""
+        results = self._map_batches(np.arange(len(self)), partial(_with_labels, task), _CHUNK_CELLS)
+        require_same_labels(np.concatenate([labels for labels, _ in results]), self.labels)
+        return [result for _, result in results]
 
     def in_memory(self) -> "Cohort":
         """The same from memory, if the rows are few enough and would take time to read again."""
@@ -165,9 +194,9 @@ class Cohort:
 
         width = 1 if self.is_sparse else len(self.schema.kinds)
         n_drawn = int(np.clip(_COPIES_CELLS // width, _LEAST_COPIES_ROWS, _MOST_COPIES_ROWS))
-        drawn = np.sort(np.random.default_rng(0).permutation(len(self))[:n_drawn])
+        sample = np.sort(np.random.default_rng(0).permutation(len(self))[:n_drawn])
         with quietly():
-            return find_originals(self._collect(drawn), self.labels, read)
+            return find_originals(self._collect(sample), self.labels, read)
 
     def _collect(self, positions: Ints) -> LabelledBatch:
         batches = self._map_batches(positions, lambda batch: batch)
@@ -203,6 +232,12 @@ def require_same_labels(labels: Array, expected: Array) -> None:
             "The rows changed, or came in another order, between two readings. Save them first, "
             "or call persist() on a Dask frame, or cache() on a Spark frame."
         )
+
+
+def _with_labels(
+    task: Callable[[LabelledBatch], Result], batch: LabelledBatch
+) -> tuple[Ints, Result]:
+    return batch.labels, task(batch)
 
 
 def _map_table(

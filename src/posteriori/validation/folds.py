@@ -83,6 +83,11 @@ class Folds:
         return cohort.full_weights[places] / np.bincount(places)[places] * n_distinct / self.n_rows
 
     @property
+    def cover_all_rows(self) -> bool:
+        """Whether each row is held out once, and learned from in all other splits."""
+        return self.trains is None and sum(map(len, self.tests)) == self.n_rows
+
+    @property
     def is_leave_one_out(self) -> bool:
         """Whether every row is left out by itself."""
         return self.trains is None and len(self.tests) == self.n_rows

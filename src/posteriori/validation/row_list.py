@@ -5,10 +5,12 @@ from functools import reduce
 
 import numpy as np
 
-from posteriori.arrays import Array, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.examples import LabelledTable
 from posteriori.data.labels import Labels, unite_classes
 from posteriori.data.table import ArrayTable
+
+_SLACK = 1.3  # the lists may grow by this factor before they are thinned again
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,22 @@ class RowList:
         return cls(Labels(classes, np.concatenate(codes)), *arrays)
 
     def thinned(self, most_rows: int | None, balance: bool) -> "RowList":
-        """The rows of the least keys and, to `balance`, enough of each class to judge it."""
-        keys, codes, n_classes = self.keys, self.labels.codes, len(self.labels.classes)
-        if most_rows is None or len(keys) <= most_rows:
+        if most_rows is None or len(self.keys) <= most_rows:
             return self
-        kept = keys <= np.partition(keys, most_rows - 1)[most_rows - 1]
-        quota = balance * most_rows // (4 * n_classes)
-        is_short = np.bincount(codes[kept], minlength=n_classes) < quota
-        rows = np.flatnonzero(is_short[codes])
-        rows = rows[np.lexsort((keys[rows], codes[rows]))]
-        rank_in_class = np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows])
-        kept[rows[rank_in_class < quota]] = True
+        kept = drawn(self.keys, self.labels.codes, len(self.labels.classes), most_rows, balance)
         return RowList(self.labels.take(kept), *(array[kept] for array in self._arrays))
+
+
+def drawn(keys: Floats, labels: Ints, n_classes: int, most_rows: int, balance: bool) -> Bools:
+    """Marks the rows of the least keys and, to `balance`, enough of each class to judge it."""
+    kept = keys <= np.partition(keys, most_rows - 1)[most_rows - 1]
+    quota = balance * most_rows // (4 * n_classes)
+    is_short = np.bincount(labels[kept], minlength=n_classes) < quota
+    rows = np.flatnonzero(is_short[labels])
+    rows = rows[np.lexsort((keys[rows], labels[rows]))]
+    rank_in_class = np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows])
+    kept[rows[rank_in_class < quota]] = True
+    return kept
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,7 @@ class RowCensus:
             for partition, end in other.ends.items()
         }
         lists, n_labelled = self.lists + other.lists, self.n_labelled + other.n_labelled
-        if self.most_rows:
+        n_listed = sum(len(rows.keys) for rows in lists)
+        if self.most_rows and n_listed > _SLACK * self.most_rows:
             lists = [RowList.join(lists).thinned(self.most_rows, self.balance)]
         return replace(self, lists=lists, ends=self.ends | later_ends, n_labelled=n_labelled)

@@ -1,0 +1,87 @@
+"""The scores of boosted tables, and their reasons."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from posteriori.arrays import Array, Floats
+from posteriori.data.batch import Batch
+from posteriori.data.schema import Schema
+from posteriori.export.graph import Expression, constant, total
+from posteriori.export.inputs import Inputs
+from posteriori.families.boosted.binning import Binner
+from posteriori.families.boosted.plan import BoostedPlan, Stage
+from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.reasons import ClassPair, Reasons
+from posteriori.kernels.tables import UNKNOWN
+
+
+class _ReadyStage:
+    """A stage, for batches of one schema."""
+
+    def __init__(self, stage: Stage, schema: Schema) -> None:
+        self.stage, self.bins_of = stage, Binner(stage.binning, schema)
+        self.loadings = stage.loadings(schema.classes.tolist())
+        self.positions = np.array(
+            [schema.position(c, "columns") for c in stage.binning.columns], int
+        )
+
+    def scores(self, bins: Array) -> Floats:
+        has_unknown = bins.max(axis=1, initial=0) == UNKNOWN
+        outputs = np.sum([tables.sums(bins, has_unknown) for tables in self.stage.tables], axis=0)
+        for i in np.flatnonzero(has_unknown).tolist():
+            outputs += self.stage.gaps[i, :, None] * (bins[i] == UNKNOWN)
+        return outputs.T @ self.loadings
+
+    def contributions(self, bins: Array, pair: ClassPair) -> Floats:
+        """Rows x the stage's columns. Knowing an input takes its gap away again."""
+        stage, owners, n_columns = self.stage, self.stage.binning.owners, len(self.positions)
+        values = np.sum([t.shapley_values(bins, owners, n_columns) for t in stage.tables], axis=0)
+        for is_known, gap, columns in zip(
+            bins != UNKNOWN, stage.gaps, owners.tolist(), strict=True
+        ):
+            for column in columns:
+                values[:, column] -= is_known[:, None] * gap / 2
+        contrasts = self.loadings.T[pair.predicted] - self.loadings.T[pair.against]
+        return np.einsum("rck,rk->rc", values, contrasts)
+
+    def export(self, inputs: Inputs) -> Expression:
+        bins = self.stage.binning.export(inputs)
+        gaps = bins.where_above(UNKNOWN - 1, 1, 0) @ self.stage.gaps
+        outputs = total([*(tables.export(bins) for tables in self.stage.tables), gaps])
+        return outputs.named("sum") @ self.loadings
+
+
+class BoostedTables(Likelihood):
+    """Log-likelihood ratios. There is no density over the columns."""
+
+    def __init__(self, plan: BoostedPlan, schema: Schema) -> None:
+        self.plan, self._n_classes = plan, len(schema.classes)
+        self._stages = [_ReadyStage(stage, schema) for stage in plan.stages]
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        scores = np.zeros((len(batch), self._n_classes))
+        for stage in self._stages:
+            scores += stage.scores(stage.bins_of(batch))
+        return scores
+
+    def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
+        scores = np.zeros((len(batch), self._n_classes))
+        for stage in self._stages:
+            bins, is_given = stage.bins_of(batch), np.isin(stage.positions, list(columns))
+            bins[~is_given[stage.stage.binning.owners].all(axis=1)] = UNKNOWN
+            scores += stage.scores(bins)
+        return scores
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+        """The Shapley values of the columns, where a set of them is worth its `scores_given`."""
+        positions = batch.schema.positions("numeric", "date", "category", "text")
+        values = np.zeros((len(batch), len(positions)))
+        for stage in self._stages:
+            places = np.searchsorted(positions, stage.positions)
+            values[:, places] += stage.contributions(stage.bins_of(batch), pair)
+        return Reasons.of_cells(values, positions)
+
+    def export(self, inputs: Inputs, schema: Schema) -> Expression:
+        nothing = constant(np.zeros(self._n_classes))
+        return total([nothing, *(stage.export(inputs) for stage in self._stages)])

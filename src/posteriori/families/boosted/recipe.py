@@ -1,0 +1,167 @@
+"""The recipe of `BoostedBayes`. All that it learns is in its plan, so it gathers nothing more."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field, replace
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
+from posteriori.data.kinds import Reading
+from posteriori.data.schema import Column, Schema
+from posteriori.errors import DataError
+from posteriori.families.boosted.boosting import MOST_ROUNDS, MOST_VALUES, Schedule
+from posteriori.families.boosted.budget import cohort_within_budget
+from posteriori.families.boosted.likelihood import BoostedTables
+from posteriori.families.boosted.monotone import MONOTONE, requested_shapes
+from posteriori.families.boosted.plan import BoostedPlan, n_outputs
+from posteriori.families.boosted.tables import MOST_DEPTH
+from posteriori.families.boosted.training import SHARE_FOLDS, Trained, Training
+from posteriori.families.separators import report_exact_levels
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.fitted import Fitted
+from posteriori.learning.options import SEED, Rule, Stage, number, one_of, option, whole
+from posteriori.learning.recipe import Ability, Blanks, Recipe
+from posteriori.learning.value_range import ValueRange
+from posteriori.stats.statistic import Statistic
+from posteriori.stats.summary import Summary
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import CV, Folds
+
+_AUTO = one_of("auto")
+_RATE = Rule(lambda rate: number(0, 1).accepts(rate) and rate > 0, "a number above 0, up to 1")
+_CV = Rule(
+    lambda cv: CV.accepts(cv) and not (isinstance(cv, str) and cv == "loo"),
+    CV.wording.replace(" 'loo',", ""),
+)
+_FEW_ROWS, _MANY_ROWS = 3000, 20_000
+_LATER_DEPTHS = 2, 1  # which may still find simple effects, when deeper tables find only noise
+
+
+class BoostedBayesRecipe(Recipe):
+    reading = Reading(text=True, learns_from_blanks=True)
+    abilities = Ability.UPDATE
+    relative_cost = 100
+
+    blanks: Blanks = field(default=(), init=False)  # no option, as its reading sees to them
+    depth: int | str = option("auto", _AUTO | whole(1, MOST_DEPTH), Stage.PLANNING)
+    rounds: int | str = option("auto", _AUTO | whole(1, MOST_ROUNDS), Stage.PLANNING)
+    learning_rate: float | str = option("auto", _AUTO | _RATE, Stage.PLANNING)
+    monotone: Any = option(None, MONOTONE, Stage.PLANNING)
+    cv: Any = option(SHARE_FOLDS, _CV, Stage.PLANNING)
+    random_state: int | None = option(0, SEED, Stage.PLANNING)
+
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        earlier = known.plan if known and isinstance(known.plan, BoostedPlan) else None
+        if earlier and not data.expects_more:
+            return data, known
+        cohort = cohort_within_budget(self, data, known)
+        if not len(cohort):
+            return replace(data, quiet=True), known
+        if not data.expects_more and not cohort.is_nested:
+            cohort.decision_for(self)  # which refuses wrong priors before the work, not after it
+        all_rows = replace(cohort.data, only=data.only, expects_more=data.expects_more)
+        return all_rows, replace(cohort.schema, plan=self._boost(cohort, earlier or BoostedPlan()))
+
+    def _boost(self, cohort: Cohort, earlier: BoostedPlan) -> BoostedPlan:
+        if not np.ptp(cohort.labels):
+            return earlier
+        cohort = cohort.in_memory()
+        cv = self.cv if self.rounds == "auto" and not earlier.stages else SHARE_FOLDS
+        folds = Folds.of(cv, cohort, int(self.random_state or 0))
+        return self.cross_fit(cohort, folds, enough_splits(folds), earlier).plan
+
+    def cross_fit(
+        self, cohort: Cohort, folds: Folds, splits: Folds, earlier: BoostedPlan | None = None
+    ) -> Trained:
+        """Boosts, holding out the rows of `splits`, which are some of the `folds`."""
+        seed, n_classes = int(self.random_state or 0), len(cohort.classes)
+        depths = [int(self.depth)] if self.depth != "auto" else _depths(len(cohort), n_classes)
+        rate = None if self.learning_rate == "auto" else float(self.learning_rate)
+        rounds = None if self.rounds == "auto" else int(self.rounds)
+        if (rounds or 0) * 2 ** depths[0] * n_outputs(n_classes) > MOST_VALUES:
+            raise DataError(
+                f"{rounds:,} tables of depth {depths[0]} for {n_classes:,} classes would hold over "
+                f"{MOST_VALUES:,} numbers, which is the limit. Lower rounds or depth."
+            )
+        if len(folds.tests) != SHARE_FOLDS or not folds.cover_all_rows:
+            folds = Folds.of(SHARE_FOLDS, cohort, seed)
+        shapes = requested_shapes(self.monotone, cohort.schema)
+        schedule = Schedule(depths, rate, seed, self.n_jobs)
+        return Training(cohort, earlier or BoostedPlan(), shapes, schedule, rounds).run(
+            folds, splits
+        )
+
+    def has_choices_left(self, schema: Schema) -> bool:
+        return True
+
+    def check_columns(self, schema: Schema) -> None:
+        requested_shapes(self.monotone, schema)
+
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        return {}
+
+    def row_cells(self, schema: Schema) -> int:
+        return 2 * len(schema.numbers)
+
+    def estimate(self, summary: Summary) -> BoostedTables:
+        plan = summary.schema.plan
+        assert isinstance(plan, BoostedPlan)
+        report_exact_levels(summary.counts("levels"), summary.schema)
+        return BoostedTables(plan, summary.schema)
+
+    def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
+        return {"depth": ["auto", 1, 3, 6]}
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        return isinstance(schema.plan, BoostedPlan)
+
+    def facts(self, fitted: Fitted[BoostedTables]) -> dict[str, Any]:
+        plan, n_tables = fitted.likelihood.plan, dict[int, int]()
+        for tables in (tables for stage in plan.stages for tables in stage.tables):
+            n_tables[tables.depth] = n_tables.get(tables.depth, 0) + len(tables.cuts)
+        pairs = (
+            source for stage in plan.stages for source in stage.binning.sources if len(source) > 1
+        )
+        return {
+            "tables": [{"depth": depth, "count": n_tables[depth]} for depth in sorted(n_tables)],
+            "pairs": [list(pair) for pair in dict.fromkeys(pairs)],
+            "shapes": [
+                {"column": column, "shape": str(shape)} for column, shape in plan.shape_of.items()
+            ],
+        }
+
+    def importances(self, fitted: Fitted[BoostedTables]) -> Floats:
+        schema = fitted.schema
+        variances = np.zeros(len(schema.kinds))
+        for stage in fitted.likelihood.plan.stages:
+            variances[[schema.position(c, "columns") for c in stage.binning.columns]] += (
+                stage.variances
+            )
+        return np.sqrt(variances)
+
+    def value_range(self, fitted: Fitted[BoostedTables], column: Column) -> ValueRange | None:
+        inputs = (each for stage in fitted.likelihood.plan.stages for each in stage.binning.numbers)
+        return ValueRange.unite(
+            ValueRange.of_edges(each.edges)
+            for each in inputs
+            if each.column == column and not each.part
+        )
+
+    def blank_is_evidence(self, fitted: Fitted[BoostedTables], column: Column) -> bool:
+        binnings = [stage.binning for stage in fitted.likelihood.plan.stages]
+        inputs = (each for binning in binnings for each in binning.numbers + binning.categories)
+        return any(each.learns_blanks for each in inputs if each.column == column)
+
+
+def enough_splits(folds: Folds) -> Folds:
+    """Few rows need all of them. Of folds in time order, the last ones have learned most."""
+    n_splits = 5 if folds.n_rows < _FEW_ROWS else 4 if folds.n_rows < _MANY_ROWS else 2
+    return folds.select(slice(n_splits) if folds.cover_all_rows else slice(-n_splits, None))
+
+
+def _depths(n_rows: int, n_classes: int) -> list[int]:
+    """From one that leaves some rows for each cell, and is not too large with many classes."""
+    deepest = min(np.log2(n_rows) - 4, 15 - np.log2(n_classes))
+    return [int(np.clip(round(deepest), 3, MOST_DEPTH)), *_LATER_DEPTHS]

@@ -1,0 +1,145 @@
+"""The training rows as bins, and the binning that was learned with them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.data.blanks import are_common
+from posteriori.data.schema import Column, Schema, indicator_name
+from posteriori.families.boosted.binning import Binning
+from posteriori.families.boosted.categories import fill_in, learn_categories
+from posteriori.families.boosted.levels import Category, StateReader
+from posteriori.families.boosted.monotone import Shape, settle_shape
+from posteriori.families.boosted.numbers import (
+    BLANK,
+    NumberBinner,
+    NumberInput,
+    choose_number_inputs,
+)
+from posteriori.families.boosted.text import WordKeys, learn_text
+from posteriori.inference.likelihood import Likelihood
+from posteriori.kernels.tables import UNKNOWN
+from posteriori.validation.cohort import Cohort
+
+_EDGE_ROWS, _EDGE_CELLS, _LEAST_EDGE_ROWS = 50_000, 2**22, 500  # from which edges are chosen
+
+
+@dataclass(frozen=True)
+class BinnedRows:
+    """No bin is unknown. The few that would be are drawn from those of other rows."""
+
+    binning: Binning
+    bins: Array  # inputs x rows
+    labels: Ints  # among the classes that have rows
+    weights: Floats  # in single precision, with a mean of 1
+    earlier_scores: Floats | None  # rows x those classes, from the stages before this one
+    shapes: Mapping[Column, Shape]
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        totals = np.bincount(self.labels, self.weights)
+        return totals / totals.sum()
+
+    @cached_property
+    def n_bins(self) -> Ints:
+        return self.bins.max(axis=1).astype(np.int64)
+
+    @cached_property
+    def has_blanks(self) -> Bools:
+        return self.bins.min(axis=1) == BLANK
+
+    @cached_property
+    def directions(self) -> Array:
+        """Inputs x bins: the sign that a step above that bin must have, or 0."""
+        directions = np.zeros((len(self.bins), 256), np.int8)
+        for i, each in enumerate(self.binning.numbers):
+            if shape := self.shapes.get(each.column):
+                directions[i, 1 : len(each.edges) + 1] = shape.signs_at(each.edges)
+        return directions
+
+
+def bin_rows(
+    cohort: Cohort,
+    folds: Ints,
+    earlier: Likelihood | None,
+    shapes: Mapping[Column, Shape | str],
+    with_pairs: bool,
+    n_jobs: int | None,
+) -> BinnedRows:
+    """One pass draws a sample for the edges, and one reads all rows. `folds` has each row's."""
+    schema, has_rows = cohort.schema, np.bincount(cohort.labels) > 0
+    labels = (np.cumsum(has_rows, dtype=np.int32) - 1)[cohort.labels]
+    weights = np.maximum(cohort.weights / cohort.weights.mean(), 1e-20).astype(np.float32)
+
+    n_drawn = min(_EDGE_ROWS, max(_EDGE_CELLS // len(schema.kinds), _LEAST_EDGE_ROWS))
+    numbers = choose_number_inputs(cohort.take(cohort.draw(n_drawn, balance=True)).collect())
+    numbers = [each for each in numbers if not (each.part and each.column in shapes)]
+    categories = [
+        Category(column, levels, learns_blanks=True, learns_new=False)
+        for column, levels in zip(schema.category_names, schema.levels, strict=True)
+        if column not in schema.blank_indicators
+    ]
+    readers = NumberBinner(numbers, schema), StateReader(categories, schema)
+    cells = _Cells.joined(cohort.map(partial(_Cells.of, *readers, earlier)))
+
+    numbers = [_settle_blanks(*pair, schema) for pair in zip(numbers, cells.bins, strict=True)]
+    found = {
+        each.column: settle_shape(shapes[each.column], each.edges, bins, labels, weights)
+        for each, bins in zip(numbers, cells.bins, strict=True)
+        if each.column in shapes
+    }
+    categories, levels = learn_categories(
+        categories, cells.states, labels, weights, folds, with_pairs, n_jobs
+    )
+    named = zip(schema.text_columns, cells.words, strict=True)
+    texts = list(filter(None, (learn_text(*pair, labels, weights, folds) for pair in named)))
+
+    binning = Binning(
+        tuple(numbers),
+        tuple(categories),
+        tuple(inputs for inputs, _ in levels),
+        tuple(inputs for inputs, _ in texts),
+    )
+    all_bins = np.vstack([cells.bins, *(bins for _, bins in levels), *(bins for _, bins in texts)])
+    for bins in all_bins:
+        fill_in(bins, UNKNOWN)
+    scores = cells.earlier_scores[:, np.flatnonzero(has_rows)] if earlier else None
+    return BinnedRows(binning, all_bins, labels, weights, scores, found)
+
+
+class _Cells(NamedTuple):
+    """What is kept of some rows."""
+
+    bins: Array  # inputs of numbers x rows
+    states: Ints  # categories x rows
+    words: list[WordKeys]  # by text column
+    earlier_scores: Floats  # rows x classes, or x 0
+
+    @classmethod
+    def of(
+        cls, bins_of: NumberBinner, states_of: StateReader, earlier: Likelihood | None, batch: Batch
+    ) -> "_Cells":
+        scores = earlier.scores(batch) if earlier else np.empty((len(batch), 0))
+        words = list(map(WordKeys.of, batch.texts))
+        return cls(bins_of(batch), states_of(batch), words, scores.astype(np.float32))
+
+    @classmethod
+    def joined(cls, parts: Sequence["_Cells"]) -> "_Cells":
+        bins, states, words, scores = zip(*parts, strict=True)
+        by_column = list(map(WordKeys.joined, zip(*words, strict=True)))
+        return cls(np.hstack(bins), np.hstack(states), by_column, np.vstack(scores))
+
+
+def _settle_blanks(number: NumberInput, bins: Array, schema: Schema) -> NumberInput:
+    """Blanks are learned if they are common or known to tell something. Others become unknown."""
+    n_blank = len(bins) - int(np.count_nonzero(bins))
+    has_indicator = indicator_name(number.column) in schema.blank_indicators
+    if are_common(n_blank, len(bins)) or (has_indicator and n_blank):
+        return number
+    bins[bins == BLANK] = UNKNOWN
+    return replace(number, learns_blanks=False)

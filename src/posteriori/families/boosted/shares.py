@@ -1,0 +1,153 @@
+"""Learns the inputs of categories: each level's shares of the classes, and how common it is.
+
+A row must not see its own label in a share, so it gets the share of the other folds. Shares fall in
+a few even bins of log-odds, which are too coarse to give away which fold is missing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.blanks import are_common
+from posteriori.data.tokens import Index
+from posteriori.families.boosted.levels import Category, LevelInputs, joint_keys
+from posteriori.families.boosted.numbers import MOST_BINS, choose_edges
+from posteriori.kernels import shares as kernels
+from posteriori.kernels.tables import UNKNOWN
+
+MOST_SHARES = 8  # classes, the commonest, that get an input
+
+_SMOOTHING = 1.5  # rows, in the class shares of all rows, that are added to each level
+_SHARE_BINS = 24
+_FEW_LEVELS = 16  # which are simply ranked by their shares, since an order tells little of a row
+_MANY_ROWS = 200  # among which a row's own label is lost, so that their level needs no folds
+_CLEAR_Z = 3.0  # standard errors
+
+
+@dataclass(frozen=True)
+class FoldedLabels:
+    """The labels and weights of rows that stand in the order of their folds."""
+
+    labels: Ints
+    weights: Floats
+    fold_starts: Ints
+    class_shares: Floats
+
+    def count(self, levels: Ints, n_levels: int) -> tuple[Floats, Floats]:
+        """The class counts of each level, and those of each row's level in the other folds."""
+        totals = np.zeros((n_levels, len(self.class_shares)))
+        counts = np.empty((len(levels), len(self.class_shares)), np.float32)
+        kernels.count_in_other_folds(
+            levels, self.labels, self.weights, self.fold_starts, totals, counts
+        )
+        return totals, counts
+
+    def shares(self, counts: Floats) -> Floats:
+        smoothed = counts + _SMOOTHING * self.class_shares
+        return smoothed / (smoothed @ np.ones(smoothed.shape[1]))[:, None]
+
+    def take(self, rows: Ints) -> "FoldedLabels":
+        starts = np.searchsorted(rows, self.fold_starts)
+        return FoldedLabels(self.labels[rows], self.weights[rows], starts, self.class_shares)
+
+
+class Learned(NamedTuple):
+    inputs: LevelInputs
+    row_bins: Array  # inputs x rows
+    learns_new: bool
+
+
+def learn_inputs(
+    categories: Sequence[Category], states: Sequence[Ints], rows: FoldedLabels
+) -> Learned:
+    """Those of one category, or of a pair."""
+    keys, levels = numbered(categories, states)
+    totals, counts = rows.count(levels, len(keys))
+    n_rows = np.bincount(levels, minlength=len(keys))
+    learns_new = are_common(
+        int(np.sum(counts @ np.ones(counts.shape[1], np.float32) < 1e-6)), len(levels)
+    )
+    are_few = len(keys) <= _FEW_LEVELS
+    # The last line is that of a level that is new.
+    totals, n_rows = np.vstack([totals, np.zeros(totals.shape[1])]), np.append(n_rows, 1)
+    shares, is_steady = rows.shares(totals), (are_few | (n_rows > _MANY_ROWS))[levels]
+    by_level, by_row = [], []
+
+    def add(level_bins: Array, row_bins: Array | None = None) -> None:
+        by_level.append(level_bins.astype(np.uint8))
+        of_all_folds = by_level[-1].take(levels)
+        by_row.append(
+            of_all_folds if row_bins is None else np.where(is_steady, of_all_folds, row_bins)
+        )
+
+    classes = _telling_classes(rows.class_shares)
+    for k in classes[:1] if len(keys) <= 2 else classes:
+        if are_few:
+            add(1 + np.argsort(np.argsort(shares[:, k], kind="stable")))
+            continue
+        low, high = logit(np.clip([shares[:, k].min(), shares[:, k].max()], 1e-9, 1 - 1e-9))
+        edges = expit(np.linspace(low, high, _SHARE_BINS + 1)[1:-1])
+        add(*(_share_bins(lines, rows, k, edges) for lines in (totals.astype(np.float32), counts)))
+    if len(rows.class_shares) > MOST_SHARES:
+        add(*(_likeliest_class(lines, rows) for lines in (totals, counts)))
+    if len(keys) > 3:
+        edges = choose_edges(np.repeat(n_rows, np.minimum(n_rows, 8)) * 1.0)
+        add(1 + np.searchsorted(edges, n_rows))
+
+    bins, order = np.array(by_level).T, np.argsort(keys)
+    unseen = bins[-1].copy() if learns_new else np.full(len(by_level), UNKNOWN, np.uint8)
+    columns = tuple(category.column for category in categories)
+    return Learned(
+        LevelInputs(columns, keys[order], bins[order], unseen), np.array(by_row), learns_new
+    )
+
+
+def numbered(categories: Sequence[Category], states: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """The distinct keys, and the place of each row's among them."""
+    n_states = [category.n_states for category in categories]
+    keys = joint_keys([states[0].astype(np.int64), *states[1:]], n_states)
+    if (n_keys := np.prod(n_states)) > 4 * len(keys):
+        index, _, levels = Index.build(keys.view(np.uint64))
+        return index.keys.astype(np.int64), levels
+    occurs = np.zeros(n_keys, bool)
+    occurs[keys] = True
+    return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1).take(keys)
+
+
+def _telling_classes(class_shares: Floats) -> list[int]:
+    if len(class_shares) == 2:
+        return [1]
+    return np.argsort(-class_shares, kind="stable")[:MOST_SHARES].tolist()
+
+
+def _share_bins(counts: Floats, rows: FoldedLabels, k: int, edges: Floats) -> Array:
+    bins = np.empty(len(counts), np.uint8)
+    kernels.bin_shares(counts, _SMOOTHING * rows.class_shares, k, edges, bins)
+    return bins
+
+
+def _likeliest_class(counts: Floats, rows: FoldedLabels) -> Array:
+    return (1 + (counts + 1e-3 * rows.class_shares).argmax(axis=1) % MOST_BINS).astype(np.uint8)
+
+
+def tells_something(states: Ints, n_states: int, rows: FoldedLabels) -> bool:
+    """Whether the class goes with a level's shares in the other folds, or with how common it is."""
+    shares, sizes = (
+        rows.shares(rows.count(states, n_states)[1]),
+        np.log(np.bincount(states)[states]),
+    )
+
+    def z_score(hints: Floats, k: int) -> float:
+        terms = rows.weights * hints * ((rows.labels == k) - rows.class_shares[k])
+        return float(terms.sum() / (np.sqrt(terms @ terms) + 1e-9))
+
+    # Two rows of one level each vouch for the other, which doubles the variance.
+    return any(
+        z_score(shares[:, k] - rows.class_shares[k], k) > _CLEAR_Z * np.sqrt(2)
+        or abs(z_score(sizes - sizes.mean(), k)) > _CLEAR_Z
+        for k in _telling_classes(rows.class_shares)
+    )
