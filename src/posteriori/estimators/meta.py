@@ -165,6 +165,7 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
         *,
         max_members: int | None = None,
         members: Any = None,
+        exportable: str | None = None,
         cv: Any = 5,
         random_state: Any = 0,
         priors: Priors = None,
@@ -174,6 +175,7 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
     ) -> None:
         self.max_members = max_members
         self.members = members
+        self.exportable = exportable
         self.cv = cv
         self.random_state = random_state
         self.priors = priors

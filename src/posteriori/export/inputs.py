@@ -145,7 +145,10 @@ class Inputs:
         """Says which rows get no answer, if any lack one for their blanks."""
         if not self.needed:
             return ""
-        schema, remedy = self.schema, "Naive Bayes and TAN can."
+        schema, remedy = (
+            self.schema,
+            f"AutoBayes(exportable={self.target.lower()!r}) fits a model that can.",
+        )
         causes = [f"a blank or an unseen value in {listing(self.needed)}"]
         if coded := [c for c in self.needed if schema.variable_of[c] in schema.placeholders]:
             causes.append(f"a placeholder in {listing(coded)}")

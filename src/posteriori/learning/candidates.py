@@ -32,10 +32,12 @@ class Candidate:
     model: str  # the name of its class, by which `members` may call it too
     propose: Callable[[Problem], list[Recipe]]  # which should keep each fit within seconds
     rank: int  # from 10 for the simplest, in steps of 10; of two equally good ones, the lower wins
-    exports: tuple[Target, ...] = ()  # that a refused export may recommend it for
+    exports: tuple[Target, ...] = ()  # that answer every row, also one with blanks
     on_request: bool = False  # it is tried only if `members` names it
     # A winner as it is fitted to all rows, if it was tried in a cheaper form.
     in_full: Callable[[Recipe, Problem], Recipe] = lambda recipe, problem: recipe
+    # A quick form of its proposals, which shows whether its family can add to boosted tables.
+    probe: Callable[[list[Recipe]], list[Recipe]] = lambda recipes: []
 
 
 def all_candidates() -> list[Candidate]:

@@ -5,12 +5,11 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from posteriori.data.schema import Schema
-from posteriori.errors import DataError, listing, notify, shell_word
+from posteriori.errors import DataError, listing, notify
 from posteriori.export import dialects, sql
 from posteriori.export.inputs import Inputs, NotExportableError, Target
 from posteriori.export.program import Program
 from posteriori.inference.predictor import Predictor
-from posteriori.learning.candidates import all_candidates
 from posteriori.learning.options import distinct_names
 
 if TYPE_CHECKING:
@@ -68,11 +67,7 @@ def _report(program: Program) -> None:
 def _remedy(schema: Schema, target: Target) -> str:
     if not schema.nodes:
         return "Turn the text into a column for each word's count, and fit on those."
-    members = [candidate.name for candidate in all_candidates() if target in candidate.exports]
-    texts = schema.text_columns
-    flags = "".join(f" --kind {shell_word(f'{column}=ignore')}" for column in texts)
-    option = f", kinds={dict.fromkeys(texts, 'ignore')}" * bool(texts)
     return (
-        f"The best model that can is fitted by --model auto --set members={','.join(members)}"
-        f"{flags}, or in Python by AutoBayes(members={members}{option})."
+        f"The best model that can is fitted by --model auto --set exportable={target.lower()}, or "
+        f"in Python by AutoBayes(exportable={target.lower()!r})."
     )

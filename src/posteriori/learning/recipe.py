@@ -102,6 +102,7 @@ class Recipe(_Frozen, ABC):
     reading: ClassVar[Reading] = Reading()
     abilities: ClassVar[Ability] = Ability.ALL
     relative_cost: ClassVar[int] = 1  # of a fit, against that of a model that only gathers
+    bears_outliers: ClassVar[bool] = False  # so that a blend need not clip its numbers
 
     priors: Priors = option(None, CHECKED_LATER, Stage.DECIDING)
     costs: Costs = option(None, CHECKED_LATER, Stage.DECIDING)

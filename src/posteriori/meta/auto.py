@@ -1,8 +1,7 @@
 """The model that tries the families' candidates, and blends the best few."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import field, replace
 from numbers import Integral
@@ -17,38 +16,32 @@ from posteriori.data.notices import report_blank_classes
 from posteriori.data.plan import Plan
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing, notify, quietly
+from posteriori.families.boosted.budget import cohort_within_budget
 from posteriori.families.separators import report_exact_levels
 from posteriori.inference.decision import Decision
 from posteriori.inference.predictor import Predictor
-from posteriori.kernels import threads
 from posteriori.learning.candidates import Candidate, Problem, UnsuitableError, all_candidates
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
-from posteriori.learning.options import CHECKED_LATER, NONE, SEED, Stage, option, whole
+from posteriori.learning.options import CHECKED_LATER, NONE, SEED, Stage, one_of, option, whole
 from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
-from posteriori.learning.training import choose_plan
-from posteriori.meta.blend import Blend, BlendPlan, Member, generous_bounds
+from posteriori.meta.blend import Blend, BlendPlan, generous_bounds
 from posteriori.meta.composite import Composite
-from posteriori.meta.selection import select, untested
-from posteriori.stats.sample import SAMPLE_ROWS
+from posteriori.meta.contest import Contest, Result
+from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
-from posteriori.validation.folds import Folds, report_copies, why_flat
+from posteriori.validation.folds import report_copies, why_flat
 
 _LOG = logging.getLogger(__name__)
 
-_ENOUGH_HELD_OUT = 2500  # rows, after which further folds are not worth their time
-_ENOUGH_OF_A_CLASS = 100
-_MOST_SCORES = 2**20  # held-out rows times classes, which are kept for each candidate
-_LEAST_HELD_OUT = 100
 _MOST_MEMBERS = 5
 _FLAT_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
 _FEW_ROWS = 2000
-_THREADED_ROWS = 500  # with fewer, threads would only queue for the interpreter
 
 
 class AutoBayesRecipe(Composite):
-    """It chooses its members, and they their plans, on a sample. One pass fits them to all rows."""
+    """A contest chooses its members and their plans. One pass then fits them to all rows."""
 
     reading = Reading(text=True, sparse=True, learns_from_blanks=True)
     abilities = ~Ability.DENSITY
@@ -57,29 +50,34 @@ class AutoBayesRecipe(Composite):
     blanks: Blanks = field(default=(), init=False)  # no option, as its reading sees to them
     max_members: int | None = option(None, NONE | whole(1), Stage.PLANNING)
     members: Any = option(None, CHECKED_LATER, Stage.PLANNING)
+    exportable: str | None = option(None, NONE | one_of("sql", "onnx"), Stage.PLANNING)
     random_state: int | None = option(0, SEED, Stage.PLANNING)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.members is not None:
             _named_candidates(self.members)
+        if self.exportable:  # no export reads text
+            object.__setattr__(self, "reading", replace(self.reading, text=False))
 
     def cohort(self, data: Dataset, known: Schema | None) -> Cohort:
         _LOG.info("Reading the rows")
-        cohort = Cohort.of(self, data, known, SAMPLE_ROWS, balance=True)
+        cohort = cohort_within_budget(self, data, known)
+        if self.exportable:
+            cohort = replace(cohort, schema=cohort.schema.without(cohort.schema.text_columns))
         if len(cohort) and not data.expects_more and not cohort.is_nested:
             cohort.decision_for(self)  # which refuses wrong priors before the search, not after it
         return cohort
 
     def choose(self, cohort: Cohort) -> BlendPlan:
         with quietly():
-            in_memory = cohort.in_memory()
-            sample = in_memory.collect()
-            plan = self._choose_blend(in_memory, sample)
+            contest, skipped = self._contest(cohort)
+            result, sample = contest.run(), contest.sample.collect()
+        plan = _plan_of(result, contest, sample, skipped)
         report_blank_classes(sample)
         is_shuffled = isinstance(self.cv, Integral)
-        if is_shuffled and in_memory.groups is None:
-            report_copies(in_memory.originals)
+        if is_shuffled and cohort.groups is None:
+            report_copies(contest.cohort.originals)
         is_flat = sum(member.weight for member in plan.members) < _FLAT_WEIGHT
         if is_flat and len(cohort.classes) > 1 and not is_shuffled:
             notify(
@@ -121,8 +119,10 @@ class AutoBayesRecipe(Composite):
         with quietly():
             predictors = [recipe.predictor(child) for recipe, child in self.children(summary)]
         log_shares = Decision.of(None, None, schema.classes, summary.class_weights).log_priors
-        biases = np.array([plan.biases.get(label, 0.0) for label in schema.classes.tolist()])
-        blend = Blend(plan, predictors, log_shares, biases)
+        labels = schema.classes.tolist()
+        biases = np.array([plan.biases.get(label, 0.0) for label in labels])
+        tail_powers = np.array([plan.tail_powers.get(label, 1.0) for label in labels])
+        blend = Blend(plan, predictors, log_shares, biases, tail_powers)
         return self.predictor_of(blend, decision, summary)
 
     def facts(self, fitted: Fitted[Blend]) -> dict[str, Any]:
@@ -143,72 +143,68 @@ class AutoBayesRecipe(Composite):
         with quietly():  # as when the members were estimated for the blend
             return super().top_words(fitted, n)
 
-    def _choose_blend(self, cohort: Cohort, sample: LabelledBatch) -> BlendPlan:
-        numbers = sample.numbers
+    def _contest(self, cohort: Cohort) -> tuple[Contest, dict[str, str]]:
+        """Also why some candidates take no part."""
+        drawn = cohort.draw(sample_size(cohort.schema), balance=True)
         n_rows = cohort.full_weights.sum() * cohort.n_labelled / len(cohort)
+        numbers = cohort.take(drawn).collect().numbers if cohort.is_sparse else None
         holds_counts = isinstance(numbers, Sparse) and not (numbers.data < 0).any()
         problem = Problem(cohort.schema, round(n_rows, 3), holds_counts)
         proposals, skipped = self._proposals(problem)
-        groups, n_jobs = (
-            _by_statistics(proposals),
-            self.n_jobs if len(cohort) > _THREADED_ROWS else 1,
+        if not any(candidate.name == "boosted" for candidate in proposals):
+            cohort, drawn = cohort.take(drawn), np.arange(len(drawn))
+        cohort = cohort.in_memory()
+        contest = Contest(
+            proposals,
+            problem,
+            cohort,
+            drawn,
+            sample=cohort.take(drawn).in_memory(),
+            cv=self.cv,
+            seed=int(self.random_state or 0),
+            most_members=self.max_members or _MOST_MEMBERS,
+            may_probe=self.members is None,
+            n_jobs=self.n_jobs,
         )
-        if len(np.unique(cohort.labels)) < 2:
-            selection = untested(groups[0][0], len(cohort.classes))
-        else:
-            most_members = self.max_members or _MOST_MEMBERS
-            selection = select(groups, cohort, self._folds(cohort), most_members, n_jobs)
+        return contest, skipped
 
-        def settle(member: Member) -> tuple[Plan, Member]:
-            """Lets a winner make its choices from the whole sample."""
-            recipe = proposals[member.recipe].in_full(member.recipe, problem)
-            with quietly():
-                plan = choose_plan(recipe, cohort.data, cohort.schema_for(recipe))
-            return plan, replace(member, recipe=recipe.with_options(n_jobs=None))
-
-        plans, members = zip(*threads.run(settle, selection.members, n_jobs), strict=True)
-        return BlendPlan(
-            plans,
-            members,
-            *generous_bounds(sample),
-            biases=dict(zip(cohort.classes.tolist(), selection.biases.tolist(), strict=True)),
-            member_prior_share=selection.member_prior_share,
-            prior_share=selection.prior_share,
-            n_rows=round(float(cohort.full_weights.sum()), 6),
-            skipped=skipped | selection.failures,
-        )
-
-    def _proposals(self, problem: Problem) -> tuple[dict[Recipe, Candidate], dict[str, str]]:
-        """The recipes to try, each with its candidate, and why other candidates have none."""
-        proposals, skipped = dict[Recipe, Candidate](), dict[str, str]()
+    def _proposals(self, problem: Problem) -> tuple[dict[Candidate, list[Recipe]], dict[str, str]]:
+        """The recipes to try, by candidate, and why other candidates have none."""
+        proposals, skipped = dict[Candidate, list[Recipe]](), dict[str, str]()
         for candidate in _named_candidates(self.members):
             try:
+                if self.exportable and self.exportable.upper() not in candidate.exports:
+                    raise UnsuitableError(f"its {self.exportable.upper()} cannot answer every row")
                 recipes = candidate.propose(problem)
             except UnsuitableError as reason:
                 skipped[candidate.name] = str(reason)
             else:  # they run side by side, so each gets one thread
-                proposals |= {recipe.with_options(n_jobs=1): candidate for recipe in recipes}
+                proposals[candidate] = [recipe.with_options(n_jobs=1) for recipe in recipes]
         if not proposals:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in skipped.items())
             raise DataError(f"None of the families in `members` suits the table ({reasons}).")
         return proposals, skipped
 
-    def _folds(self, cohort: Cohort) -> Folds:
-        """Those of `cv`, but no more of them than the choice needs and memory allows."""
-        folds = Folds.of(self.cv, cohort, int(self.random_state or 0))
-        if isinstance(self.cv, Integral):
-            distinct = slice(None) if folds.originals is None else np.unique(folds.originals)
-            sizes = np.sort(np.bincount(cohort.labels[distinct], minlength=2))
-            share = max(_ENOUGH_HELD_OUT / sizes.sum(), _ENOUGH_OF_A_CLASS / max(sizes[-2], 1))
-            folds = folds.select(slice(int(np.ceil(share * len(folds.tests)))))
-        return folds.thinned(max(_MOST_SCORES // len(cohort.classes), _LEAST_HELD_OUT))
 
-
-def _by_statistics(recipes: Iterable[Recipe]) -> list[list[Recipe]]:
-    groups = defaultdict(list)
-    for recipe in recipes:
-        groups[recipe.statistics_key].append(recipe)
-    return list(groups.values())
+def _plan_of(
+    result: Result, contest: Contest, sample: LabelledBatch, skipped: dict[str, str]
+) -> BlendPlan:
+    selection, labels = result.selection, contest.cohort.classes.tolist()
+    must_clip = not all(member.recipe.bears_outliers for member in selection.members)
+    bounded, bounds = generous_bounds(sample) if must_clip else ((), np.empty((2, 0)))
+    powers = selection.tail_powers
+    return BlendPlan(
+        result.plans,
+        tuple(selection.members),
+        bounded,
+        bounds,
+        biases=dict(zip(labels, selection.biases.tolist(), strict=True)),
+        member_prior_share=selection.member_prior_share,
+        prior_share=selection.prior_share,
+        n_rows=round(float(contest.cohort.full_weights.sum()), 6),
+        skipped=skipped | result.skipped | selection.failures,
+        tail_powers={} if powers is None else dict(zip(labels, powers.tolist(), strict=True)),
+    )
 
 
 def _named_candidates(members: Any) -> list[Candidate]:

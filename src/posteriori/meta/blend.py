@@ -1,13 +1,15 @@
 """Several models as one: a weighted sum of their calibrated log-likelihood ratios."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from posteriori.arrays import Floats, are_finite, is_count, is_finite, is_positive
 from posteriori.data.batch import Batch
+from posteriori.data.plan import Plan, unite_plans
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_levels, are_numeric
 from posteriori.data.values import Level
@@ -21,7 +23,7 @@ from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.learning.recipe import Recipe
 from posteriori.meta import export
 from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescale_reasons
-from posteriori.meta.composite import AnyBatch, CompositePlan, all_are, child_view
+from posteriori.meta.composite import AnyBatch, CompositePlan, all_are
 from posteriori.registry import stored
 
 
@@ -64,6 +66,8 @@ class BlendPlan(CompositePlan):
     prior_share: float = field(compare=False)
     n_rows: float = field(compare=False)  # from which all this was chosen
     skipped: dict[str, str] = field(compare=False)  # the candidates that were not tried, and why
+    # By label, the power of the result's likelihood ratio, which mostly moves its tail.
+    tail_powers: dict[Level, float] = field(default_factory=dict, compare=False)
 
     def child_schemas(self, schema: Schema) -> list[Schema]:
         return [
@@ -74,15 +78,26 @@ class BlendPlan(CompositePlan):
     def child_weights(self) -> list[float]:
         return [member.weight for member in self.members]
 
-    def shown_to_children(self, batch: AnyBatch) -> AnyBatch:
-        if not self.bounded:
-            return batch
+    def shown_to(self, child: Recipe, schema: Schema, batch: AnyBatch) -> AnyBatch:
+        if self.bounded and not child.bears_outliers:
+            clipped = batch.shared(
+                ("clipped", self.bounded, self.bounds.tobytes()), partial(self._clipped, batch)
+            )
+            batch = replace(batch, numbers=clipped)
+        return super().shown_to(child, schema, batch)
+
+    def _clipped(self, batch: Batch) -> Floats:
         batch.check()
         # The last place takes the bounds of any column that the batch lacks.
         bounds = np.full((2, len(batch.schema.numbers) + 1), [[-np.inf], [np.inf]])
         places = [batch.schema.variable_of.get(column, -1) for column in self.bounded]
         bounds[:, places] = self.bounds
-        return replace(batch, numbers=np.clip(batch.dense, *bounds[:, :-1]))
+        return np.clip(batch.dense, *bounds[:, :-1])
+
+    def unite(self, other: Self) -> Self:
+        """An update may have extended the plan of a member."""
+        Plan.unite(replace(self, plans=()), replace(other, plans=()))
+        return replace(self, plans=tuple(map(unite_plans, self.plans, other.plans)))
 
     def agrees_with(self, schema: Schema) -> bool:
         shares = self.member_prior_share, self.prior_share
@@ -95,6 +110,8 @@ class BlendPlan(CompositePlan):
             and bool((self.bounds[0] < self.bounds[1]).all())
             and are_levels(tuple(self.biases))
             and all(map(is_finite, self.biases.values()))
+            and are_levels(tuple(self.tail_powers))
+            and all(map(is_positive, self.tail_powers.values()))
             and all_are(shares, lambda share: is_positive(share) and share < 1)
             and is_count(self.n_rows)
             and all(isinstance(text, str) for pair in self.skipped.items() for text in pair)
@@ -117,46 +134,54 @@ def evidence(scores: Floats, power: float, log_shares: Floats, prior_share: floa
     return log_ratios(normalised(power * ratios, log_shares), log_shares, prior_share)
 
 
+def with_tails(scores: Floats, log_shares: Floats, tail_powers: Floats) -> Floats:
+    """Each class's posterior over its prior, to that class's power, as logs."""
+    return (
+        np.maximum(normalised(scores, log_shares) - _finite(log_shares), -MOST_LOG_ODDS)
+        * tail_powers
+    )
+
+
+def _finite(log_shares: Floats) -> Floats:
+    return np.nan_to_num(log_shares, neginf=0)
+
+
 @dataclass(frozen=True)
 class Blend(Likelihood):
     plan: BlendPlan
     predictors: Sequence[Predictor]  # one for each member
     log_shares: Floats  # of the classes
     biases: Floats
+    tail_powers: Floats
 
     def log_likelihood(self, batch: Batch) -> Floats:
         """Up to a constant, as there is no density over the columns."""
-        return self._combined(self._evidences(self.plan.shown_to_children(batch)))
+        return self._combined(
+            [self._evidence(m, child.scores(view)) for m, child, view in self._views(batch)]
+        )
 
     def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
-        batch, share, evidences = (
-            self.plan.shown_to_children(batch),
-            self.plan.member_prior_share,
-            [],
-        )
-        for member, child in self._members:
-            view = child_view(batch, child.reading, child.schema)
-            scores = child.likelihood.scores_given(view, columns)
-            evidences.append(evidence(scores, member.power, self.log_shares, share))
-        return self._combined(evidences)
+        """Without the biases, which were fitted to whole rows."""
+        evidences = [
+            self._evidence(member, child.likelihood.scores_given(view, columns))
+            for member, child, view in self._views(batch)
+        ]
+        return self._combined(evidences, with_biases=False)
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
-        batch = self.plan.shown_to_children(batch)
-        evidences = self._evidences(batch)
-        parts = [
-            child.likelihood.reasons(child_view(batch, child.reading, child.schema), pair)
-            .summing_to(pair.gap(of_member), member.power)
-            .times(member.weight)
-            for (member, child), of_member in zip(self._members, evidences, strict=True)
-        ]
+        evidences, parts = [], []
+        for member, child, view in self._views(batch):
+            evidences.append(self._evidence(member, child.scores(view)))
+            reasons = child.likelihood.reasons(view, pair)
+            parts.append(
+                reasons.summing_to(pair.gap(evidences[-1]), member.power).times(member.weight)
+            )
         scores = self._combined(evidences)
-        return rescale_reasons(
-            Reasons.join(parts), pair, scores, self.biases * (abs(scores) > 1e-12), 1
-        )
+        shifts, steepest = self.biases * (abs(scores) > 1e-12), max(self.tail_powers.max(), 1)
+        return rescale_reasons(Reasons.join(parts), pair, scores, shifts, steepest)
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         plan, log_shares = self.plan, self.log_shares
-        inputs.bounds = dict(zip(plan.bounded, plan.bounds.T, strict=True))
 
         def as_evidence(scores: Expression, power: float, prior_share: float) -> Expression:
             ratios = log_posterior(scores, even_priors(log_shares)).at_least(-MOST_LOG_ODDS)
@@ -164,30 +189,31 @@ class Blend(Likelihood):
                 log_posterior(ratios * power, log_shares), log_shares, prior_share
             )
 
-        terms = []
-        for member, child in self._members:
+        terms, bounds = [], dict(zip(plan.bounded, plan.bounds.T, strict=True))
+        for member, child in zip(plan.members, self.predictors, strict=True):
+            inputs.bounds = {} if member.recipe.bears_outliers else bounds
             scores = child.likelihood.export(inputs, child.schema)
             terms.append(as_evidence(scores, member.power, plan.member_prior_share) * member.weight)
         scores = total(terms)
-        biases = scores.map("abs").reduce("max").where_above(1e-12, self.biases, 0)
-        return as_evidence(scores + biases, 1, plan.prior_share)
+        scores += scores.map("abs").reduce("max").where_above(1e-12, self.biases, 0)
+        if plan.tail_powers:
+            ratios = log_posterior(scores, log_shares) - _finite(log_shares)
+            scores = ratios.at_least(-MOST_LOG_ODDS) * self.tail_powers
+        return as_evidence(scores, 1, plan.prior_share)
 
-    @property
-    def _members(self) -> list[tuple[Member, Predictor]]:
-        return list(zip(self.plan.members, self.predictors, strict=True))
+    def _views(self, batch: Batch) -> Iterator[tuple[Member, Predictor, Batch]]:
+        for member, child in zip(self.plan.members, self.predictors, strict=True):
+            yield member, child, self.plan.shown_to(member.recipe, child.schema, batch)
 
-    def _evidences(self, batch: Batch) -> list[Floats]:
-        evidences = []
-        for member, child in self._members:
-            scores = child.scores(child_view(batch, child.reading, child.schema))
-            evidences.append(
-                evidence(scores, member.power, self.log_shares, self.plan.member_prior_share)
-            )
-        return evidences
+    def _evidence(self, member: Member, scores: Floats) -> Floats:
+        return evidence(scores, member.power, self.log_shares, self.plan.member_prior_share)
 
-    def _combined(self, evidences: Sequence[Floats]) -> Floats:
+    def _combined(self, evidences: Sequence[Floats], with_biases: bool = True) -> Floats:
         """A row about which no member has anything to say gets the priors."""
         pairs = zip(self.plan.members, evidences, strict=True)
         scores: Any = sum(member.weight * of_member for member, of_member in pairs)
-        scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
+        if with_biases:
+            scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
+        if self.plan.tail_powers:
+            scores = with_tails(scores, self.log_shares, self.tail_powers)
         return evidence(scores, 1, self.log_shares, self.plan.prior_share)

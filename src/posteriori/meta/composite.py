@@ -8,15 +8,16 @@ updated, merged and saved like any statistic.
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import is_
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.kinds import Reading
 from posteriori.data.plan import Plan
 from posteriori.data.schema import Column, Schema
+from posteriori.errors import quietly
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.learning.dataset import Dataset
@@ -43,9 +44,14 @@ class CompositePlan(Plan):
     def child_schemas(self, schema: Schema) -> list[Schema]:
         return [replace(schema, plan=plan) for plan in self.plans]
 
-    def shown_to_children(self, batch: AnyBatch) -> AnyBatch:
-        """The rows as the children are to see them."""
-        return batch
+    def shown_to(self, child: Recipe, schema: Schema, batch: AnyBatch) -> AnyBatch:
+        """The rows as a child is to see them, in its schema, which lacks the columns it ignores."""
+        if schema.kinds != batch.schema.kinds:
+            batch = batch.under(schema)
+        view = replace(batch, schema=schema, minimum=child.reading.minimum)
+        if view.minimum != batch.minimum:  # the parent allows numbers that this child does not
+            view.check()
+        return view
 
     def child_weights(self) -> list[float]:
         """How much each child counts in the answers."""
@@ -82,12 +88,23 @@ class Composite(Recipe):
 
     def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
         if known and isinstance(known.plan, CompositePlan):
-            return data, known
+            return data, self._updated(data, known) if data.expects_more else known
         cohort = self.cohort(data, known)
         if not len(cohort):
             return replace(data, quiet=True), known
         all_rows = replace(cohort.data, only=data.only, expects_more=data.expects_more)
         return all_rows, replace(cohort.schema, plan=self.choose(cohort))
+
+    def _updated(self, data: Dataset, known: Schema) -> Schema:
+        """With the plans of any children that learn further rows by extending theirs."""
+        with quietly():  # the pass that follows gives the notices
+            plans = [
+                (recipe.prepare(data, child)[1] or child).plan
+                for recipe, child in self.child_pairs(known)
+            ]
+        if all(map(is_, plans, plan_of(known).plans)):
+            return known
+        return replace(known, plan=replace(plan_of(known), plans=tuple(plans)))
 
     def has_choices_left(self, schema: Schema) -> bool:
         return not isinstance(schema.plan, CompositePlan) or super().has_choices_left(schema)
@@ -102,16 +119,14 @@ class Composite(Recipe):
         )
 
     def plan_from_sample(self, sample: Sample) -> Plan:
-        batch = plan_of(sample.batch.schema).shown_to_children(sample.batch)
+        batch, plan = sample.batch, plan_of(sample.batch.schema)
         plans = (
-            recipe.plan_from_sample(
-                replace(sample, batch=child_view(batch, recipe.reading, schema))
-            )
+            recipe.plan_from_sample(replace(sample, batch=plan.shown_to(recipe, schema, batch)))
             if recipe.sample_size(schema)
             else schema.plan
             for recipe, schema in self.child_pairs(batch.schema)
         )
-        return replace(plan_of(batch.schema), plans=tuple(plans))
+        return replace(plan, plans=tuple(plans))
 
     def needs_revision(self, schema: Schema) -> bool:
         return any(recipe.needs_revision(child) for recipe, child in self.child_pairs(schema))
@@ -128,9 +143,8 @@ class Composite(Recipe):
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         if not isinstance(plan := batch.schema.plan, CompositePlan):
             return {}
-        batch = plan.shown_to_children(batch)
         summaries = (
-            Summary.of(child_view(batch, recipe.reading, schema), recipe.gather)
+            Summary.of(plan.shown_to(recipe, schema, batch), recipe.gather)
             for recipe, schema in self._gatherers(batch.schema).values()
         )
         return {CHILDREN: Nested(tuple(summaries))}
@@ -194,16 +208,6 @@ class Composite(Recipe):
         return {
             recipe.statistics_key: (recipe, child) for recipe, child in self.child_pairs(schema)
         }
-
-
-def child_view(batch: AnyBatch, reading: Reading, schema: Schema) -> AnyBatch:
-    """The rows in a child's schema, which lacks the columns that the child ignores."""
-    if schema.kinds != batch.schema.kinds:
-        batch = batch.under(schema)
-    view = replace(batch, schema=schema, minimum=reading.minimum)
-    if view.minimum != batch.minimum:  # the parent allows numbers that this child does not
-        view.check()
-    return view
 
 
 def plan_of(schema: Schema) -> CompositePlan:

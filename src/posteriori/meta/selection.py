@@ -1,6 +1,6 @@
-"""How `AutoBayes` finds its members.
+"""Scores candidates on held-out rows, and makes a blend of the best.
 
-It screens the candidates on the first held-out rows, tests the best on the rest, and weighs those.
+It screens them on the first held-out rows, tests the best on the rest, and weighs those.
 """
 
 import logging
@@ -12,6 +12,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import DataError
+from posteriori.inference.decision import normalised
 from posteriori.kernels import threads
 from posteriori.learning.recipe import Recipe
 from posteriori.meta import weighting
@@ -26,15 +27,26 @@ _SCREENING_ROWS = 30  # that are held out before any group is dropped
 _SURE_SCREENING_ROWS = 200  # with which one more is dropped
 _GROUPS_KEPT = 5
 _MOST_PRIOR_SHARE = 0.02
+_PRICE = 0.001
+_TAIL_ROWS, _TAIL_GAIN = 500, 50.0  # rows, and nats over the priors, from which tails can be judged
 
 
 @dataclass(frozen=True)
 class Selection:
     members: list[Member]  # from the weightiest
     biases: Floats
+    tail_powers: Floats | None
     member_prior_share: float
     prior_share: float
+    loss: float  # of the held-out rows, in nats
     failures: dict[str, str]  # by model, why it could not be fitted
+
+
+class Known(NamedTuple):
+    """A candidate that has its held-out rows' log-likelihood ratios already."""
+
+    recipe: Recipe
+    ratios: Floats  # for the held-out rows, one split after another
 
 
 class _Scored(NamedTuple):
@@ -68,27 +80,60 @@ class _HeldOutLabels:
             scored.append(_Scored(Member(recipe, power, 0, round(float(loss), 8)), tempered))
         return sorted(scored, key=lambda candidate: candidate.member.log_loss or 0)
 
-    def weigh(self, candidates: Sequence[_Scored], most_members: int) -> tuple[Floats, Floats]:
+    def scored(self, known: Known | None) -> list[_Scored]:
+        if known is None:
+            return []
+        log_proba = normalised(known.ratios[: len(self.counted)], self.log_shares)
+        return self.ranked([known.recipe], [log_proba])
+
+    def weigh(
+        self, candidates: Sequence[_Scored], most_members: int, prices: Floats | None = None
+    ) -> weighting.Weighing:
         evidences = np.stack([candidate.evidence for candidate in candidates])
         with threads.single_threaded_blas:
             return weighting.weigh(
-                evidences, self.log_shares, self.truth, self.weights, most_members
+                evidences, self.log_shares, self.truth, self.weights, most_members, prices
             )
+
+    def blend(
+        self, candidates: Sequence[_Scored], most_members: int, prices: Floats | None
+    ) -> Selection:
+        weights, biases, loss = self.weigh(candidates, most_members, prices)
+        order = np.argsort(-weights.round(6), kind="stable")[: np.count_nonzero(weights)]
+        members = [replace(candidates[j].member, weight=float(weights[j])) for j in order]
+        scores, tail_powers = biases + sum(weights[j] * candidates[j].evidence for j in order), None
+        if self.total_weight >= _TAIL_ROWS and loss < self.loss_of_priors - _TAIL_GAIN:
+            with threads.single_threaded_blas:
+                if tails := weighting.fit_tails(scores, self.log_shares, self.truth, self.weights):
+                    biases, tail_powers = biases + tails[0], tails[1]
+        shares = self.member_prior_share, self.prior_share
+        return Selection(members, biases, tail_powers, *shares, loss, {})
+
+    @property
+    def loss_of_priors(self) -> float:
+        return float(-self.weights @ self.log_shares[self.truth])
 
 
 def untested(recipe: Recipe, n_classes: int) -> Selection:
     """Where nothing can be held out, a model is hardly trusted."""
     member = Member(recipe, power=1.0, weight=0.02, log_loss=None)
-    return Selection([member], np.zeros(n_classes), _MOST_PRIOR_SHARE, _MOST_PRIOR_SHARE, {})
+    return Selection(
+        [member], np.zeros(n_classes), None, _MOST_PRIOR_SHARE, _MOST_PRIOR_SHARE, 0.0, {}
+    )
 
 
 def select(
-    groups: list[list[Recipe]], cohort: Cohort, folds: Folds, most_members: int, n_jobs: int | None
+    groups: list[list[Recipe]],
+    known: Known | None,
+    cohort: Cohort,
+    folds: Folds,
+    most_members: int,
+    n_jobs: int | None,
 ) -> Selection:
     """The recipes of a group gather the same statistics, and are tried together."""
     labels, failures = _HeldOutLabels(cohort, folds), dict[str, str]()
     if not labels.total_weight:
-        return untested(groups[0][0], len(cohort.classes))
+        return untested(known.recipe if known else groups[0][0], len(cohort.classes))
 
     def predict(folds: Folds, tried: Sequence[int]) -> dict[int, list[Floats]]:
         """By group, each recipe's log probabilities for the held-out rows."""
@@ -100,7 +145,7 @@ def select(
                 failures[groups[i][0].name] = str(result)
             else:
                 by_group[i] = result
-        if not by_group:
+        if not by_group and not known:
             raise DataError(next(iter(failures.values())))
         return by_group
 
@@ -109,16 +154,21 @@ def select(
     first, rest = folds.select(slice(n_first)), folds.select(slice(n_first, None))
     log_probas = predict(first, range(len(groups)))
     if rest.tests:
-        kept = _screen(groups, log_probas, _HeldOutLabels(cohort, first))
+        kept = _screen(groups, log_probas, known, _HeldOutLabels(cohort, first))
         log_probas = {
             i: [np.vstack(pair) for pair in zip(log_probas[i], later, strict=True)]
             for i, later in predict(rest, kept).items()
         }
     best = [c for i in sorted(log_probas) for c in labels.ranked(groups[i], log_probas[i])[:2]]
-    weights, biases = labels.weigh(best, most_members)
-    order = np.argsort(-weights.round(6), kind="stable")[: np.count_nonzero(weights)]
-    members = [replace(best[j].member, weight=float(weights[j])) for j in order]
-    return Selection(members, biases, labels.member_prior_share, labels.prior_share, failures)
+    prices = np.array([*(_price(c.member.recipe, cohort) for c in best), 0]) if known else None
+    selection = labels.blend(best + labels.scored(known), most_members, prices)
+    return replace(selection, failures=failures)
+
+
+def _price(recipe: Recipe, cohort: Cohort) -> float:
+    """The share of the loss that a member must save, which grows with its part of the file."""
+    megabytes = recipe.statistics_size(cohort.schema_for(recipe), len(cohort)) * 8 / 1e6
+    return _PRICE * (1 + megabytes)
 
 
 def _log_probas(group: list[Recipe], cohort: Cohort, folds: Folds) -> list[Floats] | DataError:
@@ -133,7 +183,10 @@ def _log_probas(group: list[Recipe], cohort: Cohort, folds: Folds) -> list[Float
 
 
 def _screen(
-    groups: list[list[Recipe]], log_probas: dict[int, list[Floats]], labels: _HeldOutLabels
+    groups: list[list[Recipe]],
+    log_probas: dict[int, list[Floats]],
+    known: Known | None,
+    labels: _HeldOutLabels,
 ) -> list[int]:
     """The groups whose best recipes get most weight in a blend of them all."""
     tried = list(log_probas)
@@ -141,7 +194,7 @@ def _screen(
     if len(tried) <= n_kept or len(np.unique(labels.truth)) < 2:
         return tried
     best = [labels.ranked(groups[i], log_probas[i])[0] for i in tried]
-    weights = labels.weigh(best, len(best))[0]
+    weights = labels.weigh(best + labels.scored(known), len(best) + 1).weights[: len(best)]
     losses = [candidate.member.log_loss or 0 for candidate in best]
-    order = np.lexsort((losses, -(weights / weights.sum()).round(2)))
+    order = np.lexsort((np.array(losses), -(weights / (weights.sum() or 1)).round(2)))
     return [tried[j] for j in order[:n_kept]]

@@ -1,45 +1,97 @@
 """The weights with which some models' evidence is best added up, from held-out rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import optimize
 
 from posteriori.arrays import Floats, Ints
 from posteriori.inference.decision import normalised
+from posteriori.meta.blend import with_tails
+
+LUCK = 4.0  # nats that the best of many useless candidates gains by chance
 
 _RIDGE = 10.0  # on the weights, which spreads them over members that do equally well
 _PULL = 4.0  # of their sum toward 1
 _BIAS = 0.2  # the prior deviation of what is added to a class's score
+_TAIL = 0.1  # and of the logarithm of its tail's power
 _LEAST_WEIGHT = 0.03  # as a share of them all
-_LUCK = 4.0  # nats that the best of many useless candidates gains by chance
+
+
+class Weighing(NamedTuple):
+    weights: Floats  # by candidate, with few above zero
+    biases: Floats  # by class
+    loss: float  # of the held-out rows, in nats
 
 
 def weigh(
-    evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats, most_members: int
-) -> tuple[Floats, Floats]:
-    """The weight of each candidate, with few above zero, and the bias of each class.
+    evidences: Floats,
+    log_shares: Floats,
+    truth: Ints,
+    row_weights: Floats,
+    most_members: int,
+    prices: Floats | None = None,
+) -> Weighing:
+    """`evidences` is candidates x held-out rows x classes.
 
-    `evidences` is candidates x held-out rows x classes.
+    With `prices`, a candidate stays only if it saves that share of the loss.
     """
-    weights = _fit(evidences, log_shares, truth, row_weights)[0]
+    weights = _fit(evidences, log_shares, truth, row_weights).weights
     kept = np.argsort(-weights.round(5), kind="stable")[:most_members]
     kept = kept[weights[kept] >= min(_LEAST_WEIGHT * weights.sum(), weights[kept[0]])]
     if most_members == 1:
         kept = np.argmax(
             (evidences[:, np.arange(len(truth)), truth] @ row_weights).round(6), keepdims=True
         )
-    kept_weights, biases, gain = _fit(evidences[kept], log_shares, truth, row_weights)
-    trust = max(1 - _LUCK / max(gain, 1e-9), 0.05)
+    fit = _fit(evidences[kept], log_shares, truth, row_weights)
+    while prices is not None and len(kept) > 1:
+        rests = [np.delete(kept, j) for j in range(len(kept))]
+        fits = [_fit(evidences[rest], log_shares, truth, row_weights) for rest in rests]
+        profits = np.array([without.loss for without in fits]) - fit.loss * (1 + prices[kept])
+        if profits[poorest := int(np.argmin(profits.round(4)))] > 0:
+            break
+        kept, fit = rests[poorest], fits[poorest]
+    gain = float(-row_weights @ log_shares[truth]) - fit.loss
+    trust = max(1 - LUCK / max(gain, 1e-9), 0.05)
     weights = np.zeros(len(evidences))
-    weights[kept] = trust * kept_weights
+    weights[kept] = trust * fit.weights
     if not weights.any():
         weights[kept[0]] = 0.01
-    return weights, trust * biases
+    return Weighing(weights, trust * fit.biases, fit.loss)
 
 
-def _fit(
-    evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats
-) -> tuple[Floats, Floats, float]:
-    """The most probable weights and biases, and how much likelihood they gain over the priors."""
+def fit_tails(
+    scores: Floats, log_shares: Floats, truth: Ints, row_weights: Floats
+) -> tuple[Floats, Floats] | None:
+    """Further biases, and a power for each class, if those gain more than luck would.
+
+    A temperature suits the bulk of the rows, and may leave a class's small probabilities too large
+    or too small. With two classes this is beta calibration (Kull, Silva Filho and Flach, 2017).
+    """
+    n_classes, rows = len(log_shares), np.arange(len(truth))
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        biased, powers = scores + _BIAS * values[:n_classes], np.exp(_TAIL * values[n_classes:])
+        ratios = with_tails(biased, log_shares, powers)
+        logs = normalised(ratios, log_shares)
+        errors = np.exp(logs)
+        errors[rows, truth] -= 1
+        errors *= row_weights[:, None]
+        pulls = powers * errors.sum(axis=0) - errors @ powers @ normalised(
+            biased, log_shares, as_logs=False
+        )
+        slopes = np.r_[_BIAS * pulls, _TAIL * (errors * ratios).sum(axis=0)]
+        return float(values @ values / 2 - row_weights @ logs[rows, truth]), slopes + values
+
+    start = np.zeros(2 * n_classes)
+    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-8})
+    if loss(start)[0] - best.fun < n_classes / 2:
+        return None
+    return _BIAS * best.x[:n_classes], np.exp(_TAIL * best.x[n_classes:])
+
+
+def _fit(evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats) -> Weighing:
+    """The most probable weights and biases."""
     (n_members, n_rows, n_classes), rows = evidences.shape, np.arange(len(truth))
     flat = evidences.reshape(n_members, -1)
 
@@ -62,5 +114,5 @@ def _fit(
     optimum = optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}
     ).x
-    gain = row_weights @ (log_proba(optimum)[rows, truth] - log_shares[truth])
-    return optimum[:n_members], _BIAS * optimum[n_members:], float(gain)
+    fitted_loss = -row_weights @ log_proba(optimum)[rows, truth]
+    return Weighing(optimum[:n_members], _BIAS * optimum[n_members:], float(fitted_loss))

@@ -52,6 +52,18 @@ class Folds:
     def select(self, splits: slice) -> "Folds":
         return replace(self, tests=self.tests[splits], trains=self.trains and self.trains[splits])
 
+    def among(self, positions: Ints) -> "Folds":
+        """The same splits of only these rows, which are then numbered from 0."""
+        if len(positions) == self.n_rows:
+            return self
+
+        def kept(rows: Ints) -> Ints:
+            return np.flatnonzero(np.isin(positions, rows))
+
+        trains = self.trains and list(map(kept, self.trains))
+        originals = None if self.originals is None else self.originals[positions]
+        return Folds(len(positions), list(map(kept, self.tests)), trains, originals)
+
     def thinned(self, most_rows: int) -> "Folds":
         """With about this many held-out rows at most: some of the splits, or a part of the last."""
         n_splits = len(self.tests) * most_rows // sum(map(len, self.tests))

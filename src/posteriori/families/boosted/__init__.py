@@ -10,7 +10,7 @@ share of a class, or a text's score. One fit, or one update, makes a `Stage` of 
   runs the rounds, within the shapes of `monotone.py`.
 """
 
-from posteriori.families.boosted.candidates import CANDIDATES
+from posteriori.families.boosted.candidates import CANDIDATES, default_comparison
 from posteriori.families.boosted.recipe import BoostedBayesRecipe
 
-__all__ = ["CANDIDATES", "BoostedBayesRecipe"]
+__all__ = ["CANDIDATES", "BoostedBayesRecipe", "default_comparison"]

@@ -43,6 +43,7 @@ class BoostedBayesRecipe(Recipe):
     reading = Reading(text=True, learns_from_blanks=True)
     abilities = Ability.UPDATE
     relative_cost = 100
+    bears_outliers = True
 
     blanks: Blanks = field(default=(), init=False)  # no option, as its reading sees to them
     depth: int | str = option("auto", _AUTO | whole(1, MOST_DEPTH), Stage.PLANNING)

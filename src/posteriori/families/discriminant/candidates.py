@@ -18,6 +18,7 @@ from posteriori.learning.recipe import Recipe
 _MOST_INDICATORS = 64  # of one column
 _MOST_MEANS = 2**20  # classes times features; a pass holds some thirty numbers for each
 _MOST_COVARIANCES = 2**20  # classes times the square of the features
+_PROBE_LANDMARKS = 200
 _KERNEL_WORK = 4e11  # rows times the square of the landmarks
 
 
@@ -102,14 +103,23 @@ def _with_all_landmarks(recipe: Recipe, problem: Problem) -> Recipe:
     return recipe.with_options(n_basis=_n_landmarks(problem))
 
 
+def _with_few_landmarks(recipes: list[Recipe]) -> list[Recipe]:
+    return [recipe.with_options(n_basis=_PROBE_LANDMARKS) for recipe in recipes[1:3]]
+
+
 CANDIDATES = [
-    Candidate("lda", "LDA", _lda, rank=20, exports=("SQL", "ONNX")),
-    Candidate("rda", "RDA", _rda, rank=30, exports=("SQL", "ONNX")),
-    Candidate("additive", "FlexibleDA", _additive, rank=60, exports=("SQL", "ONNX")),
+    Candidate("lda", "LDA", _lda, rank=20, probe=lambda recipes: recipes[:1]),
+    Candidate("rda", "RDA", _rda, rank=30, probe=lambda recipes: recipes[:1]),
+    Candidate("additive", "FlexibleDA", _additive, rank=60),
     Candidate(
-        "kernel", "FlexibleDA", _kernel, rank=70, exports=("ONNX",), in_full=_with_all_landmarks
+        "kernel",
+        "FlexibleDA",
+        _kernel,
+        rank=70,
+        in_full=_with_all_landmarks,
+        probe=_with_few_landmarks,
     ),
-    Candidate("mixture", "MixtureDA", _mixture, rank=80, exports=("ONNX",)),
+    Candidate("mixture", "MixtureDA", _mixture, rank=80),
     Candidate("qda", "QDA", _qda, rank=120, on_request=True),
 ]
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from posteriori.data.schema import Schema
+from posteriori.export.inputs import Target
 from posteriori.families.naive.column_recipes import NaiveBayesRecipe
 from posteriori.families.naive.count_recipes import (
     BernoulliNBRecipe,
@@ -19,6 +20,7 @@ from posteriori.learning.candidates import (
 from posteriori.learning.recipe import Recipe
 
 _MOST_KERNEL_COLUMNS = 500
+_BOTH: tuple[Target, ...] = "SQL", "ONNX"  # once any text is left out
 
 
 def _on_columns(problem: Problem) -> list[Recipe]:
@@ -44,10 +46,17 @@ _complement = partial(_on_counts, ComplementNBRecipe, [2])
 _bernoulli = partial(_on_counts, BernoulliNBRecipe, [2])
 
 CANDIDATES = [
-    Candidate("nb", "NaiveBayes", _on_columns, rank=10, exports=("SQL", "ONNX")),
-    Candidate("multinomial", "MultinomialNB", _multinomial, rank=90),
-    Candidate("complement", "ComplementNB", _complement, rank=100),
-    Candidate("bernoulli", "BernoulliNB", _bernoulli, rank=110),
+    Candidate("nb", "NaiveBayes", _on_columns, rank=10, exports=_BOTH),
+    Candidate(
+        "multinomial",
+        "MultinomialNB",
+        _multinomial,
+        rank=90,
+        exports=_BOTH,
+        probe=lambda recipes: recipes[-2:],
+    ),
+    Candidate("complement", "ComplementNB", _complement, rank=100, exports=_BOTH),
+    Candidate("bernoulli", "BernoulliNB", _bernoulli, rank=110, exports=_BOTH),
 ]
 
 

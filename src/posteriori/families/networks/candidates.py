@@ -28,7 +28,7 @@ _aode = partial(_if_pairs_are_few, AODERecipe(bins=_AODE_BINS), _AODE_BINS)
 _kdb = partial(_if_pairs_are_few, KDBRecipe(), _USUAL_BINS)
 
 CANDIDATES = [
-    Candidate("tan", "TAN", _tan, rank=40, exports=("SQL", "ONNX")),
+    Candidate("tan", "TAN", _tan, rank=40, exports=("SQL", "ONNX"), probe=list),
     Candidate("aode", "AODE", _aode, rank=50, exports=("ONNX",)),
     Candidate("kdb", "KDB", _kdb, rank=130, on_request=True),
 ]
