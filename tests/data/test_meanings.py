@@ -133,7 +133,12 @@ def test_keys_past_the_exact_count():
 # Dates
 
 
-@each([po.NaiveBayes, po.LDA, po.QDA, po.AODE, po.AutoBayes])
+def AutoBayesWithoutDateParts():
+    """Boosted tables go on reading the weekday of any date."""
+    return po.AutoBayes(members=["nb", "lda", "rda", "tan", "aode", "additive", "kernel"])
+
+
+@each([po.NaiveBayes, po.LDA, po.QDA, po.AODE, AutoBayesWithoutDateParts])
 def test_a_date_beyond_those_learned_is_a_blank(Model):
     model = fit(table(day=DAY + pd.to_timedelta(30 * Y, "D")), Model())[0]
     blank = model.predict_proba(table(day=pd.NaT))

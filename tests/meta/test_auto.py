@@ -157,7 +157,8 @@ def test_files_and_dask_give_the_in_memory_model(write, awkward_runs):
 
 @notices.may_give(notices.OUTGROWN)
 def test_it_chooses_on_a_sample_of_a_sorted_source_and_fits_all_rows(monkeypatch):
-    monkeypatch.setattr("posteriori.meta.auto.SAMPLE_ROWS", 300)
+    monkeypatch.setattr("posteriori.families.boosted.budget.MOST_ROWS", 1000)
+    monkeypatch.setattr("posteriori.meta.auto.sample_size", lambda schema: 300)
     y = np.repeat([0, 1, 2], [3000, 2970, 30])
     table = pd.DataFrame({"x": np.random.default_rng(0).normal(5 * y), "y": y})
     model = po.AutoBayes().fit(dd.from_pandas(table, npartitions=6), "y")

@@ -9,12 +9,12 @@ from scipy.special import chdtrc, entr, xlogy
 
 _LEAST_ROWS = 5  # blank, and filled
 _SPARSE_BIAS = 1.25  # the most by which small counts inflate G
-_MANY_ROWS, _LARGE_SHARE = 30, 0.05
+MANY_ROWS, _LARGE_SHARE = 30, 0.05
 
 
 def are_common(n_odd: float, n_rows: float) -> bool:
     """Whether so many blanks, or new levels, are enough to learn what they mean."""
-    return n_odd >= min(_MANY_ROWS, max(_LARGE_SHARE * n_rows, _LEAST_ROWS))
+    return n_odd >= min(MANY_ROWS, max(_LARGE_SHARE * n_rows, _LEAST_ROWS))
 
 
 @dataclass(frozen=True)

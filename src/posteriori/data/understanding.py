@@ -13,7 +13,7 @@ import numpy as np
 
 from posteriori.arrays import Ints
 from posteriori.data import spellings
-from posteriori.data.blanks import BlankTest, are_common
+from posteriori.data.blanks import MANY_ROWS, BlankTest
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.meaning import USUAL, Conventions, Meaning
 from posteriori.data.notations import CROSSES, DATE, NUMBER, TICKS
@@ -23,6 +23,7 @@ from posteriori.data.written import in_doubt, is_plain_decimal
 
 _LEAST_TICK_ROWS = 20
 _TICK_BLANKS = 0.05  # of the rows. With fewer, they must tell something about the class.
+_ROWS_FOR_INTERACTIONS = 500
 _CHANCE = 0.01  # that blanks which tell nothing are taken for evidence, in any column of a table
 _NOTICE_CHANCE, _NOTICE_SHARE = 1e-4, 0.02  # the latter of the entropy of the class
 
@@ -287,10 +288,12 @@ class Understanding:
         return tests
 
     def _needs_indicator(self, i: int) -> bool:
-        """In a category, only the indicator tells a blank from a level that is new."""
+        """Blanks may tell only beside other columns. In a category, they then need an indicator
+        as well, since without one a blank looks like a level that is new.
+        """
         n_blank = sum(self._profile.blanks.get(i, {}).values())
-        is_often_blank = are_common(n_blank, self._profile.n_rows)
-        return self._blanks_tell(i) or (self._kinds[i] == "category" and is_often_blank)
+        may_interact = n_blank >= MANY_ROWS and self._profile.n_rows >= _ROWS_FOR_INTERACTIONS
+        return self._blanks_tell(i) or (self._kinds[i] == "category" and may_interact)
 
     def _blanks_tell(self, i: int) -> bool:
         tests = self._blank_tests

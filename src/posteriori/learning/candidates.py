@@ -18,6 +18,7 @@ class Problem:
     schema: Schema
     n_rows: float  # in the whole source
     holds_counts: bool  # it is a sparse matrix with nothing negative
+    has_few_candidates: bool = False  # as the user has limited them, so each should take part
 
 
 class UnsuitableError(Exception):
@@ -37,7 +38,7 @@ class Candidate:
     # A winner as it is fitted to all rows, if it was tried in a cheaper form.
     in_full: Callable[[Recipe, Problem], Recipe] = lambda recipe, problem: recipe
     # A quick form of its proposals, which shows whether its family can add to boosted tables.
-    probe: Callable[[list[Recipe]], list[Recipe]] = lambda recipes: []
+    probe: Callable[[list[Recipe], Problem], list[Recipe]] | None = None
 
 
 def all_candidates() -> list[Candidate]:
@@ -52,6 +53,10 @@ def combinations(recipe: Recipe, **grid: list[Any]) -> list[Recipe]:
         recipe.with_options(**dict(zip(grid, values, strict=True)))
         for values in product(*grid.values())
     ]
+
+
+def first_only(recipes: list[Recipe], problem: Problem) -> list[Recipe]:
+    return recipes[:1]
 
 
 def ignoring(columns: list[Column]) -> dict[Column, str] | None:

@@ -14,20 +14,26 @@ from posteriori.data.blocks import Sparse
 from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_blank_classes
 from posteriori.data.plan import Plan
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing, notify, quietly
 from posteriori.families.boosted.budget import cohort_within_budget
 from posteriori.families.separators import report_exact_levels
 from posteriori.inference.decision import Decision
 from posteriori.inference.predictor import Predictor
-from posteriori.learning.candidates import Candidate, Problem, UnsuitableError, all_candidates
+from posteriori.learning.candidates import (
+    Candidate,
+    Problem,
+    UnsuitableError,
+    all_candidates,
+    ignoring,
+)
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import CHECKED_LATER, NONE, SEED, Stage, one_of, option, whole
 from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
 from posteriori.meta.blend import Blend, BlendPlan, generous_bounds
 from posteriori.meta.composite import Composite
-from posteriori.meta.contest import Contest, Result
+from posteriori.meta.contest import BOOSTED, Contest, Result
 from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
@@ -63,8 +69,6 @@ class AutoBayesRecipe(Composite):
     def cohort(self, data: Dataset, known: Schema | None) -> Cohort:
         _LOG.info("Reading the rows")
         cohort = cohort_within_budget(self, data, known)
-        if self.exportable:
-            cohort = replace(cohort, schema=cohort.schema.without(cohort.schema.text_columns))
         if len(cohort) and not data.expects_more and not cohort.is_nested:
             cohort.decision_for(self)  # which refuses wrong priors before the search, not after it
         return cohort
@@ -145,13 +149,20 @@ class AutoBayesRecipe(Composite):
 
     def _contest(self, cohort: Cohort) -> tuple[Contest, dict[str, str]]:
         """Also why some candidates take no part."""
+        unread = [] if self.reading.text else cohort.schema.text_columns
+        cohort = replace(cohort, schema=cohort.schema.without(unread))
         drawn = cohort.draw(sample_size(cohort.schema), balance=True)
         n_rows = cohort.full_weights.sum() * cohort.n_labelled / len(cohort)
         numbers = cohort.take(drawn).collect().numbers if cohort.is_sparse else None
         holds_counts = isinstance(numbers, Sparse) and not (numbers.data < 0).any()
-        problem = Problem(cohort.schema, round(n_rows, 3), holds_counts)
-        proposals, skipped = self._proposals(problem)
-        if not any(candidate.name == "boosted" for candidate in proposals):
+        problem = Problem(
+            cohort.schema,
+            round(n_rows, 3),
+            holds_counts,
+            has_few_candidates=bool(self.members or self.exportable),
+        )
+        proposals, skipped = self._proposals(problem, unread)
+        if not any(candidate.name == BOOSTED for candidate in proposals):
             cohort, drawn = cohort.take(drawn), np.arange(len(drawn))
         cohort = cohort.in_memory()
         contest = Contest(
@@ -168,7 +179,9 @@ class AutoBayesRecipe(Composite):
         )
         return contest, skipped
 
-    def _proposals(self, problem: Problem) -> tuple[dict[Candidate, list[Recipe]], dict[str, str]]:
+    def _proposals(
+        self, problem: Problem, unread: list[Column]
+    ) -> tuple[dict[Candidate, list[Recipe]], dict[str, str]]:
         """The recipes to try, by candidate, and why other candidates have none."""
         proposals, skipped = dict[Candidate, list[Recipe]](), dict[str, str]()
         for candidate in _named_candidates(self.members):
@@ -179,7 +192,10 @@ class AutoBayesRecipe(Composite):
             except UnsuitableError as reason:
                 skipped[candidate.name] = str(reason)
             else:  # they run side by side, so each gets one thread
-                proposals[candidate] = [recipe.with_options(n_jobs=1) for recipe in recipes]
+                proposals[candidate] = [
+                    recipe.with_options(n_jobs=1, kinds=ignoring(recipe.ignored_columns + unread))
+                    for recipe in recipes
+                ]
         if not proposals:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in skipped.items())
             raise DataError(f"None of the families in `members` suits the table ({reasons}).")

@@ -66,8 +66,8 @@ class BlendPlan(CompositePlan):
     prior_share: float = field(compare=False)
     n_rows: float = field(compare=False)  # from which all this was chosen
     skipped: dict[str, str] = field(compare=False)  # the candidates that were not tried, and why
-    # By label, the power of the result's likelihood ratio, which mostly moves its tail.
-    tail_powers: dict[Level, float] = field(default_factory=dict, compare=False)
+    # By label, the power of the result's likelihood ratio where that is below 1.
+    tail_powers: dict[Level, float] = field(compare=False)
 
     def child_schemas(self, schema: Schema) -> list[Schema]:
         return [
@@ -135,11 +135,9 @@ def evidence(scores: Floats, power: float, log_shares: Floats, prior_share: floa
 
 
 def with_tails(scores: Floats, log_shares: Floats, tail_powers: Floats) -> Floats:
-    """Each class's posterior over its prior, to that class's power, as logs."""
-    return (
-        np.maximum(normalised(scores, log_shares) - _finite(log_shares), -MOST_LOG_ODDS)
-        * tail_powers
-    )
+    """The log of each class's posterior over its prior. Below 0, it is times that class's power."""
+    ratios = np.maximum(normalised(scores, log_shares) - _finite(log_shares), -MOST_LOG_ODDS)
+    return np.where(ratios < 0, ratios * tail_powers, ratios)
 
 
 def _finite(log_shares: Floats) -> Floats:
@@ -161,12 +159,11 @@ class Blend(Likelihood):
         )
 
     def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
-        """Without the biases, which were fitted to whole rows."""
         evidences = [
             self._evidence(member, child.likelihood.scores_given(view, columns))
             for member, child, view in self._views(batch)
         ]
-        return self._combined(evidences, with_biases=False)
+        return self._combined(evidences)
 
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         evidences, parts = [], []
@@ -198,7 +195,7 @@ class Blend(Likelihood):
         scores += scores.map("abs").reduce("max").where_above(1e-12, self.biases, 0)
         if plan.tail_powers:
             ratios = log_posterior(scores, log_shares) - _finite(log_shares)
-            scores = ratios.at_least(-MOST_LOG_ODDS) * self.tail_powers
+            scores = ratios.clip(-MOST_LOG_ODDS, 0) * self.tail_powers + ratios.at_least(0)
         return as_evidence(scores, 1, plan.prior_share)
 
     def _views(self, batch: Batch) -> Iterator[tuple[Member, Predictor, Batch]]:
@@ -208,12 +205,11 @@ class Blend(Likelihood):
     def _evidence(self, member: Member, scores: Floats) -> Floats:
         return evidence(scores, member.power, self.log_shares, self.plan.member_prior_share)
 
-    def _combined(self, evidences: Sequence[Floats], with_biases: bool = True) -> Floats:
+    def _combined(self, evidences: Sequence[Floats]) -> Floats:
         """A row about which no member has anything to say gets the priors."""
         pairs = zip(self.plan.members, evidences, strict=True)
         scores: Any = sum(member.weight * of_member for member, of_member in pairs)
-        if with_biases:
-            scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
+        scores += self.biases * (abs(scores).max(axis=1, keepdims=True) > 1e-12)
         if self.plan.tail_powers:
             scores = with_tails(scores, self.log_shares, self.tail_powers)
         return evidence(scores, 1, self.log_shares, self.plan.prior_share)

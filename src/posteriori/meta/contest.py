@@ -7,14 +7,13 @@ are tried only if those add much. Whoever adds little to boosted tables is left 
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.data.plan import Plan
 from posteriori.errors import quietly
 from posteriori.families.boosted import BoostedBayesRecipe
@@ -29,6 +28,8 @@ from posteriori.meta.weighting import LUCK
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
 
+BOOSTED = "boosted"  # the name of that candidate
+
 _ENOUGH_HELD_OUT = 2500  # rows, after which further folds are not worth their time
 _ENOUGH_OF_A_CLASS = 100
 _MOST_SCORES = 2**20  # held-out rows times classes, which are kept for each candidate
@@ -40,11 +41,25 @@ _PROBED_ROWS = 3000  # from which the whole field is tried only if the probes ar
 _WORTH_KEEPING, _PROMISING = 0.002, 0.01
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     selection: Selection
     plans: tuple[Plan, ...]  # of its members
-    skipped: dict[str, str] = field(default_factory=dict)  # by candidate, why it was not tried
+    skipped: dict[str, str]  # by candidate, why it was not tried
+
+
+@dataclass(frozen=True)
+class _Boosted:
+    """Boosted tables, with their log-likelihood ratios for the rows that they held out."""
+
+    recipe: Recipe
+    plan: Plan
+    splits: Folds
+    ratios: Floats  # one split after another
+
+    def known_for(self, rows: Ints) -> Known:
+        places = np.empty(self.splits.n_rows, np.int32)
+        places[np.concatenate(self.splits.tests)] = np.arange(len(self.ratios))
+        return Known(self.recipe, self.ratios[places[rows]])
 
 
 @dataclass(frozen=True)
@@ -62,122 +77,103 @@ class Contest:
 
     def run(self) -> Result:
         recipes = [recipe for recipes in self.proposals.values() for recipe in recipes]
-        boosted = next((r for r in recipes if isinstance(r, BoostedBayesRecipe)), None)
-        others = [recipe for recipe in recipes if recipe is not boosted]
         if not np.ptp(self.sample.labels):
             return self._settled(untested(recipes[0], len(self.sample.classes)), {})
-        if boosted is None:
-            return self._settled(
-                self._select(others, None, Folds.of(self.cv, self.sample, self.seed)), {}
-            )
         folds = Folds.of(self.cv, self.cohort, self.seed)
-        splits = enough_splits(folds)
-        if others and sum(map(len, splits.tests)) < min(_LEAST_HELD_OUT, len(self.cohort) / 2):
-            result = self._settled(self._select(others, None, folds.among(self.drawn)), {})
-            return replace(result, skipped={"boosted": "each split of cv holds out too few rows"})
-        return self._around(boosted.with_options(random_state=self.seed), others, folds, splits)
+        boosted = next((r for r in recipes if isinstance(r, BoostedBayesRecipe)), None)
+        others, skipped = [recipe for recipe in recipes if recipe is not boosted], {}
+        if boosted:
+            n_held_out = sum(map(len, enough_splits(folds).tests))
+            if not others or n_held_out >= min(_LEAST_HELD_OUT, len(self.cohort) / 2):
+                return self._around(self._boost(boosted, folds), others)
+            skipped = {BOOSTED: "each split of cv holds out too few rows"}
+        return self._settled(self._select(others, None, self._enough(folds)), skipped)
 
-    def _around(
-        self, boosted: BoostedBayesRecipe, others: list[Recipe], folds: Folds, splits: Folds
-    ) -> Result:
-        cohort = self.cohort
-        plan, held_out = boosted.with_options(n_jobs=self.n_jobs).cross_fit(cohort, folds, splits)
+    def _boost(self, recipe: BoostedBayesRecipe, folds: Folds) -> _Boosted:
+        cohort, splits = self.cohort, enough_splits(folds)
+        recipe = recipe.with_options(random_state=self.seed, n_jobs=self.n_jobs)
+        plan, log_proba = recipe.cross_fit(cohort, folds, splits)
         shares = np.bincount(cohort.labels, cohort.weights, len(cohort.classes))
-        held_out -= np.log(np.where(shares > 0, shares / shares.sum(), 1))
-        places = np.empty(len(cohort), np.int32)
-        places[np.concatenate(splits.tests)] = np.arange(len(held_out))
+        return _Boosted(recipe, plan, splits, log_proba - np.log(shares + (shares == 0)))
 
-        def alone() -> Selection:
-            """It is calibrated on all its held-out rows."""
-            tested = splits.thinned(_most_held_out(cohort))
-            known = Known(boosted, held_out[places[np.concatenate(tested.tests)]])
-            return select([], known, cohort, tested, 1, 1)
-
-        if not others:
-            return self._settled(alone(), {boosted: plan})
-        tested = self._enough(splits.among(self.drawn))
-        known = Known(boosted, held_out[places[self.drawn[np.concatenate(tested.tests)]]])
-        bar = self._select([], known, tested).loss
-
-        def saves(selection: Selection, share: float) -> bool:
-            return bar - selection.loss > max(2 * LUCK, share * bar)
-
-        skipped: dict[str, str] = {}
-        if self.may_probe and len(cohort) >= _PROBED_ROWS:
-            selection = self._select(self._probes, known, tested)
-            if saves(selection, _PROMISING):
-                selection = self._select(others, known, tested)
+    def _around(self, boosted: _Boosted, others: list[Recipe]) -> Result:
+        folds = self._enough(boosted.splits)
+        known = boosted.known_for(self.drawn[np.concatenate(folds.tests)])
+        skipped, is_worth_it = {}, bool(others)
+        if self.may_probe and len(self.cohort) >= _PROBED_ROWS:
+            alone, selection = (
+                self._select(rivals, known, folds) for rivals in ([], self._probes())
+            )
+            if _saves(selection, alone, _PROMISING):
+                selection = self._select(others, known, folds)
             else:
-                reason = "quick trials showed little to add to boosted tables"
-                skipped = {
-                    c.name: reason
-                    for c, recipes in self.proposals.items()
-                    if boosted.name != c.model and not c.probe(recipes)
-                }
-            if not saves(selection, _WORTH_KEEPING):
-                selection = alone()
-        else:
-            selection = self._select(others, known, tested)
-        if [member.recipe for member in selection.members] == [boosted]:
-            selection = alone()
-        return replace(self._settled(selection, {boosted: plan}), skipped=skipped)
+                names = (c.name for c in self.proposals if c.name != BOOSTED and not c.probe)
+                skipped = dict.fromkeys(names, "quick trials added little to boosted tables")
+            is_worth_it = _saves(selection, alone, _WORTH_KEEPING)
+        elif others:
+            selection = self._select(others, known, folds)
+        if not is_worth_it or [member.recipe for member in selection.members] == [boosted.recipe]:
+            splits = boosted.splits.thinned(_most_held_out(self.cohort))  # not only the sample's
+            known = boosted.known_for(np.concatenate(splits.tests))
+            selection = select([], known, self.cohort, splits, 1, 1)
+        return self._settled(selection, skipped, boosted)
 
-    @cached_property
     def _probes(self) -> list[Recipe]:
-        return [
-            probe
-            for candidate, recipes in self.proposals.items()
-            for probe in candidate.probe(recipes)
-        ]
+        probed = (
+            c.probe(recipes, self.problem) for c, recipes in self.proposals.items() if c.probe
+        )
+        return [recipe for recipes in probed for recipe in recipes]
 
     @property
     def _sample_jobs(self) -> int | None:
         return self.n_jobs if len(self.sample) > _THREADED_ROWS else 1
 
     def _select(self, recipes: list[Recipe], known: Known | None, folds: Folds) -> Selection:
-        folds = folds if known else self._enough(folds)
-        return select(
-            _by_statistics(recipes), known, self.sample, folds, self.most_members, self._sample_jobs
-        )
+        groups = _by_statistics(recipes)
+        return select(groups, known, self.sample, folds, self.most_members, self._sample_jobs)
 
     def _enough(self, folds: Folds) -> Folds:
-        """No more of the sample's folds than the choice needs and memory allows."""
-        sample = self.sample
+        """Those folds of the sample, but no more than the choice needs and memory allows."""
+        sample, folds = self.sample, folds.among(self.drawn)
         if isinstance(self.cv, Integral):
-            distinct = (
-                slice(None)
-                if folds.originals is None
-                else np.unique(folds.originals, return_index=True)[1]
-            )
-            sizes = np.sort(np.bincount(sample.labels[distinct], minlength=2))
+            labels = sample.labels
+            if folds.originals is not None:
+                labels = labels[np.unique(folds.originals, return_index=True)[1]]
+            sizes = np.sort(np.bincount(labels, minlength=2))
             share = max(_ENOUGH_HELD_OUT / sizes.sum(), _ENOUGH_OF_A_CLASS / max(sizes[-2], 1))
             folds = folds.select(slice(int(np.ceil(share * int(self.cv)))))
         return folds.thinned(_most_held_out(sample))
 
-    def _settled(self, selection: Selection, plans: Mapping[Recipe, Plan]) -> Result:
+    def _settled(
+        self, selection: Selection, skipped: dict[str, str], boosted: _Boosted | None = None
+    ) -> Result:
         """Lets each winner that has no plan yet make its choices from the whole sample."""
         sample = self.sample
-        in_full = {
-            recipe: candidate.in_full
-            for candidate, recipes in self.proposals.items()
-            for recipe in recipes
+        candidates = {
+            r: candidate for candidate, recipes in self.proposals.items() for r in recipes
         }
-
-        least_weight = _LEADING_SHARE * sum(member.weight for member in selection.members)
+        leading_weight = _LEADING_SHARE * sum(member.weight for member in selection.members)
 
         def settle(member: Member) -> tuple[Plan, Member]:
             recipe = member.recipe
-            if (plan := plans.get(recipe)) is None:
-                if recipe in in_full and member.weight >= least_weight:
-                    recipe = in_full[recipe](recipe, self.problem)
+            if boosted and recipe is boosted.recipe:
+                plan = boosted.plan
+            else:
+                if recipe in candidates and member.weight >= leading_weight:
+                    recipe = candidates[recipe].in_full(recipe, self.problem)
                 with quietly():
                     plan = choose_plan(recipe, sample.data, sample.schema_for(recipe))
             return plan, replace(member, recipe=recipe.with_options(n_jobs=None))
 
-        settled, members = zip(
+        plans, members = zip(
             *threads.run(settle, selection.members, self._sample_jobs), strict=True
         )
-        return Result(replace(selection, members=list(members)), settled)
+        return Result(replace(selection, members=list(members)), plans, skipped)
+
+
+def _saves(selection: Selection, rival: Selection, share: float) -> bool:
+    """Whether its held-out loss is lower by that share, and by clearly more than luck."""
+    return rival.loss - selection.loss > max(share * rival.loss, 2 * LUCK)
 
 
 def _most_held_out(cohort: Cohort) -> int:

@@ -100,14 +100,15 @@ class _HeldOutLabels:
     ) -> Selection:
         weights, biases, loss = self.weigh(candidates, most_members, prices)
         order = np.argsort(-weights.round(6), kind="stable")[: np.count_nonzero(weights)]
-        members = [replace(candidates[j].member, weight=float(weights[j])) for j in order]
-        scores, tail_powers = biases + sum(weights[j] * candidates[j].evidence for j in order), None
+        scores, tails = biases + sum(weights[j] * candidates[j].evidence for j in order), None
         if self.total_weight >= _TAIL_ROWS and loss < self.loss_of_priors - _TAIL_GAIN:
             with threads.single_threaded_blas:
-                if tails := weighting.fit_tails(scores, self.log_shares, self.truth, self.weights):
-                    biases, tail_powers = biases + tails[0], tails[1]
+                tails = weighting.fit_tails(scores, self.log_shares, self.truth, self.weights)
+        if tails:
+            weights, biases = tails.scale * weights, tails.scale * biases + tails.biases
+        members = [replace(candidates[j].member, weight=float(weights[j])) for j in order]
         shares = self.member_prior_share, self.prior_share
-        return Selection(members, biases, tail_powers, *shares, loss, {})
+        return Selection(members, biases, tails.powers if tails else None, *shares, loss, {})
 
     @property
     def loss_of_priors(self) -> float:

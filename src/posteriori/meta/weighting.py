@@ -14,7 +14,7 @@ LUCK = 4.0  # nats that the best of many useless candidates gains by chance
 _RIDGE = 10.0  # on the weights, which spreads them over members that do equally well
 _PULL = 4.0  # of their sum toward 1
 _BIAS = 0.2  # the prior deviation of what is added to a class's score
-_TAIL = 0.1  # and of the logarithm of its tail's power
+_TAIL = 0.15  # and of the logarithm of its tail's power
 _LEAST_WEIGHT = 0.03  # as a share of them all
 
 
@@ -60,34 +60,43 @@ def weigh(
     return Weighing(weights, trust * fit.biases, fit.loss)
 
 
-def fit_tails(
-    scores: Floats, log_shares: Floats, truth: Ints, row_weights: Floats
-) -> tuple[Floats, Floats] | None:
-    """Further biases, and a power for each class, if those gain more than luck would.
+class Tails(NamedTuple):
+    scale: float  # of the scores
+    biases: Floats  # that are then added
+    powers: Floats
 
-    A temperature suits the bulk of the rows, and may leave a class's small probabilities too large
-    or too small. With two classes this is beta calibration (Kull, Silva Filho and Flach, 2017).
+
+def fit_tails(scores: Floats, log_shares: Floats, truth: Ints, row_weights: Floats) -> Tails | None:
+    """A power for the small probabilities of each class, if those gain more than luck would.
+
+    A temperature suits the bulk of the rows, and may leave the safest ones too likely, or too
+    unlikely, to be of a class.
     """
     n_classes, rows = len(log_shares), np.arange(len(truth))
 
+    def tails(values: Floats) -> Tails:
+        scale, *powers = np.exp(_TAIL * values[n_classes:])
+        return Tails(float(scale), _BIAS * values[:n_classes], np.array(powers))
+
     def loss(values: Floats) -> tuple[float, Floats]:
-        biased, powers = scores + _BIAS * values[:n_classes], np.exp(_TAIL * values[n_classes:])
-        ratios = with_tails(biased, log_shares, powers)
+        scale, biases, powers = tails(values)
+        ratios = with_tails(moved := scale * scores + biases, log_shares, powers)
         logs = normalised(ratios, log_shares)
         errors = np.exp(logs)
         errors[rows, truth] -= 1
         errors *= row_weights[:, None]
-        pulls = powers * errors.sum(axis=0) - errors @ powers @ normalised(
-            biased, log_shares, as_logs=False
+        pulls = np.where(ratios < 0, errors * powers, errors)  # on the moved scores
+        pulls -= pulls.sum(axis=1, keepdims=True) * normalised(moved, log_shares, as_logs=False)
+        of_scale, of_powers = (
+            scale * (pulls * scores).sum(),
+            (errors * np.minimum(ratios, 0)).sum(axis=0),
         )
-        slopes = np.r_[_BIAS * pulls, _TAIL * (errors * ratios).sum(axis=0)]
+        slopes = np.r_[_BIAS * pulls.sum(axis=0), _TAIL * of_scale, _TAIL * of_powers]
         return float(values @ values / 2 - row_weights @ logs[rows, truth]), slopes + values
 
-    start = np.zeros(2 * n_classes)
-    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-8})
-    if loss(start)[0] - best.fun < n_classes / 2:
-        return None
-    return _BIAS * best.x[:n_classes], np.exp(_TAIL * best.x[n_classes:])
+    start = np.zeros(2 * n_classes + 1)
+    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    return tails(best.x) if loss(start)[0] - best.fun > 1 + n_classes / 2 else None
 
 
 def _fit(evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats) -> Weighing:

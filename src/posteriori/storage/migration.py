@@ -96,6 +96,7 @@ def _blend(summary: Json, blend: Json) -> Json:
         "prior_share": prior_share,
         "n_rows": blend["rows"],
         "skipped": blend["skipped"],
+        "tail_powers": {"pairs": []},
     }
     children = []
     for child in _summaries(summary["statistics"]["members"]):

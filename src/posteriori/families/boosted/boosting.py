@@ -30,15 +30,15 @@ _LOG = logging.getLogger(__name__)
 MOST_ROUNDS = 10_000
 MOST_VALUES = 2**25  # in all tables
 
-_RIDGE, _PULL = 1.0, 8.0  # in hessians: toward 0, and toward the cell that was divided
-_SEARCH_RIDGE = 4.0
-_FIRST_RATE, _DOUBLING_ROUNDS, _MOST_RATE = 0.1, 500, 0.5
+_RIDGE, _PULL = 0.3, 5.0  # in hessians: toward 0, and toward the cell that was divided
+_SEARCH_RIDGE = 2.0
+_FIRST_RATE, _DOUBLING_ROUNDS, _MOST_RATE = 0.1, 400, 0.5
 _DRAWN_SHARE, _LEAST_DRAWN = 0.4, 500  # of the rows, on which a round chooses its cuts
 _DRAWN_PER_ROOT = 80  # times the square root of the rows, at most
 _TRIED_SHARE, _MOST_TRIED = 0.4, 256  # of the inputs
 _BLOCK = 10  # rounds between two looks at the held-out loss
 _PATIENCE = 0.2  # of the rounds so far, and at least two blocks, without a gain
-_LEAST_GAIN, _LEAST_NATS = 3e-4, 0.3  # a gain counts from this share of the loss, and these nats
+_LEAST_GAIN, _LEAST_NATS = 3e-4, 1.0  # a gain counts from this share of the loss, and these nats
 _CHUNK_ROWS = 2**17
 _THREADED_ROWS = 1500  # with fewer, threads would only queue for the interpreter
 

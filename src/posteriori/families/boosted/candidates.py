@@ -12,7 +12,8 @@ _MOST_COLUMNS, _MOST_CLASSES = 2000, 100
 def _boosted(problem: Problem) -> list[Recipe]:
     require_columns(problem)
     n_columns, n_classes = len(problem.schema.nodes), len(problem.schema.classes)
-    if problem.n_rows < max(_LEAST_ROWS, _LEAST_ROWS_OF_A_CLASS * n_classes, n_columns):
+    least_rows = max(_LEAST_ROWS, _LEAST_ROWS_OF_A_CLASS * n_classes, n_columns)
+    if problem.n_rows < least_rows and not problem.has_few_candidates:
         raise UnsuitableError("there are too few rows")
     if n_columns > _MOST_COLUMNS or n_classes > _MOST_CLASSES:
         raise UnsuitableError("there are too many columns or classes")

@@ -10,6 +10,7 @@ from posteriori.learning.candidates import (
     Problem,
     UnsuitableError,
     combinations,
+    first_only,
     ignoring,
     require_columns,
 )
@@ -18,7 +19,6 @@ from posteriori.learning.recipe import Recipe
 _MOST_INDICATORS = 64  # of one column
 _MOST_MEANS = 2**20  # classes times features; a pass holds some thirty numbers for each
 _MOST_COVARIANCES = 2**20  # classes times the square of the features
-_PROBE_LANDMARKS = 200
 _KERNEL_WORK = 4e11  # rows times the square of the landmarks
 
 
@@ -103,13 +103,14 @@ def _with_all_landmarks(recipe: Recipe, problem: Problem) -> Recipe:
     return recipe.with_options(n_basis=_n_landmarks(problem))
 
 
-def _with_few_landmarks(recipes: list[Recipe]) -> list[Recipe]:
-    return [recipe.with_options(n_basis=_PROBE_LANDMARKS) for recipe in recipes[1:3]]
+def _with_few_landmarks(recipes: list[Recipe], problem: Problem) -> list[Recipe]:
+    n_basis = int(np.clip(40 * len(problem.schema.classes), 200, 1000))
+    return [recipe.with_options(n_basis=n_basis) for recipe in recipes[1:3]]
 
 
 CANDIDATES = [
-    Candidate("lda", "LDA", _lda, rank=20, probe=lambda recipes: recipes[:1]),
-    Candidate("rda", "RDA", _rda, rank=30, probe=lambda recipes: recipes[:1]),
+    Candidate("lda", "LDA", _lda, rank=20, probe=first_only),
+    Candidate("rda", "RDA", _rda, rank=30, probe=first_only),
     Candidate("additive", "FlexibleDA", _additive, rank=60),
     Candidate(
         "kernel",

@@ -53,7 +53,7 @@ CANDIDATES = [
         _multinomial,
         rank=90,
         exports=_BOTH,
-        probe=lambda recipes: recipes[-2:],
+        probe=lambda recipes, problem: recipes[-2:],
     ),
     Candidate("complement", "ComplementNB", _complement, rank=100, exports=_BOTH),
     Candidate("bernoulli", "BernoulliNB", _bernoulli, rank=110, exports=_BOTH),

@@ -5,7 +5,13 @@ from functools import partial
 from posteriori.data.schema import Schema
 from posteriori.families.networks.augmented import AODERecipe, KDBRecipe, TANRecipe
 from posteriori.families.networks.statistics import MOST_PAIRED_STATES
-from posteriori.learning.candidates import Candidate, Problem, UnsuitableError, require_columns
+from posteriori.learning.candidates import (
+    Candidate,
+    Problem,
+    UnsuitableError,
+    first_only,
+    require_columns,
+)
 from posteriori.learning.recipe import Recipe
 
 _MOST_PAIR_COUNTS = 2**24
@@ -28,7 +34,7 @@ _aode = partial(_if_pairs_are_few, AODERecipe(bins=_AODE_BINS), _AODE_BINS)
 _kdb = partial(_if_pairs_are_few, KDBRecipe(), _USUAL_BINS)
 
 CANDIDATES = [
-    Candidate("tan", "TAN", _tan, rank=40, exports=("SQL", "ONNX"), probe=list),
+    Candidate("tan", "TAN", _tan, rank=40, exports=("SQL", "ONNX"), probe=first_only),
     Candidate("aode", "AODE", _aode, rank=50, exports=("ONNX",)),
     Candidate("kdb", "KDB", _kdb, rank=130, on_request=True),
 ]
