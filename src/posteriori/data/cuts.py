@@ -53,12 +53,7 @@ class ValueCounts:
             positions = self._automatic()
         else:
             positions = self._supervised() if rule == "mdl" else self._quantiles(rule)
-        below, above = self.values[positions - 1], self.values[positions]
-        middles = below / 2 + above / 2
-        edges = np.where(middles > below, middles, above)
-        for safer in _beside_milliseconds(middles) if are_times else _beside_singles(middles):
-            edges = np.where((below < safer) & (safer <= above), safer, edges)
-        return tuple(edges.tolist())
+        return tuple(edges_below(self.values, positions, are_times).tolist())
 
     def _quantiles(self, n_bins: int) -> Ints:
         """The positions, among the values, that divide the weight most evenly."""
@@ -96,6 +91,16 @@ class ValueCounts:
         return np.union1d(supervised, even[gaps > 0.5 / _EVEN_BINS + 1e-9])
 
 
+def edges_below(values: Floats, positions: Ints, are_times: bool) -> Floats:
+    """Between the distinct, sorted values at these positions and those just before them."""
+    below, above = values[positions - 1], values[positions]
+    middles = below / 2 + above / 2
+    edges = np.where(middles > below, middles, above)
+    for safer in _beside_milliseconds(middles) if are_times else _beside_singles(middles):
+        edges = np.where((below < safer) & (safer <= above), safer, edges)
+    return edges
+
+
 def _beside_singles(middles: Floats) -> tuple[Floats, Floats]:
     """Edges that no value crosses when it is rounded to single precision, the better ones last.
 
@@ -109,7 +114,8 @@ def _beside_singles(middles: Floats) -> tuple[Floats, Floats]:
             (singles.astype(float) + np.nextafter(singles, np.float32(end))) / 2
             for end in (np.inf, -np.inf)
         )
-    is_exact = (singles == middles) & (singles.astype(str).astype(float) == middles)
+    is_exact = singles == middles
+    is_exact[is_exact] = singles[is_exact].astype(str).astype(float) == middles[is_exact]
     return upper, np.where(is_exact, middles, lower)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats, are_finite
 from posteriori.data.batch import Batch
+from posteriori.data.cuts import edges_below
 from posteriori.data.plan import ByValue
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_numeric
@@ -63,7 +64,7 @@ def are_edges(edges: Floats) -> bool:
     )
 
 
-def choose_edges(values: Floats, most_bins: int = MOST_BINS) -> Floats:
+def choose_edges(values: Floats, most_bins: int = MOST_BINS, are_times: bool = False) -> Floats:
     """Between bins of about equal size. A value that would fill one has a bin to itself."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     above = np.arange(1, len(distinct))  # the places of the values just above the edges
@@ -77,14 +78,14 @@ def choose_edges(values: Floats, most_bins: int = MOST_BINS) -> Floats:
         common = np.flatnonzero(counts > max(size, 2))
         above = np.setdiff1d(np.r_[cuts, common, common + 1], [0, len(distinct)])
         n_quantiles = min(n_quantiles - 1, n_quantiles * wanted // (len(above) + 1))
-    return np.unique(distinct[above - 1] / 2 + distinct[above] / 2)
+    return edges_below(distinct, above, are_times)
 
 
 def choose_number_inputs(sample: Batch) -> list[NumberInput]:
     schema, chosen = sample.schema, []
     dates = {schema.columns[i] for i in schema.positions("date")}
     for column, values in zip(schema.nodes, sample.dense.T, strict=False):
-        chosen.append(NumberInput(column, "", choose_edges(values)))
+        chosen.append(NumberInput(column, "", choose_edges(values, are_times=column in dates)))
         for part in parts_worth_trying(values) if column in dates else ():
             if len(edges := choose_edges(date_part(part, values, np.floor))):
                 chosen.append(NumberInput(column, part, edges))
