@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.blocks import Block, Sparse, as_matrix, stored, taken
 from posteriori.data.move import Move, moved, recoded
 from posteriori.data.schema import Column, Schema
@@ -34,6 +34,8 @@ class Batch:
     texts: Sequence[Sequence[Any]]  # the documents of each text column
     # Of the date columns in which some dates were blanked, for lying beyond the known time.
     all_dates: Mapping[Column, Floats] = field(default_factory=dict, kw_only=True)
+    # For a model that learns from blanks: the cells of category columns that are unseen, not blank.
+    unseen: Mapping[Column, Bools] = field(default_factory=dict, kw_only=True)
     _blanks: int | None = field(default=None, init=False)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -47,7 +49,13 @@ class Batch:
         weights = np.ones(len(self)) if weights is None else weights
         cells = self.numbers, self.codes, self.texts
         return LabelledBatch(
-            self.schema, self.minimum, *cells, labels, weights, all_dates=self.all_dates
+            self.schema,
+            self.minimum,
+            *cells,
+            labels,
+            weights,
+            all_dates=self.all_dates,
+            unseen=self.unseen,
         )
 
     def with_numbers(self, schema: Schema, numbers: Block) -> Self:
@@ -149,8 +157,14 @@ class Batch:
     def take(self, rows: Ints) -> Self:
         """Only these rows."""
         texts = [[documents[i] for i in rows.tolist()] for documents in self.texts]
-        numbers, dates = taken(self.numbers, rows), {c: d[rows] for c, d in self.all_dates.items()}
-        return replace(self, numbers=numbers, codes=self.codes[rows], texts=texts, all_dates=dates)
+        return replace(
+            self,
+            numbers=taken(self.numbers, rows),
+            codes=self.codes[rows],
+            texts=texts,
+            all_dates={column: days[rows] for column, days in self.all_dates.items()},
+            unseen={column: marks[rows] for column, marks in self.unseen.items()},
+        )
 
     def keeping(self, columns: Collection[int]) -> Self:
         """With blanks in all but the columns at these positions, and in the others' indicators."""

@@ -6,9 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import Batch
-from posteriori.data.categories import Categories
 from posteriori.data.documents import Documents
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
@@ -35,11 +34,13 @@ class Encoded:
         schema: Schema,
         codes: Reader | None,  # of the category columns
         spans: Spans = NO_SPANS,
+        filled: Reader | None = None,  # likewise, with 0 for any value. None if all were seen.
     ) -> None:
         table, reading = interpreter.table, interpreter.reading
         self.schema, self.n_rows = schema, table.n_rows
         self.beyond: set[Column] = set()  # the columns in which a date lay outside its span
         self._interpreter, self._codes, self._spans = interpreter, codes, spans
+        self._filled = filled
         # For each indicator, the codes of False and True, and of neither.
         by_indicator = (schema.level_codes[name] for name in schema.blank_indicators)
         self._indicator_codes = np.array(
@@ -65,6 +66,7 @@ class Encoded:
         codes = (
             self._codes(rows) if self._codes else np.empty((rows.stop - rows.start, 0), np.int32)
         )
+        unseen = self._unseen(rows, codes)
         if len(self._indicator_codes):
             states = self._interpreter.blanks(rows, numbers)
             indicators = self._indicator_codes[np.arange(states.shape[1]), states]
@@ -72,7 +74,15 @@ class Encoded:
         numbers, all_dates = self._within_spans(numbers) if self._spans else (numbers, {})
         texts = [documents[rows] for documents in self._texts]
         minimum = self._interpreter.reading.minimum
-        return Batch(self.schema, minimum, numbers, codes, texts, all_dates=all_dates)
+        return Batch(
+            self.schema, minimum, numbers, codes, texts, all_dates=all_dates, unseen=unseen
+        )
+
+    def _unseen(self, rows: slice, codes: Ints) -> dict[Column, Bools]:
+        if self._filled is None:
+            return {}
+        are_unseen = (codes < 0) & (self._filled(rows) == 0)
+        return dict(zip(self.schema.category_names, are_unseen.T, strict=False))
 
     def _within_spans(self, numbers: Any) -> tuple[Floats, dict[Column, Floats]]:
         """What a date says of the class is not known beyond the dates that were learned."""
@@ -100,7 +110,10 @@ def encode(
     if len(schema.levels) == len(schema.blank_indicators):
         return Encoded(interpreter, schema, None, spans)
     categories, levels = interpreter.categories(n_jobs)
-    return Encoded(interpreter, schema, code_reader(categories, levels, schema), spans)
+    codes, filled = codes_of_levels(levels, schema), None
+    if reading.learns_from_blanks and any(-1 in of_column for of_column in codes):
+        filled = categories.reader([[-(level is None) for level in each] for each in levels])
+    return Encoded(interpreter, schema, categories.reader(codes), spans, filled)
 
 
 def locate(table: Table, schema: Schema, model: str) -> Ints | None:
@@ -164,7 +177,8 @@ def level_codes(
     return codes
 
 
-def code_reader(categories: Categories, levels: list[list[Level | None]], schema: Schema) -> Reader:
+def codes_of_levels(levels: list[list[Level | None]], schema: Schema) -> list[list[int]]:
+    """For each category column, the code of each level that a table has, or -1."""
     codes = []
     for (column, known), column_levels in zip(schema.level_codes.items(), levels, strict=False):
         codes.append(level_codes(column, known, column_levels))
@@ -183,7 +197,7 @@ def code_reader(categories: Categories, levels: list[list[Level | None]], schema
                 f"The model has seen none of the values of column {column!r}, such as "
                 f"{listing(unseen.values(), 3)}. It knows {listing(known, 3)}."
             )
-    return categories.reader(codes)
+    return codes
 
 
 def _report_odd_ticks(column: Column, unseen: list[Level]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.encoding import Encoded, code_reader, locate
+from posteriori.data.encoding import Encoded, codes_of_levels, locate
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.interpreter import Interpreter
@@ -107,7 +107,7 @@ class LabelledTable:
             in_order(set(column) - {None}) for column in found
         ] + interpreter.indicator_levels()
         schema = replace(schema, classes=self.labels.classes, levels=tuple(levels))
-        codes = code_reader(categories, found, schema) if categories else None
+        codes = categories.reader(codes_of_levels(found, schema)) if categories else None
         rows = Encoded(interpreter, schema, codes)
         return Examples(rows, self.labels.codes, self.weights)
 

@@ -288,9 +288,7 @@ class Understanding:
         return tests
 
     def _needs_indicator(self, i: int) -> bool:
-        """Blanks may tell only beside other columns. In a category, they then need an indicator
-        as well, since without one a blank looks like a level that is new.
-        """
+        """Blanks may tell only beside other columns. A category needs an indicator for that too."""
         n_blank = sum(self._profile.blanks.get(i, {}).values())
         may_interact = n_blank >= MANY_ROWS and self._profile.n_rows >= _ROWS_FOR_INTERACTIONS
         return self._blanks_tell(i) or (self._kinds[i] == "category" and may_interact)

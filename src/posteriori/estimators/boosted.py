@@ -21,8 +21,8 @@ class BoostedBayes(BayesClassifier[BoostedTables], recipe=BoostedBayesRecipe):
 
     A table of depth d asks d questions, such as "age > 40", and so has 2 ** d cells. Categories
     and their pairs enter by their shares of the classes, dates also by their parts, and text by its
-    naive Bayes scores. The model learns from blanks. A blank in a column that had almost none, and
-    a level that was never seen, are averaged out.
+    naive Bayes scores. The model learns from blanks. A blank in a column that had almost none is
+    averaged out. So is an unseen level, unless training met enough rare levels to learn from.
 
     Parameters
     ----------

@@ -82,12 +82,16 @@ class Inputs:
             self._inputs[key] = self._indicator_code(column).named("level")
         return self._inputs[key]
 
+    def is_empty(self, column: Column) -> Expression:
+        """1 for a blank in a category column, and 0 for a level, seen or not."""
+        return self._input("empty", [column], "blank")
+
     def _indicator_code(self, indicator: Column) -> Expression:
         schema, levels = self.schema, list(self.schema.level_codes[indicator])
         if_filled, if_blank = (levels.index(b) if b in levels else -1 for b in (False, True))
         column = schema.columns[schema.blank_indicators[indicator]]
         if column in schema.level_codes:
-            return self._input("empty", [column], "blank").where_above(0, if_blank, if_filled)
+            return self.is_empty(column).where_above(0, if_blank, if_filled)
         if column in schema.variable_of:
             return self.present([column]).where_above(0, if_filled, if_blank)
         return constant(if_blank)  # it has been blank so far, and is not read

@@ -61,6 +61,8 @@ class Category(ByValue):
     def export(self, inputs: Inputs) -> Expression:
         schema = inputs.schema
         state = inputs.code(self.column).look_up(self.states_of_levels(schema)[:, None] * 1.0)
+        if self.learns_new:
+            state = inputs.is_empty(self.column).where_above(0, self.unknown, state)
         if (indicator := self.blank_indicator(schema)) is None:
             return state
         return inputs.indicators(indicator, [True]).where_above(0, self.blank, state)
@@ -123,12 +125,14 @@ class StateReader:
 
         self._places = np.array([place(category.column) for category in categories], int)
         self._of_code = np.zeros(len(schema.level_owners) + 1, np.int32)
-        self._of_others = np.empty((len(categories), 1), np.int32)
+        self._unknown = np.array([category.unknown for category in categories], np.int32)[:, None]
+        self._new = []  # for each that has learned what a new level means: its line, name and state
         self._blanks = []  # for each that has them: its line and state, and where its indicator is
         for i, category in enumerate(categories):
             states = category.states_of_levels(schema)
             self._of_code[list(schema.level_codes[category.column].values())] = states[:-1]
-            self._of_others[i] = states[-1]
+            if category.learns_new:
+                self._new.append((i, category.column, states[-1]))
             if (name := category.blank_indicator(schema)) is not None:
                 self._blanks.append(
                     (i, category.blank, place(name), schema.level_codes[name][True])
@@ -137,7 +141,10 @@ class StateReader:
     def __call__(self, batch: Batch) -> Ints:
         """Categories x rows."""
         codes = batch.codes.T[self._places]
-        states = np.where(codes < 0, self._of_others, self._of_code.take(codes))
+        states = np.where(codes < 0, self._unknown, self._of_code.take(codes))
+        for i, column, state in self._new:
+            if column in batch.unseen:
+                states[i, batch.unseen[column]] = state
         for i, state, place, code in self._blanks:
             states[i, batch.codes[:, place] == code] = state
         return states
