@@ -33,6 +33,7 @@ class BoostedBayes(BayesClassifier[BoostedTables], recipe=BoostedBayesRecipe):
     rounds : "auto" or int, default="auto"
         By default, two to five splits are boosted until their held-out log-loss is least, and the
         model is their mean. A number fits that many tables to all rows, and holds none out.
+        An update always chooses its rounds on held-out rows.
     learning_rate : "auto" or float, default="auto"
         The share of its Newton step that each table takes.
     monotone : dict or "auto", optional

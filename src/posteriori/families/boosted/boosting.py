@@ -39,6 +39,7 @@ _TRIED_SHARE, _MOST_TRIED = 0.4, 256  # of the inputs
 _BLOCK = 10  # rounds between two looks at the held-out loss
 _PATIENCE = 0.2  # of the rounds so far, and at least two blocks, without a gain
 _LEAST_GAIN, _LEAST_NATS = 3e-4, 1.0  # a gain counts from this share of the loss, and these nats
+_CLEAR_Z = 2.5  # standard errors, that an update must gain
 _CHUNK_ROWS = 2**17
 _THREADED_ROWS = 1500  # with fewer, threads would only queue for the interpreter
 
@@ -196,7 +197,10 @@ def boost_for(n_rounds: int, rows: BinnedRows, schedule: Schedule) -> Boosted:
 def boost_while_it_gains(
     rows: BinnedRows, splits: Sequence[tuple[Ints, Ints]], schedule: Schedule
 ) -> Boosted:
-    """`splits` has the rows to learn from, and those to hold out."""
+    """`splits` has the rows to learn from, and those to hold out.
+
+    An update must gain clearly, or the chance gains of small batches would pile up.
+    """
     n_jobs = threads.count(schedule.n_jobs) if len(rows.labels) >= _THREADED_ROWS else 1
     boosters = [
         _Booster(rows, train, [schedule.seed, i], max(n_jobs // len(splits), 1))
@@ -205,20 +209,26 @@ def boost_while_it_gains(
     tests = [test for _, test in splits]
     total_weight = sum(float(rows.weights[test].sum()) for test in tests)
 
-    def held_out_loss(i: int) -> float:
+    def row_losses(i: int) -> Floats:
         test = tests[i]
-        return -float(
-            np.log(boosters[i].proba[rows.labels[test], test], dtype=float) @ rows.weights[test]
-        )
+        return -np.log(boosters[i].proba[rows.labels[test], test], dtype=float) * rows.weights[test]
+
+    def all_row_losses() -> Floats:
+        return np.concatenate([row_losses(i) for i in range(len(boosters))])
+
+    def held_out() -> Floats:
+        parts = [booster.proba[:, test] for booster, test in zip(boosters, tests, strict=True)]
+        return np.log(np.hstack(parts).T, dtype=float)
 
     def advance(depth: int, n_done: int) -> float:
         def advance_one(i: int) -> float:
             boosters[i].advance(_BLOCK, depth, schedule.rate_at(n_done, depth))
-            return held_out_loss(i)
+            return float(row_losses(i).sum())
 
         return sum(threads.run(advance_one, range(len(boosters)), n_jobs))
 
-    best_loss, n_best = sum(map(held_out_loss, range(len(boosters)))), 0
+    first_losses = all_row_losses()
+    best_loss, n_best = float(first_losses.sum()), 0
     best_proba = [booster.proba.copy() for booster in boosters]
     for depth in schedule.depths:
         most_rounds = MOST_VALUES // (len(boosters) * 2**depth * n_outputs(len(rows.class_shares)))
@@ -234,15 +244,20 @@ def boost_while_it_gains(
                 break
         for kept, booster in zip(best_proba, boosters, strict=True):
             booster.proba[:], booster.tables = kept, booster.tables[:n_best]
-
-    held_out = np.log(
-        np.hstack([proba[:, test] for proba, test in zip(best_proba, tests, strict=True)]).T,
-        dtype=float,
-    )
     del best_proba
+
+    if rows.earlier_scores is not None and not _are_clear(first_losses - all_row_losses()):
+        for booster in boosters:
+            booster.restart(None)
+        return Boosted((), held_out())
+    log_proba = held_out()
     _LOG.info("Fitting %s tables to all rows", f"{n_best * len(boosters):,}")
     refits = threads.run(lambda booster: booster.refitted(len(boosters)), boosters, n_jobs)
-    return Boosted(_by_depth([table for tables in refits for table in tables]), held_out)
+    return Boosted(_by_depth([table for tables in refits for table in tables]), log_proba)
+
+
+def _are_clear(gains: Floats) -> bool:
+    return bool(gains.sum() > _CLEAR_Z * np.sqrt(gains @ gains))
 
 
 def _by_depth(fitted: Sequence[tuple[Ints, Floats, Floats]]) -> tuple[Tables, ...]:

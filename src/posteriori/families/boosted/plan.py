@@ -88,6 +88,9 @@ class BoostedPlan(Plan):
     def shape_of(self) -> Mapping[Column, Shape]:
         return dict(zip(self.shaped, self.shapes, strict=True))
 
+    def has_learned(self, classes: list[Level]) -> bool:
+        return {label for stage in self.stages for label in stage.classes}.issuperset(classes)
+
     def unite(self, other: Self) -> Self:
         """The plan after an update holds the one before it."""
         shorter, longer = sorted([self, other], key=lambda plan: len(plan.stages))

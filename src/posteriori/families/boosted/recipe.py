@@ -10,7 +10,7 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError
+from posteriori.errors import DataError, counted, notify
 from posteriori.families.boosted.boosting import MOST_ROUNDS, MOST_VALUES, Schedule
 from posteriori.families.boosted.budget import cohort_within_budget
 from posteriori.families.boosted.likelihood import BoostedTables
@@ -21,21 +21,23 @@ from posteriori.families.boosted.training import SHARE_FOLDS, Trained, Training
 from posteriori.families.separators import report_exact_levels
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
-from posteriori.learning.options import SEED, Rule, Stage, number, one_of, option, whole
+from posteriori.learning.options import SEED, Rule, Stage, number, one_of, option, same, whole
 from posteriori.learning.recipe import Ability, Blanks, Recipe
 from posteriori.learning.value_range import ValueRange
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
-from posteriori.validation.folds import CV, Folds
+from posteriori.validation.folds import CV, Folds, is_splitter, why_flat
 
 _AUTO = one_of("auto")
 _RATE = Rule(lambda rate: number(0, 1).accepts(rate) and rate > 0, "a number above 0, up to 1")
 _CV = Rule(
-    lambda cv: CV.accepts(cv) and not (isinstance(cv, str) and cv == "loo"),
+    lambda cv: CV.accepts(cv) and not (same(cv, "loo") or is_splitter(cv, "LeaveOneOut")),
     CV.wording.replace(" 'loo',", ""),
 )
 _FEW_ROWS, _MANY_ROWS = 3000, 20_000
+_SMALL_UPDATE = 1000  # rows, too few to show that the model has nothing to learn from them
+_HEAVY = 10  # a mean weight that looks like a count of rows
 _LATER_DEPTHS = 2, 1  # which may still find simple effects, when deeper tables find only noise
 
 
@@ -67,11 +69,18 @@ class BoostedBayesRecipe(Recipe):
 
     def _boost(self, cohort: Cohort, earlier: BoostedPlan) -> BoostedPlan:
         if not np.ptp(cohort.labels):
+            if len(cohort.classes) > 1:
+                _report_idle_update(len(cohort), "has only one class")
             return earlier
         cohort = cohort.in_memory()
         cv = self.cv if self.rounds == "auto" and not earlier.stages else SHARE_FOLDS
         folds = Folds.of(cv, cohort, int(self.random_state or 0))
-        return self.cross_fit(cohort, folds, enough_splits(folds), earlier).plan
+        plan = self.cross_fit(cohort, folds, enough_splits(folds), earlier).plan
+        if not plan.stages:
+            _report_flat(cv, cohort.weights)
+        elif len(plan.stages) == len(earlier.stages) and len(cohort) < _SMALL_UPDATE:
+            _report_idle_update(len(cohort), "is too small to show a clear gain")
+        return plan
 
     def cross_fit(
         self, cohort: Cohort, folds: Folds, splits: Folds, earlier: BoostedPlan | None = None
@@ -80,7 +89,8 @@ class BoostedBayesRecipe(Recipe):
         seed, n_classes = int(self.random_state or 0), len(cohort.classes)
         depths = [int(self.depth)] if self.depth != "auto" else _depths(len(cohort), n_classes)
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        rounds = None if self.rounds == "auto" else int(self.rounds)
+        is_update = earlier is not None and bool(earlier.stages)
+        rounds = None if self.rounds == "auto" or is_update else int(self.rounds)
         if (rounds or 0) * 2 ** depths[0] * n_outputs(n_classes) > MOST_VALUES:
             raise DataError(
                 f"{rounds:,} tables of depth {depths[0]} for {n_classes:,} classes would hold over "
@@ -154,6 +164,21 @@ class BoostedBayesRecipe(Recipe):
         binnings = [stage.binning for stage in fitted.likelihood.plan.stages]
         inputs = (each for binning in binnings for each in binning.numbers + binning.categories)
         return any(each.learns_blanks for each in inputs if each.column == column)
+
+
+def _report_flat(cv: Any, weights: Floats) -> None:
+    counts = " A row that stands for many is still held out as one, so repeat it instead."
+    notify(
+        "The model gives every row about the class frequencies, because no table helped on "
+        f"held-out rows. {why_flat(cv)}{counts if weights.mean() > _HEAVY else ''}"
+    )
+
+
+def _report_idle_update(n_rows: int, reason: str) -> None:
+    notify(
+        f"The update of {counted(n_rows, 'row')} added no tables, because it {reason}. "
+        "BoostedBayes learns from each update by itself, so give it large batches of all classes."
+    )
 
 
 def enough_splits(folds: Folds) -> Folds:

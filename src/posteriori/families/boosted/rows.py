@@ -14,6 +14,7 @@ from posteriori.data.schema import Column, Schema, indicator_name
 from posteriori.families.boosted.binning import Binning
 from posteriori.families.boosted.categories import fill_in, learn_categories
 from posteriori.families.boosted.levels import Category, StateReader
+from posteriori.families.boosted.likelihood import BoostedTables
 from posteriori.families.boosted.monotone import Shape, settle_shape
 from posteriori.families.boosted.numbers import (
     BLANK,
@@ -22,11 +23,13 @@ from posteriori.families.boosted.numbers import (
     choose_number_inputs,
 )
 from posteriori.families.boosted.text import WordKeys, learn_text
-from posteriori.inference.likelihood import Likelihood
+from posteriori.inference.decision import normalised
 from posteriori.kernels.tables import UNKNOWN
 from posteriori.validation.cohort import Cohort
+from posteriori.validation.row_list import drawn
 
 _EDGE_ROWS, _EDGE_CELLS, _LEAST_EDGE_ROWS = 50_000, 2**22, 500  # from which edges are chosen
+_OFFSET_CELLS, _OFFSET_STEPS = 2**18, 50
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class BinnedRows:
 def bin_rows(
     cohort: Cohort,
     folds: Ints,
-    earlier: Likelihood | None,
+    earlier: BoostedTables | None,
     shapes: Mapping[Column, Shape | str],
     with_pairs: bool,
     n_jobs: int | None,
@@ -108,7 +111,11 @@ def bin_rows(
     all_bins = np.vstack([cells.bins, *(bins for _, bins in levels), *(bins for _, bins in texts)])
     for bins in all_bins:
         fill_in(bins, UNKNOWN)
-    scores = cells.earlier_scores[:, np.flatnonzero(has_rows)] if earlier else None
+    scores = None
+    if earlier:
+        scores = cells.earlier_scores[:, np.flatnonzero(has_rows)]
+        if earlier.plan.has_learned(schema.classes[np.flatnonzero(has_rows)].tolist()):
+            scores += _offsets(scores, labels, weights)
     return BinnedRows(binning, all_bins, labels, weights, scores, found)
 
 
@@ -122,7 +129,11 @@ class _Cells(NamedTuple):
 
     @classmethod
     def of(
-        cls, bins_of: NumberBinner, states_of: StateReader, earlier: Likelihood | None, batch: Batch
+        cls,
+        bins_of: NumberBinner,
+        states_of: StateReader,
+        earlier: BoostedTables | None,
+        batch: Batch,
     ) -> "_Cells":
         scores = earlier.scores(batch) if earlier else np.empty((len(batch), 0))
         words = list(map(WordKeys.of, batch.texts))
@@ -133,6 +144,24 @@ class _Cells(NamedTuple):
         bins, states, words, scores = zip(*parts, strict=True)
         by_column = list(map(WordKeys.joined, zip(*words, strict=True)))
         return cls(np.hstack(bins), np.hstack(states), by_column, np.vstack(scores))
+
+
+def _offsets(scores: Floats, labels: Ints, weights: Floats) -> Floats:
+    """By class: what makes the probabilities of an update's rows add up to their counts.
+
+    Rows from one region or one month may have other shares of the classes, for reasons that the
+    scores already tell. A stage that made up for that would shift the answers for all other rows.
+    """
+    totals, keys = np.bincount(labels, weights), np.random.default_rng(0).random(len(labels))
+    n_drawn = int(np.clip(_OFFSET_CELLS // len(totals), 4 * len(totals), len(labels)))
+    rows = np.flatnonzero(drawn(keys, labels, len(totals), n_drawn, balance=True))
+    scores, labels, weights = scores[rows].astype(float), labels[rows], weights[rows]
+    weights = weights * (totals / np.bincount(labels, weights))[labels]
+    offsets = np.zeros(len(totals))
+    for _ in range(_OFFSET_STEPS):
+        proba = normalised(scores + offsets, np.log(totals), as_logs=False)
+        offsets += np.log(totals / np.maximum(weights @ proba, 1e-30))
+    return offsets
 
 
 def _settle_blanks(number: NumberInput, bins: Array, schema: Schema) -> NumberInput:
