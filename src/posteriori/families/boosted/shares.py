@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import chdtrc, expit, logit
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.blanks import are_common
@@ -26,6 +26,7 @@ _SHARE_BINS = 24
 _FEW_LEVELS = 16  # which are simply ranked by their shares, since an order tells little of a row
 _MANY_ROWS = 200  # among which a row's own label is lost, so that their level needs no folds
 _CLEAR_Z = 3.0  # standard errors
+_CHANCE = 0.01  # below which few levels count as differing
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ def learn_inputs(
         )
 
     classes = _telling_classes(rows.class_shares)
+    if are_few and not _differ_clearly(totals[:-1], rows.class_shares):
+        # An order by chance would carry the labels of the held-out rows, and pass for a gain.
+        add(1 + np.arange(len(totals)))
+        classes = []
     for k in classes[:1] if len(keys) <= 2 else classes:
         if are_few:
             add(1 + np.argsort(np.argsort(shares[:, k], kind="stable")))
@@ -116,6 +121,13 @@ def numbered(categories: Sequence[Category], states: Sequence[Ints]) -> tuple[In
     occurs = np.zeros(n_keys, bool)
     occurs[keys] = True
     return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1).take(keys)
+
+
+def _differ_clearly(totals: Floats, class_shares: Floats) -> bool:
+    """Pearson's test of levels x classes."""
+    expected = np.outer(totals.sum(axis=1), class_shares)
+    chi_square = np.sum((totals - expected) ** 2 / np.maximum(expected, 1e-9))
+    return bool(chdtrc((len(totals) - 1) * (len(class_shares) - 1), chi_square) < _CHANCE)
 
 
 def _telling_classes(class_shares: Floats) -> list[int]:
