@@ -67,7 +67,8 @@ def draw_rows(
         gradients[place] = gradients[row] * factors[row]
         hessians[place] = hessians[row] * factors[row]
         rows[place] += start
-    return rows[:n_drawn], gradients[:n_drawn], hessians[:n_drawn]
+    # As copies, which free the room of the rows that were not drawn.
+    return rows[:n_drawn].copy(), gradients[:n_drawn].copy(), hessians[:n_drawn].copy()
 
 
 @kernel

@@ -20,6 +20,7 @@ from posteriori.families.boosted.tables import Tables
 from posteriori.inference.decision import normalised
 from posteriori.kernels import boosting as kernels, threads
 from posteriori.kernels.cuts import MERGED_BINS, choose_cuts
+from posteriori.kernels.heap import trim_heap
 from posteriori.kernels.lanes import LANES
 from posteriori.kernels.tables import find_cells
 
@@ -225,6 +226,7 @@ def boost_while_it_gains(
             boosters[i].advance(_BLOCK, depth, schedule.rate_at(n_done, depth))
             return float(row_losses(i).sum())
 
+        trim_heap(len(rows.labels))
         return sum(threads.run(advance_one, range(len(boosters)), n_jobs))
 
     first_losses = all_row_losses()

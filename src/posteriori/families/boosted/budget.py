@@ -5,12 +5,13 @@ from posteriori.families.boosted.categories import MOST_PAIRS
 from posteriori.families.boosted.plan import n_outputs
 from posteriori.families.boosted.shares import MOST_SHARES
 from posteriori.families.boosted.text import WordKeys
+from posteriori.kernels.heap import trim_heap
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Recipe
 from posteriori.validation.cohort import Cohort
 
 MOST_ROWS = 2_000_000
-_MOST_BYTES = 400 * 2**20
+_MOST_BYTES = 480 * 2**20
 _LEAST_ROWS = 1000
 _BYTES_OF_A_ROW = 100  # its number, label, weight, fold and copies, with the work on those
 _BYTES_OF_A_CLASS = 20  # a probability in each split, now and at the best round
@@ -20,6 +21,7 @@ _TEXT_SAMPLE = 500  # rows
 
 def cohort_within_budget(recipe: Recipe, data: Dataset, known: Schema | None) -> Cohort:
     cohort = Cohort.of(recipe, data, known, MOST_ROWS, balance=True, capacity=_capacity)
+    trim_heap(cohort.n_labelled)
     if not len(cohort.schema.texts) or len(cohort) <= _LEAST_ROWS:
         return cohort
     sample = cohort.take(cohort.draw(_TEXT_SAMPLE)).collect()

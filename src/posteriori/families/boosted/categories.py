@@ -17,6 +17,7 @@ from posteriori.families.boosted.shares import (
     tells_something,
 )
 from posteriori.kernels import threads
+from posteriori.kernels.heap import trim_heap
 from posteriori.kernels.shares import pair_gain
 
 MOST_PAIRS = 30
@@ -30,6 +31,7 @@ _OVERLAP = 0.75  # the power of each column's evidence in that, as the two seldo
 _CLEAR_GAIN = 5.0  # nats, that a pair must gain if a column of it tells nothing alone
 _LEAST_PAIR_CELLS = 64  # a table tells fewer apart by its own cuts
 _MOST_PAIR_KEYS = 2**20  # in all
+_ROWS_AT_ONCE = 2**21  # over all threads, each of which works on several numbers for every row
 
 
 def learn_categories(
@@ -47,6 +49,7 @@ def learn_categories(
     """
     if not categories:
         return [], []
+    n_jobs = min(threads.count(n_jobs), max(_ROWS_AT_ONCE // len(labels), 1))
     order, totals = np.argsort(folds, kind="stable"), np.bincount(labels, weights)
     fold_starts = np.r_[0, np.bincount(folds).cumsum()]
     rows = FoldedLabels(labels[order], weights[order], fold_starts, totals / totals.sum())
@@ -60,13 +63,17 @@ def learn_categories(
             states[i], category.n_states, rows
         )
 
-    def learn(places: Sequence[int]) -> Learned:
-        inputs, bins, learns_new = learn_inputs(
-            [categories[i] for i in places], [states[i] for i in places], rows
-        )
-        for line in bins:
+    def learn(places: Sequence[int]) -> Learned | None:
+        """None for a pair of too many keys."""
+        read = [categories[i] for i in places]
+        keys, levels = numbered(read, [states[i] for i in places])
+        if len(keys) > _MOST_PAIR_KEYS:
+            return None
+        learned = learn_inputs(read, keys, levels, rows)
+        for line in learned.row_bins:
             line[order] = line.copy()
-        return Learned(inputs, bins, learns_new)
+        trim_heap(len(labels))
+        return learned
 
     are_telling = list(threads.run(tells, range(len(categories)), n_jobs))
     pairs = _best_pairs(categories, are_telling, states, rows, n_jobs) if with_pairs else []
@@ -75,8 +82,8 @@ def learn_categories(
         for i, is_telling in enumerate(are_telling)
         if is_telling or any(i in pair for pair in pairs)
     ]
-    singles = list(threads.run(lambda i: learn([i]), kept, n_jobs))
-    learned = singles + list(_within_limit(threads.run(learn, pairs, n_jobs)))
+    singles = list(filter(None, threads.run(lambda i: learn([i]), kept, n_jobs)))
+    learned = singles + list(_within_limit(filter(None, threads.run(learn, pairs, n_jobs))))
     settled = [
         replace(categories[i], learns_new=one.learns_new)
         for i, one in zip(kept, singles, strict=True)
@@ -126,11 +133,7 @@ def _best_pairs(
     states, rows = states[:, drawn], rows.take(drawn)
     prior = rows.class_shares.astype(np.float32)
 
-    evidences, merits, n_levels = (
-        [],
-        [],
-        [],
-    )  # by column; the first is each row's shares over the prior
+    evidences, merits, n_levels = [], [], []  # evidence is each row's shares over the prior
     for category, column, is_telling in zip(categories, states, are_telling, strict=True):
         totals, counts = rows.count(column, category.n_states)
         evidences.append(rows.shares(counts * is_telling).astype(np.float32) / prior)

@@ -19,6 +19,7 @@ from posteriori.families.boosted.plan import BoostedPlan, n_outputs
 from posteriori.families.boosted.tables import MOST_DEPTH
 from posteriori.families.boosted.training import SHARE_FOLDS, Trained, Training
 from posteriori.families.separators import report_exact_levels
+from posteriori.kernels.heap import trim_heap
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import SEED, Rule, Stage, number, one_of, option, same, whole
@@ -65,7 +66,9 @@ class BoostedBayesRecipe(Recipe):
         if not data.expects_more and not cohort.is_nested:
             cohort.decision_for(self)  # which refuses wrong priors before the work, not after it
         all_rows = replace(cohort.data, only=data.only, expects_more=data.expects_more)
-        return all_rows, replace(cohort.schema, plan=self._boost(cohort, earlier or BoostedPlan()))
+        plan = self._boost(cohort, earlier or BoostedPlan())
+        trim_heap(len(cohort))
+        return all_rows, replace(cohort.schema, plan=plan)
 
     def _boost(self, cohort: Cohort, earlier: BoostedPlan) -> BoostedPlan:
         if not np.ptp(cohort.labels):

@@ -24,6 +24,7 @@ from posteriori.families.boosted.numbers import (
 )
 from posteriori.families.boosted.text import WordKeys, learn_text
 from posteriori.inference.decision import normalised
+from posteriori.kernels.heap import trim_heap
 from posteriori.kernels.tables import UNKNOWN
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.row_list import drawn
@@ -79,6 +80,7 @@ def bin_rows(
     labels = (np.cumsum(has_rows, dtype=np.int32) - 1)[cohort.labels]
     weights = np.maximum(cohort.weights / cohort.weights.mean(), 1e-20).astype(np.float32)
 
+    trim_heap(len(labels))
     n_drawn = min(_EDGE_ROWS, max(_EDGE_CELLS // len(schema.kinds), _LEAST_EDGE_ROWS))
     numbers = choose_number_inputs(cohort.take(cohort.draw(n_drawn, balance=True)).collect())
     numbers = [each for each in numbers if not (each.part and each.column in shapes)]
@@ -88,7 +90,9 @@ def bin_rows(
         if column not in schema.blank_indicators
     ]
     readers = NumberBinner(numbers, schema), StateReader(categories, schema)
+    trim_heap(len(labels))
     cells = _Cells.joined(cohort.map(partial(_Cells.of, *readers, earlier)))
+    trim_heap(len(labels))
 
     numbers = [_settle_blanks(*pair, schema) for pair in zip(numbers, cells.bins, strict=True)]
     found = {

@@ -63,10 +63,9 @@ class Learned(NamedTuple):
 
 
 def learn_inputs(
-    categories: Sequence[Category], states: Sequence[Ints], rows: FoldedLabels
+    categories: Sequence[Category], keys: Ints, levels: Ints, rows: FoldedLabels
 ) -> Learned:
-    """Those of one category, or of a pair."""
-    keys, levels = numbered(categories, states)
+    """Those of one category, or of a pair, from what `numbered` gives."""
     totals, counts = rows.count(levels, len(keys))
     n_rows = np.bincount(levels, minlength=len(keys))
     learns_new = are_common(

@@ -15,6 +15,7 @@ from posteriori.families.boosted.plan import BoostedPlan, Stage
 from posteriori.families.boosted.rows import BinnedRows, bin_rows
 from posteriori.families.boosted.tables import Tables
 from posteriori.inference.importances import class_variance
+from posteriori.kernels.heap import trim_heap
 from posteriori.stats.moments import ratio
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
@@ -48,6 +49,7 @@ class Training:
         likelihood = BoostedTables(earlier, cohort.schema) if earlier.stages else None
         shapes: dict[Column, Shape | str] = {**self.shapes, **earlier.shape_of}
         rows = bin_rows(cohort, folds, likelihood, shapes, schedule.depths[0] > 2, schedule.n_jobs)
+        trim_heap(len(cohort))
         classes = np.flatnonzero(np.bincount(cohort.labels))
 
         n_held_out = sum(map(len, splits.tests))
