@@ -6,6 +6,7 @@ a few even bins of log-odds, which are too coarse to give away which fold is mis
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,13 +69,14 @@ def learn_inputs(
     """Those of one category, or of a pair, from what `numbered` gives."""
     totals, counts = rows.count(levels, len(keys))
     n_rows = np.bincount(levels, minlength=len(keys))
-    learns_new = are_common(
-        int(np.sum(counts @ np.ones(counts.shape[1], np.float32) < 1e-6)), len(levels)
-    )
+    elsewhere = counts @ np.ones(counts.shape[1], np.float32)  # the level's weight in other folds
+    learns_new = are_common(int(np.sum(elsewhere < 1e-6)), len(levels))
     are_few = len(keys) <= _FEW_LEVELS
+    # A level that lies in one group has the same few labels, however many rows it has.
+    is_steady = elsewhere > np.where(n_rows > _MANY_ROWS, totals.sum(axis=1) / 2, np.inf)[levels]
     # The last line is that of a level that is new.
     totals, n_rows = np.vstack([totals, np.zeros(totals.shape[1])]), np.append(n_rows, 1)
-    shares, is_steady = rows.shares(totals), (are_few | (n_rows > _MANY_ROWS))[levels]
+    shares = rows.shares(totals)
     by_level, by_row = [], []
 
     def add(level_bins: Array, row_bins: Array | None = None) -> None:
@@ -85,7 +87,7 @@ def learn_inputs(
         )
 
     classes = _telling_classes(rows.class_shares)
-    if are_few and not _differ_clearly(totals[:-1], rows.class_shares):
+    if are_few and not _differ_clearly(levels, len(keys), rows):
         # An order by chance would carry the labels of the held-out rows, and pass for a gain.
         add(1 + np.arange(len(totals)))
         classes = []
@@ -122,11 +124,17 @@ def numbered(categories: Sequence[Category], states: Sequence[Ints]) -> tuple[In
     return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1).take(keys)
 
 
-def _differ_clearly(totals: Floats, class_shares: Floats) -> bool:
-    """Pearson's test of levels x classes."""
-    expected = np.outer(totals.sum(axis=1), class_shares)
-    chi_square = np.sum((totals - expected) ** 2 / np.maximum(expected, 1e-9))
-    return bool(chdtrc((len(totals) - 1) * (len(class_shares) - 1), chi_square) < _CHANCE)
+def _differ_clearly(levels: Ints, n_levels: int, rows: FoldedLabels) -> bool:
+    """Pearson's test. Copies, groups and weights inflate it, by as much as the folds disagree."""
+    n_classes, cells = len(rows.class_shares), levels * len(rows.class_shares) + rows.labels
+    folds = [slice(*ends) for ends in pairwise(rows.fold_starts.tolist())]
+    counts = np.array([np.bincount(cells[f], rows.weights[f], n_levels * n_classes) for f in folds])
+    counts = counts.reshape(len(folds), n_levels, n_classes)
+    expected = counts.sum(axis=2, keepdims=True) * rows.class_shares
+    residuals = (counts - expected) / np.sqrt(expected.sum(axis=0) + 1e-9)
+    n_free = max((n_levels - 1) * (n_classes - 1), 1)
+    inflation = max(len(folds) * residuals.var(axis=0, ddof=1).sum() / n_free, 1)
+    return bool(chdtrc(n_free, np.sum(residuals.sum(axis=0) ** 2) / inflation) < _CHANCE)
 
 
 def _telling_classes(class_shares: Floats) -> list[int]:
