@@ -3,7 +3,6 @@
 import ctypes
 import sys
 
-
 _MANY_ROWS = 2**19  # with fewer, taking the pages back again would cost more than it saves
 
 

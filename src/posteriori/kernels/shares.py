@@ -37,9 +37,9 @@ def pair_gain(
     weights: Floats,
     smoothing: float,
 ) -> float:
-    """The log-likelihood that a pair's counts add to naive Bayes on its two columns.
+    """The log-likelihood that a combination's counts add to naive Bayes on its two parts.
 
-    `first` and `second` are those columns' likelihood ratios, rows x classes like the counts. The
+    `first` and `second` are those parts' likelihood ratios, rows x classes like the counts. The
     counts are smoothed toward naive Bayes by this many rows.
     """
     ratios = np.empty(len(labels), np.float32)

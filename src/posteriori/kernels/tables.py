@@ -121,7 +121,7 @@ def _list_players(cuts: Ints, owners: Ints, players: Ints, masks: Ints) -> int:
 def add_shapley_values(
     bins: Array, owners: Ints, cuts: Ints, values: Array, shares: Array, contributions: Floats
 ) -> None:
-    """Adds to rows x columns x outputs. `owners` is inputs x the two columns that each one reads.
+    """Adds to rows x columns x outputs. `owners` is inputs x the columns that each one reads.
 
     A set of columns is worth the table's value with all cuts averaged out that read any other. That
     is a sum of dividends (Harsanyi, 1963), one for each set of cuts, and Shapley's value gives all
@@ -129,7 +129,7 @@ def add_shapley_values(
     """
     n_rows, n_cells, n_outputs = bins.shape[1], values.shape[1], values.shape[2]
     cells, masks = np.empty(n_rows, np.uint8), np.empty(n_rows, np.uint8)
-    players, cuts_of = np.empty(2 * cuts.shape[1], np.int64), np.empty(2 * cuts.shape[1], np.int64)
+    players, cuts_of = np.empty((2, owners.shape[1] * cuts.shape[1]), np.int64)
     margins, dividends = np.empty((n_cells, n_cells)), np.empty(n_cells)
     portions = np.empty((len(players), n_cells))  # of the dividend of each set of cuts
     # Rows of the same cell and mask get the same, so the last one that was worked out is kept.
@@ -173,7 +173,7 @@ def add_swaps(bins: Array, owners: Ints, cuts: Ints, values: Array, changes: Flo
     The last row of `bins` only gives, so `changes` has one row fewer.
     """
     cells, line = np.empty(bins.shape[1], np.uint8), np.empty(values.shape[1], np.float32)
-    players, cuts_of = np.empty(2 * cuts.shape[1], np.int64), np.empty(2 * cuts.shape[1], np.int64)
+    players, cuts_of = np.empty((2, owners.shape[1] * cuts.shape[1]), np.int64)
     for t in range(len(cuts)):
         _find_cells(bins, cuts[t], 0, cells)
         n_players, donors = _list_players(cuts[t], owners, players, cuts_of), cells[1:]

@@ -6,8 +6,8 @@ share of a class, or a text's score. One fit, or one update, makes a `Stage` of 
 - To predict: `likelihood.py` adds up the stages of `plan.py`. `numbers.py`, `levels.py` and
   `text.py` each make one kind of input, `binning.py` joins them, and `tables.py` reads them.
 - To learn: `recipe.py` draws the rows that `budget.py` allows, and `training.py` makes a stage of
-  them. `rows.py` bins them, with `categories.py` and `shares.py` for the levels. `boosting.py`
-  runs the rounds, within the shapes of `monotone.py`.
+  them. `rows.py` bins them, where `categories.py` and `combinations.py` choose the look-ups, and
+  `shares.py` fills them. `boosting.py` runs the rounds, within the shapes of `monotone.py`.
 """
 
 from posteriori.families.boosted.candidates import CANDIDATES, default_comparison

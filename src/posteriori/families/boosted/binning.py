@@ -1,9 +1,10 @@
 """All the inputs of a stage: how a batch of rows becomes bins."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,15 @@ from posteriori.data.plan import ByValue
 from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import Expression, joined
 from posteriori.export.inputs import Inputs
-from posteriori.families.boosted.levels import Category, LevelInputs, LookUp, StateReader
+from posteriori.families.boosted.levels import (
+    MOST_COMBINED,
+    Category,
+    LevelInputs,
+    LookUp,
+    Ranges,
+    StateReader,
+    Variable,
+)
 from posteriori.families.boosted.numbers import NumberBinner, NumberInput
 from posteriori.families.boosted.text import TextInputs, WordKeys
 from posteriori.registry import stored
@@ -25,17 +34,24 @@ class Binning(ByValue):
     """The inputs stand in this order: those of numbers, of levels, and of texts."""
 
     numbers: tuple[NumberInput, ...]
-    categories: tuple[Category, ...]  # that the inputs of levels read
-    levels: tuple[LevelInputs, ...]
+    categories: tuple[Category, ...]
+    ranges: tuple[Ranges, ...]
+    levels: tuple[LevelInputs, ...]  # which read those two
     texts: tuple[TextInputs, ...]
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return self.categories + self.ranges
 
     @cached_property
     def sources(self) -> list[tuple[Column, ...]]:
-        """The column, or the two, that each input reads."""
-        groups = self.levels + self.texts
-        return [(each.column,) for each in self.numbers] + [
-            group.columns for group in groups for _ in range(group.width)
-        ]
+        """The columns that each input reads."""
+        sources: list[tuple[Column, ...]] = [(each.column,) for each in self.numbers]
+        for each in self.levels:
+            sources += [
+                tuple(variable.column for variable in each.among(self.variables))
+            ] * each.width
+        return sources + [(text.column,) for text in self.texts for _ in range(text.width)]
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -43,17 +59,20 @@ class Binning(ByValue):
 
     @cached_property
     def owners(self) -> Ints:
-        """Inputs x 2: the places of its sources among `columns`. A single one stands twice."""
+        """Inputs x 3: the places of its sources among `columns`. The last fills up the line."""
         places = {column: i for i, column in enumerate(self.columns)}
-        pairs = [(places[source[0]], places[source[-1]]) for source in self.sources]
-        return np.array(pairs, np.int64).reshape(-1, 2)
+        lines = [(source + source[-1:] * MOST_COMBINED)[:MOST_COMBINED] for source in self.sources]
+        return np.array([[places[column] for column in line] for line in lines], np.int64)
 
-    def categories_of(self, inputs: LevelInputs) -> list[Category]:
-        return [self._category_of[column] for column in inputs.columns]
-
-    @cached_property
-    def _category_of(self) -> dict[Column, Category]:
-        return {category.column: category for category in self.categories}
+    @property
+    def are_plain(self) -> Bools:
+        """Marks the inputs other than the look-ups of triples and of ranges."""
+        marks = [True] * len(self.numbers)
+        for each in self.levels:
+            marks += [
+                len(each.variables) < 3 and max(each.variables) < len(self.categories)
+            ] * each.width
+        return np.array(marks + [True] * sum(text.width for text in self.texts))
 
     def keeping(self, are_used: Bools) -> "Binning":
         """Only these inputs, with nothing of the columns that none of them reads."""
@@ -62,31 +81,42 @@ class Binning(ByValue):
         marks: Iterator[Bools] = iter(of_groups)
         levels = tuple(each.keeping(used) for each in self.levels if (used := next(marks)).any())
         texts = tuple(each.keeping(used) for each in self.texts if (used := next(marks)).any())
-        read = {column for each in levels for column in each.columns}
-        categories = tuple(category for category in self.categories if category.column in read)
-        return Binning(tuple(compress(self.numbers, of_numbers)), categories, levels, texts)
+        read = sorted({place for each in levels for place in each.variables})
+        variables = [self.variables[place] for place in read]
+        return Binning(
+            tuple(compress(self.numbers, of_numbers)),
+            tuple(variable for variable in variables if isinstance(variable, Category)),
+            tuple(variable for variable in variables if isinstance(variable, Ranges)),
+            tuple(
+                replace(each, variables=tuple(map(read.index, each.variables))) for each in levels
+            ),
+            texts,
+        )
 
     def export(self, inputs: Inputs) -> Expression:
         for text in self.texts:
             inputs.refuse(f"The text column {text.column!r}")
-        states = {category.column: category.export(inputs) for category in self.categories}
-        of_levels = [
-            each.export([states[column] for column in each.columns], self.categories_of(each))
-            for each in self.levels
-        ]
+        states = [variable.export(inputs) for variable in self.variables]
+        of_levels = [each.export(states, self.variables) for each in self.levels]
         return joined([each.export(inputs) for each in self.numbers] + of_levels).named("bin")
 
     def agrees_with(self, schema: Schema) -> bool:
-        typed = (self.numbers, NumberInput), (self.categories, Category), (self.texts, TextInputs)
-        return all(
-            isinstance(each, kind) and each.agrees_with(schema)
-            for group, kind in typed
-            for each in group
-        ) and all(
-            isinstance(each, LevelInputs)
-            and set(each.columns) <= self._category_of.keys()
-            and each.suits(self.categories_of(each))
-            for each in self.levels
+        typed: list[tuple[Any, Any]] = [
+            (self.numbers, NumberInput),
+            (self.categories, Category),
+            (self.ranges, Ranges),
+            (self.texts, TextInputs),
+        ]
+        return (
+            all(
+                isinstance(each, kind) and each.agrees_with(schema)
+                for group, kind in typed
+                for each in group
+            )
+            and all(
+                isinstance(each, LevelInputs) and each.suits(self.variables) for each in self.levels
+            )
+            and all(len(set(source)) == len(source) for source in self.sources)
         )
 
 
@@ -94,25 +124,25 @@ class Binner:
     """A binning, ready for batches of one schema."""
 
     def __init__(self, binning: Binning, schema: Schema) -> None:
-        self._binning, categories = binning, binning.categories
-        self._numbers = NumberBinner(binning.numbers, schema)
-        self._read_states = StateReader(categories, schema)
-        self._unknown_states = np.array([category.unknown for category in categories], np.int32)
-        lines = {category.column: i for i, category in enumerate(categories)}
-        self._look_ups = [
-            LookUp(each, [lines[column] for column in each.columns], binning.categories_of(each))
-            for each in binning.levels
-        ]
+        self._binning, variables = binning, binning.variables
+        self._bins_of = NumberBinner(
+            [*binning.numbers, *(r.number for r in binning.ranges)], schema
+        )
+        self._states_of = StateReader(binning.categories, schema)
+        self._unknown = np.array([variable.unknown for variable in variables], np.int32)[:, None]
+        self._look_ups = [LookUp(each, variables) for each in binning.levels]
         self._text_places = [schema.text_columns.index(each.column) for each in binning.texts]
 
     def __call__(self, batch: Batch) -> Array:
         """Inputs x rows."""
-        binning = self._binning
-        blocks = [self._numbers(batch)]
+        bins, n_numbers = self._bins_of(batch), len(self._binning.numbers)
+        blocks = [bins[:n_numbers]]
         if self._look_ups:
-            states = self._read_states(batch)
-            has_unknown = bool((states == self._unknown_states[:, None]).any())
+            states = np.minimum(
+                np.concatenate([self._states_of(batch), bins[n_numbers:]]), self._unknown
+            )
+            has_unknown = bool((states == self._unknown).any())
             blocks += [look_up(states, has_unknown) for look_up in self._look_ups]
-        for text, place in zip(binning.texts, self._text_places, strict=True):
+        for text, place in zip(self._binning.texts, self._text_places, strict=True):
             blocks.append(text.bins_of(WordKeys.of(batch.texts[place])))
         return np.concatenate(blocks)

@@ -67,13 +67,14 @@ class _Booster:
     """The probabilities of all rows, as tables that are fitted to some of them are applied."""
 
     def __init__(
-        self, rows: BinnedRows, train: Ints | None, seed: Sequence[int], n_jobs: int
+        self, rows: BinnedRows, train: Ints | None, inputs: Ints, seed: Sequence[int], n_jobs: int
     ) -> None:
         self.rows, self._n_jobs, self._random = rows, n_jobs, np.random.default_rng(seed)
         self.tables: list[_Table] = []
         self._chunks = threads.chunks(len(rows.labels), _CHUNK_ROWS)
         self._cells = np.empty(len(rows.labels), np.uint8)
-        self._uses = np.zeros(len(rows.bins))
+        self._inputs = inputs
+        self._uses = np.zeros(len(rows.bins))  # of each input, by recent tables
         self.restart(train)
 
     def restart(self, train: Ints | None) -> None:
@@ -149,14 +150,14 @@ class _Booster:
 
     def _inputs_to_try(self, n_rounds: int) -> Ints:
         """Rounds x inputs, at random, but more often those that recent tables have used."""
-        n_inputs = len(self._uses)
+        n_inputs, uses = len(self._inputs), self._uses[self._inputs]
         n_tried = LANES * int(
             np.clip(round(_TRIED_SHARE * n_inputs / LANES), 2, _MOST_TRIED // LANES)
         )
-        chances = 1 + self._uses / (self._uses.mean() or 1)
+        chances = 1 + uses / (uses.mean() or 1)
         waits = self._random.exponential(size=(n_rounds, n_inputs)) / chances
         places = np.arange(min(n_tried, -(-n_inputs // LANES) * LANES)) % n_inputs
-        tried = np.argsort(waits, axis=1)[:, places]
+        tried = self._inputs[np.argsort(waits, axis=1)[:, places]]
         # Inputs with like numbers of bins share a group of lanes.
         return np.take_along_axis(
             tried, np.argsort(self.rows.n_bins[tried], axis=1, kind="stable"), axis=1
@@ -186,7 +187,9 @@ class Boosted(NamedTuple):
 
 def boost_for(n_rounds: int, rows: BinnedRows, schedule: Schedule) -> Boosted:
     """That many rounds at the greatest depth, on all rows."""
-    booster = _Booster(rows, None, [schedule.seed], threads.count(schedule.n_jobs))
+    booster = _Booster(
+        rows, None, np.arange(len(rows.bins)), [schedule.seed], threads.count(schedule.n_jobs)
+    )
     depth = schedule.depths[0]
     for n_done in range(0, n_rounds, _BLOCK):
         _report(n_done, f"of {n_rounds:,}")
@@ -203,8 +206,10 @@ def boost_while_it_gains(
     An update must gain clearly, or the chance gains of small batches would pile up.
     """
     n_jobs = threads.count(schedule.n_jobs) if len(rows.labels) >= _THREADED_ROWS else 1
+    # Fine look-ups help on some tables and mislead on others, so every other split goes without.
+    inputs = np.arange(len(rows.bins)), np.flatnonzero(rows.binning.are_plain)
     boosters = [
-        _Booster(rows, train, [schedule.seed, i], max(n_jobs // len(splits), 1))
+        _Booster(rows, train, inputs[i % 2], [schedule.seed, i], max(n_jobs // len(splits), 1))
         for i, (train, _) in enumerate(splits)
     ]
     tests = [test for _, test in splits]

@@ -1,13 +1,15 @@
-"""Chooses which category columns, and which pairs of them, get inputs."""
+"""Chooses what gets a look-up: categories, numbers whose single values matter, and combinations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import combinations
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
-from posteriori.families.boosted.levels import Category, LevelInputs
+from posteriori.families.boosted.combinations import SEARCH_ROWS, Places, Search
+from posteriori.families.boosted.levels import Category, LevelInputs, Ranges, Variable
+from posteriori.families.boosted.numbers import NumberInput
 from posteriori.families.boosted.shares import (
     MOST_SHARES,
     FoldedLabels,
@@ -18,77 +20,146 @@ from posteriori.families.boosted.shares import (
 )
 from posteriori.kernels import threads
 from posteriori.kernels.heap import trim_heap
-from posteriori.kernels.shares import pair_gain
 
-MOST_PAIRS = 30
 CROWDED = 64  # levels, beyond which a column must show that it tells something
 
-_MOST_PAIRED = 20  # columns, those that tell most by themselves
-_MOST_PAIRED_CLASSES = 4 * MOST_SHARES
-_PAIR_SEARCH_CELLS = 3_000_000  # rows times pairs
-_PAIR_SMOOTHING = 20.0  # rows, toward what the two columns say apart
-_OVERLAP = 0.75  # the power of each column's evidence in that, as the two seldom are independent
-_CLEAR_GAIN = 5.0  # nats, that a pair must gain if a column of it tells nothing alone
-_LEAST_PAIR_CELLS = 64  # a table tells fewer apart by its own cuts
-_MOST_PAIR_KEYS = 2**20  # in all
+_COARSE_RANGES = 12  # of a number in a combination
+_NEIGHBOURS = 4  # bins, against which a single one must stand out
+_FINE_BINS = 50  # with fewer, a steep trend would pass for that, and tables find each one anyway
+_MOST_SEARCHED_CLASSES = 4 * MOST_SHARES
+_SEARCH_CELLS, _LEAST_SEARCH_ROWS = 2**23, 1000  # rows times variables times classes
+_MOST_SEARCHED_NUMBERS = 200
+_MOST_KEYS = 2**20  # of all combinations
 _ROWS_AT_ONCE = 2**21  # over all threads, each of which works on several numbers for every row
 
 
-def learn_categories(
-    categories: Sequence[Category],
-    states: Ints,
+class LookUps(NamedTuple):
+    categories: tuple[Category, ...]
+    ranges: tuple[Ranges, ...]
+    inputs: tuple[LevelInputs, ...]
+    row_bins: list[Array]  # for each of those, inputs x rows
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A variable, with the way to its states in the training rows."""
+
+    variable: Variable
+    cells: Array  # the rows' states, or the bins of a number
+    state_of_bin: Array | None = None
+
+    @classmethod
+    def of_number(cls, number: NumberInput, bins: Array, kept_edges: Ints) -> "_Source":
+        """Ranges between some of the number's edges."""
+        state_of_bin = np.r_[0, 1 + np.searchsorted(kept_edges, np.arange(len(number.edges) + 1))]
+        ranges = Ranges(replace(number, edges=number.edges[kept_edges]))
+        return cls(ranges, bins, state_of_bin.astype(np.int32))
+
+    def states(self, rows: Ints) -> Ints:
+        cells = self.cells.take(rows)
+        return cells if self.state_of_bin is None else self.state_of_bin.take(cells)
+
+
+def learn_look_ups(
+    categories: Sequence[tuple[Category, Ints]],
+    numbers: Sequence[tuple[NumberInput, Array]],
     labels: Ints,
     weights: Floats,
     folds: Ints,
-    with_pairs: bool,
+    with_combinations: bool,
     n_jobs: int | None,
-) -> tuple[list[Category], list[tuple[LevelInputs, Array]]]:
-    """The categories as these rows have them, and their inputs, each with the rows' bins.
-
-    `states` is categories x rows, and is used up.
-    """
-    if not categories:
-        return [], []
+) -> LookUps:
+    """Each category comes with the rows' states, which are used up, and each number with bins."""
     n_jobs = min(threads.count(n_jobs), max(_ROWS_AT_ONCE // len(labels), 1))
     order, totals = np.argsort(folds, kind="stable"), np.bincount(labels, weights)
     fold_starts = np.r_[0, np.bincount(folds).cumsum()]
     rows = FoldedLabels(labels[order], weights[order], fold_starts, totals / totals.sum())
-    categories = list(categories)
-    for i, category in enumerate(categories):
-        categories[i], states[i] = _only_present(category, states[i, order])
+    sources = [_Source(_only_present(category, states), states) for category, states in categories]
 
-    def tells(i: int) -> bool:
-        category = categories[i]
-        return len(category.levels) <= CROWDED or tells_something(
-            states[i], category.n_states, rows
+    def tells(source: _Source) -> bool:
+        n_states = source.variable.n_states
+        return n_states <= CROWDED or tells_something(source.states(order), n_states, rows)
+
+    are_telling = list(threads.run(tells, sources, n_jobs))
+    untelling = [i for i, is_telling in enumerate(are_telling) if not is_telling]
+    found: list[Places] = []
+    if len(totals) <= _MOST_SEARCHED_CLASSES:
+        sources, found = _search(
+            sources, untelling, numbers, order, rows, with_combinations, n_jobs
         )
+    read = {place for places in found for place in places}
+    singles: list[Places] = [
+        (i,) for i, is_telling in enumerate(are_telling) if is_telling or i in read
+    ]
 
-    def learn(places: Sequence[int]) -> Learned | None:
-        """None for a pair of too many keys."""
-        read = [categories[i] for i in places]
-        keys, levels = numbered(read, [states[i] for i in places])
-        if len(keys) > _MOST_PAIR_KEYS:
+    def learn(places: Places) -> Learned | None:
+        """None for too many keys."""
+        variables = [sources[i].variable for i in places]
+        keys, levels = numbered(variables, [sources[i].states(order) for i in places])
+        if len(keys) > _MOST_KEYS:
             return None
-        learned = learn_inputs(read, keys, levels, rows)
+        learned = learn_inputs(places, keys, levels, rows)
         for line in learned.row_bins:
             line[order] = line.copy()
         trim_heap(len(labels))
         return learned
 
-    are_telling = list(threads.run(tells, range(len(categories)), n_jobs))
-    pairs = _best_pairs(categories, are_telling, states, rows, n_jobs) if with_pairs else []
-    kept = [
-        i
-        for i, is_telling in enumerate(are_telling)
-        if is_telling or any(i in pair for pair in pairs)
-    ]
-    singles = list(filter(None, threads.run(lambda i: learn([i]), kept, n_jobs)))
-    learned = singles + list(_within_limit(filter(None, threads.run(learn, pairs, n_jobs))))
-    settled = [
-        replace(categories[i], learns_new=one.learns_new)
-        for i, one in zip(kept, singles, strict=True)
-    ]
-    return settled, [(each.inputs, each.row_bins) for each in learned]
+    alone = list(filter(None, threads.run(learn, singles, n_jobs)))
+    learned = alone + list(_within_limit(filter(None, threads.run(learn, found, n_jobs))))
+    learns_new = {each.inputs.variables[0]: each.learns_new for each in alone}
+    variables = list(enumerate(source.variable for source in sources))
+    return LookUps(
+        tuple(
+            replace(v, learns_new=learns_new.get(i, False))
+            for i, v in variables
+            if isinstance(v, Category)
+        ),
+        tuple(v for _, v in variables if isinstance(v, Ranges)),
+        tuple(each.inputs for each in learned),
+        [each.row_bins for each in learned],
+    )
+
+
+def _search(
+    categories: list[_Source],
+    untelling: Sequence[int],
+    numbers: Sequence[tuple[NumberInput, Array]],
+    order: Ints,
+    rows: FoldedLabels,
+    with_combinations: bool,
+    n_jobs: int | None,
+) -> tuple[list[_Source], list[Places]]:
+    """All the variables that were tried, and those of them, alone or combined, that gain."""
+    numbers = numbers[:_MOST_SEARCHED_NUMBERS]
+    n_cells = (len(categories) + len(numbers) + 1) * len(rows.class_shares)
+    n_drawn = np.clip(_SEARCH_CELLS // n_cells, _LEAST_SEARCH_ROWS, SEARCH_ROWS)
+    drawn = np.flatnonzero(np.random.default_rng(0).random(len(order)) * len(order) < n_drawn)
+    sample, sources, fine = order[drawn], list(categories), []
+    for number, bins in numbers if categories and with_combinations else ():
+        sources.append(_Source.of_number(number, bins, _coarse_edges(number, bins[sample])))
+    n_combined = len(sources)
+    for number, bins in numbers:
+        if len(edges := np.arange(len(number.edges))) >= _FINE_BINS:
+            fine.append(len(sources))
+            sources += [
+                _Source.of_number(number, bins, kept) for kept in (edges, edges[::_NEIGHBOURS])
+            ]
+
+    states = [source.states(sample) for source in sources]
+    search = Search([source.variable for source in sources], states, rows.take(drawn), n_jobs)
+    found: list[Places] = [(i,) for i in fine if search.adds_to(i, i + 1)]
+    if with_combinations and categories:
+        found += search.best(range(n_combined), untelling)
+    return sources, found
+
+
+def _coarse_edges(number: NumberInput, bins: Array) -> Ints:
+    """The places of those that leave a few ranges of about equal size."""
+    if len(number.edges) < _COARSE_RANGES:
+        return np.arange(len(number.edges))
+    below = np.cumsum(np.bincount(bins, minlength=len(number.edges) + 2)[1:])
+    places = np.searchsorted(below, below[-1] * np.arange(1, _COARSE_RANGES) / _COARSE_RANGES)
+    return np.unique(np.minimum(places, len(number.edges) - 1))
 
 
 def fill_in(values: Array, unknown: int) -> None:
@@ -98,62 +169,18 @@ def fill_in(values: Array, unknown: int) -> None:
         values[are_unknown] = random.choice(known, are_unknown.sum()) if len(known) else 0
 
 
-def _only_present(category: Category, states: Ints) -> tuple[Category, Ints]:
-    """Without the levels that none of these rows has, and with the states numbered to suit."""
+def _only_present(category: Category, states: Ints) -> Category:
+    """Without the levels that none of these rows has. The states are numbered anew to suit."""
     fill_in(states, category.unknown)
     occurs = np.bincount(states, minlength=category.n_states) > 0
+    states[:] = (np.cumsum(occurs, dtype=np.int32) - 1)[states]
     levels = tuple(category.levels[i] for i in np.flatnonzero(occurs[: category.blank]).tolist())
-    present = replace(category, levels=levels, learns_blanks=bool(occurs[category.blank]))
-    return present, (np.cumsum(occurs) - 1)[states]
+    return replace(category, levels=levels, learns_blanks=bool(occurs[category.blank]))
 
 
-def _within_limit(pairs: Iterator[Learned]) -> Iterator[Learned]:
+def _within_limit(combined: Iterator[Learned]) -> Iterator[Learned]:
     n_keys = 0
-    for pair in pairs:
-        if n_keys + len(pair.inputs.keys) <= _MOST_PAIR_KEYS:
-            n_keys += len(pair.inputs.keys)
-            yield pair
-
-
-def _best_pairs(
-    categories: Sequence[Category],
-    are_telling: Sequence[bool],
-    states: Ints,
-    rows: FoldedLabels,
-    n_jobs: int | None,
-) -> list[tuple[int, int]]:
-    """Those whose counts in the other folds tell more than their two columns do apart."""
-    n_paired = min(len(categories), _MOST_PAIRED)
-    if n_paired < 2 or len(rows.class_shares) > _MOST_PAIRED_CLASSES:
-        return []
-    n_drawn = _PAIR_SEARCH_CELLS // (n_paired * (n_paired - 1) // 2 + len(categories))
-    drawn = np.flatnonzero(
-        np.random.default_rng(0).random(states.shape[1]) * states.shape[1] < n_drawn
-    )
-    states, rows = states[:, drawn], rows.take(drawn)
-    prior = rows.class_shares.astype(np.float32)
-
-    evidences, merits, n_levels = [], [], []  # evidence is each row's shares over the prior
-    for category, column, is_telling in zip(categories, states, are_telling, strict=True):
-        totals, counts = rows.count(column, category.n_states)
-        evidences.append(rows.shares(counts * is_telling).astype(np.float32) / prior)
-        merits.append(rows.weights @ np.log(evidences[-1][np.arange(len(drawn)), rows.labels]))
-        n_levels.append(np.count_nonzero(totals.any(axis=1)))
-    tempered = [evidence**_OVERLAP for evidence in evidences]
-
-    def gain(pair: tuple[int, int]) -> float:
-        keys, levels = numbered([categories[i] for i in pair], [states[i] for i in pair])
-        if len(keys) <= 1.02 * max(n_levels[i] for i in pair):  # one all but implies the other
-            return 0.0
-        both_tell = all(are_telling[i] for i in pair)
-        first, second = ((tempered if both_tell else evidences)[i] for i in pair)
-        counts = rows.count(levels, len(keys))[1]
-        nats = pair_gain(counts, prior, first, second, rows.labels, rows.weights, _PAIR_SMOOTHING)
-        return nats if both_tell else nats - _CLEAR_GAIN
-
-    paired = np.sort(np.argsort(-np.array(merits), kind="stable")[:n_paired]).tolist()
-    pairs = [
-        (i, j) for i, j in combinations(paired, 2) if n_levels[i] * n_levels[j] > _LEAST_PAIR_CELLS
-    ]
-    gains = np.array(list(threads.run(gain, pairs, n_jobs)))
-    return [pairs[i] for i in np.argsort(-gains, kind="stable")[:MOST_PAIRS] if gains[i] > 0]
+    for each in combined:
+        if n_keys + len(each.inputs.keys) <= _MOST_KEYS:
+            n_keys += len(each.inputs.keys)
+            yield each

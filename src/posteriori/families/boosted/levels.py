@@ -1,10 +1,9 @@
-"""Inputs that are looked up by the level of a category, or by the levels of two."""
+"""Inputs that are looked up by the state of a variable, or by the states of two or three."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,8 +16,12 @@ from posteriori.data.validity import are_among, are_sorted_levels
 from posteriori.data.values import Level
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
+from posteriori.families.boosted.numbers import NumberInput
 from posteriori.kernels.tables import UNKNOWN
 from posteriori.registry import stored
+
+MOST_COMBINED = 3  # variables
+MOST_KEYS = 10**12  # that could occur; an export holds a key as a float
 
 _MOST_LISTED_KEYS = 2**14  # of all that could occur; beyond this, keys are found by their hash
 
@@ -75,15 +78,51 @@ class Category(ByValue):
         )
 
 
-def joint_keys(states: Sequence[Any], n_states: Sequence[int]) -> Any:
-    """One number for the states of one column or two, as arrays or as expressions."""
-    return states[0] if len(states) == 1 else states[0] * n_states[1] + states[1]
+@stored("range states")
+@dataclass(frozen=True, eq=False)
+class Ranges(ByValue):
+    """A number that is read like a category. Its states are blank, its bins, and unknown."""
+
+    number: NumberInput
+
+    @property
+    def column(self) -> Column:
+        return self.number.column
+
+    @property
+    def unknown(self) -> int:
+        return len(self.number.edges) + 2
+
+    @property
+    def n_states(self) -> int:
+        return self.unknown + 1
+
+    def export(self, inputs: Inputs) -> Expression:
+        return self.number.export(inputs).at_most(self.unknown)
+
+    def agrees_with(self, schema: Schema) -> bool:
+        return isinstance(self.number, NumberInput) and self.number.agrees_with(schema)
+
+
+Variable: TypeAlias = Category | Ranges
+
+
+def joint_keys(states: Sequence[Any], variables: Sequence[Variable]) -> Any:
+    """One number for the states of some variables, which are arrays or expressions."""
+    keys = states[0]
+    for of_variable, variable in zip(states[1:], variables[1:], strict=True):
+        keys = keys * variable.n_states + of_variable
+    return keys
+
+
+def n_keys(variables: Sequence[Variable]) -> int:
+    return prod(variable.n_states for variable in variables)
 
 
 @stored("level inputs")
 @dataclass(frozen=True, eq=False)
 class LevelInputs(ByValue):
-    columns: tuple[Column, ...]  # one or two
+    variables: tuple[int, ...]  # the places of those that it reads, among the binning's
     keys: Ints  # of the states that training rows had, rising
     bins: Array  # keys x inputs
     unseen: Array  # the bins of any other key
@@ -98,18 +137,24 @@ class LevelInputs(ByValue):
         differ = (bins != unseen).any(axis=1)
         return replace(self, keys=self.keys[differ], bins=bins[differ], unseen=unseen)
 
-    def export(self, states: Sequence[Expression], categories: Sequence[Category]) -> Expression:
-        key = joint_keys(states, [category.n_states for category in categories])
-        bins = key.look_up_among(self.keys, self.bins, self.unseen)
-        for state, category in zip(states, categories, strict=True):
-            bins = state.where_above(category.unknown - 1, UNKNOWN, bins)
+    def export(self, states: Sequence[Expression], variables: Sequence[Variable]) -> Expression:
+        """From the states of all the binning's variables."""
+        states, variables = self.among(states), self.among(variables)
+        bins = joint_keys(states, variables).look_up_among(self.keys, self.bins, self.unseen)
+        for state, variable in zip(states, variables, strict=True):
+            bins = state.where_above(variable.unknown - 1, UNKNOWN, bins)
         return bins
 
-    def suits(self, categories: Sequence[Category]) -> bool:
-        n_keys = prod(category.n_states for category in categories)
+    def among(self, by_variable: Any) -> list[Any]:
+        """Those of its own variables."""
+        return [by_variable[place] for place in self.variables]
+
+    def suits(self, variables: Sequence[Variable]) -> bool:
         return (
-            len(categories) in (1, 2)
-            and are_positions(self.keys, len(self.keys), stop=n_keys)
+            1 <= len(self.variables) <= MOST_COMBINED
+            and all(type(place) is int and 0 <= place < len(variables) for place in self.variables)
+            and n_keys(self.among(variables)) <= MOST_KEYS
+            and are_positions(self.keys, len(self.keys), stop=n_keys(self.among(variables)))
             and bool((np.diff(self.keys) > 0).all())
             and are_bytes(self.unseen, len(self.unseen))
             and are_bytes(self.bins, len(self.keys), self.width)
@@ -150,48 +195,28 @@ class StateReader:
         return states
 
 
-@dataclass(frozen=True)
 class LookUp:
     """Level inputs, ready to be read."""
 
-    inputs: LevelInputs
-    lines: Sequence[int]  # of its columns, among the states
-    categories: Sequence[Category]
-
-    @cached_property
-    def _n_states(self) -> list[int]:
-        return [category.n_states for category in self.categories]
-
-    @cached_property
-    def _bins(self) -> Array:
-        """Inputs x keys, and last the unseen one."""
-        return np.ascontiguousarray(np.vstack([self.inputs.bins, self.inputs.unseen]).T)
-
-    @cached_property
-    def _index(self) -> Index:
-        return Index.build(self.inputs.keys.astype(np.uint64))[0]
-
-    @cached_property
-    def _listed(self) -> Array | None:
-        """Inputs x all the keys that could occur, where those are few."""
-        if len(self.lines) > 1 and prod(self._n_states) > _MOST_LISTED_KEYS:
-            return None
-        return self._find(
-            np.indices(self._n_states).reshape(len(self.lines), -1), may_be_unknown=True
-        )
+    def __init__(self, inputs: LevelInputs, variables: Sequence[Variable]) -> None:
+        self._inputs, self._variables = inputs, inputs.among(variables)
+        self._index = Index.build(inputs.keys.astype(np.uint64))[0]
+        self._bins = np.ascontiguousarray(np.vstack([inputs.bins, inputs.unseen]).T)
+        self._listed = None  # inputs x all the keys that could occur, where those are few
+        if len(self._variables) == 1 or n_keys(self._variables) <= _MOST_LISTED_KEYS:
+            all_states = np.indices([variable.n_states for variable in self._variables])
+            self._listed = self._find(all_states.reshape(len(all_states), -1), may_be_unknown=True)
 
     def _find(self, states: Any, may_be_unknown: bool) -> Array:
-        keys = joint_keys([states[0].astype(np.int64), *states[1:]], self._n_states)
+        keys = joint_keys([states[0].astype(np.int64), *states[1:]], self._variables)
         bins = self._bins.take(self._index.find(keys.view(np.uint64)), axis=1)
-        for of_column, category in (
-            zip(states, self.categories, strict=True) if may_be_unknown else ()
-        ):
-            bins[:, of_column == category.unknown] = UNKNOWN
+        for i, variable in enumerate(self._variables) if may_be_unknown else ():
+            bins[:, states[i] == variable.unknown] = UNKNOWN
         return bins
 
     def __call__(self, all_states: Ints, may_be_unknown: bool) -> Array:
-        """Inputs x rows."""
-        states = [all_states[line] for line in self.lines]
+        """Inputs x rows, from the states of all the binning's variables."""
+        states = self._inputs.among(all_states)
         if self._listed is None:
             return self._find(states, may_be_unknown)
-        return self._listed.take(joint_keys(states, self._n_states), axis=1)
+        return self._listed.take(joint_keys(states, self._variables), axis=1)

@@ -40,8 +40,8 @@ class _ReadyStage:
         for is_known, gap, columns in zip(
             bins != UNKNOWN, stage.gaps, owners.tolist(), strict=True
         ):
-            for column in columns:
-                values[:, column] -= is_known[:, None] * gap / 2
+            for column in set(columns):
+                values[:, column] -= is_known[:, None] * gap / len(set(columns))
         contrasts = self.loadings.T[pair.predicted] - self.loadings.T[pair.against]
         return np.einsum("rck,rk->rc", values, contrasts)
 

@@ -77,8 +77,8 @@ class BoostedPlan(Plan):
         binnings = [stage.binning for stage in self.stages]
         facts = {
             "the edges of the bins, which lie between values": any(b.numbers for b in binnings),
-            "which pairs of levels occur together, and about how often": any(
-                len(inputs.columns) > 1 for b in binnings for inputs in b.levels
+            "which levels and ranges occur together, and about how often": any(
+                len(inputs.variables) > 1 for b in binnings for inputs in b.levels
             ),
             "hashes of the training text's words": any(b.texts for b in binnings),
         }

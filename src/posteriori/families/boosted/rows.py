@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from posteriori.data.batch import Batch
 from posteriori.data.blanks import are_common
 from posteriori.data.schema import Column, Schema, indicator_name
 from posteriori.families.boosted.binning import Binning
-from posteriori.families.boosted.categories import fill_in, learn_categories
+from posteriori.families.boosted.categories import fill_in, learn_look_ups
 from posteriori.families.boosted.levels import Category, StateReader
 from posteriori.families.boosted.likelihood import BoostedTables
 from posteriori.families.boosted.monotone import Shape, settle_shape
@@ -72,7 +73,7 @@ def bin_rows(
     folds: Ints,
     earlier: BoostedTables | None,
     shapes: Mapping[Column, Shape | str],
-    with_pairs: bool,
+    with_combinations: bool,
     n_jobs: int | None,
 ) -> BinnedRows:
     """One pass draws a sample for the edges, and one reads all rows. `folds` has each row's."""
@@ -100,21 +101,21 @@ def bin_rows(
         for each, bins in zip(numbers, cells.bins, strict=True)
         if each.column in shapes
     }
-    categories, levels = learn_categories(
-        categories, cells.states, labels, weights, folds, with_pairs, n_jobs
-    )
+    for bins in cells.bins:
+        fill_in(bins, UNKNOWN)
+    free = [pair for pair in zip(numbers, cells.bins, strict=True) if pair[0].column not in shapes]
+    with_states = list(zip(categories, cells.states, strict=True))
+    look_ups = learn_look_ups(with_states, free, labels, weights, folds, with_combinations, n_jobs)
     named = zip(schema.text_columns, cells.words, strict=True)
     texts = list(filter(None, (learn_text(*pair, labels, weights, folds) for pair in named)))
 
+    text_inputs, text_bins = tuple(inputs for inputs, _ in texts), [bins for _, bins in texts]
     binning = Binning(
-        tuple(numbers),
-        tuple(categories),
-        tuple(inputs for inputs, _ in levels),
-        tuple(inputs for inputs, _ in texts),
+        tuple(numbers), look_ups.categories, look_ups.ranges, look_ups.inputs, text_inputs
     )
-    all_bins = np.vstack([cells.bins, *(bins for _, bins in levels), *(bins for _, bins in texts)])
-    for bins in all_bins:
+    for bins in chain.from_iterable(text_bins):
         fill_in(bins, UNKNOWN)
+    all_bins = np.vstack([cells.bins, *look_ups.row_bins, *text_bins])
     scores = None
     if earlier:
         scores = cells.earlier_scores[:, np.flatnonzero(has_rows)]

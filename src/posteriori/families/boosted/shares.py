@@ -15,7 +15,7 @@ from scipy.special import chdtrc, expit, logit
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.blanks import are_common
 from posteriori.data.tokens import Index
-from posteriori.families.boosted.levels import Category, LevelInputs, joint_keys
+from posteriori.families.boosted.levels import LevelInputs, Variable, joint_keys, n_keys
 from posteriori.families.boosted.numbers import MOST_BINS, choose_edges
 from posteriori.kernels import shares as kernels
 from posteriori.kernels.tables import UNKNOWN
@@ -63,10 +63,8 @@ class Learned(NamedTuple):
     learns_new: bool
 
 
-def learn_inputs(
-    categories: Sequence[Category], keys: Ints, levels: Ints, rows: FoldedLabels
-) -> Learned:
-    """Those of one category, or of a pair, from what `numbered` gives."""
+def learn_inputs(places: tuple[int, ...], keys: Ints, levels: Ints, rows: FoldedLabels) -> Learned:
+    """Those of the variables at these places, from what `numbered` gives."""
     totals, counts = rows.count(levels, len(keys))
     n_rows = np.bincount(levels, minlength=len(keys))
     elsewhere = counts @ np.ones(counts.shape[1], np.float32)  # the level's weight in other folds
@@ -106,20 +104,18 @@ def learn_inputs(
 
     bins, order = np.array(by_level).T, np.argsort(keys)
     unseen = bins[-1].copy() if learns_new else np.full(len(by_level), UNKNOWN, np.uint8)
-    columns = tuple(category.column for category in categories)
     return Learned(
-        LevelInputs(columns, keys[order], bins[order], unseen), np.array(by_row), learns_new
+        LevelInputs(places, keys[order], bins[order], unseen), np.array(by_row), learns_new
     )
 
 
-def numbered(categories: Sequence[Category], states: Sequence[Ints]) -> tuple[Ints, Ints]:
+def numbered(variables: Sequence[Variable], states: Sequence[Ints]) -> tuple[Ints, Ints]:
     """The distinct keys, and the place of each row's among them."""
-    n_states = [category.n_states for category in categories]
-    keys = joint_keys([states[0].astype(np.int64), *states[1:]], n_states)
-    if (n_keys := np.prod(n_states)) > 4 * len(keys):
+    keys = joint_keys([states[0].astype(np.int64), *states[1:]], variables)
+    if n_keys(variables) > 4 * len(keys):
         index, _, levels = Index.build(keys.view(np.uint64))
         return index.keys.astype(np.int64), levels
-    occurs = np.zeros(n_keys, bool)
+    occurs = np.zeros(n_keys(variables), bool)
     occurs[keys] = True
     return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1).take(keys)
 

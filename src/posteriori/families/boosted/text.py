@@ -63,10 +63,6 @@ class TextInputs(ByValue):
     learns_blanks: bool
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return (self.column,)
-
-    @property
     def width(self) -> int:
         return len(self.classes)
 
@@ -94,7 +90,7 @@ class TextInputs(ByValue):
     def agrees_with(self, schema: Schema) -> bool:
         n_words, n_classes = len(self.keys), self.weights.shape[-1]
         return (
-            are_among(self.columns, schema.text_columns)
+            are_among((self.column,), schema.text_columns)
             and are_of_type(self.keys, np.uint64, n_words)
             and len(np.unique(self.keys)) == n_words > 0
             and are_of_type(self.weights, np.float32, n_words, n_classes)

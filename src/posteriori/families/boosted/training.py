@@ -91,7 +91,7 @@ def _stage(classes: tuple[object, ...], rows: BinnedRows, tables: tuple[Tables, 
 
     # An input's part of the gap is its part of the variance of the scores.
     sums = np.sum([of_depth.sums(sample, np.zeros(n_inputs, bool)) for of_depth in tables], axis=0)
-    by_input = swap_changes(np.arange(n_inputs)[:, None].repeat(2, axis=1))
+    by_input = swap_changes(np.arange(n_inputs)[:, None])
     covariances = np.maximum((by_input * -np.diff(sums)).mean(axis=2), 0) + 1e-12
     gaps = -ratio(covariances, covariances.sum(axis=0)) * sum(of_depth.mean for of_depth in tables)
 
