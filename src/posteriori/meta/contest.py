@@ -37,8 +37,9 @@ _LEAST_HELD_OUT = 100
 _THREADED_ROWS = 500  # with fewer, threads would only queue for the interpreter
 _LEADING_SHARE = 0.3  # of the weights; a member with less stays in the form in which it was tried
 _PROBED_ROWS = 3000  # from which the whole field is tried only if the probes are promising
-# Shares of the loss of boosted tables: what other members must save, and what probes must.
-_WORTH_KEEPING, _PROMISING = 0.002, 0.01
+# The share of the held-out loss that others must save. A single split scored those rows, and a
+# little is saved by any second opinion, which the mean of the splits has already.
+_WORTHWHILE = 0.012
 
 
 class Result(NamedTuple):
@@ -99,20 +100,17 @@ class Contest:
     def _around(self, boosted: _Boosted, others: list[Recipe]) -> Result:
         folds = self._enough(boosted.splits)
         known = boosted.known_for(self.drawn[np.concatenate(folds.tests)])
-        skipped, is_worth_it = {}, bool(others)
+        selection, skipped = None, {}
         if self.may_probe and len(self.cohort) >= _PROBED_ROWS:
-            alone, selection = (
-                self._select(rivals, known, folds) for rivals in ([], self._probes())
-            )
-            if _saves(selection, alone, _PROMISING):
-                selection = self._select(others, known, folds)
-            else:
+            alone = self._select([], known, folds)
+            if not _saves_much(self._select(self._probes(), known, folds), alone):
                 names = (c.name for c in self.proposals if c.name != BOOSTED and not c.probe)
                 skipped = dict.fromkeys(names, "quick trials added little to boosted tables")
-            is_worth_it = _saves(selection, alone, _WORTH_KEEPING)
+            elif _saves_much(whole_field := self._select(others, known, folds), alone):
+                selection = whole_field
         elif others:
             selection = self._select(others, known, folds)
-        if not is_worth_it or [member.recipe for member in selection.members] == [boosted.recipe]:
+        if not selection or [member.recipe for member in selection.members] == [boosted.recipe]:
             splits = boosted.splits.thinned(_most_held_out(self.cohort))  # not only the sample's
             known = boosted.known_for(np.concatenate(splits.tests))
             selection = select([], known, self.cohort, splits, 1, 1)
@@ -171,9 +169,8 @@ class Contest:
         return Result(replace(selection, members=list(members)), plans, skipped)
 
 
-def _saves(selection: Selection, rival: Selection, share: float) -> bool:
-    """Whether its held-out loss is lower by that share, and by clearly more than luck."""
-    return rival.loss - selection.loss > max(share * rival.loss, 2 * LUCK)
+def _saves_much(selection: Selection, alone: Selection) -> bool:
+    return alone.loss - selection.loss > max(_WORTHWHILE * alone.loss, 2 * LUCK)
 
 
 def _most_held_out(cohort: Cohort) -> int:
