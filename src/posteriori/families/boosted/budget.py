@@ -11,7 +11,7 @@ from posteriori.learning.recipe import Recipe
 from posteriori.validation.cohort import Cohort
 
 MOST_ROWS = 2_000_000
-_MOST_BYTES = 480 * 2**20
+_MOST_BYTES = 520 * 2**20
 _LEAST_ROWS = 1000
 _BYTES_OF_A_ROW = 100  # its number, label, weight, fold and copies, with the work on those
 _BYTES_OF_A_CLASS = 20  # a probability in each split, now and at the best round

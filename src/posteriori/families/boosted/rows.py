@@ -116,6 +116,8 @@ def bin_rows(
     for bins in chain.from_iterable(text_bins):
         fill_in(bins, UNKNOWN)
     all_bins = np.vstack([cells.bins, *look_ups.row_bins, *text_bins])
+    if not (varies := np.ptp(all_bins, axis=1) > 0).all():
+        binning, all_bins = binning.keeping(varies), all_bins[varies]
     scores = None
     if earlier:
         scores = cells.earlier_scores[:, np.flatnonzero(has_rows)]
