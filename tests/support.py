@@ -18,6 +18,8 @@ MODELS = [*GAUSSIANS, po.CategoricalNB, *COUNTERS, *NETWORKS]
 
 
 FLEXIBLE = [po.FlexibleDA, po.MixtureDA]
+# `BoostedBayes` is no sum over rows: it cannot merge or forget, and has no density.
+WITH_BOOSTED = [*MODELS, po.BoostedBayes]
 
 
 def settled(Model, name="", **options):

@@ -12,6 +12,7 @@ from support import (
     GAUSSIANS,
     MODELS,
     NETWORKS,
+    WITH_BOOSTED,
     assert_close,
     assert_same,
     each,
@@ -177,7 +178,8 @@ def test_11_a_class_of_one_row(Model, ddof):
         assert model.fit(np.r_[X, [[9, 9, 9]]], np.r_[y, 3]).predict([[9.01, 9, 9]]) == [3]
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
+@notices.may_give(notices.FLAT)
 def test_12_an_unseen_category(Model):
     expected = [4 / 7, 3 / 7] if Model is po.BayesNet else [0.6, 0.4]  # its class is smoothed too
     assert_close(proba(Model(kinds={0: "category"}), C, c, [[2]]), [expected])
@@ -260,7 +262,7 @@ def test_18_weights(Model):
             Model().fit(A, y, np.r_[np.ones(59), bad])
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 def test_19_bad_priors(Model):
     A = suited(Model)
     assert (proba(Model(priors=[0.5, 0.5, 0]), A)[:, 2] == 0).all()
@@ -271,7 +273,7 @@ def test_19_bad_priors(Model):
     assert_close(Model(priors={2: 5, 0: 2, 1: 3}).fit(A, y).priors_, [0.2, 0.3, 0.5])
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 def test_20_priors_only_reweight(Model):
     A, priors = suited(Model), np.array([0.1, 0.1, 0.8])
     expected = proba(Model(), A) * priors / usual_priors(Model)
@@ -349,7 +351,7 @@ def test_26_no_smoothing(Model, form):
         assert_close(model.predict_proba(form([[1, 0, 1]])), [[0.4, 0.6]])
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 def test_27_a_blank_row_and_a_blank_column(Model):
     A = suited(Model)
     assert_close(proba(Model(), A, y, np.full((1, 3), np.nan)), [usual_priors(Model)])
@@ -385,7 +387,7 @@ def test_27_pairs_that_contradict_each_other(Model):
     assert model.predict([[0, 0, 0], [1, 1, 1]]).tolist() == [0, 1]
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 def test_28_values_out_of_range(Model):
     A = pd.DataFrame(suited(Model), columns=["a", "b", "c"])
     model = Model().fit(A, y)
@@ -423,7 +425,7 @@ def test_30_labels_keep_their_type(Model, labels, tmp_path):
     assert model.predict(A).dtype == labels.dtype
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 def test_30_mixed_blank_and_single_labels(Model):
     A = suited(Model)
     for bad in ([1, "1", "b"], ["a", "b", np.nan], [1, 2, None], [1.0, 2.0, np.nan]):

@@ -63,8 +63,10 @@ REFUSALS = [
         AttributeError,
         "has no attribute",
         "sample score_samples bayes_error",
-        "ComplementNB FlexibleDA Calibrated AutoBayes",
+        "ComplementNB FlexibleDA BoostedBayes Calibrated AutoBayes",
     ),
+    Refusal(ValueError, "cannot be merged", "merge", "BoostedBayes"),
+    Refusal(ValueError, "cannot forget rows", "forget", "BoostedBayes"),
     Refusal(po.DataError, "The text column", "to_sql to_onnx", sources="documents"),
     Refusal(po.DataError, "AODE cannot be exported to SQL", "to_sql", "AODE"),
     Refusal(po.DataError, "MixtureDA cannot be exported to SQL", "to_sql", "MixtureDA"),
@@ -180,14 +182,18 @@ def explain(model, rows):
     return {name: pd.Series(np.asarray(lines[name])).fillna("").to_numpy() for name in names}
 
 
+def twice(model, rows):
+    return copy.copy(model).partial_fit(rows.X, rows.y)
+
+
 def measures(evaluation):
     return {name: getattr(evaluation, name) for name in ("rows", "proba", "accuracy", "log_loss")}
 
 
 WITH_ROWS = {
     "fit": lambda model, rows: learned(model.fit(rows.X, rows.y), rows),
-    "partial_fit": lambda model, rows: learned(copy.copy(model).partial_fit(rows.X, rows.y), rows),
-    "forget": lambda model, rows: learned(model.merge(model).forget(rows.X, rows.y), rows),
+    "partial_fit": lambda model, rows: learned(twice(model, rows), rows),
+    "forget": lambda model, rows: learned(twice(model, rows).forget(rows.X, rows.y), rows),
     "predict": asking("predict"),
     "predict_proba": asking("predict_proba"),
     "predict_log_proba": asking("predict_log_proba"),
@@ -211,8 +217,7 @@ def predict_file(model, rows):
 
 
 def merge(model, rows):
-    twice = copy.copy(model).partial_fit(rows.X, rows.y)
-    assert_equal(learned(model.merge(model), rows), learned(twice, rows))
+    assert_equal(learned(model.merge(model), rows), learned(twice(model, rows), rows))
 
 
 def with_params(model, rows):
@@ -294,7 +299,7 @@ def compare(name, content, method, model, rows):
     "source", [pytest.param(own, marks=on_spark if own == "spark" else ()) for own in SOURCES]
 )
 @pytest.mark.parametrize("name", MODELS)
-@notices.may_give(notices.NO_ANSWER, notices.NO_ARC)
+@notices.may_give(notices.IDLE_UPDATE, notices.NO_ANSWER, notices.NO_ARC)
 def test_a_pair_gives_the_plain_answer_or_a_listed_refusal(
     name, source, request, tmp_path, monkeypatch
 ):

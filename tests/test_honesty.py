@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from support import COUNTERS, FLEXIBLE, MODELS, assert_close
+from support import COUNTERS, FLEXIBLE, MODELS, WITH_BOOSTED, assert_close
 
 import posteriori as po
 
 EVERY_MODEL = [
-    *(Model() for Model in (*MODELS, *FLEXIBLE) if Model is not po.BayesNet),
+    *(Model() for Model in (*WITH_BOOSTED, *FLEXIBLE) if Model is not po.BayesNet),
     po.BayesNet(required=[("class", "x0"), ("class", "x1"), ("x0", "x1")]),
     po.NaiveBayes(numeric="kernel"),
     po.Tuned(po.QDA()),

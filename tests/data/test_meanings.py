@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import MODELS, assert_close, assert_same, each
+from support import WITH_BOOSTED, assert_close, assert_same, each
 
 import posteriori as po
 
@@ -221,7 +221,7 @@ def test_a_column_that_is_ticked_or_blank_is_a_yes_or_no(tick, no_tick, fit_ever
     assert_close(model.predict_proba(X), po.NaiveBayes().fit(plain, "y").predict_proba(plain))
 
 
-@each([*MODELS, po.FlexibleDA, po.MixtureDA, po.AutoBayes])
+@each([*WITH_BOOSTED, po.FlexibleDA, po.MixtureDA, po.AutoBayes])
 def test_every_model_learns_from_ticks(Model):
     X = pd.DataFrame({"box": np.where(TICKED, "x", None), "other": np.arange(N) % 2, "y": Y})
     assert fit(X, Model())[0].score(X, "y") == np.mean(TICKED == Y)

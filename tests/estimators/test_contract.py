@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import (
     DISCRIMINANTS,
     MODELS,
+    WITH_BOOSTED,
     assert_close,
     assert_same,
     each,
@@ -50,7 +51,7 @@ def test_pipeline_search_clone_and_pickle(Model):
     assert_same(best, pickle.loads(pickle.dumps(best)), X, 0)
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 @notices.may_give(notices.NO_ARC)
 def test_costs_change_decisions_and_not_probabilities(Model):
     X, y, _ = mixed_table(Model, 0)
@@ -172,7 +173,7 @@ def test_set_output(library, kind):
     assert isinstance(model.with_params(ridge=1).transform(X), kind)
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 @notices.may_give(notices.NO_ARC)
 def test_no_rows_to_predict(Model):
     X, y, _ = mixed_table(Model, 0)

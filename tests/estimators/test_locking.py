@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.base import clone
-from support import FLEXIBLE, MODELS, assert_close
+from support import FLEXIBLE, WITH_BOOSTED, assert_close
 
 import posteriori as po
 from posteriori.estimators.base import BayesClassifier
@@ -27,7 +27,7 @@ X = pd.DataFrame(RANDOM.poisson(3 + 5 * LABELS[:, None], (120, 2)) * 1.0, column
 X["colour"] = RANDOM.choice(["red", "blue"], 120)
 NUMBERS = X[["a", "b"]].to_numpy()
 EVERY_MODEL = [
-    *(Model() for Model in [*MODELS, *FLEXIBLE]),
+    *(Model() for Model in [*WITH_BOOSTED, *FLEXIBLE]),
     po.LDA().set_output(transform="pandas"),
     po.Tuned(po.LDA(), {"ridge": [0, 1]}, cv=2),
     po.Calibrated(po.NaiveBayes(), cv=2),
@@ -86,6 +86,8 @@ def test_every_public_call_reads_the_state_once(unfitted, tmp_path, reads):
             call()
         except po.DataError as error:
             assert "cannot be exported" in str(error)  # noqa: PT017  (only some models refuse)
+        except ValueError as error:
+            assert "BoostedBayes cannot be merged" in str(error)  # noqa: PT017
         counts[name] = reads.count(model)
     assert counts["predict_proba"] == 1
     assert [name for name, count in counts.items() if count > 1] == []

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from notices import EMPTY_CLASS, NO_ARC, SEPARATES, UNUSED_TEXT, may_give
+from notices import EMPTY_CLASS, FLAT, NO_ARC, SEPARATES, UNUSED_TEXT, may_give
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
-from support import COUNTERS, FLEXIBLE, MODELS, assert_close, mixed_table
+from support import COUNTERS, FLEXIBLE, MODELS, WITH_BOOSTED, assert_close, mixed_table
 
 import posteriori as po
 from posteriori.data.batch import Batch
@@ -18,7 +18,7 @@ from posteriori.learning.recipe import Ability
 from posteriori.learning.typical_rows import importances_by_swaps
 
 PLAIN = [
-    *(Model() for Model in MODELS),
+    *(Model() for Model in WITH_BOOSTED),
     *(po.NaiveBayes(numeric=name) for name in ("bins", "kernel", "poisson")),
     po.LDA(robust=True),
     po.FlexibleDA(n_basis=200, penalty=3),
@@ -107,7 +107,7 @@ def test_awkward_tables_give_shares(Model, n_rows):
     assert_close(model.feature_importances_.sum(), 1)
 
 
-@may_give(NO_ARC)
+@may_give(FLAT, NO_ARC)
 @every(PLAIN)
 def test_columns_that_tell_nothing_share_equally(model):
     X = pd.DataFrame({"a": [1.0] * 8, "b": np.nan, "c": "same"})

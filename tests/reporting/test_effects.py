@@ -8,13 +8,13 @@ from notices import UNUSED_TEXT, may_give
 from scipy.special import logit
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from support import MODELS, assert_close
+from support import WITH_BOOSTED, assert_close
 
 import posteriori as po
 
 N_ROWS = 1500
 ALL = [
-    *(Model() for Model in MODELS if Model is not po.CategoricalNB),
+    *(Model() for Model in WITH_BOOSTED if Model is not po.CategoricalNB),
     *(po.NaiveBayes(numeric=name) for name in ("bins", "kernel", "poisson")),
     po.LDA(robust=True),
     po.FlexibleDA(basis="additive"),

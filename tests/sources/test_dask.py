@@ -7,7 +7,7 @@ import notices
 import numpy as np
 import pandas as pd
 import pytest
-from support import MODELS, assert_close, assert_same, awkward_table, each
+from support import WITH_BOOSTED, assert_close, assert_same, awkward_table, each
 
 import posteriori as po
 
@@ -33,7 +33,7 @@ def partitioned(table):
     return dd.from_map(lambda edge: table[edge[0] : edge[1]], edges, meta=table[:0])
 
 
-@each(MODELS)
+@each(WITH_BOOSTED)
 @notices.may_give(
     notices.TELLING_BLANKS, notices.IDENTIFIER, notices.UNLABELLED, notices.UNUSED_TEXT
 )

@@ -33,6 +33,17 @@ ROWS = pd.DataFrame(
 )
 ROWS.loc[80, "size"] = np.nan
 MAILS = ROWS.assign(note=[f"word{k} and word{i % 7}" for i, k in enumerate(K)])
+SHOP, ITEM = RANDOM.integers(9, size=(2, 400))
+SALE = (SHOP + ITEM) % 2 + RANDOM.integers(2, size=(2, 400)).cumsum(axis=0)
+SALES = pd.DataFrame(
+    {
+        "size": RANDOM.normal(SALE[0] - (SHOP + ITEM) % 2, 0.3),
+        "shop": [f"s{i}" for i in SHOP],
+        "item": [f"i{i}" for i in ITEM],
+        "note": [f"word{k} and" for k in SALE[1] - SALE[0]],
+        "label": np.where(SALE[1] > 1, "b", "a"),
+    }
+)
 TEXT = {"kinds": {"note": "text"}}
 MODELS = {
     "naive": (po.NaiveBayes(priors={"a": 1, "b": 2, "c": 1}, **TEXT), MAILS),
@@ -51,6 +62,7 @@ MODELS = {
     "aode": (po.AODE(), ROWS),
     "kdb": (po.KDB(), ROWS),
     "bayesnet": (po.BayesNet(arcs=[("label", "size"), ("colour", "label")]), ROWS),
+    "boosted": (po.BoostedBayes(depth=3, rounds=3, monotone="auto", **TEXT), SALES),
     "wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}), cv=KFold(2)), ROWS),
     "auto": (po.AutoBayes(members=["nb", "tan"], cv=2), ROWS),
 }
@@ -130,9 +142,8 @@ def array_edits(array):
     for axis in np.flatnonzero(array.shape):
         yield "shorter", np.delete(array, -1, axis)
     floats = {"nan": np.nan, "infinite": np.inf, "negative": -3}
-    for name, cell in {"f": floats, "i": {"negative": -3, "far": 10**6}}.get(
-        array.dtype.kind, {}
-    ).items():
+    whole = {"negative": -3, "far": 10**6 if array.itemsize > 2 else 2**15 - 1}
+    for name, cell in {"f": floats, "i": whole}.get(array.dtype.kind, {}).items():
         if array.size:
             changed = array.copy()
             changed.flat[0] = cell
@@ -167,6 +178,15 @@ POSSIBLE = re.compile(
             r"\.arrays\.plan\.(landmarks|slopes|intercepts|whitener) negative",
             r"\.arrays\.plan\.spreads infinite",
             r"\.arrays\.spread\.numbers nan",
+            r"\.arrays\.plan\.stages.*\.edges(\.0)? (negative|shorter)",  # other bins
+            r"\.arrays\.plan\.stages.*\.(gaps|values|weights) (negative|far)",
+            r"\.arrays\.plan\.stages.*\.weights retyped",  # to the type that they have
+            r"\.summary\.levels reversed",  # of two columns that have as many
+            r".*\.shapes\.0\.(sign negative|turn negative|turn gone)",
+            r".*\.(stages|tables|binning\.categories) doubled",
+            r".*\.binning\.(categories|levels\.0\.columns) reversed",
+            r".*\.binning\.categories\.\d\.levels\.0 (gone|negative)",  # a stage has its own
+            r".*\.numbers\.0\.learns_blanks gone",
         ]
     )
 )

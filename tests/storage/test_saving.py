@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn import model_selection as splitters
 from sklearn.base import clone
-from support import FLEXIBLE, MODELS, assert_close
+from support import FLEXIBLE, WITH_BOOSTED, assert_close
 
 import posteriori as po
 from posteriori.storage import file
@@ -20,7 +20,7 @@ X = pd.DataFrame(RANDOM.poisson(4 + 8 * y[:, None], (60, 2)) * 1.0, columns=["a"
 X["colour"] = RANDOM.choice(["red", "blue"], 60)
 GROUPS = np.arange(60) // 15
 EVERY_MODEL = [
-    *(Model() for Model in [*MODELS, *FLEXIBLE]),
+    *(Model() for Model in [*WITH_BOOSTED, *FLEXIBLE]),
     po.LDA(robust=True),
     po.Calibrated(po.Tuned(po.LDA(), {"ridge": [0, 1]}, cv=2), cv=2),
     po.AutoBayes(members=["nb", "additive"], cv=2),
@@ -89,8 +89,8 @@ def test_an_earlier_version_leaves_the_updates_unknown(reloaded, tmp_path):
 def test_a_model_without_rows_is_saved_and_goes_on_learning(model, reloaded):
     expected = clone(model).fit(X, y).predict_proba(X)
     waiting = clone(model).partial_fit(X[:0], y[:0], classes=[0, 1])
-    emptied = clone(model).fit(X, y).forget(X, y)
-    for empty in waiting, emptied:
+    can_forget = not isinstance(model, po.BoostedBayes)
+    for empty in [waiting, clone(model).fit(X, y).forget(X, y)] if can_forget else [waiting]:
         assert_close(reloaded(reloaded(empty).partial_fit(X, y)).predict_proba(X), expected)
 
 
