@@ -47,7 +47,7 @@ def fitted(n_classes):
     model = po.BoostedBayes(depth=4, rounds=100).fit(*orders(0, 3000, n_classes))
     if n_classes == 2:
         assert model.partial_fit(*orders(1, 600, 2)).tables_[4] > 100
-    assert ("shop", "item") in model.pairs_
+    assert ("shop", "item") in model.combinations_
     assert model.feature_importances_.all()
     X = orders(2, 120, n_classes)[0]
     X.loc[:9, "day"] = pd.date_range("1960-02-29", "2040-01-01", 10).floor("s").as_unit("us")

@@ -20,9 +20,9 @@ class BoostedBayes(BayesClassifier[BoostedTables], recipe=BoostedBayesRecipe):
         log P(class | row) = log P(class) + sum over tables of table[cell of the row, class] + const
 
     A table of depth d asks d questions, such as "age > 40", and so has 2 ** d cells. Categories
-    and their pairs enter by their shares of the classes, dates also by their parts, and text by its
-    naive Bayes scores. The model learns from blanks. A blank in a column that had almost none is
-    averaged out. So is an unseen level, unless training met enough rare levels to learn from.
+    and their combinations enter by their shares of the classes, dates also by their parts, and text
+    by its naive Bayes scores. The model learns from blanks. A blank in a column that had almost
+    none is averaged out. So is an unseen level, unless training met enough rare levels.
 
     Parameters
     ----------
@@ -51,8 +51,8 @@ class BoostedBayes(BayesClassifier[BoostedTables], recipe=BoostedBayesRecipe):
     ----------
     tables_ : dict
         The number of tables of each depth.
-    pairs_ : list of tuple
-        The pairs of category columns that the tables read.
+    combinations_ : list of tuple
+        The pairs and triples of columns whose joint values the tables look up.
     shapes_ : dict
         The shape to which `monotone` holds each column, in words.
 
@@ -109,9 +109,9 @@ class BoostedBayes(BayesClassifier[BoostedTables], recipe=BoostedBayesRecipe):
         return {each["depth"]: each["count"] for each in self._fitted.facts["tables"]}
 
     @property
-    def pairs_(self) -> list[tuple[Column, Column]]:
-        """The pairs of category columns that the tables read."""
-        return [(first, second) for first, second in self._fitted.facts["pairs"]]
+    def combinations_(self) -> list[tuple[Column, ...]]:
+        """The pairs and triples of columns whose joint values the tables look up."""
+        return list(map(tuple, self._fitted.facts["combinations"]))
 
     @property
     def shapes_(self) -> dict[Column, str]:

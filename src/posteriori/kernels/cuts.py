@@ -18,7 +18,6 @@ from posteriori.kernels.lanes import LANES
 LAST_BIN = 254
 MERGED_BINS = 64  # at most, with that of the blanks
 
-_TILE = 512  # rows
 _HESSIAN, _GRADIENT = 0, 1  # the halves of a sum
 _index = np.uint64  # spares Numba the test for a negative index
 
@@ -36,6 +35,26 @@ def _merge_bins(n_bins: int, phase: int, merged: Array) -> int:
 
 
 @inner
+def _copy_rows(bins: Array, rows: Array, tried: Ints, merged: Array, sample: Array) -> None:
+    """Fills in rows x groups of `LANES` inputs. A group's merged bins are the bytes of one word."""
+    cells = bins.reshape(-1)
+    for group in range(sample.shape[1]):
+        starts = tried[group * LANES :][:LANES] * bins.shape[1]
+        merged_bins = merged[group * LANES :].reshape(-1)
+        for i in range(len(rows)):
+            word = _index(0)
+            for lane in range(LANES):
+                place = _index(256 * lane + cells[_index(starts[lane] + rows[i])])
+                word |= _index(merged_bins[place]) << _index(8 * lane)
+            sample[i, group] = word
+
+
+@inner
+def _byte(word: np.uint64, lane: int) -> np.uint64:
+    return (word >> _index(8 * lane)) & _index(255)
+
+
+@inner
 def _pack(gradients: Floats, hessians: Floats, packed: Ints) -> float:
     """Scales them so that no sum of either passes 2 ** 30, and returns the scale."""
     total = 1e-30
@@ -49,15 +68,15 @@ def _pack(gradients: Floats, hessians: Floats, packed: Ints) -> float:
 
 @inner
 def _count(sample: Array, packed: Ints, rows: Array, starts: Ints, histogram: Ints) -> None:
-    """A histogram has a block for each group of `LANES` inputs, which is merged bins x inputs."""
+    """A histogram has a block for each group, which is merged bins x inputs."""
     histogram[:] = 0
     for i in range(len(rows)):
         row = rows[i]
         pair = packed[row]
         for group in range(len(starts) - 1):
+            word, start = sample[row, group], _index(starts[group])
             for lane in range(LANES):
-                merged_bin = np.int64(sample[row, _index(group * LANES + lane)])
-                histogram[_index(starts[group] + merged_bin * LANES + lane)] += pair
+                histogram[start + _byte(word, lane) * _index(LANES) + _index(lane)] += pair
 
 
 @inner
@@ -88,7 +107,8 @@ def _divide(sample: Array, j: int, low: int, high: int, rows: Array, spare: Arra
     n_outside = n_inside = np.int64(0)
     for i in range(len(rows)):
         row = rows[i]
-        is_inside = np.int64(_index(np.int64(sample[row, _index(j)]) - low) <= _index(high - low))
+        merged_bin = _byte(sample[row, _index(j // LANES)], j % LANES)
+        is_inside = np.int64(merged_bin - _index(low) <= _index(high - low))
         rows[_index(n_outside)] = spare[_index(n_inside)] = row
         n_outside, n_inside = n_outside + 1 - is_inside, n_inside + is_inside
     for i in range(n_inside):
@@ -131,12 +151,9 @@ def choose_cuts(
             signs[starts[group] + merged[j, b] * LANES + j % LANES] = directions[tried[j], b]
     size = starts[-1]
 
-    sample, packed = np.empty((len(rows), n_tried), np.uint8), np.empty(len(rows), np.int64)
-    for tile in range(0, len(rows), _TILE):
-        for j in range(n_tried):
-            column, merged_bins = bins[tried[j]], merged[j]
-            for i in range(tile, min(tile + _TILE, len(rows))):
-                sample[_index(i), _index(j)] = merged_bins[column[rows[_index(i)]]]
+    sample = np.empty((len(rows), n_tried // LANES), np.uint64)
+    packed = np.empty(len(rows), np.int64)
+    _copy_rows(bins, rows, tried, merged, sample)
     ridge *= _pack(gradients, hessians, packed)
 
     # The rows of cell c are order[firsts[c]:stops[c]]. Cut d sends some of them to c + 2 ** d.

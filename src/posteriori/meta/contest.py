@@ -37,6 +37,7 @@ _LEAST_HELD_OUT = 100
 _THREADED_ROWS = 500  # with fewer, threads would only queue for the interpreter
 _LEADING_SHARE = 0.3  # of the weights; a member with less stays in the form in which it was tried
 _PROBED_ROWS = 3000  # from which the whole field is tried only if the probes are promising
+_PROBE_ROWS, _PROBE_ROWS_OF_A_CLASS = 7000, 500
 # The share of the held-out loss that others must save. A single split scored those rows, and a
 # little is saved by any second opinion, which the mean of the splits has already.
 _WORTHWHILE = 0.012
@@ -102,11 +103,10 @@ class Contest:
         known = boosted.known_for(self.drawn[np.concatenate(folds.tests)])
         selection, skipped = None, {}
         if self.may_probe and len(self.cohort) >= _PROBED_ROWS:
-            alone = self._select([], known, folds)
-            if not _saves_much(self._select(self._probes(), known, folds), alone):
+            if not _saves_much(self._select(self._probes(), known, self._lighter(folds))):
                 names = (c.name for c in self.proposals if c.name != BOOSTED and not c.probe)
                 skipped = dict.fromkeys(names, "quick trials added little to boosted tables")
-            elif _saves_much(whole_field := self._select(others, known, folds), alone):
+            elif _saves_much(whole_field := self._select(others, known, folds)):
                 selection = whole_field
         elif others:
             selection = self._select(others, known, folds)
@@ -121,6 +121,14 @@ class Contest:
             c.probe(recipes, self.problem) for c, recipes in self.proposals.items() if c.probe
         )
         return [recipe for recipes in probed for recipe in recipes]
+
+    def _lighter(self, folds: Folds) -> Folds:
+        """With fewer rows to learn from, as the probes are too simple to need many."""
+        n_rows = max(_PROBE_ROWS, _PROBE_ROWS_OF_A_CLASS * len(self.sample.classes))
+        drawn = self.sample.draw(n_rows, balance=True)
+        return replace(
+            folds, trains=[np.intersect1d(folds.train(i), drawn) for i in range(len(folds.tests))]
+        )
 
     @property
     def _sample_jobs(self) -> int | None:
@@ -169,8 +177,8 @@ class Contest:
         return Result(replace(selection, members=list(members)), plans, skipped)
 
 
-def _saves_much(selection: Selection, alone: Selection) -> bool:
-    return alone.loss - selection.loss > max(_WORTHWHILE * alone.loss, 2 * LUCK)
+def _saves_much(selection: Selection) -> bool:
+    return selection.known_loss - selection.loss > max(_WORTHWHILE * selection.known_loss, 2 * LUCK)
 
 
 def _most_held_out(cohort: Cohort) -> int:

@@ -40,6 +40,7 @@ class Selection:
     prior_share: float
     loss: float  # of the held-out rows, in nats
     failures: dict[str, str]  # by model, why it could not be fitted
+    known_loss: float = 0  # that of the known candidate by itself
 
 
 class Known(NamedTuple):
@@ -162,8 +163,10 @@ def select(
         }
     best = [c for i in sorted(log_probas) for c in labels.ranked(groups[i], log_probas[i])[:2]]
     prices = np.array([*(_price(c.member.recipe, cohort) for c in best), 0]) if known else None
-    selection = labels.blend(best + labels.scored(known), most_members, prices)
-    return replace(selection, failures=failures)
+    rivals = labels.scored(known)
+    selection = labels.blend(best + rivals, most_members, prices)
+    known_loss = sum(rival.member.log_loss or 0 for rival in rivals) * labels.total_weight
+    return replace(selection, failures=failures, known_loss=known_loss)
 
 
 def _price(recipe: Recipe, cohort: Cohort) -> float:

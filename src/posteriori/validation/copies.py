@@ -56,7 +56,10 @@ class _Sets:
 
     @classmethod
     def of(cls, keys: Array) -> "_Sets":
-        return cls(*np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:])
+        _, of_row, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        firsts = np.full(len(sizes), len(keys))  # `return_index` would take a slower, stable sort
+        np.minimum.at(firsts, of_row, np.arange(len(keys)))
+        return cls(firsts, of_row, sizes)
 
     @property
     def n_pairs(self) -> float:

@@ -19,5 +19,5 @@ def shops(request):
     scores = np.c_[x * (1 + z), (a + b) % 2 * 4 - parts, z + a % 3 - 2][:, : request.param]
     y = np.array(["p", "q", "r"])[(scores + random.gumbel(size=scores.shape)).argmax(axis=1)]
     model = po.BoostedBayes(depth=4, rounds=60).fit(X, y)
-    assert model.pairs_ == [("shop", "item")]
+    assert model.combinations_ == [("shop", "item")]
     return SimpleNamespace(model=model, X=X, y=y)

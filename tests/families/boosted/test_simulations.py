@@ -64,7 +64,7 @@ def test_two_categories_that_tell_only_together(random):
     a, b, c = random.integers(25, size=(3, 9000))
     X, log_odds = pd.DataFrame({"a": words(a), "b": words(b), "c": words(c)}), (a + b) % 2 * 6 - 3
     model = po.BoostedBayes().fit(X[:8000], drawn(random, log_odds[:8000]))
-    assert model.pairs_ == [("a", "b")]
+    assert model.combinations_ == [("a", "b")]
     assert regret_of(model, X[8000:], log_odds[8000:]) < 0.02
 
 

@@ -135,12 +135,12 @@ class BoostedBayesRecipe(Recipe):
         plan, n_tables = fitted.likelihood.plan, dict[int, int]()
         for tables in (tables for stage in plan.stages for tables in stage.tables):
             n_tables[tables.depth] = n_tables.get(tables.depth, 0) + len(tables.cuts)
-        pairs = (
+        combined = (
             source for stage in plan.stages for source in stage.binning.sources if len(source) > 1
         )
         return {
             "tables": [{"depth": depth, "count": n_tables[depth]} for depth in sorted(n_tables)],
-            "pairs": [list(pair) for pair in dict.fromkeys(pairs)],
+            "combinations": [list(columns) for columns in dict.fromkeys(combined)],
             "shapes": [
                 {"column": column, "shape": str(shape)} for column, shape in plan.shape_of.items()
             ],
