@@ -137,6 +137,7 @@ def test_a_file_over_the_budget_is_sampled_from_the_whole(monkeypatch, tmp_path,
     with caplog.at_level(logging.INFO, "posteriori"):
         model = po.BoostedBayes().fit(po.scan(tmp_path / "t.parquet"), "y")
     assert 1500 < int(caplog.messages[0].split()[1].replace(",", "")) < 1560
+    assert caplog.messages[0].endswith(" of 20,000 rows")
     assert model.class_count_.tolist() == np.unique(y, return_counts=True)[1].tolist()
     assert model.score(X, y) > 0.98
     assert model.score(X[y == "rare"], y[y == "rare"]) > 0.9

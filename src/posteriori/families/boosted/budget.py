@@ -13,8 +13,9 @@ from posteriori.validation.cohort import Cohort
 MOST_ROWS = 2_000_000
 _MOST_BYTES = 520 * 2**20
 _LEAST_ROWS = 1000
-_BYTES_OF_A_ROW = 100  # its number, label, weight, fold and copies, with the work on those
+_BYTES_OF_A_ROW = 85  # its number, label, weight, fold and copies, with the work on those
 _BYTES_OF_A_CLASS = 20  # a probability in each split, now and at the best round
+_BYTES_OF_A_NUMBER = 3  # its bin, twice, and room for reading a wide table
 _BYTES_OF_A_WORD = 60
 _TEXT_SAMPLE = 500  # rows
 
@@ -36,5 +37,5 @@ def _capacity(schema: Schema, most_rows: int, n_words: float = 0) -> int:
     n_combined = min(n_categories * (n_variables - 1), MOST_PAIRS + MOST_TRIPLES)
     n_level_inputs = (n_categories + n_combined) * (min(n_outputs(n_classes), MOST_SHARES) + 1)
     n_bytes = _BYTES_OF_A_ROW + _BYTES_OF_A_CLASS * n_classes + _BYTES_OF_A_WORD * n_words
-    n_bytes += 2 * (len(schema.numbers) + n_level_inputs + 4 * n_categories)
+    n_bytes += _BYTES_OF_A_NUMBER * len(schema.numbers) + 2 * (n_level_inputs + 4 * n_categories)
     return min(most_rows, max(int(_MOST_BYTES // n_bytes), _LEAST_ROWS))

@@ -93,7 +93,7 @@ def bin_rows(
     readers = NumberBinner(numbers, schema), StateReader(categories, schema)
     trim_heap(len(labels))
     cells = _Cells.joined(cohort.map(partial(_Cells.of, *readers, earlier)))
-    trim_heap(len(labels))
+    trim_heap(len(labels), len(schema.kinds))
 
     numbers = [_settle_blanks(*pair, schema) for pair in zip(numbers, cells.bins, strict=True)]
     found = {

@@ -42,7 +42,8 @@ class Training:
     def run(self, share_folds: Folds, splits: Folds) -> Trained:
         """The first folds cover all rows. The splits choose the depth and the rounds."""
         cohort, earlier, schedule = self.cohort, self.earlier, self.schedule
-        _LOG.info("Binning %s rows", f"{len(cohort):,}")
+        drawn = f" of {cohort.n_labelled:,}" if len(cohort) < cohort.n_labelled else ""
+        _LOG.info("Binning %s%s rows", f"{len(cohort):,}", drawn)
         folds = np.empty(len(cohort), np.int8)
         for i, test in enumerate(share_folds.tests):
             folds[test] = i
