@@ -119,8 +119,9 @@ class Calibrated(WrapperClassifier, recipe=CalibratedRecipe):
 class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
     """Tries the other models on a table or on text, calibrates them, and blends the best few.
 
-    Candidates are scored by cross-validation on up to 20,000 rows of the whole source. The winners
-    are then fitted on all rows, in one pass. The choice is kept; later rows update the members.
+    Boosted tables are fitted first, unless the rows are few. The other candidates are scored by
+    cross-validation on up to 20,000 rows of the whole source, and on a large table only if quick
+    trials show that they can add something. The choice is kept; later rows update the members.
     The same input gives the same model. Once fitted, it also has its members' methods that give no
     probabilities, such as `transform` and `to_dot`, each from the weightiest member that has it.
 
@@ -129,13 +130,16 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
     max_members : int, optional
         By default 5. With 1 it is the best single model, calibrated.
     members : list, optional
-        The families to try, as classes or as names: "nb", "lda", "qda", "rda", "tan", "aode",
-        "kdb", "additive", "kernel", "mixture", "multinomial", "complement" and "bernoulli".
+        The families to try, as classes or as names: "boosted", "nb", "lda", "qda", "rda", "tan",
+        "aode", "kdb", "additive", "kernel", "mixture", "multinomial", "complement" and "bernoulli".
+        With "boosted" among its members, the model cannot forget or merge.
+    exportable : {"sql", "onnx"}, optional
+        Tries only what that export can answer for every row, blanks included. Text is left out.
     cv : int, "time", splitter or list of (train, test), default=5
         As in `cross_validate`. Of a number of folds, only as many are used as it takes to hold out
         2,500 rows.
     random_state : int, default=0
-        Shuffles the folds.
+        Shuffles the folds, and seeds the boosted tables.
     priors, costs, kinds, n_jobs
         As in `NaiveBayes`.
 
