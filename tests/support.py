@@ -1,6 +1,8 @@
 """Models, data and assertions that many tests share."""
 
 from functools import lru_cache
+from itertools import combinations
+from math import comb
 
 import narwhals as nw
 import numpy as np
@@ -130,6 +132,21 @@ def awkward_table(Model, n_rows=400):
     return X
 
 
+def lockers(seed, n_rows, n_classes):
+    """A lot gives each triple of hall, row and height its class, but some codes have their own.
+
+    There are few heights, so the pair of hall and row tells a little, which leads to the triple.
+    """
+    lots, random = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    by_cell, by_code = lots.integers(n_classes, size=(10, 10, 5)), lots.random(120) < 0.15
+    hall, row, height, code = random.integers([10, 10, 5, 120], size=(n_rows, 4)).T
+    y = np.where(by_code[code], 0, by_cell[hall, row, height])
+    y = np.where(random.random(n_rows) < 0.05, random.integers(n_classes, size=n_rows), y)
+    X = pd.DataFrame({"hall": hall, "row": row, "height": height / 4, "code": code * 1.5})
+    X = X.assign(hall=X.hall.map("h{}".format), row=X.row.map("r{}".format))
+    return X, np.array(["p", "q", "r"])[y]
+
+
 def assert_explains(model, X):
     """Each row's contributions, whole or cut short, sum to its log-odds."""
     logs, choices = model.predict_log_proba(X), model.predict(X)
@@ -154,6 +171,31 @@ def assert_explains(model, X):
             rows.contribution, logs[rows.index, a] - logs[rows.index, b], 1e-9, 1e-8
         )
         assert not lines.contribution.isna().any()
+
+
+def knowing(X, columns):
+    """Training had no blanks, so the others are averaged out."""
+    return X.assign(**{c: X[c].where(np.zeros(len(X), bool)) for c in X if c not in columns})
+
+
+def assert_shapley_values(model, X):
+    """The reasons, against those from every set of the columns."""
+    lines, rows, n_columns = model.explain(X), np.arange(len(X)), X.shape[1]
+    pair = lines.groupby("row")[["predicted", "against"]].first()
+    predicted, against = np.searchsorted(model.classes_, pair.to_numpy(str)).T
+    worth = {}
+    for known in (frozenset(each) for n in range(n_columns + 1) for each in combinations(X, n)):
+        logs = model.predict_log_proba(knowing(X, known))
+        worth[known] = logs[rows, predicted] - logs[rows, against]
+    found = lines.pivot_table("contribution", "row", "feature", fill_value=0)
+    assert_close(found["(prior)"], worth[frozenset()])
+    for column in X:
+        others = (known for known in worth if column not in known)
+        gains = (
+            (worth[known | {column}] - worth[known]) / comb(n_columns - 1, len(known))
+            for known in others
+        )
+        assert_close(found[column], sum(gains) / n_columns)
 
 
 def run_onnx(exported, X):

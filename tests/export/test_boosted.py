@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
-from support import assert_close, run_onnx
+from support import assert_close, lockers, run_onnx
 
 import posteriori as po
 
@@ -73,3 +73,25 @@ def test_onnx(n_classes):
     choices, proba, _ = run_onnx(exported, X.assign(day=days))
     assert_close(proba, model.predict_proba(X), 1e-5)  # the runtime's exp and log are coarser
     assert choices.tolist() == model.predict(X).tolist()
+
+
+@cache
+def with_look_ups(n_classes):
+    """Of a triple that has a number in it, and of the single values of a number."""
+    model = po.BoostedBayes(depth=3, rounds=40).fit(*lockers(0, 8000, n_classes))
+    assert {"hall", "row", "height"} in map(set, model.combinations_)
+    X = lockers(1, 150, n_classes)[0]
+    X.loc[:9, "hall"], X.loc[5:14, "height"], X.loc[10:29, "code"] = "new", -50, X.code + 0.7
+    return model, X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_look_ups_in_sql(n_classes, in_database):
+    model, X = with_look_ups(n_classes)
+    assert_close(in_database(model, X).iloc[:, 2:].to_numpy(float), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_look_ups_in_onnx(n_classes):
+    model, X = with_look_ups(n_classes)
+    assert_close(run_onnx(model.to_onnx(), X)[1], model.predict_proba(X), 1e-5)  # as above

@@ -1,39 +1,19 @@
 """The reasons, importances and effects of `BoostedBayes`, against their definitions."""
 
-from itertools import combinations
-from math import comb
-
 import notices
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from support import assert_close, assert_explains
+from support import assert_close, assert_explains, assert_shapley_values, knowing
 
 import posteriori as po
-
-
-def knowing(X, columns):
-    """Training had no blanks, so the others are averaged out."""
-    return X.assign(**{c: X[c].where(np.zeros(len(X), bool)) for c in X if c not in columns})
 
 
 def test_reasons_are_the_shapley_values_of_the_columns(shops):
     model, X = shops.model, shops.X[:12].copy()
     X.loc[[0, 1], "x"], X.loc[[1, 2], "shop"], X.loc[3, "item"] = np.nan, None, "unseen"
-    lines, rows = model.explain(X), np.arange(len(X))
-    pair = lines.groupby("row")[["predicted", "against"]].first()
-    predicted, against = np.searchsorted(model.classes_, pair.to_numpy(str)).T
-    worth = {}
-    for known in (frozenset(each) for n in range(6) for each in combinations(X, n)):
-        logs = model.predict_log_proba(knowing(X, known))
-        worth[known] = logs[rows, predicted] - logs[rows, against]
-    found = lines.pivot_table("contribution", "row", "feature", fill_value=0)
-    assert_close(found["(prior)"], worth[frozenset()])
-    for column in X:
-        others = (known for known in worth if column not in known)
-        gains = ((worth[known | {column}] - worth[known]) / comb(4, len(known)) for known in others)
-        assert_close(found[column], sum(gains) / 5)
+    assert_shapley_values(model, X)
 
 
 @notices.may_give(notices.BEYOND)
