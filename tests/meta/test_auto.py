@@ -173,6 +173,7 @@ def shifted(n_rows, seed):
     return random.normal(size=(n_rows, 3)) + y[:, None] * [1.5, 0, 0], y
 
 
+@notices.may_give(notices.IDLE_UPDATE)
 def test_a_wild_cell_that_comes_after_the_choice_does_no_harm():
     (X, y), (later, labels) = shifted(500, 0), shifted(100, 1)
     later[5, 0] = 1e9

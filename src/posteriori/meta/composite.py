@@ -99,7 +99,7 @@ class Composite(Recipe):
         """With the plans of any children that learn further rows by extending theirs."""
         with quietly():  # the pass that follows gives the notices
             plans = [
-                (recipe.prepare(data, child)[1] or child).plan
+                (recipe.with_options(n_jobs=self.n_jobs).prepare(data, child)[1] or child).plan
                 for recipe, child in self.child_pairs(known)
             ]
         if all(map(is_, plans, plan_of(known).plans)):

@@ -73,7 +73,7 @@ class BoostedBayesRecipe(Recipe):
     def _boost(self, cohort: Cohort, earlier: BoostedPlan) -> BoostedPlan:
         if not np.ptp(cohort.labels):
             if len(cohort.classes) > 1:
-                _report_idle_update(len(cohort), "has only one class")
+                _report_idle_update(len(cohort), earlier, "has only one class")
             return earlier
         cohort = cohort.in_memory()
         cv = self.cv if self.rounds == "auto" and not earlier.stages else SHARE_FOLDS
@@ -82,7 +82,7 @@ class BoostedBayesRecipe(Recipe):
         if not plan.stages:
             _report_flat(cv, cohort.weights)
         elif len(plan.stages) == len(earlier.stages) and len(cohort) < _SMALL_UPDATE:
-            _report_idle_update(len(cohort), "is too small to show a clear gain")
+            _report_idle_update(len(cohort), earlier, "is too small to show a clear gain")
         return plan
 
     def cross_fit(
@@ -177,10 +177,12 @@ def _report_flat(cv: Any, weights: Floats) -> None:
     )
 
 
-def _report_idle_update(n_rows: int, reason: str) -> None:
+def _report_idle_update(n_rows: int, earlier: BoostedPlan, reason: str) -> None:
+    """A model that holds this one updates it quietly, but has no other way to tell of this."""
     notify(
         f"The update of {counted(n_rows, 'row')} added no tables, because it {reason}. "
-        "BoostedBayes learns from each update by itself, so give it large batches of all classes."
+        "BoostedBayes learns from each update by itself, so give it large batches of all classes.",
+        even_if_quiet=bool(earlier.stages),
     )
 
 
