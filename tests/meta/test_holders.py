@@ -27,3 +27,8 @@ def test_an_update_from_which_boosted_tables_learn_nothing_says_so(holder):
         holder.partial_fit(X, y)
     with pytest.warns(po.DataWarning, match=f"{notices.IDLE_UPDATE}, because it has only one"):
         holder.partial_fit(X + 5, np.full(10, 2))
+
+
+def test_a_refusal_to_forget_names_both_models(holder):
+    with pytest.raises(ValueError, match=f"This {type(holder).__name__} holds a BoostedBayes"):
+        holder.forget(*blobs(10, 2))

@@ -152,7 +152,10 @@ def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Sche
 def _require(fitted: Fitted[Any], ability: Ability) -> None:
     for recipe in fitted.recipe.with_descendants(fitted.schema):
         if ability not in recipe.abilities:
-            raise ValueError(f"{recipe.name} {_CANNOT[ability]}.")
+            held = f"This {fitted.recipe.name} holds a {recipe.name}. "
+            raise ValueError(
+                f"{held * (recipe is not fitted.recipe)}{recipe.name} {_CANNOT[ability]}."
+            )
 
 
 def _needing_rows(
