@@ -3,6 +3,7 @@
 import notices
 import numpy as np
 import pytest
+from support import assert_close
 
 import posteriori as po
 
@@ -32,3 +33,16 @@ def test_an_update_from_which_boosted_tables_learn_nothing_says_so(holder):
 def test_a_refusal_to_forget_names_both_models(holder):
     with pytest.raises(ValueError, match=f"This {type(holder).__name__} holds a BoostedBayes"):
         holder.forget(*blobs(10, 2))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_time_order_on_rows_sorted_by_class_does_not_favour_the_last_class(n_classes):
+    X, y = blobs(420, n_classes)
+    order = np.argsort(y, kind="stable")
+    for model, notice in [
+        (po.AutoBayes(cv="time"), "as in a sorted table"),
+        (po.Calibrated(po.LDA(), cv="time"), notices.ONE_CLASS),
+    ]:
+        with pytest.warns(po.DataWarning, match=notice):
+            model.fit(X[order], y[order])
+        assert_close(model.predict_proba(X).mean(axis=0), np.full(n_classes, 1 / n_classes), 0.05)

@@ -86,7 +86,7 @@ class CalibratedRecipe(Wrapper):
             (recipe,) = recipe.child_recipes(child_plan)
         in_memory = cohort.in_memory()
         folds = Folds.of(self.cv, in_memory).thinned(_MOST_SCORES // len(in_memory.classes))
-        counted = folds.of_learned_classes(in_memory)
+        counted = folds.of_learned_classes(in_memory) & (not folds.follow_the_classes(in_memory))
         logs = out_of_fold(recipe.with_options(priors=None), in_memory, folds)[counted]
         truth, weights = (
             in_memory.labels[np.concatenate(folds.tests)][counted],

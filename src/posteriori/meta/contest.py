@@ -79,9 +79,9 @@ class Contest:
 
     def run(self) -> Result:
         recipes = [recipe for recipes in self.proposals.values() for recipe in recipes]
-        if not np.ptp(self.sample.labels):
+        folds = Folds.of(self.cv, self.cohort, self.seed) if np.ptp(self.sample.labels) else None
+        if folds is None or folds.follow_the_classes(self.cohort):
             return self._settled(untested(recipes[0], len(self.sample.classes)), {})
-        folds = Folds.of(self.cv, self.cohort, self.seed)
         boosted = next((r for r in recipes if isinstance(r, BoostedBayesRecipe)), None)
         others, skipped = [recipe for recipe in recipes if recipe is not boosted], {}
         if boosted:

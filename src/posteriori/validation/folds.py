@@ -84,6 +84,19 @@ class Folds:
             parts.append((sizes - counts if self.trains is None else counts)[labels[test]] > 0)
         return np.concatenate(parts)
 
+    def follow_the_classes(self, cohort: Cohort) -> bool:
+        """Whether the rows are sorted by class, and no split holds out two classes that it learned.
+
+        Splits in time order then teach only that the last class is the likeliest.
+        """
+        labels = cohort.labels
+        if self.cover_all_rows or np.count_nonzero(np.diff(labels)) >= len(cohort.classes):
+            return False
+        return all(
+            len(np.intersect1d(labels[test], labels[self.train(i)])) < 2
+            for i, test in enumerate(self.tests)
+        )
+
     def weights(self, cohort: Cohort) -> Floats:
         """How much evidence each held-out row is.
 
