@@ -5,6 +5,7 @@ import sqlite3
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import expit, logit, softmax
 from support import assert_close, assert_explains, assert_same, run_onnx
 
@@ -131,3 +132,18 @@ def test_a_refused_export_names_the_option():
         po.AutoBayes(members=["kernel"], exportable="sql").fit(X, y)
     with pytest.raises(ValueError, match="exportable must be"):
         po.AutoBayes(exportable="java").fit(X, y)
+
+
+@pytest.mark.parametrize("are_counts", [False, True])
+def test_an_exportable_model_of_a_wide_table_fits_in_a_query(are_counts):
+    """PostgreSQL takes 1,600 columns, and each number needs several."""
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    X = random.poisson(1 + y[:, None], (60, 1700 if are_counts else 700)) * 1.0
+    model = po.AutoBayes(exportable="sql", members=["nb", "tan", "multinomial"])
+    model.fit(sparse.csr_array(X) if are_counts else X, y)
+    connection = sqlite3.connect(":memory:")
+    pd.DataFrame(X[:4]).add_prefix("x").to_sql("data", connection)
+    answers = pd.read_sql(model.to_sql("sqlite"), connection)
+    connection.close()
+    assert_close(answers.iloc[:, 1:], model.predict_proba(X[:4]))
+    assert answers.prediction.tolist() == y[:4].tolist()

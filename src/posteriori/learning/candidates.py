@@ -10,6 +10,8 @@ from posteriori.data.schema import Column, Schema
 from posteriori.export.inputs import Target
 from posteriori.learning.recipe import Recipe
 
+TOO_WIDE_TO_EXPORT = "there are too many columns to export"
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -19,6 +21,7 @@ class Problem:
     n_rows: float  # in the whole source
     holds_counts: bool  # it is a sparse matrix with nothing negative
     has_few_candidates: bool = False  # as the user has limited them, so each should take part
+    most_columns: int | None = None  # that a model may read, if its export cannot take all
 
 
 class UnsuitableError(Exception):

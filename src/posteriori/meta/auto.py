@@ -44,6 +44,7 @@ _LOG = logging.getLogger(__name__)
 _MOST_MEMBERS = 5
 _FLAT_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
 _FEW_ROWS = 2000
+_MOST_SQL_COLUMNS = 300  # each takes several of the 1,600 that a step of a query may have
 
 
 class AutoBayesRecipe(Composite):
@@ -155,11 +156,13 @@ class AutoBayesRecipe(Composite):
         n_rows = cohort.full_weights.sum() * cohort.n_labelled / len(cohort)
         numbers = cohort.take(drawn).collect().numbers if cohort.is_sparse else None
         holds_counts = isinstance(numbers, Sparse) and not (numbers.data < 0).any()
+        is_too_wide = self.exportable == "sql" and len(cohort.schema.nodes) > _MOST_SQL_COLUMNS
         problem = Problem(
             cohort.schema,
             round(n_rows, 3),
             holds_counts,
             has_few_candidates=bool(self.members or self.exportable),
+            most_columns=_MOST_SQL_COLUMNS if is_too_wide else None,
         )
         proposals, skipped = self._proposals(problem, unread)
         if not any(candidate.name == BOOSTED for candidate in proposals):

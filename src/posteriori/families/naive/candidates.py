@@ -11,6 +11,7 @@ from posteriori.families.naive.count_recipes import (
     MultinomialNBRecipe,
 )
 from posteriori.learning.candidates import (
+    TOO_WIDE_TO_EXPORT,
     Candidate,
     Problem,
     UnsuitableError,
@@ -20,13 +21,15 @@ from posteriori.learning.candidates import (
 from posteriori.learning.recipe import Recipe
 
 _MOST_KERNEL_COLUMNS = 500
+_MOST_EXPORTED_COUNTS = 500  # columns; a query checks them all, whatever `max_features` is
 _BOTH: tuple[Target, ...] = "SQL", "ONNX"  # once any text is left out
 
 
 def _on_columns(problem: Problem) -> list[Recipe]:
     """Text is left to the models of counts, unless there is nothing else."""
     schema = problem.schema
-    return [NaiveBayesRecipe(kinds=ignoring(schema.text_columns if schema.nodes else []))]
+    kinds = ignoring(schema.text_columns if schema.nodes else [])
+    return [NaiveBayesRecipe(kinds=kinds, max_features=problem.most_columns)]
 
 
 def _on_counts(recipe_type: type[Recipe], ngrams: list[int], problem: Problem) -> list[Recipe]:
@@ -38,6 +41,8 @@ def _on_counts(recipe_type: type[Recipe], ngrams: list[int], problem: Problem) -
         return combinations(recipe, ngrams=ngrams, min_count=[1, 2], alpha=alphas)
     if not problem.holds_counts:
         raise UnsuitableError("there is no text, and no sparse matrix of counts")
+    if problem.most_columns and len(schema.nodes) > _MOST_EXPORTED_COUNTS:
+        raise UnsuitableError(TOO_WIDE_TO_EXPORT)
     return combinations(recipe_type(), alpha=alphas)
 
 

@@ -6,6 +6,7 @@ from posteriori.data.schema import Schema
 from posteriori.families.networks.augmented import AODERecipe, KDBRecipe, TANRecipe
 from posteriori.families.networks.statistics import MOST_PAIRED_STATES
 from posteriori.learning.candidates import (
+    TOO_WIDE_TO_EXPORT,
     Candidate,
     Problem,
     UnsuitableError,
@@ -21,6 +22,8 @@ _MOST_COMPARED_COLUMNS = 500
 
 def _if_pairs_are_few(recipe: Recipe, n_bins: int, problem: Problem) -> list[Recipe]:
     require_columns(problem)
+    if problem.most_columns:
+        raise UnsuitableError(TOO_WIDE_TO_EXPORT)
     schema = problem.schema
     n_levels = schema.sizes[len(schema.numbers) :]
     n_states = n_bins * len(schema.numbers) + n_levels[n_levels <= MOST_PAIRED_STATES].sum()
