@@ -61,6 +61,18 @@ def growth() -> None:
         print_line([f"`{Model.__name__}`", " / ".join(map(milliseconds, base)), *factors, gappy])
 
 
+def growth_of_boosting() -> None:
+    """These choose their own rounds, so a larger table may also take more of those."""
+    rows, width, classes = 30_000, 20, 3
+    print(f"\nFit / predict_proba, from {rows:,} x {width} and {classes} classes")
+    print_header("Model", "Time (ms)", "Rows x 10", "Columns x 10", "Classes x 10")
+    shapes = (10 * rows, width, classes), (rows, 10 * width, classes), (rows, width, 10 * classes)
+    for Model in po.BoostedBayes, po.AutoBayes:
+        base = times(Model(), *tables.blobs(rows, width, classes))
+        factors = [over(times(Model(), *tables.blobs(*shape)), base) for shape in shapes]
+        print_line([f"`{Model.__name__}`", " / ".join(map(milliseconds, base)), *factors])
+
+
 def threads_and_memory() -> None:
     cores = joblib.cpu_count()
     counts = sorted({min(2**i, cores) for i in range(1, cores.bit_length() + 1)})
@@ -107,6 +119,7 @@ def updates() -> None:
 if __name__ == "__main__":
     print(versions())
     growth()
+    growth_of_boosting()
     threads_and_memory()
     small_tables()
     updates()

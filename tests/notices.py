@@ -3,7 +3,7 @@
 import pytest
 
 ALIKE = "differ only in case, spaces"
-BEYOND = "so it read other dates as blank"
+BEYOND = "how early or late other dates are"
 COPIES = "rows look like copies of"
 EARLY_CHOICE = "were fixed from only"
 EMPTY_CLASS = "has no values in the column"

@@ -147,3 +147,10 @@ def test_an_exportable_model_of_a_wide_table_fits_in_a_query(are_counts):
     connection.close()
     assert_close(answers.iloc[:, 1:], model.predict_proba(X[:4]))
     assert answers.prediction.tolist() == y[:4].tolist()
+
+
+def test_text_alone_cannot_be_exportable():
+    y = np.arange(200) % 2
+    notes = pd.DataFrame({"note": [f"note {i} of the table" for i in range(200)]})
+    with pytest.warns(po.DataWarning), pytest.raises(po.DataError, match="No export can read text"):
+        po.AutoBayes(exportable="onnx", kinds={"note": "text"}).fit(notes, y)

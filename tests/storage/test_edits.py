@@ -184,7 +184,7 @@ POSSIBLE = re.compile(
             r"\.summary\.levels reversed",  # of two columns that have as many
             r".*\.shapes\.0\.(sign negative|turn negative|turn gone)",
             r".*\.(stages|tables|binning\.categories) doubled",
-            r".*\.binning\.(categories|levels\.0\.columns) reversed",
+            r".*\.binning\.categories reversed",
             r".*\.binning\.categories\.\d\.levels\.0 (gone|negative)",  # a stage has its own
             r".*\.numbers\.0\.learns_blanks gone",
         ]

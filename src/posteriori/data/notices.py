@@ -92,8 +92,9 @@ def report_dates_beyond(spans: Mapping[Column, tuple[float, float]]) -> None:
     for column, span in spans.items():
         first, last = day_texts(span)
         notify(
-            f"The model knows column {column!r} only from about {first} to {last}, so it read "
-            "other dates as blank. To follow the trend, fit with the kind 'numeric' for it."
+            f"The model knows column {column!r} only from about {first} to {last}, so it does "
+            "not go by how early or late other dates are. To follow the trend, fit with the "
+            "kind 'numeric' for it."
         )
 
 

@@ -151,6 +151,11 @@ class AutoBayesRecipe(Composite):
     def _contest(self, cohort: Cohort) -> tuple[Contest, dict[str, str]]:
         """Also why some candidates take no part."""
         unread = [] if self.reading.text else cohort.schema.text_columns
+        if unread and not cohort.schema.nodes:
+            raise DataError(
+                f"No export can read text, and the table has nothing but {listing(unread)}. Fit "
+                "without exportable, or on a column for each word's count."
+            )
         cohort = replace(cohort, schema=cohort.schema.without(unread))
         drawn = cohort.draw(sample_size(cohort.schema), balance=True)
         n_rows = cohort.full_weights.sum() * cohort.n_labelled / len(cohort)

@@ -102,7 +102,7 @@ class Contest:
         folds = self._enough(boosted.splits)
         known = boosted.known_for(self.drawn[np.concatenate(folds.tests)])
         selection, skipped = None, {}
-        if self.may_probe and len(self.cohort) >= _PROBED_ROWS:
+        if self.may_probe and boosted.splits.n_distinct >= _PROBED_ROWS:
             if not _saves_much(self._select(self._probes(), known, self._lighter(folds))):
                 names = (c.name for c in self.proposals if c.name != BOOSTED and not c.probe)
                 skipped = dict.fromkeys(names, "quick trials added little to boosted tables")

@@ -104,8 +104,13 @@ class Folds:
         shrink by the share of the rows that are copies.
         """
         places = np.concatenate(self.tests)
-        n_distinct = self.n_rows if self.originals is None else len(np.unique(self.originals))
-        return cohort.full_weights[places] / np.bincount(places)[places] * n_distinct / self.n_rows
+        weights = cohort.full_weights[places] / np.bincount(places)[places]
+        return weights * self.n_distinct / self.n_rows
+
+    @property
+    def n_distinct(self) -> int:
+        """The rows, where those that are copies of each other count as one."""
+        return self.n_rows if self.originals is None else len(np.unique(self.originals))
 
     @property
     def cover_all_rows(self) -> bool:

@@ -16,6 +16,7 @@ from posteriori.arrays import Bools, Floats, Ints
 from posteriori.families.boosted.monotone import signs_of_cuts
 from posteriori.families.boosted.plan import n_outputs
 from posteriori.families.boosted.rows import BinnedRows
+from posteriori.families.boosted.sharpening import Sharpening, fit_sharpening
 from posteriori.families.boosted.tables import Tables
 from posteriori.inference.decision import normalised
 from posteriori.kernels import boosting as kernels, threads
@@ -138,14 +139,14 @@ class _Booster:
         )
         return values
 
-    def refitted(self, n_boosters: int) -> list[tuple[Ints, Floats, Floats]]:
-        """Each table's cuts, its values on all rows as a part of the mean, and its shares."""
+    def refitted(self, scale: float) -> list[tuple[Ints, Floats, Floats]]:
+        """Each table's cuts, its values on all rows times the scale, and its shares."""
         self.restart(None)
         fitted: list[tuple[Ints, Floats, Floats]] = []
         for table in self.tables:
             values = self.apply(table)
             kernels.sum_weights(self._weights, self._cells, totals := np.zeros(len(values)))
-            fitted.append((table.cuts, values / n_boosters, totals / totals.sum()))
+            fitted.append((table.cuts, values * scale, totals / totals.sum()))
         return fitted
 
     def _inputs_to_try(self, n_rounds: int) -> Ints:
@@ -257,10 +258,21 @@ def boost_while_it_gains(
         for booster in boosters:
             booster.restart(None)
         return Boosted((), held_out())
-    log_proba = held_out()
+    log_proba, log_shares, tested = held_out(), np.log(rows.class_shares), np.concatenate(tests)
+    sharpening = Sharpening(1.0, np.zeros(len(log_shares)))
+    if n_best and rows.earlier_scores is None:
+        with threads.single_threaded_blas:
+            sharpening = fit_sharpening(
+                log_proba, log_shares, rows.labels[tested], rows.weights[tested]
+            )
+        log_proba = sharpening.of_log_proba(log_proba, log_shares)
     _LOG.info("Fitting %s tables to all rows", f"{n_best * len(boosters):,}")
-    refits = threads.run(lambda booster: booster.refitted(len(boosters)), boosters, n_jobs)
-    return Boosted(_by_depth([table for tables in refits for table in tables]), log_proba)
+    scale, shifts = sharpening.factor / len(boosters), sharpening.shifts
+    refits = threads.run(lambda booster: booster.refitted(scale), boosters, n_jobs)
+    fitted = [table for tables in refits for table in tables]
+    for _, values, _ in fitted[:1]:  # one table carries the shifts
+        values += (shifts - shifts[0])[-values.shape[1] :]
+    return Boosted(_by_depth(fitted), log_proba)
 
 
 def _are_clear(gains: Floats) -> bool:

@@ -1,9 +1,8 @@
 """How many rows boosting holds. Of a larger source it takes a sample, with more of rare classes."""
 
 from posteriori.data.schema import Schema
-from posteriori.families.boosted.combinations import MOST_PAIRS, MOST_TRIPLES
-from posteriori.families.boosted.plan import n_outputs
-from posteriori.families.boosted.shares import MOST_SHARES
+from posteriori.families.boosted.categories import FOUND_BYTES
+from posteriori.families.boosted.shares import most_inputs
 from posteriori.families.boosted.text import WordKeys
 from posteriori.kernels.heap import trim_heap
 from posteriori.learning.dataset import Dataset
@@ -33,9 +32,7 @@ def cohort_within_budget(recipe: Recipe, data: Dataset, known: Schema | None) ->
 def _capacity(schema: Schema, most_rows: int, n_words: float = 0) -> int:
     """A bin is one byte, and a level four. Both are held twice while the batches are joined."""
     n_classes, n_categories = len(schema.classes), len(schema.positions("category"))
-    n_variables = n_categories + len(schema.numbers)
-    n_combined = min(n_categories * (n_variables - 1), MOST_PAIRS + MOST_TRIPLES)
-    n_level_inputs = (n_categories + n_combined) * (min(n_outputs(n_classes), MOST_SHARES) + 1)
+    n_level_inputs = n_categories * most_inputs(n_classes)
     n_bytes = _BYTES_OF_A_ROW + _BYTES_OF_A_CLASS * n_classes + _BYTES_OF_A_WORD * n_words
     n_bytes += _BYTES_OF_A_NUMBER * len(schema.numbers) + 2 * (n_level_inputs + 4 * n_categories)
-    return min(most_rows, max(int(_MOST_BYTES // n_bytes), _LEAST_ROWS))
+    return min(most_rows, max(int((_MOST_BYTES - 2 * FOUND_BYTES) // n_bytes), _LEAST_ROWS))

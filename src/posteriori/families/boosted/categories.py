@@ -15,6 +15,7 @@ from posteriori.families.boosted.shares import (
     FoldedLabels,
     Learned,
     learn_inputs,
+    most_inputs,
     numbered,
     tells_something,
 )
@@ -22,6 +23,7 @@ from posteriori.kernels import threads
 from posteriori.kernels.heap import trim_heap
 
 CROWDED = 64  # levels, beyond which a column must show that it tells something
+FOUND_BYTES = 40 * 2**20  # for the rows' bins of all look-ups but those of single categories
 
 _COARSE_RANGES = 12  # of a number in a combination
 _NEIGHBOURS = 4  # bins, against which a single one must stand out
@@ -87,6 +89,7 @@ def learn_look_ups(
         sources, found = _search(
             sources, untelling, numbers, order, rows, with_combinations, n_jobs
         )
+    found = found[: FOUND_BYTES // (len(labels) * most_inputs(len(totals)))]
     read = {place for places in found for place in places}
     singles: list[Places] = [
         (i,) for i, is_telling in enumerate(are_telling) if is_telling or i in read

@@ -55,7 +55,7 @@ class Search:
     n_jobs: int | None
 
     def best(self, candidates: Sequence[int], untelling: Sequence[int]) -> list[Places]:
-        """Combinations of the candidates, each with a category, from the best pair on."""
+        """Combinations of the candidates, each with a category, from the best."""
         singles = [self._evidence((i,), i not in untelling) for i in candidates]
         singles = sorted(singles, key=lambda single: -self._merit(single))
         categories = [single for single in singles if self._has_category(single.places)]
@@ -67,20 +67,24 @@ class Search:
         pairs = self._ranked(list(combinations(singles, 2)))[:MOST_PAIRS]
         extended = {
             frozenset(pair.places + third.places): (pair, third)
-            for pair in map(self._evidence, pairs[:_MOST_EXTENDED][::-1])
+            for pair in (self._evidence(places) for _, places in pairs[:_MOST_EXTENDED][::-1])
             for third in singles[:_MOST_THIRDS]
         }
-        return pairs + self._ranked(list(extended.values()))[:MOST_TRIPLES]
+        triples = self._ranked(list(extended.values()))[:MOST_TRIPLES]
+        return [places for _, places in sorted(pairs + triples, reverse=True)]
 
     def adds_to(self, fine: int, coarse: int) -> bool:
         """Whether the fine ranges of a number tell more than their neighbours do."""
         base = self._evidence((coarse,)).ratios
         return self._gain(self._counts((fine,))[0], base, np.ones_like(base)) > _CLEAR_GAIN
 
-    def _ranked(self, parts: Sequence[tuple[_Evidence, _Evidence]]) -> list[Places]:
-        gains = np.array(list(threads.run(lambda two: self._gain_of(*two), parts, self.n_jobs)))
-        best = (parts[i] for i in np.argsort(-gains, kind="stable") if gains[i] > 0)
-        return [tuple(sorted(first.places + second.places)) for first, second in best]
+    def _ranked(self, parts: Sequence[tuple[_Evidence, _Evidence]]) -> list[tuple[float, Places]]:
+        """The combinations that gain, each after its gain, from the best."""
+        gains = threads.run(lambda two: self._gain_of(*two), parts, self.n_jobs)
+        places = (tuple(sorted(first.places + second.places)) for first, second in parts)
+        return sorted(
+            (pair for pair in zip(gains, places, strict=True) if pair[0] > 0), reverse=True
+        )
 
     def _gain_of(self, first: _Evidence, second: _Evidence) -> float:
         places = first.places + second.places
@@ -98,6 +102,8 @@ class Search:
         if not (first.is_telling and second.is_telling):
             return self._gain(counts, first.ratios, second.ratios) - _CLEAR_GAIN
         gain = self._gain(counts, first.tempered, second.tempered)
+        if len(places) > 2:  # it must also beat its pair, which may tell everything
+            gain = min(gain, self._gain(counts, first.ratios, np.ones_like(first.ratios)))
         is_plain = len(places) == 2 and all(isinstance(v, Category) for v in variables)
         return gain if is_plain else gain - _CLEAR_GAIN
 

@@ -153,6 +153,7 @@ class LevelInputs(ByValue):
         return (
             1 <= len(self.variables) <= MOST_COMBINED
             and all(type(place) is int and 0 <= place < len(variables) for place in self.variables)
+            and list(self.variables) == sorted(self.variables)
             and n_keys(self.among(variables)) <= MOST_KEYS
             and are_positions(self.keys, len(self.keys), stop=n_keys(self.among(variables)))
             and bool((np.diff(self.keys) > 0).all())

@@ -109,6 +109,11 @@ def learn_inputs(places: tuple[int, ...], keys: Ints, levels: Ints, rows: Folded
     )
 
 
+def most_inputs(n_classes: int) -> int:
+    """Of one look-up."""
+    return 2 if n_classes <= 2 else min(n_classes, MOST_SHARES + 1) + 1
+
+
 def numbered(variables: Sequence[Variable], states: Sequence[Ints]) -> tuple[Ints, Ints]:
     """The distinct keys, and the place of each row's among them."""
     keys = joint_keys([states[0].astype(np.int64), *states[1:]], variables)

@@ -30,7 +30,7 @@ class Tables(ByValue):
         below = np.round(np.cumsum(shares, axis=1) * SHARE_UNITS)
         return cls(
             cuts,
-            np.round(values * VALUE_UNITS).astype(np.int16),
+            np.round(values * VALUE_UNITS).clip(-(2**15), 2**15 - 1).astype(np.int16),
             np.diff(below, axis=1, prepend=0).astype(np.uint16),
         )
 
