@@ -147,6 +147,8 @@ def fit(
         lifecycle.save(fitted, output)
         description.describe(fitted)
         display.estimate(quality)
+        if quality:
+            description.limit_of_estimate(fitted)
 
 
 @app.command()

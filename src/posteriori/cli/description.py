@@ -78,6 +78,16 @@ def top_words(fitted: Fitted[Any]) -> None:
         print_table(["Column", "Class", "Most telling words"], lines)
 
 
+def limit_of_estimate(fitted: Fitted[Any]) -> None:
+    """The default model's quality is estimated from a sample, but it goes on gaining from rows."""
+    if fitted.recipe.name == "AutoBayes" and fitted.summary.n_rows > 2 * SAMPLE_ROWS:
+        print(
+            f"That is from a sample of {SAMPLE_ROWS:,} rows. The model has learned more, and is "
+            "likely to do better.",
+            end="\n\n",
+        )
+
+
 def privacy(fitted: Fitted[Any]) -> None:
     print(f"The file is not anonymous. It holds {'; '.join(fitted.reveals)}.")
 
@@ -131,7 +141,10 @@ def _choices(fitted: Fitted[Any]) -> None:
     if members := facts.get("members"):
         print_table(["Member", "Weight", "Log-loss when chosen"], map(_member, members), 1)
         if fitted.summary.n_rows > SAMPLE_ROWS:
-            print("They were chosen on a sample, in which rare classes have more rows.", end="\n\n")
+            print(
+                "These log-losses may be from a sample, in which rare classes have more rows.",
+                end="\n\n",
+            )
     if "tables" in facts:
         counts = [f"{each['count']:,} of depth {each['depth']}" for each in facts["tables"]]
         print(
