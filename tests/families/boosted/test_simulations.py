@@ -209,3 +209,12 @@ def test_two_hundred_classes(random):
     y = np.arange(2000) % 200
     X = pd.DataFrame({"x": random.normal(y % 20, 0.1), "shop": words(y // 20)})
     assert po.BoostedBayes(rounds=30).fit(X[:1600], y[:1600]).score(X[1600:], y[1600:]) > 0.9
+
+
+def test_a_column_keeps_its_own_effect_when_its_partner_in_a_pair_is_unknown(random):
+    job, shop = random.integers(20, size=(2, 22_000))
+    own, joint = np.linspace(-2.5, 2.5, 20)[job], (job + shop) % 2 - 0.5
+    X = pd.DataFrame({"job": words(job), "shop": words(shop)})
+    model = po.BoostedBayes().fit(X[:20_000], drawn(random, (own + joint)[:20_000]))
+    assert ("job", "shop") in model.combinations_
+    assert regret_of(model, X[20_000:].assign(shop=None), own[20_000:]) < 0.01

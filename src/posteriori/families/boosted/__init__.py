@@ -7,8 +7,8 @@ share of a class, or a text's score. One fit, or one update, makes a `Stage` of 
   `text.py` each make one kind of input, `binning.py` joins them, and `tables.py` reads them.
 - To learn: `recipe.py` draws the rows that `budget.py` allows, and `training.py` makes a stage of
   them. `rows.py` bins them, where `categories.py` and `combinations.py` choose the look-ups, and
-  `shares.py` fills them. `boosting.py` runs the rounds, within the shapes of `monotone.py`, and
-  `sharpening.py` scales the result.
+  `shares.py` and `interactions.py` fill them. `boosting.py` runs the rounds, within the shapes of
+  `monotone.py`, and `sharpening.py` scales the result.
 """
 
 from posteriori.families.boosted.candidates import CANDIDATES, default_comparison

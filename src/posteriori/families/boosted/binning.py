@@ -64,16 +64,6 @@ class Binning(ByValue):
         lines = [(source + source[-1:] * MOST_COMBINED)[:MOST_COMBINED] for source in self.sources]
         return np.array([[places[column] for column in line] for line in lines], np.int64)
 
-    @property
-    def are_plain(self) -> Bools:
-        """Marks the inputs other than the look-ups of triples and of ranges."""
-        marks = [True] * len(self.numbers)
-        for each in self.levels:
-            marks += [
-                len(each.variables) < 3 and max(each.variables) < len(self.categories)
-            ] * each.width
-        return np.array(marks + [True] * sum(text.width for text in self.texts))
-
     def keeping(self, are_used: Bools) -> "Binning":
         """Only these inputs, with nothing of the columns that none of them reads."""
         widths = [len(self.numbers), *(group.width for group in self.levels + self.texts)]

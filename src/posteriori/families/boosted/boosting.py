@@ -208,7 +208,7 @@ def boost_while_it_gains(
     """
     n_jobs = threads.count(schedule.n_jobs) if len(rows.labels) >= _THREADED_ROWS else 1
     # Fine look-ups help on some tables and mislead on others, so every other split goes without.
-    inputs = np.arange(len(rows.bins)), np.flatnonzero(rows.binning.are_plain)
+    inputs = np.arange(len(rows.bins)), np.flatnonzero(rows.are_plain)
     boosters = [
         _Booster(rows, train, inputs[i % 2], [schedule.seed, i], max(n_jobs // len(splits), 1))
         for i, (train, _) in enumerate(splits)

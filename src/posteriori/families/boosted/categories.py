@@ -8,13 +8,15 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.families.boosted.combinations import SEARCH_ROWS, Places, Search
+from posteriori.families.boosted.interactions import learn_interaction
 from posteriori.families.boosted.levels import Category, LevelInputs, Ranges, Variable
 from posteriori.families.boosted.numbers import NumberInput
 from posteriori.families.boosted.shares import (
+    CROWDED,
     MOST_SHARES,
     FoldedLabels,
     Learned,
-    learn_inputs,
+    learn_shares,
     most_inputs,
     numbered,
     tells_something,
@@ -22,7 +24,6 @@ from posteriori.families.boosted.shares import (
 from posteriori.kernels import threads
 from posteriori.kernels.heap import trim_heap
 
-CROWDED = 64  # levels, beyond which a column must show that it tells something
 FOUND_BYTES = 40 * 2**20  # for the rows' bins of all look-ups but those of single categories
 
 _COARSE_RANGES = 12  # of a number in a combination
@@ -40,6 +41,7 @@ class LookUps(NamedTuple):
     ranges: tuple[Ranges, ...]
     inputs: tuple[LevelInputs, ...]
     row_bins: list[Array]  # for each of those, inputs x rows
+    are_plain: list[bool]  # by input: false for the finest, which may mislead
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def learn_look_ups(
         sources, found = _search(
             sources, untelling, numbers, order, rows, with_combinations, n_jobs
         )
-    found = found[: FOUND_BYTES // (len(labels) * most_inputs(len(totals)))]
+    found = found[: FOUND_BYTES // (len(labels) * (2 * most_inputs(len(totals)) - 1))]
     read = {place for places in found for place in places}
     singles: list[Places] = [
         (i,) for i, is_telling in enumerate(are_telling) if is_telling or i in read
@@ -98,10 +100,14 @@ def learn_look_ups(
     def learn(places: Places) -> Learned | None:
         """None for too many keys."""
         variables = [sources[i].variable for i in places]
-        keys, levels = numbered(variables, [sources[i].states(order) for i in places])
+        states = [sources[i].states(order) for i in places]
+        keys, levels = numbered(variables, states)
         if len(keys) > _MOST_KEYS:
             return None
-        learned = learn_inputs(places, keys, levels, rows)
+        if len(places) == 1:
+            learned = learn_shares(places[0], keys, levels, rows)
+        else:
+            learned = learn_interaction(places, variables, states, keys, levels, rows)
         for line in learned.row_bins:
             line[order] = line.copy()
         trim_heap(len(labels))
@@ -120,6 +126,13 @@ def learn_look_ups(
         tuple(v for _, v in variables if isinstance(v, Ranges)),
         tuple(each.inputs for each in learned),
         [each.row_bins for each in learned],
+        [
+            is_plain
+            and len(each.inputs.variables) < 3
+            and max(each.inputs.variables) < len(categories)
+            for each in learned
+            for is_plain in each.are_plain
+        ],
     )
 
 

@@ -40,6 +40,7 @@ class BinnedRows:
 
     binning: Binning
     bins: Array  # inputs x rows
+    are_plain: Bools  # by input: false for the finest look-ups
     labels: Ints  # among the classes that have rows
     weights: Floats  # in single precision, with a mean of 1
     earlier_scores: Floats | None  # rows x those classes, from the stages before this one
@@ -116,14 +117,16 @@ def bin_rows(
     for bins in chain.from_iterable(text_bins):
         fill_in(bins, UNKNOWN)
     all_bins = np.vstack([cells.bins, *look_ups.row_bins, *text_bins])
+    are_plain = np.ones(len(all_bins), bool)
+    are_plain[len(numbers) :][: len(look_ups.are_plain)] = look_ups.are_plain
     if not (varies := np.ptp(all_bins, axis=1) > 0).all():
-        binning, all_bins = binning.keeping(varies), all_bins[varies]
+        binning, all_bins, are_plain = binning.keeping(varies), all_bins[varies], are_plain[varies]
     scores = None
     if earlier:
         scores = cells.earlier_scores[:, np.flatnonzero(has_rows)]
         if earlier.plan.has_learned(schema.classes[np.flatnonzero(has_rows)].tolist()):
             scores += _offsets(scores, labels, weights)
-    return BinnedRows(binning, all_bins, labels, weights, scores, found)
+    return BinnedRows(binning, all_bins, are_plain, labels, weights, scores, found)
 
 
 class _Cells(NamedTuple):

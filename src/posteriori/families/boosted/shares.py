@@ -20,10 +20,11 @@ from posteriori.families.boosted.numbers import MOST_BINS, choose_edges
 from posteriori.kernels import shares as kernels
 from posteriori.kernels.tables import UNKNOWN
 
+CROWDED = 64  # levels, beyond which most have few rows
 MOST_SHARES = 8  # classes, the commonest, that get an input
 
 _SMOOTHING = 1.5  # rows, in the class shares of all rows, that are added to each level
-_SHARE_BINS = 24
+SHARE_BINS = 24
 _FEW_LEVELS = 16  # which are simply ranked by their shares, since an order tells little of a row
 _MANY_ROWS = 200  # among which a row's own label is lost, so that their level needs no folds
 _CLEAR_Z = 3.0  # standard errors
@@ -49,8 +50,8 @@ class FoldedLabels:
         return totals, counts
 
     def shares(self, counts: Floats) -> Floats:
-        smoothed = counts + _SMOOTHING * self.class_shares
-        return smoothed / (smoothed @ np.ones(smoothed.shape[1]))[:, None]
+        smoothed = counts + (_SMOOTHING * self.class_shares).astype(counts.dtype)
+        return smoothed / (smoothed @ np.ones(smoothed.shape[1], counts.dtype))[:, None]
 
     def take(self, rows: Ints) -> "FoldedLabels":
         starts = np.searchsorted(rows, self.fold_starts)
@@ -60,53 +61,82 @@ class FoldedLabels:
 class Learned(NamedTuple):
     inputs: LevelInputs
     row_bins: Array  # inputs x rows
+    are_plain: list[bool]  # by input; the others go to only some of the splits
     learns_new: bool
 
 
-def learn_inputs(places: tuple[int, ...], keys: Ints, levels: Ints, rows: FoldedLabels) -> Learned:
-    """Those of the variables at these places, from what `numbered` gives."""
-    totals, counts = rows.count(levels, len(keys))
-    n_rows = np.bincount(levels, minlength=len(keys))
-    elsewhere = counts @ np.ones(counts.shape[1], np.float32)  # the level's weight in other folds
-    learns_new = are_common(int(np.sum(elsewhere < 1e-6)), len(levels))
-    are_few = len(keys) <= _FEW_LEVELS
-    # A level that lies in one group has the same few labels, however many rows it has.
-    is_steady = elsewhere > np.where(n_rows > _MANY_ROWS, totals.sum(axis=1) / 2, np.inf)[levels]
-    # The last line is that of a level that is new.
-    totals, n_rows = np.vstack([totals, np.zeros(totals.shape[1])]), np.append(n_rows, 1)
-    shares = rows.shares(totals)
-    by_level, by_row = [], []
+class Counted:
+    """The class counts of each level, or combination, and the inputs that are made of them."""
 
-    def add(level_bins: Array, row_bins: Array | None = None) -> None:
-        by_level.append(level_bins.astype(np.uint8))
-        of_all_folds = by_level[-1].take(levels)
-        by_row.append(
-            of_all_folds if row_bins is None else np.where(is_steady, of_all_folds, row_bins)
+    def __init__(self, keys: Ints, levels: Ints, rows: FoldedLabels) -> None:
+        """From what `numbered` gives."""
+        self.keys, self._levels = keys, levels
+        totals, self.row_counts = rows.count(levels, len(keys))  # those are of the other folds
+        n_rows = np.bincount(levels, minlength=len(keys))
+        elsewhere = self.row_counts @ np.ones(totals.shape[1], np.float32)
+        self._learns_new = are_common(int(np.sum(elsewhere < 1e-6)), len(levels))
+        # A level that lies in one group has the same few labels, however many rows it has.
+        self._is_steady = (
+            elsewhere > np.where(n_rows > _MANY_ROWS, totals.sum(axis=1) / 2, np.inf)[levels]
+        )
+        # The last line is that of a key that is new.
+        self.totals = np.vstack([totals, np.zeros(totals.shape[1])]).astype(np.float32)
+        self.n_rows = np.append(n_rows, 1)
+        self._by_key: list[Array] = []
+        self._by_row: list[Array] = []
+        self._are_plain: list[bool] = []
+
+    def add_input(
+        self, key_bins: Array, row_bins: Array | None = None, is_plain: bool = True
+    ) -> None:
+        """Without bins from the other folds, each row gets that of its key."""
+        self._are_plain.append(is_plain)
+        self._by_key.append(key_bins.astype(np.uint8))
+        of_all_folds = self._by_key[-1].take(self._levels)
+        self._by_row.append(
+            of_all_folds if row_bins is None else np.where(self._is_steady, of_all_folds, row_bins)
         )
 
-    classes = _telling_classes(rows.class_shares)
-    if are_few and not _differ_clearly(levels, len(keys), rows):
-        # An order by chance would carry the labels of the held-out rows, and pass for a gain.
-        add(1 + np.arange(len(totals)))
-        classes = []
-    for k in classes[:1] if len(keys) <= 2 else classes:
-        if are_few:
-            add(1 + np.argsort(np.argsort(shares[:, k], kind="stable")))
-            continue
-        low, high = logit(np.clip([shares[:, k].min(), shares[:, k].max()], 1e-9, 1 - 1e-9))
-        edges = expit(np.linspace(low, high, _SHARE_BINS + 1)[1:-1])
-        add(*(_share_bins(lines, rows, k, edges) for lines in (totals.astype(np.float32), counts)))
-    if len(rows.class_shares) > MOST_SHARES:
-        add(*(_likeliest_class(lines, rows) for lines in (totals, counts)))
-    if len(keys) > 3:
-        edges = choose_edges(np.repeat(n_rows, np.minimum(n_rows, 8)) * 1.0)
-        add(1 + np.searchsorted(edges, n_rows))
+    def add_shares(self, rows: FoldedLabels, is_plain: bool = True) -> None:
+        shares, both = rows.shares(self.totals.astype(float)), (self.totals, self.row_counts)
+        for k in telling_classes(rows.class_shares):
+            low, high = logit(np.clip([shares[:, k].min(), shares[:, k].max()], 1e-9, 1 - 1e-9))
+            edges = expit(np.linspace(low, high, SHARE_BINS + 1)[1:-1])
+            key_bins, row_bins = (_share_bins(counts, rows, k, edges) for counts in both)
+            self.add_input(key_bins, row_bins, is_plain)
 
-    bins, order = np.array(by_level).T, np.argsort(keys)
-    unseen = bins[-1].copy() if learns_new else np.full(len(by_level), UNKNOWN, np.uint8)
-    return Learned(
-        LevelInputs(places, keys[order], bins[order], unseen), np.array(by_row), learns_new
-    )
+    def add_sizes(self) -> None:
+        edges = choose_edges(np.repeat(self.n_rows, np.minimum(self.n_rows, 8)) * 1.0)
+        self.add_input(1 + np.searchsorted(edges, self.n_rows))
+
+    def learned(self, places: tuple[int, ...]) -> Learned:
+        bins, order = np.array(self._by_key).T, np.argsort(self.keys)
+        unseen = bins[-1].copy() if self._learns_new else np.full(bins.shape[1], UNKNOWN, np.uint8)
+        inputs = LevelInputs(places, self.keys[order], bins[order], unseen)
+        return Learned(inputs, np.array(self._by_row), self._are_plain, self._learns_new)
+
+
+def learn_shares(place: int, keys: Ints, levels: Ints, rows: FoldedLabels) -> Learned:
+    """The inputs of one variable, from what `numbered` gives."""
+    counted = Counted(keys, levels, rows)
+    if len(keys) > _FEW_LEVELS:
+        counted.add_shares(rows)
+    elif _differ_clearly(levels, len(keys), rows):
+        shares, classes = (
+            rows.shares(counted.totals.astype(float)),
+            telling_classes(rows.class_shares),
+        )
+        for k in classes[:1] if len(keys) <= 2 else classes:
+            counted.add_input(1 + np.argsort(np.argsort(shares[:, k], kind="stable")))
+    else:  # an order by chance would carry the labels of the held-out rows, and pass for a gain
+        counted.add_input(1 + np.arange(len(keys) + 1))
+    if len(rows.class_shares) > MOST_SHARES:
+        counted.add_input(
+            _likeliest_class(counted.totals, rows), _likeliest_class(counted.row_counts, rows)
+        )
+    if len(keys) > 3:
+        counted.add_sizes()
+    return counted.learned((place,))
 
 
 def most_inputs(n_classes: int) -> int:
@@ -138,7 +168,7 @@ def _differ_clearly(levels: Ints, n_levels: int, rows: FoldedLabels) -> bool:
     return bool(chdtrc(n_free, np.sum(residuals.sum(axis=0) ** 2) / inflation) < _CHANCE)
 
 
-def _telling_classes(class_shares: Floats) -> list[int]:
+def telling_classes(class_shares: Floats) -> list[int]:
     if len(class_shares) == 2:
         return [1]
     return np.argsort(-class_shares, kind="stable")[:MOST_SHARES].tolist()
@@ -169,5 +199,5 @@ def tells_something(states: Ints, n_states: int, rows: FoldedLabels) -> bool:
     return any(
         z_score(shares[:, k] - rows.class_shares[k], k) > _CLEAR_Z * np.sqrt(2)
         or abs(z_score(sizes - sizes.mean(), k)) > _CLEAR_Z
-        for k in _telling_classes(rows.class_shares)
+        for k in telling_classes(rows.class_shares)
     )
