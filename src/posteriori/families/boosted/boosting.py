@@ -35,6 +35,7 @@ MOST_VALUES = 2**25  # in all tables
 _RIDGE, _PULL = 0.3, 5.0  # in hessians: toward 0, and toward the cell that was divided
 _SEARCH_RIDGE = 2.0
 _FIRST_RATE, _DOUBLING_ROUNDS, _MOST_RATE = 0.1, 400, 0.5
+_REFIT_STRIDE = 1.2  # times the rate; the mean of the splits, on all rows, bears more than one did
 _DRAWN_SHARE, _LEAST_DRAWN = 0.4, 500  # of the rows, on which a round chooses its cuts
 _DRAWN_PER_ROOT = 80  # times the square root of the rows, at most
 _TRIED_SHARE, _MOST_TRIED = 0.4, 256  # of the inputs
@@ -139,12 +140,12 @@ class _Booster:
         )
         return values
 
-    def refitted(self, scale: float) -> list[tuple[Ints, Floats, Floats]]:
+    def refitted(self, scale: float, stride: float = 1.0) -> list[tuple[Ints, Floats, Floats]]:
         """Each table's cuts, its values on all rows times the scale, and its shares."""
         self.restart(None)
         fitted: list[tuple[Ints, Floats, Floats]] = []
         for table in self.tables:
-            values = self.apply(table)
+            values = self.apply(table._replace(rate=stride * table.rate))
             kernels.sum_weights(self._weights, self._cells, totals := np.zeros(len(values)))
             fitted.append((table.cuts, values * scale, totals / totals.sum()))
         return fitted
@@ -268,7 +269,8 @@ def boost_while_it_gains(
         log_proba = sharpening.of_log_proba(log_proba, log_shares)
     _LOG.info("Fitting %s tables to all rows", f"{n_best * len(boosters):,}")
     scale, shifts = sharpening.factor / len(boosters), sharpening.shifts
-    refits = threads.run(lambda booster: booster.refitted(scale), boosters, n_jobs)
+    stride = _REFIT_STRIDE if schedule.rate is None and rows.earlier_scores is None else 1.0
+    refits = threads.run(lambda booster: booster.refitted(scale, stride), boosters, n_jobs)
     fitted = [table for tables in refits for table in tables]
     for _, values, _ in fitted[:1]:  # one table carries the shifts
         values += (shifts - shifts[0])[-values.shape[1] :]
