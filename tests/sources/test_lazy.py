@@ -405,7 +405,7 @@ def test_the_documented_fit_from_postgresql(postgres, monkeypatch):
     )
 
     page = (Path(__file__).parents[2] / "docs" / "large-files.md").read_text("utf-8")
-    exec(re.search(r"```py\n(.*?)```", page, re.DOTALL)[1], space := {})
+    exec(re.search(r"```py\n([^`]*psycopg[^`]*)```", page, re.DOTALL)[1], space := {})
     expected = po.LDA().fit(frame, "returned")
     assert space["model"].kinds_ == expected.kinds_
     assert_same(space["model"], expected, frame)
