@@ -2,6 +2,7 @@
 
 import sqlite3
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -154,3 +155,10 @@ def test_text_alone_cannot_be_exportable():
     notes = pd.DataFrame({"note": [f"note {i} of the table" for i in range(200)]})
     with pytest.warns(po.DataWarning), pytest.raises(po.DataError, match="No export can read text"):
         po.AutoBayes(exportable="onnx", kinds={"note": "text"}).fit(notes, y)
+
+
+def test_empty_strings_in_the_parts_of_a_source_give_the_in_memory_model():
+    X, y, _ = steps(900, 0)
+    table = X.assign(shop=np.where(X.a > 1, "", X.shop), y=y)
+    from_parts = po.AutoBayes().fit(dd.from_pandas(table, npartitions=3), "y")
+    assert_same(from_parts, po.AutoBayes().fit(table, "y"), table, 1e-6)

@@ -239,6 +239,15 @@ class LabelledBatch(Batch):
         return replace(Batch.moved(self, move), labels=recoded(self.labels, move.classes))
 
     def followed_by(self, other: Self) -> Self:
+        both = self, other
+        all_dates = {
+            c: np.concatenate([b.all_dates.get(c, b.numbers_of([c])[:, 0]) for b in both])
+            for c in {**self.all_dates, **other.all_dates}
+        }
+        unseen = {
+            c: np.concatenate([b.unseen.get(c, np.zeros(len(b), bool)) for b in both])
+            for c in {**self.unseen, **other.unseen}
+        }
         return replace(
             self,
             numbers=np.concatenate([self.dense, other.dense]),
@@ -246,6 +255,8 @@ class LabelledBatch(Batch):
             texts=[[*head, *tail] for head, tail in zip(self.texts, other.texts, strict=False)],
             labels=np.concatenate([self.labels, other.labels]),
             weights=np.concatenate([self.weights, other.weights]),
+            all_dates=all_dates,
+            unseen=unseen,
         )
 
 
