@@ -69,10 +69,7 @@ class AutoBayesRecipe(Composite):
 
     def cohort(self, data: Dataset, known: Schema | None) -> Cohort:
         _LOG.info("Reading the rows")
-        cohort = cohort_within_budget(self, data, known)
-        if len(cohort) and not data.expects_more and not cohort.is_nested:
-            cohort.decision_for(self)  # which refuses wrong priors before the search, not after it
-        return cohort
+        return cohort_within_budget(self, data, known)
 
     def choose(self, cohort: Cohort) -> BlendPlan:
         with quietly():

@@ -92,8 +92,7 @@ class Composite(Recipe):
         cohort = self.cohort(data, known)
         if not len(cohort):
             return replace(data, quiet=True), known
-        all_rows = replace(cohort.data, only=data.only, expects_more=data.expects_more)
-        return all_rows, replace(cohort.schema, plan=self.choose(cohort))
+        return cohort.with_all_rows(data), replace(cohort.schema, plan=self.choose(cohort))
 
     def _updated(self, data: Dataset, known: Schema) -> Schema:
         """With the plans of any children that learn further rows by extending theirs."""

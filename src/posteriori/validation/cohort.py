@@ -136,6 +136,10 @@ class Cohort:
         weights = np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
         return Decision.of(recipe.priors, recipe.costs, self.classes, weights)
 
+    def with_all_rows(self, given: Dataset) -> Dataset:
+        """The rows that were given, drawn or not, as the passes after a choice are to read them."""
+        return replace(self.data, only=given.only, expects_more=given.expects_more)
+
     def draw(self, most_rows: int, balance: bool = False) -> Ints:
         """The positions of about this many rows, always the same ones."""
         if len(self) <= most_rows:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.families.boosted.monotone import signs_of_cuts
 from posteriori.families.boosted.plan import n_outputs
 from posteriori.families.boosted.rows import BinnedRows
@@ -103,12 +103,7 @@ class _Booster:
             self._contrasts(n_rounds), random.integers(2**31, size=n_rounds).tolist(), strict=True
         )
         for t, (contrast, seed) in enumerate(draws):
-            wanted = n_drawn / len(self._chunks)
-            drawn = self._on_chunks(kernels.draw_rows, contrast, wanted, seed)
-            places, gradients, hessians = (
-                drawn[0] if len(drawn) == 1 else map(np.concatenate, zip(*drawn, strict=True))
-            )
-            sample = places, gradients, hessians
+            sample = self._draw_rows(contrast, n_drawn, seed)
             cuts = np.empty((depth, 3), np.int32)
             inputs = rows.bins, rows.n_bins, rows.has_blanks, rows.directions
             choose_cuts(*inputs, *sample, tried[t], phases[t], _SEARCH_RIDGE, histograms, cuts)
@@ -172,9 +167,19 @@ class _Booster:
         contrasts = ranks < self._random.integers(1, n_classes // 2 + 1, (n_rounds, 1))
         return np.tile([False, True], (n_rounds, 1)) if n_classes == 2 else contrasts
 
-    def _on_chunks(self, kernel: Callable[..., Result], *arguments: object) -> list[Result]:
-        rows = self.proba, self.rows.labels, self._weights
-        return self._map(lambda chunk: kernel(*rows, chunk.start, chunk.stop, *arguments))
+    def _draw_rows(self, contrast: Bools, n_rows: float, seed: int) -> tuple[Array, Floats, Floats]:
+        """About so many rows, with their gradients and hessians."""
+        labelled = self.proba, self.rows.labels, self._weights
+        n_wanted = n_rows / len(self._chunks)
+        parts = self._map(
+            lambda chunk: kernels.draw_rows(
+                *labelled, chunk.start, chunk.stop, contrast, n_wanted, seed
+            )
+        )
+        if len(parts) == 1:
+            return parts[0]
+        rows, gradients, hessians = map(np.concatenate, zip(*parts, strict=True))
+        return rows, gradients, hessians
 
     def _map(self, task: Callable[[slice], Result]) -> list[Result]:
         if self._n_jobs == 1 or len(self._chunks) == 1:

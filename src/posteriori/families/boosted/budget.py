@@ -22,6 +22,8 @@ _TEXT_SAMPLE = 500  # rows
 def cohort_within_budget(recipe: Recipe, data: Dataset, known: Schema | None) -> Cohort:
     cohort = Cohort.of(recipe, data, known, MOST_ROWS, balance=True, capacity=_capacity)
     trim_heap(cohort.n_labelled)
+    if len(cohort) and not data.expects_more and not cohort.is_nested:
+        cohort.decision_for(recipe)  # which refuses wrong priors before the work, not after it
     if not len(cohort.schema.texts) or len(cohort) <= _LEAST_ROWS:
         return cohort
     sample = cohort.take(cohort.draw(_TEXT_SAMPLE)).collect()

@@ -20,11 +20,11 @@ from posteriori.kernels.shares import pair_gain
 
 MOST_PAIRS, MOST_TRIPLES = 30, 10
 SEARCH_ROWS = 60_000
+USUAL_POWER = 0.75  # of each part's evidence in naive Bayes, as parts are seldom independent
 
 _MOST_PAIRED = 20  # variables, those that tell most by themselves
 _MOST_EXTENDED, _MOST_THIRDS = 8, 12  # pairs, and the variables that are added to them
 _SMOOTHING = 20.0  # rows, toward what the parts say apart
-_OVERLAP = 0.75  # the power of each part's evidence in that, as parts are seldom independent
 _CLEAR_GAIN = 10.0  # nats, which any but a pair of telling categories must gain
 _LEAST_CELLS = 64  # a table tells fewer apart by its own cuts
 
@@ -42,7 +42,7 @@ class _Evidence:
 
     @cached_property
     def tempered(self) -> Floats:
-        return self.ratios**_OVERLAP
+        return self.ratios**USUAL_POWER
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
+from posteriori.families.boosted.combinations import USUAL_POWER
 from posteriori.families.boosted.levels import Variable
 from posteriori.families.boosted.shares import (
     CROWDED,
@@ -21,7 +22,7 @@ from posteriori.families.boosted.shares import (
 
 _RIDGE = 1.0  # in hessians, on a key's step in log-odds
 _POWER_ROWS, _POWER_STEPS = 4000, 3
-_USUAL_POWER, _POWER_PULL = 0.75, 5.0
+_POWER_PULL = 5.0  # toward the usual power
 
 
 def learn_interaction(
@@ -74,7 +75,7 @@ def _fit_powers(evidences: Sequence[Floats], rows: FoldedLabels) -> Floats:
         len(rows.labels), size=min(_POWER_ROWS, len(rows.labels))
     )
     parts, weights = np.array([evidence[drawn] for evidence in evidences]), rows.weights[drawn]
-    powers = np.full(len(parts), _USUAL_POWER)
+    powers = np.full(len(parts), USUAL_POWER)
     for _ in range(_POWER_STEPS):
         proba = _expected(list(parts), powers, rows.class_shares).T
         centred = parts - np.einsum("prk,rk->pr", parts, proba)[:, :, None]
@@ -83,7 +84,7 @@ def _fit_powers(evidences: Sequence[Floats], rows: FoldedLabels) -> Floats:
         curvature = flat * (proba * weights[:, None]).reshape(-1) @ flat.T + _POWER_PULL * np.eye(
             len(parts)
         )
-        step = np.linalg.solve(curvature, slopes - _POWER_PULL * (powers - _USUAL_POWER))
+        step = np.linalg.solve(curvature, slopes - _POWER_PULL * (powers - USUAL_POWER))
         powers = np.clip(powers + step, 0, 1.5)
     return powers
 

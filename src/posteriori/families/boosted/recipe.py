@@ -63,12 +63,9 @@ class BoostedBayesRecipe(Recipe):
         cohort = cohort_within_budget(self, data, known)
         if not len(cohort):
             return replace(data, quiet=True), known
-        if not data.expects_more and not cohort.is_nested:
-            cohort.decision_for(self)  # which refuses wrong priors before the work, not after it
-        all_rows = replace(cohort.data, only=data.only, expects_more=data.expects_more)
         plan = self._boost(cohort, earlier or BoostedPlan())
         trim_heap(len(cohort))
-        return all_rows, replace(cohort.schema, plan=plan)
+        return cohort.with_all_rows(data), replace(cohort.schema, plan=plan)
 
     def _boost(self, cohort: Cohort, earlier: BoostedPlan) -> BoostedPlan:
         if not np.ptp(cohort.labels):
