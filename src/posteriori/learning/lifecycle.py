@@ -26,12 +26,6 @@ from posteriori.stats.summary import Summary
 from posteriori.storage import file
 from posteriori.storage.file import History
 
-_CANNOT = {
-    Ability.UPDATE: "cannot learn further rows. Fit it again on all of them",
-    Ability.MERGE: "cannot be merged. Fit one model on all the rows",
-    Ability.FORGET: "cannot forget rows. Fit it again without them",
-}
-
 
 def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None) -> Fitted[Any]:
     """A model of these rows alone."""
@@ -54,12 +48,13 @@ def update(
     labels = np.empty(0) if classes is None else read_labels(classes).classes
     source = as_source(X, recipe.reading, known)
     data = Dataset(source, y, weights, expects_more=True, declared=labels.tolist())
-    summary = learn(recipe, data, known)
+    earlier = None if fitted is None else recipe.make_room(fitted.summary, data)
+    summary = learn(recipe, data, earlier.schema if earlier else None)
     if classes is not None:
         declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
         summary = summary.under(summary.schema.unite(declared))
-    if fitted is not None:
-        return Fitted(recipe, _joined(fitted.summary, summary), History.UPDATED)
+    if earlier is not None:
+        return Fitted(recipe, _joined(earlier, summary), History.UPDATED)
     return Fitted(recipe, summary) if len(summary.schema.classes) else None
 
 
@@ -67,7 +62,7 @@ def forget(fitted: Fitted[L], recipe: Recipe, X: Any, y: Any, weights: Any = Non
     """A model without these rows, under `recipe`."""
     known = _known_schema(fitted, recipe, Ability.FORGET)
     summary = learn(recipe, Dataset(as_source(X, recipe.reading, known), y, weights), known)
-    return Fitted(recipe, fitted.summary - summary, History.UPDATED)
+    return Fitted(recipe, recipe.after_forgetting(fitted.summary - summary), History.UPDATED)
 
 
 def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:
@@ -120,7 +115,7 @@ def with_options(fitted: Fitted[L], changes: Mapping[str, Any]) -> Fitted[L]:
 
 
 def save(fitted: Fitted[Any], path: str | os.PathLike[str]) -> None:
-    for recipe in fitted.recipe.with_descendants(fitted.schema):
+    for recipe, _ in fitted.recipe.with_descendants(fitted.schema):
         if recipe.name not in registry.models():
             raise TypeError(f"Only registered models can be saved; pickle a {recipe.name}.")
     file.write(file.Saved(fitted.recipe, fitted.summary, fitted.history), path, _restore)
@@ -150,19 +145,17 @@ def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Sche
 
 
 def _require(fitted: Fitted[Any], ability: Ability) -> None:
-    for recipe in fitted.recipe.with_descendants(fitted.schema):
-        if ability not in recipe.abilities:
+    for recipe, schema in fitted.recipe.with_descendants(fitted.schema):
+        if reason := recipe.why_not(ability, schema):
             held = f"This {fitted.recipe.name} holds a {recipe.name}. "
-            raise ValueError(
-                f"{held * (recipe is not fitted.recipe)}{recipe.name} {_CANNOT[ability]}."
-            )
+            raise ValueError(f"{held * (recipe is not fitted.recipe)}{recipe.name} {reason}.")
 
 
 def _needing_rows(
     ours: Recipe, our_schema: Schema, theirs: Recipe, their_schema: Schema
 ) -> Iterator[Difference]:
     """The differences that matter to the statistics, also in the options that tuning chose."""
-    for a, b in zip(
+    for (a, _), (b, _) in zip(
         ours.with_descendants(our_schema), theirs.with_descendants(their_schema), strict=False
     ):
         yield from (d for d in a.differences(b) if d.option.stage.needs_rows)

@@ -64,8 +64,17 @@ class Ability(Flag):
     UPDATE = auto()
     MERGE = auto()
     FORGET = auto()
+    FADE = auto()
     DENSITY = auto()  # over the columns, from which it can also draw rows
-    ALL = UPDATE | MERGE | FORGET | DENSITY
+    ALL = UPDATE | MERGE | FORGET | FADE | DENSITY
+
+
+_CANNOT = {
+    Ability.UPDATE: "cannot learn further rows. Fit it again on all of them",
+    Ability.MERGE: "cannot be merged. Fit one model on all the rows",
+    Ability.FORGET: "cannot forget rows. Fit it again without them",
+    Ability.FADE: "cannot fade, as it is no sum over its rows. Fit it again with lower weights",
+}
 
 
 class Child(NamedTuple):
@@ -206,6 +215,22 @@ class Recipe(_Frozen, ABC):
 
     # Living on
 
+    def why_not(self, ability: Ability, schema: Schema) -> str | None:
+        """What follows the model's name in a refusal, or None if it can do that."""
+        return None if ability in self.abilities else _CANNOT[ability]
+
+    def make_room(self, summary: Summary, data: Dataset) -> Summary:
+        """The summary so far, restated under a plan that suits these further rows as well.
+
+        An update asks this first, and then gathers the rows under that plan. It raises `DataError`
+        if the model cannot learn them.
+        """
+        return summary
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        """With a plan that keeps nothing for the levels and ranges that have no rows left."""
+        return summary
+
     def accepts_plan(self, schema: Schema) -> bool:
         """Whether these options can have led to this plan. Saving and loading ask it."""
         return schema.plan == NO_PLAN
@@ -259,9 +284,9 @@ class Recipe(_Frozen, ABC):
     def unwrapped(self) -> "Recipe":
         return self if self.wrapped is None else self.wrapped.unwrapped
 
-    def with_descendants(self, schema: Schema) -> Iterator["Recipe"]:
-        """This recipe, and all those within it."""
-        yield self
+    def with_descendants(self, schema: Schema) -> Iterator[tuple["Recipe", Schema]]:
+        """This recipe and all those within it, each with its schema."""
+        yield self, schema
         children = zip(self.child_recipes(schema.plan), schema.child_schemas, strict=True)
         for recipe, child_schema in children:
             yield from recipe.with_descendants(child_schema)

@@ -176,6 +176,29 @@ class Composite(Recipe):
 
     # Living on
 
+    def make_room(self, summary: Summary, data: Dataset) -> Summary:
+        with quietly():  # the pass that follows gives the notices
+            return self.with_children(
+                summary, lambda r, child: r.with_options(n_jobs=self.n_jobs).make_room(child, data)
+            )
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        return self.with_children(summary, lambda recipe, child: recipe.after_forgetting(child))
+
+    def with_children(
+        self, summary: Summary, change: Callable[[Recipe, Summary], Summary]
+    ) -> Summary:
+        """After a change to each child's summary, which may give it another plan."""
+        children = {child.recipe.statistics_key: child for child in self.children(summary)}
+        changed = {key: change(*child) for key, child in children.items()}
+        if all(changed[key] is child.summary for key, child in children.items()):
+            return summary
+        plan = plan_of(summary.schema)
+        plans = (changed[recipe.statistics_key].schema.plan for recipe in self.child_recipes(plan))
+        schema = replace(summary.schema, plan=replace(plan, plans=tuple(plans)))
+        parts = {**summary.parts, CHILDREN: Nested(tuple(changed.values()))}
+        return replace(summary, schema=schema, parts=parts)
+
     def accepts_plan(self, schema: Schema) -> bool:
         if type(schema.plan) is not self.plan_type:
             return False

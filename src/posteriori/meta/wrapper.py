@@ -12,8 +12,7 @@ from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import CHECKED_LATER, Stage, required_option
 from posteriori.learning.recipe import Blanks, Kinds, Recipe
-from posteriori.meta.composite import CHILDREN, Composite, CompositePlan, plan_of
-from posteriori.stats.nested import Nested
+from posteriori.meta.composite import Composite, CompositePlan
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 
@@ -78,12 +77,7 @@ class Wrapper(Composite):
         return self.model.default_grid(schema, n_rows)
 
     def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
-        for recipe, child in self.children(summary):
-            child = recipe.drop_choices(child, names)
-            plan = replace(plan_of(summary.schema), plans=(child.schema.plan,))
-            parts = {**summary.parts, CHILDREN: Nested((child,))}
-            summary = replace(summary, schema=replace(summary.schema, plan=plan), parts=parts)
-        return summary
+        return self.with_children(summary, lambda recipe, child: recipe.drop_choices(child, names))
 
     def with_options(self, **changes: Any) -> Self:
         """An option of the model within may go without its prefix `model__`."""
