@@ -6,13 +6,16 @@ from typing import Literal, TypeAlias
 
 from posteriori.kernels.cells import LARGEST
 
-Kind: TypeAlias = Literal["numeric", "category", "text", "ignore", "date", "identifier", "blank"]
+Kind: TypeAlias = Literal[
+    "numeric", "category", "text", "ignore", "date", "identifier", "blank", "unused"
+]
 
 USER_KINDS = ("numeric", "category", "text", "ignore")
 WHY_LEFT_OUT: Mapping[Kind, str] = {
     "ignore": "its kind was given as 'ignore'",
     "identifier": "it is an identifier, which can give the label away",
     "text": "it is text, which this model cannot use",
+    "unused": "it has told nothing about the class, so its values are not kept",
     "blank": "it has been blank so far",
 }
 
@@ -37,5 +40,5 @@ class Reading:
 
 
 def user_kind(kind: Kind) -> str:
-    """The kind as users see it. Inference tells three more apart."""
+    """The kind as users see it. Inference tells four more apart."""
     return kind if kind in USER_KINDS else "numeric" if kind == "date" else "ignore"

@@ -402,6 +402,15 @@ class Schema:
         kinds = ("ignore" if i in gone else kind for i, kind in enumerate(self.kinds))
         return replace(self, kinds=tuple(kinds), levels=tuple(kept))
 
+    def with_unused(self, columns: Collection[Column]) -> "Schema":
+        """With nothing of these columns but their names."""
+        if not columns:
+            return self
+        gone = {self.position(column, "kinds") for column in columns}
+        kinds = ("unused" if i in gone else kind for i, kind in enumerate(self.kinds))
+        meanings = {c: meaning for c, meaning in self.meanings.items() if c not in columns}
+        return replace(self.without(columns), kinds=tuple(kinds), meanings=meanings)
+
     def only_numbers(self) -> "Schema":
         """With all other columns left out, and without indicators."""
         others = (self.columns[i] for i in self.positions("category", "text").tolist())

@@ -121,9 +121,10 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
 
     Boosted tables are fitted first, unless the rows are few. The other candidates are scored by
     cross-validation on up to 20,000 rows of the whole source, and on a large table only if quick
-    trials show that they can add something. The choice is kept; later rows update the members.
-    The same input gives the same model. Once fitted, it also has its members' methods that give no
-    probabilities, such as `transform` and `to_dot`, each from the weightiest member that has it.
+    trials show that they can add something. Later rows update the members, and once they have
+    outgrown the choice it is made again. The same input gives the same model. Once fitted, it also
+    has its members' methods that give no probabilities, such as `transform` and `to_dot`, each from
+    the weightiest member that has it.
 
     Parameters
     ----------
@@ -132,9 +133,11 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
     members : list, optional
         The families to try, as classes or as names: "boosted", "nb", "lda", "qda", "rda", "tan",
         "aode", "kdb", "additive", "kernel", "mixture", "multinomial", "complement" and "bernoulli".
-        With "boosted" among its members, the model cannot forget or merge.
     exportable : {"sql", "onnx"}, optional
         Tries only what that export can answer for every row, blanks included. Text is left out.
+    reversible : bool, default=False
+        Tries only the models that are sums over the rows, so that `forget` and `fade` are exact.
+        Without it, the model refuses both. It is less accurate on most tables.
     cv : int, "time", splitter or list of (train, test), default=5
         As in `cross_validate`. Of a number of folds, only as many are used as it takes to hold out
         2,500 rows.
@@ -170,6 +173,7 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
         max_members: int | None = None,
         members: Any = None,
         exportable: str | None = None,
+        reversible: bool = False,
         cv: Any = 5,
         random_state: Any = 0,
         priors: Priors = None,
@@ -180,6 +184,7 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
         self.max_members = max_members
         self.members = members
         self.exportable = exportable
+        self.reversible = reversible
         self.cv = cv
         self.random_state = random_state
         self.priors = priors
@@ -195,6 +200,11 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
     def members_(self) -> list[dict[str, Any]]:
         """Each member's `model`, `options`, `weight` and `log_loss`, from the weightiest."""
         return self._fitted.facts["members"]
+
+    @property
+    def models_(self) -> list[Any]:
+        """The fitted members in that order, each by itself and uncalibrated."""
+        return super().models_[: len(self.members_)]
 
     @property
     def skipped_(self) -> dict[str, str]:

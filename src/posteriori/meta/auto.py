@@ -13,10 +13,12 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse
 from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_blank_classes
-from posteriori.data.plan import Plan
+from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing, notify, quietly
 from posteriori.families.boosted.budget import cohort_within_budget
+from posteriori.families.boosted.rows import ALL_EXTRAS, Extras
+from posteriori.families.boosted.shares import CROWDED, untelling_columns
 from posteriori.families.separators import report_exact_levels
 from posteriori.inference.decision import Decision
 from posteriori.inference.predictor import Predictor
@@ -29,21 +31,33 @@ from posteriori.learning.candidates import (
 )
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
-from posteriori.learning.options import CHECKED_LATER, NONE, SEED, Stage, one_of, option, whole
+from posteriori.learning.options import (
+    CHECKED_LATER,
+    FLAG,
+    NONE,
+    SEED,
+    Stage,
+    one_of,
+    option,
+    whole,
+)
 from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
-from posteriori.meta.blend import Blend, BlendPlan, generous_bounds
+from posteriori.meta import updates
+from posteriori.meta.blend import Blend, BlendPlan, Member, generous_bounds
 from posteriori.meta.composite import Composite
 from posteriori.meta.contest import BOOSTED, Contest, Result
+from posteriori.meta.reweighing import FEW_ROWS, opened_to
 from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import report_copies, why_flat
+from posteriori.validation.rehearsal import synthetic_rows, unread_columns
 
 _LOG = logging.getLogger(__name__)
 
 _MOST_MEMBERS = 5
-_FLAT_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
-_FEW_ROWS = 2000
+_NO_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
+_IRREVERSIBLE = ("boosted", "kernel", "mixture")
 _MOST_SQL_COLUMNS = 300  # each takes several of the 1,600 that a step of a query may have
 
 
@@ -58,6 +72,7 @@ class AutoBayesRecipe(Composite):
     max_members: int | None = option(None, NONE | whole(1), Stage.PLANNING)
     members: Any = option(None, CHECKED_LATER, Stage.PLANNING)
     exportable: str | None = option(None, NONE | one_of("sql", "onnx"), Stage.PLANNING)
+    reversible: bool = option(False, FLAG, Stage.PLANNING)
     random_state: int | None = option(0, SEED, Stage.PLANNING)
 
     def __post_init__(self) -> None:
@@ -71,30 +86,47 @@ class AutoBayesRecipe(Composite):
         _LOG.info("Reading the rows")
         return cohort_within_budget(self, data, known)
 
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        is_chosen = known is not None and isinstance(known.plan, BlendPlan)
+        data, schema = super().prepare(data, known)
+        if is_chosen or not schema or not isinstance(plan := schema.plan, BlendPlan):
+            return data, schema
+        is_split = data.only is not None
+        return data, schema.with_unused(
+            [] if is_split else unread_columns(schema, plan.columns_read(schema))
+        )
+
     def choose(self, cohort: Cohort) -> BlendPlan:
         with quietly():
-            contest, skipped = self._contest(cohort)
-            result, sample = contest.run(), contest.sample.collect()
-        plan = _plan_of(result, contest, sample, skipped)
+            contest, skipped = self._contest(cohort, self.cv, ALL_EXTRAS)
+            plan, sample = self._hold(contest, skipped)
+            if not (self.reversible or cohort.is_sparse) and cohort.schema.nodes:
+                unused = unread_columns(cohort.schema, plan.columns_read(cohort.schema))
+                plan = replace(plan, synthetic=synthetic_rows(contest.cohort, unused))
         report_blank_classes(sample)
         is_shuffled = isinstance(self.cv, Integral)
         if is_shuffled and cohort.groups is None:
             report_copies(contest.cohort.originals)
-        is_flat = sum(member.weight for member in plan.members) < _FLAT_WEIGHT
-        if is_flat and len(cohort.classes) > 1 and not is_shuffled:
+        if sum(plan.child_weights()) < _NO_WEIGHT and len(cohort.classes) > 1 and not is_shuffled:
             notify(
                 "The model gives every row about the class frequencies, because no candidate told "
                 f"held-out rows apart. {why_flat(self.cv)}"
             )
         _LOG.info("Fitting %d chosen models to all rows", len(plan.members))
-        return plan
+        plan = replace(plan, has_independent_rows=is_shuffled and cohort.groups is None)
+        return plan if cohort.is_nested or self.max_members else _with_reserves(plan, contest)
+
+    def contest(self, cohort: Cohort, cv: int, extras: Extras) -> BlendPlan:
+        """The choice again, for an update."""
+        return self._hold(*self._contest(cohort, cv, extras))[0]
+
+    def _hold(self, contest: Contest, skipped: dict[str, str]) -> tuple[BlendPlan, LabelledBatch]:
+        """Also returns the contest's sample. A clipped row could not be forgotten exactly."""
+        result, sample = contest.run(), contest.sample.collect()
+        return _plan_of(result, contest, None if self.reversible else sample, skipped), sample
 
     def child_recipes(self, plan: Plan) -> Sequence[Recipe]:
         return [member.recipe for member in plan.members] if isinstance(plan, BlendPlan) else []
-
-    def sample_size(self, schema: Schema) -> int:
-        """The members keep the plans that they made from the first sample."""
-        return 0
 
     def row_cells(self, schema: Schema) -> int:
         """Each member gets the numbers clipped, and some make an indicator of each level."""
@@ -111,21 +143,30 @@ class AutoBayesRecipe(Composite):
     def predictor(self, summary: Summary) -> Predictor:
         schema, plan, decision = summary.schema, summary.schema.plan, self.decision(summary)
         assert isinstance(plan, BlendPlan)
-        if plan.n_rows < min(_FEW_ROWS, summary.class_weights.sum() / 10):
-            notify(
-                "The model chose its members, and how far to trust them, from "
-                f"{plan.n_rows:,.0f} rows. It now has {summary.class_weights.sum():,.0f}, and "
-                "would do better if it were fitted again."
-            )
+        plan = plan.without_reserves()
         report_exact_levels(summary.counts("levels"), schema, with_blanks=False)  # `choose` did
         with quietly():
-            predictors = [recipe.predictor(child) for recipe, child in self.children(summary)]
+            children = self.children(summary)[: len(plan.members)]
+            predictors = [recipe.predictor(child) for recipe, child in children]
         log_shares = Decision.of(None, None, schema.classes, summary.class_weights).log_priors
         labels = schema.classes.tolist()
         biases = np.array([plan.biases.get(label, 0.0) for label in labels])
         tail_powers = np.array([plan.tail_powers.get(label, 1.0) for label in labels])
         blend = Blend(plan, predictors, log_shares, biases, tail_powers)
         return self.predictor_of(blend, decision, summary)
+
+    def why_not(self, ability: Ability, schema: Schema) -> str | None:
+        if ability in (Ability.FORGET, Ability.FADE) and not self.reversible:
+            verb = "forget" if ability is Ability.FORGET else "fade"
+            return (
+                f"cannot {verb} rows exactly, as some of what it learns is no sum over them. "
+                "Fit it again, or with reversible=True"
+            )
+        return super().why_not(ability, schema)
+
+    def make_room(self, summary: Summary, data: Dataset) -> Summary:
+        is_chosen = isinstance(summary.schema.plan, BlendPlan)
+        return updates.make_room(self, summary, data) if is_chosen else summary
 
     def facts(self, fitted: Fitted[Blend]) -> dict[str, Any]:
         plan = fitted.likelihood.plan
@@ -145,9 +186,9 @@ class AutoBayesRecipe(Composite):
         with quietly():  # as when the members were estimated for the blend
             return super().top_words(fitted, n)
 
-    def _contest(self, cohort: Cohort) -> tuple[Contest, dict[str, str]]:
+    def _contest(self, cohort: Cohort, cv: Any, extras: Extras) -> tuple[Contest, dict[str, str]]:
         """Also why some candidates take no part."""
-        unread = [] if self.reading.text else cohort.schema.text_columns
+        unread = [] if self.reading.text and extras.texts else cohort.schema.text_columns
         if unread and not cohort.schema.nodes:
             raise DataError(
                 f"No export can read text, and the table has nothing but {listing(unread)}. Fit "
@@ -166,7 +207,7 @@ class AutoBayesRecipe(Composite):
             has_few_candidates=bool(self.members or self.exportable),
             most_columns=_MOST_SQL_COLUMNS if is_too_wide else None,
         )
-        proposals, skipped = self._proposals(problem, unread)
+        proposals, skipped = self._proposals(problem, unread, _untelling(cohort.take(drawn)))
         if not any(candidate.name == BOOSTED for candidate in proposals):
             cohort, drawn = cohort.take(drawn), np.arange(len(drawn))
         cohort = cohort.in_memory()
@@ -176,29 +217,38 @@ class AutoBayesRecipe(Composite):
             cohort,
             drawn,
             sample=cohort.take(drawn).in_memory(),
-            cv=self.cv,
+            cv=cv,
             seed=int(self.random_state or 0),
             most_members=self.max_members or _MOST_MEMBERS,
             may_probe=self.members is None,
+            extras=extras,
             n_jobs=self.n_jobs,
         )
         return contest, skipped
 
     def _proposals(
-        self, problem: Problem, unread: list[Column]
+        self, problem: Problem, unread: list[Column], untelling: list[Column]
     ) -> tuple[dict[Candidate, list[Recipe]], dict[str, str]]:
-        """The recipes to try, by candidate, and why other candidates have none."""
+        """The recipes to try, by candidate, and why other candidates have none.
+
+        Only boosted tables see the `untelling` columns, which may still tell beside others.
+        """
         proposals, skipped = dict[Candidate, list[Recipe]](), dict[str, str]()
         for candidate in _named_candidates(self.members):
             try:
                 if self.exportable and self.exportable.upper() not in candidate.exports:
                     raise UnsuitableError(f"its {self.exportable.upper()} cannot answer every row")
-                recipes = candidate.propose(problem)
+                if self.reversible and candidate.name in _IRREVERSIBLE:
+                    raise UnsuitableError("it cannot forget rows exactly")
+                ignored = unread + untelling * (candidate.name != BOOSTED)
+                recipes = candidate.propose(
+                    replace(problem, schema=problem.schema.without(ignored))
+                )
             except UnsuitableError as reason:
                 skipped[candidate.name] = str(reason)
             else:  # they run side by side, so each gets one thread
                 proposals[candidate] = [
-                    recipe.with_options(n_jobs=1, kinds=ignoring(recipe.ignored_columns + unread))
+                    recipe.with_options(n_jobs=1, kinds=ignoring(recipe.ignored_columns + ignored))
                     for recipe in recipes
                 ]
         if not proposals:
@@ -207,12 +257,41 @@ class AutoBayesRecipe(Composite):
         return proposals, skipped
 
 
+def _untelling(sample: Cohort) -> list[Column]:
+    """The columns of many levels that tell nothing, unless the table has nothing else."""
+    schema = sample.schema
+    if max(map(len, schema.levels), default=0) <= CROWDED or not np.ptp(sample.labels):
+        return []
+    columns = untelling_columns(sample.collect())
+    return columns if len(schema.without(columns).nodes) + len(schema.texts) else []
+
+
+def _with_reserves(plan: BlendPlan, contest: Contest) -> BlendPlan:
+    """A choice from little evidence keeps the statistics of some plain models, for later rows.
+
+    Synthetic rows serve that end better, but for text.
+    """
+    if not (plan.is_flat or plan.n_rows < FEW_ROWS):
+        return plan
+    taken, members = [member.recipe.statistics_key for member in plan.members], list(plan.members)
+    for recipe in (each.with_options(n_jobs=None) for each in contest.probes()):
+        schema = contest.cohort.schema_for(recipe)
+        is_needed = not (plan.synthetic and schema.nodes) and recipe.statistics_key not in taken
+        if is_needed and not recipe.has_choices_left(schema):
+            taken.append(recipe.statistics_key)
+            members.append(Member(recipe, power=1.0, weight=0.0, log_loss=None))
+    plans = plan.plans + (NO_PLAN,) * (len(members) - len(plan.members))
+    has_readers = plan.synthetic and len(contest.cohort.schema.texts)
+    plan = replace(plan, members=tuple(members), plans=plans)
+    return opened_to(plan, len(members)) if has_readers else plan
+
+
 def _plan_of(
-    result: Result, contest: Contest, sample: LabelledBatch, skipped: dict[str, str]
+    result: Result, contest: Contest, sample: LabelledBatch | None, skipped: dict[str, str]
 ) -> BlendPlan:
     selection, labels = result.selection, contest.cohort.classes.tolist()
     must_clip = not all(member.recipe.bears_outliers for member in selection.members)
-    bounded, bounds = generous_bounds(sample) if must_clip else ((), np.empty((2, 0)))
+    bounded, bounds = generous_bounds(sample) if sample and must_clip else ((), np.empty((2, 0)))
     powers = selection.tail_powers
     return BlendPlan(
         result.plans,
@@ -222,7 +301,7 @@ def _plan_of(
         biases=dict(zip(labels, selection.biases.tolist(), strict=True)),
         member_prior_share=selection.member_prior_share,
         prior_share=selection.prior_share,
-        n_rows=round(float(contest.cohort.full_weights.sum()), 6),
+        n_rows=len(contest.cohort),
         skipped=skipped | result.skipped | selection.failures,
         tail_powers={} if powers is None else dict(zip(labels, powers.tolist(), strict=True)),
     )

@@ -16,15 +16,19 @@ from posteriori.data.values import Level
 from posteriori.export.graph import Expression, total
 from posteriori.export.inputs import Inputs
 from posteriori.export.program import log_posterior
+from posteriori.families.boosted.plan import BoostedPlan
 from posteriori.inference.decision import normalised
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.learning.recipe import Recipe
+from posteriori.learning.synthetic import SyntheticRows
 from posteriori.meta import export
 from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescale_reasons
 from posteriori.meta.composite import AnyBatch, CompositePlan, all_are
 from posteriori.registry import stored
+
+_FLAT_WEIGHT = 0.5
 
 
 @stored("member")
@@ -34,7 +38,7 @@ class Member:
 
     recipe: Recipe
     power: float  # the inverse of its temperature
-    weight: float
+    weight: float  # 0 for a reserve, which gathers its statistics and has no say yet
     log_loss: float | None  # by itself, on the held-out rows
 
     def __eq__(self, other: object) -> bool:
@@ -47,9 +51,21 @@ class Member:
         return (
             isinstance(self.recipe, Recipe)
             and is_positive(self.power)
-            and is_positive(self.weight)
+            and is_count(self.weight)
             and (self.log_loss is None or is_finite(self.log_loss))
         )
+
+
+@stored("open weights")
+@dataclass(frozen=True, eq=False)
+class OpenWeights:
+    """What is known of the members' weights while updates still move them."""
+
+    precision: Floats  # members x members
+    n_rows: int  # that have moved them
+
+    def suit(self, n_members: int) -> bool:
+        return are_finite(self.precision, n_members, n_members) and type(self.n_rows) is int
 
 
 @stored("blend")
@@ -68,6 +84,29 @@ class BlendPlan(CompositePlan):
     skipped: dict[str, str] = field(compare=False)  # the candidates that were not tried, and why
     # By label, the power of the result's likelihood ratio where that is below 1.
     tail_powers: dict[Level, float] = field(compare=False)
+    synthetic: SyntheticRows | None = None  # on which an update can choose again
+    open_weights: OpenWeights | None = field(default=None, compare=False)
+    has_independent_rows: bool = field(default=True, compare=False)  # as the first fit took them
+
+    @property
+    def reveals(self) -> str:  # type: ignore[override]
+        return SyntheticRows.reveals if self.synthetic else ""
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the members are trusted so little that the answers stay near the priors."""
+        return sum(member.weight for member in self.members) < _FLAT_WEIGHT
+
+    def without_reserves(self) -> "BlendPlan":
+        n_members = sum(member.weight > 0 for member in self.members)
+        return replace(self, members=self.members[:n_members], plans=self.plans[:n_members])
+
+    def columns_read(self, schema: Schema) -> set[Column]:
+        read = set[Column]()
+        for child in self.child_schemas(schema):
+            plan, all_columns = child.plan, [*child.nodes, *child.text_columns]
+            read.update(plan.columns if isinstance(plan, BoostedPlan) else all_columns)
+        return read
 
     def child_schemas(self, schema: Schema) -> list[Schema]:
         return [
@@ -94,8 +133,17 @@ class BlendPlan(CompositePlan):
         bounds[:, places] = self.bounds
         return np.clip(batch.dense, *bounds[:, :-1])
 
+    def widened(self, sample: Batch) -> "BlendPlan":
+        """With bounds that hold these rows too."""
+        bounds, (columns, theirs) = self.bounds.copy(), generous_bounds(sample)
+        for column, (low, high) in zip(columns, theirs.T, strict=True):
+            if column in self.bounded:
+                ours = bounds[:, self.bounded.index(column)]
+                ours[:] = min(ours[0], low), max(ours[1], high)
+        return replace(self, bounds=bounds)
+
     def unite(self, other: Self) -> Self:
-        """An update may have extended the plan of a member."""
+        """A pass may have added to the plan of a member."""
         Plan.unite(replace(self, plans=()), replace(other, plans=()))
         return replace(self, plans=tuple(map(unite_plans, self.plans, other.plans)))
 
@@ -103,7 +151,10 @@ class BlendPlan(CompositePlan):
         shares = self.member_prior_share, self.prior_share
         return (
             all_are(self.members, Member.is_valid)
-            and len(self.members) > 0
+            and self.without_reserves().members == tuple(m for m in self.members if m.weight) != ()
+            and (self.synthetic is None or SyntheticRows.agrees_with(self.synthetic, schema))
+            and (self.open_weights is None or self.open_weights.suit(len(self.members)))
+            and isinstance(self.has_independent_rows, bool)
             and are_numeric(self.bounded, schema)
             and len(set(self.bounded)) == len(self.bounded)
             and are_finite(self.bounds, 2, len(self.bounded))
@@ -119,12 +170,19 @@ class BlendPlan(CompositePlan):
 
 
 def generous_bounds(sample: Batch) -> tuple[tuple[Column, ...], Floats]:
-    """The numeric columns that vary, and for each its range with as much again on either side."""
+    """The numeric columns that vary, and for each its range with as much again on either side.
+
+    The bounds are rounded outward, or they would give the extreme values away.
+    """
     if not isinstance(sample.numbers, np.ndarray):
         return (), np.empty((2, 0))
     low, high = np.fmin.reduce(sample.dense, axis=0), np.fmax.reduce(sample.dense, axis=0)
     varying = np.flatnonzero(low < high)
-    bounds = np.array([low - (high - low), high + (high - low)])[:, varying]
+    low, high = low[varying], high[varying]
+    steps = 2 ** np.floor(np.log2(high - low) - 1)
+    bounds = (
+        np.array([np.floor((2 * low - high) / steps), np.ceil((2 * high - low) / steps)]) * steps
+    )
     return tuple(sample.schema.nodes[j] for j in varying), bounds
 
 
@@ -154,9 +212,11 @@ class Blend(Likelihood):
 
     def log_likelihood(self, batch: Batch) -> Floats:
         """Up to a constant, as there is no density over the columns."""
-        return self._combined(
-            [self._evidence(m, child.scores(view)) for m, child, view in self._views(batch)]
-        )
+        return self._combined(self.evidences(batch))
+
+    def evidences(self, batch: Batch) -> list[Floats]:
+        """What each member says, before its weight."""
+        return [self._evidence(m, child.scores(view)) for m, child, view in self._views(batch)]
 
     def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
         evidences = [

@@ -8,7 +8,6 @@ updated, merged and saved like any statistic.
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from operator import is_
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -17,7 +16,6 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.plan import Plan
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import quietly
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.learning.dataset import Dataset
@@ -88,22 +86,11 @@ class Composite(Recipe):
 
     def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
         if known and isinstance(known.plan, CompositePlan):
-            return data, self._updated(data, known) if data.expects_more else known
+            return data, known
         cohort = self.cohort(data, known)
         if not len(cohort):
             return replace(data, quiet=True), known
         return cohort.with_all_rows(data), replace(cohort.schema, plan=self.choose(cohort))
-
-    def _updated(self, data: Dataset, known: Schema) -> Schema:
-        """With the plans of any children that learn further rows by extending theirs."""
-        with quietly():  # the pass that follows gives the notices
-            plans = [
-                (recipe.with_options(n_jobs=self.n_jobs).prepare(data, child)[1] or child).plan
-                for recipe, child in self.child_pairs(known)
-            ]
-        if all(map(is_, plans, plan_of(known).plans)):
-            return known
-        return replace(known, plan=replace(plan_of(known), plans=tuple(plans)))
 
     def has_choices_left(self, schema: Schema) -> bool:
         return not isinstance(schema.plan, CompositePlan) or super().has_choices_left(schema)
@@ -176,12 +163,6 @@ class Composite(Recipe):
 
     # Living on
 
-    def make_room(self, summary: Summary, data: Dataset) -> Summary:
-        with quietly():  # the pass that follows gives the notices
-            return self.with_children(
-                summary, lambda r, child: r.with_options(n_jobs=self.n_jobs).make_room(child, data)
-            )
-
     def after_forgetting(self, summary: Summary) -> Summary:
         return self.with_children(summary, lambda recipe, child: recipe.after_forgetting(child))
 
@@ -193,11 +174,17 @@ class Composite(Recipe):
         changed = {key: change(*child) for key, child in children.items()}
         if all(changed[key] is child.summary for key, child in children.items()):
             return summary
-        plan = plan_of(summary.schema)
-        plans = (changed[recipe.statistics_key].schema.plan for recipe in self.child_recipes(plan))
-        schema = replace(summary.schema, plan=replace(plan, plans=tuple(plans)))
-        parts = {**summary.parts, CHILDREN: Nested(tuple(changed.values()))}
-        return replace(summary, schema=schema, parts=parts)
+        return self.holding(summary, plan_of(summary.schema), changed)
+
+    def holding(
+        self, summary: Summary, plan: CompositePlan, by_key: Mapping[str, Summary]
+    ) -> Summary:
+        """Under this plan, with the children's summaries of these keys, and with their plans."""
+        keys = [recipe.statistics_key for recipe in self.child_recipes(plan)]
+        plan = replace(plan, plans=tuple(by_key[key].schema.plan for key in keys))
+        children = Nested(tuple(by_key[key] for key in dict.fromkeys(keys)))
+        parts = {**summary.parts, CHILDREN: children}
+        return replace(summary, schema=replace(summary.schema, plan=plan), parts=parts)
 
     def accepts_plan(self, schema: Schema) -> bool:
         if type(schema.plan) is not self.plan_type:

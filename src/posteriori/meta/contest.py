@@ -18,6 +18,7 @@ from posteriori.data.plan import Plan
 from posteriori.errors import quietly
 from posteriori.families.boosted import BoostedBayesRecipe
 from posteriori.families.boosted.recipe import enough_splits
+from posteriori.families.boosted.rows import Extras
 from posteriori.kernels import threads
 from posteriori.learning.candidates import Candidate, Problem
 from posteriori.learning.recipe import Recipe
@@ -75,6 +76,7 @@ class Contest:
     seed: int
     most_members: int
     may_probe: bool
+    extras: Extras  # that boosted tables may have
     n_jobs: int | None
 
     def run(self) -> Result:
@@ -94,7 +96,7 @@ class Contest:
     def _boost(self, recipe: BoostedBayesRecipe, folds: Folds) -> _Boosted:
         cohort, splits = self.cohort, enough_splits(folds)
         recipe = recipe.with_options(random_state=self.seed, n_jobs=self.n_jobs)
-        plan, log_proba = recipe.cross_fit(cohort, folds, splits)
+        plan, log_proba = recipe.cross_fit(cohort, folds, splits, extras=self.extras)
         shares = np.bincount(cohort.labels, cohort.weights, len(cohort.classes))
         return _Boosted(recipe, plan, splits, log_proba - np.log(shares + (shares == 0)))
 
@@ -103,7 +105,7 @@ class Contest:
         known = boosted.known_for(self.drawn[np.concatenate(folds.tests)])
         selection, skipped = None, {}
         if self.may_probe and boosted.splits.n_distinct >= _PROBED_ROWS:
-            if not _saves_much(self._select(self._probes(), known, self._lighter(folds))):
+            if not _saves_much(self._select(self.probes(), known, self._lighter(folds))):
                 names = (c.name for c in self.proposals if c.name != BOOSTED and not c.probe)
                 skipped = dict.fromkeys(names, "quick trials added little to boosted tables")
             elif _saves_much(whole_field := self._select(others, known, folds)):
@@ -116,7 +118,7 @@ class Contest:
             selection = select([], known, self.cohort, splits, 1, 1)
         return self._settled(selection, skipped, boosted)
 
-    def _probes(self) -> list[Recipe]:
+    def probes(self) -> list[Recipe]:
         probed = (
             c.probe(recipes, self.problem) for c, recipes in self.proposals.items() if c.probe
         )

@@ -125,3 +125,34 @@ def _fit(evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats
     ).x
     fitted_loss = -row_weights @ log_proba(optimum)[rows, truth]
     return Weighing(optimum[:n_members], _BIAS * optimum[n_members:], float(fitted_loss))
+
+
+def weigh_further(
+    weights: Floats,
+    precision: Floats,
+    evidences: Floats,
+    log_priors: Floats,
+    truth: Ints,
+    row_weights: Floats,
+) -> tuple[Floats, Floats]:
+    """The weights and their precision after further held-out rows, by Laplace's approximation."""
+    rows = np.arange(len(truth))
+
+    def log_proba(values: Floats) -> Floats:
+        return normalised(np.tensordot(values, evidences, 1), log_priors)
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        logs, pulls = log_proba(values), precision @ (values - weights)
+        errors = np.exp(logs)
+        errors[rows, truth] -= 1
+        slopes = np.einsum("mrk,rk,r->m", evidences, errors, row_weights)
+        return float(
+            pulls @ (values - weights) / 2 - row_weights @ logs[rows, truth]
+        ), slopes + pulls
+
+    bounds = [(0, None)] * len(weights)
+    best = optimize.minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds).x
+    proba = np.exp(log_proba(best))
+    deviations = evidences - np.einsum("mrk,rk->mr", evidences, proba)[..., None]
+    flat = (deviations * np.sqrt(proba * row_weights[:, None])).reshape(len(weights), -1)
+    return best, precision + flat @ flat.T

@@ -9,10 +9,11 @@ from posteriori.data.kinds import Reading
 from posteriori.data.plan import Plan, unite_plans
 from posteriori.data.schema import Schema
 from posteriori.inference.decision import Costs, Priors
+from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import CHECKED_LATER, Stage, required_option
 from posteriori.learning.recipe import Blanks, Kinds, Recipe
-from posteriori.meta.composite import Composite, CompositePlan
+from posteriori.meta.composite import Composite, CompositePlan, plan_of
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 
@@ -75,6 +76,15 @@ class Wrapper(Composite):
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         return self.model.default_grid(schema, n_rows)
+
+    def make_room(self, summary: Summary, data: Dataset) -> Summary:
+        for recipe, child in self.children(summary):
+            if (roomier := recipe.make_room(child, data)) is not child:  # maybe of other columns
+                summary = summary.under(replace(roomier.schema, plan=summary.schema.plan))
+                return self.holding(
+                    summary, plan_of(summary.schema), {recipe.statistics_key: roomier}
+                )
+        return summary
 
     def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
         return self.with_children(summary, lambda recipe, child: recipe.drop_choices(child, names))

@@ -56,6 +56,7 @@ class Cohort:
     is_cheap_to_reread: bool  # to read again
     is_sparse: bool
     is_nested: bool  # in a split of another cross-validation
+    other_columns: frozenset[str] = frozenset()  # that the rows have, and the known schema lacks
 
     @classmethod
     def of(
@@ -112,6 +113,26 @@ class Cohort:
             and (has_all or source.is_sparse),
             is_sparse=source.is_sparse,
             is_nested=data.only is not None,
+            other_columns=source.names.difference(schema.names or (), [schema.target]),
+        )
+
+    @classmethod
+    def of_batch(cls, recipe: Recipe, batch: LabelledBatch, groups: Ints | None = None) -> "Cohort":
+        """Of rows that are encoded already."""
+        rows, data = np.arange(len(batch)), _held(batch, groups, batch.schema.label_name)
+        labelled = batch.labels, batch.weights, groups
+        return cls(
+            recipe,
+            data,
+            batch.schema,
+            rows,
+            rows,
+            len(rows),
+            len(rows),
+            *labelled,
+            True,
+            False,
+            False,
         )
 
     def __len__(self) -> int:
@@ -179,14 +200,7 @@ class Cohort:
         batch = self.collect()
         if not isinstance(batch.numbers, np.ndarray):
             return self
-        data = Dataset(
-            Memory(HeldTable(batch)),
-            self.classes[self.labels],
-            None if (self.weights == 1).all() else self.weights,
-            self.groups,
-            quiet=True,
-            name=self.data.label_name,
-        )
+        data = _held(batch, self.groups, self.data.label_name)
         return replace(self, data=data, source_rows=np.arange(len(self)), is_cheap_to_reread=True)
 
     @cached_property
@@ -228,6 +242,12 @@ class Cohort:
         return data.read_as(self.schema, {}, recipe.reading).add_up(
             lambda: map_table, recipe.n_jobs
         )
+
+
+def _held(batch: LabelledBatch, groups: Ints | None, label_name: str | None) -> Dataset:
+    labels = batch.schema.classes[batch.labels]
+    weights = None if (batch.weights == 1).all() else batch.weights
+    return Dataset(Memory(HeldTable(batch)), labels, weights, groups, quiet=True, name=label_name)
 
 
 def require_same_labels(labels: Array, expected: Array) -> None:

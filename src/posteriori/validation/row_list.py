@@ -64,6 +64,7 @@ class RowCensus:
     n_labelled: int
     is_array: bool  # of numbers, which is as quick to read as anything
     is_sparse: bool
+    names: frozenset[str]  # of the columns
     most_rows: int | None
     balance: bool
 
@@ -88,6 +89,7 @@ class RowCensus:
             n_rows,
             is_array=type(table) is ArrayTable and not table.storage.any(),
             is_sparse=getattr(table, "is_sparse", False),
+            names=frozenset(table.names or ()),
             most_rows=most_rows,
             balance=balance,
         )

@@ -260,11 +260,14 @@ def boost_while_it_gains(
             booster.proba[:], booster.tables = kept, booster.tables[:n_best]
     del best_proba
 
-    if rows.earlier_scores is not None and not _are_clear(first_losses - all_row_losses()):
+    tested = np.concatenate(tests)
+    if rows.earlier_scores is not None and not _are_clear(
+        first_losses - all_row_losses(), rows, tested
+    ):
         for booster in boosters:
             booster.restart(None)
         return Boosted((), held_out())
-    log_proba, log_shares, tested = held_out(), np.log(rows.class_shares), np.concatenate(tests)
+    log_proba, log_shares = held_out(), np.log(rows.class_shares)
     sharpening = Sharpening(1.0, np.zeros(len(log_shares)))
     if n_best and rows.earlier_scores is None:
         with threads.single_threaded_blas:
@@ -282,7 +285,8 @@ def boost_while_it_gains(
     return Boosted(_by_depth(fitted), log_proba)
 
 
-def _are_clear(gains: Floats) -> bool:
+def _are_clear(gains: Floats, rows: BinnedRows, tested: Ints) -> bool:
+    gains = gains if rows.groups is None else np.bincount(rows.groups[tested], gains).astype(float)
     return bool(gains.sum() > _CLEAR_Z * np.sqrt(gains @ gains))
 
 

@@ -1,8 +1,8 @@
-"""All that `BoostedBayes` learns: a stage of tables for its fit, and one for each update."""
+"""All that `BoostedBayes` learns: a stage of tables for its fit, and one for some updates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from posteriori.data.values import Level
 from posteriori.families.boosted.binning import Binning
 from posteriori.families.boosted.monotone import Shape
 from posteriori.families.boosted.tables import Tables
+from posteriori.learning.synthetic import SyntheticRows
 from posteriori.registry import stored
 
 
@@ -71,6 +72,8 @@ class BoostedPlan(Plan):
     stages: tuple[Stage, ...] = ()
     shaped: tuple[Column, ...] = ()  # the columns that `monotone` holds to a shape
     shapes: tuple[Shape, ...] = ()
+    n_rows: int = 0  # that the first stage was fitted to, in the worth of real ones
+    synthetic: SyntheticRows | None = None  # None in a blend, which keeps them for all its members
 
     @property
     def reveals(self) -> str:  # type: ignore[override]
@@ -80,7 +83,8 @@ class BoostedPlan(Plan):
             "which levels and ranges occur together, and about how often": any(
                 len(inputs.variables) > 1 for b in binnings for inputs in b.levels
             ),
-            "hashes of the training text's words": any(b.texts for b in binnings),
+            "hashes of the training text's words": self.reads_text,
+            SyntheticRows.reveals: self.synthetic is not None,
         }
         return "; ".join(fact for fact, is_true in facts.items() if is_true)
 
@@ -88,17 +92,14 @@ class BoostedPlan(Plan):
     def shape_of(self) -> Mapping[Column, Shape]:
         return dict(zip(self.shaped, self.shapes, strict=True))
 
-    def has_learned(self, classes: list[Level]) -> bool:
-        return {label for stage in self.stages for label in stage.classes}.issuperset(classes)
+    @property
+    def reads_text(self) -> bool:
+        return any(stage.binning.texts for stage in self.stages)
 
-    def unite(self, other: Self) -> Self:
-        """The plan after an update holds the one before it."""
-        shorter, longer = sorted([self, other], key=lambda plan: len(plan.stages))
-        return (
-            longer
-            if longer.stages[: len(shorter.stages)] == shorter.stages
-            else super().unite(other)
-        )
+    @property
+    def columns(self) -> set[Column]:
+        """Those that the tables read."""
+        return {column for stage in self.stages for column in stage.binning.columns}
 
     def agrees_with(self, schema: Schema) -> bool:
         return (
@@ -108,4 +109,6 @@ class BoostedPlan(Plan):
             and _are_all(self.shapes, Shape)
             and len(self.shapes) == len(self.shaped)
             and all(shape.is_valid() for shape in self.shapes)
+            and type(self.n_rows) is int
+            and (self.synthetic is None or SyntheticRows.agrees_with(self.synthetic, schema))
         )

@@ -10,12 +10,14 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError, counted, notify
+from posteriori.errors import DataError, notify, quietly
+from posteriori.families.boosted import updates
 from posteriori.families.boosted.boosting import MOST_ROUNDS, MOST_VALUES, Schedule
 from posteriori.families.boosted.budget import cohort_within_budget
 from posteriori.families.boosted.likelihood import BoostedTables
 from posteriori.families.boosted.monotone import MONOTONE, requested_shapes
 from posteriori.families.boosted.plan import BoostedPlan, n_outputs
+from posteriori.families.boosted.rows import ALL_EXTRAS, Extras
 from posteriori.families.boosted.tables import MOST_DEPTH
 from posteriori.families.boosted.training import SHARE_FOLDS, Trained, Training
 from posteriori.families.separators import report_exact_levels
@@ -24,11 +26,13 @@ from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import SEED, Rule, Stage, number, one_of, option, same, whole
 from posteriori.learning.recipe import Ability, Blanks, Recipe
+from posteriori.learning.synthetic import MOST_COLUMNS
 from posteriori.learning.value_range import ValueRange
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import CV, Folds, is_splitter, why_flat
+from posteriori.validation.rehearsal import Rehearsal, synthetic_rows, unread_columns
 
 _AUTO = one_of("auto")
 _RATE = Rule(lambda rate: number(0, 1).accepts(rate) and rate > 0, "a number above 0, up to 1")
@@ -37,7 +41,6 @@ _CV = Rule(
     CV.wording.replace(" 'loo',", ""),
 )
 _FEW_ROWS, _MANY_ROWS = 3000, 20_000
-_SMALL_UPDATE = 1000  # rows, too few to show that the model has nothing to learn from them
 _HEAVY = 10  # a mean weight that looks like a count of rows
 _LATER_DEPTHS = 2, 1  # which may still find simple effects, when deeper tables find only noise
 
@@ -57,33 +60,34 @@ class BoostedBayesRecipe(Recipe):
     random_state: int | None = option(0, SEED, Stage.PLANNING)
 
     def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
-        earlier = known.plan if known and isinstance(known.plan, BoostedPlan) else None
-        if earlier and not data.expects_more:
+        if known and isinstance(known.plan, BoostedPlan):
             return data, known
         cohort = cohort_within_budget(self, data, known)
         if not len(cohort):
             return replace(data, quiet=True), known
-        plan = self._boost(cohort, earlier or BoostedPlan())
+        held = cohort.in_memory()
+        plan = self._boost(held, self.cv if self.rounds == "auto" else SHARE_FOLDS)
+        if not plan.stages and np.ptp(cohort.labels):
+            _report_flat(self.cv, cohort.weights)
         trim_heap(len(cohort))
-        return cohort.with_all_rows(data), replace(cohort.schema, plan=plan)
+        unused = [] if cohort.is_nested else unread_columns(cohort.schema, plan.columns)
+        synthetic = synthetic_rows(held, unused)
+        schema = replace(cohort.schema.with_unused(unused), plan=replace(plan, synthetic=synthetic))
+        return cohort.with_all_rows(data), schema
 
-    def _boost(self, cohort: Cohort, earlier: BoostedPlan) -> BoostedPlan:
+    def _boost(self, cohort: Cohort, cv: Any, extras: Extras = ALL_EXTRAS) -> BoostedPlan:
         if not np.ptp(cohort.labels):
-            if len(cohort.classes) > 1:
-                _report_idle_update(len(cohort), earlier, "has only one class")
-            return earlier
-        cohort = cohort.in_memory()
-        cv = self.cv if self.rounds == "auto" and not earlier.stages else SHARE_FOLDS
+            return BoostedPlan()
         folds = Folds.of(cv, cohort, int(self.random_state or 0))
-        plan = self.cross_fit(cohort, folds, enough_splits(folds), earlier).plan
-        if not plan.stages:
-            _report_flat(cv, cohort.weights)
-        elif len(plan.stages) == len(earlier.stages) and len(cohort) < _SMALL_UPDATE:
-            _report_idle_update(len(cohort), earlier, "is too small to show a clear gain")
-        return plan
+        return self.cross_fit(cohort, folds, enough_splits(folds), extras=extras).plan
 
     def cross_fit(
-        self, cohort: Cohort, folds: Folds, splits: Folds, earlier: BoostedPlan | None = None
+        self,
+        cohort: Cohort,
+        folds: Folds,
+        splits: Folds,
+        earlier: BoostedPlan | None = None,
+        extras: Extras = ALL_EXTRAS,
     ) -> Trained:
         """Boosts, holding out the rows of `splits`, which are some of the `folds`."""
         seed, n_classes = int(self.random_state or 0), len(cohort.classes)
@@ -100,7 +104,7 @@ class BoostedBayesRecipe(Recipe):
             folds = Folds.of(SHARE_FOLDS, cohort, seed)
         shapes = requested_shapes(self.monotone, cohort.schema)
         schedule = Schedule(depths, rate, seed, self.n_jobs)
-        return Training(cohort, earlier or BoostedPlan(), shapes, schedule, rounds).run(
+        return Training(cohort, earlier or BoostedPlan(), shapes, schedule, rounds, extras).run(
             folds, splits
         )
 
@@ -124,6 +128,50 @@ class BoostedBayesRecipe(Recipe):
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         return {"depth": ["auto", 1, 3, 6]}
+
+    def why_not(self, ability: Ability, schema: Schema) -> str | None:
+        if ability is Ability.UPDATE and len(schema.nodes) > MOST_COLUMNS:
+            return (
+                f"cannot learn further rows of over {MOST_COLUMNS:,} columns. Fit it again on all"
+            )
+        return super().why_not(ability, schema)
+
+    def make_room(self, summary: Summary, data: Dataset) -> Summary:
+        if not isinstance(plan := summary.schema.plan, BoostedPlan):
+            return summary
+        if plan.synthetic is None:
+            raise DataError("These boosted tables are a member of an AutoBayes. Update that model.")
+        if (rehearsal := Rehearsal.of(self, summary, plan.synthetic, data)) is None:
+            return summary
+        if plan.reads_text and not (rehearsal.schema.nodes or rehearsal.has_all_classes):
+            raise DataError(
+                "BoostedBayes learns further texts only from a batch that has 20 rows of each "
+                "class. Give it a larger one, or use AutoBayes or MultinomialNB."
+            )
+        later = self.learn_more(plan, rehearsal)
+        unused = rehearsal.unused(later.columns)
+        synthetic = rehearsal.remembered(later is not plan, unused)
+        counts = rehearsal.counts(unused)
+        return replace(
+            counts, schema=replace(counts.schema, plan=replace(later, synthetic=synthetic))
+        )
+
+    def learn_more(self, plan: BoostedPlan, rehearsal: Rehearsal) -> BoostedPlan:
+        """The same plan, if the rows that it has not learned are still too few or show nothing."""
+        if not (updates.is_due(rehearsal) and np.ptp(rehearsal.rows.labels)):
+            return plan
+        with quietly():
+            if updates.is_outgrown(plan, rehearsal):
+                fresh = self._boost(
+                    rehearsal.cohort(), SHARE_FOLDS, updates.extras_of_a_start(rehearsal)
+                )
+                if fresh.stages:
+                    return replace(fresh, n_rows=rehearsal.worth)
+                if not plan.stages:
+                    return plan
+            cohort, folds = updates.rows_of_a_stage(plan, rehearsal, int(self.random_state or 0))
+            splits, extras = enough_splits(folds), Extras(False, rehearsal.has_all_classes)
+            return self.cross_fit(cohort, folds, splits, plan, extras).plan
 
     def accepts_plan(self, schema: Schema) -> bool:
         return isinstance(schema.plan, BoostedPlan)
@@ -171,15 +219,6 @@ def _report_flat(cv: Any, weights: Floats) -> None:
     notify(
         "The model gives every row about the class frequencies, because no table helped on "
         f"held-out rows. {why_flat(cv)}{counts if weights.mean() > _HEAVY else ''}"
-    )
-
-
-def _report_idle_update(n_rows: int, earlier: BoostedPlan, reason: str) -> None:
-    """A model that holds this one updates it quietly, but has no other way to tell of this."""
-    notify(
-        f"The update of {counted(n_rows, 'row')} added no tables, because it {reason}. "
-        "BoostedBayes learns from each update by itself, so give it large batches of all classes.",
-        even_if_quiet=bool(earlier.stages),
     )
 
 

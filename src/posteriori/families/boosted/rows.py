@@ -24,14 +24,11 @@ from posteriori.families.boosted.numbers import (
     choose_number_inputs,
 )
 from posteriori.families.boosted.text import WordKeys, learn_text
-from posteriori.inference.decision import normalised
 from posteriori.kernels.heap import trim_heap
 from posteriori.kernels.tables import UNKNOWN
 from posteriori.validation.cohort import Cohort
-from posteriori.validation.row_list import drawn
 
 _EDGE_ROWS, _EDGE_CELLS, _LEAST_EDGE_ROWS = 50_000, 2**22, 500  # from which edges are chosen
-_OFFSET_CELLS, _OFFSET_STEPS = 2**18, 50
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class BinnedRows:
     are_plain: Bools  # by input: false for the finest look-ups
     labels: Ints  # among the classes that have rows
     weights: Floats  # in single precision, with a mean of 1
+    groups: Ints | None
     earlier_scores: Floats | None  # rows x those classes, from the stages before this one
     shapes: Mapping[Column, Shape]
 
@@ -69,12 +67,22 @@ class BinnedRows:
         return directions
 
 
+class Extras(NamedTuple):
+    """The inputs that a stage may have beyond those of single numbers and categories."""
+
+    combinations: bool = True
+    texts: bool = True
+
+
+ALL_EXTRAS = Extras()
+
+
 def bin_rows(
     cohort: Cohort,
     folds: Ints,
     earlier: BoostedTables | None,
     shapes: Mapping[Column, Shape | str],
-    with_combinations: bool,
+    extras: Extras,
     n_jobs: int | None,
 ) -> BinnedRows:
     """One pass draws a sample for the edges, and one reads all rows. `folds` has each row's."""
@@ -106,8 +114,10 @@ def bin_rows(
         fill_in(bins, UNKNOWN)
     free = [pair for pair in zip(numbers, cells.bins, strict=True) if pair[0].column not in shapes]
     with_states = list(zip(categories, cells.states, strict=True))
-    look_ups = learn_look_ups(with_states, free, labels, weights, folds, with_combinations, n_jobs)
-    named = zip(schema.text_columns, cells.words, strict=True)
+    look_ups = learn_look_ups(
+        with_states, free, labels, weights, folds, extras.combinations, n_jobs
+    )
+    named = zip(schema.text_columns, cells.words, strict=True) if extras.texts else ()
     texts = list(filter(None, (learn_text(*pair, labels, weights, folds) for pair in named)))
 
     text_inputs, text_bins = tuple(inputs for inputs, _ in texts), [bins for _, bins in texts]
@@ -121,12 +131,8 @@ def bin_rows(
     are_plain[len(numbers) :][: len(look_ups.are_plain)] = look_ups.are_plain
     if not (varies := np.ptp(all_bins, axis=1) > 0).all():
         binning, all_bins, are_plain = binning.keeping(varies), all_bins[varies], are_plain[varies]
-    scores = None
-    if earlier:
-        scores = cells.earlier_scores[:, np.flatnonzero(has_rows)]
-        if earlier.plan.has_learned(schema.classes[np.flatnonzero(has_rows)].tolist()):
-            scores += _offsets(scores, labels, weights)
-    return BinnedRows(binning, all_bins, are_plain, labels, weights, scores, found)
+    scores = cells.earlier_scores[:, np.flatnonzero(has_rows)] if earlier else None
+    return BinnedRows(binning, all_bins, are_plain, labels, weights, cohort.groups, scores, found)
 
 
 class _Cells(NamedTuple):
@@ -154,24 +160,6 @@ class _Cells(NamedTuple):
         bins, states, words, scores = zip(*parts, strict=True)
         by_column = list(map(WordKeys.joined, zip(*words, strict=True)))
         return cls(np.hstack(bins), np.hstack(states), by_column, np.vstack(scores))
-
-
-def _offsets(scores: Floats, labels: Ints, weights: Floats) -> Floats:
-    """By class: what makes the probabilities of an update's rows add up to their counts.
-
-    Rows from one region or one month may have other shares of the classes, for reasons that the
-    scores already tell. A stage that made up for that would shift the answers for all other rows.
-    """
-    totals, keys = np.bincount(labels, weights), np.random.default_rng(0).random(len(labels))
-    n_drawn = int(np.clip(_OFFSET_CELLS // len(totals), 4 * len(totals), len(labels)))
-    rows = np.flatnonzero(drawn(keys, labels, len(totals), n_drawn, balance=True))
-    scores, labels, weights = scores[rows].astype(float), labels[rows], weights[rows]
-    weights = weights * (totals / np.bincount(labels, weights))[labels]
-    offsets = np.zeros(len(totals))
-    for _ in range(_OFFSET_STEPS):
-        proba = normalised(scores + offsets, np.log(totals), as_logs=False)
-        offsets += np.log(totals / np.maximum(weights @ proba, 1e-30))
-    return offsets
 
 
 def _settle_blanks(number: NumberInput, bins: Array, schema: Schema) -> NumberInput:

@@ -13,7 +13,9 @@ import numpy as np
 from scipy.special import chdtrc, expit, logit
 
 from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.blanks import are_common
+from posteriori.data.schema import Column
 from posteriori.data.tokens import Index
 from posteriori.families.boosted.levels import LevelInputs, Variable, joint_keys, n_keys
 from posteriori.families.boosted.numbers import MOST_BINS, choose_edges
@@ -201,3 +203,21 @@ def tells_something(states: Ints, n_states: int, rows: FoldedLabels) -> bool:
         or abs(z_score(sizes - sizes.mean(), k)) > _CLEAR_Z
         for k in telling_classes(rows.class_shares)
     )
+
+
+def untelling_columns(batch: LabelledBatch) -> list[Column]:
+    """The crowded categories that tell nothing by themselves. Being blank is one more level."""
+    schema, totals = batch.schema, np.bincount(batch.labels, batch.weights)
+    order = np.random.default_rng(0).permutation(len(batch))
+    weights = (batch.weights / batch.weights.mean()).astype(np.float32)[order]
+    starts = np.linspace(0, len(batch), 6).astype(np.int64)
+    rows = FoldedLabels(
+        batch.labels[order].astype(np.int32), weights, starts, totals / totals.sum()
+    )
+
+    def tells(j: int) -> bool:
+        codes, states = np.unique(batch.codes[order, j], return_inverse=True)
+        return tells_something(states.astype(np.int32), len(codes), rows)
+
+    columns = enumerate(zip(schema.category_names, schema.levels, strict=True))
+    return [column for j, (column, levels) in columns if len(levels) > CROWDED and not tells(j)]

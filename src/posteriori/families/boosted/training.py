@@ -12,7 +12,7 @@ from posteriori.families.boosted import boosting
 from posteriori.families.boosted.likelihood import BoostedTables
 from posteriori.families.boosted.monotone import Shape
 from posteriori.families.boosted.plan import BoostedPlan, Stage
-from posteriori.families.boosted.rows import BinnedRows, bin_rows
+from posteriori.families.boosted.rows import BinnedRows, Extras, bin_rows
 from posteriori.families.boosted.tables import Tables
 from posteriori.inference.importances import class_variance
 from posteriori.kernels.heap import trim_heap
@@ -38,6 +38,7 @@ class Training:
     shapes: dict[Column, str]  # as the option asks for them
     schedule: boosting.Schedule
     rounds: int | None  # None to choose them
+    extras: Extras
 
     def run(self, share_folds: Folds, splits: Folds) -> Trained:
         """The first folds cover all rows. The splits choose the depth and the rounds."""
@@ -49,7 +50,10 @@ class Training:
             folds[test] = i
         likelihood = BoostedTables(earlier, cohort.schema) if earlier.stages else None
         shapes: dict[Column, Shape | str] = {**self.shapes, **earlier.shape_of}
-        rows = bin_rows(cohort, folds, likelihood, shapes, schedule.depths[0] > 2, schedule.n_jobs)
+        extras = self.extras._replace(
+            combinations=self.extras.combinations and schedule.depths[0] > 2
+        )
+        rows = bin_rows(cohort, folds, likelihood, shapes, extras, schedule.n_jobs)
         trim_heap(len(cohort))
         classes = np.flatnonzero(np.bincount(cohort.labels))
 
@@ -67,7 +71,8 @@ class Training:
             return Trained(earlier, held_out)
         stage = _stage(tuple(cohort.classes[classes].tolist()), rows, boosted.tables)
         all_shapes = {**earlier.shape_of, **rows.shapes}
-        plan = BoostedPlan((*earlier.stages, stage), tuple(all_shapes), tuple(all_shapes.values()))
+        stages, n_rows = (*earlier.stages, stage), earlier.n_rows or len(cohort)
+        plan = BoostedPlan(stages, tuple(all_shapes), tuple(all_shapes.values()), n_rows)
         return Trained(plan, held_out)
 
 

@@ -1,0 +1,205 @@
+"""How `AutoBayes` makes room for further rows.
+
+Mostly its members learn them, each in its own way. When the rows have outgrown the choice of
+members, the contest is held again, on the new rows and the synthetic ones that stand for the rest.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from posteriori.data.batch import LabelledBatch
+from posteriori.errors import DataError, quietly
+from posteriori.families.boosted import BoostedBayesRecipe
+from posteriori.families.boosted.plan import BoostedPlan
+from posteriori.families.boosted.updates import extras_of_a_start
+from posteriori.inference.decision import normalised
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.recipe import Child
+from posteriori.learning.training import learn
+from posteriori.meta import reweighing
+from posteriori.meta.blend import BlendPlan, Member
+from posteriori.stats.sample import sample_size
+from posteriori.stats.summary import Summary
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.rehearsal import Rehearsal, new_rows
+
+if TYPE_CHECKING:
+    from posteriori.meta.auto import AutoBayesRecipe
+
+_OUTGROWN = 1.5  # times the rows of the last contest
+_OUTGROWN_IF_RELATED = 10  # where the first fit had groups or splits, which a later one lacks
+_FLAT_GROWTH, _FLAT_GROWTH_OF_A_CLASS = 1.25, 2.0  # at which a model without a say tries again
+_SURPRISE_GROWTH = 1.1  # at which the members are checked on the rows since the contest
+_SURPRISE, _SURPRISE_ROWS = 0.1, 1000  # nats for each row; and the rows that are scored
+
+
+def make_room(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Summary:
+    plan = _plan(summary)
+    if plan.synthetic is None:
+        cohort = new_rows(recipe, data, summary.schema)
+        if len(cohort):
+            summary = _reweighed(recipe, summary, cohort)
+            with quietly():
+                sample = (
+                    cohort.take(cohort.draw(sample_size(cohort.schema))) if plan.bounded else None
+                )
+                summary = _widened(summary, sample.collect()) if sample else summary
+        return _extended(recipe, summary, data)
+    if (rehearsal := Rehearsal.of(recipe, summary, plan.synthetic, data)) is None:
+        return summary
+    if plan.open_weights:
+        summary = _reweighed(recipe, summary, Cohort.of_batch(recipe, rehearsal.new))
+    if not _needs_a_contest(recipe, summary, rehearsal):
+        try:
+            return _with_same_members(recipe, summary, rehearsal, data)
+        except DataError:
+            pass  # a member cannot learn these rows, so others are chosen
+    return _with_new_members(recipe, summary, rehearsal)
+
+
+def _plan(summary: Summary) -> BlendPlan:
+    assert isinstance(summary.schema.plan, BlendPlan)
+    return summary.schema.plan
+
+
+def _with_plan(summary: Summary, plan: BlendPlan) -> Summary:
+    return replace(summary, schema=replace(summary.schema, plan=plan))
+
+
+def _by_key(recipe: "AutoBayesRecipe", summary: Summary) -> dict[str, Summary]:
+    return {child.recipe.statistics_key: child.summary for child in recipe.children(summary)}
+
+
+def _reweighed(recipe: "AutoBayesRecipe", summary: Summary, cohort: Cohort) -> Summary:
+    plan = _plan(summary)
+    if not plan.open_weights and reweighing.is_outgrown(plan, summary, cohort):
+        plan = reweighing.opened(plan)
+    if not plan.open_weights or summary.is_empty:
+        return summary
+    plan = reweighing.reweighed(recipe, plan, summary, cohort)
+    return recipe.holding(summary, plan, _by_key(recipe, summary))
+
+
+def _widened(summary: Summary, rows: LabelledBatch) -> Summary:
+    return _with_plan(summary, _plan(summary).widened(rows))
+
+
+def _extended(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Summary:
+    """After each member that is a sum has made room."""
+
+    def extend(member: Child) -> Summary:
+        if isinstance(member.recipe, BoostedBayesRecipe) and _plan(summary).synthetic:
+            return member.summary
+        return member.recipe.with_options(n_jobs=recipe.n_jobs).make_room(member.summary, data)
+
+    with quietly():  # the pass that follows gives the notices
+        return recipe.with_children(summary, lambda *member: extend(Child(*member)))
+
+
+def _needs_a_contest(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal) -> bool:
+    plan = _plan(summary)
+    if any(child.reads_text for child in plan.plans if isinstance(child, BoostedPlan)):
+        return rehearsal.has_most_texts
+    outgrown = _OUTGROWN if plan.has_independent_rows else _OUTGROWN_IF_RELATED
+    if len(rehearsal.rows) >= outgrown * plan.n_rows:
+        return True
+    if plan.is_flat:
+        has_grown = rehearsal.has_grown(_FLAT_GROWTH)[-1]
+        return bool(has_grown or rehearsal.has_grown(_FLAT_GROWTH_OF_A_CLASS).any())
+    if _has_only_tables(plan) or not rehearsal.is_faithful:
+        return False
+    has_new_columns = any(column in rehearsal.schema.variable_of for column in rehearsal.on_trial)
+    return bool(rehearsal.has_grown(_SURPRISE_GROWTH)[-1]) and (
+        (has_new_columns and rehearsal.new_share > 1 - 1 / _SURPRISE_GROWTH)
+        or _is_surprised(recipe, summary, rehearsal)
+    )
+
+
+def _has_only_tables(plan: BlendPlan) -> bool:
+    return all(isinstance(child, BoostedPlan) for child in plan.plans)
+
+
+def _is_surprised(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal) -> bool:
+    """Whether the model does clearly worse on the rows since its contest than on those before."""
+    with quietly():
+        predictor = recipe.predictor(summary.at_full_weight())
+
+    def losses(rows: LabelledBatch) -> np.ndarray:
+        rows = rows.take(np.arange(0, len(rows), len(rows) // _SURPRISE_ROWS + 1))
+        rows = rows.under(predictor.schema)
+        logs = normalised(predictor.scores(rows), predictor.decision.log_priors)
+        return np.where(rows.labels < 0, 10, -logs[np.arange(len(rows)), rows.labels].clip(-10))
+
+    if not rehearsal.n_learned:
+        return True
+    before, since = losses(rehearsal.learned), losses(rehearsal.unlearned)
+    error = np.sqrt(before.var() / len(before) + since.var() / len(since))
+    return bool(since.mean() - before.mean() > max(_SURPRISE, 3 * error))
+
+
+def _with_same_members(
+    recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal, data: Dataset
+) -> Summary:
+    if not _has_only_tables(_plan(summary)):  # only those can take up a further column
+        rehearsal = rehearsal.without_trials()
+        summary = _extended(recipe, _widened(summary, rehearsal.new), data)
+    plan, by_key, has_learned = _plan(summary), _by_key(recipe, summary), False
+    for member, child in recipe.children(summary):
+        if isinstance(member, BoostedBayesRecipe) and isinstance(
+            tables := child.schema.plan, BoostedPlan
+        ):
+            later = member.with_options(n_jobs=recipe.n_jobs).learn_more(tables, rehearsal)
+            by_key[member.statistics_key] = replace(child, schema=replace(child.schema, plan=later))
+            has_learned = later is not tables
+    plan = _plan(recipe.holding(summary, plan, by_key))
+    unused = rehearsal.unused(plan.columns_read(rehearsal.schema))
+    plan = replace(plan, synthetic=rehearsal.remembered(has_learned, unused))
+    return _aligned(recipe, rehearsal.counts(unused), plan, by_key)
+
+
+def _with_new_members(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal) -> Summary:
+    """They learn the earlier rows from the synthetic ones. Members that read only text stay."""
+    earlier, extras = _plan(summary), extras_of_a_start(rehearsal)
+    with quietly():
+        plan = recipe.contest(rehearsal.cohort(), _cv(recipe), extras)
+    plan = replace(plan, has_independent_rows=earlier.has_independent_rows)
+    held = {}
+    if not extras.texts:
+        pairs = zip(earlier.members, recipe.children(summary), strict=True)
+        readers = [(member, child) for member, child in pairs if not child.summary.schema.nodes]
+        held = {child.recipe.statistics_key: child.summary for _, child in readers}
+        plan = _with_text_members(plan, readers)
+    unused = rehearsal.unused(plan.columns_read(rehearsal.schema))
+    plan = replace(plan, synthetic=rehearsal.remembered(True, unused))
+    counts = rehearsal.counts(unused)
+    known = replace(counts.schema, plan=plan)
+    with quietly():
+        learned = learn(recipe, Cohort.of_batch(recipe, rehearsal.synthetic).data, known)
+    return _aligned(recipe, counts, _plan(learned), _by_key(recipe, learned) | held)
+
+
+def _cv(recipe: "AutoBayesRecipe") -> int:
+    """The user's splits were of the first rows, and synthetic rows have no order in time."""
+    return recipe.cv if isinstance(recipe.cv, int) else 5
+
+
+def _with_text_members(plan: BlendPlan, readers: list[tuple[Member, Child]]) -> BlendPlan:
+    if not readers:
+        return plan
+    readers = sorted(readers, key=lambda pair: not pair[0].weight)
+    plan = replace(
+        plan,
+        members=(*plan.members, *(member for member, _ in readers)),
+        plans=(*plan.plans, *(child.summary.schema.plan for _, child in readers)),
+    )
+    return reweighing.opened_to(plan, len(readers))
+
+
+def _aligned(
+    recipe: "AutoBayesRecipe", counts: Summary, plan: BlendPlan, by_key: dict[str, Summary]
+) -> Summary:
+    """The whole summary, with each member's under the columns that the model now has."""
+    summary = recipe.holding(counts, plan, by_key)
+    return recipe.holding(summary, plan, _by_key(recipe, summary))
