@@ -88,12 +88,11 @@ def test_an_impossible_combination_is_refused(Model):
 
 
 @each(DISCRIMINANTS)
-def test_wide_data_knows_its_rows(Model):
+def test_wide_data_refuses_a_nearly_equal_row_and_keeps_no_view_of_the_input(Model):
     A = X.T.copy()
     model = Model().fit(A, [0, 1, 1])
-    with pytest.raises(po.DataError, match="no row like row 0"):
+    with pytest.raises(po.DataError, match="never learned"):
         model.forget(A[1:2] + 1e-9, [1])
-    assert "training rows" in " ".join(model.holds_)
     before = model.predict_proba(X.T)
     A[:] = 0
     assert (model.with_params().predict_proba(X.T) == before).all()

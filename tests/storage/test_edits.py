@@ -54,6 +54,7 @@ MODELS = {
     "complement": (po.ComplementNB(), ROWS),
     "lda": (po.LDA(), ROWS),
     "wide": (po.RDA(), ROWS[:6].assign(colour=["blue", "green", "red", "green", "red", "blue"])),
+    "wide with blanks": (po.LDA(), ROWS[76:82].assign(colour=["blue", "green", "red"] * 2)),
     "robust": (po.QDA(robust=True), ROWS),
     "kernel": (po.FlexibleDA(n_basis=10), ROWS),
     "additive": (po.FlexibleDA(basis="additive"), ROWS),
@@ -172,12 +173,11 @@ POSSIBLE = re.compile(
             r".*\.(biases|curves)(\.\w+)? (emptied|gone)",
             r".*\.(biases|curves)\.\w(\.\d)* (word|negative)",
             r".*\.curves\.\w\.1 reversed",
-            r"\.arrays.*\.(prints|print_squares|low|drift|edges|numbers) negative",
+            r"\.arrays.*\.(prints|print_squares|low|drift|edges) negative",
             r"\.arrays.*\.(mean|residue) negative",
             r"\.arrays\.plan\.(\w+\.)?(bounds|centres|means|medians|lows) negative",
             r"\.arrays\.plan\.(landmarks|slopes|intercepts|whitener) negative",
             r"\.arrays\.plan\.spreads infinite",
-            r"\.arrays\.spread\.numbers nan",
             r"\.arrays\.plan\.stages.*\.edges(\.0)? (negative|shorter)",  # other bins
             r"\.arrays\.plan\.stages.*\.(gaps|values|weights) (negative|far)",
             r"\.arrays\.plan\.stages.*\.weights retyped",  # to the type that they have

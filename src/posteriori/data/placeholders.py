@@ -51,6 +51,17 @@ def look_like_placeholders(values: Floats, are_dates: Any) -> Bools:
     return np.where(are_dates, are_ends & np.isfinite(values), _are_among(abs(values), _RUNS))
 
 
+def may_hold_placeholders(starts: Floats, ends: Floats, are_dates: Bools) -> Bools:
+    """Whether any value from each start to its end looks like one."""
+
+    def hold_any(ordered: Floats, starts: Floats, ends: Floats) -> Bools:
+        return np.searchsorted(ordered, starts) < np.searchsorted(ordered, ends, "right")
+
+    hold_nines = hold_any(_RUNS, starts, ends) | hold_any(_RUNS, -ends, -starts)
+    hold_days = hold_any(_ENDS_OF_TIME, np.floor(starts), ends) | (ends >= _YEAR_9000)
+    return np.where(are_dates, hold_days & np.isfinite(ends), hold_nines)
+
+
 def are_placeholders(values: Floats, placeholders: Sequence[float]) -> Bools:
     found = np.zeros(values.shape, bool)
     for placeholder in placeholders:

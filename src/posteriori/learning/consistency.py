@@ -12,10 +12,10 @@ from posteriori.data.schema import Schema
 from posteriori.errors import DataError, require
 from posteriori.learning.recipe import Recipe
 from posteriori.stats.comoments import Comoments
+from posteriori.stats.components import Components
 from posteriori.stats.counts import Counts
 from posteriori.stats.moments import Moments
 from posteriori.stats.nested import Nested
-from posteriori.stats.rows import Rows
 from posteriori.stats.statistic import ACCURACY, Statistic
 from posteriori.stats.summary import Summary
 
@@ -76,7 +76,7 @@ def _form(part: Statistic) -> tuple[Any, ...]:
             return type(part), part.axis
         case Moments():
             return Moments, part.weight.axis
-        case Rows() | Comoments():
+        case Components() | Comoments():
             return Comoments, part.by_class
     return (type(part),)
 

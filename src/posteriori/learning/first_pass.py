@@ -21,7 +21,7 @@ from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.labels import check_classes
 from posteriori.data.meaning import USUAL, Meaning
-from posteriori.data.placeholders import Extremes, look_like_placeholders
+from posteriori.data.placeholders import Extremes, may_hold_placeholders
 from posteriori.data.profile import Profile, Scope
 from posteriori.data.schema import Column, Schema, refuse_too_many_columns
 from posteriori.data.table import ArrayTable, Table
@@ -106,7 +106,7 @@ def _read_alike(used: Schema, schema: Schema) -> bool:
 def _vouches(summary: Summary, enquiry: Enquiry, skimmed: Extremes) -> bool:
     """Whether the rows that a skim passed over can hold no placeholder that matters.
 
-    A model reads a table in memory as fast as a search would. But its moments have the extremes.
+    A model reads a table in memory as fast as a search would. But its moments bound the values.
     """
     schema, reading = summary.schema, enquiry.reading
     are_numeric = np.isin(enquiry.positions, schema.numbers)
@@ -114,12 +114,13 @@ def _vouches(summary: Summary, enquiry: Enquiry, skimmed: Extremes) -> bool:
         return True
     if (known_ends := extremes(summary)) is None:
         return False
-    ends = np.full((2, len(are_numeric)), np.nan)
-    ends[:, are_numeric] = known_ends[
-        :, np.searchsorted(schema.numbers, enquiry.positions[are_numeric])
-    ]
+    intervals = np.full((2, 2, len(are_numeric)), np.nan)
+    places = np.searchsorted(schema.numbers, enquiry.positions[are_numeric])
+    intervals[..., are_numeric] = np.array(known_ends)[..., places]
+    starts, ends = intervals
     are_dates = np.isin(enquiry.positions, schema.positions("date"))
-    return not (look_like_placeholders(ends, are_dates) & skimmed.are_apart(ends)).any()
+    are_apart = skimmed.are_apart(starts) | skimmed.are_apart(ends)
+    return not (may_hold_placeholders(starts, ends, are_dates) & are_apart).any()
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ Start with `statistic.py`, which says what each can do, and `summary.py`, which 
 column name, level and label. A model picks from these, each kept by class:
 
 - `counts.py`: sums of terms that are never negative, such as the rows of each level.
-- `moments.py`: the mean and scatter of each column.
-- `comoments.py`: the scatter of each pair of columns. `rows.py` stands in for it in wide tables.
+- `moments.py`: the mean and scatter of each column, with the rough bounds of `bounds.py`.
+- `comoments.py`: the scatter of each pair of columns. `components.py` stands in for it in wide
+  tables, and `rows.py` chooses between the two.
 - `histograms.py` and `words.py`: the values of a numeric column, and the words of a text.
 - `nested.py`: whole summaries within another. `sample.py` draws rows for a plan.
 

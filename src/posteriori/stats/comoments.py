@@ -26,11 +26,16 @@ from posteriori.stats.statistic import (
     check_size,
     never_learned,
     refuse_inexact,
+    rounded_up,
+)
+
+COVARIANCES = (
+    "covariances, which give away a row that is alone with its level or far from all others"
 )
 
 
 class Summable(Protocol):
-    """Comoments, or the rows that stand in for them while they are few."""
+    """Comoments, or the components that stand in for them in a wide table."""
 
     def as_comoments(self, schema: Schema) -> "Comoments": ...
 
@@ -40,6 +45,36 @@ def residuals(
 ) -> Residuals:
     flagged = np.empty(0, np.int64) if flagged is None else flagged
     return Residuals(features, batch.labels, batch.weights, moments.mean, moments.residue, flagged)
+
+
+def _grouped(keys: Ints) -> tuple[Ints, Ints]:
+    """The first feature with each key, and each feature's group.
+
+    Groups are in the order of their first features, which says nothing of how the rows came.
+    """
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return np.sort(firsts), firsts.argsort().argsort()[places]
+
+
+def blank_groups(features: Floats, batch: LabelledBatch) -> tuple[Ints, Ints]:
+    """The first feature of each group, and the group of each feature."""
+    if not (features.size and batch.has_blanks):
+        return np.zeros(min(features.shape[1], 1), int), np.zeros(features.shape[1], int)
+    keys = np.where(np.isnan(features).any(axis=0), batch.schema.feature_owners, -1)
+    return _grouped(keys)
+
+
+def joint_groups(ours: Ints, theirs: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each feature's group among the rows of both, and for each such group, ours and theirs."""
+    firsts, groups = _grouped(ours * (theirs.max(initial=0) + 1) + theirs)
+    return groups, ours[firsts], theirs[firsts]
+
+
+def moved_groups(groups: Ints, move: Move) -> tuple[Ints, Ints]:
+    """The group of each feature of the new schema, and the old place of each group, or -1."""
+    old_groups = moved(groups, move.siblings, fill=-1)
+    firsts, groups = _grouped(old_groups)
+    return groups, old_groups[firsts]
 
 
 @stored("comoments")
@@ -52,8 +87,6 @@ class Comoments:
     that have always been blank together, so a table without blanks has one group and pays nothing.
     """
 
-    reveals = f"{Moments.reveals}; covariances"
-
     by_class: bool
     moments: Moments
     scatter: Floats  # (classes, or 1 if pooled) x features x features
@@ -61,6 +94,18 @@ class Comoments:
     groups: Ints  # the group of each feature
     pairs: Floats  # classes x groups x groups: the weight of the rows in which both are filled
     drift: Floats  # classes x features x groups: the sum of deviations where the group is filled
+
+    @property
+    def reveals(self) -> str:
+        has_blanks = self.has_scattered_blanks(np.ones(len(self.groups), bool))
+        blanks = "; any row that is alone in its class with a blank in some column"
+        return f"{self.moments.reveals}; {COVARIANCES}{blanks * has_blanks}"
+
+    def has_scattered_blanks(self, features: Bools) -> bool:
+        """Whether a row has some of these features and lacks others."""
+        groups = np.unique(self.groups[features])
+        pairs = self.pairs[:, groups][:, :, groups]
+        return not np.allclose(pairs, pairs[:, :1, :1], 1e-9, 0)
 
     @staticmethod
     def size(schema: Schema, by_class: bool, n_groups: int = 1) -> int:
@@ -86,8 +131,7 @@ class Comoments:
             drift = np.zeros((n_classes, width, n_groups))
             return cls(by_class, moments, scatter, peak, np.zeros(width, int), pairs.copy(), drift)
 
-        keys = np.where(np.isnan(features).any(axis=0), schema.feature_owners, -1)
-        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        firsts, groups = blank_groups(features, batch)
         check_size(cls.size(schema, by_class, len(firsts)), schema)
         scatter = np.zeros((len(peak), width, width))
         pairs = np.empty((n_classes, len(firsts), len(firsts)))
@@ -119,10 +163,8 @@ class Comoments:
     def _aligned(
         self, other: "Comoments", moments: Moments, schema: Schema
     ) -> tuple["Comoments", "Comoments"]:
-        n_theirs = other.pairs.shape[1]
-        joint, groups = np.unique(self.groups * n_theirs + other.groups, return_inverse=True)
-        check_size(self.size(schema, self.by_class, len(joint)), schema)
-        ours, theirs = np.divmod(joint, n_theirs)
+        groups, ours, theirs = joint_groups(self.groups, other.groups)
+        check_size(self.size(schema, self.by_class, len(ours)), schema)
         return self._about(moments, groups, ours), other._about(moments, groups, theirs)
 
     def plus(self, other: "Summable", schema: Schema) -> "Comoments":
@@ -142,9 +184,11 @@ class Comoments:
         varies = ~ours.moments.constant
         kept: Bools = varies if self.by_class else varies.any(axis=0, keepdims=True)
         scatter = (ours.scatter - theirs.scatter) * (kept[:, :, None] & kept[:, None, :])
-        peak = (ours.peak + np.diagonal(ours.scatter, axis1=1, axis2=2)) * kept
-        diagonal = np.diagonal(scatter, axis1=1, axis2=2)
-        refuse_inexact(ROUNDING * peak > ACCURACY * diagonal, schema, "features")
+        before, after = (np.diagonal(each, axis1=1, axis2=2) for each in (ours.scatter, scatter))
+        refuse_inexact(
+            ROUNDING * (ours.peak + before) * kept > ACCURACY * after, schema, "features"
+        )
+        peak = (ours.peak + rounded_up(before)) * kept
         pairs = ours.pairs - theirs.pairs
         if (pairs < -ACCURACY * ours.pairs.max(initial=0)).any():
             raise never_learned("no rows had their pattern of blanks")
@@ -154,7 +198,7 @@ class Comoments:
         return replace(ours, scatter=scatter, peak=peak, pairs=np.maximum(pairs, 0), drift=drift)
 
     def moved(self, move: Move) -> "Comoments":
-        used, groups = np.unique(moved(self.groups, move.siblings, fill=-1), return_inverse=True)
+        groups, used = moved_groups(self.groups, move)
         check_size(self.size(move.schema, self.by_class, len(used)), move.schema)
         classes = move.classes if self.by_class else None
         return Comoments(

@@ -26,6 +26,7 @@ from posteriori.stats.statistic import (
     owners,
     refuse_inexact,
     refuse_unlearned,
+    rounded_up,
     too_few_digits,
 )
 
@@ -35,7 +36,7 @@ _PART_OF_A_ROW = 0.01  # noise above this could hide a count that matters
 def subtract(before: Floats, taken: Floats, noise: Floats) -> tuple[Floats, Floats, Bools]:
     """What remains of some counts, each place's new noise, and where too few digits are left."""
     inexact = (before % 1 != 0) | (taken % 1 != 0) | (before > 2**53)
-    noise = np.maximum(noise, SLACK * np.max(before * inexact, axis=0, initial=0))
+    noise = np.maximum(noise, SLACK * rounded_up(np.max(before * inexact, axis=0, initial=0)))
     rest, touched = before - taken, taken > 0
     lost = inexact & touched & (noise > _PART_OF_A_ROW) & (ROUNDING * before > ACCURACY * abs(rest))
     rest[touched & (abs(rest) <= noise)] = 0

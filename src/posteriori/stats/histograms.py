@@ -104,7 +104,10 @@ def _empty(n_classes: int) -> Histogram:
 class Histograms:
     """One for each numeric column, which is empty where none is wanted."""
 
-    reveals = f"each class's values in the kernel columns, rounded only past {MOST_CELLS:,} of them"
+    reveals = (
+        f"each class's values in the kernel columns, rounded only past {MOST_CELLS:,} of them, and "
+        "so any row that stands out in them all"
+    )
 
     columns: tuple[Histogram, ...]
 

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.special import betaincinv
 
 from posteriori.arrays import Floats
-from posteriori.stats.comoments import Comoments
 from posteriori.stats.counts import Counts
 from posteriori.stats.moments import Moments, ratio
 from posteriori.stats.nested import Nested
-from posteriori.stats.rows import Rows, feature_moments
+from posteriori.stats.rows import Spread
 from posteriori.stats.summary import Summary
 
 _COUNT_REACH = 10  # standard deviations above its mean, where a count is taken to end
@@ -23,15 +22,15 @@ class Margins:
     filled: Floats  # the share of the rows in which it is not blank
     means: Floats
     variances: Floats
-    lows: Floats
+    lows: Floats  # bounds, which may lie a little beyond the values
     highs: Floats
 
     @classmethod
     def of(cls, summary: Summary) -> "Margins | None":
         """From its moments or sums of counts, or from those of a summary of the same columns."""
         for part in summary.parts.values():
-            if isinstance(part, Rows | Comoments):
-                return cls._of_moments(feature_moments(part, summary.schema), summary)
+            if isinstance(part, Spread):
+                return cls._of_moments(part.moments, summary)
             if isinstance(part, Moments):
                 return cls._of_moments(part, summary)
             if isinstance(part, Nested) and not summary.schema.child_schemas:
@@ -44,7 +43,7 @@ class Margins:
         total = moments.total()
         filled = total.count / summary.class_weights.sum()
         variances = ratio(total.scatter, total.count) * ~total.constant
-        arrays = filled, total.mean, variances, total.low, total.high
+        arrays = filled, total.mean, variances, *total.finite_bounds
         return cls(*(array[0, : len(summary.schema.numbers)] for array in arrays))
 
     @classmethod
@@ -64,12 +63,12 @@ class Margins:
         return cls(shares, means, variances, np.zeros(len(means)), highs)
 
     def is_binary(self, j: int) -> bool:
-        """Whether column j has the greatest variance that its extremes and its mean allow."""
+        """Whether column j has the greatest variance that its bounds and its mean allow."""
         greatest = (self.means[j] - self.lows[j]) * (self.highs[j] - self.means[j])
         return bool(self.variances[j] > greatest * (1 - 1e-6) > 0)
 
     def quantiles(self, j: int, shares: Floats) -> Floats:
-        """Those of the beta distribution that has column j's extremes, mean and variance.
+        """Those of the beta distribution that has column j's bounds, mean and variance.
 
         It follows a skew, and it has just the two values of a column that has only two.
         """

@@ -18,6 +18,7 @@ from posteriori.kernels.cells import LARGEST
 from posteriori.kernels.lanes import LANES
 from posteriori.kernels.moments import HIGH, LOW, SLOTS, write_moments
 from posteriori.registry import stored
+from posteriori.stats.bounds import grid_step, rounded_outward
 from posteriori.stats.counts import Counts
 from posteriori.stats.statistic import (
     ACCURACY,
@@ -26,11 +27,13 @@ from posteriori.stats.statistic import (
     Axis,
     refuse_inexact,
     refuse_unlearned,
+    rounded_up,
 )
 
 _ARRAYS = ("mean", "residue", "scatter", "low", "high", "prints", "print_squares", "peak")
 MOMENT_ARRAYS = len(_ARRAYS) + 1  # with the weights
 _FLAT = 1e-9  # fingerprints whose variance is below this are all the same
+_OUTLYING = 6  # standard deviations of the rows that remain
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
@@ -49,19 +52,24 @@ class Moments:
     their variance survives any removal, and it is zero only if the values are equal.
     """
 
-    reveals = (
-        "each class's means and variances, and its least and greatest values even if forgotten"
-    )
-
     weight: Counts
     mean: Floats
     residue: Floats  # what `mean` lacks of the true mean; it keeps merges exact at large offsets
     scatter: Floats  # the weighted sum of squared deviations from the mean
-    low: Floats
+    low: Floats  # rounded outward, as `bounds.py` says; infinite once an outlier has been removed
     high: Floats
     prints: Floats
     print_squares: Floats
-    peak: Floats  # the sum of the scatters from which rows were removed; it bounds the error
+    peak: Floats  # bounds the error: the scatters from which rows were removed, each rounded up
+
+    @property
+    def reveals(self) -> str:
+        facts = "each class's means and variances, and rough bounds on its values even if forgotten"
+        sizes = self.count.max(axis=1, initial=0)
+        has_few = ((sizes > 0) & (sizes <= 2)).any()
+        return facts + "; the values of any class or subclass of just one or two rows" * bool(
+            has_few
+        )
 
     @classmethod
     def gather(cls, block: Floats, batch: LabelledBatch, axis: Axis) -> "Moments":
@@ -74,6 +82,7 @@ class Moments:
         centre, count, shift, scatter, low, high, prints, print_squares = by_slot
         batch.check_if(has_blanks or max(-low.min(initial=0), high.max(initial=0)) > LARGEST)
         centre, residue = _two_sum(centre, shift)
+        low, high = rounded_outward(low, high)
         # Fingerprints are kept less 1, so that those of a new level's zeros are zero.
         print_squares += count - 2 * prints
         prints -= count
@@ -90,6 +99,15 @@ class Moments:
         spread = self.print_squares - self.prints * ratio(self.prints, self.count)
         flat = (spread <= _FLAT * self.count) & (self.scatter <= SLACK * self.peak)
         return flat | (self.low >= self.high)
+
+    @property
+    def finite_bounds(self) -> tuple[Floats, Floats]:
+        """In the place of an infinite bound, the furthest that a row of weight 1 can lie."""
+        reach, is_open = np.sqrt(self.scatter), self.high == np.inf
+        return (
+            np.where(is_open, np.maximum(self.mean - reach, self.low), self.low),
+            np.where(is_open, self.mean + reach, self.high),
+        )
 
     def offset_from(self, other: "Moments") -> Floats:
         """This mean less the other's, where both have one."""
@@ -131,8 +149,7 @@ class Moments:
             mean,
             residue,
             self.scatter + sign * other.scatter + offset**2 * self.count * share,
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
+            *rounded_outward(np.minimum(self.low, other.low), np.maximum(self.high, other.high)),
             self.prints + sign * other.prints,
             self.print_squares + sign * other.print_squares,
             self.peak + other.peak,
@@ -144,9 +161,19 @@ class Moments:
         return self._combine(other, self.weight.plus(other.weight, schema), 1)
 
     def minus(self, other: "Moments", schema: Schema) -> "Moments":
+        rest = self.without(other, schema)
+        peak = self.peak + np.where(other.count > 0, self.scatter, 0)
+        lost = ~rest.constant & (ROUNDING * peak > ACCURACY * rest.scatter)
+        refuse_inexact(lost, schema, self.weight.axis)
+        return rest
+
+    def without(self, other: "Moments", schema: Schema) -> "Moments":
+        """`minus`, for a caller that sees to the digits of the scatter itself."""
         axis = self.weight.axis
         rest = self._combine(other, self.weight.minus(other.weight, schema), -1)
-        rest = replace(rest, peak=rest.peak + np.where(other.count > 0, self.scatter, 0))
+        before = np.where(other.count > 0, self.scatter, 0)
+        peak = rest.peak + rounded_up(before)
+        rest = replace(rest, peak=rest.peak + before)
         emptied = rest.count == 0
 
         # The sums that remain must be those of some rows, inside the bounds of what was learned.
@@ -166,12 +193,10 @@ class Moments:
         squared_error = ratio(rest.peak, rest.count) * ratio(self.count, rest.count)
         mean_error = ROUNDING * np.sqrt(squared_error)
         zero = constant & (abs(rest.mean) <= mean_error) & (abs(rest.prints) <= _FLAT * self.count)
-        lost = np.where(
-            constant,
-            ~zero & (mean_error > ACCURACY * abs(rest.mean)),
-            ROUNDING * rest.peak > ACCURACY * rest.scatter,
-        )
+        lost = constant & ~zero & (mean_error > ACCURACY * abs(rest.mean))
         refuse_inexact(lost & ~emptied, schema, axis)
+        is_open = rest._lost_an_outlier(other) & (peak > 0)
+        low, high = rounded_outward(rest.low, np.where(is_open, np.inf, rest.high))
 
         def cleared(array: Floats, where: Bools = emptied, fill: float = 0) -> Floats:
             return np.where(where | emptied, fill, array)
@@ -181,12 +206,20 @@ class Moments:
             cleared(rest.mean, zero),
             cleared(rest.residue, zero),
             cleared(rest.scatter, constant),
-            cleared(rest.low, fill=np.inf),
-            cleared(rest.high, fill=-np.inf),
+            cleared(low, fill=np.inf),
+            cleared(high, fill=-np.inf),
             cleared(rest.prints),
             cleared(rest.print_squares),
-            cleared(rest.peak),
+            cleared(peak),
         )
+
+    def _lost_an_outlier(self, removed: "Moments") -> Bools:
+        """Where the bounds would show a removed value that lay far from all that remain."""
+        step = grid_step(removed.low, removed.high)
+        furthest = np.maximum(removed.high - self.mean, self.mean - removed.low) - step
+        deviation = np.sqrt(np.maximum(ratio(self.scatter, self.count), 0))
+        is_flag = (self.low == 0) & (self.high == 1)
+        return (furthest > _OUTLYING * deviation) & (self.low < self.high) & ~is_flag
 
     def moved(self, move: Move) -> "Moments":
         weight = self.weight.moved(move)
@@ -214,14 +247,14 @@ class Moments:
             and all(are_counts(array, *shape) for array in (self.scatter, self.peak))
             and all(are_floats(array, *shape) for array in (self.low, self.high))
             and bool(np.where(filled, self.low <= self.high, self.low >= self.high).all())
-            and bool(np.isfinite(self.high[filled] - self.low[filled]).all())
+            and bool(((self.low < np.inf) & (self.high > -np.inf))[filled].all())
             and self._is_within_bounds(filled & (self.peak == 0))
         )
 
     def _is_within_bounds(self, where: Bools) -> bool:
         low, mean, high = self.low[where], (self.mean + self.residue)[where], self.high[where]
         slack = ACCURACY * (abs(low) + abs(high))
-        return bool(((low - slack <= mean) & (mean <= high + slack)).all())
+        return bool(((low - slack <= mean) & (mean <= high + slack) & (slack < np.inf)).all())
 
 
 def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:

@@ -47,6 +47,14 @@ class Statistic(Protocol):
         """Whether all types, shapes and ranges agree with the schema. Kernels rely on it."""
 
 
+def rounded_up(sizes: Floats) -> Floats:
+    """To a power of 16, for a bound on the error of a removal.
+
+    The exact size of a sum from before the removal, less what remains, would be the removed row.
+    """
+    return np.where(sizes > 0, np.ldexp(1.0, -4 * (-np.frexp(sizes)[1] // 4)), 0)
+
+
 def owners(schema: Schema, axis: Axis) -> Ints:
     """For each place on an axis, the position of its column."""
     match axis:

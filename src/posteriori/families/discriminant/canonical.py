@@ -14,8 +14,7 @@ from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE
 from posteriori.families.discriminant.projection import Projection
 from posteriori.families.discriminant.regularisation import Regularisation
 from posteriori.sheets import MOST_LINES, Sheet, Sheets
-from posteriori.stats.comoments import Comoments
-from posteriori.stats.rows import Rows, feature_moments
+from posteriori.stats.rows import spread_of
 from posteriori.stats.summary import Summary
 
 
@@ -103,18 +102,6 @@ class Canonical(Sheets):
         ]
 
 
-def _has_scattered_blanks(summary: Summary, varies: Bools) -> bool:
-    """Whether a row has only some of the features that vary. One that has none does no harm."""
-    spread = summary.parts["spread"]
-    if isinstance(spread, Rows):
-        blank = np.isnan(spread.batch(summary.schema).features()[:, varies])
-        return bool((blank.any(axis=1) & ~blank.all(axis=1)).any())
-    sums = summary.part("spread", Comoments)
-    groups = np.unique(sums.groups[varies])
-    pairs = sums.pairs[:, groups][:, :, groups]
-    return not np.allclose(pairs, pairs[:, :1, :1], 1e-9, 0)
-
-
 def _unshrunk(summary: Summary, varies: Bools, ddof: int) -> Discriminant | None:
     """With the plain pooled covariance. None if the means differ in a direction that it lacks."""
     if varies.sum() - len(summary.schema.levels) > summary.class_weights.sum():
@@ -137,7 +124,7 @@ def analyse(summary: Summary, classifier: Discriminant, ddof: int, robust: bool)
     varies = classifier.marginals.varies
     if robust:
         obstacle = "outliers were down-weighted"
-    elif _has_scattered_blanks(summary, varies):
+    elif spread_of(summary).has_scattered_blanks(varies):
         obstacle = "some rows have blanks, so fit on the complete ones"
     elif unshrunk := _unshrunk(summary, varies, ddof):
         return _canonical(summary, unshrunk, ddof, obstacle="")
@@ -160,7 +147,7 @@ def _describe_covariance(model: Discriminant) -> str:
 def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) -> Canonical:
     """`obstacle` is why the tests do not hold, if they do not. Priors take no part."""
     schema, gaussian, marginals = summary.schema, model.gaussian, model.marginals
-    counts = feature_moments(summary.parts["spread"], summary.schema).count[:, marginals.varies]
+    counts = spread_of(summary).moments.count[:, marginals.varies]
     sizes = counts.mean(axis=1) if counts.size else np.ones(len(counts))
     n_rows, has_rows = sizes.sum(), sizes > 0
     df_between, df_within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()

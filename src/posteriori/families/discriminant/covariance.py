@@ -13,9 +13,10 @@ from posteriori.arrays import Bools, Floats
 from posteriori.data.schema import Schema
 from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE, Full, LowRank
 from posteriori.families.marginals import Marginals
-from posteriori.stats.comoments import Comoments, residuals
-from posteriori.stats.moments import Moments, ratio
-from posteriori.stats.rows import Rows
+from posteriori.stats.comoments import Comoments
+from posteriori.stats.components import Components
+from posteriori.stats.moments import ratio
+from posteriori.stats.rows import Spread
 
 _WEIGHT_TOLERANCE = 1e-9  # weights that differ by less than this share differ by rounding
 _PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
@@ -32,14 +33,14 @@ class SampleCovariance:
 
     @classmethod
     def of(
-        cls, spread: Rows | Comoments, schema: Schema, weights: Floats, ddof: int, by_class: bool
+        cls, spread: Spread, schema: Schema, weights: Floats, ddof: int, by_class: bool
     ) -> "SampleCovariance":
         """The method follows from the weight of the rows, never from the form they are kept in."""
         weight = weights.sum() * (1 + _WEIGHT_TOLERANCE)
         pairwise = len(schema.feature_owners) <= min(weight, _PAIRWISE_FEATURES)
-        source: _FromRows | _FromSums
-        if isinstance(spread, Rows) and not pairwise:
-            source = _FromRows(spread, schema)
+        source: _FromComponents | _FromSums
+        if isinstance(spread, Components) and not pairwise:
+            source = _FromComponents(spread)
         else:
             source = _FromSums(spread.as_comoments(schema), weights, pairwise)
         marginals = Marginals.of(source.moments, ddof, schema)
@@ -55,21 +56,17 @@ class SampleCovariance:
         )
 
 
-class _FromRows:
+class _FromComponents:
     """Correlations of the rows with each blank at its class's mean, which keeps the rank low."""
 
-    def __init__(self, rows: Rows, schema: Schema) -> None:
-        batch = rows.batch(schema)
-        features = batch.features()
-        self.moments = Moments.gather(features, batch, "features")
-        self._rows = residuals(features, batch, self.moments).of(np.arange(len(batch)))
-        self._classes = batch.rows_of_classes()
+    def __init__(self, components: Components) -> None:
+        self.moments, self._deviations = components.moments, components.deviations
 
     def matrix(self, k: int | None, varies: Bools, usable: Bools, variances: Floats) -> LowRank:
-        rows = self._rows if k is None else self._rows[self._classes[k]]
+        rows = np.concatenate(self._deviations if k is None else self._deviations[k : k + 1])
         rows, usable = rows if varies.all() else rows[:, varies], usable[varies]
-        factor = ratio(np.sqrt(variances) * usable, np.sqrt(np.einsum("ij,ij->j", rows, rows)))
-        return LowRank(((1.0, rows * factor),), variances * ~usable)
+        rows *= ratio(np.sqrt(variances) * usable, np.sqrt(np.einsum("ij,ij->j", rows, rows)))
+        return LowRank(((1.0, rows),), variances * ~usable)
 
 
 class _FromSums:

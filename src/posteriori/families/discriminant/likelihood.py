@@ -26,8 +26,7 @@ from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.inference.sampling import Random
 from posteriori.kernels import threads
-from posteriori.stats.comoments import Comoments
-from posteriori.stats.rows import Rows
+from posteriori.stats.rows import spread_of
 from posteriori.stats.summary import Summary
 
 
@@ -155,11 +154,10 @@ class Discriminants:
         self._last: tuple[Regularisation, int, Discriminant] | None = None
 
     def _covariance(self, ddof: int, by_class: bool) -> tuple[SampleCovariance, Units, Floats]:
-        summary, spread = self._summary, self._summary.parts["spread"]
+        summary = self._summary
         if (ddof, by_class) not in self._covariances:
-            assert isinstance(spread, Rows | Comoments)
             covariance = SampleCovariance.of(
-                spread, summary.schema, summary.class_weights, ddof, by_class
+                spread_of(summary), summary.schema, summary.class_weights, ddof, by_class
             )
             units = Units.of(summary.schema, covariance.marginals)
             self._covariances[ddof, by_class] = covariance, units, units.standardised_means

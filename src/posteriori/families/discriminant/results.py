@@ -13,7 +13,7 @@ from posteriori.families.discriminant.recipes import DiscriminantRecipe, without
 from posteriori.inference.predictor import Chunk, Output, Predictor
 from posteriori.learning.fitted import Fitted
 from posteriori.sources.source import FLOAT, Layout
-from posteriori.stats import rows
+from posteriori.stats.rows import spread_of
 from posteriori.stats.summary import Summary
 
 
@@ -56,7 +56,7 @@ def column_coefficients(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Flo
 
 def within_scatter(fitted: Fitted[LinearDiscriminant]) -> Floats:
     summary = _rows_as_weighted(fitted)
-    return rows.within_scatter(summary.parts["spread"], summary.schema)
+    return spread_of(summary).as_comoments(summary.schema).scatter.sum(axis=0)
 
 
 def between_scatter(fitted: Fitted[LinearDiscriminant]) -> Floats:

@@ -1,0 +1,34 @@
+"""Bounds on the values of a column, on a grid too coarse to give any of them away.
+
+The grid's step is the least power of two that covers the values in seven steps or fewer. So values
+from 18.3 to 71.9 have the bounds 16 and 72. These grids nest: rounding the bounds of two sets of
+rows, and then those of their union, gives the same as rounding once.
+"""
+
+import numpy as np
+
+from posteriori.arrays import Floats
+
+_STEP_BITS = 3  # the values are covered in fewer than 2**3 steps
+_LEAST_STEP = float(np.finfo(float).smallest_subnormal)
+
+
+def grid_step(low: Floats, high: Floats) -> Floats:
+    """0 where the bounds are equal, infinite or those of no rows."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        span = high - low
+        step = np.maximum(np.ldexp(1.0, np.frexp(span)[1] - _STEP_BITS), _LEAST_STEP)
+        step *= 1 + (np.ceil(high / step) - np.floor(low / step) >= 2**_STEP_BITS)
+    return np.where((span > 0) & (span < np.inf), step, 0)
+
+
+def rounded_outward(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Equal bounds stay as they are. If one is infinite, both are, but for a lower bound of 0."""
+    step = grid_step(low, high)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # A step of 0 gives NaN, which fmin and fmax pass over. Adding 0 turns -0.0 into 0.0.
+        lower = np.fmin(np.floor(low / step) * step, low) + 0.0
+        upper = np.fmax(np.ceil(high / step) * step, high) + 0.0
+    if (is_open := (low == -np.inf) | (high == np.inf)).any():
+        lower[is_open], upper[is_open] = np.where(low[is_open] < 0, -np.inf, 0), np.inf
+    return lower, upper
