@@ -32,6 +32,7 @@ class Fitted(Generic[L]):
     recipe: Recipe
     summary: Summary
     history: History = History.FITTED
+    erased: tuple[str, ...] = ()  # what only the older file that it was loaded from holds
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -119,7 +120,7 @@ class Fitted(Generic[L]):
     @property
     def reveals(self) -> list[str]:
         """What the model, and so its file, tells of the rows."""
-        return ["column names, labels and category levels", *self.summary.reveals]
+        return [*self.erased, "column names, labels and category levels", *self.summary.reveals]
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

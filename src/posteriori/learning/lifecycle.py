@@ -93,12 +93,14 @@ def _joined(ours: Summary, theirs: Summary) -> Summary:
     for j, placeholders in schema.placeholders.items():
         column = schema.nodes[j]
         if ours.schema.meaning(column).placeholders != theirs.schema.meaning(column).placeholders:
-            ends = extremes(summary)
-            if ends is not None and are_placeholders(ends[:, j], placeholders).any():
+            if (intervals := extremes(summary)) is None:
+                continue
+            starts, ends = (bounds[:, j] for bounds in intervals)
+            if any(are_placeholders(np.clip(p, starts, ends), [p]).any() for p in placeholders):
                 raise DataError(
                     f"Column {column!r} has {placeholder_text(schema, column)} for a blank in "
-                    "some rows, but other rows were learned with it as a value. Fit on "
-                    "all the rows at once, or give the column the kind 'numeric'."
+                    "some rows, but other rows were learned with it as a value, or with one near "
+                    "it. Fit on all the rows at once, or give the column the kind 'numeric'."
                 )
     return summary
 
@@ -130,7 +132,7 @@ def load(path: str | os.PathLike[str]) -> Fitted[Any]:
 def _restore(saved: file.Saved) -> Fitted[Any]:
     with quietly():
         consistency.check(saved.recipe, saved.summary)
-    return Fitted(saved.recipe, saved.summary, saved.history)
+    return Fitted(saved.recipe, saved.summary, saved.history, saved.erased)
 
 
 def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Schema:

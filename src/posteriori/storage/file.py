@@ -19,7 +19,7 @@ import safetensors.numpy
 from posteriori.arrays import Array
 from posteriori.errors import InconsistentError, ModelFileError, require
 from posteriori.stats.summary import Summary
-from posteriori.storage import codec, migration
+from posteriori.storage import codec, erasure, migration
 from posteriori.storage.atomic import replacing
 
 VERSION = 3
@@ -45,6 +45,7 @@ class Saved:
     recipe: Any  # which is `codec.Configured`
     summary: Summary
     history: History
+    erased: tuple[str, ...] = ()  # what an older file holds and the summary no longer does
 
 
 def write(saved: Saved, path: str | os.PathLike[str], check: Callable[[Saved], object]) -> None:
@@ -84,7 +85,11 @@ def read(path: str | os.PathLike[str]) -> Saved:
                 )
             tensors = {name: file.get_tensor(name) for name in list(file.keys())}
         require(header.pop("sha256") == _digest(header, tensors), "its checksum does not match")
-        return _unpack(*(_split(tensors) if version == VERSION else _migrate(header, tensors)))
+        if version == VERSION:
+            return _unpack(*_split(tensors))
+        old = _unpack(*_migrate(header, tensors))
+        summary = erasure.erase(old.summary)
+        return Saved(old.recipe, summary, old.history, erasure.erased_facts(old.summary))
 
 
 @contextmanager
