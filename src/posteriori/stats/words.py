@@ -254,6 +254,10 @@ class Words:
             tuple(replace(vocabulary, layers=(vocabulary.flat(),)) for vocabulary in self.columns)
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Older layers may spell forgotten words, so a pickle leaves them out too."""
+        return Words, (self.flattened().columns,)
+
     def plus(self, other: "Words", schema: Schema) -> "Words":
         return Words(tuple(map(Vocabulary.plus, self.columns, other.columns, schema.text_columns)))
 
