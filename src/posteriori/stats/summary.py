@@ -134,7 +134,7 @@ class Summary:
         )
 
     def __sub__(self, other: "Summary") -> "Summary":
-        """Also drops the levels and classes that have no rows left, as a new fit would."""
+        """Also drops the levels and classes that have no rows left, even if they were declared."""
         if other.is_empty:
             return self
         schema, other = self.schema, other._without_empty()
@@ -144,7 +144,9 @@ class Summary:
         rest = Summary(schema, parts, self.n_rows - other.n_rows, self.shortfall - other.shortfall)
         for part in parts.values():
             part.check_within(rest.class_weights, schema)
-        return rest._without_empty()
+        emptied = schema.classes[(self.class_weights > 0) & (rest.class_weights == 0)].tolist()
+        declared = tuple(label for label in schema.declared if label not in emptied)
+        return replace(rest, schema=replace(schema, declared=declared))._without_empty()
 
     def _without_empty(self) -> "Summary":
         """Without the classes and levels that have no rows."""
