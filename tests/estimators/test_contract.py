@@ -113,8 +113,10 @@ def test_declared_classes_have_no_probability_until_they_have_rows(Model, priors
     model = Model(priors=priors).partial_fit(X[:0], y[:0], classes=["A", "b"]).partial_fit(X, y)
     expected = Model(priors=priors).fit(X, y).predict_proba(X)
     assert_close(model.predict_proba(X), np.c_[np.zeros(len(X)), expected])
-    model.partial_fit(X[:1], ["A"]).forget(X[:1], ["A"])
+    model.forget(X[:1], y[:1])
     assert model.classes_.tolist() == ["A", "a", "b", "c", "d"]
+    model.partial_fit(X[:1], ["A"]).forget(X[:1], ["A"])  # a label goes with its last row
+    assert model.classes_.tolist() == ["a", "b", "c", "d"]
 
 
 @each(MODELS)
