@@ -62,7 +62,7 @@ def numbers(shape):
 
 
 def table(shape):
-    rows = pd.DataFrame(numbers(shape)).add_prefix("x")
+    rows = pd.DataFrame(numbers(shape)).rename(columns="x{:02}".format)  # as some plans sort them
     i = np.arange(len(rows))
     rows["shop"] = np.array(["north", "south", "west"], object)[i % 3]
     rows["note"] = [f"word{n % 2} and word{n % 5}" for n in i]
@@ -335,5 +335,5 @@ def test_what_exact_sums_must_give_away_is_owned_up_to(shape):
     assert "blank" not in plain
     assert "one or two rows" not in plain
     assert "one or two rows" in " ".join(po.LDA().fit(rows[:-6], "label").holds_)
-    rows.loc[0, "x1"] = np.nan
+    rows.loc[0, "x01"] = np.nan
     assert "blank" in " ".join(po.LDA().fit(rows, "label").holds_)

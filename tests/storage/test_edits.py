@@ -54,7 +54,10 @@ MODELS = {
     "complement": (po.ComplementNB(), ROWS),
     "lda": (po.LDA(), ROWS),
     "wide": (po.RDA(), ROWS[:6].assign(colour=["blue", "green", "red", "green", "red", "blue"])),
-    "wide with blanks": (po.LDA(), ROWS[76:82].assign(colour=["blue", "green", "red"] * 2)),
+    "wide with blanks": (
+        po.LDA(),
+        ROWS[76:82].assign(colour=["blue", "green", "red", "green", "red", "blue"]),
+    ),
     "robust": (po.QDA(robust=True), ROWS),
     "kernel": (po.FlexibleDA(n_basis=10), ROWS),
     "additive": (po.FlexibleDA(basis="additive"), ROWS),
