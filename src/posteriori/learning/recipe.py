@@ -155,6 +155,10 @@ class Recipe(_Frozen, ABC):
         """The next plan, from what a pass has gathered under this one: a step of EM, say."""
         raise NotImplementedError
 
+    def unused_columns(self, schema: Schema) -> list[Column]:
+        """Those that the model, with the plan of its first fit, is to keep nothing of."""
+        return []
+
     def has_choices_left(self, schema: Schema) -> bool:
         """If it has none, the statistics of different rows add up."""
         return self.sample_size(schema) > 0 or self.needs_revision(schema)

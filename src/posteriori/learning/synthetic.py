@@ -13,6 +13,7 @@ from posteriori.data.quantiles import column_quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_among, are_levels, are_numeric, are_sorted_levels
 from posteriori.data.values import Level
+from posteriori.kernels import threads
 from posteriori.kernels.cells import LARGEST
 from posteriori.learning.condensation import CLUSTER_ROWS, Cells, condensed
 from posteriori.registry import stored
@@ -104,7 +105,8 @@ class SyntheticRows(ByValue):
         scale, is_category = _Scale.of(table[:, :n_numbers]), np.arange(table.shape[1]) >= n_numbers
         values = np.hstack([_tamed(scale.squashed(table[:, :n_numbers])), table[:, n_numbers:]])
         mixed = Cells(values, are_common | is_category, is_category & ~are_common & (table >= 0))
-        values, sources = condensed(mixed, labels, weights, n_done)
+        with threads.single_threaded_blas:  # so that no bit depends on the number of threads
+            values, sources = condensed(mixed, labels, weights, n_done)
         places = sources, np.arange(table.shape[1])
         exact = np.where((sources >= 0) & mixed.are_kept[places], table[places], np.nan)
         cells, common = _packed(values, exact)

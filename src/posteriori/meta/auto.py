@@ -86,22 +86,12 @@ class AutoBayesRecipe(Composite):
         _LOG.info("Reading the rows")
         return cohort_within_budget(self, data, known)
 
-    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
-        is_chosen = known is not None and isinstance(known.plan, BlendPlan)
-        data, schema = super().prepare(data, known)
-        if is_chosen or not schema or not isinstance(plan := schema.plan, BlendPlan):
-            return data, schema
-        is_split = data.only is not None
-        return data, schema.with_unused(
-            [] if is_split else unread_columns(schema, plan.columns_read(schema))
-        )
-
     def choose(self, cohort: Cohort) -> BlendPlan:
         with quietly():
             contest, skipped = self._contest(cohort, self.cv, ALL_EXTRAS)
             plan, sample = self._hold(contest, skipped)
             if not (self.reversible or cohort.is_sparse) and cohort.schema.nodes:
-                unused = unread_columns(cohort.schema, plan.columns_read(cohort.schema))
+                unused = self.unused_columns(replace(cohort.schema, plan=plan))
                 plan = replace(plan, synthetic=synthetic_rows(contest.cohort, unused))
         report_blank_classes(sample)
         is_shuffled = isinstance(self.cv, Integral)
@@ -124,6 +114,12 @@ class AutoBayesRecipe(Composite):
         """Also returns the contest's sample. A clipped row could not be forgotten exactly."""
         result, sample = contest.run(), contest.sample.collect()
         return _plan_of(result, contest, None if self.reversible else sample, skipped), sample
+
+    def unused_columns(self, schema: Schema) -> list[Column]:
+        plan = schema.plan
+        return (
+            unread_columns(schema, plan.columns_read(schema)) if isinstance(plan, BlendPlan) else []
+        )
 
     def child_recipes(self, plan: Plan) -> Sequence[Recipe]:
         return [member.recipe for member in plan.members] if isinstance(plan, BlendPlan) else []

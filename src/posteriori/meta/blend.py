@@ -27,6 +27,7 @@ from posteriori.meta import export
 from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescale_reasons
 from posteriori.meta.composite import AnyBatch, CompositePlan, all_are
 from posteriori.registry import stored
+from posteriori.stats.bounds import rounded_outward
 
 _FLAT_WEIGHT = 0.5
 
@@ -172,17 +173,14 @@ class BlendPlan(CompositePlan):
 def generous_bounds(sample: Batch) -> tuple[tuple[Column, ...], Floats]:
     """The numeric columns that vary, and for each its range with as much again on either side.
 
-    The bounds are rounded outward, or they would give the extreme values away.
+    The range is rounded outward, or it would give the extreme values away.
     """
     if not isinstance(sample.numbers, np.ndarray):
         return (), np.empty((2, 0))
     low, high = np.fmin.reduce(sample.dense, axis=0), np.fmax.reduce(sample.dense, axis=0)
     varying = np.flatnonzero(low < high)
-    low, high = low[varying], high[varying]
-    steps = 2 ** np.floor(np.log2(high - low) - 1)
-    bounds = (
-        np.array([np.floor((2 * low - high) / steps), np.ceil((2 * high - low) / steps)]) * steps
-    )
+    low, high = rounded_outward(low[varying], high[varying])
+    bounds = np.array([low - (high - low), high + (high - low)])
     return tuple(sample.schema.nodes[j] for j in varying), bounds
 
 

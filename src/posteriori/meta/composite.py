@@ -90,7 +90,7 @@ class Composite(Recipe):
         cohort = self.cohort(data, known)
         if not len(cohort):
             return replace(data, quiet=True), known
-        return cohort.with_all_rows(data), replace(cohort.schema, plan=self.choose(cohort))
+        return cohort.with_all_rows(data), cohort.schema_with(self.choose(cohort))
 
     def has_choices_left(self, schema: Schema) -> bool:
         return not isinstance(schema.plan, CompositePlan) or super().has_choices_left(schema)

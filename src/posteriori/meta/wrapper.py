@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from posteriori.data.kinds import Reading
 from posteriori.data.plan import Plan, unite_plans
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
@@ -76,6 +76,11 @@ class Wrapper(Composite):
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         return self.model.default_grid(schema, n_rows)
+
+    def unused_columns(self, schema: Schema) -> list[Column]:
+        return [
+            c for recipe, child in self.child_pairs(schema) for c in recipe.unused_columns(child)
+        ]
 
     def make_room(self, summary: Summary, data: Dataset) -> Summary:
         for recipe, child in self.children(summary):

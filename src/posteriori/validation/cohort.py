@@ -17,7 +17,7 @@ from posteriori.data.examples import Examples, LabelledTable
 from posteriori.data.held import HeldTable
 from posteriori.data.inputs import as_array
 from posteriori.data.labels import unite_classes
-from posteriori.data.plan import NO_PLAN
+from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Schema
 from posteriori.data.values import Distinct
 from posteriori.errors import DataError, quietly
@@ -151,6 +151,11 @@ class Cohort:
         """What a fit of this recipe would know once the kinds were settled."""
         schema = self.schema.without(recipe.ignored_columns)
         return replace(schema, plan=recipe.given_plan(schema))
+
+    def schema_with(self, plan: Plan) -> Schema:
+        """That of its recipe's fit. A split keeps all columns, as the other splits do."""
+        schema = replace(self.schema, plan=plan)
+        return schema if self.is_nested else schema.with_unused(self.recipe.unused_columns(schema))
 
     def decision_for(self, recipe: Recipe) -> Decision:
         """Checks the recipe's priors and costs against the classes."""

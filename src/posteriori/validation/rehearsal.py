@@ -230,7 +230,7 @@ class Rehearsal:
         return replace(self, rows=self.rows.under(replace(schema, levels=levels)), on_trial=[])
 
     def cohort(self, rows: LabelledBatch | None = None, groups: Ints | None = None) -> Cohort:
-        """Of all its rows, or of others. A row that stands for many is still the evidence of one."""
+        """Of all its rows, or of others. A row that stands for many is the evidence of one."""
         rows = self._to_learn_from[0] if rows is None else rows
         rows = replace(rows, weights=rows.weights / rows.weights.mean())
         return Cohort.of_batch(self.recipe, rows, groups)
@@ -267,7 +267,7 @@ def _counts_under(summary: Summary, schema: Schema) -> Summary:
 
 
 def _with_blank_indicators(rows: LabelledBatch) -> LabelledBatch:
-    """Also for each category that has come to have many blanks, as a new fit would give it one."""
+    """Also for each category that now has many blanks, as a new fit would give it one."""
     schema = rows.schema
     n_blank, meanings = (rows.codes < 0).sum(axis=0).tolist(), dict(schema.meanings)
     for column, n_rows in zip(schema.category_names, n_blank, strict=True):

@@ -70,10 +70,12 @@ class BoostedBayesRecipe(Recipe):
         if not plan.stages and np.ptp(cohort.labels):
             _report_flat(self.cv, cohort.weights)
         trim_heap(len(cohort))
-        unused = [] if cohort.is_nested else unread_columns(cohort.schema, plan.columns)
-        synthetic = synthetic_rows(held, unused)
-        schema = replace(cohort.schema.with_unused(unused), plan=replace(plan, synthetic=synthetic))
-        return cohort.with_all_rows(data), schema
+        synthetic = synthetic_rows(held, unread_columns(cohort.schema, plan.columns))
+        return cohort.with_all_rows(data), cohort.schema_with(replace(plan, synthetic=synthetic))
+
+    def unused_columns(self, schema: Schema) -> list[Column]:
+        plan = schema.plan
+        return unread_columns(schema, plan.columns) if isinstance(plan, BoostedPlan) else []
 
     def _boost(self, cohort: Cohort, cv: Any, extras: Extras = ALL_EXTRAS) -> BoostedPlan:
         if not np.ptp(cohort.labels):
