@@ -7,6 +7,8 @@ import numpy as np
 
 from posteriori.arrays import Floats
 
+LEAST_ROWS = 4  # behind any point that a plan keeps, so that it is no single row
+
 
 def quantiles(points: Floats, weights: Floats, shares: Any) -> Floats:
     """Of sorted values. Halfway between two where a share falls between them."""
@@ -15,8 +17,13 @@ def quantiles(points: Floats, weights: Floats, shares: Any) -> Floats:
     return points[low] / 2 + points[np.minimum(high, len(points) - 1)] / 2
 
 
-def column_quantiles(cells: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
-    """`quantiles` of each column's filled cells, as shares x columns. NaN where there are none."""
+def column_quantiles(
+    cells: Floats, weights: Floats, shares: Sequence[float] | Floats, n_rows: int = 1
+) -> Floats:
+    """`quantiles` of each column's filled cells, as shares x columns. NaN where there are none.
+
+    Each is the mean of `n_rows` neighbouring ones. That way a plan can keep it, and hold no cell.
+    """
     if not len(cells):
         return np.full((len(shares), cells.shape[1]), np.nan)
     columns = np.ascontiguousarray(cells.T)
@@ -24,8 +31,15 @@ def column_quantiles(cells: Floats, weights: Floats, shares: Sequence[float]) ->
     below = np.cumsum(
         weights[order] * (np.arange(len(cells)) < (~np.isnan(columns)).sum(axis=1)[:, None]), axis=1
     )
+    totals = below[:, -1:]
+    step = 1 / np.maximum(totals, n_rows)  # the share of one row
 
-    def at(share: float) -> Floats:
-        return columns[lines, order[lines, (below >= share * below[:, -1:]).argmax(axis=1)]] / 2
+    def at(share: Floats) -> Floats:
+        low, high = ((below >= (share + nudge) * totals).argmax(axis=1) for nudge in (-1e-9, 1e-9))
+        return columns[lines, order[lines, low]] / 2 + columns[lines, order[lines, high]] / 2
 
-    return np.array([at(share - 1e-9) + at(share + 1e-9) for share in shares])
+    def around(share: float) -> Floats:
+        start = np.clip(share - n_rows * step / 2, 0, 1 - n_rows * step)
+        return np.mean([at(start + (i + 0.5) * step) for i in range(n_rows)], axis=0)
+
+    return np.array([around(share) for share in shares])

@@ -317,8 +317,9 @@ class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
     Parameters
     ----------
     basis : {"kernel", "additive"}, default="kernel"
-        A row's similarity to some training rows, which finds interactions; or a broken line for
-        each numeric column and an indicator for each level, which stays a sum over the columns.
+        A row's similarity to landmarks, which are random points near the training rows; or a
+        broken line for each numeric column and an indicator for each level. The first finds
+        interactions, and the second stays a sum over the columns.
     penalty : float, default=0.1
         Higher is smoother.
     n_basis : int, default=1000

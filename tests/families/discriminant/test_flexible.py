@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import assert_close, assert_explains, assert_same, mixed_table
 
 import posteriori as po
+from posteriori.estimators.base import fitted_of
 
 MODELS = [
     po.FlexibleDA(),
@@ -41,18 +42,23 @@ def penalised_lda(features, y, penalty):
 def test_the_kernel_model_is_penalised_lda_on_similarities(kernel):
     random = np.random.default_rng(0)
     X, y = random.normal(size=(60, 3)), np.arange(60) % 3
-    low, median, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0, method="averaged_inverted_cdf")
+    ordered = np.sort(X, axis=0)
+    # A quantile is the mean of the four values around it.
+    low, median, high = (ordered[i - 2 : i + 2].mean(axis=0) for i in (6, 30, 54))
     points = stats.zscore(np.arcsinh((X - median) / (high - low))) / np.sqrt(2 * 3)
-    r = cdist(points, points) / 0.7
-    similar = {
-        "matern": (1 + 2 * r) * np.exp(-2 * r),
-        "laplace": np.exp(-r),
-        "gaussian": np.exp(-(r**2)),
-    }[kernel]
     model = po.FlexibleDA(kernel=kernel, width=0.7, penalty=0.5, weigh=False).fit(X, y)
-    assert_close(
-        model.predict_proba(X), penalised_lda(similar, y, 0.5 * similar), 1e-3
-    )  # the trace of a ridge
+    landmarks = fitted_of(model).schema.plan.landmarks
+
+    def similar(points):
+        r = cdist(points, landmarks) / 0.7
+        return {
+            "matern": (1 + 2 * r) * np.exp(-2 * r),
+            "laplace": np.exp(-r),
+            "gaussian": np.exp(-(r**2)),
+        }[kernel]
+
+    expected = penalised_lda(similar(points), y, 0.5 * similar(landmarks))
+    assert_close(model.predict_proba(X), expected, 1e-3)  # the trace of a ridge
 
 
 def test_the_additive_model_is_ridge_lda_on_steps():

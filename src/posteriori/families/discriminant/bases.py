@@ -12,10 +12,11 @@ from scipy.linalg import cho_factor, cho_solve
 from posteriori.arrays import Bools, Floats, Ints, are_counts, are_finite, is_finite
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.plan import Plan
-from posteriori.data.quantiles import quantiles
+from posteriori.data.quantiles import LEAST_ROWS, column_quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_numeric
 from posteriori.families.discriminant.coordinates import Coordinates, Indicators, distinct_points
+from posteriori.families.discriminant.landmarks import draw_landmarks
 from posteriori.kernels.densities import radial
 from posteriori.registry import stored
 
@@ -53,15 +54,14 @@ def _of_products(
 @stored("kernel")
 @dataclass(frozen=True, eq=False)
 class KernelBasis(Plan):
-    """A row's similarity to each of some training rows, the landmarks."""
-
-    reveals = "training rows, rescaled, as the landmarks of the kernel"
+    """A row's similarity to each of some points, the landmarks."""
 
     coordinates: Coordinates
     scales: Floats
     landmarks: Floats
     shape: Shape
     width: float
+    holds_rows: bool = True  # as the landmarks, in a model from a file of version 2
 
     @classmethod
     def of(
@@ -81,12 +81,14 @@ class KernelBasis(Plan):
             relevance = (np.bincount(owners, relevance) / np.bincount(owners))[owners]
             if relevance.max() > 1e-20:
                 scales = _to_unit_distance(relevance**0.25, coordinates.variances)
-        # Rare classes first get a few landmarks each.
-        classes = counts.round(6).argmax(axis=1)
-        places = np.argsort(np.argsort(classes, kind="stable"))
-        ranks = places - np.searchsorted(np.sort(classes), classes)
-        chosen = np.argsort(ranks >= size // (4 * counts.shape[1]), kind="stable")[:size]
-        return cls(coordinates, scales, _on_grid(points[chosen] * scales), shape, float(width))
+        landmarks = draw_landmarks(_on_grid(points * scales), counts.round(6).argmax(axis=1), size)
+        return cls(coordinates, scales, _on_grid(landmarks), shape, float(width), holds_rows=False)
+
+    @property
+    def reveals(self) -> str:  # type: ignore[override]
+        if self.holds_rows:
+            return "training rows, rescaled, as the landmarks of the kernel"
+        return "random points near groups of rows, as the landmarks of the kernel"
 
     def __len__(self) -> int:
         return len(self.landmarks)
@@ -99,6 +101,7 @@ class KernelBasis(Plan):
             and self.shape in SHAPES
             and is_finite(self.width)
             and self.width > 0
+            and isinstance(self.holds_rows, bool)
         )
 
     def _points(self, batch: Batch) -> tuple[Floats, Floats]:
@@ -219,10 +222,7 @@ class AdditiveBasis(Plan):
         schema, ramps = batch.schema, []
         n_ramps = int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
         for column in sorted(schema.nodes[: len(schema.numbers)]):
-            knots, weights = _filled_values(batch, schema.variable_of[column])
-            if len(knots) > n_ramps + 1:
-                inner = np.unique(quantiles(knots, weights, np.linspace(0.01, 0.99, n_ramps + 1)))
-                knots = inner if len(inner) > 1 else knots[[0, -1]]
+            knots = _knots(batch.numbers_of([column])[:, 0], batch.weights, n_ramps)
             ramps += [(column, low, high) for low, high in pairwise(knots.tolist())]
         lows, highs = (np.array([ramp[i] for ramp in ramps]) for i in (1, 2))
         return cls(tuple(ramp[0] for ramp in ramps), lows, highs, Indicators.of(batch))
@@ -268,8 +268,20 @@ class AdditiveBasis(Plan):
 Basis: TypeAlias = KernelBasis | AdditiveBasis
 
 
-def _filled_values(batch: LabelledBatch, j: int) -> tuple[Floats, Floats]:
-    """A numeric column's distinct values, and their weights."""
-    filled = ~np.isnan(batch.dense[:, j])
-    values, places = np.unique(batch.dense[filled, j], return_inverse=True)
-    return values, np.bincount(places, batch.weights[filled], len(values)).astype(float)
+def _knots(cells: Floats, weights: Floats, n_ramps: int) -> Floats:
+    """A column's few values, or its quantiles. A value of fewer than four rows is blurred."""
+    filled = ~np.isnan(cells)
+    values, places = np.unique(cells[filled], return_inverse=True)
+    if len(values) < 2:
+        return values
+    counts = np.bincount(places, weights[filled]).astype(float)
+    if len(values) > n_ramps + 1:
+        shares = np.linspace(0.01, 0.99, n_ramps + 1)
+    else:
+        shares = (np.cumsum(counts) - counts / 2) / counts.sum()
+    for tried in shares, [0.0, 1.0]:
+        knots = np.unique(column_quantiles(values[:, None], counts, tried, LEAST_ROWS))
+        if len(knots) > 1:
+            return knots
+    mean = np.average(values, weights=counts)  # of a table that has only a few rows
+    return np.unique(mean + np.array([-2, 2]) * np.average(abs(values - mean), weights=counts))

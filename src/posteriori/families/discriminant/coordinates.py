@@ -14,7 +14,7 @@ from posteriori.arrays import (
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.move import moved
 from posteriori.data.plan import ByValue
-from posteriori.data.quantiles import column_quantiles
+from posteriori.data.quantiles import LEAST_ROWS, column_quantiles
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import (
     are_among,
@@ -109,12 +109,12 @@ class Coordinates(ByValue):
     @classmethod
     def of(cls, batch: LabelledBatch) -> "Coordinates":
         cells, names = batch.dense, batch.schema.nodes
-        low, medians, high = column_quantiles(cells, batch.weights, [0.1, 0.5, 0.9])
+        low, medians, high = column_quantiles(cells, batch.weights, [0.1, 0.5, 0.9], LEAST_ROWS)
         spreads = high - low
         if (flat := spreads == 0).any():  # then that of the few values that differ
             gaps = abs(cells[:, flat] - medians[flat])
             gaps[gaps == 0] = np.nan
-            spreads[flat] = column_quantiles(gaps, batch.weights, [0.5])[0]
+            spreads[flat] = column_quantiles(gaps, batch.weights, [0.5], LEAST_ROWS)[0]
         kept = sorted(np.flatnonzero(spreads > 0).tolist(), key=names.__getitem__)
         columns, medians, spreads = tuple(names[j] for j in kept), medians[kept], spreads[kept]
         indicators = Indicators.of(batch)

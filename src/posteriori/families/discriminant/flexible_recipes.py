@@ -111,6 +111,15 @@ class FlexibleDARecipe(Recipe):
         widths = {"width": [1.0, 0.4, 2.5]} if self.basis == "kernel" else {}
         return {**widths, "penalty": [0.1, 0.001, 0.003, 0.01, 0.03, 0.3, 1.0, 3.0]}
 
+    def why_not(self, ability: Ability, schema: Schema) -> str | None:
+        holds_rows = isinstance(schema.plan, KernelBasis) and schema.plan.holds_rows
+        if ability is Ability.FORGET and holds_rows:
+            return (
+                "cannot forget rows, as it comes from a release that kept training rows as the "
+                "kernel's landmarks. Fit it again without them"
+            )
+        return super().why_not(ability, schema)
+
     def accepts_plan(self, schema: Schema) -> bool:
         if not isinstance(basis := schema.plan, KernelBasis):
             return self.basis == "additive" and isinstance(basis, AdditiveBasis)

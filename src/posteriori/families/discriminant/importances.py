@@ -60,7 +60,7 @@ def _of_ramps(
 
 
 def _of_kernel(basis: KernelBasis, linear: LinearDiscriminant, schema: Schema) -> Floats:
-    """The landmarks are training rows, so they swap their cells with each other."""
+    """The landmarks stand in for the rows, and swap their cells with each other."""
     positions, n_landmarks = basis.coordinates.positions(schema), len(basis)
     affordable = _SIMILARITIES // (n_landmarks * max(len(np.unique(positions)), 1))
     n_pairs = int(np.clip(affordable, _FEWEST_PAIRS, _MOST_PAIRS))

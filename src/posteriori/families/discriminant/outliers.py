@@ -88,7 +88,8 @@ class Outliers(GaussianPlan):
                     [max(_medians(ratios[rows], batch.weights[rows])[0], 1) for rows in class_rows]
                 ),
             )
-        return rule
+        # Without a scale, the centre is still a median: nothing reads it, and it may be one row.
+        return replace(rule, centres=np.where(np.isfinite(rule.spreads), rule.centres, 0))
 
     def agrees_with(self, schema: Schema) -> bool:
         n_classes, width = len(self.labels), len(self.columns)

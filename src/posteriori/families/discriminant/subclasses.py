@@ -11,6 +11,7 @@ from scipy.special import softmax
 from posteriori.arrays import Floats, Ints, are_finite
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.plan import NO_PLAN
+from posteriori.data.quantiles import LEAST_ROWS
 from posteriori.data.schema import Schema
 from posteriori.data.validity import are_levels
 from posteriori.data.values import Level, as_level
@@ -18,7 +19,7 @@ from posteriori.families.discriminant.coordinates import Coordinates, distinct_p
 from posteriori.families.discriminant.plan import GaussianPlan
 from posteriori.registry import stored
 
-_LEAST_ROWS = 4  # for each subclass
+_COMMON_SHARE = 0.1  # of its class, with which a subclass may consist of copies of one row
 _LEAST_SHARE = 0.02  # of a row; a smaller share goes to its other subclasses
 _STARTS, _STEPS = 2, 8
 _MOST_FOR_COVARIANCE = 256  # coordinates, for the steps that need their covariance
@@ -50,7 +51,7 @@ class Subclasses(GaussianPlan):
             _clusters(
                 members,
                 weights,
-                min(most_subclasses, len(members), int(weights.sum() / _LEAST_ROWS + 1e-6)),
+                min(most_subclasses, len(members), int(weights.sum() / LEAST_ROWS + 1e-6)),
             )
             for members, weights in classes
         ]
@@ -61,6 +62,7 @@ class Subclasses(GaussianPlan):
                 _shares(members @ slopes.T + intercepts) * weights[:, None]
                 for (members, weights), (slopes, intercepts) in zip(classes, rules, strict=True)
             ]
+        rules = [_without_tiny(*rule, *rows) for rule, rows in zip(rules, classes, strict=True)]
         labels = [
             as_level(label)
             for label, (_, intercepts) in zip(batch.schema.classes.tolist(), rules, strict=True)
@@ -127,6 +129,20 @@ def _shares(scores: Floats) -> Floats:
     shares = softmax(scores, axis=1)
     shares[shares < np.minimum(_LEAST_SHARE, shares.max(axis=1, keepdims=True))] = 0
     return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _without_tiny(
+    slopes: Floats, intercepts: Floats, points: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """One class's rule without its subclasses of a row or two, whose means would be those rows."""
+    while len(intercepts) > 1:
+        shares = _shares(points @ slopes.T + intercepts)
+        sizes, n_points = weights @ shares, shares.sum(axis=0)
+        n_rows = np.where(sizes >= _COMMON_SHARE * weights.sum(), sizes, n_points).round(6)
+        if n_rows.min() > LEAST_ROWS - 1:
+            break
+        slopes, intercepts = (np.delete(part, n_rows.argmin(), 0) for part in (slopes, intercepts))
+    return slopes, intercepts
 
 
 def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
