@@ -170,7 +170,7 @@ POSSIBLE = re.compile(
             r"\.summary\.plan\.edges\.\w+\.1\.0 negative",
             r".*\.indicators\.levels(\.\d)? reversed",  # the commonest come first in long ones
             r".*\.plan\.(columns|bounded) reversed",
-            r".*\.plan\.is_uncapped gone",
+            r".*\.plan\.(is_uncapped|holds_rows) gone",
             r".*\.summaries\.\d\.summary\.(rows|shortfall) negative",  # which nothing reads
             r".*\.members\.\d\.log_loss (negative|null)",
             r".*\.(biases|curves)(\.\w+)? (emptied|gone)",

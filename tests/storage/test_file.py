@@ -82,11 +82,12 @@ def test_files_with_choices_open_and_go_on_learning(name):
     loaded, expected = po.load(FILES / f"{name}.model"), np.loadtxt(FILES / f"{name}.txt")
     assert repr(loaded) == repr(CHOOSING[name][0])
     assert_close(loaded.predict_proba(ROWS), expected)
-    assert_close(
-        loaded.partial_fit(ROWS[8:], "label").forget(ROWS[8:], "label").predict_proba(ROWS),
-        expected,
-        1e-6,
-    )
+    loaded.partial_fit(ROWS[8:], "label")
+    if name in ("v2-kernel", "v2-auto"):  # whose landmarks are training rows
+        with pytest.raises(ValueError, match="cannot forget"):
+            loaded.forget(ROWS[8:], "label")
+    else:
+        assert_close(loaded.forget(ROWS[8:], "label").predict_proba(ROWS), expected, 1e-6)
 
 
 def test_an_older_model_keeps_its_automatic_shrinkage_until_it_is_asked_to_change(tmp_path):
