@@ -38,6 +38,8 @@ class Dataset:
     name: str | None = None  # of the labels, where `y` has lost it
     declared: Sequence[Any] = ()  # classes that the user named
     label_spellings: Mapping[str, str] = field(default_factory=dict)
+    # Those that were drawn from it, by how they were read. The models within another share them.
+    samples: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.y is None:
