@@ -5,6 +5,7 @@ import pytest
 ALIKE = "differ only in case, spaces"
 BEYOND = "how early or late other dates are"
 COPIES = "rows look like copies of"
+DRIFTING = "has made room for further rows"
 EARLY_CHOICE = "were fixed from only"
 EMPTY_CLASS = "has no values in the column"
 EMPTY_ROW = "in which every cell is empty"

@@ -13,7 +13,9 @@ from posteriori.kernels.cells import find_bins
 
 Rule: TypeAlias = Literal["auto", "mdl"] | int
 
-_FEW_VALUES, _EVEN_BINS, _MANY_BINS = 10, 8, 100
+EVEN_BINS = 8
+_FEW_VALUES, _MANY_BINS = 10, 100
+_TAILS = 2.0 ** -np.arange(4, 9)  # shares of the rows
 _CANDIDATES = 512  # of a column's quantiles, among which supervised cuts are sought
 
 
@@ -83,12 +85,15 @@ class ValueCounts:
         """Supervised cuts miss what a column tells beside others, so quantiles fill the gaps."""
         if len(self.values) <= _FEW_VALUES:
             return self._quantiles(_FEW_VALUES)
-        supervised, even = self._supervised(), self._quantiles(_EVEN_BINS)
+        supervised, even = self._supervised(), self._quantiles(EVEN_BINS)
         if len(supervised) >= _MANY_BINS:
             supervised = self._supervised(_MANY_BINS)
         below = np.r_[0, self._value_weights.cumsum()] / self.weights.sum()
+        if self.n_classes == 1:  # later classes will meet this one in its tails
+            tails = np.searchsorted(below, np.r_[_TAILS, 1 - _TAILS] - 1e-9)
+            return np.union1d(even, tails[tails < len(self.values)])
         gaps = abs(below[even, None] - below[supervised]).min(axis=1, initial=1)
-        return np.union1d(supervised, even[gaps > 0.5 / _EVEN_BINS + 1e-9])
+        return np.union1d(supervised, even[gaps > 0.5 / EVEN_BINS + 1e-9])
 
 
 def edges_below(values: Floats, positions: Ints, are_times: bool) -> Floats:

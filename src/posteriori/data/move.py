@@ -1,14 +1,14 @@
 """Re-indexes arrays from the axes of one schema to those of another."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from posteriori.arrays import Array, Ints
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Move:
     categories: Ints
     texts: Ints
     siblings: Ints  # like `features`, but a new level takes the place of any level of its column
+    # By column, how many bins were added below the old ones or, if negative, dropped there.
+    bin_shifts: Mapping[Column, int] = field(default_factory=dict)
 
     @classmethod
     def between(cls, old: Schema, new: Schema) -> "Move | None":
@@ -53,7 +55,9 @@ class Move:
         places: list[int] = []
         for node in self.schema.nodes[: len(self.numbers)]:
             size = len(self.schema.span(node))
-            places += self.old.span(node)[:size] or [-1] * size
+            old, shift = self.old.span(node), self.bin_shifts.get(node, 0)
+            kept = [-1] * shift + list(old[max(-shift, 0) :])
+            places += kept[:size] + [-1] * (size - len(kept))
         return np.array(places, int)
 
     @property

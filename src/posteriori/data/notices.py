@@ -15,7 +15,7 @@ from posteriori.data.spellings import confusable
 from posteriori.data.values import Level, as_times, tidy
 from posteriori.errors import counted, listing, notify, shorten
 
-_FEW_ROWS = 50
+FEW_ROWS = 50
 
 
 def report_left_out(schema: Schema, position: int) -> None:
@@ -128,7 +128,7 @@ def report_sentences(schema: Schema, given: Collection[Column]) -> None:
 def report_near_keys(schema: Schema, n_rows: int, given: Collection[Column]) -> None:
     """Columns such as people's names, which tell nothing and which the model would store."""
     for column, levels in schema.level_codes.items():
-        are_many = n_rows >= _FEW_ROWS and 4 * len(levels) > 3 * n_rows
+        are_many = n_rows >= FEW_ROWS and 4 * len(levels) > 3 * n_rows
         if are_many and column not in given and isinstance(next(iter(levels)), str):
             notify(
                 f"Column {column!r} has {len(levels):,} different values in "
@@ -155,8 +155,8 @@ def report_blank_classes(batch: LabelledBatch) -> None:
 
 def report_early_choice(n_rows: int) -> None:
     """Bins and graphs last, however few rows they were chosen from."""
-    if n_rows < _FEW_ROWS:
+    if n_rows < FEW_ROWS:
         notify(
             f"The model's bins, graph or basis were fixed from only {counted(n_rows, 'row')}, and "
-            "later rows will not change them. Start with a larger batch."
+            "later rows can at most extend them. Start with a larger batch."
         )

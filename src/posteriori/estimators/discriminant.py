@@ -120,7 +120,7 @@ class LDA(
     ddof : {0, 1}, default=1
         1 gives the answer of R's MASS, and 0 that of scikit-learn.
     robust : bool, default=False
-        Down-weights the rows that lie far from their class, by a rule fixed at the first fit.
+        Down-weights the rows that lie far from their class, by a rule chosen at the first fit.
     n_components : int, optional
         The number of axes that `transform` returns and that prediction uses.
     priors, costs, kinds, blanks, n_jobs
@@ -309,7 +309,8 @@ class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):
 class FlexibleDA(Projecting[Expanded], recipe=FlexibleDARecipe):
     """Flexible discriminant analysis: penalised LDA on a nonlinear basis.
 
-    The basis is fixed at the first fit, from up to 20,000 rows of the whole source. With S the
+    The basis is chosen at the first fit, from up to 20,000 rows of the whole source. An update
+    extends an additive one as needed, and refuses rows that a kernel cannot follow. With S the
     pooled covariance of its features, n the number of rows and P the basis's own measure of
     roughness, the model is `LDA` with the covariance S + penalty * P / n. It is usually too sure of
     itself, which `Calibrated` mends.
@@ -383,7 +384,8 @@ class MixtureDA(BayesClassifier[Mixture], recipe=MixtureDARecipe):
 
     At the first fit, k-means and then EM find the subclasses in up to 20,000 rows of the whole
     source. From then on a fixed rule shares each row among its class's subclasses, and those are
-    the classes of an `RDA`. With one subclass it is that model.
+    the classes of an `RDA`. With one subclass it is that model. A later class gets subclasses from
+    its first batch.
 
     Parameters
     ----------

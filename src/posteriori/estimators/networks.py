@@ -77,6 +77,7 @@ class TAN(OneGraph, recipe=TANRecipe):
     bins : "auto", "mdl", int or dict, default="auto"
         How numeric columns are cut at the first fit: by supervised cuts ("mdl"), into this many
         quantiles, or by both ("auto"). A dict gives columns one of these, or their edges.
+        Updates add bins for new ranges, except to edges that were given.
     priors, costs, kinds, blanks, n_jobs
         As in `NaiveBayes`.
 

@@ -8,16 +8,23 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
+from posteriori.arrays import Floats
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.cuts import ValueCounts
 from posteriori.data.kinds import user_kind
 from posteriori.data.plan import NO_PLAN, Bins, Edges, Plan
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import as_number, is_number
 from posteriori.errors import DataError
+from posteriori.families import outer_bins
+from posteriori.families.growth import GrowingRecipe
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Rule, Stage, is_list, one_of, option, whole
-from posteriori.learning.recipe import Recipe
+from posteriori.stats.counts import by_column
+from posteriori.stats.moments import ratio
 from posteriori.stats.sample import SAMPLE_ROWS, Sample, sample_size
+from posteriori.stats.statistic import owners
+from posteriori.stats.summary import Summary
 
 BinsOption: TypeAlias = Literal["auto", "mdl"] | int | Mapping[Any, Any]
 
@@ -44,9 +51,10 @@ _BINS = Rule(
 )
 
 
-class BinningRecipe(Recipe):
-    """Takes edges from `bins`, and chooses the others from a sample of the whole source."""
+class BinningRecipe(GrowingRecipe):
+    """Takes edges from `bins`, and chooses the others from a sample. Updates may add to those."""
 
+    plan_name = "bins"
     sample_rows: ClassVar[int] = SAMPLE_ROWS
 
     bins: BinsOption = option("auto", _BINS, Stage.PLANNING, may_differ=True)
@@ -80,8 +88,7 @@ class BinningRecipe(Recipe):
 
     def plan_from_sample(self, sample: Sample) -> Plan:
         batch, schema = sample.batch, sample.batch.schema
-        edges, methods = dict(schema.edges), self._bins_by_column(schema)
-        usual_method = "auto" if isinstance(self.bins, Mapping) else self.bins
+        edges, methods = dict(schema.edges), self._methods(schema)
         # An inferred kind shows that a column has values, even if the sample missed them all.
         declared = {schema.column(key, "kinds") for key in self.kinds or ()}
         for column in self.binned_columns(schema):
@@ -89,15 +96,45 @@ class BinningRecipe(Recipe):
                 values = np.ascontiguousarray(batch.dense[:, schema.variable_of[column]])
                 counts = ValueCounts.of(values, batch.labels, batch.weights, len(schema.classes))
                 if len(counts.values) or (sample.is_full and column not in declared):
-                    are_times = schema.kinds[schema.position(column, "bins")] == "date"
-                    edges[column] = counts.cut(methods.get(column, usual_method), are_times)
+                    are_times = schema.kind_of(column) == "date"
+                    edges[column] = counts.cut(methods[column], are_times)
         return _with_edges(schema.plan, edges)
+
+    def can_outgrow(self, schema: Schema) -> bool:
+        return bool(self._chosen(schema))
+
+    def extended(self, summary: Summary, batch: LabelledBatch) -> Summary:
+        return outer_bins.extended(summary, batch, self._methods(batch.schema))
+
+    def misfit(self, summary: Summary, batch: LabelledBatch) -> str | None:
+        return outer_bins.misfit(summary, batch, self._chosen(summary.schema))
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        chosen = self._chosen(summary.schema)
+        return outer_bins.trimmed(summary, chosen) if chosen and not summary.is_empty else summary
+
+    def feature_moments(self, summary: Summary) -> tuple[Floats, Floats]:
+        counts = summary.counts("bins").sum(axis=0)
+        shares = ratio(counts, by_column(counts, owners(summary.schema, "bins")))
+        return shares, shares * (1 - shares)
 
     def accepts_plan(self, schema: Schema) -> bool:
         return type(schema.plan) in (Plan, Bins)
 
     def facts(self, fitted: Fitted[Any]) -> dict[str, Any]:
         return {"bins": bin_edges(fitted.schema)}
+
+    def _methods(self, schema: Schema) -> dict[Column, Any]:
+        """That of each column whose edges are not given."""
+        named = self._bins_by_column(schema)
+        usual = "auto" if isinstance(self.bins, Mapping) else self.bins
+        methods = {column: named.get(column, usual) for column in self.binned_columns(schema)}
+        return {c: method for c, method in methods.items() if isinstance(method, str | Integral)}
+
+    def _chosen(self, schema: Schema) -> dict[Column, Any]:
+        """Likewise, of those that have their edges by now."""
+        methods = self._methods(schema) if schema.edges else {}
+        return {column: method for column, method in methods.items() if column in schema.edges}
 
     def _bins_by_column(self, schema: Schema) -> dict[Column, Any]:
         """The method, or the edges, of each column that the option names."""

@@ -10,16 +10,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
+import numpy as np
+
 from posteriori.arrays import Ints
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import LabelledTable
 from posteriori.data.notices import report_early_choice
 from posteriori.data.plan import Plan
 from posteriori.data.schema import Schema
+from posteriori.errors import quietly
 from posteriori.kernels import threads
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.first_pass import FirstPass
 from posteriori.learning.recipe import Recipe
-from posteriori.stats.sample import SAMPLE, Sample, draw
+from posteriori.stats.sample import SAMPLE, Sample, draw, sample_size
 from posteriori.stats.summary import Summary
 
 
@@ -54,6 +58,36 @@ def choose_plan(recipe: Recipe, data: Dataset, known: Schema) -> Plan:
     fit = _Progress(recipe, recipe.prepare(data, known)[1] or known)
     (fit,) = _drive(data.read_as(known, {}, recipe.reading), [fit], _is_planned)
     return fit.schema.plan
+
+
+def draw_sample(recipe: Recipe, data: Dataset, known: Schema) -> LabelledBatch | None:
+    """One pass for some of the rows of an update, under their own levels and classes."""
+    key = known.kinds, tuple(known.blank_indicators), recipe.reading
+    if key not in data.samples:
+        n_jobs = data.source.threads(recipe.n_jobs)
+
+        def collect(schema: Schema, rows: LabelledTable) -> Summary:
+            return _sample(recipe, schema.without_values(), rows, sample_size(schema), n_jobs)
+
+        with quietly():  # the pass that gathers gives the notices
+            summary = FirstPass.over(replace(data, quiet=True), recipe, known, collect).summary
+        data.samples[key] = None if summary.is_empty else Sample.within(summary).batch
+    batch = data.samples[key]
+    return None if batch is None else under_plan(batch, known.plan)
+
+
+def learn_batch(recipe: Recipe, batch: LabelledBatch) -> Summary:
+    """`learn` for rows that are in memory, from the plan that their schema has."""
+    if recipe.sample_size(batch.schema):
+        sample = Sample(batch, np.zeros(len(batch)), capacity=len(batch) + 1)
+        batch = under_plan(batch, recipe.plan_from_sample(sample))
+    while recipe.needs_revision(batch.schema):
+        batch = under_plan(batch, recipe.revise_plan(Summary.of(batch, recipe.gather)))
+    return Summary.of(batch, recipe.gather)
+
+
+def under_plan(batch: LabelledBatch, plan: Plan) -> LabelledBatch:
+    return replace(batch, schema=replace(batch.schema, plan=plan))
 
 
 @dataclass(frozen=True)
@@ -117,6 +151,17 @@ class _Summaries:
         return _Summaries(list(map(add, self.by_fit, other.by_fit)))
 
 
+def _sample(
+    recipe: Recipe, schema: Schema, rows: LabelledTable, capacity: int, n_jobs: int | None
+) -> Summary:
+    drawn, keys = draw(rows.labels.codes, capacity)
+    rows = rows.take(drawn) if rows.table.n_rows > capacity else rows
+    examples = rows.encode(schema, recipe.reading, recipe.unwrapped.name, n_jobs)
+    batch = examples.batch(slice(0, len(keys)))
+    batch.check()
+    return Summary.of(batch, lambda batch: {SAMPLE: Sample(batch, keys, capacity)})
+
+
 def _read(data: Dataset, fits: Sequence[_Progress]) -> list[Summary]:
     n_jobs, target = data.source.threads(fits[0].recipe.n_jobs), data.target
 
@@ -137,11 +182,7 @@ def _summarise(
     """One table's share of a pass: a sample of its rows, or their statistics."""
     schema, n_rows, name = schema.without_values(), rows.table.n_rows, recipe.unwrapped.name
     if may_sample and n_rows and (capacity := recipe.sample_size(schema)):
-        drawn, keys = draw(rows.labels.codes, capacity)
-        rows = rows.take(drawn) if n_rows > capacity else rows
-        batch = rows.encode(schema, recipe.reading, name, n_jobs).batch(slice(0, len(keys)))
-        batch.check()
-        return Summary.of(batch, lambda batch: {SAMPLE: Sample(batch, keys, capacity)})
+        return _sample(recipe, schema, rows, capacity, n_jobs)
     examples = rows.encode(schema, recipe.reading, name, n_jobs)
     size = recipe.statistics_size(examples.rows.schema, n_rows)
     return Summary.gather(examples, recipe.gather, size, recipe.row_cells(schema), n_jobs)

@@ -135,8 +135,9 @@ def test_every_method(model, shape, tmp_path):
     assert_same(loaded, model, X, 0)
     assert_explains(model, pd.concat([X[:9], later, X[:1].map(lambda _: None)]))
     assert_close(model.predict_proba(X[:1].map(lambda _: None)), [model.priors_])
-    assert loaded.partial_fit(later, labels).predict_proba(later)[6:, -1].min() > 0
-    assert_same(loaded.merge(model).forget(X, y).forget(later, labels), model, X, 1e-6)
+    twice = loaded.merge(model)
+    assert twice.partial_fit(later, labels).predict_proba(later)[6:, -1].min() > 0
+    assert_same(twice.forget(X, y).forget(later, labels), model, X, 1e-6)
     with pytest.raises(po.DataError, match="partial_fit"):
         model.merge(type(model)(**model.get_params()).fit(X[1:], y[1:]))
 

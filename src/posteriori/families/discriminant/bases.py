@@ -11,6 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from posteriori.arrays import Bools, Floats, Ints, are_counts, are_finite, is_finite
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.notices import FEW_ROWS
 from posteriori.data.plan import Plan
 from posteriori.data.quantiles import LEAST_ROWS, column_quantiles
 from posteriori.data.schema import Column, Schema
@@ -27,6 +28,7 @@ SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian":
 GRID = 2.0**22
 _RELEVANCE_POINTS, _ROUNDS = 300, 2
 _RAMPS = 8
+_STUB = 2.0**-20  # the relative width of a constant column's ramp
 _RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
 
 
@@ -62,6 +64,7 @@ class KernelBasis(Plan):
     shape: Shape
     width: float
     holds_rows: bool = True  # as the landmarks, in a model from a file of version 2
+    is_early: bool = False  # chosen from only a few rows
 
     @classmethod
     def of(
@@ -82,7 +85,8 @@ class KernelBasis(Plan):
             if relevance.max() > 1e-20:
                 scales = _to_unit_distance(relevance**0.25, coordinates.variances)
         landmarks = draw_landmarks(_on_grid(points * scales), counts.round(6).argmax(axis=1), size)
-        return cls(coordinates, scales, _on_grid(landmarks), shape, float(width), holds_rows=False)
+        flags = {"holds_rows": False, "is_early": bool(counts.sum().round(6) < FEW_ROWS)}
+        return cls(coordinates, scales, _on_grid(landmarks), shape, float(width), **flags)
 
     @property
     def reveals(self) -> str:  # type: ignore[override]
@@ -102,6 +106,7 @@ class KernelBasis(Plan):
             and is_finite(self.width)
             and self.width > 0
             and isinstance(self.holds_rows, bool)
+            and isinstance(self.is_early, bool)
         )
 
     def _points(self, batch: Batch) -> tuple[Floats, Floats]:
@@ -116,6 +121,21 @@ class KernelBasis(Plan):
     def expand(self, batch: Batch) -> Floats:
         points, extra = self._points(batch)
         return _similarities(points, self.landmarks, self.shape, self.width, extra.sum(axis=1))
+
+    def distances_to_landmarks(self, batch: Batch) -> Floats:
+        """From each row to the nearest one, in the columns that the row has."""
+        points = self.coordinates.read(batch) * self.scales
+        filled, points = ~np.isnan(points), np.nan_to_num(points)
+        squares = filled @ self.landmarks.T**2 - 2 * points @ self.landmarks.T
+        return np.sqrt(np.maximum(squares.min(axis=1) + (points**2).sum(axis=1), 0))
+
+    @cached_property
+    def spacing(self) -> float:
+        """The distance within which nine landmarks in ten have one of another group."""
+        some, lengths = self.landmarks[:: len(self) // 200 + 1], (self.landmarks**2).sum(axis=1)
+        squares = (some**2).sum(axis=1)[:, None] - 2 * some @ self.landmarks.T + lengths
+        nearest = np.partition(squares, LEAST_ROWS, axis=1)[:, LEAST_ROWS]
+        return float(np.sqrt(max(np.quantile(nearest, 0.9), 0)))
 
     def itemise(self, batch: Batch, slopes: Floats) -> tuple[Floats, Floats]:
         """Each coordinate's part of a weighted sum of the features, less that of a blank row.
@@ -216,16 +236,17 @@ class AdditiveBasis(Plan):
     lows: Floats
     highs: Floats
     indicators: Indicators
+    lowered: tuple[int, ...] = ()  # ramps that run from -1 to 0, as they came below earlier rows
 
     @classmethod
     def of(cls, batch: LabelledBatch, size: int) -> "AdditiveBasis":
         schema, ramps = batch.schema, []
-        n_ramps = int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
+        n_ramps = ramps_for_a_column(size, schema)
         for column in sorted(schema.nodes[: len(schema.numbers)]):
-            knots = _knots(batch.numbers_of([column])[:, 0], batch.weights, n_ramps)
+            knots = knots_of(batch.numbers_of([column])[:, 0], batch.weights, n_ramps)
             ramps += [(column, low, high) for low, high in pairwise(knots.tolist())]
         lows, highs = (np.array([ramp[i] for ramp in ramps]) for i in (1, 2))
-        return cls(tuple(ramp[0] for ramp in ramps), lows, highs, Indicators.of(batch))
+        return cls(tuple(ramp[0] for ramp in ramps), lows, highs, Indicators.of(batch, 1))
 
     def __len__(self) -> int:
         return max(len(self.columns) + len(self.indicators.owners), 1)
@@ -236,13 +257,21 @@ class AdditiveBasis(Plan):
             and all(are_finite(ends, len(self.columns)) for ends in (self.lows, self.highs))
             and bool((self.lows < self.highs).all())
             and self.indicators.agrees_with(schema)
+            and self.indicators.levels == tuple(self.indicators.named.values())
+            and self.lowered == tuple(i for i in range(len(self.columns)) if i in self.lowered)
+            and all(type(i) is int for i in self.lowered)
         )
+
+    @cached_property
+    def origins(self) -> Floats:
+        """Where each ramp is 0."""
+        return np.where(np.isin(np.arange(len(self.columns)), self.lowered), self.highs, self.lows)
 
     def expand(self, batch: Batch) -> Floats:
         """A blank stays one."""
         clipped = np.clip(batch.numbers_of(self.columns), self.lows, self.highs)
         features = np.hstack(
-            [(clipped - self.lows) / (self.highs - self.lows), self.indicators.read(batch)]
+            [(clipped - self.origins) / (self.highs - self.lows), self.indicators.read(batch)]
         )
         return np.ascontiguousarray(features) if features.shape[1] else np.zeros((len(batch), 1))
 
@@ -268,12 +297,16 @@ class AdditiveBasis(Plan):
 Basis: TypeAlias = KernelBasis | AdditiveBasis
 
 
-def _knots(cells: Floats, weights: Floats, n_ramps: int) -> Floats:
+def ramps_for_a_column(size: int, schema: Schema) -> int:
+    return int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
+
+
+def knots_of(cells: Floats, weights: Floats, n_ramps: int) -> Floats:
     """A column's few values, or its quantiles. A value of fewer than four rows is blurred."""
     filled = ~np.isnan(cells)
     values, places = np.unique(cells[filled], return_inverse=True)
-    if len(values) < 2:
-        return values
+    if len(values) < 2:  # a ramp that is always 0 records the blanks, for any later ones
+        return np.r_[values, values + np.maximum(abs(values) * _STUB, _STUB**5)]
     counts = np.bincount(places, weights[filled]).astype(float)
     if len(values) > n_ramps + 1:
         shares = np.linspace(0.01, 0.99, n_ramps + 1)

@@ -1,6 +1,6 @@
 """Rows as points, on which kernels and subclasses are built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -25,7 +25,7 @@ from posteriori.data.validity import (
 from posteriori.data.values import Level, in_order
 from posteriori.registry import stored
 
-_MOST_LEVELS = 64  # of one column; the rarer ones are all alike
+MOST_LEVELS = 64  # of one column; the rarer ones are all alike
 COORDINATE_LIMIT = 3  # after squashing, which is about twenty standard deviations
 
 
@@ -35,10 +35,10 @@ class Indicators(ByValue):
     """One for each of the commoner levels of the category columns."""
 
     columns: tuple[Column, ...]
-    levels: tuple[tuple[Level, ...], ...]
+    levels: tuple[tuple[Level | None, ...], ...]  # None for one whose rows are all forgotten
 
     @classmethod
-    def of(cls, batch: LabelledBatch) -> "Indicators":
+    def of(cls, batch: LabelledBatch, least_levels: int = 2) -> "Indicators":
         codes, level_codes = batch.codes, batch.schema.level_codes
         weights = np.broadcast_to(batch.weights[:, None], codes.shape)[codes >= 0]
         counts = (
@@ -49,12 +49,12 @@ class Indicators(ByValue):
         kept = {}
         for column in cast(tuple[Column, ...], in_order(level_codes)):
             seen = [level for level, code in level_codes[column].items() if counts[code]]
-            if len(seen) > _MOST_LEVELS:
+            if len(seen) > MOST_LEVELS:
                 seen.sort(key=lambda level: -counts[level_codes[column][level]])
                 kept[column] = tuple(
-                    level for level in seen[:_MOST_LEVELS] if counts[level_codes[column][level]] > 1
+                    level for level in seen[:MOST_LEVELS] if counts[level_codes[column][level]] > 1
                 )
-            elif len(seen) > 1:
+            elif len(seen) >= least_levels:
                 kept[column] = tuple(seen)
         kept = {column: levels for column, levels in kept.items() if levels}
         return cls(tuple(kept), tuple(kept.values()))
@@ -68,10 +68,26 @@ class Indicators(ByValue):
             are_among(self.columns, schema.level_codes)
             and are_sorted_levels(self.columns)
             and len(self.columns) == len(self.levels)
+            and all(isinstance(levels, tuple) and levels for levels in self.levels)
             and all(
-                are_levels(levels) and len(set(levels)) == len(levels) > 0 for levels in self.levels
+                are_levels(levels) and len(set(levels)) == len(levels)
+                for levels in self.named.values()
             )
         )
+
+    @property
+    def named(self) -> dict[Column, tuple[Level, ...]]:
+        """Each column's levels, without the forgotten ones."""
+        pairs = zip(self.columns, self.levels, strict=True)
+        return {c: tuple(level for level in levels if level is not None) for c, levels in pairs}
+
+    def within(self, schema: Schema) -> "Indicators":
+        """Without the names of the levels that the schema lacks. Their indicators stay, as 0."""
+        levels = (
+            tuple(level if level in schema.level_codes[column] else None for level in levels)
+            for column, levels in zip(self.columns, self.levels, strict=True)
+        )
+        return replace(self, levels=tuple(levels))
 
     def read(self, batch: Batch) -> Floats:
         """NaN where the column is blank or its value unseen."""
@@ -82,7 +98,7 @@ class Indicators(ByValue):
         ]
         codes = moved(batch.codes, None, np.array(places, int), fill=-1)[:, self.owners]
         wanted = [
-            level_codes.get(column, {}).get(level, -1)
+            -1 if level is None else level_codes.get(column, {}).get(level, -1)
             for column, levels in zip(self.columns, self.levels, strict=True)
             for level in levels
         ]
@@ -143,6 +159,10 @@ class Coordinates(ByValue):
             and are_counts(self.factors, width)
             and are_counts(self.variances, width)
         )
+
+    def within(self, schema: Schema) -> "Coordinates":
+        """Without the names of the levels that the schema lacks. No remaining row moves."""
+        return replace(self, indicators=self.indicators.within(schema))
 
     def positions(self, schema: Schema) -> Ints:
         """For each coordinate, the position of its column in the table."""

@@ -97,7 +97,7 @@ def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Expression | No
         columns = list(dict.fromkeys(basis.columns))
         values = inputs.numbers(columns)[list(map(columns.index, basis.columns))]
         clipped = values.clip(basis.lows, basis.highs)
-        parts.insert(0, standardised(clipped, basis.lows, 1 / (basis.highs - basis.lows)))
+        parts.insert(0, standardised(clipped, basis.origins, 1 / (basis.highs - basis.lows)))
     return joined(parts)[varies]
 
 

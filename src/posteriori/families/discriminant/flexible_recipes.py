@@ -1,6 +1,6 @@
 """Discriminant analysis with curved boundaries: on a nonlinear basis, or on subclasses.
 
-Each fixes its plan from a sample, and keeps the summary of what the plan makes of the rows as the
+Each chooses its plan from a sample, and keeps the summary of what the plan makes of the rows as the
 part "within".
 """
 
@@ -16,7 +16,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.plan import NO_PLAN
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import quietly
-from posteriori.families.discriminant import importances
+from posteriori.families.discriminant import importances, misfits, ramps
 from posteriori.families.discriminant.bases import SHAPES, AdditiveBasis, Basis, KernelBasis, Shape
 from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
 from posteriori.families.discriminant.likelihood import Discriminants, LinearDiscriminant
@@ -28,14 +28,16 @@ from posteriori.families.discriminant.recipes import (
 )
 from posteriori.families.discriminant.regularisation import Regularisation
 from posteriori.families.discriminant.subclasses import Subclasses
+from posteriori.families.growth import GrowingRecipe, is_of_new_class, with_plan
 from posteriori.families.marginals import Marginals
 from posteriori.inference.decision import Decision
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, Stage, number, one_of, option, whole
-from posteriori.learning.recipe import Ability, Recipe
+from posteriori.learning.recipe import Ability
 from posteriori.learning.value_range import ValueRange
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
+from posteriori.stats.ranges import RANGES, Ranges
 from posteriori.stats.rows import gather_scatter, scatter_size
 from posteriori.stats.sample import Sample, sample_size
 from posteriori.stats.statistic import Statistic
@@ -44,7 +46,8 @@ from posteriori.stats.summary import Summary
 _LEAST_VARIANCE = 0.003  # within the subclasses, as a share of that within the classes
 
 
-class FlexibleDARecipe(Recipe):
+class FlexibleDARecipe(GrowingRecipe):
+    plan_name = "basis"
     abilities = ~Ability.DENSITY
     relative_cost = 20
 
@@ -73,7 +76,8 @@ class FlexibleDARecipe(Recipe):
         features = batch.with_numbers(schema, basis.expand(batch))
         gather = gather_scatter if isinstance(basis, AdditiveBasis) else Comoments.gather
         within = Summary.of(features, lambda rows: {"spread": gather(rows, False)})
-        return {"within": Nested((within,))}
+        ranges = {RANGES: Ranges.gather(batch)} if isinstance(basis, AdditiveBasis) else {}
+        return {"within": Nested((within,)), **ranges}
 
     def statistics_size(self, schema: Schema, n_rows: int) -> int:
         n_features = self.row_cells(schema) or min(self.n_basis, n_rows)
@@ -111,6 +115,30 @@ class FlexibleDARecipe(Recipe):
         widths = {"width": [1.0, 0.4, 2.5]} if self.basis == "kernel" else {}
         return {**widths, "penalty": [0.1, 0.001, 0.003, 0.01, 0.03, 0.3, 1.0, 3.0]}
 
+    def can_outgrow(self, schema: Schema) -> bool:
+        return isinstance(schema.plan, Basis)
+
+    def extended(self, summary: Summary, batch: LabelledBatch) -> Summary:
+        return ramps.extended(summary, batch, self.n_basis) if self.basis == "additive" else summary
+
+    def misfit(self, summary: Summary, batch: LabelledBatch) -> str | None:
+        if isinstance(basis := summary.schema.plan, KernelBasis):
+            return misfits.of_landmarks(basis, summary, batch)
+        return ramps.misfit(summary, batch)
+
+    def likely_misfit(self, summary: Summary, batch: LabelledBatch) -> str | None:
+        basis = summary.schema.plan
+        return misfits.of_columns(basis, summary, batch) if isinstance(basis, KernelBasis) else None
+
+    def feature_moments(self, summary: Summary) -> tuple[Floats, Floats]:
+        return super().feature_moments(summary.part("within", Nested).summaries[0])
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        if isinstance(basis := summary.schema.plan, KernelBasis):
+            coordinates = basis.coordinates.within(summary.schema)
+            return with_plan(summary, replace(basis, coordinates=coordinates))
+        return ramps.trimmed(summary) if isinstance(basis, AdditiveBasis) else summary
+
     def why_not(self, ability: Ability, schema: Schema) -> str | None:
         holds_rows = isinstance(schema.plan, KernelBasis) and schema.plan.holds_rows
         if ability is Ability.FORGET and holds_rows:
@@ -128,6 +156,7 @@ class FlexibleDARecipe(Recipe):
 
 
 class MixtureDARecipe(GaussianRecipe):
+    plan_name = "subclasses"
     relative_cost = 20
 
     n_subclasses: int = option(3, whole(1, 1000), Stage.PLANNING)
@@ -174,10 +203,27 @@ class MixtureDARecipe(GaussianRecipe):
             "shrinkage": ["auto", 0.1, 0.5],
         }
 
+    def can_outgrow(self, schema: Schema) -> bool:
+        return isinstance(schema.plan, Subclasses)
+
+    def extended(self, summary: Summary, batch: LabelledBatch) -> Summary:
+        plan, rows = summary.schema.plan, np.flatnonzero(is_of_new_class(summary, batch))
+        assert isinstance(plan, Subclasses)
+        if not len(rows):
+            return summary
+        return with_plan(summary, plan.with_classes_of(batch.take(rows), self.n_subclasses))
+
+    def misfit(self, summary: Summary, batch: LabelledBatch) -> str | None:
+        return misfits.of_subclasses(summary, batch)
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        plan = summary.schema.plan
+        return with_plan(summary, plan.within(summary)) if isinstance(plan, Subclasses) else summary
+
     def accepts_plan(self, schema: Schema) -> bool:
         plan = schema.plan
-        return (
-            isinstance(plan, Subclasses) and max(Counter(plan.labels).values()) <= self.n_subclasses
+        return isinstance(plan, Subclasses) and all(
+            n <= self.n_subclasses for n in Counter(plan.labels).values()
         )
 
 

@@ -49,6 +49,7 @@ def _of_ramps(
     assert margins
     slopes = linear.slopes - (linear.slopes @ priors)[:, None]
     means, variances = margins.means, margins.variances[:, None] * slopes**2
+    means = means + np.isin(np.arange(len(means)), basis.lowered)
     earlier = np.zeros(len(priors))
     for i, column in enumerate(sources):
         if i and column != sources[i - 1]:

@@ -12,6 +12,7 @@ from posteriori.arrays import (
     are_floats,
 )
 from posteriori.data.batch import LabelledBatch
+from posteriori.data.move import moved
 from posteriori.data.plan import NO_PLAN
 from posteriori.data.quantiles import column_quantiles
 from posteriori.data.schema import Column, Schema
@@ -21,11 +22,14 @@ from posteriori.data.validity import (
 )
 from posteriori.data.values import Level, as_level
 from posteriori.families.discriminant.plan import GaussianPlan
+from posteriori.families.growth import labels_with_rows
 from posteriori.registry import stored
+from posteriori.stats.summary import Summary
 
 _TAIL_SHARE = 1e-3  # the share of Gaussian rows that lie beyond the cut-off
 _LEAST_WEIGHT = 1e-4
 _ROUNDS = 4
+_MANY_ROWS = 20  # of a later class, for it to get a rule
 _ROWS_FOR_A_COLUMN = 5  # with fewer, distances ignore the correlations
 _BORROWED_ROWS = 5  # worth of the usual spread, in each class's own
 
@@ -81,15 +85,54 @@ class Outliers(GaussianPlan):
             rule = cls(
                 columns, labels, centres, rule.spreads * factors, whitener, np.ones(len(labels))
             )
-            ratios = rule._distance_ratios(batch, 0.5)[:, None]
-            rule = replace(
-                rule,
-                stretches=np.array(
-                    [max(_medians(ratios[rows], batch.weights[rows])[0], 1) for rows in class_rows]
-                ),
-            )
+            rule = replace(rule, stretches=rule._stretches(batch))
         # Without a scale, the centre is still a median: nothing reads it, and it may be one row.
         return replace(rule, centres=np.where(np.isfinite(rule.spreads), rule.centres, 0))
+
+    def _stretches(self, batch: LabelledBatch) -> Floats:
+        """Of each class, from the batch's rows."""
+        ratios, places = self._distance_ratios(batch, 0.5)[:, None], self._class_places(batch)
+        class_rows = (places == k for k in range(len(self.labels)))
+        return np.array(
+            [max(_medians(ratios[rows], batch.weights[rows])[0], 1.0) for rows in class_rows]
+        )
+
+    def with_classes_of(self, batch: LabelledBatch) -> "Outliers":
+        """With a rule for each of the batch's classes that has many rows and no rule yet."""
+        new, sizes = self.of(batch), np.bincount(batch.labels, minlength=len(batch.schema.classes))
+        labels = zip(new.labels, sizes, strict=True)
+        added = [k for k, (y, n) in enumerate(labels) if n >= _MANY_ROWS and y not in self.labels]
+        if not added:
+            return self
+        places = np.array([new.columns.index(c) if c in new.columns else -1 for c in self.columns])
+        centres = moved(new.centres[added], None, places.astype(int))
+        spreads = moved(new.spreads[added], None, places.astype(int), fill=np.inf)
+        # As at first, no class is taken to be much narrower than the others.
+        scales = np.where(np.isfinite(self.spreads), self.spreads, np.nan)
+        spreads = np.maximum(spreads, _medians(scales, np.ones(len(scales))))
+        both = replace(
+            self,
+            labels=(*self.labels, *(new.labels[k] for k in added)),
+            centres=np.vstack([self.centres, centres]),
+            spreads=np.vstack([self.spreads, spreads]),
+        )
+        stretches = np.r_[self.stretches, both._stretches(batch)[len(self.labels) :]]
+        order = sorted(range(len(both.labels)), key=both.labels.__getitem__)
+        return replace(both, stretches=stretches)._only(order)
+
+    def within(self, summary: Summary) -> "Outliers":
+        """Without the classes that have no rows."""
+        labels = labels_with_rows(summary)
+        return self._only([k for k, label in enumerate(self.labels) if label in labels])
+
+    def _only(self, classes: list[int]) -> "Outliers":
+        return replace(
+            self,
+            labels=tuple(self.labels[k] for k in classes),
+            centres=self.centres[classes],
+            spreads=self.spreads[classes],
+            stretches=self.stretches[classes],
+        )
 
     def agrees_with(self, schema: Schema) -> bool:
         n_classes, width = len(self.labels), len(self.columns)
@@ -98,7 +141,7 @@ class Outliers(GaussianPlan):
             and are_numeric(self.columns, schema)
             and are_sorted_levels(self.columns)
             and are_sorted_levels(self.labels)
-            and are_finite(self.centres, max(n_classes, 1), width)
+            and are_finite(self.centres, n_classes, width)
             and are_floats(self.spreads, n_classes, width)
             and bool((self.spreads > 0).all())
             and (are_finite(self.whitener, width, width) or are_finite(self.whitener, 0, 0))
@@ -108,7 +151,7 @@ class Outliers(GaussianPlan):
         )
 
     def _class_places(self, batch: LabelledBatch) -> Ints:
-        """The position of each row's class. One that came later has -1, and no outliers."""
+        """The position of each row's class. One without a rule has -1, and no outliers."""
         known = {label: k for k, label in enumerate(self.labels)}
         places = [known.get(as_level(label), -1) for label in batch.schema.classes.tolist()]
         return np.array(places, int)[batch.labels]
@@ -135,6 +178,8 @@ class Outliers(GaussianPlan):
 
     def remoteness(self, batch: LabelledBatch) -> Floats:
         """Each row's squared distance from its class, over that at the cut-off."""
+        if not self.labels:
+            return np.zeros(len(batch))
         return self._distance_ratios(batch, _TAIL_SHARE) / self.stretches[self._class_places(batch)]
 
     def weights(self, batch: LabelledBatch) -> Floats:

@@ -17,7 +17,9 @@ from posteriori.data.validity import are_levels
 from posteriori.data.values import Level, as_level
 from posteriori.families.discriminant.coordinates import Coordinates, distinct_points
 from posteriori.families.discriminant.plan import GaussianPlan
+from posteriori.families.growth import labels_with_rows
 from posteriori.registry import stored
+from posteriori.stats.summary import Summary
 
 _COMMON_SHARE = 0.1  # of its class, with which a subclass may consist of copies of one row
 _LEAST_SHARE = 0.02  # of a row; a smaller share goes to its other subclasses
@@ -32,7 +34,7 @@ def subclass(label: Any, number: int) -> str:
 @stored("subclasses")
 @dataclass(frozen=True, eq=False)
 class Subclasses(GaussianPlan):
-    """Within each class, shares are the softmax of linear scores. A later class stays whole."""
+    """Within each class, shares are the softmax of linear scores. One without any stays whole."""
 
     reveals = "the centres of the subclasses"
 
@@ -43,9 +45,15 @@ class Subclasses(GaussianPlan):
 
     @classmethod
     def of(cls, batch: LabelledBatch, most_subclasses: int) -> "Subclasses":
+        return cls._on(Coordinates.of(batch), batch, most_subclasses)
+
+    @classmethod
+    def _on(
+        cls, coordinates: Coordinates, batch: LabelledBatch, most_subclasses: int
+    ) -> "Subclasses":
         """k-means in each class, and then EM with one covariance for all subclasses."""
-        coordinates = Coordinates.of(batch)
         points, counts = distinct_points(coordinates.read(batch), batch)
+        present, counts = batch.schema.classes[counts.any(axis=0)], counts[:, counts.any(axis=0)]
         classes = [(points[weights > 0], weights[weights > 0]) for weights in counts.T]
         shares = [
             _clusters(
@@ -65,10 +73,35 @@ class Subclasses(GaussianPlan):
         rules = [_without_tiny(*rule, *rows) for rule, rows in zip(rules, classes, strict=True)]
         labels = [
             as_level(label)
-            for label, (_, intercepts) in zip(batch.schema.classes.tolist(), rules, strict=True)
+            for label, (_, intercepts) in zip(present.tolist(), rules, strict=True)
             for _ in intercepts
         ]
         return cls(coordinates, tuple(labels), *map(np.concatenate, zip(*rules, strict=True)))
+
+    def with_classes_of(self, batch: LabelledBatch, most_subclasses: int) -> "Subclasses":
+        """With rules for those of the batch's classes that have none."""
+        new = self._on(self.coordinates, batch, most_subclasses)
+        both = replace(
+            self,
+            labels=self.labels + new.labels,
+            slopes=np.vstack([self.slopes, new.slopes]),
+            intercepts=np.r_[self.intercepts, new.intercepts],
+        )
+        n_old = len(self.labels)
+        added = [n_old + i for i, label in enumerate(new.labels) if label not in self._rules]
+        return both._only(sorted([*range(n_old), *added], key=both.labels.__getitem__))
+
+    def within(self, summary: Summary) -> "Subclasses":
+        """Without the classes, and the names of the levels, that have no rows."""
+        labels = labels_with_rows(summary)
+        kept = self._only([i for i, label in enumerate(self.labels) if label in labels])
+        return replace(kept, coordinates=self.coordinates.within(summary.schema))
+
+    def _only(self, rules: list[int]) -> "Subclasses":
+        labels = tuple(self.labels[i] for i in rules)
+        return replace(
+            self, labels=labels, slopes=self.slopes[rules], intercepts=self.intercepts[rules]
+        )
 
     def agrees_with(self, schema: Schema) -> bool:
         return (

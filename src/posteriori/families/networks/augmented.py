@@ -52,6 +52,8 @@ class AODERecipe(NetworkRecipe):
 class KDBRecipe(NetworkRecipe):
     """One pass counts the pairs, from which it chooses its graph, and a second fills the tables."""
 
+    plan_name = "bins and graph"
+
     k: int = option(2, whole(0), Stage.PLANNING, may_differ=True)
     arcs: Arcs = option(None, ARCS, Stage.PLANNING, may_differ=True)
 
@@ -88,6 +90,9 @@ class KDBRecipe(NetworkRecipe):
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         ks = {"k": [1, 2, 3]} if self.arcs is None else {}
         return {**ks, **super().default_grid(schema, n_rows)}
+
+    def can_outgrow(self, schema: Schema) -> bool:
+        return (self.arcs is None and graph_in(schema) is not None) or super().can_outgrow(schema)
 
     def accepts_plan(self, schema: Schema) -> bool:
         graph = graph_in(schema)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing, notify
-from posteriori.families.networks import search
+from posteriori.families.networks import misfits, search
 from posteriori.families.networks.arcs import (
     ARCS,
     Arcs,
@@ -32,6 +33,7 @@ MOST_SEARCHED = 1000  # columns
 
 
 class BayesNetRecipe(NetworkRecipe):
+    plan_name = "bins and graph"
     sample_rows = 100_000
     relative_cost = 200
 
@@ -99,6 +101,13 @@ class BayesNetRecipe(NetworkRecipe):
         shares = np.exp(predictor.likelihood.log_shares) * (summary.class_weights > 0)
         decision = Decision.of(None, self.costs, summary.schema.classes, shares)
         return replace(predictor, decision=decision)
+
+    def can_outgrow(self, schema: Schema) -> bool:
+        return (self.arcs is None and graph_in(schema) is not None) or super().can_outgrow(schema)
+
+    def misfit(self, summary: Summary, batch: LabelledBatch) -> str | None:
+        of_graph = misfits.of_graph(summary, batch) if self.arcs is None else None
+        return of_graph or super().misfit(summary, batch)
 
     def accepts_plan(self, schema: Schema) -> bool:
         graph = graph_in(schema)

@@ -18,6 +18,7 @@ from posteriori.families.separators import report_exact_levels
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Stage, number, one_of, option
 from posteriori.stats.counts import count_codes
+from posteriori.stats.ranges import RANGES, Ranges
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
@@ -33,7 +34,10 @@ class NetworkRecipe(BinningRecipe):
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         states = batch.states()
         bins = np.ascontiguousarray(states[:, : len(batch.schema.numbers)])
-        counts = {"bins": count_codes(bins, batch, "bins")}
+        counts: dict[str, Statistic] = {
+            "bins": count_codes(bins, batch, "bins"),
+            RANGES: Ranges.gather(batch),
+        }
         if graph_in(batch.schema):
             return counts | {"families": TableCounts.gather(batch, states)}
         return counts | {"pairs": Pairs.gather(batch, states)}
