@@ -169,8 +169,10 @@ POSSIBLE = re.compile(
             r".*\.(edges|biases|curves) reversed",
             r"\.summary\.plan\.edges\.\w+\.1\.0 negative",
             r".*\.indicators\.levels(\.\d)? reversed",  # the commonest come first in long ones
+            r".*\.coordinates\.indicators\.levels\.\d\.\d null",  # forgotten
+            r".*\.ranges\.(ends negative|moving gone)",
             r".*\.plan\.(columns|bounded) reversed",
-            r".*\.plan\.(is_uncapped|holds_rows) gone",
+            r".*\.plan\.(is_uncapped|holds_rows|is_early|lowered) gone",
             r".*\.summaries\.\d\.summary\.(rows|shortfall) negative",  # which nothing reads
             r".*\.members\.\d\.log_loss (negative|null)",
             r".*\.(biases|curves)(\.\w+)? (emptied|gone)",

@@ -42,6 +42,8 @@ def _plan(model: str, edges: list[Any], design: Json | None) -> Json:
 
 def _with_plan(summary: Json, plan: Json) -> Json:
     statistics = summary["statistics"] | {"dates": {"statistic": "calendars", "columns": []}}
+    if "bins" in statistics or plan["statistic"] == "additive":
+        statistics["ranges"] = {"statistic": "ranges"}
     if "within" in statistics:
         inner = [_with_plan(summary, _NOTHING) for summary in _summaries(statistics["within"])]
         statistics["within"] = _nested(inner)

@@ -10,7 +10,7 @@ from posteriori.data.kinds import Reading
 from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
-from posteriori.families.discriminant import importances, leave_one_out
+from posteriori.families.discriminant import importances, leave_one_out, misfits
 from posteriori.families.discriminant.likelihood import (
     Discriminant,
     Discriminants,
@@ -19,9 +19,9 @@ from posteriori.families.discriminant.likelihood import (
 from posteriori.families.discriminant.outliers import Outliers
 from posteriori.families.discriminant.plan import GaussianPlan
 from posteriori.families.discriminant.regularisation import AMPLE_FREEDOM, Regularisation
+from posteriori.families.growth import GrowingRecipe, is_of_new_class, with_plan
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, NONE, Stage, number, one_of, option, whole
-from posteriori.learning.recipe import Recipe
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_scatter, scatter_size
@@ -35,7 +35,7 @@ N_COMPONENTS = NONE | whole(1)
 POOLING = number(0, 1)
 
 
-class GaussianRecipe(Recipe):
+class GaussianRecipe(GrowingRecipe):
     """Gaussian classes or subclasses, whose covariances are regularised."""
 
     reading = Reading(indicators=True)
@@ -58,6 +58,7 @@ class GaussianRecipe(Recipe):
 class DiscriminantRecipe(GaussianRecipe):
     """One Gaussian for each class. With `robust`, a rule for outliers is chosen first."""
 
+    plan_name = "rule for outliers"
     by_class: ClassVar[bool] = True  # each class's scatter is kept, and not only their sum
 
     robust: bool = option(False, FLAG, Stage.PLANNING)
@@ -96,6 +97,21 @@ class DiscriminantRecipe(GaussianRecipe):
         if is_plain and is_complete and (self.shrinkage != "auto" or has_ample_rows):
             return leave_one_out.discriminant(likelihood, batch, counts, self.ddof)
         return None
+
+    def can_outgrow(self, schema: Schema) -> bool:
+        return isinstance(schema.plan, Outliers)
+
+    def extended(self, summary: Summary, batch: LabelledBatch) -> Summary:
+        plan, (rows,) = summary.schema.plan, is_of_new_class(summary, batch).nonzero()
+        assert isinstance(plan, Outliers)
+        return with_plan(summary, plan.with_classes_of(batch.take(rows))) if len(rows) else summary
+
+    def misfit(self, summary: Summary, batch: LabelledBatch) -> str | None:
+        return misfits.of_outliers(summary, without_outliers(summary), batch)
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        plan = summary.schema.plan
+        return with_plan(summary, plan.within(summary)) if isinstance(plan, Outliers) else summary
 
     def accepts_plan(self, schema: Schema) -> bool:
         return type(schema.plan) in ((Outliers,) if self.robust else (Plan, GaussianPlan))

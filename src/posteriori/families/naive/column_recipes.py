@@ -24,6 +24,7 @@ from posteriori.learning.options import Rule, Stage, one_of, option, whole
 from posteriori.stats.counts import count_codes, count_flags
 from posteriori.stats.histograms import MOST_CELLS, Histograms
 from posteriori.stats.moments import Moments
+from posteriori.stats.ranges import RANGES, Ranges
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 
@@ -79,6 +80,7 @@ class NaiveBayesRecipe(NaiveRecipe, BinningRecipe):
             parts |= count_flags(batch)
         if self._uses("bins"):
             parts["bins"] = count_codes(batch.bins(), batch, "bins")
+            parts[RANGES] = Ranges.gather(batch)
         if self._uses("kernel"):
             parts["histograms"] = Histograms.gather(batch, self.densities(batch.schema) == "kernel")
         if self._uses("poisson"):
