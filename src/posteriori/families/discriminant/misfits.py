@@ -103,9 +103,12 @@ def of_outliers(summary: Summary, kept: Summary, batch: LabelledBatch) -> str | 
     discarded = 1 - kept.class_weights.sum() / summary.class_weights.sum()
     usual = min(discarded, _MOST_OUTLIERS) + _USUAL_SHARE * (3 if summary.n_rows >= FEW_ROWS else 1)
     start = "with robust=True, it would discard"
+    n_rows = in_rows(summary, summary.class_weights)
+    sizes = dict(zip(summary.schema.classes.tolist(), n_rows, strict=True))
     for k in np.unique(batch.labels[is_outlier]):
-        if _are_many(marks := is_outlier[batch.labels == k], usual):
-            label = batch.schema.classes.tolist()[k]
+        label, marks = batch.schema.classes.tolist()[k], is_outlier[batch.labels == k]
+        # The rule for a class of few rows fits its further rows less well.
+        if _are_many(marks, min(usual + max(sizes.get(label, 0), 1) ** -0.5, 0.9)):
             return f"{start} {marks.mean():.0%} of those of the class {label!r} as outliers"
     if _are_many(is_outlier, usual) or (discarded > _MOST_OUTLIERS and is_outlier.mean() > 0.5):
         return f"{start} {is_outlier.mean():.0%} of them as outliers"
