@@ -62,7 +62,8 @@ def extended(summary: Summary, batch: LabelledBatch, size: int) -> Summary:
         known, kept = schema.level_codes.get(column, {}), levels.get(column, ())
         if kept or not known:  # otherwise the basis does not know which earlier rows were blank
             room = _MOST_FEATURES - len(kept) if len(known) < _MOST_FEATURES else 0
-            levels[column] = kept + tuple(level for level in found if level not in known)[:room]
+            new = tuple(level for level in found if level not in known and level not in kept)
+            levels[column] = kept + new[:room]
     return _restated(summary, ramps, levels, replace(ranges, moving=tuple(sorted(moving))))
 
 
