@@ -23,19 +23,26 @@ from posteriori.kernels import threads
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.first_pass import FirstPass
 from posteriori.learning.recipe import Recipe
+from posteriori.stats.excerpt import with_excerpt
 from posteriori.stats.sample import SAMPLE, Sample, draw, sample_size
 from posteriori.stats.summary import Summary
 
 
-def learn(recipe: Recipe, data: Dataset, known: Schema | None = None) -> Summary:
-    """The summary of these rows alone, under the kinds and the plan that are `known`."""
+def learn(
+    recipe: Recipe, data: Dataset, known: Schema | None = None, keeps_excerpt: bool = False
+) -> Summary:
+    """The summary of these rows alone, under the kinds and the plan that are `known`.
+
+    With `keeps_excerpt` it has the further part `EXCERPT`, which the caller takes out.
+    """
     data, known = recipe.prepare(data, known)
+    n_jobs = data.source.threads(recipe.n_jobs)
     collect = partial(
-        _summarise, recipe, may_sample=True, n_jobs=data.source.threads(recipe.n_jobs)
+        _summarise, recipe, may_sample=True, n_jobs=n_jobs, keeps_excerpt=keeps_excerpt
     )
     first = FirstPass.over(data, recipe, known, collect)
-    fit = _Progress(recipe, first.summary.schema).after(first.summary, data.expects_more)
-    (fit,) = _drive(first.data, [fit], _is_done)
+    fit = _Progress(recipe, first.summary.schema, keeps_excerpt=keeps_excerpt)
+    (fit,) = _drive(first.data, [fit.after(first.summary, data.expects_more)], _is_done)
     assert fit.summary
     first.report(fit.summary.schema)
     return fit.summary
@@ -98,6 +105,7 @@ class _Progress:
     schema: Schema  # with the plan so far
     subset: Ints | None = None  # the numbers of its rows, unless it has them all
     may_sample: bool = True
+    keeps_excerpt: bool = False
     summary: Summary | None = None  # once the last pass is made
 
     def after(self, summary: Summary, expects_more: bool) -> "_Progress":
@@ -170,14 +178,21 @@ def _read(data: Dataset, fits: Sequence[_Progress]) -> list[Summary]:
         for fit in fits:
             schema = replace(fit.schema, target=target)
             subset = rows if fit.subset is None else rows.among(fit.subset)
-            summaries.append(_summarise(fit.recipe, schema, subset, fit.may_sample, n_jobs))
+            summaries.append(
+                _summarise(fit.recipe, schema, subset, fit.may_sample, n_jobs, fit.keeps_excerpt)
+            )
         return _Summaries(summaries)
 
     return data.add_up(lambda: summarise_each, n_jobs).by_fit
 
 
 def _summarise(
-    recipe: Recipe, schema: Schema, rows: LabelledTable, may_sample: bool, n_jobs: int | None
+    recipe: Recipe,
+    schema: Schema,
+    rows: LabelledTable,
+    may_sample: bool,
+    n_jobs: int | None,
+    keeps_excerpt: bool,
 ) -> Summary:
     """One table's share of a pass: a sample of its rows, or their statistics."""
     schema, n_rows, name = schema.without_values(), rows.table.n_rows, recipe.unwrapped.name
@@ -185,4 +200,5 @@ def _summarise(
         return _sample(recipe, schema, rows, capacity, n_jobs)
     examples = rows.encode(schema, recipe.reading, name, n_jobs)
     size = recipe.statistics_size(examples.rows.schema, n_rows)
-    return Summary.gather(examples, recipe.gather, size, recipe.row_cells(schema), n_jobs)
+    gather = with_excerpt(recipe.gather, examples.rows) if keeps_excerpt else recipe.gather
+    return Summary.gather(examples, gather, size, recipe.row_cells(schema), n_jobs)
