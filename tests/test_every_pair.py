@@ -67,6 +67,7 @@ REFUSALS = [
     ),
     Refusal(ValueError, "cannot be merged", "merge", "BoostedBayes"),
     Refusal(ValueError, "cannot forget rows", "forget", "BoostedBayes"),
+    Refusal(ValueError, "cannot fade", "fade", "BoostedBayes"),
     Refusal(po.DataError, "The text column", "to_sql to_onnx", sources="documents"),
     Refusal(po.DataError, "AODE cannot be exported to SQL", "to_sql", "AODE"),
     Refusal(po.DataError, "MixtureDA cannot be exported to SQL", "to_sql", "MixtureDA"),
@@ -186,6 +187,14 @@ def twice(model, rows):
     return copy.copy(model).partial_fit(rows.X, rows.y)
 
 
+def drift(model, rows):
+    lines = po.drift(model, rows.X)
+    features, psi = (np.asarray(lines[name]) for name in ("feature", "psi"))
+    assert "(score)" in features.tolist()
+    assert psi.max() < 0.5  # of 60 rows, against themselves as they score when held out
+    return {"features": sorted(features), "psi": psi[np.argsort(features)]}
+
+
 def measures(evaluation):
     return {name: getattr(evaluation, name) for name in ("rows", "proba", "accuracy", "log_loss")}
 
@@ -201,6 +210,9 @@ WITH_ROWS = {
     "score_samples": asking("score_samples"),
     "score": lambda model, rows: {"accuracy": model.score(rows.X, rows.y)},
     "explain": explain,
+    "adapt": lambda model, rows: learned(model.adapt(rows.X), rows),
+    "adapt_with_labels": lambda model, rows: learned(model.adapt(rows.X, rows.y), rows),
+    "drift": drift,
     "evaluate": lambda model, rows: measures(po.evaluate(model, rows.X, rows.y)),
     "cross_validate": lambda model, rows: measures(po.cross_validate(model, rows.X, rows.y, 2)),
 }
@@ -218,6 +230,12 @@ def predict_file(model, rows):
 
 def merge(model, rows):
     assert_equal(learned(model.merge(model), rows), learned(twice(model, rows), rows))
+
+
+def fade(model, rows):
+    faded = copy.copy(model).fade(0.25)
+    assert_close(faded.class_count_, model.class_count_ / 4)
+    assert_close(faded.predict_proba(rows.X), model.predict_proba(rows.X))
 
 
 def with_params(model, rows):
@@ -267,7 +285,7 @@ def to_onnx(model, rows):
     assert_close(proba, model.predict_proba(table), 1e-5)  # the runtime's exp and log are coarser
 
 
-WITHOUT_ROWS = [merge, with_params, sample, bayes_error, save_and_load, to_sql, to_onnx]
+WITHOUT_ROWS = [merge, fade, with_params, sample, bayes_error, save_and_load, to_sql, to_onnx]
 ONE_OF_EACH_CONTENT = "numpy", "pandas", "documents"
 
 

@@ -19,6 +19,7 @@ __version__ = "0.4.0.dev0"
 _HOMES = {
     "analysis.classical": ("box_m", "stepwise"),
     "analysis.comparison": ("compare", "cross_validate", "evaluate", "learning_curve"),
+    "analysis.drift": ("drift",),
     "analysis.ranking": ("mutual_information",),
     "estimators.base": ("load",),
     "reporting.page": ("report",),
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
         evaluate as evaluate,
         learning_curve as learning_curve,
     )
+    from posteriori.analysis.drift import drift as drift
     from posteriori.analysis.ranking import mutual_information as mutual_information
     from posteriori.estimators.base import load as load
     from posteriori.estimators.boosted import BoostedBayes as BoostedBayes

@@ -317,7 +317,7 @@ def test_two_accounts_take_turns_at_a_model_of_their_group(run, lock_mode):
             Path(folder, ".m.lock").touch(lock_mode)
         for account in 4001, 4002, 4001:
             with as_account(account, group):
-                run(f"update {folder}/m {folder}/2008.csv")
+                run(f"update {folder}/m {folder}/2008.csv --force")
         assert po.load(f"{folder}/m").class_count_.sum() == 110 + 3 * 114
 
 

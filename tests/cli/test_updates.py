@@ -90,7 +90,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_model(run, years, warm_python):
 
 def test_updates_at_the_same_time_lose_nothing(run, years, warm_python):
     program = "import runpy; runpy.run_module('posteriori', run_name='__main__')"
-    command = [*warm_python, program, "update", "m", "2008.csv"]
+    command = [*warm_python, program, "update", "m", "2008.csv", "--force"]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert po.load("m").class_count_.sum() == 110 + 4 * 114

@@ -33,7 +33,7 @@ EVERY_MODEL = [
     po.Calibrated(po.NaiveBayes(), cv=2),
     po.AutoBayes(members=["lda"], cv=2),
 ]
-LEARNING = {"fit", "fit_transform", "partial_fit", "forget"}
+LEARNING = {"fit", "fit_transform", "partial_fit", "forget", "fade"}
 
 
 @pytest.fixture
@@ -64,6 +64,7 @@ def public_calls(model, folder):
         "output": folder / "out.csv",
     }
     yield "evaluate", partial(po.evaluate, model, X, LABELS)
+    yield "drift", partial(po.drift, model, X)
     for name in dir(model):
         if name.startswith(("_", "set_")) or name in LEARNING:
             continue
@@ -149,10 +150,10 @@ def busy(monkeypatch):
     inside, go_on = threading.Barrier(3, timeout=60), threading.Event()
     model.predict(NUMBERS)
 
-    def held(function, *args):
+    def held(function, *args, **keywords):
         inside.wait()
         go_on.wait(120)
-        return function(*args)
+        return function(*args, **keywords)
 
     other._state = replace(other._state)  # which is still to be estimated
     with ThreadPoolExecutor(2) as pool:

@@ -192,6 +192,9 @@ POSSIBLE = re.compile(
             r".*\.binning\.categories reversed",
             r".*\.binning\.categories\.\d\.levels\.0 (gone|negative)",  # a stage has its own
             r".*\.numbers\.0\.learns_blanks gone",
+            r"\.arrays\.reference\.(ranges\.bounds|biases) negative",
+            r"\.arrays\.reference\.\w+\.shares retyped",  # to the type that they have
+            r".*\.plan\.new_(curves|shares) gone",  # as in a model that was never adapted
         ]
     )
 )

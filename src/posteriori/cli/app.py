@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,6 +63,13 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Replace a file of another type, or a model that holds updates."),
 ]
+ForceAgain = Annotated[
+    bool,
+    typer.Option(
+        "--force", help="Take a file a second time, or replace an output that would be lost."
+    ),
+]
+Top = Annotated[int, typer.Option(min=1, metavar="NUMBER", help="How many to list.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -218,7 +226,7 @@ def rank(
     data: Any,
     target: NewTarget = None,
     kinds: Kinds = None,
-    top: Annotated[int, typer.Option(min=1, metavar="NUMBER", help="How many to list.")] = 100,
+    top: Top = 100,
     as_json: AsJson = False,
 ) -> None:
     """List the columns and words by how much they tell about the target."""
@@ -262,7 +270,7 @@ def predict(
         destination = outputs.predictions(output, force, len(fitted.schema.classes))
     else:
         destination = standard_stream("output")
-    predict_file(fitted.predictor, data, destination, keep or [], reasons, fitted.recipe.n_jobs)
+    predict_file(fitted, data, destination, keep or [], reasons, fitted.recipe.n_jobs)
 
 
 @app.command()
@@ -297,23 +305,92 @@ def show(model: ModelFile, as_json: AsJson = False) -> None:
 @app.command()
 @reads_data
 def update(
-    model: ModelFile, data: Any, target: Target = None, output: Instead = None, force: Force = False
+    model: ModelFile,
+    data: Any,
+    target: Target = None,
+    fade: Annotated[
+        float | None,
+        typer.Option(
+            metavar="FACTOR", help="First multiply the weight of the rows so far by this."
+        ),
+    ] = None,
+    output: Instead = None,
+    force: ForceAgain = False,
 ) -> None:
     """Teach a model more rows."""
+    from posteriori.cli import display, outputs
     from posteriori.learning import lifecycle
 
-    _change(lifecycle.update, "Learned", model, data, target, output or model, force)
+    def step(before: Any) -> Any:
+        if not force:
+            outputs.refuse_learned(before.ledger, data)
+        if fade is not None:
+            before = lifecycle.fade(before, fade)
+        labels = _target(before.schema.target, target, data)
+        after = lifecycle.update(before, before.recipe, data, labels)
+        return after, partial(display.change, "Learned", before, after)
+
+    _change(step, model, data, output or model, force)
 
 
 @app.command()
 @reads_data
 def forget(
-    model: ModelFile, data: Any, target: Target = None, output: Instead = None, force: Force = False
+    model: ModelFile,
+    data: Any,
+    target: Target = None,
+    output: Instead = None,
+    force: ForceAgain = False,
 ) -> None:
     """Remove rows that a model has learned."""
+    from posteriori.cli import display, outputs
     from posteriori.learning import lifecycle
 
-    _change(lifecycle.forget, "Forgot", model, data, target, output or model, force)
+    def step(before: Any) -> Any:
+        if not force:
+            outputs.refuse_forgotten(before.ledger, data)
+        labels = _target(before.schema.target, target, data)
+        after = lifecycle.forget(before, before.recipe, data, labels)
+        return after, partial(display.change, "Forgot", before, after)
+
+    _change(step, model, data, output or model, force)
+
+
+@app.command()
+@reads_data
+def adapt(
+    model: ModelFile,
+    data: Any,
+    target: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Recalibrate on these labels. Without it, none are read."
+        ),
+    ] = None,
+    output: Instead = None,
+    force: Force = False,
+) -> None:
+    """Adapt a model to a changed population, without learning its rows."""
+    from posteriori.cli import display
+    from posteriori.meta import adaptation
+
+    def step(before: Any) -> Any:
+        after = adaptation.adapt(before, data, target, before.recipe.n_jobs)
+        return after, partial(display.priors, before, after)
+
+    _change(step, model, data, output or model, force)
+
+
+@app.command()
+@reads_data
+def drift(model: ModelFile, data: Any, top: Top = 100, as_json: AsJson = False) -> None:
+    """List the columns by how far they have moved from the training rows. No labels are needed."""
+    from posteriori.analysis.drift import drift_table
+    from posteriori.cli import display
+    from posteriori.learning.lifecycle import load
+
+    fitted = load(model)
+    display.drift(drift_table(fitted, data, fitted.recipe.n_jobs), top, as_json)
 
 
 @app.command()
@@ -413,27 +490,25 @@ def _target(known: str | None, given: str | None, data: Any) -> str:
 
 
 def _change(
-    step: Callable[..., Any],
-    verb: str,
+    step: Callable[[Any], tuple[Any, Callable[[], None]]],
     path: Path,
     data: Any,
-    target: str | None,
     output: Path,
     force: bool,
 ) -> None:
-    from posteriori.cli import display, outputs
+    """The step returns the changed model, and what prints the change once that is saved."""
+    from posteriori.cli import outputs
     from posteriori.learning import lifecycle
 
     data.refuse_to_replace(output)
     outputs.check_model(output, force, [path])
     with _saving(output):
-        before = lifecycle.load(path)
-        after = step(before, before.recipe, data, _target(before.schema.target, target, data))
+        after, print_change = step(lifecycle.load(path))
         if not after.summary.is_empty:  # one that could not predict must not replace one that can
             after.require_predictor()
         outputs.check_model(output, force, [path], after.summary)
         lifecycle.save(after, output)
-        display.change(verb, before.summary.class_weights.sum(), after.summary.class_weights.sum())
+        print_change()
 
 
 @contextmanager

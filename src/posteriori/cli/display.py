@@ -92,8 +92,11 @@ def as_rows(weight: float) -> str:
     return f"{weight:,.0f}" if weight == round(weight) else f"{weight:,.6g}"
 
 
-def change(verb: str, before: float, after: float) -> None:
-    print(f"{verb} {as_rows(abs(after - before))} rows. The model now has {as_rows(after)}.")
+def change(verb: str, before: Any, after: Any) -> None:
+    old, new = (fitted.summary.class_weights.sum() for fitted in (before, after))
+    n_rows = as_rows(round(abs(new - old), 6))
+    total = f"{'the weight of ' * after.has_faded}{as_rows(new)}"
+    print(f"{verb} {n_rows} rows. The model now has {total}.")
 
 
 def evaluation(result: Any, as_json: bool) -> None:
@@ -144,6 +147,23 @@ def comparison(table: Any, as_json: bool) -> None:
         for name, accuracy, a, loss, b, seconds in table.rows()
     )
     return print_table(["Model", "Accuracy", "Log-loss", "Seconds"], lines, 1)
+
+
+def drift(table: Any, top: int, as_json: bool) -> None:
+    lines = list(zip(*(values.tolist() for values in table.values()), strict=True))
+    if as_json:
+        return print_json([dict(zip(table, line, strict=True)) for line in lines[:top]])
+    shown = [[name, "n/a" if math.isnan(psi) else f"{psi:.3f}", text] for name, psi, text in lines]
+    rest = [[f"and {len(lines) - top:,} more", "", ""]] * (len(lines) > top)
+    return print_table(["Feature", "PSI", "Change"], shown[:top] + rest)
+
+
+def priors(before: Any, after: Any) -> None:
+    old, new = (fitted.predictor.decision.priors for fitted in (before, after))
+    lines = zip(after.schema.classes.tolist(), old, new, strict=True)
+    print_table(
+        ["Class", "Prior", "Adapted"], ([k, f"{a:.3f}", f"{b:.3f}"] for k, a, b in lines), 1
+    )
 
 
 def ranking(table: Any, top: int, as_json: bool) -> None:

@@ -129,6 +129,51 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         self._state = lifecycle.forget(self._fitted, recipe_of(self), X, y, sample_weight)
         return self
 
+    @holds_lock
+    def fade(self, factor: float) -> Self:
+        """Multiply the weight of all rows learned so far, so that later rows count for more.
+
+        The model is then that of a fit with those weights. It cannot `forget` rows afterwards.
+
+        Parameters
+        ----------
+        factor : float
+            Above 0, and at most 1. With `fade(0.5)` before each month's `partial_fit`, a month
+            counts half as much as the next.
+
+        Raises
+        ------
+        ValueError
+            If the model is no sum over its rows, as `BoostedBayes` is not.
+        """
+        self._state = lifecycle.fade(self._fitted, factor)
+        return self
+
+    def adapt(self, X: Any, y: Any = None) -> Any:
+        """A new model for a changed population, of which `X` is a sample. It learns no rows.
+
+        Without labels, it estimates the new shares of the classes by EM (Saerens, Latinne and
+        Decaestecker, 2002), and takes them as its priors. That assumes that each class looks as it
+        did. If the columns have moved in ways that new shares do not explain, the priors move less
+        or not at all, and a notice says so.
+
+        With labels, it takes their shares as its priors, and fits a sigmoid from the model's
+        log-odds to them. The result is then a `Calibrated` around this model.
+
+        Either replaces any `priors`, and gives way as later updates outweigh the rows so far.
+
+        Parameters
+        ----------
+        X : table
+            From any source. A sample of up to about 50,000 rows is used.
+        y : array-like or str, optional
+            The labels, or the name of their column. They should be of rows that the model has not
+            learned.
+        """
+        from posteriori.meta.adaptation import adapt  # which a plain model has no other need of
+
+        return estimator_of(adapt(self._fitted, X, y, self.n_jobs), like=self)
+
     def merge(self, other: Self) -> Self:
         """A new model, as if fitted on the rows of both. Their options and kinds must agree."""
         if type(other) is not type(self):
@@ -161,7 +206,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         """The class of least expected cost: without `costs`, the most probable one.
 
         Like the other predictions, it is a lazy array for Dask, and for Spark the frame with a
-        further column, `prediction`.
+        further column, `prediction`. For other sources, a notice names any column in which 50 or
+        more rows lie far from the training data, as after a change of units.
         """
         return self._answer(Prediction(), X)
 
@@ -191,7 +237,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         rows are written. `keep` names columns to copy in front, and `reasons` adds that many of
         each row's largest contributions.
         """
-        predict_file(self._fitted.predictor, data, output, keep, reasons, self.n_jobs)
+        predict_file(self._fitted, data, output, keep, reasons, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`. `y` may be the name of a column."""
@@ -219,7 +265,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
         A column in bins counts by the probability of its bin, and counts are given their total.
         """
-        return self._answer(LogDensity(), X)
+        return answer(self._fitted.predictor, LogDensity(), X, self.n_jobs)  # far rows are its job
 
     @available_if(_has_density)
     def sample(self, n: int, random_state: Any = None) -> tuple[Any, Array]:
@@ -267,7 +313,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         return exporting.to_onnx(self._fitted.predictor)
 
     def _answer(self, output: Output, X: Any) -> Any:
-        return answer(self._fitted.predictor, output, X, self.n_jobs)
+        fitted = self._fitted
+        return answer(fitted.predictor, output, X, self.n_jobs, fitted.far_rows())
 
     # What was learned
 

@@ -7,4 +7,7 @@ chunks of a table. Each kind of answer is an `Output`; the usual ones are in `ou
 A likelihood states each cell's contribution in the terms of `reasons.py`, and `explanations.py`
 turns those into a table for the user. Likewise it draws cells with the help of `sampling.py`, and
 `simulation.py` makes whole rows of them. `importances.py` says what a column's importance is.
+
+`far_rows.py` notices a change of units. `new_rows.py` samples any source for `drift` and `adapt`,
+and `measuring.py` has the quantities that they compare.
 """

@@ -20,6 +20,7 @@ from posteriori.files import writing
 from posteriori.files.cells import as_text
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.terminal import harmless
+from posteriori.inference.far_rows import FarRows
 from posteriori.inference.predictor import Output, Predictor
 from posteriori.sources.dispatch import as_source
 from posteriori.sources.lazy import Lazy
@@ -35,17 +36,33 @@ def source_to_predict(predictor: Predictor, X: Any, y: Any = None, weights: Any 
     return source.expecting(lambda _: ColumnSpec.to_predict(schema, reading, y, weights))
 
 
-def answer(predictor: Predictor, output: Output, X: Any, n_jobs: int | None = None) -> Any:
-    """An array, which is lazy for Dask. For Spark, the frame with the answer's columns added."""
+def answer(
+    predictor: Predictor,
+    output: Output,
+    X: Any,
+    n_jobs: int | None = None,
+    far_rows: FarRows | None = None,
+) -> Any:
+    """An array, which is lazy for Dask. For Spark, the frame with the answer's columns added.
+
+    Their rows are read after the call is over, so `far_rows` sees none of them.
+    """
     if predictor.is_a_batch(X):
-        return predictor.answer_batch(output, X)
-    source = source_to_predict(predictor, X)
-    task = partial(_answer_table, predictor, output, source.threads(n_jobs))
-    return source.map(task, output.layout(predictor))
+        result = predictor.answer_batch(output, X, far_rows)
+    else:
+        source = source_to_predict(predictor, X)
+        far_rows = None if source.has_workers else far_rows
+        task = partial(_answer_table, predictor, output, source.threads(n_jobs), far_rows)
+        result = source.map(task, output.layout(predictor))
+    if far_rows:
+        far_rows.report()
+    return result
 
 
-def _answer_table(predictor: Predictor, output: Output, n_jobs: int | None, table: Any) -> Array:
-    return predictor.answer([output], table, n_jobs)[0]
+def _answer_table(
+    predictor: Predictor, output: Output, n_jobs: int | None, far_rows: FarRows | None, table: Any
+) -> Array:
+    return predictor.answer([output], table, n_jobs, far_rows)[0]
 
 
 def write_answers(
@@ -55,9 +72,10 @@ def write_answers(
     destination: str | os.PathLike[str] | IO[bytes],
     keep: Sequence[str] = (),
     n_jobs: int | None = None,
+    far_rows: FarRows | None = None,
 ) -> None:
     """Writes the columns to `keep`, and then those of each output, a run of rows at a time."""
-    tables = _tables(predictor, outputs, data, keep, n_jobs)
+    tables = _tables(predictor, outputs, data, keep, n_jobs, far_rows)
     if not isinstance(destination, str | os.PathLike):
         writing.write(tables, harmless(destination), "")
         return
@@ -90,6 +108,7 @@ def _tables(
     data: Scan | Lazy,
     keep: Sequence[str],
     n_jobs: int | None,
+    far_rows: FarRows | None,
 ) -> Iterator[pl.DataFrame]:
     layouts = [output.layout(predictor) for output in outputs]
     if taken := [name for name in keep if any(name in layout.columns for layout in layouts)]:
@@ -103,9 +122,12 @@ def _tables(
     )
     for table, kept in runs:
         columns = list(map(_copied, kept))
-        for layout, values in zip(layouts, predictor.answer(outputs, table, n_jobs), strict=True):
+        answers = predictor.answer(outputs, table, n_jobs, far_rows)
+        for layout, values in zip(layouts, answers, strict=True):
             columns += _as_series(layout, values)
         yield pl.DataFrame(columns)
+    if far_rows:
+        far_rows.report()
 
 
 def _runs_of_files(

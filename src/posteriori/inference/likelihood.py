@@ -91,6 +91,10 @@ class Likelihood(ABC):
             "recipe's abilities."
         )
 
+    def before_adaptation(self) -> "Likelihood":
+        """Without any correction that `adapt` has made, so that it suits the training rows."""
+        return self
+
     def exact_error(self, priors: Floats) -> float | None:
         """The error rate of the Bayes rule, where there is a formula for it."""
         return None

@@ -18,6 +18,7 @@ from posteriori.data.schema import Schema
 from posteriori.data.table import Table
 from posteriori.errors import counted, notify
 from posteriori.inference.decision import Decision
+from posteriori.inference.far_rows import FarRows
 from posteriori.inference.likelihood import Likelihood
 from posteriori.kernels import threads
 from posteriori.kernels.posterior import normalise
@@ -91,20 +92,26 @@ class Predictor:
             )
         return scores
 
-    def answer(self, outputs: Sequence[Output], X: Any, n_jobs: int | None) -> list[Array]:
+    def answer(
+        self, outputs: Sequence[Output], X: Any, n_jobs: int | None, far_rows: FarRows | None = None
+    ) -> list[Array]:
         """Encodes, checks and scores each chunk of rows while it is in the cache."""
         table = as_table(X)
         arrays = [self._allocate(output, table.n_rows) for output in outputs]
+        watcher = far_rows if far_rows and far_rows.expect(table.n_rows) else None
 
-        def write(chunk: Chunk) -> int:
+        def write(chunk: Chunk) -> tuple[int, Floats | None]:
             rows = slice(chunk.first_row, chunk.first_row + len(chunk.batch))
             for output, array in zip(outputs, arrays, strict=True) if len(chunk.batch) else ():
                 output.write(chunk, array[rows])
             chunk.batch.check()  # also the columns that the model had no use for
-            return chunk.n_impossible
+            return chunk.n_impossible, watcher.look(chunk.batch, rows.start) if watcher else None
 
         chunk_cells = min(filter(None, (output.chunk_cells for output in outputs)), default=None)
-        _report_impossible(sum(self.map_chunks(write, table, n_jobs, chunk_cells)))
+        impossible, seen = zip(*self.map_chunks(write, table, n_jobs, chunk_cells), strict=True)
+        _report_impossible(sum(impossible))
+        if watcher:
+            watcher.keep(seen)
         return arrays
 
     def map_chunks(
@@ -159,12 +166,14 @@ class Predictor:
         )
         return len(schema.kinds) if are_plain else None
 
-    def answer_batch(self, output: Output, X: Floats) -> Array:
+    def answer_batch(self, output: Output, X: Floats, far_rows: FarRows | None) -> Array:
         out, codes = self._allocate(output, len(X)), np.empty((len(X), 0), np.int32)
         chunk = Chunk(self, Batch(self.schema, self.reading.minimum, X, codes, ()))
         output.write(chunk, out)
         chunk.batch.check()
         _report_impossible(chunk.n_impossible)
+        if far_rows and far_rows.expect(len(X)):
+            far_rows.keep([far_rows.look(chunk.batch, 0)])
         return out
 
     def _allocate(self, output: Output, n_rows: int) -> Array:

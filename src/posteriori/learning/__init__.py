@@ -6,5 +6,6 @@ It pairs a source with its labels (`dataset.py`) and calls the driver of passes 
 whose first pass settles the columns' kinds (`first_pass.py`). The result is a `Fitted`.
 
 `options.py` has the rules for options, `candidates.py` what a family offers to `AutoBayes`, and
-`consistency.py` the checks of a loaded model against its recipe.
+`consistency.py` the checks of a loaded model against its recipe. `describing.py` records how the
+training rows were spread, and `stability.py` compares new rows with that.
 """

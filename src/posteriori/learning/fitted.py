@@ -1,6 +1,7 @@
 """A fitted model: a recipe, the summary of its rows, and what follows from them."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -11,18 +12,24 @@ from posteriori.data.kinds import WHY_LEFT_OUT, user_kind
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
 from posteriori.errors import UnreadyError, quietly
+from posteriori.inference.far_rows import FarRows, Limits
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.kernels import threads
+from posteriori.learning import describing
 from posteriori.learning.options import whole
 from posteriori.learning.readings import describe_readings
 from posteriori.learning.recipe import Recipe, TopWords
+from posteriori.stats.excerpt import Excerpt
+from posteriori.stats.reference import NO_REFERENCE, Reference
 from posteriori.stats.summary import Summary
 from posteriori.storage.file import History
+from posteriori.storage.ledger import NO_FILES, Ledger
 
 L = TypeVar("L", bound=Likelihood)
 
 _ROUNDING, _GREATEST = 1e-10, 1e200  # of an importance, in log-odds
+_LEAST_SHIFTED = 1e-6  # the share of its weight that a class keeps, whatever its shift
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,12 @@ class Fitted(Generic[L]):
     recipe: Recipe
     summary: Summary
     history: History = History.FITTED
+    reference: Reference = NO_REFERENCE  # of its rows, but for those that the excerpt stands for
+    excerpt: Excerpt | None = None  # which never leaves this process
+    ledger: Ledger = NO_FILES
+    has_faded: bool = False
+    # By label, what `adapt` added to the weight of each class, so that later rows count as well.
+    shifts: Mapping[Level, float] = field(default_factory=dict)
     erased: tuple[str, ...] = ()  # what only the older file that it was loaded from holds
 
     @cached_property
@@ -39,7 +52,40 @@ class Fitted(Generic[L]):
         if self.summary.is_empty:
             raise UnreadyError("The model has no rows. Teach it some with partial_fit.")
         with threads.single_threaded_blas:  # so that no bit depends on the number of threads
-            return self.recipe.predictor(self.summary.at_full_weight())
+            return self._adapted_recipe.predictor(self.summary.at_full_weight())
+
+    @property
+    def _adapted_recipe(self) -> Recipe:
+        if not self.shifts or self.recipe.priors is not None or self.summary.is_empty:
+            return self.recipe
+        weights = self.summary.class_weights
+        shifted = weights + [self.shifts.get(label, 0) for label in self.schema.classes.tolist()]
+        return self.recipe.with_options(priors=np.maximum(shifted, _LEAST_SHIFTED * weights))
+
+    @cached_property
+    def described(self) -> "Fitted[L]":
+        """The same model without an excerpt, and with a reference of all its rows."""
+        reference = self.reference
+        if self.excerpt:
+            rows = self.excerpt.rows(self.schema)
+            reference = describing.with_columns_of(reference, rows)
+            reference = describing.with_scores_of(reference, rows, self.recipe, self.summary)
+        return replace(self, reference=reference.within(self.schema), excerpt=None)
+
+    def far_rows(self) -> FarRows:
+        """For one call that predicts."""
+        return FarRows(lambda: self._limits)
+
+    @cached_property
+    def _limits(self) -> Limits:
+        """Of no column if it knows the ranges of few of its rows, as in an old file."""
+        ranges, weight = self.reference.ranges, self.reference.weight
+        if self.excerpt:
+            rows = self.excerpt.rows(self.schema)
+            ranges = describing.ranges_with(self.reference, rows)
+            weight += rows.weights.sum()
+        are_known = 2 * weight > self.summary.class_weights.sum()
+        return Limits.of(ranges.among(self.schema.variable_of if are_known else ()), self.schema)
 
     def require_predictor(self) -> "Fitted[L]":
         """Itself, once it is known that it can predict."""
@@ -57,7 +103,11 @@ class Fitted(Generic[L]):
     @cached_property
     def children(self) -> list["Fitted[Any]"]:
         """The models within it, each a whole model by itself."""
-        return [Fitted(*child, self.history) for child in self.recipe.children(self.summary)]
+        shifts = self.shifts if self.recipe.wrapped else {}
+        return [
+            Fitted(*child, self.history, has_faded=self.has_faded, shifts=shifts)
+            for child in self.recipe.children(self.summary)
+        ]
 
     @property
     def nesting(self) -> list["Fitted[Any]"]:
@@ -120,7 +170,14 @@ class Fitted(Generic[L]):
     @property
     def reveals(self) -> list[str]:
         """What the model, and so its file, tells of the rows."""
-        return [*self.erased, "column names, labels and category levels", *self.summary.reveals]
+        return [
+            *self.erased,
+            "column names, labels and category levels",
+            *self.summary.reveals,
+            *["rounded deciles of the columns and the score"]
+            * bool(self.excerpt or self.reference.weight),
+            *self.ledger.reveals,
+        ]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self.described, each.name) for each in fields(self)}

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
+from numbers import Real
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -14,25 +16,46 @@ from posteriori.data.notices import placeholder_text, report_spellings
 from posteriori.data.placeholders import are_placeholders
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, quietly, shorten
-from posteriori.learning import consistency
+from posteriori.learning import consistency, describing
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted, L
+from posteriori.learning.options import Rule, Stage, is_within
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.learning.training import learn
 from posteriori.sources.dispatch import as_source
+from posteriori.stats.deciles import LEAST_ROWS
+from posteriori.stats.excerpt import EXCERPT, Excerpt
 from posteriori.stats.extremes import extremes
-from posteriori.stats.nested import spelled_like
+from posteriori.stats.nested import Nested, spelled_like
+from posteriori.stats.reference import NO_REFERENCE
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
 from posteriori.storage.file import History
+from posteriori.storage.ledger import NO_FILES
+
+_FACTOR = Rule(lambda f: is_within(f, Real, 0, 1) and f > 0, "a number above 0, and at most 1")
+_VANISHED = 1e-100  # the share of all weight at which a class or a level has no rows left
+_LEAST_WEIGHT = 1e-30  # of all the rows together: beside any new row, less would be the same
 
 
 def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None) -> Fitted[Any]:
     """A model of these rows alone."""
-    summary = learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups))
-    if summary.is_empty:
+    fitted = _learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups), None)
+    if fitted.summary.is_empty:
         raise nothing_labelled()
-    return Fitted(recipe, summary).require_predictor()
+    return fitted.require_predictor()
+
+
+def _learn(recipe: Recipe, data: Dataset, known: Schema | None) -> Fitted[Any]:
+    """A model of these rows alone, which may have none."""
+    summary = learn(recipe, data, known, keeps_excerpt=True)
+    parts = dict(summary.parts)
+    excerpt, summary = parts.pop(EXCERPT, None), replace(summary, parts=parts)
+    if summary.is_empty:
+        return Fitted(recipe, summary)
+    assert isinstance(excerpt, Excerpt)
+    ledger = NO_FILES.after_learning(data.source.checksums)
+    return Fitted(recipe, summary, excerpt=excerpt, ledger=ledger)
 
 
 def update(
@@ -49,20 +72,83 @@ def update(
     source = as_source(X, recipe.reading, known)
     data = Dataset(source, y, weights, expects_more=True, declared=labels.tolist())
     earlier = None if fitted is None else recipe.make_room(fitted.summary, data)
-    summary = learn(recipe, data, earlier.schema if earlier else None)
+    added = _learn(recipe, data, earlier.schema if earlier else None)
+    summary = added.summary
     if classes is not None:
         declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
         summary = summary.under(summary.schema.unite(declared))
-    if earlier is not None:
-        return Fitted(recipe, _joined(earlier, summary), History.UPDATED)
-    return Fitted(recipe, summary) if len(summary.schema.classes) else None
+    if fitted is not None and earlier is not None:
+        return _of_both(fitted, added, recipe, _joined(earlier, summary))
+    return replace(added, summary=summary) if len(summary.schema.classes) else None
+
+
+def fade(fitted: Fitted[L], factor: float) -> Fitted[L]:
+    """A model in which the weight of every row so far is multiplied by the factor."""
+    _FACTOR.check("factor", factor)
+    _require(fitted, Ability.FADE)
+    if factor == 1 or fitted.summary.is_empty:
+        return fitted
+    factor = min(max(float(factor), _LEAST_WEIGHT / fitted.summary.class_weights.sum()), 1.0)
+    summary = fitted.summary.scaled(factor)
+    if (left := _without_vanished(summary)) is not summary:
+        summary = fitted.recipe.after_forgetting(left)
+    fitted = _with_summary(fitted, fitted.recipe, summary)
+    return replace(
+        fitted,
+        reference=fitted.reference.scaled(factor),
+        excerpt=fitted.excerpt and fitted.excerpt.scaled(factor),
+        has_faded=True,
+        shifts={label: shift * factor for label, shift in fitted.shifts.items()},
+    )
+
+
+def _without_vanished(summary: Summary) -> Summary:
+    """Without the classes and levels whose weights would soon be too small for a float."""
+    parts = dict(summary.parts)
+    for name, part in summary.parts.items():
+        if isinstance(part, Nested):
+            inner = tuple(map(_without_vanished, part.summaries))
+            parts[name] = part if all(map(is_, inner, part.summaries)) else Nested(inner)
+    if not all(map(is_, parts.values(), summary.parts.values())):
+        summary = replace(summary, parts=parts)
+    least = _VANISHED * summary.class_weights.sum()
+    weights = np.r_[summary.class_weights, summary.counts("levels").max(axis=0, initial=0)]
+    return summary.without_empty(least) if ((weights > 0) & (weights <= least)).any() else summary
 
 
 def forget(fitted: Fitted[L], recipe: Recipe, X: Any, y: Any, weights: Any = None) -> Fitted[L]:
     """A model without these rows, under `recipe`."""
     known = _known_schema(fitted, recipe, Ability.FORGET)
-    summary = learn(recipe, Dataset(as_source(X, recipe.reading, known), y, weights), known)
-    return Fitted(recipe, recipe.after_forgetting(fitted.summary - summary), History.UPDATED)
+    if fitted.has_faded:
+        raise ValueError(
+            f"This {recipe.name} has faded, and does not know what each row weighs now, so it "
+            "cannot forget rows. Fit it again without them."
+        )
+    data = Dataset(as_source(X, recipe.reading, known), y, weights)
+    removed = _learn(recipe, data, known)
+    rest = recipe.after_forgetting(fitted.summary - removed.summary)
+    if not removed.excerpt:
+        return _with_summary(fitted, recipe, rest)
+    fitted = _without_excerpt(fitted)
+    rows = removed.excerpt.rows(known)
+    reference = describing.without(fitted.reference, rows, fitted.recipe, fitted.summary)
+    left = float(rest.class_weights.sum() / fitted.summary.class_weights.sum())
+    labels = set(rest.schema.classes.tolist())
+    fitted = replace(
+        fitted,
+        reference=NO_REFERENCE if rest.is_empty else reference.within(rest.schema),
+        ledger=fitted.ledger.after_forgetting(data.source.checksums),
+        shifts={label: shift * left for label, shift in fitted.shifts.items() if label in labels},
+    )
+    return _with_summary(fitted, recipe, rest)
+
+
+def _without_excerpt(fitted: Fitted[L]) -> Fitted[L]:
+    """A few rows are not worth estimating the model for, so their scores are left out."""
+    if fitted.excerpt and len(rows := fitted.excerpt.rows(fitted.schema)) < LEAST_ROWS:
+        reference = describing.with_columns_of(fitted.reference, rows)
+        return replace(fitted, reference=reference, excerpt=None)
+    return fitted.described
 
 
 def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:
@@ -83,7 +169,47 @@ def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:
         "rows with partial_fit.",
     )
     report_spellings(summary.schema, first.schema)
-    return Fitted(first.recipe, _joined(first.summary, summary), History.UPDATED)
+    names = dict(zip(second.schema.columns, summary.schema.columns, strict=True))
+    second = replace(
+        second,
+        reference=second.reference.renamed(names),
+        excerpt=second.excerpt and second.excerpt.spelled_like(first.schema),
+    )
+    return _of_both(first, second, first.recipe, _joined(first.summary, summary))
+
+
+def _of_both(first: Fitted[L], second: Fitted[L], recipe: Recipe, summary: Summary) -> Fitted[L]:
+    """The model of a summary that has the rows of two others."""
+    ours, theirs = _with_summary(first, recipe, summary), _with_summary(second, recipe, summary)
+    excerpt = ours.excerpt or theirs.excerpt
+    if ours.excerpt and theirs.excerpt:
+        excerpt = ours.excerpt.plus(theirs.excerpt, summary.schema)
+    labels = {**ours.shifts, **theirs.shifts}
+    return replace(
+        ours,
+        reference=ours.reference.plus(theirs.reference),
+        excerpt=excerpt,
+        ledger=ours.ledger.plus(theirs.ledger),
+        has_faded=ours.has_faded or theirs.has_faded,
+        shifts={k: ours.shifts.get(k, 0) + theirs.shifts.get(k, 0) for k in labels},
+    )
+
+
+def _with_summary(
+    fitted: Fitted[L], recipe: Recipe, summary: Summary, history: History = History.UPDATED
+) -> Fitted[L]:
+    """The stored scores go if the model now estimates in another way, or has other classes."""
+    reference = fitted.reference
+    if reference.scores.keys and (
+        _classes_with_rows(summary) != _classes_with_rows(fitted.summary)
+        or any(d.option.stage is Stage.ESTIMATING for d in fitted.recipe.differences(recipe))
+    ):
+        reference = reference.without_scores()
+    return replace(fitted, recipe=recipe, summary=summary, history=history, reference=reference)
+
+
+def _classes_with_rows(summary: Summary) -> list[Any]:
+    return summary.schema.classes[summary.class_weights > 0].tolist()
 
 
 def _joined(ours: Summary, theirs: Summary) -> Summary:
@@ -113,14 +239,17 @@ def with_options(fitted: Fitted[L], changes: Mapping[str, Any]) -> Fitted[L]:
         recipe.drop_choices(fitted.summary, set(_names(changes))) if changes else fitted.summary
     )
     _refuse_changes(_needing_rows(fitted.recipe, fitted.schema, recipe, summary.schema))
-    return Fitted[L](recipe, summary, fitted.history).require_predictor()
+    if "priors" in _names(changes):
+        fitted = replace(fitted, shifts={})
+    return _with_summary(fitted, recipe, summary, fitted.history).require_predictor()
 
 
 def save(fitted: Fitted[Any], path: str | os.PathLike[str]) -> None:
     for recipe, _ in fitted.recipe.with_descendants(fitted.schema):
         if recipe.name not in registry.models():
             raise TypeError(f"Only registered models can be saved; pickle a {recipe.name}.")
-    file.write(file.Saved(fitted.recipe, fitted.summary, fitted.history), path, _restore)
+    saved = {each.name: getattr(fitted.described, each.name) for each in fields(file.Saved)}
+    file.write(file.Saved(**saved), path, _restore)
 
 
 def load(path: str | os.PathLike[str]) -> Fitted[Any]:
@@ -132,7 +261,7 @@ def load(path: str | os.PathLike[str]) -> Fitted[Any]:
 def _restore(saved: file.Saved) -> Fitted[Any]:
     with quietly():
         consistency.check(saved.recipe, saved.summary)
-    return Fitted(saved.recipe, saved.summary, saved.history, saved.erased)
+    return Fitted(**vars(saved))
 
 
 def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Schema:

@@ -7,7 +7,7 @@ from typing import IO, Any
 from posteriori.inference.answers import write_answers
 from posteriori.inference.explanations import TopReasons
 from posteriori.inference.outputs import Prediction, Proba
-from posteriori.inference.predictor import Predictor
+from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import distinct_names, whole
 from posteriori.sources.dispatch import rereadable
 from posteriori.sources.lazy import Lazy
@@ -15,7 +15,7 @@ from posteriori.sources.scan import Scan, scan
 
 
 def predict_file(
-    predictor: Predictor,
+    fitted: Fitted[Any],
     data: Any,
     destination: str | os.PathLike[str] | IO[bytes],
     keep: Sequence[str],
@@ -30,4 +30,5 @@ def predict_file(
         )
     whole(0, 1000).check("reasons", n_reasons)
     outputs = [Prediction(), Proba(), *([TopReasons(n_reasons)] if n_reasons else [])]
-    write_answers(predictor, outputs, data, destination, distinct_names(keep), n_jobs)
+    keep = distinct_names(keep)
+    write_answers(fitted.predictor, outputs, data, destination, keep, n_jobs, fitted.far_rows())

@@ -1,14 +1,14 @@
 """A model whose probabilities are corrected by how it did on held-out rows."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints, is_finite, is_positive
-from posteriori.data.batch import Batch
+from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.data.validity import are_levels
 from posteriori.data.values import Level
@@ -36,6 +36,8 @@ from posteriori.meta.composite import all_are
 from posteriori.meta.tuned import TunedRecipe
 from posteriori.meta.wrapper import Wrapper, WrapperPlan, starting_plan
 from posteriori.registry import stored
+from posteriori.stats.amount import Amount
+from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.validation import measures
 from posteriori.validation.cohort import Cohort
@@ -46,6 +48,7 @@ _PRIOR_SHARE = 1e-6  # of each row's probability, which is spread as the priors 
 _MOST_SCORES = 2**23  # held-out rows times classes; more would add only memory
 _FLAT = 0.25  # the share of their spread that the probabilities keep, below which a notice says why
 _CHANCE_AREA = 0.6
+ADAPTED = "adapted"  # the part of a summary with the weight of the rows that preceded `adapt`
 
 
 @stored("calibration")
@@ -53,19 +56,26 @@ _CHANCE_AREA = 0.6
 class Calibration(WrapperPlan):
     power: float
     curves: dict[Level, Curve]  # by label
+    # A second map, which `adapt` fitted to new rows, and the shares of the classes among those.
+    new_curves: dict[Level, Curve] = field(default_factory=dict)
+    new_shares: dict[Level, float] = field(default_factory=dict)
 
     def curves_for(self, schema: Schema) -> list[Curve | None]:
         """A class that came later has none."""
         return [self.curves.get(label) for label in schema.classes.tolist()]
 
     def agrees_with(self, schema: Schema) -> bool:
+        curves = *self.curves.values(), *self.new_curves.values()
         return (
-            is_positive(self.power)
-            and are_levels(tuple(self.curves))
-            and all(
-                _rises(x) and _rises(y) and len(x) == len(y) > 0 for x, y in self.curves.values()
-            )
+            all(map(is_positive, (self.power, *self.new_shares.values())))
+            and all(are_levels(tuple(d)) for d in (self.curves, self.new_curves, self.new_shares))
+            and self.new_curves.keys() <= self.new_shares.keys()
+            and all(_rises(x) and _rises(y) and len(x) == len(y) > 0 for x, y in curves)
         )
+
+
+def _is_adapted(schema: Schema) -> bool:
+    return isinstance(schema.plan, Calibration) and bool(schema.plan.new_shares)
 
 
 def _rises(values: Any) -> bool:
@@ -100,18 +110,37 @@ class CalibratedRecipe(Wrapper):
         )
         return plan
 
+    def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
+        return {
+            **super().gather(batch),
+            **({ADAPTED: Amount(0.0)} if _is_adapted(batch.schema) else {}),
+        }
+
+    def why_not(self, ability: Ability, schema: Schema) -> str | None:
+        if ability is Ability.MERGE and _is_adapted(schema):
+            return "cannot be merged once it is adapted with labels. Merge first, and then adapt"
+        return super().why_not(ability, schema)
+
     def predictor(self, summary: Summary) -> Predictor:
         ((recipe, child),), plan = self.children(summary), summary.schema.plan
         assert isinstance(plan, Calibration)
         plain, schema = recipe.with_options(priors=None).predictor(child), summary.schema
-        likelihood = Recalibrated(
-            plain.likelihood, plain.decision.log_priors, plan.power, plan.curves_for(schema)
-        )
+        likelihood: Likelihood = plain.likelihood
+        if plan.curves or plan.power != 1 or not plan.new_shares:
+            likelihood = Recalibrated(
+                likelihood, plain.decision.log_priors, plan.power, plan.curves_for(schema)
+            )
+        if plan.new_shares:
+            likelihood = Adapted.of(likelihood, plan, summary)
         decision = Decision.of(self.priors, self.costs, schema.classes, plain.decision.priors)
         return replace(plain, name=self.name, likelihood=likelihood, decision=decision)
 
     def describe_choice(self, fitted: Fitted[Any]) -> str:
-        return self.method
+        plan = fitted.schema.plan
+        assert isinstance(plan, Calibration)
+        if not plan.new_shares:
+            return self.method
+        return f"{self.method if plan.curves or plan.power != 1 else 'none'}; adapted to new rows"
 
     def _report_failure(self, logs: Floats, calibrated_logs: Floats, truth: Ints) -> None:
         if len(np.unique(truth)) < 2:
@@ -166,3 +195,25 @@ class Recalibrated(Likelihood):
         logs = export.apply_calibration(logs, self.power, self.curves)
         logs = log_posterior(logs, even_priors(self.log_shares))
         return export.log_ratios(logs, self.log_shares, _PRIOR_SHARE)
+
+
+@dataclass(frozen=True)
+class Adapted(Recalibrated):
+    """The correction that `adapt` made. It shrinks as the model learns from later rows."""
+
+    @classmethod
+    def of(cls, inner: Likelihood, plan: Calibration, summary: Summary) -> "Adapted":
+        weights, labels = summary.class_weights, summary.schema.classes.tolist()
+        strength = min(summary.part(ADAPTED, Amount).value / weights.sum(), 1.0)
+        learned = zip(labels, (weights / weights.sum()).tolist(), strict=True)
+        shares = np.array([plan.new_shares.get(k, share) * (share > 0) for k, share in learned])
+        with np.errstate(divide="ignore"):
+            log_shares = np.log(shares / shares.sum())
+        curves = [
+            curve and [curve[0], [x + strength * (y - x) for x, y in zip(*curve, strict=True)]]
+            for curve in map(plan.new_curves.get, labels)
+        ]
+        return cls(inner, log_shares, 1.0, curves)
+
+    def before_adaptation(self) -> Likelihood:
+        return self.inner

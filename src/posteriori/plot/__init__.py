@@ -9,12 +9,14 @@ from posteriori.plot.effects import effect
 from posteriori.plot.model import graph, learning_curve, mutual_information, tuning, waterfall
 from posteriori.plot.projection import biplot, scores
 from posteriori.plot.quality import confusion, cost_curve, precision_recall, reliability, roc
+from posteriori.plot.stability import drift
 
 __all__ = [
     "biplot",
     "confusion",
     "cost_curve",
     "distribution",
+    "drift",
     "effect",
     "graph",
     "learning_curve",

@@ -18,6 +18,7 @@ from posteriori.files.options import ScanOptions
 from posteriori.files.reading import FileReader, Run
 from posteriori.files.spec import ColumnSpec
 from posteriori.forking import polars_pool
+from posteriori.sources.checksums import checksum
 from posteriori.sources.source import Layout, Source, TaskFactory, Total, add_up_in_order
 
 Result = TypeVar("Result")
@@ -93,6 +94,10 @@ class Scan(Source):
     @property
     def kinds(self) -> Mapping[Any, str]:
         return {folders.TEXT: "text"} if self.is_folder else {}
+
+    @property
+    def checksums(self) -> list[int]:
+        return [checksum(file, self.options.sheet) for file in self.files]
 
     def collect(self) -> pl.DataFrame:
         """The whole table, in memory."""

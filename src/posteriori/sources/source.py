@@ -21,6 +21,7 @@ class Addable(Protocol):
 
 FLOAT = np.dtype(float)
 TABLE_CELLS = 2**21  # in each table of a source that may choose their size
+_NO_LABELS = ""  # a name, as None would ask for an answer that is matched with each row
 Total = TypeVar("Total", bound=Addable)
 
 
@@ -67,6 +68,10 @@ class Source(ABC):
         if they name a column, and otherwise cut to the table's rows.
         """
 
+    def add_up_unordered(self, task: Callable[[Any], Total]) -> Total:
+        """Adds up a task over tables without labels, whose rows may come in any order."""
+        return self.add_up(lambda: lambda table, *unused: task(table), _NO_LABELS, None)
+
     @abstractmethod
     def map(self, task: Callable[[Any], Array], layout: Layout) -> Any:
         """The task's results for all rows, in the form that suits the source."""
@@ -75,6 +80,11 @@ class Source(ABC):
     def kinds(self) -> Mapping[Any, str]:
         """The kinds that the source itself is sure of."""
         return {}
+
+    @property
+    def checksums(self) -> Sequence[int]:
+        """One for each of its files, by their content."""
+        return ()
 
     def threads(self, n_jobs: int | None) -> int | None:
         """How many a task may use."""

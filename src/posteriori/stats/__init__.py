@@ -10,6 +10,10 @@ column name, level and label. A model picks from these, each kept by class:
 - `histograms.py` and `words.py`: the values of a numeric column, and the words of a text.
 - `ranges.py`: rough bounds on each column, beyond which bins can be added.
 - `nested.py`: whole summaries within another. `sample.py` draws rows for a plan.
+- `amount.py`: one number that fades with the rows.
+
+Beside its summary, a fitted model keeps a `reference.py` of how its rows were spread, which has
+`deciles.py` and `usual_ranges.py`. It is made, when first needed, from an `excerpt.py` of the rows.
 
 `margins.py` reads the distribution of each column off whichever of them a summary has.
 """

@@ -34,7 +34,7 @@ class Summary:
     schema: Schema
     parts: Mapping[str, Statistic]
     n_rows: int
-    shortfall: float  # by how much the weights that are below 1 fall short of it, in all
+    shortfall: float  # by how much the weights below 1 fall short of it, and all that has faded
     _shared: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
@@ -137,7 +137,7 @@ class Summary:
         """Also drops the levels and classes that have no rows left, even if they were declared."""
         if other.is_empty:
             return self
-        schema, other = self.schema, other._without_empty()
+        schema, other = self.schema, other.without_empty()
         _refuse_news(schema, schema.unite(other.schema))
         removed = other.under(schema).parts
         parts = {name: self.parts[name].minus(removed[name], schema) for name in removed}
@@ -146,11 +146,11 @@ class Summary:
             part.check_within(rest.class_weights, schema)
         emptied = schema.classes[(self.class_weights > 0) & (rest.class_weights == 0)].tolist()
         declared = tuple(label for label in schema.declared if label not in emptied)
-        return replace(rest, schema=replace(schema, declared=declared))._without_empty()
+        return replace(rest, schema=replace(schema, declared=declared)).without_empty()
 
-    def _without_empty(self) -> "Summary":
-        """Without the classes and levels that have no rows."""
-        has_rows = self.class_weights > 0, self.counts("levels").any(axis=0)
+    def without_empty(self, least: float = 0) -> "Summary":
+        """Without the classes and levels that have no rows, or no more weight than `least`."""
+        has_rows = self.class_weights > least, (self.counts("levels") > least).any(axis=0)
         return self.under(self.schema.keep(*has_rows))
 
     def at_full_weight(self) -> "Summary":
@@ -161,7 +161,10 @@ class Summary:
         return self.scaled(factor) if factor > 1 else replace(self)
 
     def scaled(self, factor: float) -> "Summary":
-        return replace(self, parts={name: part.scaled(factor) for name, part in self.parts.items()})
+        """As if each weight had been multiplied by the factor. It stands for as many rows."""
+        parts = {name: part.scaled(factor) for name, part in self.parts.items()}
+        lost = float(self.class_weights.sum()) * (1 - factor)
+        return replace(self, parts=parts, shortfall=self.shortfall + lost)
 
 
 def _chunks(rows: Encoded, size: int, row_cells: int) -> list[slice]:

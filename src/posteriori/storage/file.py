@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,14 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from posteriori.arrays import Array
+from posteriori.arrays import Array, is_finite
+from posteriori.data.values import Level
 from posteriori.errors import InconsistentError, ModelFileError, require
+from posteriori.stats.reference import NO_REFERENCE, Reference
 from posteriori.stats.summary import Summary
-from posteriori.storage import codec, erasure, migration
+from posteriori.storage import codec, erasure, migration, reference
 from posteriori.storage.atomic import replacing
+from posteriori.storage.ledger import NO_FILES, Ledger
 
 VERSION = 3
 _KEY, _DESCRIPTION = "posteriori", "description"
@@ -45,19 +48,30 @@ class Saved:
     recipe: Any  # which is `codec.Configured`
     summary: Summary
     history: History
+    # These are as in `Fitted`. A file of version 1 or 2 has none of them.
+    reference: Reference = NO_REFERENCE
+    ledger: Ledger = NO_FILES
+    has_faded: bool = False
+    shifts: Mapping[Level, float] = field(default_factory=dict)
     erased: tuple[str, ...] = ()  # what an older file holds and the summary no longer does
 
 
 def write(saved: Saved, path: str | os.PathLike[str], check: Callable[[Saved], object]) -> None:
     """Writes nothing unless `check` accepts what would be read back."""
     summary, arrays = codec.pack_summary(saved.summary)
+    schema = saved.summary.schema
+    spread, spread_arrays = reference.pack(saved.reference, schema)
     description = {
         "model": saved.recipe.name,
         "options": codec.pack_options(saved.recipe.options),
         "history": saved.history,
         "summary": summary,
+        "reference": spread,
+        "files": sorted(saved.ledger.counts.items()),
+        "faded": saved.has_faded,
+        "shifts": [[k, saved.shifts[k]] for k in schema.classes.tolist() if k in saved.shifts],
     }
-    tensors = _join(description, arrays)
+    tensors = _join(description, arrays | spread_arrays)
     try:
         check(_unpack(*_split(tensors)))
     except _MALFORMED as error:
@@ -147,12 +161,36 @@ def _migrate(
 def _unpack(description: Mapping[str, Any], arrays: dict[str, Array]) -> Saved:
     options = {name: codec.unpack_option(value) for name, value in description["options"].items()}
     recipe = codec.unpack_recipe(description["model"], options)
+    spread = {name: arrays.pop(name) for name in list(arrays) if name.startswith(reference.PREFIX)}
     summary = codec.unpack_summary(description["summary"], arrays)
     history = History(description["history"])
     # A row of weight 3 may have been forgotten as three rows, which leaves these below zero.
     is_counted = summary.n_rows >= (not summary.is_empty) and summary.shortfall >= 0
     require(is_counted or history is not History.FITTED, "its number of rows is altered")
-    return Saved(recipe, summary, history)
+    saved = Saved(recipe, summary, history)
+    if "reference" in description:
+        saved = _with_its_past(saved, description, spread)
+    require(not spread, "it holds arrays that belong to nothing")
+    return saved
+
+
+def _with_its_past(saved: Saved, description: Mapping[str, Any], arrays: dict[str, Array]) -> Saved:
+    schema = saved.summary.schema
+    counts, shifts = dict(description["files"]), dict(description["shifts"])
+    are_counts = all(type(n) is int and n >= 0 for pair in counts.items() for n in pair)
+    require(are_counts and len(counts) == len(description["files"]), "its list of files is altered")
+    are_shifts = set(shifts) <= set(schema.classes.tolist()) and all(
+        map(is_finite, shifts.values())
+    )
+    require(are_shifts, "its adapted shares of the classes are altered")
+    require(isinstance(description["faded"], bool), "it does not say whether it has faded")
+    return replace(
+        saved,
+        reference=reference.unpack(description["reference"], arrays, schema),
+        ledger=Ledger(counts),
+        has_faded=description["faded"],
+        shifts=shifts,
+    )
 
 
 def _canonical(value: Any, ensure_ascii: bool = True) -> str:
