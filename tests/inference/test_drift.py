@@ -72,6 +72,12 @@ LIVES = {
     "merged": lambda: reduce(po.GaussianNB.merge, [stored(fit(OLD[i::8])) for i in range(8)]),
     "faded": lambda: stored(fit(table(3000, 3, -2))).fade(0.001).partial_fit(OLD, "label"),
     "forgotten": lambda: fit(pd.concat([OLD, MOVED[:3000]])).forget(MOVED[:3000], "label"),
+    "a few forgotten": lambda: fit(pd.concat([OLD[:3000], MOVED[:900]])).forget(
+        MOVED[:900], "label"
+    ),
+    "forgotten from a file": lambda: stored(fit(pd.concat([OLD, MOVED[:3000]]))).forget(
+        MOVED[:3000], "label"
+    ),
     "other priors": lambda: stored(fit(OLD)).with_params(priors="uniform"),
 }
 
@@ -83,7 +89,9 @@ def test_the_psi_is_that_of_the_training_rows(life):
     assert set(same.change.drop("(score)")) == {"stable"}
     assert same.psi.drop("(score)").max() < 0.02
     # Scores that were stored are those of the model as it was then, which is not quite this one.
-    assert same.psi["(score)"] < (0.1 if life in ("saved updates", "merged", "forgotten") else 0.02)
+    assert same.psi["(score)"] < (
+        0.1 if life in ("saved updates", "merged", "forgotten from a file") else 0.02
+    )
     assert moved.psi.is_monotonic_decreasing
     for column in NUMBERS:  # the edges and the rows that were drawn differ a little
         assert moved.psi[column] == pytest.approx(decile_psi(OLD[column], MOVED[column]), rel=0.3)
@@ -183,6 +191,16 @@ def test_no_cell_is_in_a_file_or_a_pickle(tmp_path):
     assert not np.isclose(numbers[:, None], X.ravel(), rtol=1e-5, atol=0).any()
     assert numbers[np.isfinite(numbers)].max() < 1e5
     assert not any(cell.tobytes() in pickle.dumps(model) for cell in X.ravel())
+
+
+def test_forgotten_rows_leave_no_edge(tmp_path):
+    marked = OLD[:300].assign(income=777e6)
+    model = po.TAN(bins={name: [3.0] for name in NUMBERS}).fit(
+        pd.concat([OLD[:900], marked]), "label"
+    )
+    model.forget(marked, "label").save(tmp_path / "m")
+    numbers = safetensors.numpy.load_file(tmp_path / "m")["float64"]
+    assert not ((numbers > 1e6) & (numbers < 9e8)).any()
 
 
 def test_what_the_model_cannot_know_is_not_made_up():

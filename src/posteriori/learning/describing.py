@@ -36,10 +36,10 @@ def ranges_with(reference: Reference, rows: DrawnRows) -> UsualRanges:
     return reference.ranges.unite(UsualRanges.of(rows), share)
 
 
-def with_columns_of(reference: Reference, rows: DrawnRows) -> Reference:
-    """The reference with these further rows, but for their scores."""
+def with_rows(reference: Reference, rows: DrawnRows, recipe: Recipe, summary: Summary) -> Reference:
+    """The reference with these further rows of the summary."""
     return replace(
-        reference,
+        _with_scores(reference, rows, recipe, summary),
         columns=reference.columns.with_rows(*measure_columns(rows.batch), rows.weights),
         ranges=ranges_with(reference, rows),
         weight=reference.weight + float(rows.weights.sum()),
@@ -47,7 +47,7 @@ def with_columns_of(reference: Reference, rows: DrawnRows) -> Reference:
     )
 
 
-def with_scores_of(
+def _with_scores(
     reference: Reference, rows: DrawnRows, recipe: Recipe, summary: Summary
 ) -> Reference:
     """The reference with the scores of some of the summary's rows, if the model gives any."""
@@ -71,8 +71,8 @@ def with_scores_of(
 def without(reference: Reference, rows: DrawnRows, recipe: Recipe, summary: Summary) -> Reference:
     """The reference without some rows that are being forgotten, and which the summary still has."""
     weights = rows.weights
-    if not reference.weight:
-        return NO_REFERENCE
+    if not reference.weight or not len(rows):
+        return reference
     if (share := 1 - float(weights.sum()) / reference.weight) < _NEGLIGIBLE:
         return NO_REFERENCE
     result = replace(

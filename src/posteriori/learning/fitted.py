@@ -68,8 +68,7 @@ class Fitted(Generic[L]):
         reference = self.reference
         if self.excerpt:
             rows = self.excerpt.rows(self.schema)
-            reference = describing.with_columns_of(reference, rows)
-            reference = describing.with_scores_of(reference, rows, self.recipe, self.summary)
+            reference = describing.with_rows(reference, rows, self.recipe, self.summary)
         return replace(self, reference=reference.within(self.schema), excerpt=None)
 
     def far_rows(self) -> FarRows:
@@ -173,10 +172,10 @@ class Fitted(Generic[L]):
         return [
             *self.erased,
             "column names, labels and category levels",
-            *self.summary.reveals,
             *["rounded deciles of the columns and the score"]
             * bool(self.excerpt or self.reference.weight),
             *self.ledger.reveals,
+            *self.summary.reveals,
         ]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -23,8 +23,7 @@ from posteriori.learning.options import Rule, Stage, is_within
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.learning.training import learn
 from posteriori.sources.dispatch import as_source
-from posteriori.stats.deciles import LEAST_ROWS
-from posteriori.stats.excerpt import EXCERPT, Excerpt
+from posteriori.stats.excerpt import EXCERPT, DrawnRows, Excerpt
 from posteriori.stats.extremes import extremes
 from posteriori.stats.nested import Nested, spelled_like
 from posteriori.stats.reference import NO_REFERENCE
@@ -129,26 +128,34 @@ def forget(fitted: Fitted[L], recipe: Recipe, X: Any, y: Any, weights: Any = Non
     rest = recipe.after_forgetting(fitted.summary - removed.summary)
     if not removed.excerpt:
         return _with_summary(fitted, recipe, rest)
-    fitted = _without_excerpt(fitted)
-    rows = removed.excerpt.rows(known)
-    reference = describing.without(fitted.reference, rows, fitted.recipe, fitted.summary)
+    fitted = _described_without(fitted, removed.excerpt.rows(known), rest)
     left = float(rest.class_weights.sum() / fitted.summary.class_weights.sum())
     labels = set(rest.schema.classes.tolist())
     fitted = replace(
         fitted,
-        reference=NO_REFERENCE if rest.is_empty else reference.within(rest.schema),
         ledger=fitted.ledger.after_forgetting(data.source.checksums),
         shifts={label: shift * left for label, shift in fitted.shifts.items() if label in labels},
     )
     return _with_summary(fitted, recipe, rest)
 
 
-def _without_excerpt(fitted: Fitted[L]) -> Fitted[L]:
-    """A few rows are not worth estimating the model for, so their scores are left out."""
-    if fitted.excerpt and len(rows := fitted.excerpt.rows(fitted.schema)) < LEAST_ROWS:
-        reference = describing.with_columns_of(fitted.reference, rows)
-        return replace(fitted, reference=reference, excerpt=None)
-    return fitted.described
+def _described_without(fitted: Fitted[L], gone: DrawnRows, rest: Summary) -> Fitted[L]:
+    """With some rows taken out of its excerpt if they can be found there, or else its reference."""
+    if rest.is_empty:
+        return replace(fitted, reference=NO_REFERENCE, excerpt=None)
+    if excerpt := fitted.excerpt:
+        rows = excerpt.rows(fitted.schema)
+        if gone.is_complete and (rows.is_complete or not fitted.reference.weight):
+            rows, gone = rows.without(gone)
+            rows = replace(rows, batch=rows.batch.under(rest.schema))
+            rows = rows.take(np.flatnonzero(rows.batch.labels >= 0))
+            fitted = replace(
+                fitted, excerpt=replace(excerpt, pieces=(rows,)) if len(rows) else None
+            )
+        else:
+            fitted = fitted.described
+    reference = describing.without(fitted.reference, gone, fitted.recipe, fitted.summary)
+    return replace(fitted, reference=reference.within(rest.schema))
 
 
 def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:

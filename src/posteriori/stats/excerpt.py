@@ -12,18 +12,20 @@ from functools import lru_cache, reduce
 import numpy as np
 from scipy import sparse
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse, as_matrix
 from posteriori.data.encoding import Encoded
 from posteriori.data.move import Move
 from posteriori.data.schema import Schema
+from posteriori.stats.statistic import ACCURACY
 from posteriori.stats.summary import Gather
 
 EXCERPT = "excerpt"  # the name of its part in a summary, during a fit
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS = 64, 4096, 2**19
 _MOST_PIECES = 100
 _VANISHED = 1e-20  # a share of the heaviest row's weight
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -55,6 +57,10 @@ class DrawnRows:
         """The variance that drawing gives a sum of weights. It is 0 if no row was passed over."""
         return float(self.weights**2 @ (1 - 1 / self.multiples))
 
+    @property
+    def is_complete(self) -> bool:
+        return bool((self.multiples == 1).all())
+
     def take(self, rows: Ints) -> "DrawnRows":
         return DrawnRows(self.batch.take(rows), self.multiples[rows])
 
@@ -77,6 +83,27 @@ class DrawnRows:
         random = np.random.default_rng(zlib.crc32(weights.tobytes()))
         rows = np.flatnonzero(random.random(len(chances)) < chances)
         return DrawnRows(self.batch.take(rows), self.multiples[rows] / chances[rows])
+
+    def without(self, gone: "DrawnRows") -> tuple["DrawnRows", "DrawnRows"]:
+        """What remains once those rows are taken out, and those of them that were not here.
+
+        A row that is here once goes with all that it stands for. Equal rows share the loss.
+        """
+        keys, places = np.unique(
+            np.r_[_hashes(self.batch), _hashes(gone.batch)], return_inverse=True
+        )
+        ours, theirs = np.split(places, [len(self)])
+        n_copies = np.bincount(ours, minlength=len(keys))
+        own = np.where(n_copies[ours] > 1, self.weights, self.batch.weights)
+        held, lost = np.bincount(ours, own, len(keys)), np.bincount(theirs, gone.weights, len(keys))
+
+        def reduced(rows: DrawnRows, shares: Floats) -> DrawnRows:
+            rows = replace(rows, batch=replace(rows.batch, weights=rows.batch.weights * shares))
+            return rows.take(np.flatnonzero(shares > ACCURACY))
+
+        return reduced(self, 1 - lost[ours] / held[ours]), reduced(
+            gone, 1 - held[theirs] / lost[theirs]
+        )
 
     def __len__(self) -> int:
         return len(self.multiples)
@@ -114,7 +141,7 @@ class Excerpt:
         return replace(both, pieces=(both.rows(schema),)) if is_scattered else both
 
     def minus(self, other: "Excerpt", schema: Schema) -> "Excerpt":
-        raise TypeError("An excerpt is summarised before any rows are removed.")
+        raise TypeError("Rows are removed from an excerpt by `DrawnRows.without`.")
 
     def moved(self, move: Move) -> "Excerpt":
         return self
@@ -143,6 +170,20 @@ class Excerpt:
 
     def agrees_with(self, schema: Schema) -> bool:
         return False
+
+
+def _hashes(batch: LabelledBatch) -> Array:
+    """Equal for equal rows of one schema, whether they are dense or sparse, within this process."""
+    others = [batch.labels, *batch.codes.T]
+    others += [[hash(str(text)) % 2**52 for text in texts] for texts in batch.texts]
+    blocks = as_matrix(batch.numbers, len(batch.schema.numbers)), np.array(others, float).T
+    matrix = sparse.hstack([sparse.csr_array(block) for block in blocks], "csr")
+    cells = np.nan_to_num(matrix.data, nan=np.inf).view(np.uint64) + matrix.indices.astype(
+        np.uint64
+    )
+    for _ in range(2):
+        cells = (cells ^ cells >> np.uint64(32)) * _MIXER
+    return np.diff(np.r_[np.uint64(0), cells.cumsum()][matrix.indptr])
 
 
 @lru_cache(8)  # the chunks of a table are of one or two lengths

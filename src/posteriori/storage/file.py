@@ -60,18 +60,16 @@ def write(saved: Saved, path: str | os.PathLike[str], check: Callable[[Saved], o
     """Writes nothing unless `check` accepts what would be read back."""
     summary, arrays = codec.pack_summary(saved.summary)
     schema = saved.summary.schema
-    spread, spread_arrays = reference.pack(saved.reference, schema)
     description = {
         "model": saved.recipe.name,
         "options": codec.pack_options(saved.recipe.options),
         "history": saved.history,
         "summary": summary,
-        "reference": spread,
         "files": sorted(saved.ledger.counts.items()),
         "faded": saved.has_faded,
         "shifts": [[k, saved.shifts[k]] for k in schema.classes.tolist() if k in saved.shifts],
     }
-    tensors = _join(description, arrays | spread_arrays)
+    tensors = _join(description, arrays | reference.pack(saved.reference, schema))
     try:
         check(_unpack(*_split(tensors)))
     except _MALFORMED as error:
@@ -168,7 +166,7 @@ def _unpack(description: Mapping[str, Any], arrays: dict[str, Array]) -> Saved:
     is_counted = summary.n_rows >= (not summary.is_empty) and summary.shortfall >= 0
     require(is_counted or history is not History.FITTED, "its number of rows is altered")
     saved = Saved(recipe, summary, history)
-    if "reference" in description:
+    if spread or "files" in description:
         saved = _with_its_past(saved, description, spread)
     require(not spread, "it holds arrays that belong to nothing")
     return saved
@@ -186,7 +184,7 @@ def _with_its_past(saved: Saved, description: Mapping[str, Any], arrays: dict[st
     require(isinstance(description["faded"], bool), "it does not say whether it has faded")
     return replace(
         saved,
-        reference=reference.unpack(description["reference"], arrays, schema),
+        reference=reference.unpack(arrays, schema),
         ledger=Ledger(counts),
         has_faded=description["faded"],
         shifts=shifts,

@@ -1,6 +1,6 @@
-"""A model's `Reference` as JSON and arrays. Columns and classes are written as their positions."""
+"""A model's `Reference` as arrays. Columns and classes are written as their positions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ _FAULT = "its record of how the rows were spread is altered"
 _FIELDS = ("edges", "shares", "totals")
 
 
-def pack(reference: Reference, schema: Schema) -> tuple[dict[str, Any], dict[str, Array]]:
+def pack(reference: Reference, schema: Schema) -> dict[str, Array]:
     labels, tempering = schema.classes.tolist(), reference.tempering
     arrays = {
         "columns.keys": _positions(reference.columns.keys, schema.columns),
@@ -27,17 +27,14 @@ def pack(reference: Reference, schema: Schema) -> tuple[dict[str, Any], dict[str
         "ranges.keys": _positions(reference.ranges.keys, schema.columns),
         "ranges.bounds": reference.ranges.bounds,
         "biases": np.array([tempering.biases.get(label, 0.0) for label in labels], float),
+        "figures": np.array(
+            [reference.weight, reference.noise, tempering.power, tempering.weight], float
+        ),
     }
-    description = {
-        "weight": reference.weight,
-        "noise": reference.noise,
-        "power": tempering.power,
-        "tempered": tempering.weight,
-    }
-    return description, {PREFIX + name: array for name, array in arrays.items()}
+    return {PREFIX + name: array for name, array in arrays.items()}
 
 
-def unpack(description: Mapping[str, Any], arrays: dict[str, Array], schema: Schema) -> Reference:
+def unpack(arrays: dict[str, Array], schema: Schema) -> Reference:
     """Takes its arrays out of `arrays`."""
 
     def array(name: str) -> Array:
@@ -54,13 +51,15 @@ def unpack(description: Mapping[str, Any], arrays: dict[str, Array], schema: Sch
     labels = schema.classes.tolist()
     require(are_finite(values := array("biases"), len(labels)), _FAULT)
     biases = dict(zip(labels, values.tolist(), strict=True))
+    require(are_finite(figures := array("figures"), 4), _FAULT)
+    weight, noise, power, tempered = figures.tolist()
     reference = Reference(
         deciles("columns", schema.columns),
         UsualRanges(keys("ranges", schema.columns), array("ranges.bounds")),
         deciles("scores", labels),
-        Tempering(description["power"], biases, description["tempered"]),
-        description["weight"],
-        description["noise"],
+        Tempering(power, biases, tempered),
+        weight,
+        noise,
     )
     require(reference.is_valid(), _FAULT)
     within = reference.within(schema)

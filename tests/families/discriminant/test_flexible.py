@@ -61,6 +61,7 @@ def test_the_kernel_model_is_penalised_lda_on_similarities(kernel):
     assert_close(model.predict_proba(X), expected, 1e-3)  # the trace of a ridge
 
 
+@notices.may_give(notices.FAR)
 def test_the_additive_model_is_ridge_lda_on_steps():
     random = np.random.default_rng(0)
     X, y = random.integers(4, size=(90, 2)), np.arange(90) % 3
