@@ -231,7 +231,7 @@ def test_16_breast_cancer_in_batches_of_ten(Model):
 
 
 @each(MODELS)
-@notices.may_give(notices.UNSEEN)
+@notices.may_give(notices.FAR, notices.UNSEEN)
 def test_17_failures_and_predictions_change_nothing(Model, tmp_path):
     A = np.c_[suited(Model), np.ones(60)]
     model = Model().fit(A, y)
@@ -388,6 +388,7 @@ def test_27_pairs_that_contradict_each_other(Model):
 
 
 @each(WITH_BOOSTED)
+@notices.may_give(notices.FAR)
 def test_28_values_out_of_range(Model):
     A = pd.DataFrame(suited(Model), columns=["a", "b", "c"])
     model = Model().fit(A, y)

@@ -162,6 +162,7 @@ def test_a_long_thin_tail_of_dates_is_known_time():
     po.LDA().fit(table(day=days), "y").predict(table(day=days))  # without a notice
 
 
+@notices.may_give(notices.FAR)
 def test_a_date_of_the_kind_numeric_is_extrapolated(fit_everywhere, tmp_path):
     X = table(day=DAY)
     as_days = X.assign(day=(DAY - pd.Timestamp(0)).days)
