@@ -30,7 +30,7 @@ def test_fit_tunes_calibrates_and_reports_quality_beside_the_majority(run):
     assert (shown["model"], shown["wrapped_in"]) == ("LDA", ["Calibrated", "Tuned"])
     assert shown["best_params"]["shrinkage"] == shown["options"]["shrinkage"]
     assert po.load("penguins.model").kinds_["year"] == "ignore"
-    run("update", "penguins.model", "penguins.csv")
+    run("update", "penguins.model", "penguins.csv", "--force")
 
 
 def test_costs_are_set_against_the_best_fixed_answer(run):

@@ -45,7 +45,7 @@ def test_one_message_is_learned_under_the_name_of_its_folder(run, model):
         Path(path).write_text("bitcoin")
     run("update", model, "spam/1.txt")
     assert po.load(model).class_count_.tolist() == [3, 4]
-    assert "none of the model's classes" in run("update", model, "1.txt", status=1).err
+    assert "none of the model's classes" in run("update", model, "1.txt", "--force", status=1).err
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def odd(run):
         f"fit odd.csv --target y --model nb -o {ODD}",
         "predict m odd.csv --keep c --reasons 1",
         "predict m odd.csv -o /dev/stdout",
-        "update m odd.csv -o /dev/stdout",
+        "update m odd.csv --force -o /dev/stdout",
         "export m --sql sqlite",
         "show m",
         "show m --json",

@@ -37,7 +37,7 @@ def test_a_folder_of_documents(run, mails):
     assert_close(result.iloc[:, 2:], mails.predict_proba([MAILS[name] for name in result.file]))
     assert run("predict", "mail.model", "mail/spam").out.count("\nspam,") == 2
     assert json.loads(run("evaluate", "mail.model", "mail", "--json").out)["accuracy"] == 1
-    run("update", "mail.model", "mail")
+    run("update", "mail.model", "mail", "--force")
     assert "now has 5" in run("forget", "mail.model", "mail").out
 
 
@@ -52,7 +52,10 @@ def test_single_classes_single_documents_and_litter(run, mails):
     assert run("predict", "mail.model", "spam/1.eml", "spam/2.eml").out.count("\nspam,") == 2
     assert "Learned 2 rows" in run("update", "mail.model", "spam").out
     Path("spam").rename("inbox")
-    assert "none of the model's classes" in run("update", "mail.model", "inbox", status=1).err
+    assert (
+        "none of the model's classes"
+        in run("update", "mail.model", "inbox", "--force", status=1).err
+    )
 
 
 def test_show_lists_the_telling_words(run, mails):
