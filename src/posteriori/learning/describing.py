@@ -21,9 +21,9 @@ from posteriori.kernels import threads
 from posteriori.learning.recipe import Recipe
 from posteriori.stats.deciles import LEAST_ROWS
 from posteriori.stats.excerpt import DrawnRows
-from posteriori.stats.usual_ranges import UsualRanges
 from posteriori.stats.reference import NO_REFERENCE, Reference, Tempering
 from posteriori.stats.summary import Summary
+from posteriori.stats.usual_ranges import UsualRanges
 
 _HELD_OUT_SHARE = 0.2  # of all the rows, at a time
 _LOG_POWERS = -8.0, 1.5  # the range of the logarithm of a tempering's power

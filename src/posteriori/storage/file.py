@@ -101,7 +101,7 @@ def read(path: str | os.PathLike[str]) -> Saved:
             return _unpack(*_split(tensors))
         old = _unpack(*_migrate(header, tensors))
         summary = erasure.erase(old.summary)
-        return Saved(old.recipe, summary, old.history, erasure.erased_facts(old.summary))
+        return Saved(old.recipe, summary, old.history, erased=erasure.erased_facts(old.summary))
 
 
 @contextmanager

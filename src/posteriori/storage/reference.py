@@ -9,8 +9,8 @@ from posteriori.arrays import Array, Ints, are_finite, are_positions
 from posteriori.data.schema import Schema
 from posteriori.errors import require
 from posteriori.stats.deciles import Deciles
-from posteriori.stats.usual_ranges import UsualRanges
 from posteriori.stats.reference import Reference, Tempering
+from posteriori.stats.usual_ranges import UsualRanges
 
 PREFIX = "reference."  # of the names of its arrays
 _FAULT = "its record of how the rows were spread is altered"
