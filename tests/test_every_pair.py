@@ -317,7 +317,7 @@ def compare(name, content, method, model, rows):
     "source", [pytest.param(own, marks=on_spark if own == "spark" else ()) for own in SOURCES]
 )
 @pytest.mark.parametrize("name", MODELS)
-@notices.may_give(notices.IDLE_UPDATE, notices.NO_ANSWER, notices.NO_ARC)
+@notices.may_give(notices.NO_ANSWER, notices.NO_ARC)
 def test_a_pair_gives_the_plain_answer_or_a_listed_refusal(
     name, source, request, tmp_path, monkeypatch
 ):

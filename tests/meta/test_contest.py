@@ -67,7 +67,7 @@ def test_boosted_tables_within_it_learn_further_rows_and_cannot_forget(tmp_path)
         model.partial_fit(X[1000:], y[1000:]).save(tmp_path / "m")
         loaded = po.load(tmp_path / "m")
         assert log_loss(labels, loaded.predict_proba(test)[:, 1]) < before - 0.02
-        with pytest.raises(ValueError, match="BoostedBayes cannot forget"):
+        with pytest.raises(ValueError, match="Bayes cannot forget"):
             loaded.forget(X[:5], y[:5])
 
 

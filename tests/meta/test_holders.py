@@ -22,16 +22,14 @@ def holder(request):
     }[request.param].fit(*blobs(300, 2))
 
 
-def test_an_update_from_which_boosted_tables_learn_nothing_says_so(holder):
-    X, y = blobs(10, 2)
-    with pytest.warns(po.DataWarning, match=f"{notices.IDLE_UPDATE}, because it is too small"):
-        holder.partial_fit(X, y)
-    with pytest.warns(po.DataWarning, match=f"{notices.IDLE_UPDATE}, because it has only one"):
-        holder.partial_fit(X + 5, np.full(10, 2))
+def test_the_boosted_tables_within_learn_a_new_class(holder):
+    X, _ = blobs(60, 2)
+    assert holder.partial_fit(X[:30] + 8, np.full(30, 2)).score(X[30:] + 8, np.full(30, 2)) > 0.9
 
 
-def test_a_refusal_to_forget_names_both_models(holder):
-    with pytest.raises(ValueError, match=f"This {type(holder).__name__} holds a BoostedBayes"):
+def test_a_refusal_to_forget_names_the_model(holder):
+    name = type(holder).__name__
+    with pytest.raises(ValueError, match=f"^(This {name} holds a BoostedBayes|{name} cannot)"):
         holder.forget(*blobs(10, 2))
 
 

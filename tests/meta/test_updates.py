@@ -5,9 +5,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from support import assert_same
 
 import posteriori as po
-from tests.support import assert_same
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
 

@@ -37,6 +37,7 @@ class Candidate:
     propose: Callable[[Problem], list[Recipe]]  # which should keep each fit within seconds
     rank: int  # from 10 for the simplest, in steps of 10; of two equally good ones, the lower wins
     exports: tuple[Target, ...] = ()  # that answer every row, also one with blanks
+    is_reversible: bool = True  # forgetting rows leaves nothing of them in its plan
     on_request: bool = False  # it is tried only if `members` names it
     # A winner as it is fitted to all rows, if it was tried in a cheaper form.
     in_full: Callable[[Recipe, Problem], Recipe] = lambda recipe, problem: recipe

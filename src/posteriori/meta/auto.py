@@ -13,7 +13,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import Sparse
 from posteriori.data.kinds import Reading
 from posteriori.data.notices import report_blank_classes
-from posteriori.data.plan import NO_PLAN, Plan
+from posteriori.data.plan import Plan
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing, notify, quietly
 from posteriori.families.boosted.budget import cohort_within_budget
@@ -43,10 +43,10 @@ from posteriori.learning.options import (
 )
 from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
 from posteriori.meta import updates
-from posteriori.meta.blend import Blend, BlendPlan, Member, generous_bounds
+from posteriori.meta.blend import Blend, BlendPlan, generous_bounds
 from posteriori.meta.composite import Composite
 from posteriori.meta.contest import BOOSTED, Contest, Result
-from posteriori.meta.reweighing import FEW_ROWS, opened_to
+from posteriori.meta.reweighing import with_reserves
 from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
@@ -57,7 +57,6 @@ _LOG = logging.getLogger(__name__)
 
 _MOST_MEMBERS = 5
 _NO_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
-_IRREVERSIBLE = ("boosted", "kernel", "mixture")
 _MOST_SQL_COLUMNS = 300  # each takes several of the 1,600 that a step of a query may have
 
 
@@ -104,7 +103,11 @@ class AutoBayesRecipe(Composite):
             )
         _LOG.info("Fitting %d chosen models to all rows", len(plan.members))
         plan = replace(plan, has_independent_rows=is_shuffled and cohort.groups is None)
-        return plan if cohort.is_nested or self.max_members else _with_reserves(plan, contest)
+        return (
+            plan
+            if cohort.is_nested or self.max_members
+            else with_reserves(plan, contest, self.reversible)
+        )
 
     def contest(self, cohort: Cohort, cv: int, extras: Extras) -> BlendPlan:
         """The choice again, for an update."""
@@ -234,7 +237,7 @@ class AutoBayesRecipe(Composite):
             try:
                 if self.exportable and self.exportable.upper() not in candidate.exports:
                     raise UnsuitableError(f"its {self.exportable.upper()} cannot answer every row")
-                if self.reversible and candidate.name in _IRREVERSIBLE:
+                if self.reversible and not candidate.is_reversible:
                     raise UnsuitableError("it cannot forget rows exactly")
                 ignored = unread + untelling * (candidate.name != BOOSTED)
                 recipes = candidate.propose(
@@ -260,26 +263,6 @@ def _untelling(sample: Cohort) -> list[Column]:
         return []
     columns = untelling_columns(sample.collect())
     return columns if len(schema.without(columns).nodes) + len(schema.texts) else []
-
-
-def _with_reserves(plan: BlendPlan, contest: Contest) -> BlendPlan:
-    """A choice from little evidence keeps the statistics of some plain models, for later rows.
-
-    Synthetic rows serve that end better, but for text.
-    """
-    if not (plan.is_flat or plan.n_rows < FEW_ROWS):
-        return plan
-    taken, members = [member.recipe.statistics_key for member in plan.members], list(plan.members)
-    for recipe in (each.with_options(n_jobs=None) for each in contest.probes()):
-        schema = contest.cohort.schema_for(recipe)
-        is_needed = not (plan.synthetic and schema.nodes) and recipe.statistics_key not in taken
-        if is_needed and not recipe.has_choices_left(schema):
-            taken.append(recipe.statistics_key)
-            members.append(Member(recipe, power=1.0, weight=0.0, log_loss=None))
-    plans = plan.plans + (NO_PLAN,) * (len(members) - len(plan.members))
-    has_readers = plan.synthetic and len(contest.cohort.schema.texts)
-    plan = replace(plan, members=tuple(members), plans=plans)
-    return opened_to(plan, len(members)) if has_readers else plan
 
 
 def _plan_of(

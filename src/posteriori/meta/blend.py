@@ -30,6 +30,7 @@ from posteriori.registry import stored
 from posteriori.stats.bounds import rounded_outward
 
 _FLAT_WEIGHT = 0.5
+_MOST_WILD_CELLS = 3  # at either end of a column
 
 
 @stored("member")
@@ -135,8 +136,15 @@ class BlendPlan(CompositePlan):
         return np.clip(batch.dense, *bounds[:, :-1])
 
     def widened(self, sample: Batch) -> "BlendPlan":
-        """With bounds that hold these rows too."""
-        bounds, (columns, theirs) = self.bounds.copy(), generous_bounds(sample)
+        """With bounds that hold these rows too, but for a few wild cells."""
+        if not self.bounded or not isinstance(sample.numbers, np.ndarray):
+            return self
+        n_wild = min(_MOST_WILD_CELLS, len(sample) // 4)
+        ends = [
+            sign * np.partition(sign * sample.dense, n_wild, axis=0)[n_wild] for sign in (1, -1)
+        ]
+        ends_only = replace(Batch.blank(sample.schema, 2), numbers=np.array(ends))
+        bounds, (columns, theirs) = self.bounds.copy(), generous_bounds(ends_only)
         for column, (low, high) in zip(columns, theirs.T, strict=True):
             if column in self.bounded:
                 ours = bounds[:, self.bounded.index(column)]

@@ -9,22 +9,45 @@ from dataclasses import replace
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
+from posteriori.data.plan import NO_PLAN
 from posteriori.errors import quietly
 from posteriori.kernels import threads
 from posteriori.learning.training import learn_each
-from posteriori.meta.blend import Blend, BlendPlan, OpenWeights
+from posteriori.meta.blend import Blend, BlendPlan, Member, OpenWeights
 from posteriori.meta.composite import Composite
+from posteriori.meta.contest import Contest
 from posteriori.meta.weighting import weigh_further
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 
-FEW_ROWS = 200  # with fewer, a choice keeps reserves
-
+_FEW_ROWS = 100
 _OUTGROWN, _OUTGROWN_IF_FLAT = 10, 2  # times the rows of the choice
 _ENOUGH_ROWS = 5000  # after which the weights are settled
 _DOUBT = 4.0  # the precision of a weight that no row has borne out yet
 _PRIOR_SHARE = 1e-3
 _LEAST_WEIGHT = 0.01
+
+
+def with_reserves(plan: BlendPlan, contest: Contest, is_reversible: bool) -> BlendPlan:
+    """With some plain models that only gather, in case later rows do not suit the members.
+
+    Synthetic rows serve that end better, but for text. Words are kept only where it is too early
+    to say that they tell nothing.
+    """
+    is_early = plan.n_rows < _FEW_ROWS or len(contest.cohort.classes) < 2
+    taken, reserves = {member.recipe.statistics_key for member in plan.members}, []
+    for recipe in (each.with_options(n_jobs=None) for each in contest.probes()):
+        schema = contest.cohort.schema_for(recipe)
+        is_wanted = is_early
+        if schema.nodes:
+            is_wanted = is_reversible or (is_early and not plan.synthetic)
+        if is_wanted and recipe.statistics_key not in taken and not recipe.has_choices_left(schema):
+            taken.add(recipe.statistics_key)
+            reserves.append(Member(recipe, power=1.0, weight=0.0, log_loss=None))
+    plans = plan.plans + (NO_PLAN,) * len(reserves)
+    plan = replace(plan, members=(*plan.members, *reserves), plans=plans)
+    has_text = len(contest.cohort.schema.texts) > 0
+    return opened_to(plan, len(plans)) if plan.synthetic and is_early and has_text else plan
 
 
 def is_outgrown(plan: BlendPlan, summary: Summary, cohort: Cohort) -> bool:
@@ -90,10 +113,10 @@ def _held_out(
 
 
 def _with_weights(plan: BlendPlan, weights: Floats, known: OpenWeights) -> BlendPlan:
-    """From the weightiest. Once they are settled, a member that has no weight goes."""
+    """From the weightiest. Once they are settled, synthetic rows replace the reserves."""
     weights = np.where(weights >= _LEAST_WEIGHT, weights, 0)
     order, is_settled = np.argsort(-weights, kind="stable"), known.n_rows >= _ENOUGH_ROWS
-    order = order[: np.count_nonzero(weights)] if is_settled else order
+    order = order[: np.count_nonzero(weights)] if is_settled and plan.synthetic else order
     return replace(
         plan,
         members=tuple(replace(plan.members[i], weight=float(weights[i])) for i in order),

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.errors import DataError, quietly
 from posteriori.families.boosted import BoostedBayesRecipe
 from posteriori.families.boosted.plan import BoostedPlan
 from posteriori.families.boosted.updates import extras_of_a_start
+from posteriori.families.growth import OutgrownError
 from posteriori.inference.decision import normalised
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Child
@@ -38,15 +40,7 @@ _SURPRISE, _SURPRISE_ROWS = 0.1, 1000  # nats for each row; and the rows that ar
 def make_room(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Summary:
     plan = _plan(summary)
     if plan.synthetic is None:
-        cohort = new_rows(recipe, data, summary.schema)
-        if len(cohort):
-            summary = _reweighed(recipe, summary, cohort)
-            with quietly():
-                sample = (
-                    cohort.take(cohort.draw(sample_size(cohort.schema))) if plan.bounded else None
-                )
-                summary = _widened(summary, sample.collect()) if sample else summary
-        return _extended(recipe, summary, data)
+        return _without_synthetic_rows(recipe, summary, data)
     if (rehearsal := Rehearsal.of(recipe, summary, plan.synthetic, data)) is None:
         return summary
     if plan.open_weights:
@@ -64,38 +58,44 @@ def _plan(summary: Summary) -> BlendPlan:
     return summary.schema.plan
 
 
-def _with_plan(summary: Summary, plan: BlendPlan) -> Summary:
-    return replace(summary, schema=replace(summary.schema, plan=plan))
-
-
 def _by_key(recipe: "AutoBayesRecipe", summary: Summary) -> dict[str, Summary]:
     return {child.recipe.statistics_key: child.summary for child in recipe.children(summary)}
 
 
-def _reweighed(recipe: "AutoBayesRecipe", summary: Summary, cohort: Cohort) -> Summary:
-    plan = _plan(summary)
-    if not plan.open_weights and reweighing.is_outgrown(plan, summary, cohort):
-        plan = reweighing.opened(plan)
-    if not plan.open_weights or summary.is_empty:
+def _without_synthetic_rows(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Summary:
+    """The members stay, but for any that cannot learn the rows. Their weights may move."""
+    cohort, plan = new_rows(recipe, data, summary.schema), _plan(summary)
+    if not len(cohort):
         return summary
-    plan = reweighing.reweighed(recipe, plan, summary, cohort)
+    if plan.bounded:
+        with quietly():
+            plan = plan.widened(cohort.take(cohort.draw(sample_size(cohort.schema))).collect())
+    by_key, refusals = {}, []
+    for child in recipe.children(summary):
+        try:
+            by_key[child.recipe.statistics_key] = _extended(recipe, child, data)
+        except OutgrownError as error:
+            refusals.append(error)
+    if not by_key:
+        raise refusals[0]
+    is_outgrown = not plan.open_weights and reweighing.is_outgrown(plan, summary, cohort)
+    lost = [m.weight for m in plan.members if m.recipe.statistics_key not in by_key]
+    if lost:
+        members = tuple(m for m in plan.members if m.recipe.statistics_key in by_key)
+        is_outgrown = is_outgrown or any(lost) or plan.open_weights is not None
+        plan = replace(plan, members=members)
+    summary = recipe.holding(summary, reweighing.opened(plan) if is_outgrown else plan, by_key)
+    return _reweighed(recipe, summary, cohort) if _plan(summary).open_weights else summary
+
+
+def _reweighed(recipe: "AutoBayesRecipe", summary: Summary, cohort: Cohort) -> Summary:
+    plan = reweighing.reweighed(recipe, _plan(summary), summary, cohort)
     return recipe.holding(summary, plan, _by_key(recipe, summary))
 
 
-def _widened(summary: Summary, rows: LabelledBatch) -> Summary:
-    return _with_plan(summary, _plan(summary).widened(rows))
-
-
-def _extended(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Summary:
-    """After each member that is a sum has made room."""
-
-    def extend(member: Child) -> Summary:
-        if isinstance(member.recipe, BoostedBayesRecipe) and _plan(summary).synthetic:
-            return member.summary
-        return member.recipe.with_options(n_jobs=recipe.n_jobs).make_room(member.summary, data)
-
+def _extended(recipe: "AutoBayesRecipe", member: Child, data: Dataset) -> Summary:
     with quietly():  # the pass that follows gives the notices
-        return recipe.with_children(summary, lambda *member: extend(Child(*member)))
+        return member.recipe.with_options(n_jobs=recipe.n_jobs).make_room(member.summary, data)
 
 
 def _needs_a_contest(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal) -> bool:
@@ -121,12 +121,16 @@ def _has_only_tables(plan: BlendPlan) -> bool:
     return all(isinstance(child, BoostedPlan) for child in plan.plans)
 
 
+def _is_boosted(member: Child) -> bool:
+    return isinstance(member.recipe, BoostedBayesRecipe)
+
+
 def _is_surprised(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal) -> bool:
     """Whether the model does clearly worse on the rows since its contest than on those before."""
     with quietly():
         predictor = recipe.predictor(summary.at_full_weight())
 
-    def losses(rows: LabelledBatch) -> np.ndarray:
+    def losses(rows: LabelledBatch) -> Floats:
         rows = rows.take(np.arange(0, len(rows), len(rows) // _SURPRISE_ROWS + 1))
         rows = rows.under(predictor.schema)
         logs = normalised(predictor.scores(rows), predictor.decision.log_priors)
@@ -142,17 +146,21 @@ def _is_surprised(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehear
 def _with_same_members(
     recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Rehearsal, data: Dataset
 ) -> Summary:
-    if not _has_only_tables(_plan(summary)):  # only those can take up a further column
+    plan, by_key, has_learned = _plan(summary), {}, False
+    if not _has_only_tables(plan):  # only those can take up a further column
         rehearsal = rehearsal.without_trials()
-        summary = _extended(recipe, _widened(summary, rehearsal.new), data)
-    plan, by_key, has_learned = _plan(summary), _by_key(recipe, summary), False
-    for member, child in recipe.children(summary):
-        if isinstance(member, BoostedBayesRecipe) and isinstance(
-            tables := child.schema.plan, BoostedPlan
-        ):
-            later = member.with_options(n_jobs=recipe.n_jobs).learn_more(tables, rehearsal)
-            by_key[member.statistics_key] = replace(child, schema=replace(child.schema, plan=later))
-            has_learned = later is not tables
+        plan = plan.widened(rehearsal.rows)
+    for member in sorted(recipe.children(summary), key=_is_boosted):  # a refusal saves boosting
+        if isinstance(boosted := member.recipe, BoostedBayesRecipe):
+            schema = member.summary.schema
+            assert isinstance(schema.plan, BoostedPlan)
+            tables = boosted.with_options(n_jobs=recipe.n_jobs).learn_more(schema.plan, rehearsal)
+            has_learned = tables is not schema.plan
+            by_key[boosted.statistics_key] = replace(
+                member.summary, schema=replace(schema, plan=tables)
+            )
+        elif member.recipe.statistics_key not in by_key:
+            by_key[member.recipe.statistics_key] = _extended(recipe, member, data)
     plan = _plan(recipe.holding(summary, plan, by_key))
     unused = rehearsal.unused(plan.columns_read(rehearsal.schema))
     plan = replace(plan, synthetic=rehearsal.remembered(has_learned, unused))

@@ -22,7 +22,7 @@ def unlike_repeats(_):
 
 
 @parametrize_with_checks([po.BoostedBayes()], expected_failed_checks=unlike_repeats)
-@notices.may_give(notices.FLAT, notices.IDLE_UPDATE)
+@notices.may_give(notices.FLAT)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -92,7 +92,7 @@ def test_a_wide_sparse_matrix():
     assert model.feature_importances_.argmax() == 7
 
 
-def test_an_update_adds_a_stage_for_a_new_level_and_a_new_class(tmp_path):
+def test_an_update_learns_a_new_level_and_a_new_class(tmp_path):
     def later(seed):
         X, y = table(seed, 2000)
         is_new = np.arange(2000) % 5 == 0
@@ -100,32 +100,40 @@ def test_an_update_adds_a_stage_for_a_new_level_and_a_new_class(tmp_path):
         return X, np.where(X.z > 1, "maybe", np.where(is_new & (X.x > -1), "yes", y))
 
     model = po.BoostedBayes().fit(*table(0, 2000))
-    n_tables, (X, y) = sum(model.tables_.values()), later(2)
+    X, y = later(2)
     model.partial_fit(*later(1)).save(tmp_path / "m")
-    assert sum(model.tables_.values()) > n_tables
     assert model.class_count_.sum() == 4000
-    assert log_loss(model, X, y) < log_loss(po.BoostedBayes().fit(*later(1)), X, y) + 0.03
+    rows, labels = zip(table(0, 2000), later(1), strict=True)
+    refit = po.BoostedBayes().fit(pd.concat(rows), np.concatenate(labels))
+    assert log_loss(model, X, y) < log_loss(refit, X, y) + 0.03
     assert_same(po.load(tmp_path / "m"), model, X, 0)
 
 
 @pytest.mark.parametrize("rounds", ["auto", 60])
-def test_small_updates_do_no_harm_and_say_so(rounds):
+def test_small_updates_do_no_harm(rounds):
     model, new = po.BoostedBayes(rounds=rounds).fit(*table(0, 2000)), table(1, 2000)
     before = log_loss(model, *new)
     for seed in range(2, 12):
-        with pytest.warns(po.DataWarning, match="added no tables, because it is too small"):
-            model.partial_fit(*table(seed, 30))
-    with pytest.warns(po.DataWarning, match="added no tables, because it has only one class"):
-        model.partial_fit(new[0][:1], new[1][:1])
-    assert_close(log_loss(model, *new), before, 1e-3)  # the priors move a little
+        model.partial_fit(*table(seed, 30))
+    assert log_loss(model.partial_fit(new[0][:1], new[1][:1]), *new) < before + 1e-3
 
 
 @pytest.mark.parametrize("by_label", [False, True])
-def test_an_update_from_one_corner_moves_only_the_priors(by_label):
-    model, (X, y) = po.BoostedBayes().fit(*table(0, 6000)), table(1, 2400)
-    before = model.with_params(priors="uniform")
+def test_an_update_from_one_corner_is_as_good_as_a_refit(by_label):
+    (first, labels), (X, y), new = table(0, 6000), table(1, 2400), table(2, 10_000)
     kept = (y == "yes") | (X.index % 5 == 0) if by_label else X.x > 0
-    assert_same(model.partial_fit(X[kept], y[kept]).with_params(priors="uniform"), before, X)
+    model = po.BoostedBayes().fit(first, labels).partial_fit(X[kept], y[kept])
+    refit = po.BoostedBayes().fit(pd.concat([first, X[kept]]), np.r_[labels, y[kept]])
+    assert log_loss(model, *new) < log_loss(refit, *new) + 0.01
+
+
+def test_a_stage_learns_a_new_level_and_leaves_the_others_alone():
+    model, (X, y), new = po.BoostedBayes().fit(*table(0, 8000)), table(1, 300), table(2, 4000)
+    before, n_tables = log_loss(model, *new), sum(model.tables_.values())
+    model.partial_fit(X.assign(shop="new"), np.where(X.z > -1.5, "yes", y))
+    assert sum(model.tables_.values()) > n_tables
+    assert np.mean(model.predict(new[0].assign(shop="new", z=0)) == "yes") > 0.85
+    assert log_loss(model, *new) < before + 0.01
 
 
 def test_a_file_over_the_budget_is_sampled_from_the_whole(monkeypatch, tmp_path, caplog):

@@ -42,7 +42,7 @@ def test_the_shapes_hold_in_a_fit_and_in_an_update_that_speaks_against_them():
     assert steps(model, "hill").min() < -0.1 < 0.1 < steps(model, "hill").max()
     X, y = table(1, direction=-1)
     updated = po.BoostedBayes(monotone=shapes).fit(*table(0)).partial_fit(X, y & (X.free > -1))
-    assert updated.tables_ != model.tables_
+    assert abs(steps(updated, "free") - steps(model, "free")).max() > 0.5
     for each in model, updated:
         assert_moves(steps(each, "up"), 1)
         assert_moves(steps(each, "down"), -1)

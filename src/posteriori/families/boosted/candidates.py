@@ -20,7 +20,11 @@ def _boosted(problem: Problem) -> list[Recipe]:
     return [BoostedBayesRecipe()]
 
 
-CANDIDATES = [Candidate("boosted", "BoostedBayes", _boosted, rank=55, exports=("SQL", "ONNX"))]
+CANDIDATES = [
+    Candidate(
+        "boosted", "BoostedBayes", _boosted, rank=55, exports=("SQL", "ONNX"), is_reversible=False
+    )
+]
 
 
 def default_comparison(schema: Schema, are_counts: bool) -> dict[str, Recipe]:

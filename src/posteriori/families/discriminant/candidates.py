@@ -117,10 +117,11 @@ CANDIDATES = [
         "FlexibleDA",
         _kernel,
         rank=70,
+        is_reversible=False,
         in_full=_with_all_landmarks,
         probe=_with_few_landmarks,
     ),
-    Candidate("mixture", "MixtureDA", _mixture, rank=80),
+    Candidate("mixture", "MixtureDA", _mixture, rank=80, is_reversible=False),
     Candidate("qda", "QDA", _qda, rank=120, on_request=True),
 ]
 
