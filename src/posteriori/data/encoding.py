@@ -1,6 +1,7 @@
 """Matches a user's table to a schema, and serves its rows as batches."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from operator import length_hint
 from typing import Any, TypeAlias
 
@@ -164,11 +165,12 @@ def level_codes(
     column: Column, known: Mapping[Level, int], levels: Sequence[Level | None]
 ) -> list[int]:
     """The code of each level, or -1."""
-    refuse_lookalikes(column, known, (level for level in levels if level is not None))
     lookup: Mapping[Any, int] = known
     if truths := yes_or_no(known):  # which a table may hold as booleans, or as 0 and 1
         lookup = {**known, **{truth: known[level] for truth, level in truths.items()}}
-    codes = [lookup.get(level, -1) for level in levels]
+    codes = list(map(lookup.get, levels, repeat(-1)))
+    if -1 in codes or truths:
+        refuse_lookalikes(column, known, (level for level in levels if level is not None))
     if -1 in codes:  # files are read with tidy spaces and accents, and frames as they are
         return [
             lookup.get(tidy(str(level)), -1) if code < 0 and level is not None else code
@@ -182,7 +184,7 @@ def codes_of_levels(levels: list[list[Level | None]], schema: Schema) -> list[li
     codes = []
     for (column, known), column_levels in zip(schema.level_codes.items(), levels, strict=False):
         codes.append(level_codes(column, known, column_levels))
-        pairs = enumerate(zip(column_levels, codes[-1], strict=True))
+        pairs = enumerate(zip(column_levels, codes[-1], strict=True)) if -1 in codes[-1] else ()
         unseen = {i: level for i, (level, code) in pairs if code < 0 and level is not None}
         if unseen and (spellings := schema.spellings(column)):
             words = {i: tidy(level) for i, level in unseen.items() if isinstance(level, str)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -104,7 +106,7 @@ class LabelledTable:
             interpreter.categories(n_jobs) if "category" in schema.kinds else (None, [])
         )
         levels = [
-            in_order(set(column) - {None}) for column in found
+            in_order(filter(partial(is_not, None), column)) for column in found
         ] + interpreter.indicator_levels()
         schema = replace(schema, classes=self.labels.classes, levels=tuple(levels))
         codes = categories.reader(codes_of_levels(found, schema)) if categories else None

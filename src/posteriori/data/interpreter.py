@@ -13,9 +13,9 @@ from posteriori.data.categories import Categories
 from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Reading
 from posteriori.data.placeholders import are_placeholders
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.data.table import ArrayTable, Table
-from posteriori.data.values import Level, as_level, is_blank_text
+from posteriori.data.values import Level, are_strings, as_level, is_blank_text
 from posteriori.errors import DataError
 from posteriori.kernels import threads
 
@@ -65,11 +65,12 @@ class Interpreter:
         categories, levels = Categories(self.table, self.places(positions), n_jobs), []
         for position, values in zip(positions.tolist(), categories.values, strict=True):
             meaning = schema.meaning(column := schema.columns[position])
-            found: list[Any] = list(map(as_level, values))
-            if math.inf in found or -math.inf in found:
-                raise infinite(column)
+            found: list[Any] = list(values) if are_strings(values) else _as_levels(values, column)
             may_be_blank = meaning.is_tick or schema.conventions.blanks or str in map(type, found)
-            if may_be_blank and (blank_texts := schema.blank_texts(column)):
+            blank_texts = set(schema.blank_texts(column) if may_be_blank else ())
+            if blank_texts and not (
+                are_strings(found) and blank_texts.isdisjoint(map(str.strip, found))
+            ):
                 found = [None if is_blank_text(level, blank_texts) else level for level in found]
             if meaning.spellings:
                 found = [meaning.spellings.get(level, level) for level in found]
@@ -107,6 +108,13 @@ class Interpreter:
             return np.ones(self.table.n_rows, bool)
         texts = schema.blank_texts(schema.columns[position])
         return self.table.distinct(int(self.places(position))).are_blank(texts)
+
+
+def _as_levels(values: list[Any], column: Column) -> list[Level]:
+    levels = list(map(as_level, values))
+    if math.inf in levels or -math.inf in levels:
+        raise infinite(column)
+    return levels
 
 
 def _changes_numbers(schema: Schema) -> bool:

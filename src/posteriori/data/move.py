@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -35,12 +36,13 @@ class Move:
         numbers = _places(old.nodes[: len(old.numbers)], new.nodes[: len(new.numbers)])
         categories = _places(old.category_names, new.category_names)
         texts = _places(old.text_columns, new.text_columns)
-        places = []
+        places, any_levels = list[int](), list[int]()
         for column, codes in new.level_codes.items():
             known = old.level_codes.get(column, {})
             any_level = next(iter(known.values()), -1)
-            places += [(known.get(level, -1), any_level) for level in codes]
-        levels, siblings = np.array(places, int).reshape(-1, 2).T
+            places += map(known.get, codes, repeat(-1))
+            any_levels += [any_level] * len(codes)
+        levels, siblings = np.array(places, int), np.array(any_levels, int)
 
         def after_numbers(places: Ints) -> Ints:
             return np.concatenate([numbers, np.where(places < 0, -1, places + len(old.numbers))])

@@ -249,7 +249,7 @@ class Schema:
         """For each category column, the code of each level."""
         codes = iter(range(len(self.level_owners)))
         return {
-            name: {level: next(codes) for level in levels}
+            name: dict(zip(levels, codes, strict=False))
             for name, levels in zip(self.category_names, self.levels, strict=True)
         }
 

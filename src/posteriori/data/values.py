@@ -3,7 +3,7 @@
 import datetime as dt
 import sys
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -43,6 +43,8 @@ class Distinct:
 
     def without_blanks(self) -> "Distinct":
         """Gives the code -1 to the values that are blanks."""
+        if are_strings(self.values):
+            return self
         kept = np.array([not is_blank(value) for value in self.values], bool)
         if kept.all():
             return self
@@ -111,6 +113,8 @@ def as_times(days: Floats) -> Array:
 
 def as_level(value: Any) -> Level:
     """The one form in which a category is kept, so that 1 and 1.0 are the same level."""
+    if type(value) is str:
+        return value
     if is_boolean(value):
         return bool(value)
     if isinstance(value, bytes):
@@ -138,7 +142,15 @@ def yes_or_no(levels: Collection[Level]) -> dict[bool, Level]:
 
 def in_order(levels: Any) -> tuple[Level, ...]:
     """Distinct levels in an order that does not depend on the rows: numbers, then strings."""
-    return tuple(sorted(set(levels), key=lambda level: (isinstance(level, str), level)))
+    distinct = list(dict.fromkeys(levels))  # which keeps any runs that are in order already
+    if are_strings(distinct):
+        return tuple(sorted(distinct))
+    return tuple(sorted(distinct, key=lambda level: (isinstance(level, str), level)))
+
+
+def are_strings(values: Iterable[Any]) -> bool:
+    """Columns of many levels mostly hold only strings, which need no look at each in Python."""
+    return set(map(type, values)) <= {str}
 
 
 def tidy(text: str) -> str:

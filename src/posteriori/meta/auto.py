@@ -55,6 +55,7 @@ from posteriori.validation.rehearsal import synthetic_rows, unread_columns
 
 _LOG = logging.getLogger(__name__)
 
+_NEED_SUMS = {Ability.MERGE: "be merged", Ability.FORGET: "forget rows", Ability.FADE: "fade"}
 _MOST_MEMBERS = 5
 _NO_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
 _MOST_SQL_COLUMNS = 300  # each takes several of the 1,600 that a step of a query may have
@@ -155,11 +156,10 @@ class AutoBayesRecipe(Composite):
         return self.predictor_of(blend, decision, summary)
 
     def why_not(self, ability: Ability, schema: Schema) -> str | None:
-        if ability in (Ability.FORGET, Ability.FADE) and not self.reversible:
-            verb = "forget" if ability is Ability.FORGET else "fade"
+        if ability in _NEED_SUMS and not self.reversible:
             return (
-                f"cannot {verb} rows exactly, as some of what it learns is no sum over them. "
-                "Fit it again, or with reversible=True"
+                f"cannot {_NEED_SUMS[ability]}, as some of what it learns is no sum over the rows. "
+                "Fit it again on the rows that it is to hold, or with reversible=True"
             )
         return super().why_not(ability, schema)
 
