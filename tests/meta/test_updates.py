@@ -197,3 +197,61 @@ def test_an_unused_column_comes_back_once_it_tells(make):
         model.partial_fit(sales(1, 4000, range(100)), "y").score(sales(2, 4000, range(100)), "y")
         > 0.86
     )
+
+
+def test_a_reversible_model_keeps_no_useless_names_and_no_forgotten_class():
+    table = sales(0, 3000, range(4))
+    table["name"] = [f"Customer {i}x" for i in np.random.default_rng(1).integers(868, size=3000)]
+    table.loc[:9, "name"] = ["Customer 1x", "Customer 2x"] * 5
+    model = updated(po.AutoBayes(reversible=True), [table[:10], table[10:]])
+    assert b"Customer" not in pickle.dumps(model)
+    assert model.forget(table[:10], "y").score(sales(2, 3000, range(4)), "y") > 0.87
+
+    table = table.assign(y=np.where(table.index < 300, "bankrupt", table.y))
+    model = po.AutoBayes(reversible=True).fit(table, "y").forget(table[:300], "y")
+    assert b"bankrupt" not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize("at_first", ["blank", "absent"])
+def test_a_text_column_that_comes_later(at_first):
+    table, test = (reviews(seed, 900).assign(noise=np.arange(900) % 7) for seed in (0, 1))
+    first = (
+        table[:200].assign(text=None) if at_first == "blank" else table[:200].drop(columns="text")
+    )
+    assert_near_a_refit(po.AutoBayes, [first, table[200:]], test)
+
+
+def test_boosted_tables_refuse_text_that_they_cannot_learn():
+    model = po.BoostedBayes().fit(reviews(0, 600), "y")
+    with pytest.raises(po.DataError, match="only from a batch of 500 rows"):
+        model.partial_fit(reviews(1, 50), "y")
+    assert model.partial_fit(reviews(1, 600), "y").class_count_.sum() == 1200
+
+
+@each_model
+def test_a_category_that_first_looked_like_an_identifier(make):
+    table, test = (sales(seed, 2000, range(60)).replace(" ", "", regex=True) for seed in (0, 1))
+    first, rest = (
+        table[~table.shop.duplicated()].sort_values("shop"),
+        table[table.shop.duplicated()],
+    )
+    assert "identifier" in make().fit(first, "y").left_out_["shop"]
+    assert_near_a_refit(make, [first, rest], test)
+
+
+@that_choose_again
+def test_a_batch_that_comes_again_does_not_make_it_too_sure(make):
+    table, test = sales(0, 300, range(20)), sales(1, 4000, range(20))
+    once, thrice = (updated(make(), [table] * n) for n in (1, 3))
+    assert po.evaluate(thrice, test, "y").log_loss < po.evaluate(once, test, "y").log_loss + 0.02
+
+
+@that_choose_again
+@pytest.mark.parametrize("n_rows", [40, 100])
+def test_a_large_model_learns_new_levels_from_a_small_batch(make, n_rows):
+    def of_new_shops(seed, n_rows):
+        table = sales(seed, n_rows, range(10, 14))
+        return table.assign(y=table.shop.isin(["shop 11", "shop 13"]))
+
+    model = make().fit(sales(0, 5000, range(6)), "y").partial_fit(of_new_shops(1, n_rows), "y")
+    assert model.score(of_new_shops(2, 1000), "y") > 0.9

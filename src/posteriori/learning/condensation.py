@@ -1,7 +1,7 @@
 """Replaces rows by synthetic ones, which keep the mean and covariance of each small cluster.
 
-A cluster is a few similar rows of one class. Its synthetic rows are a function of its mean, its
-covariance and the counts of its common values, so they tell no more than those do. This is the
+A cluster is a few similar rows of one class. Its synthetic rows follow from its mean, its
+covariance and the counts of its common values, and not from which row had what. This is the
 condensation of Aggarwal and Yu (2004), on the clusters of Domingo-Ferrer and Mateo-Sanz (2002).
 """
 
@@ -16,6 +16,7 @@ from posteriori.arrays import Bools, Floats, Ints
 
 CLUSTER_ROWS = 4  # at least; the more columns there are, the more rows it takes to hide one
 _WIDE, _WIDE_CLUSTER_ROWS = 100, 8
+_N_BASES, _NEAR = 6, 0.3  # the latter as a share of a cluster's radius
 _BLOCK_ROWS = 512  # among which a row's neighbours are sought
 
 
@@ -120,9 +121,7 @@ def _mixed(cells: Cells, scales: Floats, clusters: Ints) -> tuple[Floats, Ints]:
     deviations = np.concatenate(
         [_deviations(values, axis=1) / scales, are_blank - are_blank.mean(axis=1, keepdims=True)], 2
     )
-    axes = np.linalg.eigh(deviations @ deviations.transpose(0, 2, 1)).eigenvectors[:, :, :0:-1]
-    rotated = _fixed_basis(n_rows) @ (axes.transpose(0, 2, 1) @ deviations)
-    rotated *= n_rows > 2  # two rows would be the same two again
+    rotated = _rotated(deviations) * (n_rows > 2)  # two rows would be the same two again
 
     # A rare value goes to a row by chance, or it would pick the one that is most like its own.
     chance = np.random.default_rng(len(clusters)).random(values.shape)
@@ -145,10 +144,23 @@ def _ranks(keys: Floats) -> Ints:
     return np.argsort(np.argsort(keys, axis=1, kind="stable"), axis=1)
 
 
+def _rotated(deviations: Floats) -> Floats:
+    """Each cluster's principal components, spread over its rows by one of a few fixed bases.
+
+    It takes the first basis that puts no synthetic row near a real one by chance.
+    """
+    products = deviations @ deviations.transpose(0, 2, 1)
+    axes = np.linalg.eigh(products).eigenvectors[:, :, :0:-1]
+    turns = _fixed_bases(deviations.shape[1])[:, None] @ axes.transpose(0, 2, 1)
+    across, squares = turns @ products, np.diagonal(products, axis1=1, axis2=2)
+    distances = (across * turns).sum(axis=3, keepdims=True) - 2 * across + squares[:, None, :]
+    least = np.minimum(distances.min(axis=(2, 3)), _NEAR**2 * squares.mean(axis=1))
+    return turns[least.argmax(axis=0), np.arange(len(deviations))] @ deviations
+
+
 @cache
-def _fixed_basis(n_rows: int) -> Floats:
-    """Orthonormal columns that each sum to 0."""
-    columns = np.c_[
-        np.ones(n_rows), np.random.default_rng(n_rows).normal(size=(n_rows, n_rows - 1))
-    ]
-    return np.linalg.qr(columns).Q[:, 1:]
+def _fixed_bases(n_rows: int) -> Floats:
+    """In each, the columns are orthonormal and sum to 0."""
+    columns = np.random.default_rng(n_rows).normal(size=(_N_BASES, n_rows, n_rows))
+    columns[:, :, 0] = 1
+    return np.linalg.qr(columns).Q[:, :, 1:]

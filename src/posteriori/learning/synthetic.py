@@ -1,12 +1,12 @@
 """Made-up rows that stand for those learned so far, so that a model can choose its plan again."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats, Ints, are_counts, are_finite, are_of_type, is_finite
+from posteriori.arrays import Floats, Ints, are_counts, are_finite, are_of_type, is_finite
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.plan import ByValue
 from posteriori.data.quantiles import column_quantiles
@@ -16,13 +16,13 @@ from posteriori.data.values import Level
 from posteriori.kernels import threads
 from posteriori.kernels.cells import LARGEST
 from posteriori.learning.condensation import CLUSTER_ROWS, Cells, condensed
+from posteriori.learning.repeats import without_repeats
 from posteriori.registry import stored
 
 MOST_COLUMNS = 1000
 
 _MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_OF_A_CLASS = 2**17, 500, 16_000, 16
-_MOST_COMMON = 256  # values of a numeric column that are kept as they are
-_FEW_VALUES = 32  # with no more, a column's values are no measurements that could name a row
+_LEAST_CHECKED_ROWS, _MOST_CHECKSUMS = 10, 1000
 _STEPS, _REACH = 2048, 7.9  # of the grid for the other values: steps in a unit, and units
 _BLANK, _ZERO = -(2**15), -(2**14)  # the cells of a blank, and of the middle of the grid
 
@@ -79,6 +79,7 @@ class SyntheticRows(ByValue):
     labels: Ints
     weights: Floats  # they count only against those of the same class
     n_waiting: int  # the last rows, which came after the model last learned from them all
+    checksums: tuple[int, ...] = ()  # of the last batches, to tell one that comes again
 
     @classmethod
     def of(
@@ -96,7 +97,7 @@ class SyntheticRows(ByValue):
         n_categories = len(schema.positions("category"))
         table = np.hstack([rows.dense[kept], rows.codes[kept, :n_categories]])
         table[:, n_numbers:][table[:, n_numbers:] < 0] = np.nan
-        are_common, is_first, weights = _without_copies(
+        are_common, is_first, weights = without_repeats(
             table, n_numbers, rows.labels[kept], weights
         )
         kept, table, are_common = kept[is_first], table[is_first], are_common[is_first]
@@ -126,6 +127,14 @@ class SyntheticRows(ByValue):
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def has_seen(self, rows: LabelledBatch) -> bool:
+        return _checksum(rows) in self.checksums
+
+    def having_seen(self, rows: LabelledBatch, earlier: tuple[int, ...] = ()) -> "SyntheticRows":
+        """A few rows may recur by nature, and their checksum could confirm a guess at them."""
+        added = (_checksum(rows),) if len(rows) >= _LEAST_CHECKED_ROWS else ()
+        return replace(self, checksums=(*earlier, *added)[-_MOST_CHECKSUMS:])
 
     def batch(self, schema: Schema, class_weights: Floats) -> LabelledBatch:
         """The rows with these total weights. A column that they lack is blank."""
@@ -172,9 +181,18 @@ class SyntheticRows(ByValue):
             and set(self.classes) <= set(schema.classes.tolist())
             and bool((self.labels < len(self.classes)).all())
             and bool(((self.weights > 0) & (self.weights <= 1)).all())
+            and isinstance(self.checksums, tuple)
+            and all(type(checksum) is int for checksum in self.checksums)
             and type(self.n_waiting) is int
             and 0 <= self.n_waiting <= n_rows > 0
         )
+
+
+def _checksum(rows: LabelledBatch) -> int:
+    """It does not depend on the other levels and classes that the schema has."""
+    codes = rows.codes[:, : len(rows.schema.positions("category"))]
+    ranks = [np.unique(values, return_inverse=True)[1] for values in (rows.labels, *codes.T)]
+    return zlib.crc32(np.array(ranks).tobytes(), zlib.crc32(np.nan_to_num(rows.dense).tobytes()))
 
 
 def _thinned(
@@ -202,32 +220,6 @@ def _thinned(
     return kept, np.maximum(rows.weights, thresholds[rows.labels])[kept]
 
 
-def _without_copies(
-    table: Floats, n_numbers: int, labels: Ints, weights: Floats
-) -> tuple[Bools, Bools, Floats]:
-    """Marks the cells that many rows share, and the rows to keep, and gives those their weights.
-
-    A cluster of copies would be the row itself. So the copies of a row become one, unless all its
-    cells are common.
-    """
-    multipliers = np.random.default_rng(0).integers(2**63, size=table.shape[1], dtype=np.uint64)
-    bits = np.nan_to_num(table, nan=np.inf).view(np.uint64)
-    hashes = ((bits ^ (bits >> 32)) * (2 * multipliers + 1)).sum(axis=1) + labels.astype(np.uint64)
-    _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
-    originals = firsts[places]
-    is_original, are_common = originals == np.arange(len(table)), np.zeros(table.shape, bool)
-    for j, column in enumerate(np.ascontiguousarray(table.T)):
-        distinct, places = np.unique(column, return_inverse=True)
-        counts = np.bincount(places, is_original if len(distinct) > _FEW_VALUES else None)
-        least = CLUSTER_ROWS
-        if j < n_numbers and len(counts) > _MOST_COMMON:
-            least = max(least, np.partition(counts, -_MOST_COMMON)[-_MOST_COMMON] + 1)
-        are_common[:, j] = (counts >= least)[places] & ~np.isnan(column)
-    is_kept = is_original | (are_common | np.isnan(table)).all(axis=1)
-    heirs = np.where(is_kept, np.arange(len(table)), originals)
-    return are_common, is_kept, np.bincount(heirs, weights, len(table))[is_kept]
-
-
 def _tamed(values: Floats) -> Floats:
     """Clips the outliers that would stand out of their cluster, and could be read back from it."""
     if len(values) < 4 * CLUSTER_ROWS:
@@ -236,7 +228,7 @@ def _tamed(values: Floats) -> Floats:
         sign * np.partition(sign * values, CLUSTER_ROWS - 1, axis=0)[CLUSTER_ROWS - 1]
         for sign in (1, -1)
     )
-    margins = np.where(highs > lows, (highs - lows) / 4, np.inf)
+    margins = np.where(highs > lows, highs - lows, np.inf)
     return values.clip(
         np.nan_to_num(lows - margins, nan=-np.inf), np.nan_to_num(highs + margins, nan=np.inf)
     )

@@ -18,7 +18,6 @@ from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing, notify, quietly
 from posteriori.families.boosted.budget import cohort_within_budget
 from posteriori.families.boosted.rows import ALL_EXTRAS, Extras
-from posteriori.families.boosted.shares import CROWDED, untelling_columns
 from posteriori.families.separators import report_exact_levels
 from posteriori.inference.decision import Decision
 from posteriori.inference.predictor import Predictor
@@ -45,7 +44,7 @@ from posteriori.learning.recipe import Ability, Blanks, Recipe, TopWords
 from posteriori.meta import updates
 from posteriori.meta.blend import Blend, BlendPlan, generous_bounds
 from posteriori.meta.composite import Composite
-from posteriori.meta.contest import BOOSTED, Contest, Result
+from posteriori.meta.contest import BOOSTED, Contest, Result, untelling
 from posteriori.meta.reweighing import with_reserves
 from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
@@ -56,6 +55,7 @@ from posteriori.validation.rehearsal import synthetic_rows, unread_columns
 _LOG = logging.getLogger(__name__)
 
 _NEED_SUMS = {Ability.MERGE: "be merged", Ability.FORGET: "forget rows", Ability.FADE: "fade"}
+_ROWS_TO_JUDGE_FOR_GOOD = 1000  # a reversible model cannot take up a column that it has left out
 _MOST_MEMBERS = 5
 _NO_WEIGHT = 0.1  # of all members together, below which they hardly move the priors
 _MOST_SQL_COLUMNS = 300  # each takes several of the 1,600 that a step of a query may have
@@ -167,6 +167,18 @@ class AutoBayesRecipe(Composite):
         is_chosen = isinstance(summary.schema.plan, BlendPlan)
         return updates.make_room(self, summary, data) if is_chosen else summary
 
+    def after_forgetting(self, summary: Summary) -> Summary:
+        summary = super().after_forgetting(summary)
+        plan, labels = summary.schema.plan, summary.schema.classes.tolist()
+        if not isinstance(plan, BlendPlan):
+            return summary
+        biases, tail_powers = (
+            {label: by_label[label] for label in labels if label in by_label}
+            for by_label in (plan.biases, plan.tail_powers)
+        )
+        plan = replace(plan, biases=biases, tail_powers=tail_powers)
+        return replace(summary, schema=replace(summary.schema, plan=plan))
+
     def facts(self, fitted: Fitted[Blend]) -> dict[str, Any]:
         plan = fitted.likelihood.plan
         total_weight = sum(member.weight for member in plan.members)
@@ -206,7 +218,9 @@ class AutoBayesRecipe(Composite):
             has_few_candidates=bool(self.members or self.exportable),
             most_columns=_MOST_SQL_COLUMNS if is_too_wide else None,
         )
-        proposals, skipped = self._proposals(problem, unread, _untelling(cohort.take(drawn)))
+        may_judge = not self.reversible or len(cohort) >= _ROWS_TO_JUDGE_FOR_GOOD
+        useless = untelling(cohort.take(drawn)) if may_judge else []
+        proposals, skipped = self._proposals(problem, unread, useless)
         if not any(candidate.name == BOOSTED for candidate in proposals):
             cohort, drawn = cohort.take(drawn), np.arange(len(drawn))
         cohort = cohort.in_memory()
@@ -226,11 +240,11 @@ class AutoBayesRecipe(Composite):
         return contest, skipped
 
     def _proposals(
-        self, problem: Problem, unread: list[Column], untelling: list[Column]
+        self, problem: Problem, unread: list[Column], useless: list[Column]
     ) -> tuple[dict[Candidate, list[Recipe]], dict[str, str]]:
         """The recipes to try, by candidate, and why other candidates have none.
 
-        Only boosted tables see the `untelling` columns, which may still tell beside others.
+        Only boosted tables see the `useless` columns, which may still tell beside others.
         """
         proposals, skipped = dict[Candidate, list[Recipe]](), dict[str, str]()
         for candidate in _named_candidates(self.members):
@@ -239,7 +253,7 @@ class AutoBayesRecipe(Composite):
                     raise UnsuitableError(f"its {self.exportable.upper()} cannot answer every row")
                 if self.reversible and not candidate.is_reversible:
                     raise UnsuitableError("it cannot forget rows exactly")
-                ignored = unread + untelling * (candidate.name != BOOSTED)
+                ignored = unread + useless * (candidate.name != BOOSTED)
                 recipes = candidate.propose(
                     replace(problem, schema=problem.schema.without(ignored))
                 )
@@ -254,15 +268,6 @@ class AutoBayesRecipe(Composite):
             reasons = "; ".join(f"{name}: {reason}" for name, reason in skipped.items())
             raise DataError(f"None of the families in `members` suits the table ({reasons}).")
         return proposals, skipped
-
-
-def _untelling(sample: Cohort) -> list[Column]:
-    """The columns of many levels that tell nothing, unless the table has nothing else."""
-    schema = sample.schema
-    if max(map(len, schema.levels), default=0) <= CROWDED or not np.ptp(sample.labels):
-        return []
-    columns = untelling_columns(sample.collect())
-    return columns if len(schema.without(columns).nodes) + len(schema.texts) else []
 
 
 def _plan_of(

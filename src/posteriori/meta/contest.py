@@ -15,10 +15,12 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.plan import Plan
+from posteriori.data.schema import Column
 from posteriori.errors import quietly
 from posteriori.families.boosted import BoostedBayesRecipe
 from posteriori.families.boosted.recipe import enough_splits
 from posteriori.families.boosted.rows import Extras
+from posteriori.families.boosted.shares import CROWDED, untelling_columns
 from posteriori.kernels import threads
 from posteriori.learning.candidates import Candidate, Problem
 from posteriori.learning.recipe import Recipe
@@ -192,3 +194,12 @@ def _by_statistics(recipes: Iterable[Recipe]) -> list[list[Recipe]]:
     for recipe in recipes:
         groups[recipe.statistics_key].append(recipe)
     return list(groups.values())
+
+
+def untelling(sample: Cohort) -> list[Column]:
+    """The columns of many levels that tell nothing, unless the table has nothing else."""
+    schema = sample.schema
+    if max(map(len, schema.levels), default=0) <= CROWDED or not np.ptp(sample.labels):
+        return []
+    columns = untelling_columns(sample.collect())
+    return columns if len(schema.without(columns).nodes) + len(schema.texts) else []

@@ -36,7 +36,8 @@ def with_reserves(plan: BlendPlan, contest: Contest, is_reversible: bool) -> Ble
     """
     is_early = plan.n_rows < _FEW_ROWS or len(contest.cohort.classes) < 2
     taken, reserves = {member.recipe.statistics_key for member in plan.members}, []
-    for recipe in (each.with_options(n_jobs=None) for each in contest.probes()):
+    simplest = next(iter(contest.proposals.values()))[:1]
+    for recipe in (each.with_options(n_jobs=None) for each in simplest + contest.probes()):
         schema = contest.cohort.schema_for(recipe)
         is_wanted = is_early
         if schema.nodes:
@@ -78,6 +79,9 @@ def reweighed(recipe: Composite, plan: BlendPlan, summary: Summary, cohort: Coho
     """After the rows of an update. Each half is scored by members that have learned the other."""
     assert plan.open_weights
     weights, precision = np.array(plan.child_weights()), plan.open_weights.precision
+    # What a member was worth on few rows says little once it has learned many more.
+    kept_share = summary.n_rows / (summary.n_rows + cohort.n_labelled)
+    precision = kept_share**2 * precision + (1 - kept_share**2) * _DOUBT * np.eye(len(weights))
     with quietly():
         sample = cohort.take(cohort.draw(_ENOUGH_ROWS)).in_memory()
     by_class, n_rows = np.argsort(sample.labels, kind="stable"), plan.open_weights.n_rows

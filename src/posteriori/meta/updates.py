@@ -10,28 +10,33 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.data.batch import LabelledBatch
-from posteriori.errors import DataError, quietly
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.schema import Column
+from posteriori.errors import DataError, listing, quietly
 from posteriori.families.boosted import BoostedBayesRecipe
 from posteriori.families.boosted.plan import BoostedPlan
 from posteriori.families.boosted.updates import extras_of_a_start
 from posteriori.families.growth import OutgrownError
+from posteriori.families.naive import MultinomialNBRecipe
 from posteriori.inference.decision import normalised
+from posteriori.learning.candidates import ignoring
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Child
 from posteriori.learning.training import learn
 from posteriori.meta import reweighing
 from posteriori.meta.blend import BlendPlan, Member
+from posteriori.meta.contest import untelling
 from posteriori.stats.sample import sample_size
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
-from posteriori.validation.rehearsal import Rehearsal, new_rows
+from posteriori.validation.rehearsal import Rehearsal, new_rows, reopened
 
 if TYPE_CHECKING:
     from posteriori.meta.auto import AutoBayesRecipe
 
 _OUTGROWN = 1.5  # times the rows of the last contest
 _OUTGROWN_IF_RELATED = 10  # where the first fit had groups or splits, which a later one lacks
+_DWARFED = 10  # times the earlier rows, in one update
 _FLAT_GROWTH, _FLAT_GROWTH_OF_A_CLASS = 1.25, 2.0  # at which a model without a say tries again
 _SURPRISE_GROWTH = 1.1  # at which the members are checked on the rows since the contest
 _SURPRISE, _SURPRISE_ROWS = 0.1, 1000  # nats for each row; and the rows that are scored
@@ -45,7 +50,7 @@ def make_room(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Sum
         return summary
     if plan.open_weights:
         summary = _reweighed(recipe, summary, Cohort.of_batch(recipe, rehearsal.new))
-    if not _needs_a_contest(recipe, summary, rehearsal):
+    if not _new_texts(recipe, rehearsal) and not _needs_a_contest(recipe, summary, rehearsal):
         try:
             return _with_same_members(recipe, summary, rehearsal, data)
         except DataError:
@@ -67,12 +72,23 @@ def _without_synthetic_rows(recipe: "AutoBayesRecipe", summary: Summary, data: D
     cohort, plan = new_rows(recipe, data, summary.schema), _plan(summary)
     if not len(cohort):
         return summary
+    if cohort.n_labelled >= _DWARFED * summary.n_rows and "identifier" in summary.schema.kinds:
+        summary = summary.under(reopened(summary))
+        cohort = new_rows(recipe, data, summary.schema)
     if plan.bounded:
         with quietly():
             plan = plan.widened(cohort.take(cohort.draw(sample_size(cohort.schema))).collect())
+    if unused := _newly_untelling(summary, cohort):
+        summary = summary.under(summary.schema.with_unused(unused))
+        cohort = new_rows(recipe, data, summary.schema)
+    if cohort.schema.kinds != summary.schema.kinds:  # the weights must see the columns that woke up
+        woken = summary.schema.unite(cohort.schema)
+        summary = summary.under(replace(woken, classes=summary.schema.classes))
     by_key, refusals = {}, []
     for child in recipe.children(summary):
         try:
+            if not child.summary.schema.plan.agrees_with(child.summary.schema):
+                raise OutgrownError(f"Every member needs the column {listing(unused)}. Fit again.")
             by_key[child.recipe.statistics_key] = _extended(recipe, child, data)
         except OutgrownError as error:
             refusals.append(error)
@@ -86,6 +102,14 @@ def _without_synthetic_rows(recipe: "AutoBayesRecipe", summary: Summary, data: D
         plan = replace(plan, members=members)
     summary = recipe.holding(summary, reweighing.opened(plan) if is_outgrown else plan, by_key)
     return _reweighed(recipe, summary, cohort) if _plan(summary).open_weights else summary
+
+
+def _newly_untelling(summary: Summary, cohort: Cohort) -> list[Column]:
+    """The columns of many levels that tell nothing, where the first rows were too few to say."""
+    if cohort.n_labelled < _DWARFED * summary.n_rows:
+        return []
+    with quietly():
+        return untelling(cohort.take(cohort.draw(sample_size(cohort.schema))))
 
 
 def _reweighed(recipe: "AutoBayesRecipe", summary: Summary, cohort: Cohort) -> Summary:
@@ -177,6 +201,7 @@ def _with_new_members(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Re
     if not extras.texts:
         pairs = zip(earlier.members, recipe.children(summary), strict=True)
         readers = [(member, child) for member, child in pairs if not child.summary.schema.nodes]
+        readers += _new_readers(recipe, rehearsal)
         held = {child.recipe.statistics_key: child.summary for _, child in readers}
         plan = _with_text_members(plan, readers)
     unused = rehearsal.unused(plan.columns_read(rehearsal.schema))
@@ -185,12 +210,33 @@ def _with_new_members(recipe: "AutoBayesRecipe", summary: Summary, rehearsal: Re
     known = replace(counts.schema, plan=plan)
     with quietly():
         learned = learn(recipe, Cohort.of_batch(recipe, rehearsal.synthetic).data, known)
-    return _aligned(recipe, counts, _plan(learned), _by_key(recipe, learned) | held)
+    summary = _aligned(recipe, counts, _plan(learned), _by_key(recipe, learned) | held)
+    if plan.open_weights and _new_texts(recipe, rehearsal):
+        return _reweighed(recipe, summary, Cohort.of_batch(recipe, rehearsal.new.under(known)))
+    return summary
 
 
 def _cv(recipe: "AutoBayesRecipe") -> int:
     """The user's splits were of the first rows, and synthetic rows have no order in time."""
     return recipe.cv if isinstance(recipe.cv, int) else 5
+
+
+def _new_texts(recipe: "AutoBayesRecipe", rehearsal: Rehearsal) -> list[Column]:
+    """The text columns that the model may read, and that have had no text so far."""
+    may_read = recipe.reading.text and recipe.members is None
+    known = rehearsal.earlier.schema.text_columns
+    return [column for column in rehearsal.schema.text_columns if may_read and column not in known]
+
+
+def _new_readers(recipe: "AutoBayesRecipe", rehearsal: Rehearsal) -> list[tuple[Member, Child]]:
+    """A member for the new text columns, if there are any. It has no rows yet."""
+    if not (texts := _new_texts(recipe, rehearsal)):
+        return []
+    others = [column for column in rehearsal.schema.columns if column not in texts]
+    reader = MultinomialNBRecipe(ngrams=2, min_count=2, alpha=0.3, kinds=ignoring(others))
+    no_rows = Batch.blank(rehearsal.schema.without(others), 0).labelled(np.empty(0, np.int32))
+    member = Member(reader, power=1.0, weight=0.0, log_loss=None)
+    return [(member, Child(reader, Summary.of(no_rows, reader.gather)))]
 
 
 def _with_text_members(plan: BlendPlan, readers: list[tuple[Member, Child]]) -> BlendPlan:

@@ -41,7 +41,8 @@ def synthetic_rows(cohort: Cohort, unused: Collection[Column]) -> SyntheticRows 
     if cohort.is_nested or len(schema.nodes) > MOST_COLUMNS:
         return None
     drawn = cohort.draw(2 * capacity(schema), balance=True)
-    return SyntheticRows.of(cohort.take(drawn).collect().under(schema))
+    rows = cohort.take(drawn).collect()
+    return SyntheticRows.of(rows.under(schema)).having_seen(rows)
 
 
 def new_rows(recipe: Recipe, data: Dataset, known: Schema) -> Cohort:
@@ -59,7 +60,7 @@ class Rehearsal:
     """The rows stand in three runs: synthetic and learned, synthetic and waiting, and new.
 
     The model has yet to learn from the last two. Some columns are *on trial*: those that it had
-    left out as unused, or never seen. They stay only if it finds a use for them.
+    left out, or never seen. They stay only if it finds a use for them.
     """
 
     recipe: Recipe
@@ -68,16 +69,20 @@ class Rehearsal:
     n_learned: int
     n_synthetic: int
     on_trial: list[Column]
+    checksums: tuple[int, ...]
 
     @classmethod
     def of(
         cls, recipe: Recipe, earlier: Summary, synthetic: SyntheticRows, data: Dataset
     ) -> "Rehearsal | None":
-        """None if the update has no rows."""
-        known = _reopened(earlier.schema)
+        """None if the update has no rows, or only a batch that has come before.
+
+        Held out beside their own synthetic rows, those would make a model too sure of itself.
+        """
+        known = reopened(earlier)
         cohort = new_rows(recipe, data, known)
         if cohort.other_columns and known.names and not len(known.texts):
-            known = _reopened(earlier.schema, cohort.other_columns)
+            known = reopened(earlier, cohort.other_columns)
             cohort = new_rows(recipe, data, known)
         if not len(cohort):
             return None
@@ -85,13 +90,17 @@ class Rehearsal:
             new = cohort.collect()
         schema = replace(known.unite(cohort.schema), plan=cohort.schema.plan)
         new = replace(new.under(schema), weights=new.weights * cohort.n_labelled / len(cohort))
+        if synthetic.has_seen(new):
+            return None
         old = synthetic.batch(schema, _counts_under(earlier, schema).class_weights)
         rows = _with_blank_indicators(old.followed_by(new))
         on_trial = [c for c in schema.columns if c not in earlier.schema.columns] + [
-            schema.columns[i] for i in earlier.schema.positions("unused").tolist()
+            schema.columns[i]
+            for i in earlier.schema.positions("unused", "identifier").tolist()
+            if earlier.schema.kinds[i] != schema.kinds[i]
         ]
         n_learned = len(old) - synthetic.n_waiting
-        return cls(recipe, earlier, rows, n_learned, len(old), on_trial)
+        return cls(recipe, earlier, rows, n_learned, len(old), on_trial, synthetic.checksums)
 
     @property
     def schema(self) -> Schema:
@@ -99,6 +108,7 @@ class Rehearsal:
 
     @property
     def learned(self) -> LabelledBatch:
+        """This and `unlearned` are to learn from, and so may be mixed once more."""
         rows, n_learned = self._to_learn_from
         return rows.take(np.arange(n_learned))
 
@@ -130,7 +140,7 @@ class Rehearsal:
             self.n_synthetic,
         )
         donors = np.random.default_rng(0).integers(n_old, len(rows), n_old)
-        for position in self.earlier.schema.positions("unused").tolist():
+        for position in self.earlier.schema.positions("unused", "identifier").tolist():
             v, n_numbers = schema.variable_of.get(schema.columns[position]), len(schema.numbers)
             if v is not None:
                 cells = rows.dense[:, v] if v < n_numbers else rows.codes[:, v - n_numbers]
@@ -162,6 +172,18 @@ class Rehearsal:
         n_classes = len(self.schema.classes)
         totals = np.bincount(runs * n_classes + self.rows.labels, self.rows.weights, 3 * n_classes)
         return totals.astype(float).reshape(3, n_classes)
+
+    @property
+    def n_with_new_levels(self) -> int:
+        """Of the new rows, in the columns that the model has had so far."""
+        known = self.earlier.schema.level_codes
+        are_new = [
+            column in known and level not in known[column]
+            for column, levels in self.schema.level_codes.items()
+            for level in levels
+        ]
+        codes = self.rows.codes[self.n_synthetic :]
+        return int(np.array([*are_new, False])[codes].any(axis=1).sum())
 
     @property
     def new_share(self) -> float:
@@ -223,7 +245,7 @@ class Rehearsal:
         schema = replace(
             self.schema,
             names=known.names,
-            kinds=tuple(old if old == "unused" else new for old, new in kinds),
+            kinds=tuple(old if old in ("unused", "identifier") else new for old, new in kinds),
             meanings=meanings,
         )
         levels = tuple(tuple(self.schema.level_codes[name]) for name in schema.category_names)
@@ -244,7 +266,9 @@ class Rehearsal:
         """The synthetic rows for the next update."""
         n_waiting = 0 if has_learned else len(self.rows) - self.n_learned
         rows = self.rows.under(self.schema.with_unused(unused))
-        return SyntheticRows.of(rows, self.n_synthetic, n_waiting)
+        return SyntheticRows.of(rows, self.n_synthetic, n_waiting).having_seen(
+            self.new, self.checksums
+        )
 
     def counts(self, unused: Collection[Column]) -> Summary:
         """The earlier rows' counts, under the columns that the update ends with."""
@@ -282,9 +306,14 @@ def _with_blank_indicators(rows: LabelledBatch) -> LabelledBatch:
     return rows
 
 
-def _reopened(schema: Schema, new_columns: Collection[str] = ()) -> Schema:
-    """With the unused columns undecided again, and with any new ones."""
-    kinds: list[Kind] = ["blank" if kind == "unused" else kind for kind in schema.kinds]
+def reopened(summary: Summary, new_columns: Collection[str] = ()) -> Schema:
+    """With any new columns, and with those undecided again that the model had left out.
+
+    In a few rows, the levels of a category may all differ, as those of an identifier do.
+    """
+    schema = summary.schema
+    doubted = ("unused", "identifier") if summary.n_rows < _ROWS_TO_JUDGE else ("unused",)
+    kinds: list[Kind] = ["blank" if kind in doubted else kind for kind in schema.kinds]
     kinds += ["blank"] * len(new_columns)
     names = schema.names and (*schema.names, *sorted(new_columns))
     return replace(schema, names=names, kinds=tuple(kinds))

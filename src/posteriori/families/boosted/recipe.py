@@ -145,11 +145,7 @@ class BoostedBayesRecipe(Recipe):
             raise DataError("These boosted tables are a member of an AutoBayes. Update that model.")
         if (rehearsal := Rehearsal.of(self, summary, plan.synthetic, data)) is None:
             return summary
-        if plan.reads_text and not (rehearsal.schema.nodes or rehearsal.has_all_classes):
-            raise DataError(
-                "BoostedBayes learns further texts only from a batch that has 20 rows of each "
-                "class. Give it a larger one, or use AutoBayes or MultinomialNB."
-            )
+        updates.check_texts(plan, rehearsal)
         later = self.learn_more(plan, rehearsal)
         unused = rehearsal.unused(later.columns)
         synthetic = rehearsal.remembered(later is not plan, unused)

@@ -11,6 +11,7 @@ import numpy as np
 
 from posteriori.arrays import Ints
 from posteriori.data.batch import LabelledBatch
+from posteriori.errors import DataError, listing
 from posteriori.families.boosted.likelihood import BoostedTables
 from posteriori.families.boosted.plan import BoostedPlan
 from posteriori.families.boosted.rows import Extras
@@ -21,10 +22,12 @@ from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
 from posteriori.validation.rehearsal import Rehearsal
 
+_DUE_BATCH, _DUE_NEWS = 50, 10  # new rows, and those with a new level
 _DUE_ROWS = 200  # that are waiting or new
 _DUE_GROWTH, _DUE_GROWTH_OF_A_CLASS = 1.05, 1.5
 _OUTGROWN = 1.4  # times the rows of the first stage
 _MOST_STAGES = 32
+_TEXT_ROWS = 500
 
 
 def is_due(rehearsal: Rehearsal) -> bool:
@@ -33,10 +36,25 @@ def is_due(rehearsal: Rehearsal) -> bool:
         len(rehearsal.rows) - n for n in (rehearsal.n_learned, rehearsal.n_synthetic)
     )
     return bool(
-        n_unlearned // _DUE_ROWS > (n_unlearned - n_new) // _DUE_ROWS
+        n_new >= _DUE_BATCH
+        or rehearsal.n_with_new_levels >= max(_DUE_NEWS, n_new / 2)
+        or n_unlearned // _DUE_ROWS > (n_unlearned - n_new) // _DUE_ROWS
         or rehearsal.has_grown(_DUE_GROWTH)[-1]
         or rehearsal.has_grown(_DUE_GROWTH_OF_A_CLASS).any()
     )
+
+
+def check_texts(plan: BoostedPlan, rehearsal: Rehearsal) -> None:
+    """Synthetic rows have no texts, so only a batch that can stand by itself teaches words."""
+    texts, n_new = rehearsal.schema.text_columns, len(rehearsal.rows) - rehearsal.n_synthetic
+    is_ample = rehearsal.has_all_classes and (n_new >= _TEXT_ROWS or rehearsal.has_most_texts)
+    is_judged_useless = plan.n_rows >= _TEXT_ROWS and not plan.reads_text
+    if texts and not is_ample and not is_judged_useless:
+        raise DataError(
+            f"BoostedBayes learns further text, as in the column {listing(texts)}, only from a "
+            f"batch of {_TEXT_ROWS} rows or more that has the classes in their usual shares. Fit "
+            "it again on all the rows, give the column the kind 'ignore', or use AutoBayes."
+        )
 
 
 def is_outgrown(plan: BoostedPlan, rehearsal: Rehearsal) -> bool:
