@@ -85,7 +85,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, nargs="+")
     parser.add_argument("--in-time", action="store_true", help="the rows are in time order")
-    parser.add_argument("--most-rows", type=int, default=1500, help="to train on, in any order")
+    parser.add_argument("--most-rows", type=int, default=1000, help="to train on, in any order")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", po.DataWarning)
     print(versions())
