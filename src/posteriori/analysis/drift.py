@@ -65,6 +65,7 @@ def drift(model: Any, X: Any) -> DataFrame:
 
 
 def drift_table(fitted: Fitted[Any], X: Any, n_jobs: int | None) -> Columns:
+    fitted.require_statistics()
     predictor, schema = fitted.predictor, fitted.schema
     new_rows = read_new_rows(predictor, X, None, n_jobs)
     rows = new_rows.rows()

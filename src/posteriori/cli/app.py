@@ -445,14 +445,23 @@ def export(
     bif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a network as BIF.")
     ] = None,
+    predict_only: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a smaller model file, which cannot learn."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Write a model for a database or another program."""
     from posteriori.cli import display, outputs
     from posteriori.storage.atomic import replacing
 
-    if [sql, onnx, bif].count(None) != 2:
-        raise ValueError("Give one of --sql DIALECT, --onnx FILE and --bif FILE.")
+    if [sql, onnx, bif, predict_only].count(None) != 3:
+        raise ValueError(
+            "Give one of --sql DIALECT, --onnx FILE, --bif FILE and --predict-only FILE."
+        )
+    if predict_only:
+        _export_for_prediction(model, predict_only, force)
+        return
     estimator, output = po.load(model), onnx or bif
     if not output:
         display.data(estimator.to_sql(sql or "", (schema, table) if schema else table, keep or []))
@@ -470,6 +479,17 @@ def export(
         )
     with outputs.announcing(output, "Wrote the model"), replacing(destination) as file:
         file.write(content)
+
+
+def _export_for_prediction(model: Path, output: Path, force: bool) -> None:
+    from posteriori.cli import outputs
+    from posteriori.learning import lifecycle
+
+    fitted = lifecycle.load(model)
+    _refuse_to_replace_model(model, output)
+    with _saving(output):
+        outputs.check_model(output, force, predict_only=True)
+        lifecycle.save(fitted, output, predict_only=True)
 
 
 def _refuse_to_replace_model(model: Path, output: Path) -> None:

@@ -25,6 +25,8 @@ def describe(fitted: Fitted[Any]) -> None:
     target = f" to predict {fitted.schema.target!r}" if fitted.schema.target else ""
     n_rows = as_rows(fitted.summary.class_weights.sum())
     print(plain(f"Learned from {n_rows} rows{target}."), end="\n\n")
+    if fitted.predict_only:
+        print("It was saved only for prediction, and cannot learn.", end="\n\n")
     classes = ([label, as_rows(n), f"{prior:.3f}"] for label, n, prior in _classes(fitted))
     print_table(["Class", "Rows", "Prior"], classes, 1)
     _columns(inner)
@@ -68,6 +70,7 @@ def describe_as_json(fitted: Fitted[Any]) -> None:
                 {"column": column, "label": label, "words": words}
                 for column, label, words in _top_words(fitted)
             ],
+            "predict_only": fitted.predict_only,
             "holds": fitted.reveals,
         }
     )

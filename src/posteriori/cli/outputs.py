@@ -47,7 +47,11 @@ ONNX = Format("an ONNX model", rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]")
 
 
 def check_model(
-    path: Path, force: bool, sources: Sequence[Path] = (), replacement: Summary | None = None
+    path: Path,
+    force: bool,
+    sources: Sequence[Path] = (),
+    replacement: Summary | None = None,
+    predict_only: bool = False,
 ) -> None:
     """`sources` are the models that the new one, the `replacement`, carries on from.
 
@@ -59,6 +63,10 @@ def check_model(
         old = file.read(path)
     except ModelFileError:
         raise ValueError(f"{path} is not a model that this release can read. {_REMEDY}") from None
+    if old.predict_only:  # it was made from a model that has its updates
+        return
+    if predict_only:
+        raise ValueError(f"{path} holds a model that can learn, which would be lost. {_REMEDY}")
     if old.history is History.MERGED and len(sources) < 2:
         raise ValueError(f"{path} holds merged models, which would be lost. {_REMEDY}")
     if old.history is History.UPDATED:

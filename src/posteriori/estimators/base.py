@@ -187,18 +187,26 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         model = estimator_of(lifecycle.with_options(self._fitted, changes), like=self)
         return model.set_params(**added)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], predict_only: bool = False) -> None:
         """Write the model file, which `posteriori.load` reads. An old one is replaced in one step.
 
-        The file is not anonymous: it holds labels, levels, words, each class's extreme values
-        and, for discriminant analysis with fewer rows than columns, the rows themselves.
+        The file is not anonymous: it holds labels, levels, words and sums over rows, and a sum
+        over few rows gives them away. `holds_` lists what it reveals.
+
+        Parameters
+        ----------
+        path : str or path
+        predict_only : bool, default False
+            Keep only what prediction needs, in a file that is smaller and reveals less. The loaded
+            model predicts, explains and exports as this one does, but for rounding, and takes other
+            `priors` and `costs`. It refuses updates, `adapt`, `drift` and other options.
         """
         for model in self, *self.get_params().values():
             if isinstance(model, BayesClassifier) and not _is_registered(type(model)):
                 raise TypeError(
                     f"Only posteriori's own models can be saved; pickle a {type(model)}."
                 )
-        lifecycle.save(self._fitted, path)
+        lifecycle.save(self._fitted, path, predict_only)
 
     # Predicting
 
@@ -429,7 +437,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
 
 def load(path: str | os.PathLike[str]) -> BayesClassifier[Any]:
-    """Read a model that `save` wrote. It can go on learning. Loading runs no code from the file.
+    """Read a model that `save` wrote. Loading runs no code from the file.
+
+    The model can go on learning, unless it was saved with `predict_only`.
 
     Raises
     ------

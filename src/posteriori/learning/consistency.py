@@ -22,7 +22,7 @@ from posteriori.stats.summary import Summary
 DISAGREE = "its options disagree with its statistics"
 
 
-def check(recipe: Recipe, summary: Summary) -> None:
+def check(recipe: Recipe, summary: Summary, predict_only: bool) -> None:
     """Compares the summary with what the recipe gathers from no rows in the same schema.
 
     Gathering no rows starts no kernel that learns, so a process that only predicts compiles none.
@@ -36,10 +36,11 @@ def check(recipe: Recipe, summary: Summary) -> None:
     require(_includes(schema.plan, recipe.given_plan(schema)), DISAGREE)
     if not summary.is_empty:
         no_rows = Batch.blank(schema, 0).labelled(np.empty(0, np.int32))
-        _compare(summary, Summary.of(no_rows, recipe.gather))
+        expected = Summary.of(no_rows, recipe.gather)
+        _compare(summary, expected, recipe.estimate_types() if predict_only else {})
         recipe.check_summary(summary)
         for child in recipe.children(summary):
-            check(*child)
+            check(*child, predict_only)
 
 
 def _includes(plan: Plan, part: Plan) -> bool:
@@ -57,16 +58,19 @@ def _are_amounts(option: Any) -> bool:
     return bool((np.isfinite(amounts) & (amounts >= 0)).all())
 
 
-def _compare(found: Summary, expected: Summary) -> None:
+def _compare(found: Summary, expected: Summary, estimate_types: Mapping[str, type]) -> None:
     require(found.parts.keys() == expected.parts.keys(), DISAGREE)
     for name, part in found.parts.items():
+        if type(part) is estimate_types.get(name):
+            continue
         require(_form(part) == _form(expected.parts[name]), DISAGREE)
         if isinstance(part, Nested):
             pairs = zip(part.summaries, expected.part(name, Nested).summaries, strict=True)
             for inner, expected_inner in pairs:
                 require(_lies_within(inner, expected_inner.schema), DISAGREE)
                 require(_has_the_rows(inner, found), "its statistics disagree with each other")
-                _compare(inner, expected_inner)
+                if not found.schema.child_schemas:  # a child's recipe compares its own
+                    _compare(inner, expected_inner, {})
 
 
 def _form(part: Statistic) -> tuple[Any, ...]:

@@ -21,6 +21,7 @@ from posteriori.learning.options import whole
 from posteriori.learning.readings import describe_readings
 from posteriori.learning.recipe import Recipe, TopWords
 from posteriori.stats.excerpt import Excerpt
+from posteriori.stats.lean import lean
 from posteriori.stats.reference import NO_REFERENCE, Reference
 from posteriori.stats.summary import Summary
 from posteriori.storage.file import History
@@ -45,6 +46,7 @@ class Fitted(Generic[L]):
     has_faded: bool = False
     # By label, what `adapt` added to the weight of each class, so that later rows count as well.
     shifts: Mapping[Level, float] = field(default_factory=dict)
+    predict_only: bool = False  # so that its summary is padded, as `stats.lean` says
     erased: tuple[str, ...] = ()  # what only the older file that it was loaded from holds
 
     @cached_property
@@ -78,13 +80,27 @@ class Fitted(Generic[L]):
     @cached_property
     def _limits(self) -> Limits:
         """Of no column if it knows the ranges of few of its rows, as in an old file."""
+        reference = self.ranges_alone()
+        are_known = 2 * reference.weight > self.summary.class_weights.sum()
+        columns = self.schema.variable_of if are_known else ()
+        return Limits.of(reference.ranges.among(columns), self.schema)
+
+    def ranges_alone(self) -> Reference:
+        """The part of `described.reference` that a prediction reads, which is quick to make."""
         ranges, weight = self.reference.ranges, self.reference.weight
         if self.excerpt:
             rows = self.excerpt.rows(self.schema)
             ranges = describing.ranges_with(self.reference, rows)
-            weight += rows.weights.sum()
-        are_known = 2 * weight > self.summary.class_weights.sum()
-        return Limits.of(ranges.among(self.schema.variable_of if are_known else ()), self.schema)
+            weight += float(rows.weights.sum())
+        return Reference(ranges=ranges, weight=weight)
+
+    def require_statistics(self) -> None:
+        """Refuses whatever a model that is only for prediction no longer has the means for."""
+        if self.predict_only:
+            raise ValueError(
+                f"This {self.recipe.name} was saved with predict_only, so it lacks the statistics "
+                "that this takes. Use the model that it was saved from, or fit it again."
+            )
 
     def require_predictor(self) -> "Fitted[L]":
         """Itself, once it is known that it can predict."""
@@ -104,7 +120,13 @@ class Fitted(Generic[L]):
         """The models within it, each a whole model by itself."""
         shifts = self.shifts if self.recipe.wrapped else {}
         return [
-            Fitted(*child, self.history, has_faded=self.has_faded, shifts=shifts)
+            Fitted(
+                *child,
+                self.history,
+                has_faded=self.has_faded,
+                shifts=shifts,
+                predict_only=self.predict_only,
+            )
             for child in self.recipe.children(self.summary)
         ]
 
@@ -169,9 +191,13 @@ class Fitted(Generic[L]):
     @property
     def reveals(self) -> list[str]:
         """What the model, and so its file, tells of the rows."""
+        names = "column names, labels and category levels"
+        if self.predict_only:
+            ranges = ["the usual range of each numeric column"] * bool(self.reference.ranges.keys)
+            return [names, *ranges, *lean(self.summary).reveals]
         return [
             *self.erased,
-            "column names, labels and category levels",
+            names,
             *["rounded deciles of the columns and the score"]
             * bool(self.excerpt or self.reference.weight),
             *self.ledger.reveals,

@@ -15,14 +15,16 @@ from posteriori.data.labels import read_labels
 from posteriori.data.notices import placeholder_text, report_spellings
 from posteriori.data.placeholders import are_placeholders
 from posteriori.data.schema import Schema
-from posteriori.errors import DataError, quietly, shorten
+from posteriori.errors import DataError, notify, quietly, shorten
+from posteriori.kernels import threads
 from posteriori.learning import consistency, describing
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted, L
-from posteriori.learning.options import Rule, Stage, is_within
+from posteriori.learning.options import FLAG, Rule, Stage, is_within
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.learning.training import learn
 from posteriori.sources.dispatch import as_source
+from posteriori.stats.components import ROWS_WITH_BLANKS
 from posteriori.stats.excerpt import EXCERPT, DrawnRows, Excerpt
 from posteriori.stats.extremes import extremes
 from posteriori.stats.nested import Nested, spelled_like
@@ -162,6 +164,7 @@ def merge(first: Fitted[L], second: Fitted[L]) -> Fitted[L]:
     """A model of the rows of both, with the options of the first."""
     if type(first.recipe) is not type(second.recipe):
         raise TypeError(f"Cannot merge a {second.recipe.name} into a {first.recipe.name}.")
+    second.require_statistics()
     _require(first, Ability.MERGE)
     _refuse_to_merge(
         first.recipe.differences(second.recipe),
@@ -246,17 +249,48 @@ def with_options(fitted: Fitted[L], changes: Mapping[str, Any]) -> Fitted[L]:
         recipe.drop_choices(fitted.summary, set(_names(changes))) if changes else fitted.summary
     )
     _refuse_changes(_needing_rows(fitted.recipe, fitted.schema, recipe, summary.schema))
+    if any(
+        d.option.stage is Stage.ESTIMATING
+        for d in _differences_within(fitted.recipe, fitted.schema, recipe, summary.schema)
+    ):
+        fitted.require_statistics()
     if "priors" in _names(changes):
         fitted = replace(fitted, shifts={})
     return _with_summary(fitted, recipe, summary, fitted.history).require_predictor()
 
 
-def save(fitted: Fitted[Any], path: str | os.PathLike[str]) -> None:
+def save(fitted: Fitted[Any], path: str | os.PathLike[str], predict_only: bool = False) -> None:
+    FLAG.check("predict_only", predict_only)
     for recipe, _ in fitted.recipe.with_descendants(fitted.schema):
         if recipe.name not in registry.models():
             raise TypeError(f"Only registered models can be saved; pickle a {recipe.name}.")
-    saved = {each.name: getattr(fitted.described, each.name) for each in fields(file.Saved)}
+    if not fitted.predict_only:
+        fitted = _for_prediction(fitted) if predict_only else fitted.described
+    saved = {each.name: getattr(fitted, each.name) for each in fields(file.Saved)}
     file.write(file.Saved(**saved), path, _restore)
+    if not fitted.predict_only and ROWS_WITH_BLANKS in fitted.summary.reveals:
+        notify(
+            f"The file holds {ROWS_WITH_BLANKS}, as the rows are fewer than the columns. To share "
+            "the model, save it with predict_only=True, or use `posteriori export --predict-only`."
+        )
+
+
+def _for_prediction(fitted: Fitted[L]) -> Fitted[L]:
+    """Without what its recipe has no need of. Writing the file makes the statistics lean."""
+    recipe, weight = fitted.recipe, fitted.summary.class_weights.sum()
+    with threads.single_threaded_blas, quietly():
+        summary = fitted.require_predictor().summary.at_full_weight()  # as for the predictor
+        summary = recipe.for_prediction(summary, [recipe])
+    if (factor := float(weight / summary.class_weights.sum())) != 1:
+        summary = replace(summary.scaled(factor), shortfall=fitted.summary.shortfall)
+    return replace(
+        fitted,
+        summary=summary,
+        reference=fitted.ranges_alone().within(fitted.schema),
+        excerpt=None,
+        ledger=NO_FILES,
+        predict_only=True,
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Fitted[Any]:
@@ -267,7 +301,7 @@ def load(path: str | os.PathLike[str]) -> Fitted[Any]:
 
 def _restore(saved: file.Saved) -> Fitted[Any]:
     with quietly():
-        consistency.check(saved.recipe, saved.summary)
+        consistency.check(saved.recipe, saved.summary, saved.predict_only)
     return Fitted(**vars(saved))
 
 
@@ -283,6 +317,7 @@ def _known_schema(fitted: Fitted[Any], recipe: Recipe, ability: Ability) -> Sche
 
 
 def _require(fitted: Fitted[Any], ability: Ability) -> None:
+    fitted.require_statistics()
     for recipe, schema in fitted.recipe.with_descendants(fitted.schema):
         if reason := recipe.why_not(ability, schema):
             held = f"This {fitted.recipe.name} holds a {recipe.name}. "
@@ -293,10 +328,18 @@ def _needing_rows(
     ours: Recipe, our_schema: Schema, theirs: Recipe, their_schema: Schema
 ) -> Iterator[Difference]:
     """The differences that matter to the statistics, also in the options that tuning chose."""
+    differences = _differences_within(ours, our_schema, theirs, their_schema)
+    return (d for d in differences if d.option.stage.needs_rows)
+
+
+def _differences_within(
+    ours: Recipe, our_schema: Schema, theirs: Recipe, their_schema: Schema
+) -> Iterator[Difference]:
+    """Those between two recipes, and between all the recipes within them."""
     for (a, _), (b, _) in zip(
         ours.with_descendants(our_schema), theirs.with_descendants(their_schema), strict=False
     ):
-        yield from (d for d in a.differences(b) if d.option.stage.needs_rows)
+        yield from a.differences(b)
 
 
 def _refuse_changes(differences: Iterator[Difference]) -> None:

@@ -235,6 +235,17 @@ class Recipe(_Frozen, ABC):
         """With a plan that keeps nothing for the levels and ranges that have no rows left."""
         return summary
 
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        """Without what only learning needs, as far as `stats.lean` does not see to that.
+
+        `users` are this recipe and any others that estimate from the same summary.
+        """
+        return summary
+
+    def estimate_types(self) -> Mapping[str, type]:
+        """By part, the type of `Estimate` that `for_prediction` may put in a statistic's place."""
+        return {}
+
     def accepts_plan(self, schema: Schema) -> bool:
         """Whether these options can have led to this plan. Saving and loading ask it."""
         return schema.plan == NO_PLAN

@@ -35,6 +35,7 @@ _UNEXPLAINED = 0.2, 0.5
 
 def adapt(fitted: Fitted[Any], X: Any, y: Any, n_jobs: int | None) -> Fitted[Any]:
     """`y` may be None."""
+    fitted.require_statistics()
     predictor = fitted.predictor
     rows = read_new_rows(predictor, X, y, n_jobs).rows()
     scores, priors = plain_scores(predictor, rows.batch), predictor.decision.priors

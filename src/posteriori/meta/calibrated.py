@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,6 +64,14 @@ class Calibration(WrapperPlan):
         """A class that came later has none."""
         return [self.curves.get(label) for label in schema.classes.tolist()]
 
+    def among(self, labels: Collection[Level]) -> Self:
+        return replace(
+            self,
+            curves={k: curve for k, curve in self.curves.items() if k in labels},
+            new_curves={k: curve for k, curve in self.new_curves.items() if k in labels},
+            new_shares={k: share for k, share in self.new_shares.items() if k in labels},
+        )
+
     def agrees_with(self, schema: Schema) -> bool:
         curves = *self.curves.values(), *self.new_curves.values()
         return (
@@ -115,6 +123,14 @@ class CalibratedRecipe(Wrapper):
             **super().gather(batch),
             **({ADAPTED: Amount(0.0)} if _is_adapted(batch.schema) else {}),
         }
+
+    def after_forgetting(self, summary: Summary) -> Summary:
+        summary = super().after_forgetting(summary)
+        if _is_adapted(summary.schema):
+            return summary
+        return replace(
+            summary, parts={k: part for k, part in summary.parts.items() if k != ADAPTED}
+        )
 
     def why_not(self, ability: Ability, schema: Schema) -> str | None:
         if ability is Ability.MERGE and _is_adapted(schema):

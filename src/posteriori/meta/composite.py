@@ -6,7 +6,7 @@ updated, merged and saved like any statistic.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -14,8 +14,9 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.plan import Plan
+from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Column, Schema
+from posteriori.data.values import Level
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.learning.dataset import Dataset
@@ -54,6 +55,10 @@ class CompositePlan(Plan):
     def child_weights(self) -> list[float]:
         """How much each child counts in the answers."""
         return [1.0] * len(self.plans)
+
+    def among(self, labels: Collection[Level]) -> Self:
+        """With nothing of any other class."""
+        return self
 
     def renamed(self, names: Mapping[Column, Column]) -> Self:
         return replace(self, plans=tuple(plan.renamed(names) for plan in self.plans))
@@ -164,7 +169,22 @@ class Composite(Recipe):
     # Living on
 
     def after_forgetting(self, summary: Summary) -> Summary:
-        return self.with_children(summary, lambda recipe, child: recipe.after_forgetting(child))
+        """With no rows left it drops all its choices, and the next rows make new ones."""
+        if summary.is_empty:
+            parts = {name: summary.parts[name] for name in ("classes", "levels", "dates")}
+            return replace(summary, schema=replace(summary.schema, plan=NO_PLAN), parts=parts)
+        summary = self.with_children(summary, lambda recipe, child: recipe.after_forgetting(child))
+        plan = plan_of(summary.schema).among(summary.schema.classes.tolist())
+        return replace(summary, schema=replace(summary.schema, plan=plan))
+
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        recipes = self.child_recipes(summary.schema.plan)
+
+        def of_child(recipe: Recipe, child: Summary) -> Summary:
+            key = recipe.statistics_key
+            return recipe.for_prediction(child, [r for r in recipes if r.statistics_key == key])
+
+        return self.with_children(summary, of_child)
 
     def with_children(
         self, summary: Summary, change: Callable[[Recipe, Summary], Summary]

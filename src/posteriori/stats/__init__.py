@@ -12,6 +12,8 @@ column name, level and label. A model picks from these, each kept by class:
 - `nested.py`: whole summaries within another. `sample.py` draws rows for a plan.
 - `amount.py`: one number that fades with the rows.
 
+`lean.py` has the smaller forms that they take in a file that is only for prediction.
+
 Beside its summary, a fitted model keeps a `reference.py` of how its rows were spread, which has
 `deciles.py` and `usual_ranges.py`. It is made, when first needed, from an `excerpt.py` of the rows.
 

@@ -30,6 +30,9 @@ from posteriori.stats.statistic import (
     rounded_up,
 )
 
+GUESSED_ROWS = "enough to confirm a guessed row, as the rows are fewer than the columns"
+ROWS_WITH_BLANKS = "enough to work out the training rows that have blanks"
+
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -54,9 +57,8 @@ class Components:
     @property
     def reveals(self) -> str:
         has_blanks = self.has_scattered_blanks(np.ones(len(self.groups), bool))
-        test = "enough to confirm a guessed row, as the rows are fewer than the columns"
-        blanks = "; enough to work out the training rows that have blanks"
-        return f"{self.moments.reveals}; {COVARIANCES}; {test}{blanks * has_blanks}"
+        facts = self.moments.reveals, COVARIANCES, GUESSED_ROWS, *[ROWS_WITH_BLANKS] * has_blanks
+        return "; ".join(facts)
 
     @classmethod
     def gather(cls, batch: LabelledBatch, by_class: bool) -> "Components":
@@ -220,6 +222,13 @@ class Components:
 def _squares(matrix: Floats) -> Floats:
     """The sum of squares of each column."""
     return np.einsum("ij,ij->j", matrix, matrix)
+
+
+def principal_components(deviations: Floats) -> Floats:
+    """The factor of some deviations alone, without any flags."""
+    width = deviations.shape[1]
+    with threads.single_threaded_blas:
+        return _principal(np.pad(deviations, [(0, 0), (0, 1)]), np.zeros(width, int))[:, :width]
 
 
 def _principal(rows: Floats, groups: Ints) -> Floats:

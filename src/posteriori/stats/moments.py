@@ -41,6 +41,13 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
+def few_rows_fact(count: Floats) -> str:
+    """What moments of these weights, classes x columns, reveal beyond means and variances."""
+    sizes = count.max(axis=1, initial=0)
+    has_few = ((sizes > 0) & (sizes <= 2)).any()
+    return "; the values of any class or subclass of just one or two rows" * bool(has_few)
+
+
 @stored("moments")
 @dataclass(frozen=True)
 class Moments:
@@ -65,11 +72,7 @@ class Moments:
     @property
     def reveals(self) -> str:
         facts = "each class's means and variances, and rough bounds on its values even if forgotten"
-        sizes = self.count.max(axis=1, initial=0)
-        has_few = ((sizes > 0) & (sizes <= 2)).any()
-        return facts + "; the values of any class or subclass of just one or two rows" * bool(
-            has_few
-        )
+        return facts + few_rows_fact(self.count)
 
     @classmethod
     def gather(cls, block: Floats, batch: LabelledBatch, axis: Axis) -> "Moments":

@@ -127,6 +127,11 @@ class Vocabulary:
         present = layer.counts.any(axis=0)
         return layer if present.all() else layer.take(np.flatnonzero(present))
 
+    def among(self, keys: Array) -> "Vocabulary":
+        """With only these words, and the totals of all."""
+        layer = self.flat()
+        return replace(self, layers=(layer.take(np.flatnonzero(np.isin(layer.keys, keys))),))
+
     def _counts(self, keys: Array) -> Floats:
         counts = np.zeros((len(self.documents), len(keys)))
         for layer in filter(None, self.layers):

@@ -19,6 +19,7 @@ import safetensors.numpy
 from posteriori.arrays import Array, is_finite
 from posteriori.data.values import Level
 from posteriori.errors import InconsistentError, ModelFileError, require
+from posteriori.stats.lean import lean, padded
 from posteriori.stats.reference import NO_REFERENCE, Reference
 from posteriori.stats.summary import Summary
 from posteriori.storage import codec, erasure, migration, reference
@@ -53,12 +54,15 @@ class Saved:
     ledger: Ledger = NO_FILES
     has_faded: bool = False
     shifts: Mapping[Level, float] = field(default_factory=dict)
+    predict_only: bool = False
     erased: tuple[str, ...] = ()  # what an older file holds and the summary no longer does
 
 
 def write(saved: Saved, path: str | os.PathLike[str], check: Callable[[Saved], object]) -> None:
     """Writes nothing unless `check` accepts what would be read back."""
-    summary, arrays = codec.pack_summary(saved.summary)
+    summary, arrays = codec.pack_summary(
+        lean(saved.summary) if saved.predict_only else saved.summary
+    )
     schema = saved.summary.schema
     description = {
         "model": saved.recipe.name,
@@ -67,6 +71,7 @@ def write(saved: Saved, path: str | os.PathLike[str], check: Callable[[Saved], o
         "summary": summary,
         "files": sorted(saved.ledger.counts.items()),
         "faded": saved.has_faded,
+        "predict_only": saved.predict_only,
         "shifts": [[k, saved.shifts[k]] for k in schema.classes.tolist() if k in saved.shifts],
     }
     tensors = _join(description, arrays | reference.pack(saved.reference, schema))
@@ -182,8 +187,13 @@ def _with_its_past(saved: Saved, description: Mapping[str, Any], arrays: dict[st
     )
     require(are_shifts, "its adapted shares of the classes are altered")
     require(isinstance(description["faded"], bool), "it does not say whether it has faded")
+    predict_only = description["predict_only"]
+    require(isinstance(predict_only, bool), "it does not say whether it can learn")
+    require(not (predict_only and saved.summary.is_empty), "it can neither learn nor predict")
     return replace(
         saved,
+        summary=padded(saved.summary) if predict_only else saved.summary,
+        predict_only=predict_only,
         reference=reference.unpack(arrays, schema),
         ledger=Ledger(counts),
         has_faded=description["faded"],

@@ -4,7 +4,7 @@ They cover the features that vary, in units of the pooled standard deviation, so
 depends on the user's units. A feature that is constant in a class correlates with nothing there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from posteriori.families.marginals import Marginals
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.components import Components
 from posteriori.stats.moments import ratio
-from posteriori.stats.rows import Spread
+from posteriori.stats.nested import Nested
+from posteriori.stats.rows import Spread, spread_of
+from posteriori.stats.summary import Summary
 
 _WEIGHT_TOLERANCE = 1e-9  # weights that differ by less than this share differ by rounding
 _PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
@@ -37,7 +39,7 @@ class SampleCovariance:
     ) -> "SampleCovariance":
         """The method follows from the weight of the rows, never from the form they are kept in."""
         weight = weights.sum() * (1 + _WEIGHT_TOLERANCE)
-        pairwise = len(schema.feature_owners) <= min(weight, _PAIRWISE_FEATURES)
+        pairwise = _is_pairwise(schema, weights)
         source: _FromComponents | _FromSums
         if isinstance(spread, Components) and not pairwise:
             source = _FromComponents(spread)
@@ -54,6 +56,25 @@ class SampleCovariance:
         return cls(
             marginals, weight, weights > 0, source.moments.count[:, varies], pooled, class_matrices
         )
+
+
+def _is_pairwise(schema: Schema, weights: Floats) -> bool:
+    weight = weights.sum() * (1 + _WEIGHT_TOLERANCE)
+    return bool(len(schema.feature_owners) <= min(weight, _PAIRWISE_FEATURES))
+
+
+def without_need_of_flags(summary: Summary) -> Summary:
+    """With comoments in the place of any components whose flags the estimate would read.
+
+    That happens where a few rows with blanks weigh as much as many.
+    """
+    if isinstance(within := summary.parts.get("within"), Nested):
+        inner = Nested(tuple(map(without_need_of_flags, within.summaries)))
+        return replace(summary, parts={**summary.parts, "within": inner})
+    spread = spread_of(summary)
+    if spread.groups.any() and _is_pairwise(summary.schema, summary.class_weights):
+        spread = spread.as_comoments(summary.schema)
+    return replace(summary, parts={**summary.parts, "spread": spread})
 
 
 class _FromComponents:

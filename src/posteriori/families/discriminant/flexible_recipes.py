@@ -7,7 +7,7 @@ part "within".
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,11 +15,17 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.plan import NO_PLAN
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import quietly
+from posteriori.errors import quietly, require
 from posteriori.families.discriminant import importances, misfits, ramps
 from posteriori.families.discriminant.bases import SHAPES, AdditiveBasis, Basis, KernelBasis, Shape
+from posteriori.families.discriminant.covariance import without_need_of_flags
 from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
-from posteriori.families.discriminant.likelihood import Discriminants, LinearDiscriminant
+from posteriori.families.discriminant.kernel_estimate import KernelEstimate
+from posteriori.families.discriminant.likelihood import (
+    Discriminant,
+    Discriminants,
+    LinearDiscriminant,
+)
 from posteriori.families.discriminant.recipes import (
     N_COMPONENTS,
     POOLING,
@@ -31,6 +37,7 @@ from posteriori.families.discriminant.subclasses import Subclasses
 from posteriori.families.growth import GrowingRecipe, is_of_new_class, with_plan
 from posteriori.families.marginals import Marginals
 from posteriori.inference.decision import Decision
+from posteriori.learning.consistency import DISAGREE
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, Stage, number, one_of, option, whole
 from posteriori.learning.recipe import Ability
@@ -90,21 +97,26 @@ class FlexibleDARecipe(GrowingRecipe):
         return len(schema.plan) if isinstance(schema.plan, Basis) else 0
 
     def estimate(self, summary: Summary) -> Expanded:
-        basis, (within,) = summary.schema.plan, summary.part("within", Nested).summaries
+        basis = summary.schema.plan
         assert isinstance(basis, Basis)
         schema = Schema.of_numbers(len(basis), summary.schema.classes)
         check_axes(self.n_components, schema)
-        shared = summary.shared("discriminants", lambda: Discriminants(within.under(schema)))
-        ridge = self.penalty / summary.class_weights.sum()
-        with quietly():  # about the basis's features, which the user does not know
-            full = shared.make(Regularisation(1, 0, ridge, basis.penalty), ddof=0)
+        full = self._discriminant(summary, basis, schema)
         linear = LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
         shares = Decision.of(None, None, schema.classes, summary.class_weights)
         return Expanded(basis, schema, linear, shares.log_priors)
 
+    def _discriminant(self, summary: Summary, basis: Basis, features: Schema) -> Discriminant:
+        if isinstance(estimate := summary.parts["within"], KernelEstimate):
+            return estimate.discriminant(self.penalty, features)
+        (within,) = summary.part("within", Nested).summaries
+        shared = summary.shared("discriminants", lambda: Discriminants(within.under(features)))
+        ridge = self.penalty / summary.class_weights.sum()
+        with quietly():  # about the basis's features, which the user does not know
+            return shared.make(Regularisation(1, 0, ridge, basis.penalty), ddof=0)
+
     def importances(self, fitted: Fitted[Expanded]) -> Floats:
-        (within,) = fitted.summary.part("within", Nested).summaries
-        return importances.of_expanded(fitted.likelihood, within, fitted.schema)
+        return importances.of_expanded(fitted.likelihood, fitted.summary)
 
     def value_range(self, fitted: Fitted[Expanded], column: Column) -> ValueRange | None:
         basis = fitted.schema.plan
@@ -147,6 +159,22 @@ class FlexibleDARecipe(GrowingRecipe):
                 "kernel's landmarks. Fit it again without them"
             )
         return super().why_not(ability, schema)
+
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        if self.basis == "additive":  # whose covariance sums blanks out
+            return without_need_of_flags(summary)
+        estimate = KernelEstimate.of(
+            {user.penalty: user.estimate(summary).linear for user in users}
+        )
+        parts: dict[str, Any] = {**summary.parts, "within": estimate}
+        return replace(summary, parts=parts)
+
+    def estimate_types(self) -> Mapping[str, type]:
+        return {"within": KernelEstimate}
+
+    def check_summary(self, summary: Summary) -> None:
+        if isinstance(estimate := summary.parts["within"], KernelEstimate):
+            require(self.penalty in estimate.penalties, DISAGREE)
 
     def accepts_plan(self, schema: Schema) -> bool:
         if not isinstance(basis := schema.plan, KernelBasis):

@@ -14,6 +14,7 @@ from posteriori.inference.importances import (
     table_variances,
 )
 from posteriori.stats.margins import Margins
+from posteriori.stats.nested import Nested
 from posteriori.stats.summary import Summary
 
 # A pair of rows costs a similarity to each landmark for each column.
@@ -31,9 +32,10 @@ def of_linear(model: LinearDiscriminant, summary: Summary) -> Floats:
     return np.sqrt(of_columns(variances, schema.feature_owners, schema))
 
 
-def of_expanded(model: Expanded, features: Summary, schema: Schema) -> Floats:
-    """`features` is the summary of the rows in the basis."""
+def of_expanded(model: Expanded, summary: Summary) -> Floats:
+    schema = summary.schema
     if isinstance(model.basis, AdditiveBasis):
+        (features,) = summary.part("within", Nested).summaries
         return np.sqrt(_of_ramps(model.basis, model.linear, features, schema))
     return np.sqrt(_of_kernel(model.basis, model.linear, schema))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
@@ -11,6 +11,7 @@ from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
 from posteriori.families.discriminant import importances, leave_one_out, misfits
+from posteriori.families.discriminant.covariance import without_need_of_flags
 from posteriori.families.discriminant.likelihood import (
     Discriminant,
     Discriminants,
@@ -53,6 +54,9 @@ class GaussianRecipe(GrowingRecipe):
         if "shrinkage" not in names or not isinstance(plan, GaussianPlan):
             return summary
         return summary.under(replace(summary.schema, plan=replace(plan, is_uncapped=False)))
+
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        return without_need_of_flags(summary)
 
 
 class DiscriminantRecipe(GaussianRecipe):

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -168,6 +169,16 @@ class NaiveRecipe(Recipe):
                     layer.counts, vocabulary.documents, rows, batch.labels, shrinks=True
                 )
         return scores
+
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        if not (vocabularies := summary.part("words", Words).columns):
+            return summary
+        used = zip(*(user.estimate(summary).words.values() for user in users), strict=True)
+        kept = (
+            vocabulary.among(np.concatenate([layer.keys for layer in layers]))
+            for vocabulary, layers in zip(vocabularies, used, strict=True)
+        )
+        return replace(summary, parts={**summary.parts, "words": Words(tuple(kept))})
 
     def check_summary(self, summary: Summary) -> None:
         for vocabulary in summary.part("words", Words).columns:

@@ -1,8 +1,9 @@
 """Naive Bayes with arcs between the columns: TAN, AODE and KDB."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError
@@ -19,6 +20,8 @@ from posteriori.families.networks.graph import Graph, Structure, graph_in
 from posteriori.families.networks.likelihood import Networks
 from posteriori.families.networks.recipe import NetworkRecipe
 from posteriori.families.networks.statistics import Pairs
+from posteriori.families.networks.tables import Tables
+from posteriori.families.networks.tree_estimate import TreeEstimate
 from posteriori.learning.options import NONE, Rule, Stage, option, whole
 from posteriori.stats.summary import Summary
 
@@ -31,22 +34,38 @@ class TANRecipe(NetworkRecipe):
     root: Column | None = option(None, NONE | _COLUMN, Stage.ESTIMATING)
 
     def estimate(self, summary: Summary) -> Networks:
-        schema, root = summary.schema, None
+        schema, tables = summary.schema, self.tables(summary)
+        tree = self._tree(tables)
+        nodes = schema.nodes
+        arcs = [(nodes[p], nodes[c]) for p, c in zip(tree.parents, tree.children, strict=True)]
+        graph = Graph.of(arcs, True, class_name(schema, schema.target))
+        return Networks([tables.tree(tree)], graph=graph)
+
+    def _tree(self, tables: Tables) -> TreeEstimate:
+        if isinstance(tree := tables.summary.parts["pairs"], TreeEstimate):
+            return tree
+        schema, root = tables.schema, None
         if self.root is not None:
             column = schema.column(self.root, "root")
             refuse_left_out([column], "root", schema)
             root = schema.variable_of.get(column)
-        parents = structure.spanning_tree(summary, root)
-        arcs = [(schema.nodes[parent], schema.nodes[child]) for child, parent in parents.items()]
-        graph = Graph.of(arcs, True, class_name(schema, schema.target))
-        return Networks([self.tables(summary).tree(parents)], graph=graph)
+        return tables.along_arcs(structure.spanning_tree(tables.summary, root))
+
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        if any(user.root != self.root for user in users):
+            return summary
+        parts: dict[str, Any] = {**summary.parts, "pairs": self._tree(self.tables(summary))}
+        return replace(summary, parts=parts)
+
+    def estimate_types(self) -> Mapping[str, type]:
+        return {"pairs": TreeEstimate}
 
 
 class AODERecipe(NetworkRecipe):
     def estimate(self, summary: Summary) -> Networks:
         tables, paired = self.tables(summary), summary.part("pairs", Pairs).variables
         hubs = paired[summary.schema.sizes[paired] > 1].tolist()
-        return Networks([tables.star(hub) for hub in hubs] or [tables.tree({})])
+        return Networks([tables.star(hub) for hub in hubs] or [tables.tree(tables.along_arcs({}))])
 
 
 class KDBRecipe(NetworkRecipe):

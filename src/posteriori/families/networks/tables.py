@@ -18,6 +18,7 @@ from posteriori.families.networks.statistics import (
     pairable,
     scopes,
 )
+from posteriori.families.networks.tree_estimate import TreeEstimate
 from posteriori.stats.summary import Summary
 
 
@@ -71,21 +72,28 @@ class Tables:
             np.searchsorted(states, np.arange(self.schema.state_starts[-1])),
         )
 
-    def _given_parent(self, parent: int, children: Ints) -> Floats:
-        """log P(state | the parent's state, class) for these states: parent x states x classes."""
+    def _with_parent(self, parent: int, children: Ints | slice) -> Floats:
+        """The counts of these states with the parent's: classes x parent x states."""
         pair_counts, _, places = self._pairs
-        counts = pair_counts[:, places[self._states(parent)]][:, :, places[children]]
+        return pair_counts[:, places[self._states(parent)]][:, :, places[children]]
+
+    def _given_parent(self, counts: Floats, children: Ints | slice) -> Floats:
+        """From those counts, log P(state | the parent's, class): parent x states x classes."""
         shares = self.smoothing.step(self._by_class[:, children], counts, self.owners[children])
         return _log(shares).transpose(1, 2, 0)
 
-    def tree(self, parents: Mapping[int, int]) -> Network:
-        """The class is a parent of every variable, and these have one more."""
-        firsts = self.schema.state_starts
+    def along_arcs(self, parents: Mapping[int, int]) -> TreeEstimate:
+        """The counts that a tree needs, given the parent of each variable that has one."""
+        counts = (self._with_parent(parent, self._states(v)) for v, parent in parents.items())
+        return TreeEstimate(
+            tuple(map(int, parents)), tuple(map(int, parents.values())), tuple(counts)
+        )
+
+    def tree(self, arcs: TreeEstimate) -> Network:
+        """The class is a parent of every variable, and the children of these arcs have one more."""
         tables = [
-            ConditionalTable(
-                v, (parent,), self._given_parent(parent, np.arange(firsts[v], firsts[v + 1]))
-            )
-            for v, parent in parents.items()
+            ConditionalTable(v, (parent,), self._given_parent(counts, self._states(v)))
+            for v, parent, counts in zip(arcs.children, arcs.parents, arcs.counts, strict=True)
         ]
         return self._network(tables, self._by_class)
 
@@ -100,7 +108,8 @@ class Tables:
         offsets = paired * (
             n_singles + places[firsts] - firsts - schema.state_starts[hub] * len(states)
         )
-        given_hub = self._given_parent(hub, states).reshape(-1, len(schema.classes))
+        given_hub = self._given_parent(self._with_parent(hub, states), states)
+        given_hub = given_hub.reshape(-1, len(schema.classes))
         logs = np.ascontiguousarray(np.vstack([_log(self._by_class.T), given_hub]))
         return Network(
             schema, children, np.c_[children, np.full_like(children, hub)], strides, offsets, logs
