@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import field, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -167,17 +167,12 @@ class AutoBayesRecipe(Composite):
         is_chosen = isinstance(summary.schema.plan, BlendPlan)
         return updates.make_room(self, summary, data) if is_chosen else summary
 
-    def after_forgetting(self, summary: Summary) -> Summary:
-        summary = super().after_forgetting(summary)
-        plan, labels = summary.schema.plan, summary.schema.classes.tolist()
-        if not isinstance(plan, BlendPlan):
-            return summary
-        biases, tail_powers = (
-            {label: by_label[label] for label in labels if label in by_label}
-            for by_label in (plan.biases, plan.tail_powers)
-        )
-        plan = replace(plan, biases=biases, tail_powers=tail_powers)
-        return replace(summary, schema=replace(summary.schema, plan=plan))
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        plan = summary.schema.plan
+        assert isinstance(plan, BlendPlan)
+        plan = replace(plan.without_reserves(), synthetic=None, open_weights=None)
+        by_key = {recipe.statistics_key: child for recipe, child in self.children(summary)}
+        return super().for_prediction(self.holding(summary, plan, by_key), users)
 
     def facts(self, fitted: Fitted[Blend]) -> dict[str, Any]:
         plan = fitted.likelihood.plan

@@ -151,6 +151,13 @@ class BlendPlan(CompositePlan):
                 ours[:] = min(ours[0], low), max(ours[1], high)
         return replace(self, bounds=bounds)
 
+    def among(self, labels: Collection[Level]) -> Self:
+        return replace(
+            self,
+            biases={k: bias for k, bias in self.biases.items() if k in labels},
+            tail_powers={k: power for k, power in self.tail_powers.items() if k in labels},
+        )
+
     def unite(self, other: Self) -> Self:
         """A pass may have added to the plan of a member."""
         Plan.unite(replace(self, plans=()), replace(other, plans=()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -170,6 +170,11 @@ class BoostedBayesRecipe(Recipe):
             cohort, folds = updates.rows_of_a_stage(plan, rehearsal, int(self.random_state or 0))
             splits, extras = enough_splits(folds), Extras(False, rehearsal.has_all_classes)
             return self.cross_fit(cohort, folds, splits, plan, extras).plan
+
+    def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
+        plan = summary.schema.plan
+        assert isinstance(plan, BoostedPlan)
+        return replace(summary, schema=replace(summary.schema, plan=replace(plan, synthetic=None)))
 
     def accepts_plan(self, schema: Schema) -> bool:
         return isinstance(schema.plan, BoostedPlan)
