@@ -110,5 +110,6 @@ class BoostedPlan(Plan):
             and len(self.shapes) == len(self.shaped)
             and all(shape.is_valid() for shape in self.shapes)
             and type(self.n_rows) is int
+            and self.n_rows >= 0
             and (self.synthetic is None or SyntheticRows.agrees_with(self.synthetic, schema))
         )
