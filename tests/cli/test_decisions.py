@@ -134,6 +134,24 @@ def test_export(run, tmp_path):
         assert message in run("export", "penguins.model", *words, status=1).err
 
 
+def test_export_for_prediction(run):
+    run("fit", "penguins.csv", "--target", "species", "--model", "gaussian")
+    run("update", "penguins.model", "penguins.csv", "--force")
+    for _ in range(2):  # it replaces its own earlier output
+        run("export", "penguins.model", "--predict-only", "lean.model")
+    ours, theirs = (
+        run("predict", f"{name}.model", "penguins.csv") for name in ("lean", "penguins")
+    )
+    assert ours.out == theirs.out
+    assert "cannot learn" in run("show", "lean.model").out
+    assert json.loads(run("show", "lean.model", "--json").out)["predict_only"]
+    for command in "update", "forget", "adapt", "drift":
+        assert "predict_only" in run(command, "lean.model", "penguins.csv", status=1).err
+    for source, flags in ("lean.model", []), ("penguins.model", ["--force"]):
+        refusal = run("export", source, "--predict-only", "penguins.model", *flags, status=1)
+        assert "would be lost" in refusal.err
+
+
 def test_folds_in_time_order(run):
     words = "penguins.csv", "--target", "sex", "--model", "lda"
     run("fit", *words, "--tune", "--calibrate", "--set", "cv=time", "--set", "ddof=0")

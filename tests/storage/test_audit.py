@@ -39,6 +39,7 @@ MODELS = {
         name: WRAPPERS[name] if name in WRAPPERS else getattr(po, name)(**QUICK.get(name, {}))
         for name in registry.models()
     },
+    "reversible": po.AutoBayes(reversible=True, cv=2),
     "robust": po.RDA(robust=True),
     "additive": po.FlexibleDA(basis="additive"),
     "hashed": po.MultinomialNB(buckets=2**20, ngrams=2),
@@ -74,14 +75,17 @@ def table(shape):
     return rows
 
 
-@cache
-def fitted(name, shape):
-    model, rows = clone(MODELS[name]), table(shape)
+def unfitted(name, rows):
+    model = clone(MODELS[name])
     kinds = dict.fromkeys(rows.columns[:-3], "numeric") | {
         "note": "text" if name in WITH_TEXT else "ignore"
     }
-    model.set_params(**{"model__kinds" if name in WRAPPERS else "kinds": kinds})
-    return model.fit(rows, "label")
+    return model.set_params(**{"model__kinds" if name in WRAPPERS else "kinds": kinds})
+
+
+@cache
+def fitted(name, shape):
+    return unfitted(name, table(shape)).fit(table(shape), "label")
 
 
 @dataclass
@@ -150,7 +154,10 @@ def exhibits(model, rows, folder):
     """Of a model that has been used, so that its caches are full."""
     model.predict_proba(rows[:5].drop(columns="label"))
     model.save(folder / "m.model")
+    model.save(folder / "lean.model", predict_only=True)
     found = {"file": of_file(folder / "m.model"), "pickle": of_pickle(model)}
+    found["predict-only file"] = of_file(folder / "lean.model")
+    found["predict-only pickle"] = of_pickle(po.load(folder / "lean.model"))
     with if_exportable():
         found["SQL"] = Exhibit(model.to_sql("duckdb").encode(), [])
     with if_exportable():
@@ -244,6 +251,18 @@ def test_no_row_can_be_read(name, shape, tmp_path):
     assert findings(lambda exhibit: rows_found(exhibit, numbers(shape)), found) == {}
 
 
+@pytest.mark.parametrize("name", MODELS)
+@notices.may_give(notices.DRIFTING, notices.IDLE_UPDATE, notices.OUTGROWN)
+def test_no_row_can_be_read_after_updates(name, tmp_path):
+    """The marked rows come late, and in a batch that is too small to be learned from at once."""
+    rows = table("tall")
+    model = unfitted(name, rows).fit(rows[10:], "label").partial_fit(rows[:10], "label")
+    for _ in range(2):
+        found = exhibits(model, rows, tmp_path)
+        assert findings(lambda exhibit: rows_found(exhibit, numbers("tall")), found) == {}
+        model = po.load(tmp_path / "m.model").partial_fit(rows[10:], "label")
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", FORGETTING)
 def test_nothing_forgotten_can_be_read(name, shape, tmp_path):
@@ -326,6 +345,31 @@ def test_an_older_file_loses_its_extremes_and_the_row_that_it_had_forgotten(tmp_
     assert not shares_found(of_file(tmp_path / "m").cells(), scatter, 1e-12).any()
     model = model.with_params(shrinkage=0).forget(X[1:9], y[1:9])
     assert_same(model, po.QDA(shrinkage=0).fit(X[9:], y[9:]), X)
+
+
+def test_an_adapted_model_forgets_a_label_too(tmp_path):
+    rows = table("tall").drop(columns="note")
+    model = po.NaiveBayes().fit(rows, "label").adapt(rows, "label").forget(rows[CUSTOMER], "label")
+    assert findings(names_found, exhibits(model, rows, tmp_path)) == {}
+
+
+def test_a_wide_row_with_a_blank_can_be_worked_out_unless_the_file_is_only_for_prediction(tmp_path):
+    """A class's deviations sum to 0, so their sum where a column is filled is minus the others."""
+    X = numbers("wide")
+    X[0, 0] = np.nan
+    model = po.QDA().fit(X, np.arange(len(X)) % 2)
+
+    def gives_the_row(path):
+        arrays = arrays_in(path)
+        deviation = X[0, 1:] - arrays["spread.moments.mean"][0, 1:]
+        matrices = [a for a in arrays.values() if a.ndim == 2 and a.shape[1] >= X.shape[1]]
+        products = np.vstack([(a.T @ a)[:, 1 : X.shape[1]] for a in matrices])
+        return any(np.allclose(abs(row), abs(deviation)) for row in products)
+
+    with pytest.warns(po.DataWarning, match=notices.ROWS_WITH_BLANKS):
+        model.save(tmp_path / "whole")
+    model.save(tmp_path / "lean", predict_only=True)
+    assert (gives_the_row(tmp_path / "whole"), gives_the_row(tmp_path / "lean")) == (True, False)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -9,6 +9,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +71,8 @@ MODELS = {
     "wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}), cv=KFold(2)), ROWS),
     "auto": (po.AutoBayes(members=["nb", "tan"], cv=2), ROWS),
 }
+# Between them, these hold every type that only a file for prediction has.
+LEAN = {f"lean {name}": MODELS[name] for name in ("lda", "wide with blanks", "kernel", "tan")}
 GONE = object()
 
 
@@ -170,7 +173,11 @@ POSSIBLE = re.compile(
             r"\.summary\.plan\.edges\.\w+\.1\.0 negative",
             r".*\.indicators\.levels(\.\d)? reversed",  # the commonest come first in long ones
             r".*\.coordinates\.indicators\.levels\.\d\.\d null",  # forgotten
-            r".*\.ranges\.(ends negative|moving gone)",
+            r".*\.ranges\.(ends negative|moving gone|ends gone)",  # which is null in a lean file
+            r"\.summary\.plan\.(n_rows|has_independent_rows|open_weights) gone",  # the defaults
+            r"\.arrays\.within\.(means|centre) negative",
+            r"\.arrays\.plan\.synthetic\.(cells|centres) negative",
+            r"\.arrays\.plan\.synthetic\.weights retyped",  # to the type that they have
             r".*\.plan\.(columns|bounded) reversed",
             r".*\.plan\.(is_uncapped|holds_rows|is_early|lowered) gone",
             r".*\.summaries\.\d\.summary\.(rows|shortfall) negative",  # which nothing reads
@@ -206,20 +213,23 @@ def assert_works(model, rows, path):
         warnings.filterwarnings("ignore", "The model has seen none of the", po.DataWarning)
         assert_close(model.predict_proba(rows.drop(columns="label")).sum(axis=1), 1)
         model.explain(rows.drop(columns="label")[:2])
-        model.partial_fit(rows, "label").save(path)
+        warnings.filterwarnings("ignore", f".*{notices.ROWS_WITH_BLANKS}", po.DataWarning)
+        (model if model._state.predict_only else model.partial_fit(rows, "label")).save(path)
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    for name, (model, rows) in MODELS.items():
-        clone(model).fit(rows, "label").save(folder / name)
-    return {name: read(folder / name) for name in MODELS}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f".*{notices.ROWS_WITH_BLANKS}", po.DataWarning)
+        for name, (model, rows) in (MODELS | LEAN).items():
+            clone(model).fit(rows, "label").save(folder / name, predict_only=name in LEAN)
+    return {name: read(folder / name) for name in MODELS | LEAN}
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS | LEAN)
 def test_any_edit_is_refused_at_load_or_leaves_a_model_that_works(saved, name, tmp_path):
-    (model, rows), path, passed = MODELS[name], tmp_path / "m", []
+    (model, rows), path, passed = (MODELS | LEAN)[name], tmp_path / "m", []
     write(path, saved[name])
     assert_close(
         po.load(path).predict_proba(rows), clone(model).fit(rows, "label").predict_proba(rows)
@@ -253,6 +263,7 @@ def test_any_edit_is_refused_at_load_or_leaves_a_model_that_works(saved, name, t
         ("densities", {"numeric": {"pairs": [["mass", "kernel"], ["size", "bins"]]}}),
         ("kernel", {"basis": "additive"}),
         ("kernel", {"width": 2}),
+        ("lean kernel", {"penalty": 1}),
         ("additive", {"basis": "kernel"}),
         ("mixture", {"n_subclasses": 1}),
         ("tan", {"bins": {"pairs": [["size", [11, 14]]]}}),
@@ -268,7 +279,14 @@ def test_options_that_the_statistics_cannot_have_come_from(saved, name, changes,
         po.load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", LEAN)
+def test_a_file_for_prediction_does_not_pass_for_one_that_can_learn(saved, name, tmp_path):
+    write(tmp_path / "m", saved[name] | {"predict_only": False})
+    with pytest.raises(po.ModelFileError):
+        po.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("name", MODELS | LEAN)
 def test_the_statistics_of_one_model_do_not_pass_for_anothers(saved, name, tmp_path):
     alike = [
         {"NaiveBayes", "GaussianNB", "CategoricalNB"},

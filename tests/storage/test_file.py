@@ -57,6 +57,14 @@ CHOOSING = {
         8,
     ),
 }
+# These cannot forget. They were fitted to the first eight rows, ten times over.
+BOOSTED = {"v3-boosted": po.BoostedBayes(depth=2, rounds=3, kinds={"note": "text"})}
+PREDICT_ONLY = {
+    "v3-lean-sums": po.Tuned(po.QDA(kinds={"note": "ignore"}), {"ridge": [1, 2]}, cv=2),
+    "v3-lean-wide": po.LDA(),  # to those rows once
+    "v3-lean-kernel": po.FlexibleDA(n_basis=4, kinds={"note": "ignore"}),
+    "v3-lean-tree": po.TAN(bins={"size": [3.5]}, kinds={"note": "ignore"}),
+}
 
 
 @pytest.fixture
@@ -88,6 +96,18 @@ def test_files_with_choices_open_and_go_on_learning(name):
             loaded.forget(ROWS[8:], "label")
     else:
         assert_close(loaded.forget(ROWS[8:], "label").predict_proba(ROWS), expected, 1e-6)
+
+
+@pytest.mark.parametrize("name", BOOSTED | PREDICT_ONLY)
+def test_files_that_are_no_sums_open_and_predict(name):
+    loaded, expected = po.load(FILES / f"{name}.model"), np.loadtxt(FILES / f"{name}.txt")
+    assert repr(loaded) == repr((BOOSTED | PREDICT_ONLY)[name])
+    assert_close(loaded.predict_proba(ROWS), expected)
+    if name in BOOSTED:
+        assert loaded.partial_fit(ROWS[8:], "label").class_count_.sum() == 82
+    else:
+        with pytest.raises(ValueError, match="predict_only"):
+            loaded.partial_fit(ROWS[8:], "label")
 
 
 def test_an_older_model_keeps_its_automatic_shrinkage_until_it_is_asked_to_change(tmp_path):
@@ -124,6 +144,7 @@ def test_the_current_version_has_its_files():
     assert any(name.startswith(f"v{file.VERSION}-") for name in RELEASED)
 
 
+@notices.may_give(notices.ROWS_WITH_BLANKS)
 def test_options_of_numpy_and_pandas_types(tmp_path):
     y = (ROWS.label == "a").astype(int)
     model = po.LDA(priors=y.value_counts().add([0, 3]), costs=1 - np.eye(2), ridge=np.float32(0.5))
@@ -177,6 +198,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
+@notices.may_give(notices.ROWS_WITH_BLANKS)
 def test_saving_keeps_permissions_and_links(path):
     path.chmod(0o600)
     link = path.with_name("link")

@@ -89,16 +89,25 @@ def test_an_earlier_version_leaves_the_updates_unknown(reloaded, tmp_path):
 def test_a_model_without_rows_is_saved_and_goes_on_learning(model, reloaded):
     expected = clone(model).fit(X, y).predict_proba(X)
     waiting = clone(model).partial_fit(X[:0], y[:0], classes=[0, 1])
-    can_forget = not isinstance(model, po.BoostedBayes)
+    can_forget = not isinstance(model, po.BoostedBayes | po.AutoBayes)
     for empty in [waiting, clone(model).fit(X, y).forget(X, y)] if can_forget else [waiting]:
         assert_close(reloaded(reloaded(empty).partial_fit(X, y)).predict_proba(X), expected)
 
 
+def test_a_reversible_blend_without_rows_is_saved_and_chooses_anew(reloaded):
+    model = po.AutoBayes(members=["nb", "lda"], reversible=True, cv=2).fit(X, y)
+    expected = model.predict_proba(X)
+    assert_close(reloaded(model.forget(X, y)).partial_fit(X, y).predict_proba(X), expected)
+
+
 @pytest.mark.parametrize("model", EVERY_MODEL, ids=repr)
 @pytest.mark.filterwarnings("ignore:(The model's bins|Calibration takes|No arc to or from)")
-def test_a_model_of_one_class_and_constant_columns_is_saved(model, reloaded):
+def test_a_model_of_one_class_and_constant_columns_is_saved(model, reloaded, tmp_path):
     rows = pd.DataFrame({"a": [1.0] * 4, "colour": "red", "blank": np.nan})
-    assert reloaded(clone(model).fit(rows, [7] * 4)).predict(rows).tolist() == [7] * 4
+    model = reloaded(clone(model).fit(rows, [7] * 4))
+    model.save(tmp_path / "lean", predict_only=True)
+    for loaded in model, po.load(tmp_path / "lean"):
+        assert loaded.predict(rows).tolist() == [7] * 4
 
 
 def test_priors_may_name_a_class_that_is_still_to_come(reloaded):
@@ -115,6 +124,7 @@ def test_loading_compiles_only_kernels_that_predict(warm_python, tmp_path):
     """A service that only predicts must not wait for the loops that learn."""
     for i, model in enumerate(EVERY_MODEL):
         clone(model).fit(X, y).save(tmp_path / str(i))
+        po.load(tmp_path / str(i)).save(tmp_path / f"lean {i}", predict_only=True)
     po.NaiveBayes(numeric="kernel", kinds={"colour": "text"}).fit(X, y).save(tmp_path / "text")
     program = """
 import gc, pathlib, sys, numba, posteriori
