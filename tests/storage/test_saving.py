@@ -94,8 +94,16 @@ def test_a_model_without_rows_is_saved_and_goes_on_learning(model, reloaded):
         assert_close(reloaded(reloaded(empty).partial_fit(X, y)).predict_proba(X), expected)
 
 
-def test_a_reversible_blend_without_rows_is_saved_and_chooses_anew(reloaded):
-    model = po.AutoBayes(members=["nb", "lda"], reversible=True, cv=2).fit(X, y)
+@pytest.mark.parametrize(
+    "model",
+    [
+        po.AutoBayes(members=["nb", "lda"], reversible=True, cv=2),
+        po.Tuned(po.Calibrated(po.LDA(), cv=2), {"ridge": [1, 2]}, cv=2),
+    ],
+    ids=repr,
+)
+def test_choices_by_class_go_with_the_last_row_and_are_made_anew(model, reloaded):
+    model = clone(model).fit(X, y)
     expected = model.predict_proba(X)
     assert_close(reloaded(model.forget(X, y)).partial_fit(X, y).predict_proba(X), expected)
 

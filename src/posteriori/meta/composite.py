@@ -57,7 +57,7 @@ class CompositePlan(Plan):
         return [1.0] * len(self.plans)
 
     def among(self, labels: Collection[Level]) -> Self:
-        """With nothing of any other class."""
+        """With nothing of any other class. Itself, if it holds nothing by class."""
         return self
 
     def renamed(self, names: Mapping[Column, Column]) -> Self:
@@ -169,12 +169,15 @@ class Composite(Recipe):
     # Living on
 
     def after_forgetting(self, summary: Summary) -> Summary:
-        """With no rows left it drops all its choices, and the next rows make new ones."""
-        if summary.is_empty:
+        """With no rows left, what it chose for each class goes, so the next rows choose anew."""
+        plans = (schema.plan for _, schema in self.with_descendants(summary.schema))
+        if summary.is_empty and any(_names_classes(plan) for plan in plans):
             parts = {name: summary.parts[name] for name in ("classes", "levels", "dates")}
             return replace(summary, schema=replace(summary.schema, plan=NO_PLAN), parts=parts)
         summary = self.with_children(summary, lambda recipe, child: recipe.after_forgetting(child))
-        plan = plan_of(summary.schema).among(summary.schema.classes.tolist())
+        if not isinstance(plan := summary.schema.plan, CompositePlan):  # it has never had rows
+            return summary
+        plan = plan.among(summary.schema.classes.tolist())
         return replace(summary, schema=replace(summary.schema, plan=plan))
 
     def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
@@ -242,6 +245,10 @@ class Composite(Recipe):
 def plan_of(schema: Schema) -> CompositePlan:
     assert isinstance(schema.plan, CompositePlan)
     return schema.plan
+
+
+def _names_classes(plan: Plan) -> bool:
+    return isinstance(plan, CompositePlan) and plan.among(()) is not plan
 
 
 def all_are(values: Any, is_valid: Callable[[Any], bool]) -> bool:
