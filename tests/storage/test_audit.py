@@ -252,7 +252,6 @@ def test_no_row_can_be_read(name, shape, tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@notices.may_give(notices.DRIFTING, notices.IDLE_UPDATE, notices.OUTGROWN)
 def test_no_row_can_be_read_after_updates(name, tmp_path):
     """The marked rows come late, and in a batch that is too small to be learned from at once."""
     rows = table("tall")
