@@ -125,6 +125,7 @@ def test_units_and_offsets_change_nothing(Model, seed, shape):
 @each(LEARNERS)
 @given(seed=seeds, shape=shapes)
 @notices.may_give(notices.EMPTY_CLASS, notices.SEPARATES, notices.UNSEEN, notices.UNUSED_TEXT)
+@notices.may_give(notices.ROWS_WITH_BLANKS)
 def test_saving_and_loading_changes_no_bit(Model, seed, shape, tmp_path_factory):
     X, y, kinds = mixed_table(Model, seed, **shape)
     path = tmp_path_factory.getbasetemp() / "law.model"

@@ -128,6 +128,7 @@ def test_a_true_mixture_is_recovered():
 
 @every
 @pytest.mark.parametrize("shape", [{}, {"blanks": 0}, {"n_rows": 30, "n_numbers": 40}])
+@notices.may_give(notices.ROWS_WITH_BLANKS)
 def test_every_method(model, shape, tmp_path):
     X, y, _ = mixed_table(po.LDA, 0, **shape)
     later, labels = X[:9].assign(colour="new"), np.r_[y[:6], ["e"] * 3]
