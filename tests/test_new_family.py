@@ -194,7 +194,7 @@ def test_auto_bayes_chooses_it_where_it_is_the_true_model():
     [
         StudentNB(),
         po.Calibrated(po.Tuned(StudentNB(), cv=2), cv=2),
-        po.AutoBayes(members=["student"]),
+        po.AutoBayes(members=["student"], reversible=True),
     ],
     ids=repr,
 )

@@ -43,7 +43,7 @@ def run(run, monkeypatch):
     for year, rows in PENGUINS.groupby("year"):
         rows.to_csv(f"{year}.csv", index=False)
     PENGUINS[:3].to_csv("few.csv", index=False)
-    po.TAN().fit(po.scan("2007.csv"), "species").save("m")
+    po.TAN(kinds={"year": "category"}).fit(po.scan("2007.csv"), "species").save("m")
     shutil.copy("m", "twin")
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)  # takes seconds
     return lambda line, **options: run(*line.split(), **options)

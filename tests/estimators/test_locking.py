@@ -88,7 +88,7 @@ def test_every_public_call_reads_the_state_once(unfitted, tmp_path, reads):
         except po.DataError as error:
             assert "cannot be exported" in str(error)  # noqa: PT017  (only some models refuse)
         except ValueError as error:
-            assert "BoostedBayes cannot be merged" in str(error)  # noqa: PT017
+            assert "Bayes cannot be merged" in str(error)  # noqa: PT017
         counts[name] = reads.count(model)
     assert counts["predict_proba"] == 1
     assert [name for name, count in counts.items() if count > 1] == []

@@ -111,7 +111,7 @@ print("sklearn" in sys.modules)
     )
 
 
-def test_commands_that_use_a_saved_model_do_not_import_scikit_learn(tmp_path):
+def test_commands_that_read_a_saved_model_do_not_import_scikit_learn(tmp_path):
     X, y, kinds = mixed_table(po.LDA, 0, n_rows=120, text=True)
     table = X.assign(label=y)
     table.to_csv(tmp_path / "rows.csv", index=False)
@@ -123,7 +123,7 @@ def test_commands_that_use_a_saved_model_do_not_import_scikit_learn(tmp_path):
 import sys
 from posteriori.cli.app import app
 lines = "predict {} rows.csv --reasons 2", "show {}", "show {} --json"
-for line in *lines, "evaluate {} rows.csv", "update {} rows.csv":
+for line in *lines, "evaluate {} rows.csv", "drift {} rows.csv":
     for model in "auto", "wrapped":
         app(line.format(model).split(), standalone_mode=False)
 print("sklearn" in sys.modules)

@@ -10,7 +10,6 @@ from support import (
     MODELS,
     assert_same,
     each,
-    like,
     mixed_table,
 )
 
@@ -103,7 +102,7 @@ def test_wide_data_refuses_a_nearly_equal_row_and_keeps_no_view_of_the_input(Mod
 def test_forgetting_everything(Model):
     A, labels, _ = mixed_table(Model, 0)
     model = Model().fit(A, labels)
-    expected = like(model).fit(A[:50], labels[:50])
+    expected = Model().fit(A[:50], labels[:50])
     model.forget(A, labels)
     with pytest.raises(po.DataError, match="has no rows"):
         model.predict(A)

@@ -22,7 +22,7 @@ from posteriori.registry import stored
 MOST_COLUMNS = 1000
 
 _MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_OF_A_CLASS = 2**17, 500, 16_000, 16
-_LEAST_CHECKED_ROWS, _MOST_CHECKSUMS = 10, 1000
+_LEAST_CHECKED_ROWS, _CHECKED_TEXTS, _MOST_CHECKSUMS = 10, 100, 1000
 _STEPS, _REACH = 2048, 7.9  # of the grid for the other values: steps in a unit, and units
 _BLANK, _ZERO = -(2**15), -(2**14)  # the cells of a blank, and of the middle of the grid
 
@@ -192,7 +192,9 @@ def _checksum(rows: LabelledBatch) -> int:
     """It does not depend on the other levels and classes that the schema has."""
     codes = rows.codes[:, : len(rows.schema.positions("category"))]
     ranks = [np.unique(values, return_inverse=True)[1] for values in (rows.labels, *codes.T)]
-    return zlib.crc32(np.array(ranks).tobytes(), zlib.crc32(np.nan_to_num(rows.dense).tobytes()))
+    words = repr([documents[:_CHECKED_TEXTS] for documents in rows.texts]).encode()
+    parts = np.array(ranks).tobytes(), np.nan_to_num(rows.dense).tobytes(), words
+    return zlib.crc32(b"".join(parts))
 
 
 def _thinned(

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import field, replace
+from itertools import chain
 from numbers import Integral
 from typing import Any, Self
 
@@ -90,7 +91,9 @@ class AutoBayesRecipe(Composite):
         with quietly():
             contest, skipped = self._contest(cohort, self.cv, ALL_EXTRAS)
             plan, sample = self._hold(contest, skipped)
-            if not (self.reversible or cohort.is_sparse) and cohort.schema.nodes:
+            recipes = chain.from_iterable(contest.proposals.values())
+            reads_counts = cohort.is_sparse and any(recipe.reading.counts for recipe in recipes)
+            if not (self.reversible or reads_counts) and cohort.schema.nodes:
                 unused = self.unused_columns(replace(cohort.schema, plan=plan))
                 plan = replace(plan, synthetic=synthetic_rows(contest.cohort, unused))
         report_blank_classes(sample)
