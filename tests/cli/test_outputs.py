@@ -21,7 +21,7 @@ from posteriori.storage import atomic
 
 PENGUINS = load_penguins()
 OLD = Path(__file__).parents[1] / "storage" / "files"
-FIT = "fit 2007.csv --target species --model tan"
+FIT = "fit 2007.csv --target species --model tan --kind year=category"
 WRITERS = {
     "fit": f"{FIT} -o",
     "update": "update m 2008.csv -o",

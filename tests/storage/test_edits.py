@@ -175,6 +175,7 @@ POSSIBLE = re.compile(
             r".*\.coordinates\.indicators\.levels\.\d\.\d null",  # forgotten
             r".*\.ranges\.(ends negative|moving gone|ends gone)",  # which is null in a lean file
             r"\.summary\.plan\.(n_rows|has_independent_rows|open_weights) gone",  # the defaults
+            r".*\.synthetic\.checksums(\.0)? (gone|emptied|doubled)",  # other batches came
             r"\.arrays\.within\.(means|centre) negative",
             r"\.arrays\.plan\.synthetic\.(cells|centres) negative",
             r"\.arrays\.plan\.synthetic\.weights retyped",  # to the type that they have

@@ -104,7 +104,7 @@ def test_files_that_are_no_sums_open_and_predict(name):
     assert repr(loaded) == repr((BOOSTED | PREDICT_ONLY)[name])
     assert_close(loaded.predict_proba(ROWS), expected)
     if name in BOOSTED:
-        assert loaded.partial_fit(ROWS[8:], "label").class_count_.sum() == 82
+        assert loaded.partial_fit(pd.concat([ROWS[:8]] * 70), "label").class_count_.sum() == 640
     else:
         with pytest.raises(ValueError, match="predict_only"):
             loaded.partial_fit(ROWS[8:], "label")

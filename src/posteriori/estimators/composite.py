@@ -8,6 +8,7 @@ from posteriori.arrays import Floats
 from posteriori.estimators.base import BayesClassifier, available_if, estimator_of
 from posteriori.estimators.locking import holds_lock
 from posteriori.learning.recipe import Ability
+from posteriori.meta.composite import plan_of
 from posteriori.sources.dispatch import rereadable
 
 
@@ -44,7 +45,8 @@ class CompositeClassifier(BayesClassifier[Any]):
         fitted, given = self._fitted, vars(self).get("model")
         if not fitted.children:
             fitted.require_predictor()  # which says why there are none
-        models = [estimator_of(child, like=given) for child in fitted.children]
+        pairs = zip(fitted.children, plan_of(fitted.schema).child_weights(), strict=True)
+        models = [estimator_of(child, like=given) for child, weight in pairs if weight]
         for model in models:
             if hasattr(model, "set_output"):
                 model.set_output(**vars(self).get("_sklearn_output_config", {}))

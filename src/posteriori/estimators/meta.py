@@ -202,11 +202,6 @@ class AutoBayes(CompositeClassifier, recipe=AutoBayesRecipe):
         return self._fitted.facts["members"]
 
     @property
-    def models_(self) -> list[Any]:
-        """The fitted members in that order, each by itself and uncalibrated."""
-        return super().models_[: len(self.members_)]
-
-    @property
     def skipped_(self) -> dict[str, str]:
         """The families that were not tried, and why."""
         return self._fitted.facts["skipped"]

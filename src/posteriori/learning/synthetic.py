@@ -182,7 +182,7 @@ class SyntheticRows(ByValue):
             and bool((self.labels < len(self.classes)).all())
             and bool(((self.weights > 0) & (self.weights <= 1)).all())
             and isinstance(self.checksums, tuple)
-            and all(type(checksum) is int for checksum in self.checksums)
+            and all(type(checksum) is int and checksum >= 0 for checksum in self.checksums)
             and type(self.n_waiting) is int
             and 0 <= self.n_waiting <= n_rows > 0
         )
