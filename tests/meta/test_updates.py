@@ -255,3 +255,9 @@ def test_a_large_model_learns_new_levels_from_a_small_batch(make, n_rows):
 
     model = make().fit(sales(0, 5000, range(6)), "y").partial_fit(of_new_shops(1, n_rows), "y")
     assert model.score(of_new_shops(2, 1000), "y") > 0.9
+
+
+def test_a_calibration_of_few_rows_does_not_outlast_the_tables_that_it_was_for():
+    table, test = sales(0, 1500, range(4)), sales(1, 4000, range(4))
+    model = updated(po.Calibrated(po.BoostedBayes()), [table[:30], table[30:]])
+    assert po.evaluate(model, test, "y").log_loss < 0.3  # the truth has 0.27

@@ -7,5 +7,6 @@ whose first pass settles the columns' kinds (`first_pass.py`). The result is a `
 
 `options.py` has the rules for options, `candidates.py` what a family offers to `AutoBayes`, and
 `consistency.py` the checks of a loaded model against its recipe. `describing.py` records how the
-training rows were spread, and `stability.py` compares new rows with that.
+training rows were spread, and `stability.py` compares new rows with that. `synthetic.py` keeps
+made-up rows in the place of real ones, which `repeats.py` thins and `condensation.py` mixes.
 """

@@ -20,6 +20,7 @@ from posteriori.inference.decision import Decision, log_sum_exp, normalised
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
+from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Stage, one_of, option
 from posteriori.learning.recipe import Ability
@@ -48,6 +49,7 @@ _PRIOR_SHARE = 1e-6  # of each row's probability, which is spread as the priors 
 _MOST_SCORES = 2**23  # held-out rows times classes; more would add only memory
 _FLAT = 0.25  # the share of their spread that the probabilities keep, below which a notice says why
 _CHANCE_AREA = 0.6
+_LASTING_MAP_ROWS = 200
 ADAPTED = "adapted"  # the part of a summary with the weight of the rows that preceded `adapt`
 
 
@@ -123,6 +125,18 @@ class CalibratedRecipe(Wrapper):
             **super().gather(batch),
             **({ADAPTED: Amount(0.0)} if _is_adapted(batch.schema) else {}),
         }
+
+    def make_room(self, summary: Summary, data: Dataset) -> Summary:
+        """A model that is no sum is fitted again, and does better without a map of few rows."""
+        summary = super().make_room(summary, data)
+        is_refitted = any(
+            r.why_not(Ability.FADE, child) for r, child in self.child_pairs(summary.schema)
+        )
+        plan = summary.schema.plan
+        if isinstance(plan, Calibration) and is_refitted and summary.n_rows < _LASTING_MAP_ROWS:
+            plan = replace(plan, power=1.0, curves={})
+            return replace(summary, schema=replace(summary.schema, plan=plan))
+        return summary
 
     def after_forgetting(self, summary: Summary) -> Summary:
         summary = super().after_forgetting(summary)

@@ -8,7 +8,7 @@ share of a class, or a text's score. One fit, or one update, makes a `Stage` of 
 - To learn: `recipe.py` draws the rows that `budget.py` allows, and `training.py` makes a stage of
   them. `rows.py` bins them, where `categories.py` and `combinations.py` choose the look-ups, and
   `shares.py` and `interactions.py` fill them. `boosting.py` runs the rounds, within the shapes of
-  `monotone.py`, and `sharpening.py` scales the result.
+  `monotone.py`, and `sharpening.py` scales the result. `updates.py` decides how to learn more.
 """
 
 from posteriori.families.boosted.candidates import CANDIDATES, default_comparison
