@@ -97,7 +97,7 @@ def test_a_new_column_is_taken_up_with_a_notice(make, n_first):
     model = make().fit(sales(0, n_first, range(6)).drop(columns="shop"), "y")
     with pytest.warns(po.DataWarning, match="now uses the new column 'shop'"):
         model.partial_fit(sales(1, 1000, range(6)), "y")
-    assert model.score(sales(2, 4000, range(6)), "y") > 0.87  # the truth gets 0.895
+    assert model.score(sales(2, 4000, range(6)), "y") > 0.87  # the truth gets about 0.9
 
 
 @each_model
@@ -260,4 +260,5 @@ def test_a_large_model_learns_new_levels_from_a_small_batch(make, n_rows):
 def test_a_calibration_of_few_rows_does_not_outlast_the_tables_that_it_was_for():
     table, test = sales(0, 1500, range(4)), sales(1, 4000, range(4))
     model = updated(po.Calibrated(po.BoostedBayes()), [table[:30], table[30:]])
-    assert po.evaluate(model, test, "y").log_loss < 0.3  # the truth has 0.27
+    refit = po.BoostedBayes().fit(table, "y")
+    assert po.evaluate(model, test, "y").log_loss < po.evaluate(refit, test, "y").log_loss + 0.01

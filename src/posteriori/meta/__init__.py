@@ -7,7 +7,7 @@ Start with `composite.py`, the one way to hold children. `wrapper.py` is the cas
 - `adaptation.py` gives a fitted model new shares of the classes, or such a map from new rows.
 - `auto.py` collects the families' candidates, `contest.py` decides which are tried on what
   rows, `selection.py` cross-validates them, `weighting.py` fits the weights of the best few, and
-  `blend.py` makes one likelihood of those. `updates.py` and `reweighing.py` let it learn further rows.
+  `blend.py` makes one likelihood of those. `updates.py` and `reweighing.py` teach it more rows.
 """
 
 from posteriori.meta.auto import AutoBayesRecipe, default_comparison
