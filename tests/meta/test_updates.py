@@ -262,3 +262,15 @@ def test_a_calibration_of_few_rows_does_not_outlast_the_tables_that_it_was_for()
     model = updated(po.Calibrated(po.BoostedBayes()), [table[:30], table[30:]])
     refit = po.BoostedBayes().fit(table, "y")
     assert po.evaluate(model, test, "y").log_loss < po.evaluate(refit, test, "y").log_loss + 0.01
+
+
+@pytest.mark.parametrize("reversible", [False, True])
+def test_priors_may_name_a_class_that_comes_last(reversible):
+    model = po.AutoBayes(priors={10: 1, 20: 1, 50: 2}, reversible=reversible)
+    batches = (
+        animals(0, 10, [10, 20]),
+        animals(1, 200, [10, 20]),
+        animals(2, 60, [20]),
+        animals(3, 60, [50]),
+    )
+    assert updated(model, batches).score(animals(4, 500, [10, 20, 50]), "y") > 0.98

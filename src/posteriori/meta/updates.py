@@ -43,6 +43,7 @@ _SURPRISE, _SURPRISE_ROWS = 0.1, 1000  # nats for each row; and the rows that ar
 
 
 def make_room(recipe: "AutoBayesRecipe", summary: Summary, data: Dataset) -> Summary:
+    recipe = recipe.with_options(priors=None, costs=None)  # which may name classes still to come
     plan = _plan(summary)
     if plan.synthetic is None:
         return _without_synthetic_rows(recipe, summary, data)
