@@ -21,7 +21,7 @@ from posteriori.storage import atomic
 
 PENGUINS = load_penguins()
 OLD = Path(__file__).parents[1] / "storage" / "files"
-FIT = "fit 2007.csv --target species --model tan --kind year=category"
+FIT = "fit 2007.csv --target species --model tan --kind year=ignore"
 WRITERS = {
     "fit": f"{FIT} -o",
     "update": "update m 2008.csv -o",
@@ -43,7 +43,7 @@ def run(run, monkeypatch):
     for year, rows in PENGUINS.groupby("year"):
         rows.to_csv(f"{year}.csv", index=False)
     PENGUINS[:3].to_csv("few.csv", index=False)
-    po.TAN(kinds={"year": "category"}).fit(po.scan("2007.csv"), "species").save("m")
+    po.TAN(kinds={"year": "ignore"}).fit(po.scan("2007.csv"), "species").save("m")
     shutil.copy("m", "twin")
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)  # takes seconds
     return lambda line, **options: run(*line.split(), **options)
