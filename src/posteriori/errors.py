@@ -53,9 +53,9 @@ def require(condition: object, fault: str) -> None:
         raise InconsistentError(fault)
 
 
-def notify(message: str, *, even_if_quiet: bool = False) -> None:
+def notify(message: str) -> None:
     """Issue a notice that points at the first line outside this package."""
-    if _QUIET.get() and not even_if_quiet:
+    if _QUIET.get():
         return
     frame: FrameType | None = sys._getframe()
     level = 1

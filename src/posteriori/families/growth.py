@@ -200,7 +200,7 @@ def with_plan(summary: Summary, plan: Plan) -> Summary:
     """For a plan under which the summary's rows give the same statistics."""
     if plan == summary.schema.plan:
         return summary
-    return replace(summary, schema=replace(summary.schema, plan=plan))
+    return summary.with_plan(plan)
 
 
 def tell_classes_apart(counts: Floats) -> bool:

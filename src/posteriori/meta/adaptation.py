@@ -193,6 +193,6 @@ def _wrapped(fitted: Fitted[Any]) -> Fitted[Any]:
     """The same model within a `Calibrated` that changes nothing yet."""
     summary = fitted.summary
     schema = replace(summary.schema, plan=Calibration((summary.schema.plan,), 1.0, {}))
-    parts = {name: summary.parts[name] for name in ("classes", "levels", "dates")}
+    parts = summary.common_parts
     outer = replace(summary, schema=schema, parts={**parts, CHILDREN: Nested((summary,))})
     return replace(fitted, recipe=CalibratedRecipe(model=fitted.recipe), summary=outer)

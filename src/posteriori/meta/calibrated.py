@@ -135,7 +135,7 @@ class CalibratedRecipe(Wrapper):
         plan = summary.schema.plan
         if isinstance(plan, Calibration) and is_refitted and summary.n_rows < _LASTING_MAP_ROWS:
             plan = replace(plan, power=1.0, curves={})
-            return replace(summary, schema=replace(summary.schema, plan=plan))
+            return summary.with_plan(plan)
         return summary
 
     def after_forgetting(self, summary: Summary) -> Summary:

@@ -172,13 +172,13 @@ class Composite(Recipe):
         """With no rows left, what it chose for each class goes, so the next rows choose anew."""
         plans = (schema.plan for _, schema in self.with_descendants(summary.schema))
         if summary.is_empty and any(_names_classes(plan) for plan in plans):
-            parts = {name: summary.parts[name] for name in ("classes", "levels", "dates")}
+            parts = summary.common_parts
             return replace(summary, schema=replace(summary.schema, plan=NO_PLAN), parts=parts)
         summary = self.with_children(summary, lambda recipe, child: recipe.after_forgetting(child))
         if not isinstance(plan := summary.schema.plan, CompositePlan):  # it has never had rows
             return summary
         plan = plan.among(summary.schema.classes.tolist())
-        return replace(summary, schema=replace(summary.schema, plan=plan))
+        return summary.with_plan(plan)
 
     def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
         recipes = self.child_recipes(summary.schema.plan)

@@ -87,7 +87,7 @@ def reweighed(recipe: Composite, plan: BlendPlan, summary: Summary, cohort: Coho
     by_class, n_rows = np.argsort(sample.labels, kind="stable"), plan.open_weights.n_rows
     halves = [np.sort(by_class[start::2]) for start in (0, 1)]
     everyone = replace(plan, members=tuple(replace(member, weight=1.0) for member in plan.members))
-    summary = replace(summary, schema=replace(summary.schema, plan=everyone))
+    summary = summary.with_plan(everyone)
     subsets = [sample.source_rows[half] for half in halves[::-1]]
     with quietly(), threads.single_threaded_blas:
         for half, other in zip(

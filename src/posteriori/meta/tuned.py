@@ -105,7 +105,7 @@ class TunedRecipe(Wrapper):
         if not isinstance(tuning := summary.schema.plan, Tuning):
             return summary
         best = {k: value for k, value in tuning.best.items() if k.rpartition("__")[2] not in names}
-        return replace(summary, schema=replace(summary.schema, plan=replace(tuning, best=best)))
+        return summary.with_plan(replace(tuning, best=best))
 
     def facts(self, fitted: Fitted[Any]) -> dict[str, Any]:
         return {"best_params": best_options(fitted)}

@@ -13,6 +13,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.encoding import Encoded, Spans
 from posteriori.data.examples import Examples
 from posteriori.data.move import Move
+from posteriori.data.plan import Plan
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing
 from posteriori.kernels import threads
@@ -119,6 +120,15 @@ class Summary:
         move = Move.between(self.schema, schema)
         parts = {name: part.moved(move) if move else part for name, part in self.parts.items()}
         return replace(self, schema=schema, parts=parts)
+
+    def with_plan(self, plan: Plan) -> "Summary":
+        """For a plan under which its rows give the same statistics."""
+        return replace(self, schema=replace(self.schema, plan=plan))
+
+    @property
+    def common_parts(self) -> dict[str, Statistic]:
+        """The statistics that every summary has, whatever its model."""
+        return {name: self.parts[name] for name in (*_ALWAYS, "dates")}
 
     def __add__(self, other: "Summary") -> "Summary":
         if other.schema is not self.schema:

@@ -286,7 +286,7 @@ class Rehearsal:
 
 def _counts_under(summary: Summary, schema: Schema) -> Summary:
     """Only the statistics that every summary has."""
-    parts = {name: summary.parts[name] for name in ("classes", "levels", "dates")}
+    parts = summary.common_parts
     return replace(summary, parts=parts).under(schema)
 
 

@@ -150,9 +150,7 @@ class BoostedBayesRecipe(Recipe):
         unused = rehearsal.unused(later.columns)
         synthetic = rehearsal.remembered(later is not plan, unused)
         counts = rehearsal.counts(unused)
-        return replace(
-            counts, schema=replace(counts.schema, plan=replace(later, synthetic=synthetic))
-        )
+        return counts.with_plan(replace(later, synthetic=synthetic))
 
     def learn_more(self, plan: BoostedPlan, rehearsal: Rehearsal) -> BoostedPlan:
         """The same plan, if the rows that it has not learned are still too few or show nothing."""
@@ -174,7 +172,7 @@ class BoostedBayesRecipe(Recipe):
     def for_prediction(self, summary: Summary, users: Sequence[Self]) -> Summary:
         plan = summary.schema.plan
         assert isinstance(plan, BoostedPlan)
-        return replace(summary, schema=replace(summary.schema, plan=replace(plan, synthetic=None)))
+        return summary.with_plan(replace(plan, synthetic=None))
 
     def accepts_plan(self, schema: Schema) -> bool:
         return isinstance(schema.plan, BoostedPlan)
