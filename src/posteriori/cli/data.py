@@ -49,3 +49,15 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def new_target(given: str | None, data: Any) -> str:
+    if given is None and not data.is_folder:
+        raise ValueError("Name the column to predict with --target.")
+    return given or "label"
+
+
+def known_target(known: str | None, given: str | None, data: Any) -> str:
+    if not (target := given or known or "label" * data.is_folder):
+        raise ValueError("The model does not know its target column. Name it with --target.")
+    return target

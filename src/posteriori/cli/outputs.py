@@ -25,7 +25,7 @@ from posteriori.files.writing import SHEET_NAME
 from posteriori.sources.scan import Scan
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
-from posteriori.storage.atomic import Guarded, descriptor, is_stream
+from posteriori.storage.atomic import Guarded, descriptor, is_stream, locked
 from posteriori.storage.file import History
 from posteriori.storage.ledger import Ledger
 
@@ -85,6 +85,11 @@ def check_model(
             )
 
 
+def refuse_to_replace_model(model: Path, output: Path) -> None:
+    if output.exists() and output.samefile(model):
+        raise ValueError(f"{output} is the model, which would be lost. Choose another output.")
+
+
 def refuse_learned(ledger: Ledger, data: Scan) -> None:
     seen: dict[int, str] = {}
     for each, checksum in zip(data.files, data.checksums, strict=True):
@@ -137,6 +142,13 @@ def announcing(path: Path, action: str) -> Iterator[None]:
     with redirect_stdout(sys.stderr if is_shared else sys.stdout):
         yield
         print(plain(f"{action} to {path}."))
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[None]:
+    """Waits for other commands that write this model, and says where it went."""
+    with announcing(path, "Saved the model"), locked(path):
+        yield
 
 
 def _guarded(path: Path, force: bool, kind: str, is_of_kind: Callable[[], object]) -> Guarded:
