@@ -4,11 +4,12 @@ Those that take `X` and `y` use up to 20,000 of the rows, from any source, and g
 2,000 of them a dot. A plot that leaves something out says so in a note beneath it.
 """
 
+from posteriori.plot.calibration import reliability
 from posteriori.plot.columns import distribution, regions
 from posteriori.plot.effects import effect
 from posteriori.plot.model import graph, learning_curve, mutual_information, tuning, waterfall
 from posteriori.plot.projection import biplot, scores
-from posteriori.plot.quality import confusion, cost_curve, precision_recall, reliability, roc
+from posteriori.plot.quality import confusion, cost_curve, precision_recall, roc
 from posteriori.plot.stability import drift
 
 __all__ = [

@@ -10,7 +10,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.spellings import confusable
 from posteriori.errors import counted, listing
 from posteriori.families.discriminant.outliers import Outliers
-from posteriori.plot.quality import forecasts
+from posteriori.plot.calibration import forecasts
 from posteriori.reporting.chance import CLEAR, HeldOut
 from posteriori.reporting.study import Study
 
