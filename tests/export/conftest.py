@@ -12,17 +12,26 @@ def quoted(name):
 
 
 @pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgres", marks=pytest.mark.engine)])
-def in_database(request):
-    """Loads a pandas table, runs a model's query on it, and returns the result in order."""
+def database(request):
+    """A dialect's name, and a connection to its engine."""
     dialect = request.param
     connection = {
         "sqlite": lambda: sqlite3.connect(":memory:"),
         "duckdb": duckdb.connect,
         "postgres": lambda: request.getfixturevalue("postgres"),
     }[dialect]()
+    yield dialect, connection
+    if dialect != "postgres":
+        connection.close()
+
+
+@pytest.fixture
+def in_database(database):
+    """Loads a pandas table, runs a model's query on it, and returns the result in order."""
+    dialect, connection = database
     types = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
 
-    def run(model, table, name="data", **own_types):
+    def run(model, table, name="data", options=None, **own_types):
         table = table.reset_index(drop=True).copy().rename_axis("order").reset_index()
         typed = {c: types.get(table[c].dtype.kind, "TEXT") for c in table} | own_types
         columns = ", ".join(f"{quoted(c)} {sql_type}" for c, sql_type in typed.items())
@@ -43,12 +52,10 @@ def in_database(request):
         connection.cursor().executemany(
             f"INSERT INTO {target} VALUES ({', '.join([slot] * table.shape[1])})", rows
         )
-        result = connection.execute(model.to_sql(dialect, name, ["order"]))
+        result = connection.execute(model.to_sql(dialect, name, ["order"], **options or {}))
         return pd.DataFrame(
             result.fetchall(), columns=[own[0] for own in result.description]
         ).sort_values("order")
 
     run.dialect = dialect
-    yield run
-    if dialect != "postgres":
-        connection.close()
+    return run

@@ -14,8 +14,8 @@ from support import assert_close, mixed_table, on_spark
 import posteriori as po
 from posteriori.estimators.base import fitted_of
 from posteriori.inference.answers import answer, write_answers
-from posteriori.inference.explanations import TopReasons
 from posteriori.inference.predictor import Output
+from posteriori.inference.top_reasons import TopReasons
 from posteriori.sources.source import FLOAT, Layout
 
 X, y, _ = mixed_table(po.LDA, 0, n_rows=200)
@@ -48,9 +48,10 @@ def new_outputs():
 def case(request):
     """A predictor, and some outputs with the answers that public calls lead one to expect."""
     model = request.param.fit(X, y)
-    proba, lines = model.predict_proba(X), model.explain(X, top=1).groupby("row").nth(1)
+    proba, lines = model.predict_proba(X), model.explain(X).query("feature != '(prior)'")
+    lines = lines.loc[lines.groupby("row").contribution.idxmax()]
     reasons = [
-        f"{feature}{'' if pd.isna(value) else f' = {value}'} ({amount:+.2f})" if amount else None
+        f"{feature} = {value} ({amount:+.2f})" if amount >= 0.005 else None
         for feature, value, amount in lines[["feature", "value", "contribution"]].to_numpy()
     ]
     expected = stats.entropy(proba, axis=1), proba >= 0.2, np.array(reasons, object)[:, None]

@@ -14,6 +14,17 @@ from posteriori.cli.flags import (
     repeated,
 )
 
+NReasons = Annotated[
+    int,
+    typer.Option(
+        min=0, metavar="NUMBER", help="Add what speaks for each prediction, strongest first."
+    ),
+]
+WordingFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Your own reasons: a table of columns and their texts."),
+]
+
 
 @reads_data
 def predict(
@@ -23,12 +34,8 @@ def predict(
     keep: Annotated[
         list[str] | None, repeated("--keep", "COLUMN", "Copy it to the output.")
     ] = None,
-    reasons: Annotated[
-        int,
-        typer.Option(
-            min=0, metavar="NUMBER", help="Add each row's strongest reasons: + for, - against."
-        ),
-    ] = 0,
+    reasons: NReasons = 0,
+    wording: WordingFile = None,
     force: Force = False,
 ) -> None:
     """Write each row's prediction and class probabilities."""
@@ -45,7 +52,7 @@ def predict(
         destination = outputs.predictions(output, force, len(fitted.schema.classes))
     else:
         destination = standard_stream("output")
-    predict_file(fitted, data, destination, keep or [], reasons, fitted.recipe.n_jobs)
+    predict_file(fitted, data, destination, keep or [], reasons, wording, fitted.recipe.n_jobs)
 
 
 def export(

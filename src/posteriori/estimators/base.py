@@ -25,6 +25,8 @@ from posteriori.inference.decision import Costs, Priors
 from posteriori.inference.explanations import explain
 from posteriori.inference.outputs import LogDensity, LogJoint, LogProba, Prediction, Proba
 from posteriori.inference.predictor import Output
+from posteriori.inference.top_reasons import MOST_REASONS, top_reasons
+from posteriori.inference.wording import GivenWording
 from posteriori.learning import exporting, lifecycle
 from posteriori.learning.fitted import Fitted, L
 from posteriori.learning.options import NONE, whole
@@ -237,19 +239,52 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         output: str | os.PathLike[str] | IO[bytes],
         keep: Sequence[str] = (),
         reasons: int = 0,
+        *,
+        wording: GivenWording = None,
     ) -> None:
         """Write `prediction` and `p_<class>` for each row, in bounded memory.
 
         `data` is a path, a `scan`, a lazy query or a reader. The output is CSV, TSV, Parquet or
         Excel by its suffix, and CSV if it is a binary stream. A file is replaced only once all
-        rows are written. `keep` names columns to copy in front, and `reasons` adds that many of
-        each row's largest contributions.
+        rows are written. `keep` names columns to copy in front, and `reasons` adds that many
+        columns of the method `reasons`, in the given `wording`.
         """
-        predict_file(self._fitted, data, output, keep, reasons, self.n_jobs)
+        predict_file(self._fitted, data, output, keep, reasons, wording, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`. `y` may be the name of a column."""
         return accuracy(self._fitted.predictor, X, y, sample_weight, self.n_jobs)
+
+    def reasons(self, X: Any, top: int = 4, *, wording: GivenWording = None) -> DataFrame:
+        """What speaks for each row's prediction, strongest first. `explain` gives everything.
+
+        Parameters
+        ----------
+        X : table
+            From any source.
+        top : int, default 4
+            The most reasons that a row gets.
+        wording : dict or path, optional
+            Your own text for each column, or a file of two columns that holds them. Columns that
+            share a text are added up, and give one reason.
+
+        Returns
+        -------
+        data frame
+            `reason_1`, `reason_2` and so on, in the input's library, or else polars. A reason is
+            its column's text, or without one such as `income = 12 (+0.83)`. A row that has fewer
+            reasons gets blanks.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> loans = {"home": ["own", "own", "rent", "own"], "risk": ["good", "good", "bad", "bad"]}
+        >>> model = po.CategoricalNB().fit(loans, "risk")
+        >>> model.reasons({"home": ["rent"]}, top=2).row(0)
+        ('home = rent (+0.69)', None)
+        """
+        whole(1, MOST_REASONS).check("top", top)
+        return top_reasons(self._fitted.predictor, X, top, wording, self.n_jobs)
 
     def explain(self, X: Any, top: int | None = None) -> DataFrame:
         """Why each row got its prediction, in a table of the input's library, or else polars.

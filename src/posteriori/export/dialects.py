@@ -29,7 +29,7 @@ def number_literal(value: float) -> str:
 
 
 def identifier(name: Any) -> str:
-    return '"' + _checked(str(name)).replace('"', '""') + '"'
+    return '"' + checked(str(name)).replace('"', '""') + '"'
 
 
 def compact_json(value: Any) -> str:
@@ -40,7 +40,7 @@ def postgres_array(items: Sequence[Any], element_type: str) -> str:
     return f"CAST('{{{','.join(map(str, items))}}}' AS {element_type}[])"
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     if "\0" in text:
         raise DataError(f"SQL cannot hold the null character in {shorten(text)}.")
     return text
@@ -56,7 +56,7 @@ class Dialect(ABC):
     def literal(self, value: Any) -> str:
         if not isinstance(value, str):
             return str(value).upper()
-        return "'" + _checked(value).replace("'", "''") + "'"
+        return "'" + checked(value).replace("'", "''") + "'"
 
     def exact(self, value: float) -> str:
         """A number with which cells are compared, and which must be right to the last bit."""
@@ -160,7 +160,7 @@ class SQLite(Dialect):
 
     def _look_up(self, subject: str, codes: Mapping[Any, int], otherwise: str) -> str:
         """Fractions stay in a CASE, since it would misread some of them in JSON."""
-        keys = [_checked(key) if isinstance(key, str) else key for key in codes]
+        keys = [checked(key) if isinstance(key, str) else key for key in codes]
         are_exact = (isinstance(key, str) or (key % 1 == 0 and abs(key) < 2**53) for key in keys)
         if len(keys) <= MOST_CASES or not all(are_exact):
             return super()._look_up(subject, codes, otherwise)
@@ -297,7 +297,7 @@ class PostgreSQL(RegexDialect):
         if not all(isinstance(key, str) for key in codes):
             by_number = self._search if len(codes) > MOST_CASES else super()._look_up
             return by_number(subject, codes, otherwise)
-        table = compact_json({_checked(key): code for key, code in codes.items()})
+        table = compact_json({checked(key): code for key, code in codes.items()})
         code = f"CAST({self.literal(table)} AS JSONB) ->> {subject}"
         return f"COALESCE(CAST({code} AS INTEGER), {otherwise})"
 

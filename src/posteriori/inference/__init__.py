@@ -5,7 +5,8 @@ chunks of a table. Each kind of answer is an `Output`; the usual ones are in `ou
 `answers.py` gives any of them for any source, or writes them to a file.
 
 A likelihood states each cell's contribution in the terms of `reasons.py`, and `explanations.py`
-turns those into a table for the user. Likewise it draws cells with the help of `sampling.py`, and
+turns those into a table for the user. `top_reasons.py` keeps what speaks for the decision, in the
+texts that `wording.py` reads. A likelihood also draws cells with the help of `sampling.py`, and
 `simulation.py` makes whole rows of them. `importances.py` says what a column's importance is.
 
 `far_rows.py` notices a change of units. `new_rows.py` samples any source for `drift` and `adapt`,

@@ -8,6 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.reason_texts import AmountFormat
 from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
@@ -47,6 +48,17 @@ class Likelihood(ABC):
     def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         """Contributions that sum to the gap between each row's two scores."""
         return sequential_contributions(self.scores, batch, pair, forward_and_reverse(batch))
+
+    def reason_amounts(self, batch: Batch, pair: ClassPair) -> Reasons:
+        """How strongly each cell speaks for `pair.predicted`. The largest are a row's reasons.
+
+        They are the contributions, unless the model has a measure of its own.
+        """
+        return self.reasons(batch, pair)
+
+    def amount_format(self, predicted: int) -> AmountFormat:
+        """How those amounts are written, in a row that gets the class at this position."""
+        return AmountFormat()
 
     def changes_by_swaps(self, batch: Batch, donors: Ints) -> Floats:
         """How the scores change if each row takes one cell from the row at `donors`.

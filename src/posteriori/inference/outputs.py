@@ -1,4 +1,4 @@
-"""The kinds of answer that every model gives. The strongest reasons are in `explanations`."""
+"""The kinds of answer that every model gives. The strongest reasons are in `top_reasons`."""
 
 import numpy as np
 

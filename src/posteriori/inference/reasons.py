@@ -8,10 +8,12 @@ import numpy as np
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import Batch
+from posteriori.data.values import Distinct
 from posteriori.stats.moments import ratio
 
 NO_COLUMN = -1  # for what belongs with the prior
 ABSENT = "(absent)"  # in the place of a word: all those that a row lacks
+SAME_ODDS = 1e-9  # log-odds that are closer than this differ only by rounding
 
 
 class ClassPair(NamedTuple):
@@ -55,6 +57,25 @@ class Reasons:
 
     def take(self, places: Array) -> "Reasons":
         return Reasons(*(array[places] for array in vars(self).values()))
+
+    @property
+    def ranks(self) -> Ints:
+        """The place of each line among those of its row, from 0. The rows must be in order."""
+        return np.arange(len(self.rows)) - np.searchsorted(self.rows, self.rows)
+
+    def added_up(self) -> "Reasons":
+        """One line for each row, column and word, in the order in which they first appear."""
+        is_word = self.words != ""
+        words = np.zeros(len(is_word), np.int64)
+        words[is_word] = Distinct.of(self.words[is_word]).codes + 1
+        keys = np.stack([words, self.columns, self.rows])
+        order = np.lexsort(keys)
+        starts = np.flatnonzero(np.diff(keys[:, order], prepend=-1).any(axis=0))
+        firsts = order[starts]
+        with np.errstate(invalid="ignore"):  # infinite terms of both signs
+            values = np.add.reduceat(self.values[order], starts) + 0.0  # which leaves no -0.0
+        counts = np.fmax.reduceat(self.counts[order], starts)
+        return replace(self.take(firsts), counts=counts, values=values).take(np.argsort(firsts))
 
     def times(self, factor: float) -> "Reasons":
         return replace(self, values=self.values * factor)

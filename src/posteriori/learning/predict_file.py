@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO, Any
 
 from posteriori.inference.answers import write_answers
-from posteriori.inference.explanations import TopReasons
 from posteriori.inference.outputs import Prediction, Proba
+from posteriori.inference.top_reasons import MOST_REASONS, TopReasons
+from posteriori.inference.wording import GivenWording, read_wording
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import distinct_names, whole
 from posteriori.sources.dispatch import rereadable
@@ -20,6 +22,7 @@ def predict_file(
     destination: str | os.PathLike[str] | IO[bytes],
     keep: Sequence[str],
     n_reasons: int,
+    wording: GivenWording,
     n_jobs: int | None,
 ) -> None:
     data = scan(data) if isinstance(data, str | os.PathLike) else rereadable(data)
@@ -28,7 +31,15 @@ def predict_file(
             "predict_file reads files, lazy queries and readers. For a table in memory, use "
             "predict and predict_proba."
         )
-    whole(0, 1000).check("reasons", n_reasons)
-    outputs = [Prediction(), Proba(), *([TopReasons(n_reasons)] if n_reasons else [])]
+    whole(0, MOST_REASONS).check("reasons", n_reasons)
+    texts = read_wording(wording, fitted.schema, n_reasons)
+    if _are_one_file(wording, destination):
+        raise ValueError(f"{wording} is the wording, which would be lost. Choose another output.")
+    outputs = [Prediction(), Proba(), *([TopReasons(n_reasons, texts)] if n_reasons else [])]
     keep = distinct_names(keep)
     write_answers(fitted.predictor, outputs, data, destination, keep, n_jobs, fitted.far_rows())
+
+
+def _are_one_file(*given: Any) -> bool:
+    paths = [Path(a) for a in given if isinstance(a, str | os.PathLike) and Path(a).exists()]
+    return len(paths) == 2 and paths[0].samefile(paths[1])

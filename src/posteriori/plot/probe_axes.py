@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.ticker import NullLocator
 
 from posteriori.arrays import Floats
+from posteriori.data.reason_texts import BLANK
 from posteriori.data.schema import Schema
-from posteriori.inference.explanations import BLANK
 from posteriori.plot import style
 from posteriori.plot.probes import Probe
 from posteriori.plot.rows import mark_dates

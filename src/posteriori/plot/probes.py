@@ -10,10 +10,10 @@ from matplotlib.transforms import IdentityTransform
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch
+from posteriori.data.reason_texts import BLANK
 from posteriori.data.schema import Column, Schema, indicator_name
 from posteriori.errors import DataError
 from posteriori.inference.decision import normalised
-from posteriori.inference.explanations import BLANK
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.value_range import ValueRange
 
