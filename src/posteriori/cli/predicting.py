@@ -68,6 +68,8 @@ def export(
     keep: Annotated[
         list[str] | None, repeated("--keep", "COLUMN", "Carry it along in the query.")
     ] = None,
+    reasons: NReasons = 0,
+    wording: WordingFile = None,
     onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX model.")] = None,
     bif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a network as BIF.")
@@ -86,12 +88,17 @@ def export(
         raise ValueError(
             "Give one of --sql DIALECT, --onnx FILE, --bif FILE and --predict-only FILE."
         )
+    if (reasons or wording) and sql is None:
+        raise ValueError("Only a query can give reasons. Give --reasons and --wording with --sql.")
     if predict_only:
         _export_for_prediction(model, predict_only, force)
         return
     estimator, output = po.load(model), onnx or bif
     if not output:
-        display.data(estimator.to_sql(sql or "", (schema, table) if schema else table, keep or []))
+        source = (schema, table) if schema else table
+        display.data(
+            estimator.to_sql(sql or "", source, keep or [], reasons=reasons, wording=wording)
+        )
         return
     outputs.refuse_to_replace_model(model, output)
     destination = outputs.document(output, force, outputs.BIF if bif else outputs.ONNX)

@@ -329,7 +329,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         return simulation.bayes_error(self._fitted.predictor)
 
     def to_sql(
-        self, dialect: str, table: str | Sequence[str] = "data", keep: Sequence[str] = ()
+        self,
+        dialect: str,
+        table: str | Sequence[str] = "data",
+        keep: Sequence[str] = (),
+        *,
+        reasons: int = 0,
+        wording: GivenWording = None,
     ) -> str:
         """One SELECT over the raw table, which returns `prediction` and `p_<class>`.
 
@@ -339,13 +345,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         table : str, or a pair (schema, table)
         keep : sequence of str
             Columns to carry along, such as a key.
+        reasons : int, default 0
+            Adds `reason_1` and so on, with the texts that the method `reasons` gives.
+        wording : dict or path, optional
+            Your own text for each column, as in `reasons`.
 
         Raises
         ------
         DataError
-            If a part of the model has no SQL. The message says what to fit instead.
+            If a part of the model has no SQL, or if reasons are wanted of a model that is no sum
+            of terms. The message says what to fit instead.
         """
-        return exporting.to_sql(self._fitted.predictor, dialect, table, keep)
+        return exporting.to_sql(self._fitted.predictor, dialect, table, keep, reasons, wording)
 
     def to_onnx(self) -> "ModelProto":
         """An `onnx.ModelProto` with the outputs `prediction`, `probabilities` and `classes`.

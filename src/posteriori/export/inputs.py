@@ -1,6 +1,6 @@
 """The table's columns as nodes, and what an export cannot do with them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
@@ -13,7 +13,7 @@ from posteriori.data.encoding import Spans
 from posteriori.data.placeholders import TOLERANCE
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, listing
-from posteriori.export.graph import Expression, constant
+from posteriori.export.graph import Expression, constant, joined
 from posteriori.kernels.cells import LARGEST
 
 Target = Literal["SQL", "ONNX"]
@@ -23,6 +23,10 @@ _ALL_TIME = -LARGEST, LARGEST
 
 class NotExportableError(DataError):
     """A part of the model that the target cannot compute."""
+
+
+class NoReasonsError(DataError):
+    """A model that has SQL for its scores, but not for its reasons."""
 
 
 @dataclass
@@ -40,6 +44,15 @@ class Inputs:
 
     def refuse(self, cause: str) -> NoReturn:
         raise NotExportableError(f"{cause} cannot be exported to {self.target}.")
+
+    def refuse_reasons(self, model: str) -> NoReturn:
+        raise NoReasonsError(f"The reasons of {model} cannot be exported to {self.target}.")
+
+    def shared(self, key: Hashable, make: Callable[[], Expression]) -> Expression:
+        """An expression that is made once, and so computed once."""
+        if key not in self._inputs:
+            self._inputs[key] = make()
+        return self._inputs[key]
 
     def _input(self, op: str, columns: Any, name: str) -> Expression:
         key = op, tuple(columns)
@@ -85,6 +98,14 @@ class Inputs:
     def is_empty(self, column: Column) -> Expression:
         """1 for a blank in a category column, and 0 for a level, seen or not."""
         return self._input("empty", [column], "blank")
+
+    def cell(self, column: Column) -> Expression | None:
+        """What a reason shows: a level's code and `is_empty`, or a number and `present`."""
+        if column in self.schema.level_codes:
+            return joined([self.code(column), self.is_empty(column)])
+        if column in self.schema.variable_of:
+            return joined([self.as_given(column), self.present([column])])
+        return None
 
     def _indicator_code(self, indicator: Column) -> Expression:
         schema, levels = self.schema, list(self.schema.level_codes[indicator])

@@ -1,13 +1,31 @@
 """A model's whole arithmetic, from the columns to the prediction, once for all targets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.data.schema import Schema
+from posteriori.data.reason_texts import Wording
+from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import LOG_ZERO, Expression, total
 from posteriori.export.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class ReasonPart:
+    """What a column adds to a row's reasons."""
+
+    name: Column
+    amount: Expression
+    cell: Expression | None  # as `Inputs.cell` gives it
+
+
+@dataclass(frozen=True)
+class ReasonProgram:
+    top: int
+    wording: Wording
+    parts: Mapping[int, ReasonPart]  # by their columns' positions
 
 
 @dataclass(frozen=True)
@@ -17,6 +35,13 @@ class Program:
     losses: Expression  # the prediction is the first class of the least
     unknown: Expression | None  # above 0 in a row that has no exact answer here
     caveat: str
+    reasons: ReasonProgram | None = None
+
+    @property
+    def outputs(self) -> list[Expression]:
+        parts = self.reasons.parts.values() if self.reasons else ()
+        of_reasons = (each for part in parts for each in (part.amount, part.cell))
+        return list(filter(None, [self.proba, self.losses, self.unknown, *of_reasons]))
 
     @classmethod
     def of(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -19,6 +20,7 @@ from posteriori.export.graph import (
 )
 from posteriori.export.levels import blank_sql, code_sql
 from posteriori.export.program import Program
+from posteriori.export.reason_terms import reason_terms
 from posteriori.export.sql_lookups import lookups_of
 from posteriori.export.sql_tables import table_sums_of
 from posteriori.export.terms import Cell, Term, fill
@@ -33,6 +35,13 @@ _LEAST_WINDOW = 9  # of terms that take their turn together
 
 class TooLargeError(DataError):
     """A query that some engine would not take."""
+
+    def __init__(self, need: str) -> None:
+        super().__init__(
+            f"The query would take {need}, which is the limit. Export to ONNX, or fit a smaller "
+            "model: --model nb --set max_features=200, or --model lda."
+        )
+        self.need = need
 
 
 class _Printer:
@@ -166,7 +175,7 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
     prefix = "stage" if parts[-1].lower().startswith("step") else "step"  # which must not hide it
     printer = _Printer(program.schema, engine, prefix)
     cells: dict[Expression, list[Cell]] = {}
-    expressions = in_order(program.proba, program.losses, *filter(None, [program.unknown]))
+    expressions = in_order(*program.outputs)
     _check_size(expressions)
     for expression in expressions:
         cells[expression] = printer.cells(expression, [cells[arg] for arg in expression.args])
@@ -182,15 +191,17 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
         for part in (" WHEN ", fill("{} <= {}", loss, least), f" THEN {engine.literal(label)}")
     )
     answers: list[Cell] = [Term(("CASE", *choices, " END")), *cells[program.proba]]
+    names = ["prediction", *(f"p_{label}" for label in labels)]
+    if reasons := program.reasons:
+        answers += reason_terms(
+            reasons, cells, program.schema, engine, partial(printer.many, "add")
+        )
+        names += [f"reason_{n + 1}" for n in range(reasons.top)]
     template, guard = (
         ("CASE WHEN {} <= 0 THEN {} END", cells[program.unknown]) if program.unknown else ("{}", [])
     )
     outputs = [(name, Term((f"t.{identifier(name)}",), "key", is_source=True)) for name in keep]
-    outputs += zip(
-        ["prediction", *(f"p_{label}" for label in labels)],
-        (fill(template, *guard, answer) for answer in answers),
-        strict=True,
-    )
+    outputs += zip(names, (fill(template, *guard, answer) for answer in answers), strict=True)
     spelled = Counter(name.encode()[: 63 if dialect == "postgres" else None] for name, _ in outputs)
     if twice := [name.decode(errors="ignore") for name, n in spelled.items() if n > 1]:
         raise DataError(
@@ -229,9 +240,9 @@ def _check_size(expressions: list[Expression]) -> None:
             case "table_sum":
                 n_packed += value.values.size + value.shares.size + 3 * value.inputs.size
     if n_numbers > MOST_NUMBERS:
-        raise _too_large(f"over {MOST_NUMBERS:,} numbers")
+        raise TooLargeError(f"over {MOST_NUMBERS:,} numbers")
     if n_packed > MOST_PACKED_NUMBERS:
-        raise _too_large(f"over {MOST_PACKED_NUMBERS:,} numbers in its look-up tables")
+        raise TooLargeError(f"over {MOST_PACKED_NUMBERS:,} numbers in its look-up tables")
 
 
 def _steps(outputs: list[Term]) -> tuple[list[list[str]], list[str]]:
@@ -275,7 +286,7 @@ def _steps(outputs: list[Term]) -> tuple[list[list[str]], list[str]]:
             else [0]
         )
         if n_steps > MOST_STEPS:
-            raise _too_large(f"over {MOST_STEPS} steps")
+            raise TooLargeError(f"over {MOST_STEPS} steps")
         if max(*widths, len(outputs)) <= MOST_COLUMNS:
             steps = []
             for level in range(n_steps):
@@ -292,11 +303,4 @@ def _steps(outputs: list[Term]) -> tuple[list[list[str]], list[str]]:
                 )
             return steps, [texts[term] for term in outputs]
         window //= 2
-    raise _too_large(f"over {MOST_COLUMNS:,} columns in one step")
-
-
-def _too_large(need: str) -> TooLargeError:
-    return TooLargeError(
-        f"The query would take {need}, which is the limit. Export to ONNX, or fit a smaller model: "
-        "--model nb --set max_features=200, or --model lda."
-    )
+    raise TooLargeError(f"over {MOST_COLUMNS:,} columns in one step")

@@ -166,9 +166,9 @@ class _SQLiteReasons(ReasonPrinter):
 
     def _strongest(self, lines: list[str], top: int) -> str:
         return (
-            "(SELECT JSON_GROUP_ARRAY(column3) FROM "
-            f"(SELECT column3 FROM (VALUES{_one_under_another(lines)}) "
-            f"WHERE column1 > 0 ORDER BY column1 DESC, column2 LIMIT {top}))"
+            f"(WITH candidates (amount, place, reason) AS (VALUES{_one_under_another(lines)}) "
+            "SELECT JSON_GROUP_ARRAY(reason) FROM (SELECT reason FROM candidates "
+            f"WHERE amount > 0 ORDER BY amount DESC, place LIMIT {top}))"
         )
 
 

@@ -13,6 +13,7 @@ from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
 from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.importances import finite
 from posteriori.inference.reasons import (
     ClassPair,
@@ -114,3 +115,11 @@ class Likelihood(ABC):
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         """`scores` as an expression, for SQL and ONNX."""
         inputs.refuse(f"A model of the type {type(self).__name__}")
+
+    def shared_export(self, inputs: Inputs, schema: Schema) -> Expression:
+        """`export`, made once for all that need it."""
+        return inputs.shared(("scores", id(self)), lambda: self.export(inputs, schema))
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        """`reasons` as expressions. A model that is a sum of terms supplies it."""
+        inputs.refuse_reasons("a model that is no sum of terms")

@@ -9,10 +9,10 @@ import numpy as np
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.batch import Batch
 from posteriori.data.values import Distinct
-from posteriori.stats.moments import ratio
 
 NO_COLUMN = -1  # for what belongs with the prior
 ABSENT = "(absent)"  # in the place of a word: all those that a row lacks
+LARGEST_SCALED = 1e6  # contributions are cut here before they are scaled, as some are infinite
 SAME_ODDS = 1e-9  # log-odds that are closer than this differ only by rounding
 
 
@@ -81,20 +81,21 @@ class Reasons:
         return replace(self, values=self.values * factor)
 
     def summing_to(self, targets: Floats, steepest: float) -> "Reasons":
-        """Scaled to each row's target, by a factor from 0 to `steepest`.
+        """Scaled to each row's target, by a factor of up to `steepest`. None changes its sign.
 
-        What such a factor cannot reach is spread over the contributions by their size, or goes to
-        the prior if they have none.
+        What the factor cannot reach is spread over the contributions by their size, until those of
+        one sign are used up. Any rest goes to the prior.
         """
-        n_rows, values = len(targets), np.clip(self.values, -1e6, 1e6)
-        sums, sizes = (
-            np.bincount(self.rows, terms, n_rows).astype(float) for terms in (values, abs(values))
-        )
-        factors = np.clip(ratio(targets * np.sign(sums), abs(sums)), 0, steepest)
-        shortfall = targets - factors * sums
-        values = values * factors[self.rows] + abs(values) * ratio(shortfall, sizes)[self.rows]
-        to_prior = Reasons.of_cells((shortfall * (sizes == 0))[:, None], np.array([NO_COLUMN]))
-        return Reasons.join([replace(self, values=values), to_prior])
+        lines = self.added_up()
+        rows, values = lines.rows, np.nan_to_num(lines.values.clip(-LARGEST_SCALED, LARGEST_SCALED))
+        sums, sizes = (np.bincount(rows, terms, len(targets)) for terms in (values, abs(values)))
+        factors = np.maximum(abs(targets), steepest * SAME_ODDS) / np.maximum(abs(sums), SAME_ODDS)
+        factors = np.minimum(factors, steepest)
+        shortfalls = targets - factors * sums
+        tilts = np.clip(shortfalls / np.maximum(sizes, SAME_ODDS), -factors, factors)
+        scaled = replace(lines, values=values * factors[rows] + abs(values) * tilts[rows])
+        rest = Reasons.of_cells((shortfalls - tilts * sizes)[:, None], np.array([NO_COLUMN]))
+        return Reasons.join([scaled, rest])
 
 
 def sequential_contributions(

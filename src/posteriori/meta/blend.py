@@ -18,6 +18,7 @@ from posteriori.export.inputs import Inputs
 from posteriori.export.program import log_posterior
 from posteriori.families.boosted.plan import BoostedPlan
 from posteriori.inference.decision import normalised
+from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up, summing_to
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
@@ -252,24 +253,41 @@ class Blend(Likelihood):
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         plan, log_shares = self.plan, self.log_shares
-
-        def as_evidence(scores: Expression, power: float, prior_share: float) -> Expression:
-            ratios = log_posterior(scores, even_priors(log_shares)).at_least(-MOST_LOG_ODDS)
-            return export.log_ratios(
-                log_posterior(ratios * power, log_shares), log_shares, prior_share
-            )
-
-        terms, bounds = [], dict(zip(plan.bounded, plan.bounds.T, strict=True))
-        for member, child in zip(plan.members, self.predictors, strict=True):
-            inputs.bounds = {} if member.recipe.bears_outliers else bounds
-            scores = child.likelihood.export(inputs, child.schema)
-            terms.append(as_evidence(scores, member.power, plan.member_prior_share) * member.weight)
-        scores = total(terms)
+        scores = total([said * member.weight for member, _, said in self._exports(inputs)])
         scores += scores.map("abs").reduce("max").where_above(1e-12, self.biases, 0)
         if plan.tail_powers:
             ratios = log_posterior(scores, log_shares) - _finite(log_shares)
             scores = ratios.clip(-MOST_LOG_ODDS, 0) * self.tail_powers + ratios.at_least(0)
-        return as_evidence(scores, 1, plan.prior_share)
+        return self._exported_evidence(scores, 1, plan.prior_share)
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        terms = []
+        for member, child, said in self._exports(inputs):
+            reasons = child.likelihood.export_reasons(inputs, child.schema, pair)
+            scaled = summing_to(reasons, pair.gap(said), member.power)
+            terms += [(position, value * member.weight) for position, value in scaled.items()]
+        scores = self.shared_export(inputs, schema)
+        shifts = scores.map("abs").where_above(1e-12, self.biases, 0)
+        steepest = max(self.tail_powers.max(), 1)
+        return export.rescale_reasons(added_up(terms), pair, scores, shifts, steepest)
+
+    def _exports(self, inputs: Inputs) -> Iterator[tuple[Member, Predictor, Expression]]:
+        """Each member with its evidence. Until the next, the inputs are clipped as it sees them."""
+        plan = self.plan
+        bounds = dict(zip(plan.bounded, plan.bounds.T, strict=True))
+        for member, child in zip(plan.members, self.predictors, strict=True):
+            inputs.bounds = {} if member.recipe.bears_outliers else bounds
+            scores = child.likelihood.shared_export(inputs, child.schema)
+            make = partial(self._exported_evidence, scores, member.power, plan.member_prior_share)
+            yield member, child, inputs.shared(("evidence", id(member)), make)
+
+    def _exported_evidence(
+        self, scores: Expression, power: float, prior_share: float
+    ) -> Expression:
+        """As `evidence`."""
+        log_shares = self.log_shares
+        ratios = log_posterior(scores, even_priors(log_shares)).at_least(-MOST_LOG_ODDS)
+        return export.log_ratios(log_posterior(ratios * power, log_shares), log_shares, prior_share)
 
     def _views(self, batch: Batch) -> Iterator[tuple[Member, Predictor, Batch]]:
         for member, child in zip(self.plan.members, self.predictors, strict=True):

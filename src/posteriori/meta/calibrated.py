@@ -17,6 +17,7 @@ from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
 from posteriori.export.program import log_posterior
 from posteriori.inference.decision import Decision, log_sum_exp, normalised
+from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
@@ -214,14 +215,22 @@ class Recalibrated(Likelihood):
         totals = log_sum_exp(self.inner.log_joint(batch, self.log_shares).T)
         return self.scores(batch) + totals[:, None]
 
-    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
+    def _reason_scale(self) -> tuple[Floats, float]:
+        """The scores of a blank row, and the most by which the map stretches log-odds."""
         slopes = [np.ptp(c[1]) / np.ptp(c[0]) for c in self.curves if c and len(c[0]) == 2]
-        blank = self._mapped(np.zeros((1, len(self.log_shares))))
+        return self._mapped(np.zeros((1, len(self.log_shares))))[0], max(1, self.power, *slopes)
+
+    def reasons(self, batch: Batch, pair: ClassPair) -> Reasons:
         inner = self.inner.reasons(batch, pair)
-        return rescale_reasons(inner, pair, self.scores(batch), blank, max(1, self.power, *slopes))
+        return rescale_reasons(inner, pair, self.scores(batch), *self._reason_scale())
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        inner = self.inner.export_reasons(inputs, schema, pair)
+        scores = self.shared_export(inputs, schema)
+        return export.rescale_reasons(inner, pair, scores, *self._reason_scale())
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
-        logs = log_posterior(self.inner.export(inputs, schema), self.log_shares)
+        logs = log_posterior(self.inner.shared_export(inputs, schema), self.log_shares)
         logs = export.apply_calibration(logs, self.power, self.curves)
         logs = log_posterior(logs, even_priors(self.log_shares))
         return export.log_ratios(logs, self.log_shares, _PRIOR_SHARE)

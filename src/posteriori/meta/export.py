@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.export.graph import Expression, constant, joined, log_sum, piecewise_linear
+from posteriori.export.graph import Expression, Operand, constant, joined, log_sum, piecewise_linear
+from posteriori.inference.exported_reasons import Contributions, ExportedPair, summing_to
+from posteriori.inference.reasons import NO_COLUMN
 from posteriori.meta.calibration import MOST_LOG_ODDS, Curve
 
 
@@ -14,6 +16,14 @@ def log_ratios(logs: Expression, log_shares: Floats, prior_share: float) -> Expr
     spread = np.where(possible, prior_share * np.exp(log_shares), 1)
     mixed = logs.map("exp") * (1 - prior_share) + spread
     return ((mixed.map("log") - np.where(possible, log_shares, 0)) * possible).named("evidence")
+
+
+def rescale_reasons(
+    reasons: Contributions, pair: ExportedPair, scores: Expression, shifts: Operand, steepest: float
+) -> Contributions:
+    shift = pair.gap(shifts)
+    scaled = summing_to(reasons, pair.gap(scores) - shift, steepest)
+    return scaled | {NO_COLUMN: scaled[NO_COLUMN] + shift}
 
 
 def apply_calibration(logs: Expression, power: float, curves: Sequence[Curve | None]) -> Expression:

@@ -1,6 +1,6 @@
 """The scores of boosted tables, and their reasons."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -11,9 +11,13 @@ from posteriori.export.graph import Expression, constant, total
 from posteriori.export.inputs import Inputs
 from posteriori.families.boosted.binning import Binner
 from posteriori.families.boosted.plan import BoostedPlan, Stage
+from posteriori.families.boosted.shapley_export import grids_of
+from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.kernels.tables import UNKNOWN
+
+_MOST_SHAPLEY_VALUES = 200_000  # in the query of a stage's reasons
 
 
 class _ReadyStage:
@@ -46,10 +50,33 @@ class _ReadyStage:
         return np.einsum("rck,rk->rc", values, contrasts)
 
     def export(self, inputs: Inputs) -> Expression:
-        bins = self.stage.binning.export(inputs)
+        bins = self._exported_bins(inputs)
         gaps = bins.where_above(UNKNOWN - 1, 1, 0) @ self.stage.gaps
         outputs = total([*(tables.export(bins) for tables in self.stage.tables), gaps])
         return outputs.named("sum") @ self.loadings
+
+    def export_reasons(
+        self, inputs: Inputs, pair: ExportedPair
+    ) -> Iterator[tuple[int, Expression]]:
+        """As `contributions`, with each column's position."""
+        stage, owners, bins = self.stage, self.stage.binning.owners, self._exported_bins(inputs)
+        grids = [grid for tables in stage.tables for grid in grids_of(tables)]
+        if sum(grid.n_numbers(owners) for grid in grids) > _MOST_SHAPLEY_VALUES:
+            n_tables, depth = (
+                sum(len(t.cuts) for t in stage.tables),
+                max(t.depth for t in stage.tables),
+            )
+            inputs.refuse_reasons(f"{n_tables:,} boosted tables of depth {depth}")
+        terms = [term for grid in grids for term in grid.export(bins, owners)]
+        for i, columns in enumerate(map(set, owners.tolist())):
+            is_known = bins[i].where_above(UNKNOWN - 1, 0, 1)
+            terms += [(column, is_known * (-stage.gaps[i] / len(columns))) for column in columns]
+        contrasts = (pair.signs @ self.loadings.T).named("contrast")
+        for column, values in added_up(terms).items():
+            yield int(self.positions[column]), (values * contrasts).reduce("sum")
+
+    def _exported_bins(self, inputs: Inputs) -> Expression:
+        return inputs.shared(("bins", id(self)), lambda: self.stage.binning.export(inputs))
 
 
 class BoostedTables(Likelihood):
@@ -85,3 +112,8 @@ class BoostedTables(Likelihood):
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         nothing = constant(np.zeros(self._n_classes))
         return total([nothing, *(stage.export(inputs) for stage in self._stages)])
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        return added_up(
+            term for stage in self._stages for term in stage.export_reasons(inputs, pair)
+        )

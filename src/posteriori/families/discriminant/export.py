@@ -1,6 +1,7 @@
 """The scores of Gaussian classes: of the columns themselves, or of a basis."""
 
-from typing import TYPE_CHECKING, Any
+from itertools import compress
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from posteriori.families.discriminant.bases import GRID, SHAPES, AdditiveBasis, 
 from posteriori.families.discriminant.coordinates import COORDINATE_LIMIT, Indicators
 from posteriori.families.discriminant.export_blanks import Blanks
 from posteriori.families.discriminant.factors import Whitened
+from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up
 
 if TYPE_CHECKING:
     from posteriori.families.discriminant.flexible_likelihoods import Expanded
     from posteriori.families.discriminant.likelihood import Discriminant
 
 _MOST_QUADRATIC = 1000  # features
+
+Features: TypeAlias = tuple[Expression | None, list[Column]]  # that vary, and the column of each
 
 
 def discriminant(inputs: Inputs, likelihood: "Discriminant", schema: Schema) -> Expression:
@@ -27,8 +31,7 @@ def discriminant(inputs: Inputs, likelihood: "Discriminant", schema: Schema) -> 
 def expanded(inputs: Inputs, likelihood: "Expanded", schema: Schema) -> Expression:
     basis, varies = likelihood.basis, likelihood.linear.marginals.varies
     if isinstance(basis, AdditiveBasis):
-        sources = [name for name, is_used in zip(basis.sources, varies, strict=True) if is_used]
-        return _gaussian(inputs, likelihood.linear, _ramps(inputs, basis, varies), sources)
+        return _gaussian(inputs, likelihood.linear, *_ramps(inputs, basis, varies))
     scores = _gaussian(inputs, likelihood.linear, _similarities(inputs, basis)[varies], [])
     filled = [inputs.code(column) + 1 for column in schema.level_codes]
     if len(schema.numbers):
@@ -36,10 +39,37 @@ def expanded(inputs: Inputs, likelihood: "Expanded", schema: Schema) -> Expressi
     return scores * total([*filled, 0]).at_most(1)  # a row of blanks gets the priors
 
 
-def _features(
-    inputs: Inputs, likelihood: "Discriminant", schema: Schema
-) -> tuple[Expression | None, list[Column]]:
-    """The features that vary, and the column of each."""
+def discriminant_reasons(
+    inputs: Inputs, likelihood: "Discriminant", schema: Schema, pair: ExportedPair
+) -> Contributions:
+    if not likelihood.gaussian.is_linear:
+        inputs.refuse_reasons("a model with a covariance for each class")
+    return _linear_reasons(inputs, likelihood, _features(inputs, likelihood, schema), pair)
+
+
+def expanded_reasons(inputs: Inputs, likelihood: "Expanded", pair: ExportedPair) -> Contributions:
+    basis, linear = likelihood.basis, likelihood.linear
+    assert isinstance(basis, AdditiveBasis)  # or its scores would have been refused
+    return _linear_reasons(inputs, linear, _ramps(inputs, basis, linear.marginals.varies), pair)
+
+
+def _linear_reasons(
+    inputs: Inputs, likelihood: "Discriminant", features: Features, pair: ExportedPair
+) -> Contributions:
+    """Each feature's slope, times its distance from halfway between the two means."""
+    gaussian, (values, sources) = likelihood.gaussian, features
+    if values is None:
+        return {}
+    z = standardised(values, gaussian.units.centre, gaussian.units.factor)
+    slopes = pair.signs @ gaussian.discriminants[0].T
+    if blanks := Blanks.choose(inputs, gaussian, sources):
+        slopes = blanks.marginal_slopes(slopes)
+    parts = slopes * (z - (pair.predicted + pair.against).named("compared") @ (gaussian.means / 2))
+    positions = (inputs.schema.position(column, "reasons") for column in sources)
+    return added_up((position, parts[i]) for i, position in enumerate(positions))
+
+
+def _features(inputs: Inputs, likelihood: "Discriminant", schema: Schema) -> Features:
     varies, n_numbers = likelihood.marginals.varies, len(schema.numbers)
     sources = [schema.nodes[j] for j in np.flatnonzero(varies[:n_numbers])]
     parts = [inputs.numbers(sources)] if sources else []
@@ -89,16 +119,16 @@ def _indicators(inputs: Inputs, indicators: Indicators, if_blank: Floats) -> lis
     ]
 
 
-def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Expression | None:
+def _ramps(inputs: Inputs, basis: AdditiveBasis, varies: Any) -> Features:
     if not varies.any():
-        return None
+        return None, []
     parts = _indicators(inputs, basis.indicators, np.zeros(len(basis.indicators.owners)))
     if basis.columns:
         columns = list(dict.fromkeys(basis.columns))
         values = inputs.numbers(columns)[list(map(columns.index, basis.columns))]
         clipped = values.clip(basis.lows, basis.highs)
         parts.insert(0, standardised(clipped, basis.origins, 1 / (basis.highs - basis.lows)))
-    return joined(parts)[varies]
+    return joined(parts)[varies], list(compress(basis.sources, varies))
 
 
 def _similarities(inputs: Inputs, basis: KernelBasis) -> Expression:

@@ -61,6 +61,24 @@ class Blanks:
         # A row of blanks gets the priors, without any rounding that could break a tie.
         return self.masks.reduce("sum").where_above(z.width - 1, 0, scores)
 
+    def marginal_slopes(self, slopes: Expression) -> Expression:
+        """The slopes w of a linear score, for the filled features alone, and 0 for the others.
+
+        They are w - P[:, m] u, where P[m, m] u = w[m].
+        """
+        assert isinstance(self.gaussian.factors, Whitened)
+        precision = self.gaussian.factors.precisions[0]
+        columns = [
+            column for column, _ in self._factor(precision, [slopes[i] for i in self.features])
+        ]
+        solved: list[Expression] = []  # u, from the last feature back
+        for j, column in reversed(list(enumerate(columns))):
+            rest = (
+                column[-1] - (column[1:-1] * joined(solved)).reduce("sum") if solved else column[-1]
+            )
+            solved.insert(0, (rest / self.masks[j].where_above(0, column[0], 1)).named("solved"))
+        return self.at_centre(slopes - joined(solved) @ precision[self.features])
+
     def _linear_gains(self, z: Expression, precision: Floats) -> Expression:
         """Less what all classes share, which would take the digits of a row that lies far out."""
         of_row, of_means = z @ precision[:, self.features], self.gaussian.discriminants[0]
@@ -76,7 +94,14 @@ class Blanks:
     def _steps(
         self, precision: Floats, pulls: list[Expression]
     ) -> Iterator[tuple[Expression, Expression]]:
-        """For each feature: its pulls solved by the factor, and its part of the log determinant.
+        """For each feature: its pulls solved by the factor, and its part of the log determinant."""
+        for j, (column, log_pivot) in enumerate(self._factor(precision, pulls)):
+            yield column[len(self.features) - j :], log_pivot
+
+    def _factor(
+        self, precision: Floats, pulls: list[Expression]
+    ) -> Iterator[tuple[Expression, Expression]]:
+        """For each feature: its column of Cholesky's factor, and the logarithm of its pivot.
 
         The pulls ride along as further rows of the matrix. Both are 0 where the feature is filled.
         """
@@ -88,7 +113,7 @@ class Blanks:
                 rest -= total([done[j - c :] * done[j - c] for c, done in enumerate(columns)])
             mask, pivot = self.masks[j], rest[0].named("pivot")
             columns.append((rest * (mask / pivot.map("sqrt")).named("scale")).named("factor"))
-            yield columns[-1][len(block) - j :], mask * pivot.map("log")
+            yield columns[-1], mask * pivot.map("log")
 
 
 def _n_products(gaussian: Gaussian, n_features: int) -> float:

@@ -15,6 +15,7 @@ from posteriori.families.discriminant.bases import AdditiveBasis, Basis
 from posteriori.families.discriminant.categories import joint_of_posterior
 from posteriori.families.discriminant.likelihood import Discriminant, LinearDiscriminant
 from posteriori.inference.decision import log_sum_exp, normalised
+from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.importances import finite
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import NO_COLUMN, ClassPair, Reasons
@@ -85,6 +86,9 @@ class Expanded(Likelihood):
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         return export.expanded(inputs, self, schema)
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        return export.expanded_reasons(inputs, self, pair)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from posteriori.families.discriminant.projection import Projection
 from posteriori.families.discriminant.regularisation import Regularisation
 from posteriori.families.marginals import Marginals
 from posteriori.inference.decision import Decision
+from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.inference.sampling import Random
@@ -96,6 +97,9 @@ class Discriminant(Likelihood):
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         return export.discriminant(inputs, self, schema)
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        return export.discriminant_reasons(inputs, self, schema, pair)
 
     def covariance(self, g: int) -> Floats:
         """Covariance g over all features. One that never varies has only the ridge."""

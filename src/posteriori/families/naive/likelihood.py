@@ -14,6 +14,7 @@ from posteriori.families.naive.count_terms import CountTerms
 from posteriori.families.naive.export import export_terms
 from posteriori.families.naive.terms import Terms
 from posteriori.families.naive.text import TextTerms
+from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.inference.sampling import Random
@@ -56,6 +57,13 @@ class Naive(Likelihood):
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         parts = [
-            part for terms in self.terms.values() for part in export_terms(inputs, terms, schema)
+            part for terms in self.terms.values() for _, part in export_terms(inputs, terms, schema)
         ]
         return total([*parts, np.zeros(self.n_classes)])
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        return added_up(
+            (position, pair.gap(part))
+            for terms in self.terms.values()
+            for position, part in export_terms(inputs, terms, schema, apart=True)
+        )

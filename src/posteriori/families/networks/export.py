@@ -1,6 +1,6 @@
 """The scores of networks that are trees under the class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -9,6 +9,9 @@ from posteriori.arrays import Floats
 from posteriori.export.graph import LOG_ZERO, Expression, constant, joined, log_sum, total
 from posteriori.export.inputs import Inputs
 from posteriori.families.networks.network import CLASS, Network
+from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up
+
+_CERTAIN = 1e100  # log-odds, at which a class is ruled out and further cells change nothing
 
 
 def mean_of_trees(inputs: Inputs, networks: Sequence[Network]) -> Expression:
@@ -25,12 +28,44 @@ def _tree(inputs: Inputs, network: Network) -> Expression:
     if CLASS in network.children or ((network.strides > 0).sum(axis=1) > 2).any():
         inputs.refuse("A network that is no tree under the class")
     inbox: dict[int, list[Expression]] = {CLASS: [constant(np.zeros(n_classes))]}
+    for v, parent, logs in _arcs(network):
+        message = _message(inputs.state(schema, v), logs, inbox.pop(v, []))
+        inbox.setdefault(parent, []).append(message)
+    return total(inbox[CLASS])
+
+
+def tree_reasons(inputs: Inputs, network: Network, pair: ExportedPair) -> Contributions:
+    """How the log-odds move as the cells are filled in, parents first.
+
+    In a complete row, that is the column's own table. Under a blank, the cell first tells of that
+    blank, so the messages between it and its root are sent again.
+    """
+    schema, terms = network.schema, []
+    positions = np.r_[schema.numbers, schema.categories].tolist()
+    arcs = {v: (parent, logs) for v, parent, logs in _arcs(network)}
+    states = {v: inputs.state(schema, v) for v in arcs}
+    inbox: dict[int, dict[int, Expression]] = {v: {} for v in arcs}
+    odds: dict[int, Expression] = {}  # under each root, so far
+    for v in network.revealing_order.tolist():
+        sender = v
+        while True:
+            parent, logs = arcs[sender]
+            message = _message(states[sender], logs, list(inbox[sender].values()))
+            if parent == CLASS:
+                break
+            inbox[parent][sender], sender = message, parent
+        after = pair.gap(message).clip(-_CERTAIN, _CERTAIN).named("odds")
+        terms.append((positions[v], after - odds.get(sender, 0.0)))
+        odds[sender] = after
+    return added_up(terms)
+
+
+def _arcs(network: Network) -> Iterator[tuple[int, int, Floats]]:
+    """From the leaves up: a variable, its parent, and its logs as classes x parent x child."""
     for t, v in enumerate(network.children.tolist()):
         parents, logs = network.table(t)
-        logs = logs.reshape(-1, *logs.shape[-2:]).transpose(2, 0, 1)  # classes x parent x child
-        message = _message(inputs.state(schema, v), logs, inbox.pop(v, []))
-        inbox.setdefault(parents[0] if parents else CLASS, []).append(message)
-    return total(inbox[CLASS])
+        by_class = logs.reshape(-1, *logs.shape[-2:]).transpose(2, 0, 1)
+        yield v, parents[0] if parents else CLASS, by_class
 
 
 def _message(state: Expression, logs: Floats, received: list[Expression]) -> Expression:

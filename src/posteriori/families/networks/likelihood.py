@@ -10,10 +10,11 @@ from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
-from posteriori.families.networks.export import mean_of_trees
+from posteriori.families.networks.export import mean_of_trees, tree_reasons
 from posteriori.families.networks.graph import Graph
 from posteriori.families.networks.network import CLASS, Network
 from posteriori.inference.decision import log_sum_exp
+from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import ClassPair, Reasons, sequential_contributions
 from posteriori.inference.sampling import Random, fill_state
@@ -67,6 +68,9 @@ class Networks(Likelihood):
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         return mean_of_trees(inputs, self.members)
+
+    def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
+        return tree_reasons(inputs, self.members[0], pair)
 
 
 def _draw_states(network: Network, labels: Ints, random: Random) -> Ints:
