@@ -44,7 +44,8 @@ def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None)
     fitted = _learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups), None)
     if fitted.summary.is_empty:
         raise nothing_labelled()
-    return fitted.require_predictor()
+    recipe.unwrapped.review(fitted.require_predictor())
+    return fitted
 
 
 def _learn(recipe: Recipe, data: Dataset, known: Schema | None) -> Fitted[Any]:

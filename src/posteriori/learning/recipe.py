@@ -202,6 +202,12 @@ class Recipe(_Frozen, ABC):
             self.name, schema, self.reading, likelihood, decision, row_cells, summary.spans
         )
 
+    def review(self, fitted: "Fitted[Any]") -> None:
+        """Gives notices about how well the model suits its rows, at the end of a user's fit.
+
+        `fitted` is this model or one that wraps it. No fold and no member of a blend is reviewed.
+        """
+
     # Validating
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:

@@ -23,7 +23,7 @@ from posteriori.stats.summary import Gather
 
 EXCERPT = "excerpt"  # the name of its part in a summary, during a fit
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS = 64, 4096, 2**19
-_MOST_PIECES = 100
+_MOST_PIECES, _GLIMPSED_PIECES = 100, 4
 _VANISHED = 1e-20  # a share of the heaviest row's weight
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _GOLDEN = (5**0.5 - 1) / 2
@@ -132,6 +132,13 @@ class Excerpt:
             pairs = (pieces[i : i + 2] for i in range(0, len(pieces), 2))
             pieces = [reduce(DrawnRows.followed_by, pair) for pair in pairs]
         return pieces[0]
+
+    def glimpse(self, schema: Schema, most_rows: int) -> LabelledBatch:
+        """Some rows from throughout, for a look that must take less time than `rows` does."""
+        pieces = self.pieces[:: math.ceil(len(self.pieces) / _GLIMPSED_PIECES)]
+        step = math.ceil(sum(map(len, pieces)) / most_rows) or 1
+        few = tuple(piece.take(np.arange(0, len(piece), step)) for piece in pieces)
+        return replace(self, pieces=few).rows(schema).batch
 
     def plus(self, other: "Excerpt", schema: Schema) -> "Excerpt":
         both = Excerpt(self.pieces + other.pieces, min(self.capacity, other.capacity))

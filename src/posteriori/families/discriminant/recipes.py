@@ -4,12 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
+
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Schema
 from posteriori.errors import UnreadyError
+from posteriori.families.bell_shape import report_costly_shapes
 from posteriori.families.discriminant import importances, leave_one_out, misfits
 from posteriori.families.discriminant.covariance import without_need_of_flags
 from posteriori.families.discriminant.likelihood import (
@@ -84,6 +87,9 @@ class DiscriminantRecipe(GaussianRecipe):
     def discriminant(self, summary: Summary, pooling: float) -> Discriminant:
         shared = summary.shared("discriminants", lambda: Discriminants(without_outliers(summary)))
         return shared.make(self.regularisation(summary.schema.plan, pooling), self.ddof)
+
+    def review(self, fitted: Fitted[Any]) -> None:
+        report_costly_shapes(fitted, np.ones(len(fitted.schema.numbers), bool))
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         is_wide = n_rows <= len(schema.feature_owners)

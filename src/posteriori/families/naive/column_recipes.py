@@ -11,6 +11,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.schema import Column, Schema
 from posteriori.errors import DataError, quietly, require
+from posteriori.families.bell_shape import report_costly_shapes
 from posteriori.families.binning import BinningRecipe
 from posteriori.families.marginals import Marginals
 from posteriori.families.naive import leave_one_out
@@ -20,6 +21,7 @@ from posteriori.families.naive.numeric import NumericPart, NumericParts
 from posteriori.families.naive.recipe import NaiveRecipe
 from posteriori.families.naive.terms import FlagTerms, NormalTerms
 from posteriori.learning.consistency import DISAGREE
+from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Rule, Stage, one_of, option, whole
 from posteriori.stats.counts import count_codes, count_flags
 from posteriori.stats.histograms import MOST_CELLS, Histograms
@@ -118,6 +120,11 @@ class NaiveBayesRecipe(NaiveRecipe, BinningRecipe):
         # All the models that a search estimates from this summary rank its columns alike.
         ranked = partial(summary.shared, f"information {self.ddof}", part.information)
         return NumericPart(ranked, part.terms)
+
+    def review(self, fitted: Fitted[Any]) -> None:
+        inner = fitted.nesting[-1]  # whose options may have been tuned
+        if isinstance(terms := inner.likelihood.terms.get("numbers"), NormalTerms):
+            report_costly_shapes(fitted, terms.used)
 
     def leave_out_numbers(
         self, summary: Summary, likelihood: Naive, batch: LabelledBatch
