@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import TimeSeriesSplit
 from support import assert_close
 
@@ -37,7 +39,7 @@ def test_costs_are_set_against_the_best_fixed_answer(run):
     out = run(
         "fit", "penguins.csv", "--target", "sex", "--calibrate", "--cost", "female:male=5"
     ).out
-    assert re.search(r"Mean cost.*Always 'female' +0.495 +0.693 +0.505", out, re.DOTALL)
+    assert re.search(r"rows +Mean cost.*Always 'female' +0.505 +0.495 +0.693", out, re.DOTALL)
 
 
 def test_predict_gives_reasons(run):
@@ -96,7 +98,9 @@ def test_the_default_model_shows_its_members_and_an_honest_estimate(run, monkeyp
 
 def test_report(run, tmp_path):
     run("report", "penguins.csv", "--target", "sex", "--model", "lda", "--cost", "male:female=3")
-    assert "Its mean cost is" in (tmp_path / "penguins.html").read_text(encoding="utf-8")
+    assert "not seen, LDA has a mean cost of" in (tmp_path / "penguins.html").read_text(
+        encoding="utf-8"
+    )
     assert (
         "also an input"
         in run("report", "penguins.csv", "--target", "sex", "-o", "penguins.csv", status=1).err
@@ -105,6 +109,36 @@ def test_report(run, tmp_path):
         "'kind'" in run("report", "penguins.csv", "--target", "kind", "-o", "no.html", status=1).err
     )
     assert not (tmp_path / "no.html").exists()
+
+
+def test_a_rare_class_is_judged_by_ranking_and_recall(run):
+    y = np.arange(2000) % 20 == 0
+    x = np.random.default_rng(0).normal(size=2000) + y
+    pl.DataFrame({"x": x, "y": np.where(y, "bad", "good")}).write_csv("rare.csv")
+    out = run("fit", "rare.csv", "--target", "y", "--model", "lda").out
+    assert re.search(r"held-out rows +Area under ROC +Recall of 'bad' +Accuracy +Log-loss", out)
+    assert re.search(r"Majority class +0.500 +0.000 +0.950", out)
+    auc = float(re.search(r"This model +(\S+)", out)[1])
+    assert auc == pytest.approx(roc_auc_score(y, x), abs=0.01)
+    assert "say with --cost" in out
+
+
+def test_report_takes_every_flag_of_fit(run):
+    fit, report = (
+        set(re.findall(r"--[\w-]+", run(name, "--help").out)) for name in ("fit", "report")
+    )
+    assert {"--priors", "--tune", "--calibrate"} < fit == report
+
+
+def test_report_is_of_the_model_that_fit_would_make(run, monkeypatch):
+    words = ["penguins.csv", "--target", "year", "--model", "lda", "--tune", "--calibrate"]
+    words += ["--set", "cv=2", "--priors", "2007=0.5,2008=0.25,2009=0.25", "--cost", "2007:2009=3"]
+    reported = []
+    monkeypatch.setattr(po, "report", lambda model, *rest: reported.append(model))
+    run("fit", *words)
+    run("report", *words)
+    assert repr(reported[0]) == repr(po.load("penguins.model"))
+    assert reported[0].model.model.priors == {2007: 0.5, 2008: 0.25, 2009: 0.25}
 
 
 def test_export(run, tmp_path):

@@ -197,13 +197,45 @@ def rare_class():
 
 def test_a_rare_class_that_is_never_found_is_in_the_verdict(read):
     text = read(po.LDA(), *rare_class())
-    assert "Of the 50 rows of 1 it finds 0 (recall 0%), and never gives that answer" in text
+    assert "finds 0 of the 50 rows of the rare class 1 (recall 0%), and never gives that" in text
+    assert "had not seen, LDA ranks the rows with an area under the ROC curve of 0.7" in text
     assert "not clearly better than guessing" not in text  # it ranks them well
     assert "Calibration no concern" in text
 
 
 def test_a_rare_class_whose_probabilities_are_twice_too_high_is_a_concern(read):
     assert "Calibration look into this" in read(po.LDA(priors=[0.975, 0.025]), *rare_class())
+
+
+def test_a_doubled_risk_of_the_best_rows_is_in_the_verdict(read):
+    """The risk levels off at 0.6%, where a line in log-odds goes on falling."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(60_000, 1))
+    y = random.random(60_000) < 0.006 + 0.994 * stats.logistic.cdf(2 * x[:, 0] - 4)
+    text = read(po.Calibrated(po.LDA(), method="temperature", cv=2), x, y)
+    assert (
+        "It understates the probability of True where it gives under" in text.split("Checks to")[0]
+    )
+    assert "Calibration look into this" in text
+
+
+def test_a_small_study_is_not_called_well_calibrated(read):
+    text = read(po.LDA(), *small_study())
+    assert "too few rows to judge its calibration" in text
+    assert "well calibrated" not in text
+
+
+def test_the_reliability_plot_shows_small_probabilities():
+    """A doubled risk lies about as far from the diagonal at 0.1% as at 2%."""
+    stated = np.repeat([0.001, 0.02], 1000)
+    truth = np.r_[np.arange(1000) < 2, np.arange(1000) < 40].astype(int)
+    result = po.Evaluation.of(np.arange(2), truth, np.c_[1 - stated, stated], truth * 0, None)
+    ax = po.plot.reliability(result, Figure().subplots())
+    dots = ax.collections[-1].get_offsets()
+    to_axes = (ax.transData + ax.transAxes.inverted()).transform
+    gaps = np.diff(to_axes(dots)).ravel()
+    assert gaps[0] == pytest.approx(gaps[1], rel=0.05)
+    assert gaps[0] > 0.1
 
 
 def test_the_reliability_of_two_classes_is_that_of_the_rarer():

@@ -26,16 +26,14 @@ def concerns(page):
     return set(re.findall(r"<h3>(.*) <small>look into this", page))
 
 
-def test_the_default_report_has_a_verdict_and_the_discriminant_analysis(tmp_path):
-    text = html.unescape(written(None, load_penguins().drop(columns="year"), "species", tmp_path))
-    for part in (
-        "AutoBayes is right 9",
-        "'Adelie' is right 44.2%",
-        "Its members",
-        "<td>15.02</td>",
-        "Box's M is 78.3",
-    ):
-        assert part in text
+def test_only_a_discriminant_model_has_the_discriminant_analysis(tmp_path):
+    penguins = load_penguins().drop(columns="year")
+    auto, lda = (html.unescape(written(m, penguins, "species", tmp_path)) for m in (None, po.LDA()))
+    for part in "AutoBayes is right 9", "'Adelie' is right 44.2%", "Its members":
+        assert part in auto
+    for part in "Discriminant analysis", "<td>15.02</td>", "Box's M is 78.3", "Wilks":
+        assert part in lda
+        assert part not in auto
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from typing import Any
 
+from posteriori.data.schema import Schema
 from posteriori.errors import quietly
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import same
@@ -20,14 +21,23 @@ _MOST_SCORES = 2**22  # held-out rows times classes
 _ENOUGH_TESTED = 1000
 
 
+def rows_to_estimate_from(schema: Schema) -> int:
+    """100,000, or fewer of a wide table."""
+    return max(_ESTIMATED_CELLS // _width(schema), _ENOUGH_TESTED)
+
+
+def _width(schema: Schema) -> int:
+    return max(len(schema.nodes), 20)
+
+
 def estimate_if_cheap(fitted: Fitted[Any], X: Any, y: Any, groups: Any = None) -> Evaluation | None:
     """That of a fitted model's options on its own rows, or None if it would take long."""
-    recipe, width = fitted.recipe, max(len(fitted.schema.nodes), 20)
+    recipe, width = fitted.recipe, _width(fitted.schema)
     most_rows = SAMPLE_ROWS  # on which `AutoBayes` chooses in any case
     if not isinstance(recipe, AutoBayesRecipe):
         if fitted.summary.n_rows * width * recipe.relative_cost > _CHEAP_CELLS:
             return None
-        most_rows = max(_ESTIMATED_CELLS // width, _ENOUGH_TESTED)
+        most_rows = rows_to_estimate_from(fitted.schema)
     logging.getLogger(__name__).info("Measuring it on held-out rows")
     with quietly(), suppress(ValueError):
         return estimate_quality(recipe, X, y, groups, most_rows)

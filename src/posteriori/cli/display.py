@@ -96,7 +96,7 @@ def change(verb: str, before: Any, after: Any) -> None:
     old, new = (fitted.summary.class_weights.sum() for fitted in (before, after))
     n_rows = as_rows(round(abs(new - old), 6))
     total = f"{'the weight of ' * after.has_faded}{as_rows(new)}"
-    print(f"{verb} {n_rows} rows. The model now has {total}.")
+    print(f"{verb} {n_rows} row{'s' * (n_rows != '1')}. The model now has {total}.")
 
 
 def evaluation(result: Any, as_json: bool) -> None:
@@ -117,26 +117,25 @@ def evaluation(result: Any, as_json: bool) -> None:
 
 
 def estimate(result: Any) -> None:
-    """Beside always answering with the class frequencies."""
+    """The measures that suit the problem, beside those of the best fixed answer."""
+    from posteriori.validation.headline import Headline
+
     if result is None:
         print("Its quality was not estimated. Run `posteriori evaluate` on other rows.")
         return
-    counts = result.confusion.sum(axis=1)
-    shares = counts[counts > 0] / counts.sum()
-    entropy = -sum(share * math.log(share) for share in shares) + 0.0
-    lines = [
-        ["This model", result.accuracy, result.log_loss],
-        ["Majority class", shares.max(), entropy],
-    ]
-    header = [f"On {counted(int(counts.sum()), 'held-out row')}", "Accuracy", "Log-loss"]
-    if result.costs is not None:  # then the answer to beat is the cheapest, not the commonest
-        fixed = counts @ result.costs / counts.sum()
-        k = fixed.argmin()
-        lines[1][:2] = f"Always {result.classes.tolist()[k]!r}", counts[k] / counts.sum()
-        header, lines = [*header, "Mean cost"], [[*lines[0], result.cost], [*lines[1], fixed[k]]]
+    headline = Headline(result)
+    measures, fixed = headline.measures, headline.label(headline.fixed_answer)
+    sides = {
+        "This model": headline.value,
+        "Majority class" if result.costs is None else f"Always {fixed!r}": headline.baseline,
+    }
     print_table(
-        header, ([name, *(f"{value:.3f}" for value in values)] for name, *values in lines), 1
+        [f"On {counted(len(result.truth), 'held-out row')}", *map(headline.title, measures)],
+        ([name, *(f"{of(measure):.3f}" for measure in measures)] for name, of in sides.items()),
+        1,
     )
+    if headline.needs_costs:
+        print("To find more of the rare class, say with --cost what missing one costs.", end="\n\n")
 
 
 def comparison(table: Any, as_json: bool) -> None:

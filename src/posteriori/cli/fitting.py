@@ -10,41 +10,29 @@ from posteriori.cli import arguments
 from posteriori.cli.arguments import ModelName
 from posteriori.cli.data import new_target, reads_data
 from posteriori.cli.flags import (
-    AUTO,
     AsJson,
-    Costs,
     Force,
     Groups,
     Kinds,
     NewTarget,
-    Settings,
     Top,
     output_option,
     repeated,
 )
+from posteriori.cli.model_flags import ModelFlags, takes_model_flags
+from posteriori.errors import quietly
 
 
 @reads_data
+@takes_model_flags
 def fit(
     data: Any,
     target: NewTarget = None,
     output: Annotated[
         Path | None, output_option("The model file. By default, named after the data.")
     ] = None,
-    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = AUTO,
-    settings: Settings = None,
-    kinds: Kinds = None,
-    costs: Costs = None,
-    priors: Annotated[
-        str | None, typer.Option(help="uniform, or shares such as bad=0.2,good=0.8.")
-    ] = None,
-    tune: Annotated[
-        bool, typer.Option("--tune", help="Choose its options by cross-validation.")
-    ] = False,
-    calibrate: Annotated[
-        bool, typer.Option("--calibrate", help="Correct its probabilities by cross-validation.")
-    ] = False,
-    groups: Groups = None,
+    *,
+    flags: ModelFlags,
     force: Force = False,
 ) -> None:
     """Fit a model to a table and save it.
@@ -54,18 +42,8 @@ def fit(
     from posteriori.analysis.quality import estimate_if_cheap
     from posteriori.cli import description, display, outputs
     from posteriori.learning import lifecycle
-    from posteriori.meta import CalibratedRecipe, TunedRecipe
 
-    settings, cv = settings or [], 5
-    if model == AUTO:  # which does both by itself
-        tune = calibrate = False
-    if tune or calibrate:
-        settings, cv = arguments.take_cv(settings)
-    recipe = arguments.recipe(model, settings, kinds or [], groups)
-    if tune:
-        recipe = TunedRecipe(model=recipe, cv=cv, scoring="brier" if calibrate else "log_loss")
-    if calibrate:
-        recipe = CalibratedRecipe(model=recipe, cv=cv)
+    recipe, groups = flags.recipe(), flags.groups
     output = output or Path(f"{data.stem}.model")
     data.refuse_to_replace(output)
     outputs.check_model(output, force)
@@ -74,15 +52,9 @@ def fit(
         fitted = lifecycle.fit(
             recipe, data, target, groups=groups if "cv" in recipe.options else None
         )
-    if priors or costs:
-        classes = fitted.schema.classes.tolist()
-        fitted = lifecycle.with_options(
-            fitted,
-            {
-                "priors": arguments.priors(priors, classes),
-                "costs": arguments.costs(costs or [], classes),
-            },
-        )
+    if flags.has_priors_or_costs:
+        options = flags.priors_and_costs(fitted.schema.classes.tolist())
+        fitted = lifecycle.with_options(fitted, options)
     with display.progress():
         quality = estimate_if_cheap(fitted, data, target, groups)
     with outputs.saving(output):
@@ -127,32 +99,40 @@ def compare(
 
 
 @reads_data
+@takes_model_flags
 def report(
     data: Any,
     target: NewTarget = None,
     output: Annotated[
         Path | None, output_option("The page. By default, named after the data.")
     ] = None,
-    model: Annotated[ModelName, typer.Option(help="The kind of model.")] = AUTO,
-    settings: Settings = None,
-    kinds: Kinds = None,
-    costs: Costs = None,
-    groups: Groups = None,
+    *,
+    flags: ModelFlags,
     force: Force = False,
 ) -> None:
     """Write an HTML page: the verdict, the data, the model, and checks of its assumptions."""
     from posteriori.cli import display, outputs
     from posteriori.estimators.base import estimator_of
 
+    recipe = flags.recipe()
     output, target = output or Path(f"{data.stem}.html"), new_target(target, data)
     data.refuse_to_replace(output)
     page = outputs.document(output, force, outputs.HTML)
-    estimator = estimator_of(arguments.recipe(model, settings or [], kinds or [], groups))
-    if costs:
-        classes = po.NaiveBayes(kinds=estimator.kinds).fit(data, target).classes_.tolist()
-        estimator.set_params(costs=arguments.costs(costs, classes))
+    if flags.has_priors_or_costs:
+        recipe = recipe.with_options(**flags.priors_and_costs(_classes(recipe, data, target)))
     with outputs.announcing(output, "Wrote the report"), display.progress():
-        po.report(estimator, data, target, page, groups)
+        po.report(estimator_of(recipe), data, target, page, flags.groups)
+
+
+def _classes(recipe: Any, data: Any, target: str) -> list[Any]:
+    """Those that a fit would find."""
+    from posteriori.learning.dataset import Dataset
+    from posteriori.sources.dispatch import as_source
+    from posteriori.validation.cohort import Cohort
+
+    rows = Dataset(as_source(data, recipe.reading, None), target, quiet=True)
+    with quietly():
+        return Cohort.of(recipe, rows, most_rows=1000).classes.tolist()
 
 
 @reads_data

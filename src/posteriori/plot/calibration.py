@@ -3,52 +3,113 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from scipy.special import expit, logit
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.errors import DataError
 from posteriori.plot import style
+from posteriori.validation.calibration import Band, Calibration, bands_of_class, percent
 from posteriori.validation.evaluation import Evaluation
 
-_DOTTED: dict[str, Any] = {"color": style.GREY, "linewidth": 0.7, "linestyle": ":"}
-
-
-def forecasts(result: Evaluation, k: int | None) -> tuple[Floats, Bools, Ints]:
-    """The probability of class k or else of the likeliest, whether it came true, and its bin.
-
-    The ten bins of a single class end at its greatest probability, which may be small.
-    """
-    if k is None:
-        stated, came_true = result.proba.max(axis=1), result.proba.argmax(axis=1) == result.truth
-        return stated, came_true, np.minimum(stated * 10, 9).astype(int)
-    stated = result.proba[:, k]
-    return stated, result.truth == k, np.minimum(stated / (stated.max() or 1) * 10, 9).astype(int)
+_LEAST_SHOWN = 1e-5  # a probability nearer 0 or 1 is drawn here
+_MARGIN = 0.6  # in log-odds
+_SMALL_TICKS = np.array([0.0001, 0.001, 0.01, 0.1]), np.array([0.003, 0.03, 0.25])
+_MOST_TICKS = 8
 
 
 def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any:
-    """How often something is true, against its stated probability, with Wilson's 95% intervals.
+    """How often a class occurs against its stated probability, in bands, with 95% intervals.
 
-    It is the probability of the class `label`: by default the rarer of two, and of more classes
-    each row's likeliest. Larger dots hold more rows.
+    Both axes are in log-odds, so a doubled risk lies as far from the diagonal at 0.1% as at 10%.
+    Larger dots hold more rows. A triangle at an edge is a band in which no row, or every row, is of
+    the class.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : matplotlib Axes, optional
+    label : optional
+        The class to draw. By default it is the rarer of two, and each of up to four. Of more, it
+        is the one that is most off, or else the rarest.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> result = po.cross_validate(po.LDA(), *load_breast_cancer(return_X_y=True))
+    >>> po.plot.reliability(result, Figure().subplots()).get_xlabel()
+    'Predicted probability of 0'
     """
-    labels = result.classes.tolist()
-    k = None if label is None else style.class_place(labels, label)
-    if k is None and len(labels) == 2 and result.confusion.any(axis=1).all():
-        k = 1 - int(result.confusion.sum(axis=1)[::-1].argmin())
-    subject = "the likeliest class" if k is None else style.label(labels[k])
-    ax = style.axes(ax, "Reliability", f"Predicted probability of {subject}", "Observed frequency")
-    stated, came_true, bins = forecasts(result, k)
-    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
-    means, hits = np.bincount(bins, stated) / sizes, np.bincount(bins, came_true).astype(int)
-    tests = map(stats.binomtest, hits.tolist(), sizes.tolist())
-    lows, highs = np.array([test.proportion_ci(method="wilson") for test in tests]).T
-    ax.plot([0, 1], [0, 1], **_DOTTED)
-    ax.vlines(means, lows, highs, color=style.colour(0), alpha=0.35, linewidth=3)
-    areas = 8 + 160 * np.sqrt(sizes / sizes.sum())
-    ax.scatter(means, hits / sizes, areas, color=style.colour(0), zorder=3)
-    if k is None:
-        ax.set(xlim=(np.clip(means.min() - 0.1, 0, 0.5), 1.03), ylim=(-0.04, 1.05))
+    if label is None:
+        return draw(Calibration.of(result.classes, result.truth, result.proba), ax)
+    k = style.class_place(result.classes.tolist(), label)
+    return _draw({label: bands_of_class(label, result.proba[:, k], result.truth == k)[0]}, ax)
+
+
+def draw(calibration: Calibration, ax: Any = None) -> Any:
+    """`reliability`, from the bands."""
+    bands, shares = calibration.bands, calibration.shares
+    if len(bands) <= 4:
+        return _draw(bands, ax)
+    if calibration.worst:
+        label, why = calibration.worst.label, "the one that is most off"
     else:
-        right = stated.max() or 1
-        top = max(right, highs.max())
-        ax.set(xlim=(-0.04 * right, 1.04 * right), ylim=(-0.04 * top, 1.05 * top))
+        label, why = min(filter(shares.get, shares), key=shares.__getitem__), "the rarest"
+    ax = _draw({label: bands[label]}, ax)
+    style.note(ax, f"Of the {len(bands):,} classes, only {why} is drawn.")
     return ax
+
+
+def _draw(bands: dict[Any, list[Band]], ax: Any) -> Any:
+    every = [band for of_class in bands.values() for band in of_class]
+    if not every:
+        raise DataError("This plot takes probabilities, and the model gives none.")
+    names = style.labels(list(bands), 18)
+    subject = f" of {names[0]}" * (len(names) == 1)
+    ax = style.axes(ax, "Reliability", f"Predicted probability{subject}", "Observed frequency")
+    shown = [band.expected for band in every] + [b.observed for b in every if 0 < b.observed < 1]
+    shown += [end for band in every if band.observed in (0, 1) for end in band.interval if end % 1]
+    log_odds = logit(np.clip(shown, _LEAST_SHOWN, 1 - _LEAST_SHOWN))
+    ends = expit([log_odds.min() - _MARGIN, log_odds.max() + _MARGIN])
+    _set_scales(ax, *ends)
+    ax.plot(ends, ends, color=style.GREY, linewidth=0.7, linestyle=":")
+    dots = [_draw_class(ax, of_class, k, *ends) for k, of_class in enumerate(bands.values())]
+    style.legend(ax, dots, names)
+    if any(band.observed in (0, 1) for band in every):
+        style.note(ax, "A triangle is a band in which no row, or every row, is of the class.")
+    if any(not _LEAST_SHOWN <= band.expected <= 1 - _LEAST_SHOWN for band in every):
+        style.note(ax, f"Probabilities within {percent(_LEAST_SHOWN)} of 0 or 1 are drawn there.")
+    return ax
+
+
+def _draw_class(ax: Any, bands: list[Band], k: int, low: float, high: float) -> Any:
+    """Returns what stands for the class in a legend."""
+    colour = style.colour(k)
+    expected = np.clip([band.expected for band in bands], _LEAST_SHOWN, 1 - _LEAST_SHOWN)
+    observed, rows = np.array([(band.observed, band.rows) for band in bands]).T
+    lows, highs = np.clip([band.interval for band in bands], low, high).T
+    ax.vlines(expected, lows, highs, color=colour, alpha=0.35, linewidth=3)
+    areas = 8 + 120 * np.sqrt(rows / rows.sum())
+    for marker, marked in ("v", observed == 0), ("^", observed == 1), ("o", observed % 1 > 0):
+        points = expected[marked], np.clip(observed[marked], low, high), areas[marked]
+        ax.scatter(*points, color=colour, marker=marker, zorder=3, clip_on=False)
+    return ax.plot([], [], "o", color=colour, markersize=3)[0]
+
+
+def _set_scales(ax: Any, low: float, high: float) -> None:
+    """Log-odds, marked in percent."""
+    ax.set(xscale="logit", yscale="logit", xlim=(low, high), ylim=(low, high))
+    for small in np.concatenate(_SMALL_TICKS), _SMALL_TICKS[0], _SMALL_TICKS[0][::2]:
+        ticks = np.sort(np.r_[small, 0.5, 1 - small])
+        if len(ticks := ticks[(low <= ticks) & (ticks <= high)]) <= _MOST_TICKS:
+            break
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(FixedLocator(ticks.tolist()))
+        axis.set_major_formatter(FuncFormatter(lambda tick, _: percent(round(tick, 9))))
+        axis.set_minor_locator(NullLocator())
+    ax.tick_params(labelsize=9)

@@ -11,7 +11,6 @@ from posteriori.arrays import Bools, Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.errors import DataError, counted, listing
 from posteriori.estimators.discriminant import LDA, QDA, RDA
-from posteriori.estimators.meta import AutoBayes
 from posteriori.estimators.naive import GaussianNB, NaiveClassifier
 from posteriori.families.networks import TANRecipe, structure
 from posteriori.inference.decision import Decision
@@ -28,7 +27,6 @@ _SHARED_OPTIONS = ("shrinkage", "ridge", "ddof", "robust", "priors", "costs", "n
 
 
 def of_the_model(study: Study) -> Iterator[Check]:
-    """`AutoBayes` assumes none of this, but its report has a discriminant analysis."""
     inner, cases = study.inner, study.measurements
     if isinstance(inner, NaiveClassifier):
         yield _dependence(study)
@@ -36,10 +34,6 @@ def of_the_model(study: Study) -> Iterator[Check]:
             yield _shapes(cases.batch, models_flags=not isinstance(inner, GaussianNB))
     elif study.is_discriminant and cases:
         yield from _of_discriminants(study, cases)
-    elif isinstance(inner, AutoBayes) and cases and study.complete:
-        subject = "This concerns the discriminant analysis, and not AutoBayes."
-        for check in _of_discriminants(study, cases):
-            yield check._replace(finding=f"{check.finding} {subject}")
 
 
 def _of_discriminants(study: Study, measurements: Cases) -> Iterator[Check]:
@@ -138,18 +132,13 @@ def _shapes(batch: LabelledBatch, models_flags: bool) -> Check:
     return Check(
         "Gaussian columns",
         " ".join(found),
-        "Take logarithms of skewed columns, and make categories of those with few values. TAN and "
-        "FlexibleDA assume no shape.",
+        "Take logarithms of skewed columns, and make categories of those with few values. "
+        "NaiveBayes(numeric='bins'), TAN and the default model assume no shape.",
     )
 
 
 def _rows(study: Study) -> Check:
-    title, inner, batch = "Enough rows", study.inner, study.batch
-    if study.is_discriminant:
-        sizes, width = inner.class_count_, len(inner.features_)
-    else:
-        assert study.complete
-        sizes, width = np.bincount(study.complete.batch.labels), len(batch.schema.numbers)
+    title, sizes, width = "Enough rows", study.inner.class_count_, len(study.inner.features_)
     sizes = sizes[sizes > 0]
     finding = (
         f"The fit has {counted(round(sizes.sum()), 'row')} for {counted(width, 'feature')}, "
@@ -214,13 +203,9 @@ def _box(cases: Cases | None) -> str:
 def _covariances(study: Study) -> Check:
     """The user's model against its two relatives, on the same folds."""
     title, box = "Equal covariances", _box(study.complete)
-    if study.is_discriminant:
-        current, cases = study.inner, study.cases
-        bare = ", but neither tuned again nor calibrated" * (len(study.nesting) > 1)
-        setting = f"With this model's columns and options{bare},"
-    else:
-        assert study.complete
-        current, cases, setting = LDA(), study.complete, "With the default options,"
+    current, cases = study.inner, study.cases
+    bare = ", but neither tuned again nor calibrated" * (len(study.nesting) > 1)
+    setting = f"With this model's columns and options{bare},"
     options = {name: getattr(current, name) for name in _SHARED_OPTIONS}
     try:
         trials = {

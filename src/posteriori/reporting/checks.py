@@ -10,8 +10,6 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.spellings import confusable
 from posteriori.errors import counted, listing
 from posteriori.families.discriminant.outliers import Outliers
-from posteriori.plot.calibration import forecasts
-from posteriori.reporting.chance import CLEAR, HeldOut
 from posteriori.reporting.study import Study
 
 
@@ -70,45 +68,8 @@ def _classes(study: Study) -> Check:
     )
 
 
-class _Reliability(NamedTuple):
-    stated: float  # the mean probability
-    observed: float
-    error: float  # the mean gap between the two, bin by bin
-    by_chance: float  # the error that perfectly calibrated probabilities would show
-    is_clear: bool
-
-    @classmethod
-    def of(cls, held_out: HeldOut, k: int | None) -> "_Reliability":
-        """That of class k, or else of each row's likeliest class."""
-        stated, came_true, bins = forecasts(held_out.result, k)
-        error = abs(np.bincount(bins, stated - came_true)).sum() / len(stated)
-        variances = np.bincount(bins, stated * (1 - stated)) / len(stated) / held_out.effective_size
-        # The size of a bin's gap is half-normal.
-        by_chance = stats.halfnorm.mean() * np.sqrt(variances).sum()
-        deviation = stats.halfnorm.std() * np.sqrt(variances.sum())
-        return cls(
-            stated.mean(), came_true.mean(), error, by_chance, error > by_chance + CLEAR * deviation
-        )
-
-
 def _calibration(study: Study) -> Check:
-    held_out = study.held_out
-    overall = _Reliability.of(held_out, None)
-    finding = (
-        f"On average it says {overall.stated:.1%} for its likeliest class, which is right "
-        f"{overall.observed:.1%} of the time. The calibration error is {overall.error:.3f}, where "
-        f"chance alone would give about {overall.by_chance:.3f}."
-    )
-    is_off = overall.is_clear and overall.error > 0.03
-    if (k := held_out.rare_class) is not None:
-        rare = _Reliability.of(held_out, k)
-        finding += (
-            f" For the rare class {held_out.result.classes.tolist()[k]!r} it says "
-            f"{rare.stated:.2%} on average, against a share of {rare.observed:.2%}. The error "
-            f"there is {rare.error:.4f}, where chance would give about {rare.by_chance:.4f}."
-        )
-        is_off |= rare.is_clear and rare.error > rare.observed / 4
-    if not is_off:
+    if study.calibration.worst is None:
         advice = ""
     elif study.model.priors is not None:
         advice = (
@@ -116,12 +77,15 @@ def _calibration(study: Study) -> Check:
             "these rows, leave the priors out."
         )
     elif study.is_calibrated:
-        advice = "It is calibrated already, so read its probabilities with care. More rows help."
+        advice = (
+            "It has been calibrated already, so for such rows go by the true share and not by its "
+            "probabilities. Another model, or more rows, may do better."
+        )
     else:
         advice = (
             "Wrap it in Calibrated, or fit with --calibrate, before you act on its probabilities."
         )
-    return Check("Calibration", finding, advice)
+    return Check("Calibration", study.calibration.finding, advice)
 
 
 def _outliers(study: Study, batch: LabelledBatch) -> Check:

@@ -1,4 +1,4 @@
-"""The report's discriminant analysis, which is that of the textbooks whatever the model is."""
+"""The report's discriminant analysis for `LDA`, `QDA` and `RDA`, which is that of the textbooks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ class Analysis:
         """Where the sample forces some regularisation, it is that of the user's model."""
         if (cases := study.complete) is None:
             return None
-        names = ("shrinkage", "ridge", "ddof") if study.is_discriminant else ()
+        names = ("shrinkage", "ridge", "ddof")
         lda = LDA(kinds=cases.kinds, **{name: getattr(study.inner, name) for name in names})
         canonical = lda.fit(cases.X, cases.y).canonical()
         return cls(

@@ -26,10 +26,11 @@ def report(model: Any, X: Any, y: Any, path: str | os.PathLike[str], groups: Any
     ----------
     model : estimator or None
         One that is not fitted is copied and fitted. A fitted one is shown as it stands, but the
-        held-out figures are always those of new fits to these rows. None is `AutoBayes`. That and
-        the discriminant models also get a discriminant analysis of the numeric columns.
+        held-out figures are always those of new fits to these rows. None is `AutoBayes`. `LDA`,
+        `QDA` and `RDA` also get a discriminant analysis of the numeric columns.
     X, y
-        As in `fit`. Past 20,000 rows, all but the fit itself uses a sample.
+        As in `fit`. The held-out figures come from up to 100,000 rows, and the description of the
+        data and the other checks from up to 20,000.
     groups : array-like or str, optional
         As in `cross_validate`.
     """
@@ -46,14 +47,14 @@ def report(model: Any, X: Any, y: Any, path: str | os.PathLike[str], groups: Any
 
 
 def _page(study: Study) -> str:
-    is_analysed = isinstance(study.inner, AutoBayes) or study.is_discriminant
-    analysis = discriminants.Analysis.of(study) if is_analysed else None
     written = {
         "Data": [*sections.data(study)],
         "Performance": [*sections.performance(study)],
-        "Model": [*sections.model(study), *discriminants.axes_of_the_model(study, analysis)],
+        "Model": [*sections.model(study)],
     }
-    if is_analysed:
+    if study.is_discriminant:
+        analysis = discriminants.Analysis.of(study)
+        written["Model"] += discriminants.axes_of_the_model(study, analysis)
         written["Discriminant analysis"] = [*discriminants.section(study, analysis)]
     found = [*checks.of_any_model(study), *assumptions.of_the_model(study)]
     template = jinja2.Environment(

@@ -12,6 +12,7 @@ from posteriori.data.held import HeldTable
 from posteriori.errors import counted, listing
 from posteriori.estimators.base import recipe_of
 from posteriori.estimators.meta import AutoBayes, Tuned
+from posteriori.plot import calibration
 from posteriori.reporting.blocks import Block, pictures
 from posteriori.reporting.study import Study
 from posteriori.sheets import MOST_LINES, Sheet
@@ -19,6 +20,14 @@ from posteriori.sheets import MOST_LINES, Sheet
 _MOST_LEFT_OUT = 10  # lines of the table of columns, if others need the room
 _MOST_RANKED, _MOST_DISTRIBUTIONS = 12, 4
 _MOST_FOR_REGIONS = 100  # columns; with more, summing out all but two is slow
+_MEANINGS = {
+    "accuracy": "The share of right answers",
+    "balanced_accuracy": "The share of right answers, with each class counting equally",
+    "auc": "How well it ranks each class above the rest, on average",
+    "recall": "The share of that class that it finds",
+    "cost": "What its answers cost for each row; lower is better",
+    "log_loss": "How surprised it is by the truth; lower is better",
+}
 
 
 def data(study: Study) -> Iterator[Block]:
@@ -30,7 +39,10 @@ def data(study: Study) -> Iterator[Block]:
         f"{' in the sample' * study.is_sample}."
     )
     if study.is_sample:
-        yield f"All measures, tables, figures and checks use a sample of {len(batch):,} rows."
+        yield (
+            f"But for the held-out results, all tables, figures and checks use a sample of "
+            f"{len(batch):,} rows."
+        )
     yield Sheet(
         "Classes in the sample" if study.is_sample else "Classes",
         schema.classes.tolist(),
@@ -95,11 +107,16 @@ def performance(study: Study) -> Iterator[Block]:
         f"{counted(len(np.unique(result.splits)), 'fold')}, and each was judged by a new fit that "
         "had not seen it. The baseline ignores the columns."
     )
+    if len(study.tested) < study.tested.n_labelled:
+        yield (
+            f"The folds are of a sample of {len(study.tested):,} rows. The model has learned more, "
+            "and may do better."
+        )
     if held_out.n_clusters < len(held_out):
         together = "Copies of a row" if study.cohort.groups is None else "Rows of one group"
         yield (
-            f"{together} stayed in one fold. The interval of the accuracy allows for their "
-            "likeness, but the bars and p-values below take all rows to be independent."
+            f"{together} stayed in one fold. The intervals allow for their likeness, but any "
+            "p-values below take all rows to be independent."
         )
     yield _measures(study)
     yield from pictures(
@@ -107,16 +124,11 @@ def performance(study: Study) -> Iterator[Block]:
         "Right answers lie on the diagonal. A cell is shaded by its share of the true class.",
         height=3.6 + 1.2 * (len(result.classes) > 10),
     )
-    calibrated = (
+    yield from pictures(
+        partial(calibration.draw, study.calibration),
         "Calibrated probabilities lie near the dotted line. Bars are 95% confidence intervals, and "
-        "larger dots hold more rows."
+        "larger dots hold more rows.",
     )
-    yield from pictures(partial(plot.reliability, result), calibrated)
-    if held_out.rare_class is not None and len(result.classes) > 2:
-        label = result.classes.tolist()[held_out.rare_class]
-        yield from pictures(
-            partial(plot.reliability, result, label=label), "The same, for the rarest class."
-        )
     each = " Each class is set against the rest." * (len(result.classes) > 2)
     yield from pictures(
         partial(plot.roc, result),
@@ -135,34 +147,14 @@ def performance(study: Study) -> Iterator[Block]:
 
 
 def _measures(study: Study) -> Sheet:
-    result, shares = study.result, study.held_out.shares
-    lines = {
-        "Accuracy": (result.accuracy, shares.max(), "The share of right answers"),
-        "Balanced accuracy": (
-            result.balanced_accuracy,
-            1 / np.count_nonzero(shares),
-            "The same, with each class counting equally",
-        ),
-        "Log-loss": (
-            result.log_loss,
-            study.held_out.entropy,
-            "How surprised it is by the truth; lower is better",
-        ),
-        "Area under ROC": (
-            result.auc,
-            0.5,
-            "How well it ranks each class above the rest, on average",
-        ),
-    }
-    if result.costs is not None:
-        lines["Mean cost"] = result.cost, (shares @ result.costs).min(), "Lower is better"
-    values, baselines, meanings = zip(*lines.values(), strict=True)
+    headline = study.headline
+    measures = list(dict.fromkeys([*headline.measures, "balanced_accuracy", "auc"]))
     columns = {
-        "model": np.round(values, 3),
-        "baseline": np.round(baselines, 3),
-        "meaning": meanings,
+        "model": np.round(list(map(headline.value, measures)), 3),
+        "baseline": np.round(list(map(headline.baseline, measures)), 3),
+        "meaning": [_MEANINGS[measure] for measure in measures],
     }
-    return Sheet("On held-out rows", list(lines), columns)
+    return Sheet("On held-out rows", list(map(headline.title, measures)), columns)
 
 
 def describe(model: Any) -> str:

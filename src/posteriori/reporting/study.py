@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
-from posteriori.analysis.quality import estimate_quality
+from posteriori.analysis.quality import estimate_quality, rows_to_estimate_from
 from posteriori.analysis.ranking import mutual_information
 from posteriori.arrays import Ints
 from posteriori.data.batch import LabelledBatch
@@ -27,8 +27,10 @@ from posteriori.learning.dataset import Dataset
 from posteriori.reporting.chance import HeldOut
 from posteriori.sources.dispatch import as_source, rereadable
 from posteriori.stats.sample import SAMPLE_ROWS
+from posteriori.validation.calibration import Calibration
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.evaluation import Evaluation
+from posteriori.validation.headline import Headline
 
 _MOST_TESTED = 20  # of the columns and words that rank highest
 
@@ -81,7 +83,8 @@ class Study:
     batch: LabelledBatch
     X: Any  # those rows, for the public functions
     notices: list[str]
-    result: Evaluation  # of new fits with the model's options, on held-out rows
+    tested: Cohort  # the same rows or more, as small risks and rare classes take many to measure
+    result: Evaluation  # of new fits with the model's options, on held-out rows of those
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
@@ -106,16 +109,18 @@ class Study:
             raise DataError("A report takes rows of at least two classes.")
         with quietly():
             batch = cohort.collect()
-            rows = X.tocsr()[cohort.input_rows] if cohort.is_sparse else HeldTable(batch)
+            tested, most_rows = cohort, max(rows_to_estimate_from(known), SAMPLE_ROWS)
+            if len(cohort) < min(cohort.n_labelled, most_rows):
+                tested = Cohort.of(recipe, data, known, most_rows)
             result = (
-                _refitted(model, cohort, rows)
+                _refitted(model, tested, X, most_rows)
                 if came_fitted
-                else estimate_quality(recipe, X, y, groups)
+                else estimate_quality(recipe, X, y, groups, most_rows)
             )
+        rows = X.tocsr()[cohort.input_rows] if cohort.is_sparse else HeldTable(batch)
         notices = [str(warning.message) for warning in heard if warning.category is DataWarning]
-        return cls(
-            model, came_fitted, group_column, cohort, batch, rows, [*dict.fromkeys(notices)], result
-        )
+        notices = [*dict.fromkeys(notices)]
+        return cls(model, came_fitted, group_column, cohort, batch, rows, notices, tested, result)
 
     @property
     def schema(self) -> Schema:
@@ -163,16 +168,22 @@ class Study:
 
     @cached_property
     def cases(self) -> Cases:
-        cohort = self.cohort
-        clusters = cohort.groups if cohort.groups is not None else cohort.originals
-        return Cases(
-            self.batch, cohort.groups, np.arange(len(cohort)) if clusters is None else clusters
-        )
+        return Cases(self.batch, self.cohort.groups, _clusters(self.cohort))
 
     @cached_property
     def held_out(self) -> HeldOut:
-        clusters = self.cases.clusters[np.searchsorted(self.cohort.input_rows, self.result.rows)]
+        clusters = _clusters(self.tested)[np.searchsorted(self.tested.input_rows, self.result.rows)]
         return HeldOut(self.result, np.unique(clusters, return_inverse=True)[1])
+
+    @cached_property
+    def headline(self) -> Headline:
+        return Headline(self.result)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        result, held_out = self.result, self.held_out
+        clusters = held_out.clusters if held_out.n_clusters < len(held_out) else None
+        return Calibration.of(result.classes, result.truth, result.proba, clusters=clusters)
 
     @cached_property
     def ranking(self) -> Any:
@@ -236,6 +247,12 @@ class Study:
         return cases if is_enough and np.ptp(cases.batch.dense, axis=0).any() else None
 
 
+def _clusters(cohort: Cohort) -> Ints:
+    """The user's groups, or else the sets of copies."""
+    clusters = cohort.groups if cohort.groups is not None else cohort.originals
+    return np.arange(len(cohort)) if clusters is None else clusters
+
+
 def _kinds(model: Any) -> dict[Column, str]:
     """Those that make a new fit use the columns that this one did."""
     left_out = model.left_out_
@@ -244,7 +261,7 @@ def _kinds(model: Any) -> dict[Column, str]:
     }
 
 
-def _refitted(model: Any, cohort: Cohort, rows: Any) -> Evaluation:
+def _refitted(model: Any, cohort: Cohort, X: Any, most_rows: int) -> Evaluation:
     """Cross-validates a model that came fitted, on the rows as it reads them.
 
     From the table itself, a new fit might take other columns or infer other kinds.
@@ -252,6 +269,7 @@ def _refitted(model: Any, cohort: Cohort, rows: Any) -> Evaluation:
     recipe = fitted_of(model).recipe
     if not cohort.is_sparse:
         recipe = recipe.with_options(kinds=_kinds(model))
+    rows = X.tocsr()[cohort.input_rows] if cohort.is_sparse else HeldTable(cohort.collect())
     y = cohort.classes[cohort.labels]
-    result = estimate_quality(recipe, rows, y, cohort.groups, label_name=cohort.data.label_name)
+    result = estimate_quality(recipe, rows, y, cohort.groups, most_rows, cohort.data.label_name)
     return replace(result, rows=cohort.input_rows[result.rows])

@@ -9,10 +9,11 @@ from posteriori.errors import counted, listing
 from posteriori.estimators.base import fitted_of
 from posteriori.reporting.chance import HeldOut
 from posteriori.reporting.study import Study
+from posteriori.validation.headline import Headline
 
 
 def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
-    held_out, result = study.held_out, study.result
+    held_out = study.held_out
     if study.came_fitted:
         yield (
             "The model came already fitted, to "
@@ -22,19 +23,14 @@ def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
             "All held-out figures are those of new fits to these rows, with its options and "
             "columns."
         )
-    yield _accuracy(study.name, held_out)
+    yield from _headline(study)
     if not held_out.beats_guessing:
         yield (
             "By accuracy, log-loss and ranking alike, it is not clearly better than guessing. What "
             "it has learned may be noise."
         )
-    yield from _neglected_classes(held_out)
-    if result.costs is not None:
-        yield (
-            f"Its mean cost is {result.cost:.3f}, against "
-            f"{(held_out.shares @ result.costs).min():.3f} for the best fixed answer."
-        )
-    yield _probabilities(held_out)
+    yield from _classes_never_found(study.headline)
+    yield f"{_probabilities(held_out)} {study.calibration.finding}"
     if names := [name for name, nats in study.telling.items() if nats > 0.01 * held_out.entropy]:
         yield f"Taken one at a time, what tells most is {listing(names[:3])}."
     yield (
@@ -42,32 +38,62 @@ def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
     )
 
 
-def _accuracy(name: str, held_out: HeldOut) -> str:
-    result, (low, high) = held_out.result, held_out.accuracy_interval
-    majority = result.classes.tolist()[held_out.shares.argmax()]
+def _headline(study: Study) -> Iterator[str]:
+    """A paragraph for each measure that suits the problem. The first says whose they are."""
+    subject = f"On {counted(len(study.held_out), 'row')} that it had not seen, {study.name}"
+    claims = {"cost": _cost, "auc": _ranking, "recall": _recall, "accuracy": _accuracy}
+    for measure in study.headline.measures:
+        if measure in claims:
+            yield f"{subject} {claims[measure](study)}"
+            subject = "It"
+
+
+def _cost(study: Study) -> str:
+    headline = study.headline
     return (
-        f"On {counted(len(held_out), 'row')} that it had not seen, {name} is right "
-        f"{result.accuracy:.1%} of the time (95% confidence interval {low:.1%} to {high:.1%}). "
-        f"Always answering {majority!r} is right {held_out.shares.max():.1%} of the time."
+        f"has a mean cost of {headline.value('cost'):.3f}, against {headline.baseline('cost'):.3f} "
+        f"for the best fixed answer, which is {headline.label(headline.fixed_answer)!r}."
     )
 
 
-def _neglected_classes(held_out: HeldOut) -> Iterator[str]:
-    confusion, labels = held_out.result.confusion, held_out.result.classes.tolist()
-    if (k := held_out.rare_class) is not None:
-        found, size, flagged = confusion[k, k], confusion[k].sum(), confusion[:, k].sum()
-        answers = (
-            f"and gives that answer for {counted(flagged, 'row')} in all (precision "
-            f"{found / flagged:.0%})"
-            if flagged
-            else "and never gives that answer"
-        )
-        yield (
-            f"Accuracy says little about a rare class. Of the {counted(size, 'row')} of "
-            f"{labels[k]!r} it finds {found:,} (recall {found / size:.0%}), {answers}."
-        )
+def _ranking(study: Study) -> str:
+    auc = study.result.auc
+    return (
+        f"ranks the rows with an area under the ROC curve of {auc:.3f}, where guessing gives 0.5. "
+        f"That is a Gini of {2 * auc - 1:.3f}."
+    )
+
+
+def _recall(study: Study) -> str:
+    headline, confusion = study.headline, study.result.confusion
+    k = headline.rare_class
+    assert k is not None
+    found, size, flagged = confusion[k, k], confusion[k].sum(), confusion[:, k].sum()
+    answers = (
+        f"gives that answer for {counted(flagged, 'row')} in all (precision {found / flagged:.0%})"
+        if flagged
+        else "never gives that answer"
+    )
+    advice = " To find more, give it costs that say what missing one costs." * headline.needs_costs
+    return (
+        f"finds {found:,} of the {counted(size, 'row')} of the rare class {headline.label(k)!r} "
+        f"(recall {found / size:.0%}), and {answers}.{advice}"
+    )
+
+
+def _accuracy(study: Study) -> str:
+    shares, (low, high) = study.headline.shares, study.held_out.accuracy_interval
+    return (
+        f"is right {study.result.accuracy:.1%} of the time (95% confidence interval {low:.1%} to "
+        f"{high:.1%}). Always answering {study.headline.label(int(shares.argmax()))!r} is right "
+        f"{shares.max():.1%} of the time."
+    )
+
+
+def _classes_never_found(headline: Headline) -> Iterator[str]:
+    confusion = headline.result.confusion
     never_found = np.flatnonzero((confusion.diagonal() == 0) & confusion.any(axis=1)).tolist()
-    if missed := [labels[other] for other in never_found if other != k]:
+    if missed := [headline.label(k) for k in never_found if k != headline.rare_class]:
         yield f"It finds no row of the class {listing(missed)}."
 
 

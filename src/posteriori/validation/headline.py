@@ -1,0 +1,93 @@
+"""Which measures come first when a model's quality is summed up, as `fit` and `report` do.
+
+Where costs are given, the mean cost is what the user cares about. Where one class has most of the
+rows, always answering it is hard to beat by accuracy, so the area under the ROC curve and the
+recall of the rarest class say more. Otherwise accuracy leads.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import entr
+
+from posteriori.arrays import Floats
+from posteriori.validation.evaluation import Evaluation
+
+_DOMINANT_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A model's measures beside those of the baseline, which ignores the columns.
+
+    The baseline gives every row the class shares, and the cheapest or else the commonest answer.
+    """
+
+    result: Evaluation
+
+    @cached_property
+    def shares(self) -> Floats:
+        sizes = self.result.confusion.sum(axis=1)
+        return sizes / sizes.sum()
+
+    @property
+    def rare_class(self) -> int | None:
+        """The rarest that occurs, if it has under half of an equal share."""
+        occurring = np.flatnonzero(self.shares)
+        rarest = int(occurring[self.shares[occurring].argmin()])
+        return rarest if self.shares[rarest] < 0.5 / len(occurring) else None
+
+    @property
+    def fixed_answer(self) -> int:
+        costs = self.result.costs
+        return int(self.shares.argmax() if costs is None else (self.shares @ costs).argmin())
+
+    def label(self, k: int) -> Any:
+        return self.result.classes.tolist()[k]
+
+    @property
+    def measures(self) -> list[str]:
+        """The names of those worth giving, from the one that suits the problem best."""
+        names = ["accuracy"]
+        if self.rare_class is not None:
+            is_dominated = self.shares.max() > _DOMINANT_SHARE
+            names = ["auc", "recall", "accuracy"] if is_dominated else ["accuracy", "recall"]
+        return ["cost"] * (self.result.costs is not None) + names + ["log_loss"]
+
+    def title(self, measure: str) -> str:
+        if measure == "recall":
+            assert self.rare_class is not None
+            return f"Recall of {self.label(self.rare_class)!r}"
+        return {
+            "accuracy": "Accuracy",
+            "balanced_accuracy": "Balanced accuracy",
+            "auc": "Area under ROC",
+            "cost": "Mean cost",
+            "log_loss": "Log-loss",
+        }[measure]
+
+    def value(self, measure: str) -> float:
+        if measure == "recall":
+            counts = self.result.confusion[self.rare_class]
+            return float(counts[self.rare_class] / counts.sum())
+        return float(getattr(self.result, measure))
+
+    def baseline(self, measure: str) -> float:
+        shares, answer, costs = self.shares, self.fixed_answer, self.result.costs
+        return float(
+            {
+                "accuracy": shares[answer],
+                "balanced_accuracy": bool(shares[answer]) / np.count_nonzero(shares),
+                "auc": 0.5,
+                "recall": answer == self.rare_class,
+                "cost": 1 - shares[answer] if costs is None else shares @ costs[:, answer],
+                "log_loss": entr(shares).sum() + 0.0,
+            }[measure]
+        )
+
+    @property
+    def needs_costs(self) -> bool:
+        """Whether it misses most of a rare class, as is right only if all mistakes cost alike."""
+        return self.measures[0] == "auc" and self.value("recall") < 0.5
