@@ -29,6 +29,12 @@ def update_after(python, code):
     return [*python, program, "update", "m", "2008.csv"]
 
 
+def test_one_row_is_counted_as_one(run, years):
+    PENGUINS[-1:].to_csv("one.csv", index=False)
+    assert "Learned 1 row. " in run("update", "m", "one.csv").out
+    assert "Forgot 1 row. " in run("forget", "m", "one.csv").out
+
+
 def test_update_forget_and_merge(run, years):
     assert "Learned 114 rows. The model now has 224." in run("update", "m", "2008.csv").out
     PENGUINS[PENGUINS.year == 2009].iloc[:, ::-1].rename(columns=str.upper).to_csv(

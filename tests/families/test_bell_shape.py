@@ -38,7 +38,7 @@ def loans(n_rows=6000, n_wild=12):
 )
 def test_one_notice_names_the_worst_column_first(model):
     with pytest.warns(
-        po.DataWarning, match=f"{NOT_BELL_SHAPED}, but 'usage', 'calls' are"
+        po.DataWarning, match=f"{NOT_BELL_SHAPED}, but the columns 'usage', 'calls' are"
     ) as heard:
         model.fit(loans(), "bad")
     assert sum(NOT_BELL_SHAPED in str(notice.message) for notice in heard) == 1
@@ -66,7 +66,7 @@ def test_it_comes_for_any_form_of_the_rows_though_the_excerpt_may_lack_the_wild_
         for i in range(10):
             table[i::10].to_parquet(tmp_path / f"{i}.parquet")
         table = po.scan(tmp_path / "*.parquet")
-    with pytest.warns(po.DataWarning, match=f"{NOT_BELL_SHAPED}, but 'usage'"):
+    with pytest.warns(po.DataWarning, match=f"{NOT_BELL_SHAPED}, but the columns? 'usage'"):
         po.LDA().fit(table, "bad")
 
 
@@ -107,5 +107,5 @@ def test_the_gini_and_its_standard_error_are_those_of_repeated_samples():
 
 
 def test_give_me_some_credit(shared):
-    with pytest.warns(po.DataWarning, match=f"{NOT_BELL_SHAPED}, but 'NumberOfTime"):
+    with pytest.warns(po.DataWarning, match=f"{NOT_BELL_SHAPED}, but the columns 'NumberOfTime"):
         po.LDA().fit(po.scan(shared / "large" / "give_me_some_credit.parquet"), "class")

@@ -65,6 +65,13 @@ def test_the_class_that_is_off_is_named():
     assert found.finding.startswith("It overstates the probability of 'c'")
 
 
+def test_a_doubled_small_risk_is_told_beside_a_greater_fault():
+    stated, weights = np.repeat([0.008, 0.9], 2), np.array([49_800, 200, 500, 500.0])
+    finding = judge(stated, np.array([0, 1, 0, 1]), weights=weights).finding
+    assert finding.startswith("It overstates the probability of 'bad' where it gives")
+    assert finding.endswith("under 1%, it says 0.8% on average, and the true share is 0.4%.")
+
+
 def test_a_gap_that_is_certain_but_slight_does_not_count():
     found = judge(np.array([0.1, 0.1]), np.array([0, 1]), weights=np.array([89e4, 11e4]))
     assert found.bands["bad"][0].interval[0] > 0.109

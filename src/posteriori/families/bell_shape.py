@@ -59,13 +59,16 @@ def report_costly_shapes(fitted: Fitted[Any], is_gaussian: Bools) -> None:
     stakes = [_information(states[:, [j]], labels, log_shares) for j in suspects]
     order = np.argsort(-(1 - ratios[suspects]) * stakes, kind="stable")
     worst = [schema.nodes[j] for j in suspects[order]]
+    columns = (
+        f"column {listing(worst)} is" if len(worst) == 1 else f"columns {listing(worst, 3)} are"
+    )
     scorecard = " Scorecard (--model scorecard)," * (len(schema.classes) == 2)
     notify(
-        f"{fitted.recipe.unwrapped.name} takes numbers to be bell-shaped, but {listing(worst, 3)} "
-        f"{'is' if len(worst) == 1 else 'are'} far from it. On {len(batch):,} of the rows it ranks "
-        f"the classes with a Gini of {ours.mean():.2f}, where bins reach {of_bins.mean():.2f}. Use "
-        f"NaiveBayes(numeric='bins') (--model nb --set numeric=bins),{scorecard} or the default "
-        "model, AutoBayes."
+        f"{fitted.recipe.unwrapped.name} takes numbers to be bell-shaped, but the {columns} far "
+        f"from it. On {len(batch):,} of the rows it ranks the classes with a Gini of "
+        f"{ours.mean():.2f}, where bins reach {of_bins.mean():.2f}. Use "
+        'NaiveBayes(numeric="bins") (on the command line, --model nb --set numeric=bins),'
+        f"{scorecard} or the default model, AutoBayes."
     )
 
 

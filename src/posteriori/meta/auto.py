@@ -162,8 +162,8 @@ class AutoBayesRecipe(Composite):
         if ability in _NEED_SUMS and not self.reversible:
             return (
                 f"cannot {_NEED_SUMS[ability]}, as some of what it learns is no sum over the rows. "
-                "Fit it again on the rows that it is to hold, or with reversible=True, which is "
-                "--set reversible=true on the command line"
+                "Fit it again on the rows that it is to hold, or with reversible=True (on the "
+                "command line, --set reversible=true)"
             )
         return super().why_not(ability, schema)
 

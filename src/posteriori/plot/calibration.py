@@ -66,9 +66,12 @@ def draw(calibration: Calibration, ax: Any = None) -> Any:
 
 
 def _draw(bands: dict[Any, list[Band]], ax: Any) -> Any:
-    every = [band for of_class in bands.values() for band in of_class]
-    if not every:
+    if not any(bands.values()):
         raise DataError("This plot takes probabilities, and the model gives none.")
+    telling = {label: list(filter(_tells, of_class)) for label, of_class in bands.items()}
+    is_thinned = telling != bands and any(telling.values())
+    bands = telling if is_thinned else bands
+    every = [band for of_class in bands.values() for band in of_class]
     names = style.labels(list(bands), 18)
     subject = f" of {names[0]}" * (len(names) == 1)
     ax = style.axes(ax, "Reliability", f"Predicted probability{subject}", "Observed frequency")
@@ -82,17 +85,24 @@ def _draw(bands: dict[Any, list[Band]], ax: Any) -> Any:
     style.legend(ax, dots, names)
     if any(band.observed in (0, 1) for band in every):
         style.note(ax, "A triangle is a band in which no row, or every row, is of the class.")
+    if is_thinned:
+        style.note(ax, "Near-certain bands without an exception are left out.")
     if any(not _LEAST_SHOWN <= band.expected <= 1 - _LEAST_SHOWN for band in every):
         style.note(ax, f"Probabilities within {percent(_LEAST_SHOWN)} of 0 or 1 are drawn there.")
     return ax
+
+
+def _tells(band: Band) -> bool:
+    """A band that expects less than one exception and has none would only stretch the axes."""
+    return 0 < band.observed < 1 or abs(band.expected - band.observed) * band.rows >= 1
 
 
 def _draw_class(ax: Any, bands: list[Band], k: int, low: float, high: float) -> Any:
     """Returns what stands for the class in a legend."""
     colour = style.colour(k)
     expected = np.clip([band.expected for band in bands], _LEAST_SHOWN, 1 - _LEAST_SHOWN)
-    observed, rows = np.array([(band.observed, band.rows) for band in bands]).T
-    lows, highs = np.clip([band.interval for band in bands], low, high).T
+    observed, rows = np.array([(band.observed, band.rows) for band in bands]).reshape(-1, 2).T
+    lows, highs = np.clip([band.interval for band in bands], low, high).reshape(-1, 2).T
     ax.vlines(expected, lows, highs, color=colour, alpha=0.35, linewidth=3)
     areas = 8 + 120 * np.sqrt(rows / rows.sum())
     for marker, marked in ("v", observed == 0), ("^", observed == 1), ("o", observed % 1 > 0):

@@ -102,8 +102,11 @@ def _outliers(study: Study, batch: LabelledBatch) -> Check:
         f"{listing((study.cohort.input_rows[far[order]] + 1).tolist())}, counted from 1 below the "
         "header."
     )
+    advice = "Look for errors in them."
     if getattr(study.inner, "robust", False):
-        remedy = "this model gives them almost no weight"
+        advice += " If they are real, this model gives them almost no weight."
+    elif study.is_discriminant:
+        advice += " If they are real, take logarithms of skewed columns, or use robust=True."
     else:
-        remedy = "take logarithms of skewed columns, or use robust=True in LDA, QDA or RDA"
-    return Check("Outliers", finding, f"Look for errors in them. If they are real, {remedy}.")
+        advice += " If they are real, they do little harm to a model that cuts numbers into bins."
+    return Check("Outliers", finding, advice)

@@ -40,7 +40,7 @@ def data(study: Study) -> Iterator[Block]:
     )
     if study.is_sample:
         yield (
-            f"But for the held-out results, all tables, figures and checks use a sample of "
+            f"Apart from the held-out results, all tables, figures and checks use a sample of "
             f"{len(batch):,} rows."
         )
     yield Sheet(
@@ -105,7 +105,8 @@ def performance(study: Study) -> Iterator[Block]:
     yield (
         f"{counted(len(held_out), 'row')} were held out in "
         f"{counted(len(np.unique(result.splits)), 'fold')}, and each was judged by a new fit that "
-        "had not seen it. The baseline ignores the columns."
+        "had not seen it. The baseline ignores the columns, and always answers "
+        f"{study.headline.label(study.headline.fixed_answer)!r}."
     )
     if len(study.tested) < study.tested.n_labelled:
         yield (

@@ -26,6 +26,7 @@ _LEAST_ROWS = 30  # a thinner band joins its neighbour
 
 _LEVEL = 0.05  # bounds the chance of blaming true probabilities, over all classes and bands
 _ODDS_RATIO_THAT_MATTERS, _GAP_THAT_MATTERS = 1.5, 0.05  # either is enough
+_SMALL = 0.03  # a probability
 _NEGLIGIBLE = 0.0001  # a probability; smaller ones are tested as if they were this
 
 
@@ -136,19 +137,24 @@ class Calibration:
         return bool(matters) and self._is_beyond_chance(band, band.observed)
 
     @cached_property
-    def worst(self) -> Band | None:
-        """Of the bands and tails that are off, the one whose gap adds most to the log-loss."""
+    def _faults(self) -> list[Band]:
+        """The bands and tails that are off, from the one whose gap adds most to the log-loss."""
 
         def excess_loss(band: Band) -> float:
             observed, expected = band.observed, self._expected(band)
             return band.rows * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
 
-        return max(filter(self.is_off, self._tested), key=excess_loss, default=None)
+        return sorted(filter(self.is_off, self._tested), key=excess_loss, reverse=True)
+
+    @property
+    def worst(self) -> Band | None:
+        """The band or tail that is most off, if any is off."""
+        return self._faults[0] if self._faults else None
 
     def _shows_doubling(self, band: Band) -> bool:
-        """Whether twice the odds of its less likely outcome would usually be beyond chance."""
-        log_odds = logit(self._expected(band))
-        return self._is_beyond_chance(band, expit(log_odds - np.copysign(np.log(2), log_odds)))
+        """Whether twice its odds, and half of them, would each be beyond chance."""
+        shares = expit(logit(self._expected(band)) + np.log([2, 0.5]))
+        return all(self._is_beyond_chance(band, share) for share in shares)
 
     @cached_property
     def judged_down_to(self) -> dict[Any, float]:
@@ -171,11 +177,8 @@ class Calibration:
     @property
     def finding(self) -> str:
         """The judgement, in a few sentences."""
-        if self.worst is not None:
-            others = {band.label: None for band in filter(self.is_off, self._tested)}
-            del others[self.worst.label]
-            also = f" The probabilities of {listing(others, 3)} are off too." * bool(others)
-            return _fault(self.worst) + also
+        if self._faults:
+            return " ".join(self._describe_faults())
         if not self.judged_down_to:
             return (
                 "There are too few rows to judge its calibration: odds that were off by a factor "
@@ -187,19 +190,32 @@ class Calibration:
                 "No band of probabilities is clearly off, but there are too few rows to judge "
                 f"those of {listing(self.unjudged, 3)}."
             )
-        subject = "every class" if len(self.bands) > 1 else listing(self.bands)
         return (
-            f"It is well calibrated: no band of probabilities is off by enough to matter, and for "
-            f"{subject} there are enough rows to show doubled odds down to a probability of about "
-            f"{down_to}."
+            "It is well calibrated, as far as these rows can show. No band of probabilities is "
+            "clearly off, and a factor of two in the odds would likely have shown at probabilities "
+            f"down to about {down_to}."
         )
+
+    def _describe_faults(self) -> Iterator[str]:
+        """The worst, and then any among small probabilities, which add little to the log-loss."""
+        worst, *rest = self._faults
+        yield _fault(worst)
+        for band in rest:
+            if band.label == worst.label and band.high <= min(worst.low, _SMALL):
+                yield (
+                    f"Where it gives {band.span}, it says {percent(band.expected)} on average, and "
+                    f"the true share is {percent(band.observed)}."
+                )
+                break
+        if others := dict.fromkeys(band.label for band in rest if band.label != worst.label):
+            yield f"The probabilities of {listing(others, 3)} are off too."
 
 
 def _fault(band: Band) -> str:
     low, high = band.interval
     direction = "understates" if band.observed > band.expected else "overstates"
     factor = np.exp(abs(logit(band.observed) - logit(band.expected)))
-    by = f", so the odds are off by a factor of {factor:.1f}" * bool(factor < 100)
+    by = f", so the odds are off by a factor of {factor:.2g}" * bool(factor < 99)
     return (
         f"It {direction} the probability of {shorten(band.label)} where it gives {band.span}. "
         f"For those {counted(round(band.rows), 'row')} it says {percent(band.expected)} on "
