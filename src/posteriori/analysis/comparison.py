@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,10 @@ from sklearn.base import is_classifier
 
 from posteriori import registry
 from posteriori.analysis.baselines import ForeignRows, Standardised, baselines
+from posteriori.analysis.foreign import ForeignClassifier
 from posteriori.arrays import Floats, Ints
+from posteriori.data.inputs import library_of
+from posteriori.data.labels import label_name
 from posteriori.data.results import DataFrame, from_rows, like_input, take
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, notify
@@ -20,7 +24,8 @@ from posteriori.families.naive import NaiveBayesRecipe
 from posteriori.learning.options import whole
 from posteriori.learning.recipe import Kinds, Recipe
 from posteriori.validation import measures
-from posteriori.validation.evaluation import Evaluation, evaluate_predictor
+from posteriori.validation.evaluating import evaluate_classifier, evaluate_fitted
+from posteriori.validation.evaluation import Evaluation, Subject, event_position
 from posteriori.validation.folds import Folds
 from posteriori.validation.trial import Trial
 
@@ -28,8 +33,37 @@ MOST_COMPARED = 50_000  # rows
 _MOST_TESTED = 5000  # rows, at each point of a learning curve
 
 
-def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
-    """Compare a fitted model's predictions with the labels, which `y` gives or names.
+def evaluate(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, by: Any = None, *, event: Any = None
+) -> Evaluation:
+    """Compare a fitted model's predictions with the labels. Nothing is fitted.
+
+    Files, queries, Dask and Spark are read a part at a time, and memory does not grow with their
+    rows.
+
+    Parameters
+    ----------
+    model : fitted classifier
+        One of ours, or any scikit-learn classifier or pipeline. That gets the columns that it was
+        fitted on, and its own `predict` decides. Without `predict_proba`, its `decision_function`
+        serves as the risk, and the measures of probabilities are NaN.
+    X : table
+        From any source.
+    y : array-like or str
+        The labels, or the name of their column.
+    sample_weight : array-like or str, optional
+        A weight counts as that many repeats of its row.
+    by : array-like or str, optional
+        The values, or the column, by which to cut the rows for the table `segments`. Dates are cut
+        by month, and numbers with over 60 values at about their deciles. Of other values, the 60
+        commonest get a segment each. So do the blanks. It takes a further pass over the rows.
+    event : label, optional
+        The class whose probability is the risk. By default the model's `event_`, or else the
+        rarest class in training or, where the model does not tell that, among these labels.
+
+    Returns
+    -------
+    Evaluation
 
     Examples
     --------
@@ -41,12 +75,17 @@ def evaluate(model: BayesClassifier[Any], X: Any, y: Any) -> Evaluation:
            [ 0, 24,  1],
            [ 0,  2, 23]])
     """
-    if not isinstance(model, BayesClassifier):
-        raise TypeError(f"evaluate takes one of posteriori's models, not a {type(model).__name__}.")
-    return evaluate_predictor(fitted_of(model).predictor, X, y, model.n_jobs)
+    if isinstance(model, BayesClassifier):
+        return evaluate_fitted(fitted_of(model), X, y, sample_weight, by, event, model.n_jobs)
+    classifier = ForeignClassifier(model, X)
+    event = classifier.event if event is None else event
+    subject = Subject(classifier.name)
+    return evaluate_classifier(classifier, subject, X, y, sample_weight, by, event)
 
 
-def cross_validate(model: Any, X: Any, y: Any, cv: Any = 5, groups: Any = None) -> Evaluation:
+def cross_validate(
+    model: Any, X: Any, y: Any, cv: Any = 5, groups: Any = None, *, event: Any = None
+) -> Evaluation:
     """Evaluate a model on held-out rows. The result equals a new fit for each split.
 
     Each fold is gathered once, and a split's model is estimated from the sum of the others. A model
@@ -63,7 +102,16 @@ def cross_validate(model: Any, X: Any, y: Any, cv: Any = 5, groups: Any = None) 
         one fold. "time" learns from earlier rows and tests on later ones. "loo" leaves out each
         row, or each group; priors that are not given are then estimated without it.
     groups : array-like or str, optional
-        Rows of one group stay in one fold. A column that it names is no input.
+        Rows of one group stay in one fold. A column that it names is no input. The intervals
+        allow for the likeness of a group's rows.
+    event : label, optional
+        The class whose probability is the risk. By default the model's option `event`, or else the
+        rarest class.
+
+    Returns
+    -------
+    Evaluation
+        Of the held-out predictions.
 
     Examples
     --------
@@ -72,9 +120,18 @@ def cross_validate(model: Any, X: Any, y: Any, cv: Any = 5, groups: Any = None) 
     >>> po.cross_validate(po.LDA(), *load_iris(return_X_y=True), cv="loo").accuracy
     0.98
     """
-    model = _prepared(model)
+    name, model = type(model).__name__, _prepared(model)
+    if event is None and isinstance(model, Recipe):
+        event = model.unwrapped.options.get("event")
     trial = _OpenTrial(model, X, y, groups)
-    return trial.evaluate(model, trial.folds(cv))
+    k = None if event is None else event_position(trial.cohort.classes, event)
+    result = trial.evaluate(model, trial.folds(cv))
+    return replace(
+        result,
+        event_index=result.event_index if k is None else k,
+        library=library_of(X),
+        subject=Subject(name, label_name(y)),
+    )
 
 
 def compare(

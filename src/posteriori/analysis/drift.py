@@ -12,6 +12,7 @@ from posteriori.data.results import Columns, DataFrame, from_rows, like_input
 from posteriori.data.values import Level
 from posteriori.errors import listing, notify, shorten
 from posteriori.inference.measuring import measure_columns, plain_scores
+from posteriori.inference.new_rows import NewRows
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.stability import (
     Comparer,
@@ -66,8 +67,11 @@ def drift(model: Any, X: Any) -> DataFrame:
 
 def drift_table(fitted: Fitted[Any], X: Any, n_jobs: int | None) -> Columns:
     fitted.require_statistics()
+    return drift_of_sample(fitted, read_new_rows(fitted.predictor, X, None, n_jobs))
+
+
+def drift_of_sample(fitted: Fitted[Any], new_rows: NewRows) -> Columns:
     predictor, schema = fitted.predictor, fitted.schema
-    new_rows = read_new_rows(predictor, X, None, n_jobs)
     rows = new_rows.rows()
     comparer = Comparer(fitted.described, rows.batch, rows.weights)
     measured, values = measure_columns(rows.batch)

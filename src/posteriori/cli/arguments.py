@@ -73,7 +73,9 @@ def priors(text: str | None, classes: Sequence[Any]) -> Any:
     if "=" not in text:
         return [_number("--priors", share) for share in text.split(",")]
     shares = pairs("--priors", text.split(","), "bad=0.2,good=0.8")
-    return {_label("--priors", name, classes): _number("--priors", shares[name]) for name in shares}
+    return {
+        class_named("--priors", name, classes): _number("--priors", shares[name]) for name in shares
+    }
 
 
 def costs(items: Sequence[str], classes: Sequence[Any]) -> dict[tuple[Any, Any], float] | None:
@@ -87,8 +89,8 @@ def costs(items: Sequence[str], classes: Sequence[Any]) -> dict[tuple[Any, Any],
                 f"--cost {pair}: write it like --cost bad:good=5, the true class first."
             )
         true, predicted = max(splits, key=lambda split: sum(_spelling(s) in spelled for s in split))
-        found[_label("--cost", true, classes), _label("--cost", predicted, classes)] = _number(
-            "--cost", cost
+        found[class_named("--cost", true, classes), class_named("--cost", predicted, classes)] = (
+            _number("--cost", cost)
         )
     return found or None
 
@@ -97,7 +99,7 @@ def _spelling(label: Any) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label).strip().removesuffix(".0")
 
 
-def _label(flag: str, text: str, classes: Sequence[Any]) -> Any:
+def class_named(flag: str, text: str, classes: Sequence[Any]) -> Any:
     for label in classes:
         if _spelling(label) == _spelling(text.lower() if isinstance(label, bool) else text):
             return label

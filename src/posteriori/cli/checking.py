@@ -1,27 +1,67 @@
 """The commands that hold a saved model against new rows."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
+import typer
+
+from posteriori.cli import arguments
 from posteriori.cli.data import known_target, reads_data
-from posteriori.cli.flags import (
-    AsJson,
-    ModelFile,
-    Target,
-    Top,
-)
+from posteriori.cli.flags import AsJson, Force, ModelFile, Target, Top
+
+_By = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Also measure each of its segments. Dates go by month."),
+]
+_Weights = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
+]
+_Event = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="Its probability is the risk. By default the rarest."),
+]
+_Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")]
 
 
 @reads_data
-def evaluate(model: ModelFile, data: Any, target: Target = None, as_json: AsJson = False) -> None:
-    """Measure a model on rows whose labels are known."""
-    from posteriori.cli import display
+def evaluate(
+    model: ModelFile,
+    data: Any,
+    target: Target = None,
+    by: _By = None,
+    weights: _Weights = None,
+    event: _Event = None,
+    report: _Report = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model on rows whose labels are known. Nothing is fitted."""
+    from posteriori.cli import measures, outputs
     from posteriori.learning.lifecycle import load
-    from posteriori.validation.evaluation import evaluate_predictor
+    from posteriori.validation.evaluating import evaluate_fitted
 
+    if report is not None:
+        data.refuse_to_replace(report)
+        outputs.refuse_to_replace_model(model, report)
+        page = outputs.document(report, force, outputs.HTML)
     fitted = load(model)
     target = known_target(fitted.schema.target, target, data)
-    result = evaluate_predictor(fitted.predictor, data, target, fitted.recipe.n_jobs)
-    display.evaluation(result, as_json)
+    label = (
+        None
+        if event is None
+        else arguments.class_named("--event", event, fitted.schema.classes.tolist())
+    )
+    result = evaluate_fitted(fitted, data, target, weights, by, label, fitted.recipe.n_jobs)
+    show = measures.as_json if as_json else measures.as_tables
+    if report is None:
+        show(result)
+    elif as_json:  # which is all that standard output may hold
+        result.report(page)
+        show(result)
+    else:
+        with outputs.announcing(report, "Wrote the report"):
+            result.report(page)
+            show(result)
 
 
 @reads_data

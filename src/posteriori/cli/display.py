@@ -16,16 +16,6 @@ from rich.text import Text
 from posteriori.errors import counted, plain
 from posteriori.files.terminal import harmless, standard_stream
 
-_METRICS = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "log_loss": "Log-loss",
-    "brier": "Brier score",
-    "auc": "Area under ROC",
-    "calibration_error": "Calibration error",
-    "cost": "Mean cost",
-}
-
 
 def print_table(
     header: Sequence[object], rows: Iterable[Sequence[object]], numbers_from: int = 99
@@ -97,23 +87,6 @@ def change(verb: str, before: Any, after: Any) -> None:
     n_rows = as_rows(round(abs(new - old), 6))
     total = f"{'the weight of ' * after.has_faded}{as_rows(new)}"
     print(f"{verb} {n_rows} row{'s' * (n_rows != '1')}. The model now has {total}.")
-
-
-def evaluation(result: Any, as_json: bool) -> None:
-    classes, confusion = result.classes.tolist(), result.confusion.tolist()
-    metrics = {name: getattr(result, name) for name in _METRICS}
-    if as_json:
-        return print_json(
-            {"rows": len(result.proba), **metrics, "classes": classes, "confusion": confusion}
-        )
-    lines = [
-        [_METRICS[name], "n/a" if math.isnan(v) else f"{v:.4f}"] for name, v in metrics.items()
-    ]
-    print_table([f"On {counted(len(result.proba), 'row')}", ""], lines, 1)
-    counts = (
-        [label, *(f"{n:,}" for n in row)] for label, row in zip(classes, confusion, strict=True)
-    )
-    return print_table(["True \\ predicted", *classes], counts, 1)
 
 
 def estimate(result: Any) -> None:

@@ -38,7 +38,11 @@ def concatenate(tables: Sequence[Columns]) -> Columns:
 
 def like_input(columns: Columns, X: Any) -> Any:
     """The table in the data-frame library that `X` comes from, or else in polars."""
-    library = library_of(X)
+    return in_library(columns, library_of(X))
+
+
+def in_library(columns: Columns, library: str) -> Any:
+    """The table that suits data from the package of this name."""
     if library in ("pandas", "dask"):
         import pandas as pd
 

@@ -172,6 +172,11 @@ class ArrayTable(Table):
         return read
 
     @property
+    def native_array(self) -> Any:
+        """The array or the matrix, with only this table's rows."""
+        return self._array if self._rows is None else self._array[self._rows]
+
+    @property
     def cells_in_a_row(self) -> int:
         """How many values a row of a sparse matrix stores, on average."""
         return -(-self._array.nnz // max(self._array.shape[0], 1))

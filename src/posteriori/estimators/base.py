@@ -34,7 +34,7 @@ from posteriori.learning.predict_file import predict_file
 from posteriori.learning.recipe import Ability, Blanks, Kinds, Recipe
 from posteriori.storage import file
 from posteriori.storage.splitters import NamedSplitter
-from posteriori.validation.evaluation import accuracy
+from posteriori.validation.evaluating import accuracy
 
 if TYPE_CHECKING:
     from onnx import ModelProto

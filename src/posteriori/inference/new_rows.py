@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.data.encoding import column_positions, encode
 from posteriori.data.examples import LabelledTable
 from posteriori.data.inputs import as_table
@@ -36,7 +36,12 @@ class NewRows:
 
     @classmethod
     def of(
-        cls, predictor: Predictor, n_jobs: int | None, X: Any, labels: Ints | None = None
+        cls,
+        predictor: Predictor,
+        n_jobs: int | None,
+        X: Any,
+        labels: Ints | None = None,
+        weights: Floats | None = None,
     ) -> "NewRows":
         """Of one table. Without `labels`, all its rows count as of the first class."""
         table, schema = as_table(X), predictor.schema
@@ -47,7 +52,9 @@ class NewRows:
         codes = np.zeros(table.n_rows, np.int32) if labels is None else labels
 
         def read(rows: slice) -> "NewRows":
-            batch = encoded.batch(rows).labelled(codes[rows])
+            batch = encoded.batch(rows).labelled(
+                codes[rows], None if weights is None else weights[rows]
+            )
             batch.check()
             unseen = {
                 column: _commonest(predictor, table, column, np.flatnonzero(marks) + rows.start)

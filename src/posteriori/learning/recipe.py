@@ -214,6 +214,10 @@ class Recipe(_Frozen, ABC):
         """What `Tuned` tries by default."""
         return {}
 
+    def event(self, summary: Summary) -> int | None:
+        """The position of the class whose probability is the risk, if the model singles one out."""
+        return None
+
     def leave_one_out(
         self, summary: Summary, likelihood: Any, batch: LabelledBatch
     ) -> Floats | None:

@@ -12,6 +12,7 @@ from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, inverse_temp
 from posteriori.validation import measures
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
+from posteriori.validation.intervals import variance_of_sum
 
 _CLEARLY = 2  # standard errors
 _MOST_CHALLENGERS = 3  # the most accurate candidates of a user's grid may challenge its best score
@@ -50,8 +51,8 @@ class HeldOutScores:
         weights = self.rows.weights
         gains = other._losses(measure, tempered) - self._losses(measure, tempered)
         mean = np.average(gains, weights=weights)
-        deviations = np.bincount(self.rows.clusters, weights * (gains - mean))
-        standard_error = np.sqrt((deviations**2 / self.rows.repeats).sum()) / weights.sum()
+        variance = variance_of_sum(weights * (gains - mean), self.rows.clusters, self.rows.repeats)
+        standard_error = np.sqrt(variance) / weights.sum()
         return round(mean / max(standard_error, 1e-6), 3)
 
     def _losses(self, measure: str, tempered: bool) -> Floats:

@@ -10,16 +10,20 @@ from posteriori.plot.effects import effect
 from posteriori.plot.model import graph, learning_curve, mutual_information, tuning, waterfall
 from posteriori.plot.projection import biplot, scores
 from posteriori.plot.quality import confusion, cost_curve, precision_recall, roc
+from posteriori.plot.risk import bands, cutoffs, ks, segments
 from posteriori.plot.stability import drift
 
 __all__ = [
+    "bands",
     "biplot",
     "confusion",
     "cost_curve",
+    "cutoffs",
     "distribution",
     "drift",
     "effect",
     "graph",
+    "ks",
     "learning_curve",
     "mutual_information",
     "precision_recall",
@@ -27,6 +31,7 @@ __all__ = [
     "reliability",
     "roc",
     "scores",
+    "segments",
     "tuning",
     "waterfall",
 ]

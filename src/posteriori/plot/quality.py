@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 
-from posteriori.errors import DataError, listing
+from posteriori.errors import DataError, listing, shorten
 from posteriori.plot import style
-from posteriori.validation.evaluation import Evaluation
+from posteriori.validation import risk_tables
+from posteriori.validation.evaluation import Evaluation, rarest
+from posteriori.validation.score_counts import ScoreCounts
 
 _MOST_COUNTED = 30  # classes, in a confusion matrix
 _DOTTED: dict[str, Any] = {"color": style.GREY, "linewidth": 0.7, "linestyle": ":"}
@@ -31,7 +32,7 @@ def confusion(result: Evaluation, ax: Any = None) -> Any:
     for i, j in np.argwhere(counts) if n <= _MOST_COUNTED else ():
         shade = "white" if shares[i, j] > 0.55 else "black"
         ax.text(
-            j, i, f"{counts[i, j]:,}", ha="center", va="center", color=shade, fontsize=size * 0.9
+            j, i, _count(counts[i, j]), ha="center", va="center", color=shade, fontsize=size * 0.9
         )
     if n > _MOST_COUNTED:
         unnamed = f", and only {len(shown)} of the {n:,} classes are named" * (len(shown) < n)
@@ -39,13 +40,28 @@ def confusion(result: Evaluation, ax: Any = None) -> Any:
     return ax
 
 
+def _count(weight: float) -> str:
+    return f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+
+
 def _judged_classes(result: Evaluation) -> list[int]:
-    """Those that have rows. Of two, only the rarer, or on a tie the second."""
-    sizes = result.confusion.sum(axis=1)
-    occurring = np.flatnonzero(sizes).tolist()
+    """Those that have rows. Of two, only the event, or else the rarer."""
+    occurring = np.flatnonzero(result.class_sizes).tolist()
     if len(occurring) < 2:
         raise DataError("This plot takes rows of at least two classes.")
-    return occurring if len(occurring) > 2 else [min(occurring[::-1], key=sizes.__getitem__)]
+    if len(occurring) > 2:
+        return occurring
+    return [result.event_index if result.event_index in occurring else rarest(result.class_sizes)]
+
+
+def ranked_counts(result: Evaluation, k: int) -> ScoreCounts:
+    """Those of the class at this position, if they can be drawn."""
+    if not (counts := result.score_counts(k)).can_rank:
+        raise DataError(
+            f"This plot takes probabilities or scores, and rows both of the class "
+            f"{shorten(result.classes.tolist()[k])} and of others."
+        )
+    return counts
 
 
 def _name_curves(result: Evaluation, ax: Any, curves: dict[int, Any]) -> None:
@@ -65,7 +81,7 @@ def roc(result: Evaluation, ax: Any = None) -> Any:
     ax = style.axes(ax, f"ROC ({area})", "False positive rate", "True positive rate (recall)")
     ax.plot([0, 1], [0, 1], **_DOTTED)
     for k in judged:
-        false_rate, true_rate, _ = metrics.roc_curve(result.truth == k, result.proba[:, k])
+        false_rate, true_rate = ranked_counts(result, k).roc()
         (curves[k],) = ax.plot(false_rate, true_rate, linewidth=1.5, **style.line(k))
     _name_curves(result, ax, curves)
     return ax
@@ -76,13 +92,12 @@ def precision_recall(result: Evaluation, ax: Any = None) -> Any:
     judged, curves = _judged_classes(result), {}
     ax = style.axes(ax, "Precision and recall", "Recall", "Precision")
     for k in judged:
-        precision, recall, _ = metrics.precision_recall_curve(
-            result.truth == k, result.proba[:, k], drop_intermediate=True
-        )
-        precision[-1] = precision[-2]  # scikit-learn ends on 1, which no threshold gives
+        events, others = ranked_counts(result, k).flagged()
+        precision, recall = events[:-1] / (events + others)[:-1], events / events[0]
+        precision = np.r_[precision, precision[-1]]  # as far as a recall of 0
         (curves[k],) = ax.step(recall, precision, where="post", linewidth=1.5, **style.line(k))
         if len(judged) <= style.MOST_IN_A_LEGEND:
-            ax.axhline(np.mean(result.truth == k), **{**_DOTTED, "color": style.colour(k)})
+            ax.axhline(precision[0], **{**_DOTTED, "color": style.colour(k)})
     if len(judged) <= style.MOST_IN_A_LEGEND:
         style.note(ax, "A dotted line is guessing, whose precision is the share of the class.")
     _name_curves(result, ax, curves)
@@ -90,24 +105,21 @@ def precision_recall(result: Evaluation, ax: Any = None) -> Any:
 
 
 def cost_curve(result: Evaluation, ax: Any = None) -> Any:
-    """For two classes, the mean cost against the probability from which the rarer is predicted."""
+    """For two classes, the mean cost against the probability from which the event is predicted."""
     if len(result.classes) != 2:
         raise DataError(f"A threshold takes two classes, and there are {len(result.classes)}.")
     (k,) = _judged_classes(result)
-    costs = 1 - np.eye(2) if result.costs is None else result.costs
-    thresholds, means = np.linspace(0, 1, 201), np.zeros(201)
-    for true in 0, 1:
-        stated = np.sort(result.proba[result.truth == true, k])
-        below = np.searchsorted(stated, thresholds)
-        total = below * costs[true, 1 - k] + (len(stated) - below) * costs[true, k]
-        means += total / len(result.truth)
+    if not (risks := ranked_counts(result, k)).are_probabilities:
+        raise DataError("A threshold takes probabilities, and the classifier gave none.")
+    costs, thresholds = result.cost_matrix, np.linspace(0, 1, 201)
+    means = risk_tables.cutoffs(risks, result.event_costs, thresholds)["cost"]
     ax = style.axes(
         ax,
         "Cost against threshold",
         f"Threshold on the probability of {style.label(result.classes[k])}",
         "Error rate" if result.costs is None else "Mean cost",
     )
-    fixed = costs[result.truth].mean(axis=0).min()
+    fixed = (result.class_sizes @ costs).min() / result.size
     lines = {
         "the model": ax.plot(thresholds, means, color=style.colour(0))[0],
         "the best fixed answer": ax.axhline(fixed, color=style.GREY, linewidth=0.9, linestyle="--"),

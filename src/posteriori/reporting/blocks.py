@@ -1,16 +1,18 @@
-"""What a section of the report is made of: sentences, tables and pictures."""
+"""What a page is made of: sentences, tables and pictures."""
 
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any
 
+import jinja2
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from posteriori.errors import DataError
+from posteriori.errors import DataError, plain
 from posteriori.plot import style
 from posteriori.sheets import Sheet
 
@@ -22,6 +24,20 @@ class Picture:
 
 
 Block = str | Sheet | Picture
+
+
+def render(
+    title: str,
+    verdict: Iterable[str],
+    sections: Mapping[str, Sequence[Block]],
+    checks: Sequence[Any] = (),
+) -> str:
+    """A whole page, in which the user's names and values stay text."""
+    template = jinja2.Environment(
+        autoescape=True,
+        finalize=lambda value: value if hasattr(value, "__html__") else plain(value),
+    ).from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    return template.render(title=title, verdict=[*verdict], sections=sections, checks=checks)
 
 
 def pictures(

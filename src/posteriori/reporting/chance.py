@@ -1,6 +1,6 @@
 """Tells what held-out rows show from what chance could give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import entr
 from posteriori.arrays import Floats, Ints
 from posteriori.validation import measures
 from posteriori.validation.evaluation import Evaluation
+from posteriori.validation.intervals import design_effect, variance_of_sum
 
 # A difference counts from this many standard errors. It is more than the usual two, since a report
 # makes many comparisons, and folds that share their training rows understate the errors.
@@ -51,33 +52,21 @@ class HeldOut:
         result = self.result
         return measures.by_row(measure, result.proba, result.truth, result.choice, result.costs)
 
-    def _variance_of_sum(self, values: Floats) -> float:
-        """It allows for any likeness of the rows within a cluster."""
-        sums = np.bincount(self.clusters, values - values.mean())
-        return float(sums @ sums * len(sums) / max(len(sums) - 1, 1))
-
     def is_clearly_positive(self, gains: Floats) -> bool:
         """Of gains of -1, 0 and 1 on independent rows, this is McNemar's test."""
-        variance = max(float(gains @ gains), self._variance_of_sum(gains))
-        return bool(gains.sum() > CLEAR * np.sqrt(variance))
+        clustered = variance_of_sum(gains - gains.mean(), self.clusters)
+        clustered *= self.n_clusters / max(self.n_clusters - 1, 1)
+        return bool(gains.sum() > CLEAR * np.sqrt(max(float(gains @ gains), clustered)))
 
     @cached_property
     def effective_size(self) -> int:
         """How many independent rows would measure the accuracy as well as these do."""
-        if self.n_clusters == len(self):
-            return len(self)
-        accuracy, variance = self.result.accuracy, self._variance_of_sum(self.by_row("accuracy"))
-        if accuracy in (0, 1) or not variance:
-            return self.n_clusters
-        size = accuracy * (1 - accuracy) * len(self) ** 2 / variance
-        return round(min(max(size, self.n_clusters), len(self)))
+        effect = design_effect(self.by_row("accuracy") - self.result.accuracy, self.clusters)
+        return max(round(len(self) / effect), 1)
 
     @property
     def accuracy_interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        size, accuracy = self.effective_size, self.result.accuracy
-        low, high = stats.binomtest(round(accuracy * size), size).proportion_ci(method="wilson")
-        return min(low, accuracy), max(high, accuracy)
+        return replace(self.result, clusters=self.clusters).uncertainty.of_accuracy()
 
     @property
     def accuracy_gains(self) -> Floats:

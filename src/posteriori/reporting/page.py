@@ -2,15 +2,13 @@
 
 import copy
 import os
-from importlib.resources import files
 from typing import Any
 
-import jinja2
-
-from posteriori.errors import plain, quietly
+from posteriori.errors import quietly
 from posteriori.estimators.base import BayesClassifier
 from posteriori.estimators.meta import AutoBayes
 from posteriori.reporting import assumptions, checks, discriminants, sections
+from posteriori.reporting.blocks import render
 from posteriori.reporting.study import Study
 from posteriori.reporting.verdict import verdict
 from posteriori.storage.atomic import replacing
@@ -57,11 +55,7 @@ def _page(study: Study) -> str:
         written["Model"] += discriminants.axes_of_the_model(study, analysis)
         written["Discriminant analysis"] = [*discriminants.section(study, analysis)]
     found = [*checks.of_any_model(study), *assumptions.of_the_model(study)]
-    template = jinja2.Environment(
-        autoescape=True,
-        finalize=lambda value: value if hasattr(value, "__html__") else plain(value),
-    ).from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(
+    return render(
         title=f"Predicting {study.cohort.data.label_name or 'the class'}",
         verdict=[*verdict(study, [check.title for check in found if check.advice])],
         sections=written,

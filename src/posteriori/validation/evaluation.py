@@ -1,41 +1,69 @@
-"""How well a fitted model does on rows whose labels are known."""
+"""How good some predictions are."""
 
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posteriori.arrays import Array, Floats, Ints
-from posteriori.data.examples import LabelledTable, nothing_labelled
-from posteriori.data.labels import unite_classes
-from posteriori.data.notices import report_respellings
-from posteriori.errors import counted, listing, notify
-from posteriori.inference.answers import source_to_predict
-from posteriori.inference.outputs import Prediction, Proba
-from posteriori.inference.predictor import Output, Predictor
-from posteriori.learning.dataset import Dataset
-from posteriori.sources.source import Total
-from posteriori.validation import measures
+from posteriori.data.results import Columns, DataFrame, from_rows, in_library
+from posteriori.errors import DataError, counted, listing
+from posteriori.inference.new_rows import NewRows
+from posteriori.learning.fitted import Fitted
+from posteriori.learning.options import whole
+from posteriori.validation import risk_tables
+from posteriori.validation.intervals import Interval
+from posteriori.validation.predictions import Predictions, Totals
+from posteriori.validation.score_counts import ScoreCounts
+from posteriori.validation.uncertainty import Uncertainty
 
-_CALIBRATION_BINS = 10
+MEASURE_NAMES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "log_loss": "Log-loss",
+    "brier": "Brier score",
+    "auc": "Area under ROC",
+    "gini": "Gini",
+    "ks": "Kolmogorov-Smirnov",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "calibration_error": "Calibration error",
+    "cost": "Mean cost",
+}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
+class Subject:
+    """What was evaluated, as far as the page on it needs to know."""
+
+    model_name: str = "the model"
+    target: str | None = None
+    by: str | None = None
+    is_weighted: bool = False
+    fitted: Fitted[Any] | None = None  # if the model is one of ours
+    sample: NewRows | None = None  # of the rows, which shows their drift
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
-    """The quality of some predictions.
+    """The quality of some predictions, as `evaluate` and `cross_validate` return it.
+
+    A weight counts as that many repeats of a row, in every measure, interval and table. A measure
+    is NaN if the rows do not allow it, or if it needs probabilities and the classifier has none.
 
     Attributes
     ----------
     classes : array
         The model's classes and any others among the labels, sorted.
-    proba : array, rows x classes
-        The predicted probabilities of the rows that have a label.
+    event : label
+        The class whose probability is the *risk*. `ks`, `sensitivity`, `specificity`, `bands` and
+        `cutoffs` set it against all the others.
     confusion : array, classes x classes
         Counts, with the true class down and the predicted one across.
-    truth, choice : array
-        Each row's class and prediction, as positions among the classes.
     costs : array, classes x classes, or None
         Those of the model.
     accuracy, balanced_accuracy : float
@@ -45,135 +73,347 @@ class Evaluation:
     brier : float
         The mean squared error of the probabilities, summed over the classes. With two classes it
         is that of one of them.
-    auc : float
+    auc, gini : float
         The area under the ROC curve of each class against the rest, averaged over the classes
-        that occur. NaN if only one does.
+        that occur, and 2 * auc - 1.
+    ks : float
+        The Kolmogorov-Smirnov statistic: the widest gap between the distributions of the risk
+        among the events and among the other rows.
+    sensitivity, specificity : float
+        The share of the events that are predicted as such, and of the other rows that are not.
     calibration_error : float
         The mean gap between the greatest probability and how often it is right, in ten bins.
     cost : float
         The mean cost under the model's `costs`. Without them, each mistake costs 1.
+    intervals : dict
+        The 95% confidence interval `(low, high)` of each measure but `calibration_error`. In
+        cross-validation they allow for the likeness of the rows of a group, and of copies.
+    segments : table or None
+        With `by`, the main measures in each segment.
+    proba : array, rows x classes
+        The predicted probabilities of the rows that have a label and a weight above 0. Those of a
+        large file, query or cluster are not kept, so the first use reads the source again.
+    truth, choice : array
+        The class and the prediction of each of those rows, as positions among the classes.
     rows, splits : array or None
         In cross-validation: each row's number in the input, and the split that held it out. Rows
         are in the input's order, and one that several splits held out comes that often.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> result = po.evaluate(po.GaussianNB().fit(X[::2], y[::2]), X[1::2], y[1::2])
+    >>> low, high = result.intervals["gini"]
+    >>> result.event, low < result.gini < high
+    (0, True)
     """
 
-    classes: Array
-    proba: Floats
-    confusion: Ints
-    truth: Ints
-    choice: Ints
+    totals: Totals
+    kept: Predictions | Callable[[], Predictions]  # the rows, or the means to predict them again
     costs: Floats | None
-    accuracy: float
-    balanced_accuracy: float
-    log_loss: float
-    brier: float
-    auc: float
-    calibration_error: float
-    cost: float
+    event_index: int
+    library: str = "polars"  # that of its tables
+    subject: Subject = Subject()
+    segment_columns: Columns | None = None
     rows: Any = None
     splits: Any = None
-
-    def __repr__(self) -> str:
-        values = ((name, value) for name, value in vars(self).items() if isinstance(value, float))
-        return f"Evaluation({', '.join(f'{name}={value:.4g}' for name, value in values)})"
+    clusters: Ints | None = None  # of the rows, where they are not independent
 
     @classmethod
     def of(
         cls, classes: Array, truth: Ints, proba: Floats, choice: Ints, costs: Floats | None
     ) -> "Evaluation":
-        """From positions among the classes."""
-        n_rows, n_classes = proba.shape
-        confusion = np.bincount(truth * n_classes + choice, minlength=n_classes**2)
-        confusion = confusion.reshape(n_classes, n_classes)
-        occurring = np.flatnonzero(confusion.any(axis=1))
-        confidence = proba.max(axis=1)
-        bins = np.fmin(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        gaps = np.bincount(bins, confidence - (proba.argmax(axis=1) == truth))
-        means = {
-            name: float(measures.by_row(name, proba, truth, choice, costs).mean())
-            for name in ("accuracy", "log_loss", "brier", "cost")
-        }
-        has_proba = not np.isnan(confidence).any()
-        return cls(
-            classes,
-            proba,
-            confusion,
-            truth,
-            choice,
-            costs,
-            balanced_accuracy=float(
-                np.mean([confusion[k, k] / confusion[k].sum() for k in occurring])
-            ),
-            auc=measures.roc_auc(proba, truth) if has_proba else np.nan,
-            calibration_error=float(np.abs(gaps).sum() / n_rows),
-            **means,
+        """From positions among the classes. The event is the rarest that occurs."""
+        predictions = Predictions(classes, truth, choice, proba)
+        totals = Totals.of(predictions)
+        return cls(totals, predictions, costs, rarest(totals.confusion.sum(axis=1)))
+
+    def __repr__(self) -> str:
+        measures = ", ".join(f"{name}={getattr(self, name):.4g}" for name in MEASURE_NAMES)
+        return f"Evaluation({measures}, event={self.event!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy depends on no source, and holds no cells of one."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        subject = replace(self.subject, sample=None)
+        return {**state, "kept": self.predictions, "subject": subject}
+
+    # The rows
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        return self.kept if isinstance(self.kept, Predictions) else self.kept()
+
+    @property
+    def proba(self) -> Floats:
+        return self.predictions.proba
+
+    @property
+    def truth(self) -> Ints:
+        return self.predictions.truth
+
+    @property
+    def choice(self) -> Ints:
+        return self.predictions.choice
+
+    @property
+    def classes(self) -> Array:
+        return self.totals.classes
+
+    @property
+    def event(self) -> Any:
+        return self.classes.tolist()[self.event_index]
+
+    @cached_property
+    def confusion(self) -> Array:
+        """Whole numbers, unless the weights are not."""
+        return risk_tables.as_counts(self.totals.confusion)
+
+    @property
+    def class_sizes(self) -> Array:
+        return self.confusion.sum(axis=1)
+
+    @property
+    def size(self) -> float:
+        """The number of rows, or the sum of their weights."""
+        return float(self.confusion.sum())
+
+    def score_counts(self, k: int) -> ScoreCounts:
+        """Those of the class at this position."""
+        counted = self.totals.score_counts
+        return counted[k] if counted else self.predictions.score_counts(k)
+
+    @cached_property
+    def risks(self) -> ScoreCounts:
+        return self.score_counts(self.event_index)
+
+    # The measures
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.size)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return float(np.nanmean(self.sensitivities))
+
+    @property
+    def log_loss(self) -> float:
+        return float(self.totals.log_loss[0] / self.size)
+
+    @property
+    def brier(self) -> float:
+        return float(self.totals.squared_error[0] / self.size / (1 + (len(self.classes) == 2)))
+
+    @cached_property
+    def areas(self) -> Floats:
+        """Under the ROC curve of each class."""
+        occurring = enumerate(self.class_sizes > 0)
+        return np.array(
+            [self.score_counts(k).area if occurs else np.nan for k, occurs in occurring]
         )
 
+    @property
+    def auc(self) -> float:
+        return float(self.areas[self.class_sizes > 0].mean())
 
-def accuracy(predictor: Predictor, X: Any, y: Any, weights: Any, n_jobs: int | None) -> float:
-    def count(rows: LabelledTable, predictions: Array) -> Floats:
-        is_right = predictions == rows.labels.classes[rows.labels.codes]
-        weights = np.ones(len(is_right)) if rows.weights is None else rows.weights
-        return np.array([weights[is_right].sum(), weights.sum()])
+    @property
+    def gini(self) -> float:
+        return 2 * self.auc - 1
 
-    right, total = _compare(predictor, Prediction(), count, X, y, weights, n_jobs)
-    if not total:
-        raise nothing_labelled()
-    return float(right / total)
+    @property
+    def ks(self) -> float:
+        return self.risks.ks
+
+    @property
+    def sensitivities(self) -> Floats:
+        """By class."""
+        return risk_tables.shares(self.confusion.diagonal(), self.class_sizes)
+
+    @property
+    def specificities(self) -> Floats:
+        """By class."""
+        false_alarms = (self.confusion * (1 - np.eye(len(self.classes)))).sum(axis=0)
+        return 1 - risk_tables.shares(false_alarms, self.class_sizes.sum() - self.class_sizes)
+
+    @property
+    def sensitivity(self) -> float:
+        return float(self.sensitivities[self.event_index])
+
+    @property
+    def specificity(self) -> float:
+        return float(self.specificities[self.event_index])
+
+    @property
+    def calibration_error(self) -> float:
+        return float(np.abs(self.totals.calibration_gaps).sum() / self.size)
+
+    @property
+    def cost_matrix(self) -> Floats:
+        return 1 - np.eye(len(self.classes)) if self.costs is None else self.costs
+
+    @property
+    def cost(self) -> float:
+        return float((self.confusion * self.cost_matrix).sum() / self.size)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty(self)
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        return self.uncertainty.of_all_measures()
+
+    # The tables
+
+    def bands(self, n: int = 10) -> DataFrame:
+        """Cut the rows into bands of risk, of nearly equal size, the riskiest first.
+
+        Rows with the same risk stay in one band, so there may be fewer bands.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The number of bands.
+
+        Returns
+        -------
+        table
+            `band`, counted from 1, its `lowest` and `highest` risk, its `rows` and `events`, the
+            `expected` and the `observed` rate of events, and `lift`, which is the observed rate
+            over that of all rows.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> result = po.cross_validate(po.LDA(), *load_breast_cancer(return_X_y=True))
+        >>> result.bands(2)["lift"].round(1).to_list()
+        [2.0, 0.0]
+        """
+        whole(1).check("n", n)
+        return in_library(risk_tables.bands(self._ranked_risks(), n), self.library)
+
+    def cutoffs(self, at: ArrayLike | None = None) -> DataFrame:
+        """What happens if rows are refused from some risk on, and the others approved.
+
+        Parameters
+        ----------
+        at : sequence of float, optional
+            The cut-offs. By default those that approve about 100%, 95%, 90% and so on, and the one
+            of least cost on these rows.
+
+        Returns
+        -------
+        table
+            `cutoff`, `approval_rate`, `bad_rate` (the share of events among the approved),
+            `recall` (the share of all events that are refused), `precision` (the share of events
+            among the refused) and the mean `cost`. That is NaN under costs of over two classes.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> result = po.cross_validate(po.LDA(), *load_breast_cancer(return_X_y=True))
+        >>> round(result.cutoffs([0.5])["recall"][0] - result.sensitivity, 9)
+        0.0
+        """
+        table = risk_tables.cutoffs(self._ranked_risks(), self.event_costs, at)
+        return in_library(table, self.library)
+
+    def by_class(self) -> DataFrame:
+        """Each class against the rest.
+
+        Returns
+        -------
+        table
+            `class`, `rows`, and the `sensitivity`, `specificity` and `auc`, each with the limits
+            of its 95% interval, such as `auc_low` and `auc_high`.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> from sklearn.datasets import load_iris
+        >>> result = po.cross_validate(po.LDA(), *load_iris(return_X_y=True), cv="loo")
+        >>> result.by_class()["sensitivity"].to_list()
+        [1.0, 0.96, 0.98]
+        """
+        return in_library(self.class_columns, self.library)
+
+    @cached_property
+    def class_columns(self) -> Columns:
+        uncertainty, lines = self.uncertainty, []
+        for k, label in enumerate(self.classes.tolist()):
+            lines.append(
+                [
+                    *(label, self.class_sizes[k]),
+                    *(self.sensitivities[k], *uncertainty.of_sensitivity(k)),
+                    *(self.specificities[k], *uncertainty.of_specificity(k)),
+                    *(self.areas[k], *uncertainty.of_mean_area([k])),
+                ]
+            )
+        measures = "sensitivity", "specificity", "auc"
+        names = (f"{name}{end}" for name in measures for end in ("", "_low", "_high"))
+        return from_rows(lines, ["class", "rows", *names])
+
+    @property
+    def segments(self) -> DataFrame | None:
+        return self.segment_columns and in_library(self.segment_columns, self.library)
+
+    @property
+    def event_costs(self) -> Floats:
+        """True x predicted, with the other rows first and then the events."""
+        if self.costs is None:
+            return 1 - np.eye(2)
+        order = [1 - self.event_index, self.event_index]
+        return self.costs[np.ix_(order, order)] if len(self.costs) == 2 else np.full((2, 2), np.nan)
+
+    def _ranked_risks(self) -> ScoreCounts:
+        if np.isnan(self.risks.lowest).any():
+            raise DataError(
+                "This takes a risk, but the classifier gave no probabilities or scores."
+            )
+        return self.risks
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page, which needs no network, on how the model did. Nothing is fitted.
+
+        It has a verdict, the ranking power, the calibration by band of risk, the cut-offs, any
+        segments and, for one of posteriori's models, the drift. It prints on A4.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> import os, posteriori as po
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> po.evaluate(po.LDA().fit(X[::2], y[::2]), X[1::2], y[1::2]).report(os.devnull)
+        """
+        from posteriori.reporting.frozen import write_page
+
+        write_page(self, path)
 
 
-def evaluate_predictor(predictor: Predictor, X: Any, y: Any, n_jobs: int | None) -> Evaluation:
-    schema, decision = predictor.schema, predictor.decision
-    parts = _compare(
-        predictor, Proba(), lambda rows, proba: [(rows.labels, proba)], X, y, None, n_jobs
+def rows_text(weight: float) -> str:
+    """Such as '1 row', '2,000 rows' or '2.5 rows'."""
+    return (
+        counted(round(weight), "row") if weight >= 100 or not weight % 1 else f"{weight:.3g} rows"
     )
-    classes = reduce(unite_classes, (labels.classes for labels, _ in parts), schema.classes)
-    truth = np.concatenate(
-        [
-            np.searchsorted(classes, labels.classes)[labels.codes]
-            for labels, _ in parts
-            if len(labels.codes)
-        ]
-        or [np.empty(0, int)]
-    )
-    if not len(truth):
-        raise nothing_labelled()
-    known = np.searchsorted(classes, schema.classes)
-    unseen = np.delete(classes, known).tolist()
-    if unseen:
-        rows = counted(int(np.isin(truth, known, invert=True).sum()), "row")
-        notify(f"The model never saw the label {listing(unseen)}. Counted {rows} as mistakes.")
-
-    proba, choice, stop = np.zeros((len(truth), len(classes))), np.empty_like(truth), len(truth)
-    while parts:  # each is freed as soon as it is copied
-        part = parts.pop()[1]
-        span, stop = slice(stop - len(part), stop), stop - len(part)
-        proba[span, known], choice[span] = part, known[decision.choose(part)]
-    costs = None
-    if decision.costs is not None:
-        costs = 1 - np.eye(len(classes))
-        costs[np.ix_(known, known)] = decision.costs
-    return Evaluation.of(classes, truth, proba, choice, costs)
 
 
-def _compare(
-    predictor: Predictor,
-    output: Output,
-    compare: Callable[[LabelledTable, Array], Total],
-    X: Any,
-    y: Any,
-    weights: Any,
-    n_jobs: int | None,
-) -> Total:
-    """Adds up a comparison of the labelled rows with the answers for them."""
-    source = source_to_predict(predictor, X, y, weights)
-    n_jobs = source.threads(n_jobs)
+def rarest(class_sizes: Array) -> int:
+    """The position of the rarest class that has rows, or of several the last."""
+    sizes = np.where(class_sizes > 0, class_sizes, np.inf)
+    return len(sizes) - 1 - int(sizes[::-1].argmin())
 
-    def task(rows: LabelledTable) -> Total:
-        unite_classes(predictor.schema.classes, rows.labels.classes)  # refuses another type
-        spellings = predictor.schema.spellings(None)
-        met = [label for label in rows.labels.classes.tolist() if label in spellings]
-        report_respellings({label: spellings[label] for label in met}, None)
-        return compare(rows.respelled(spellings), predictor.answer([output], rows.table, n_jobs)[0])
 
-    return Dataset(source, y, weights).add_up(lambda: task, 1)
+def event_position(classes: Array, event: Any) -> int:
+    if event not in (labels := classes.tolist()):
+        raise DataError(f"event must be one of the classes, {listing(labels)}, not {event!r}.")
+    return labels.index(event)

@@ -8,6 +8,7 @@ from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.inference.decision import Decision, normalised
 from posteriori.inference.predictor import Predictor
+from posteriori.validation.score_counts import ScoreCounts
 
 MEASURES = ("log_loss", "accuracy", "balanced_accuracy", "brier", "auc", "cost")
 HIGHER_IS_BETTER = ("accuracy", "balanced_accuracy", "auc")
@@ -17,53 +18,33 @@ _LEAST_PROBABILITY = 1e-15
 
 def by_row(name: str, proba: Floats, truth: Ints, choice: Ints, costs: Floats | None) -> Floats:
     """Each row's part of a measure that is a mean."""
-    if name in PROBABILITY_SCORES:
-        right = proba[np.arange(len(truth)), truth]
-        if name == "log_loss":
-            return -np.log(np.maximum(right, _LEAST_PROBABILITY))
-        squares = np.einsum("ij,ij->i", proba, proba) - 2 * right + 1
-        return squares / 2 if proba.shape[1] == 2 else squares
+    if name == "log_loss":
+        return -np.log(np.maximum(proba[np.arange(len(truth)), truth], _LEAST_PROBABILITY))
+    if name == "brier":
+        return squared_errors(proba, truth) / (2 if proba.shape[1] == 2 else 1)
     if name == "cost":
         return (choice != truth).astype(float) if costs is None else costs[truth, choice]
     return (choice == truth).astype(float)
 
 
+def squared_errors(proba: Floats, truth: Ints) -> Floats:
+    """Each row's, summed over the classes."""
+    return np.einsum("ij,ij->i", proba, proba) - 2 * proba[np.arange(len(truth)), truth] + 1
+
+
 def roc_auc(proba: Floats, truth: Ints, weights: Floats | None = None) -> float:
     """The mean area under the ROC curves of the classes that occur. NaN if only one does."""
-    occurring = np.unique(truth)
-    if len(occurring) < 2:
-        return np.nan
-    return float(np.mean([_roc_auc_of_class(proba[:, k], truth == k, weights) for k in occurring]))
+    areas = [ScoreCounts.of(proba[:, k], truth == k, weights).area for k in np.unique(truth)]
+    return float(np.mean(areas)) if areas else np.nan
 
 
 def roc_auc_by_row(proba: Floats, truth: Ints) -> Floats:
-    """Each row's part of `roc_auc`, up to a factor: how it ranks among those of the other side.
-
-    These are DeLong's components, whose spread gives the area's standard error.
-    """
+    """Each row's part of `roc_auc`, up to a factor, for rows of at least two classes."""
     parts = np.zeros(len(truth))
     for k in np.unique(truth):
-        for side, sign in (truth == k, 1), (truth != k, -1):
-            scores, others = sign * proba[side, k], np.sort(sign * proba[~side, k])
-            below = np.searchsorted(others, scores, "left") + np.searchsorted(
-                others, scores, "right"
-            )
-            parts[side] += (below / 2 / max(len(others), 1) - 0.5) / max(len(scores), 1)
+        scores, is_member = proba[:, k], truth == k
+        parts += ScoreCounts.of(scores, is_member).area_parts(scores, is_member, 0.5)
     return parts * len(truth)
-
-
-def _roc_auc_of_class(scores: Floats, is_member: Bools, weights: Floats | None) -> float:
-    """The chance that a row of the class outscores another, with ties as half.
-
-    scikit-learn's takes several times the memory, which matters for a large file.
-    """
-    ours, others = np.sort(scores[is_member]), np.sort(scores[~is_member])
-    places = np.searchsorted(others, ours, "left"), np.searchsorted(others, ours, "right")
-    if weights is None:
-        return float(sum(ranks.sum() for ranks in places) / 2 / len(ours) / len(others))
-    below = np.r_[0, weights[~is_member][scores[~is_member].argsort()].cumsum()]
-    beaten = (below[places[0]] + below[places[1]]) / 2 / below[-1]
-    return float(np.average(beaten, weights=weights[is_member][scores[is_member].argsort()]))
 
 
 @dataclass(frozen=True)

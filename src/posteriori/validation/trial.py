@@ -71,7 +71,12 @@ class Trial:
         splits = np.repeat(np.arange(len(folds.tests)), list(map(len, folds.tests)))
         truth, rows = cohort.labels[positions[order]], cohort.input_rows[positions[order]]
         result = Evaluation.of(cohort.classes, truth, proba[order], choice[order], costs)
-        return replace(result, rows=rows, splits=splits[order])
+        related = (folds.originals, cohort.groups, np.arange(len(cohort)))
+        clusters = next(each for each in related if each is not None)[positions[order]]
+        are_apart = len(np.unique(clusters)) == len(clusters)
+        return replace(
+            result, rows=rows, splits=splits[order], clusters=None if are_apart else clusters
+        )
 
     def _with_kinds(self, recipe: Recipe) -> Recipe:
         if not self._kinds:

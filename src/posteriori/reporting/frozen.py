@@ -1,0 +1,267 @@
+"""The page on a frozen model: what an `Evaluation` shows, with no new fit."""
+
+import math
+import os
+from collections import UserString
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from posteriori import __version__, plot
+from posteriori.analysis.drift import NOTABLE, SEVERE
+from posteriori.arrays import Floats
+from posteriori.data.results import Columns
+from posteriori.errors import counted, quietly, shorten
+from posteriori.learning.fitted import Fitted
+from posteriori.reporting.blocks import Block, pictures, render
+from posteriori.reporting.findings import Findings
+from posteriori.sheets import MOST_LINES, Sheet
+from posteriori.storage.atomic import replacing
+from posteriori.validation import risk_tables
+from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation, rows_text
+
+_MEANINGS = {
+    "gini": "0 is guessing and 1 is perfect: twice the area under ROC, less 1",
+    "auc": "The chance that a row of a class is ranked above another row",
+    "ks": "The widest gap between the events and the others, over all cut-offs",
+    "sensitivity": "The share of the events that it predicts as such",
+    "specificity": "The share of the other rows that it does not",
+    "accuracy": "The share of right answers",
+    "balanced_accuracy": "The same, with each class counting equally",
+    "log_loss": "How surprised it is by the truth; lower is better",
+    "brier": "The squared error of the probabilities; lower is better",
+    "cost": "Under the model's costs; lower is better",
+}
+
+
+def write_page(result: Evaluation, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file, quietly():
+        findings, subject = Findings(result), result.subject
+        sections = {
+            "Measures": _measures(result),
+            "Ranking": _ranking(result),
+            "Calibration": _calibration(findings),
+            "Cut-offs": _cutoffs(result),
+            "Segments": _segments(findings),
+            "Drift": _drift(findings),
+            "Model": _model(subject.fitted) if subject.fitted else (),
+        }
+        page = render(
+            f"Validation of {subject.model_name}" + f" for {subject.target}" * bool(subject.target),
+            findings.verdict(),
+            {name: blocks for name, each in sections.items() if (blocks := list(each))},
+        )
+        file.write(page.encode())
+
+
+def _figures(values: Iterable[float], form: str) -> list[UserString]:
+    """As text of one form, which a sheet aligns as numbers."""
+    return [UserString("n/a" if math.isnan(value) else format(value, form)) for value in values]
+
+
+def _counts(weights: Floats) -> list[UserString]:
+    return _figures(weights, ",.0f" if (weights % 1 == 0).all() else ",.1f")
+
+
+def _rates(shares: Floats) -> list[UserString]:
+    return _figures(shares, ".2%")
+
+
+def _spans(lows: Iterable[Any], highs: Iterable[Any]) -> list[UserString]:
+    pairs = zip(lows, highs, strict=True)
+    return [UserString("n/a" if low == "n/a" else f"{low} to {high}") for low, high in pairs]
+
+
+def _intervals(limits: Any, form: str = ".3f") -> list[UserString]:
+    lows, highs = np.array(limits).T
+    return _spans(_figures(lows, form), _figures(highs, form))
+
+
+def _risks(result: Evaluation, risks: Floats) -> list[UserString]:
+    """The limits of bands and the cut-offs, on the scale by which the model ranks the rows."""
+    return _figures(risks, ".4g")
+
+
+def _sheets(title: str, index: Any, columns: Mapping[str, Any], note: str) -> Iterator[Sheet]:
+    """As many as it takes to show every line."""
+    whole = Sheet(title, list(index), columns)
+    for lines in np.array_split(np.arange(len(whole)), math.ceil(len(whole) / MOST_LINES)):
+        part = whole.take(lines.tolist())
+        name = f"{title}, continued" if lines[0] else title
+        yield Sheet(name, part.index, part.columns, note * bool(lines[-1] == len(whole) - 1))
+
+
+def _measures(result: Evaluation) -> Iterator[Block]:
+    names = [name for name in _MEANINGS if name != "cost" or result.costs is not None]
+    columns = {
+        "value": _figures([getattr(result, name) for name in names], ".3f"),
+        "95% interval": _intervals([result.intervals[name] for name in names]),
+        "meaning": [_MEANINGS[name] for name in names],
+    }
+    note = f"An event is a row of the class {shorten(result.event)}, and its probability the risk."
+    if len(result.classes) > 2:
+        note += " The Gini and the area are means over the classes, each set against the rest."
+    if result.subject.is_weighted:
+        note += " Throughout, a weight counts as that many repeats of its row."
+    if result.clusters is not None:
+        note += " Intervals allow for the likeness of the rows of a group, and of copies."
+    yield Sheet(f"On {rows_text(result.size)}", [MEASURE_NAMES[n] for n in names], columns, note)
+    if len(result.classes) > 2:
+        table = result.class_columns
+        columns = {"rows": _counts(table["rows"])}
+        for name in "sensitivity", "specificity", "auc":
+            columns["area under ROC" if name == "auc" else name] = _figures(table[name], ".3f")
+        columns["its 95% interval"] = _intervals(np.c_[table["auc_low"], table["auc_high"]])
+        yield from _sheets("Each class against the rest", table["class"].tolist(), columns, "")
+    yield from pictures(
+        partial(plot.confusion, result),
+        "The model's own decisions. Right answers lie on the diagonal.",
+        height=2.6 + 1.1 * (len(result.classes) > 3) + 1.1 * (len(result.classes) > 10),
+    )
+
+
+def _ranking(result: Evaluation) -> Iterator[Block]:
+    if not result.risks.can_rank:
+        return
+    yield from pictures(
+        partial(plot.roc, result), "Nearer the top left is better. The dotted line is guessing."
+    )
+    yield from pictures(
+        partial(plot.ks, result), "The upright line is the widest gap between the two curves."
+    )
+
+
+def _calibration(findings: Findings) -> Iterator[Block]:
+    result = findings.result
+    if not result.risks.can_rank:
+        return
+    if findings.calibration:
+        yield findings.calibration.finding
+    table = risk_tables.bands(result.risks, 10)
+    columns = {
+        "risk": _spans(_risks(result, table["lowest"]), _risks(result, table["highest"])),
+        "rows": _counts(table["rows"]),
+        "events": _counts(table["events"]),
+        "expected": _rates(table["expected"]),
+        "observed": _rates(table["observed"]),
+        "95% interval": _intervals(result.uncertainty.of_band_rates(table), ".2%"),
+        "lift": _figures(table["lift"], ".2f"),
+    }
+    note = (
+        "Rows with the same risk stay in one band. The lift is the observed rate over that of all "
+        "rows."
+    )
+    yield from _sheets("Bands of risk, the riskiest first", table["band"].tolist(), columns, note)
+    yield from pictures(
+        partial(plot.bands, result),
+        "Bars are 95% confidence intervals. If the risks are true, most bars hold the expected "
+        "rate.",
+    )
+
+
+def _cutoffs(result: Evaluation) -> Iterator[Block]:
+    if not result.risks.can_rank:
+        return
+    table = risk_tables.cutoffs(result.risks, result.event_costs)
+    yield (
+        "A row is refused if its risk is at or above the cut-off, and is otherwise approved. "
+        + _about_costs(result)
+    )
+    is_cheapest = table["cost"] == table["cost"].min()
+    columns = {
+        "approval rate": _figures(table["approval_rate"], ".1%"),
+        "bad rate": _rates(table["bad_rate"]),
+        "recall": _figures(table["recall"], ".1%"),
+        "precision": _figures(table["precision"], ".1%"),
+        "mean cost": _figures(table["cost"], ".4f"),
+        "": ["the least cost on these rows" * bool(is_least) for is_least in is_cheapest],
+    }
+    limits = zip(table["cutoff"], _risks(result, table["cutoff"]), strict=True)
+    note = (
+        "The bad rate is the share of events among the approved. Recall is the share of all events "
+        "that are refused, and precision the share of events among the refused. A cut-off that is "
+        "chosen on these rows will do a little worse on others."
+    )
+    names = ["none" if math.isinf(limit) else text for limit, text in limits]
+    yield from _sheets("By cut-off", names, columns, note)
+    yield from pictures(
+        partial(plot.cutoffs, result), "Lower is better. Each point of the curve is a cut-off."
+    )
+    if len(result.classes) == 2 and result.risks.are_probabilities:
+        yield from pictures(
+            partial(plot.cost_curve, result),
+            "If the probabilities are calibrated, the threshold in use lies near the lowest point.",
+        )
+
+
+def _about_costs(result: Evaluation) -> str:
+    if result.costs is None:
+        return "The model has no costs, so each mistake costs 1."
+    if len(result.classes) > 2:
+        return "The model's costs are those of more than two classes, so a cut-off has none."
+    (_, refusal), (approval, _) = result.event_costs
+    return f"Approving an event costs {approval:,g}, and refusing another row costs {refusal:,g}."
+
+
+def _segments(findings: Findings) -> Iterator[Block]:
+    result = findings.result
+    if (table := result.segment_columns) is None:
+        return
+    columns = {
+        "rows": _counts(table["rows"]),
+        "events": _counts(table["events"]),
+        "expected": _rates(table["expected"]),
+        "observed": _rates(table["observed"]),
+        "Gini": _figures(table["gini"], ".3f"),
+        "95% interval": _intervals(np.c_[table["gini_low"], table["gini_high"]]),
+        "KS": _figures(table["ks"], ".3f"),
+        "rate": [
+            ("higher" if observed > expected else "lower") * is_off
+            for observed, expected, is_off in zip(
+                table["observed"], table["expected"], findings.segments_are_off, strict=True
+            )
+        ],
+    }
+    note = (
+        "A rate is marked where it differs from the expected one beyond chance, and by enough to "
+        "matter. A segment whose rows are alike in risk has a lower Gini, even under a true model."
+    )
+    yield from _sheets(f"By {result.subject.by or 'segment'}", table["segment"], columns, note)
+    for rates in False, True:
+        draw = partial(plot.segments, result, rates=rates)
+        yield from pictures(draw, "Bars are 95% confidence intervals.", height=4)
+
+
+def _drift(findings: Findings) -> Iterator[Block]:
+    if findings.result.splits is not None:
+        return
+    table: Columns | None = findings.drift
+    if table is None:
+        yield findings.why_no_drift
+        return
+    note = (
+        f"The population stability index (PSI) compares a sample of these rows with the training "
+        f"rows. By custom, under {NOTABLE} is stable and over {SEVERE} is a large change."
+    )
+    columns = {"PSI": _figures(table["psi"], ".3f"), "change": table["change"]}
+    yield Sheet(
+        "What has moved since training, the worst first", [*table["feature"]], columns, note
+    )
+
+
+def _model(fitted: Fitted[Any]) -> Iterator[Block]:
+    """What was validated."""
+    used = len(fitted.kinds) - len(fitted.left_out)
+    yield (
+        f"The model is {fitted.recipe!r}. It has learned {counted(fitted.summary.n_rows, 'row')}, "
+        f"and reads {counted(used, 'column')}. posteriori {__version__} wrote this page."
+    )
+    weights = fitted.summary.class_weights
+    columns = {
+        "rows": _counts(weights),
+        "share": _rates(weights / weights.sum()),
+        "prior": _rates(fitted.predictor.decision.priors),
+    }
+    yield Sheet("Classes in training", fitted.schema.classes.tolist(), columns)

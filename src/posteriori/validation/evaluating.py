@@ -1,0 +1,326 @@
+"""Runs a fitted classifier over labelled rows from any source, in bounded memory.
+
+The predictions are kept while they are few, and every measure is then exact. Beyond that they turn
+into `Totals`, and are made again only if someone asks for them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.examples import LabelledTable, nothing_labelled
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import library_of
+from posteriori.data.labels import label_name, unite_classes
+from posteriori.data.notices import report_respellings
+from posteriori.data.records import RecordTable
+from posteriori.data.results import Columns, from_rows
+from posteriori.data.table import Table
+from posteriori.errors import DataError, listing, notify, quietly
+from posteriori.files.spec import ColumnSpec, ReadAs
+from posteriori.inference.answers import source_to_predict
+from posteriori.inference.new_rows import NewRows
+from posteriori.inference.outputs import Prediction, Proba
+from posteriori.inference.predictor import Predictor
+from posteriori.learning.dataset import Dataset
+from posteriori.learning.fitted import Fitted
+from posteriori.sources.source import Source
+from posteriori.validation.evaluation import Evaluation, Subject, event_position, rarest, rows_text
+from posteriori.validation.predictions import Predictions, Totals, widened
+from posteriori.validation.segments import Segmenter
+from posteriori.validation.uncertainty import as_gini
+
+# Rows times classes. A cluster's driver may get the results of all its partitions at once.
+_MOST_KEPT, _MOST_KEPT_BY_WORKERS = 2**21, 2**16
+_MOST_CELLS, _MOST_SEGMENT_CELLS = 2**14, 2**11  # in the `ScoreCounts` of each class
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Those of a classifier for some rows, over its own classes."""
+
+    choice: Ints
+    proba: Floats  # NaN if it has none
+    margins: Floats | None = None  # scores that then rank the rows
+
+
+class Classifier(ABC):
+    """What an evaluation needs of a fitted model. Workers get a copy."""
+
+    classes: Array
+    costs: Floats | None = None
+
+    @abstractmethod
+    def source(self, X: Any, y: Any, weights: Any) -> Source:
+        """The rows, read as it needs them."""
+
+    @abstractmethod
+    def answer(self, table: Table, by: str | None, has_workers: bool) -> Answers:
+        """For at least one row. The column `by` may be there only to name the segments."""
+
+    def respelled(self, rows: LabelledTable) -> LabelledTable:
+        """With the labels as it knows them."""
+        return rows
+
+    def sample(self, rows: LabelledTable, by: str | None) -> NewRows | None:
+        """Some of the rows, if it can tell their drift."""
+        return None
+
+
+class OwnClassifier(Classifier):
+    def __init__(self, predictor: Predictor, n_jobs: int | None, knows_drift: bool = False) -> None:
+        self._predictor, self._n_jobs, self._knows_drift = predictor, n_jobs, knows_drift
+        self.classes, self.costs = predictor.schema.classes, predictor.decision.costs
+
+    def source(self, X: Any, y: Any, weights: Any) -> Source:
+        return source_to_predict(self._predictor, X, y, weights)
+
+    def answer(self, table: Table, by: str | None, has_workers: bool) -> Answers:
+        n_jobs = self._n_jobs or (1 if has_workers else None)
+        (proba,) = self._predictor.answer([Proba()], self._inputs(table, by), n_jobs)
+        return Answers(self._predictor.decision.choose(proba), proba)
+
+    def respelled(self, rows: LabelledTable) -> LabelledTable:
+        unite_classes(self.classes, rows.labels.classes)  # refuses another type
+        spellings = self._predictor.schema.spellings(None)
+        met = [label for label in rows.labels.classes.tolist() if label in spellings]
+        report_respellings({label: spellings[label] for label in met}, None)
+        return rows.respelled(spellings)
+
+    def sample(self, rows: LabelledTable, by: str | None) -> NewRows | None:
+        if not self._knows_drift:
+            return None
+        with quietly():
+            table = self._inputs(rows.table, by)
+            return NewRows.of(self._predictor, 1, table, weights=rows.weights)
+
+    def _inputs(self, table: Table, by: str | None) -> Table:
+        schema = self._predictor.schema
+        return table if schema.names else without_spare(table, by, len(schema.kinds))
+
+
+def without_spare(table: Table, by: str | None, width: int) -> Table:
+    """For a model that matches columns by position: without `by`, if that is one too many."""
+    if by is not None and table.width > width and isinstance(table, FrameTable | RecordTable):
+        return table.without([by])
+    return table
+
+
+def accuracy(predictor: Predictor, X: Any, y: Any, weights: Any, n_jobs: int | None) -> float:
+    classifier = OwnClassifier(predictor, n_jobs)
+    source = classifier.source(X, y, weights)
+    n_jobs = source.threads(n_jobs)
+
+    def count(rows: LabelledTable) -> Floats:
+        labels = classifier.respelled(rows).labels
+        (predictions,) = predictor.answer([Prediction()], rows.table, n_jobs)
+        is_right = predictions == labels.classes[labels.codes]
+        weights = np.ones(len(is_right)) if rows.weights is None else rows.weights
+        return np.array([weights[is_right].sum(), weights.sum()])
+
+    right, total = Dataset(source, y, weights).add_up(lambda: count, 1)
+    if not total:
+        raise nothing_labelled()
+    return float(right / total)
+
+
+def evaluate_fitted(
+    fitted: Fitted[Any],
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    by: Any = None,
+    event: Any = None,
+    n_jobs: int | None = None,
+) -> Evaluation:
+    """Of one of our models."""
+    classifier = OwnClassifier(fitted.predictor, n_jobs, not fitted.predict_only)
+    if event is None:
+        inner = fitted.nesting[-1]
+        k = inner.recipe.event(inner.summary)
+        event = classifier.classes.tolist()[
+            rarest(fitted.summary.class_weights) if k is None else k
+        ]
+    names = [each.recipe.name for each in fitted.nesting]
+    subject = Subject("(".join(names) + ")" * (len(names) - 1), fitted=fitted)
+    return evaluate_classifier(classifier, subject, X, y, weights, by, event)
+
+
+def evaluate_classifier(
+    classifier: Classifier, subject: Subject, X: Any, y: Any, weights: Any, by: Any, event: Any
+) -> Evaluation:
+    """Without an `event`, it is the rarest among the labels of the classifier's classes."""
+    if event is not None:
+        event_position(classifier.classes, event)
+    column = by if isinstance(by, str) else None
+    if column is not None and any(isinstance(each, str) and each == by for each in (y, weights)):
+        raise DataError(f"Column {by!r} holds the labels or weights, so it cannot also be by.")
+    if by is not None and column is None and library_of(X) == "pyspark":
+        raise DataError("Spark's rows have no order, so by must name a column.")
+    source = classifier.source(X, y, weights).expecting(partial(_with_column, column))
+    data = Dataset(source, y, weights)
+    with quietly():
+        segmenter = None if by is None else Segmenter.of(data, by)
+    most_kept = _MOST_KEPT_BY_WORKERS if source.has_workers else _MOST_KEPT
+    task = _Task(classifier, column, source.has_workers, segmenter, most_kept)
+    found = data.add_up(lambda: task.with_sample, 1)
+
+    kept: Any
+    if found.totals is not None:
+        totals = found.totals
+        kept = partial(
+            _predict_again, data, replace(task, segmenter=None, most_kept=np.inf), totals
+        )
+    elif found.parts:
+        totals = Totals.of(kept := Predictions.join(found.parts))
+    else:
+        raise nothing_labelled()
+    classes, sizes = totals.classes, totals.confusion.sum(axis=1)
+    known = np.searchsorted(classes, classifier.classes)
+    if unseen := np.delete(classes, known).tolist():
+        rows = rows_text(np.delete(sizes, known).sum())
+        notify(f"The model never saw the label {listing(unseen)}. Counted {rows} as mistakes.")
+    costs = None
+    if classifier.costs is not None:
+        costs = 1 - np.eye(len(classes))
+        costs[np.ix_(known, known)] = classifier.costs
+    k = int(known[rarest(sizes[known])]) if event is None else event_position(classes, event)
+    subject = replace(
+        subject,
+        target=label_name(y),
+        by=label_name(by),
+        is_weighted=weights is not None,
+        sample=found.sample,
+    )
+    result = Evaluation(totals, kept, costs, k, library_of(X), subject)
+    if segmenter is None:
+        return result
+    return replace(result, segment_columns=_segment_table(result, found, segmenter.names))
+
+
+def _with_column(name: str | None, spec: ColumnSpec) -> ColumnSpec:
+    """So that a file's column is read as what it holds, even if the model has no use for it."""
+    if name is None or spec.named.get(name, ReadAs.NOTHING) is not ReadAs.NOTHING:
+        return spec
+    return replace(spec, named={**spec.named, name: ReadAs.ANYTHING})
+
+
+@dataclass(frozen=True)
+class _Found:
+    """The predictions for some tables or else, once those are too many, their totals."""
+
+    most_kept: float
+    parts: tuple[Predictions, ...] = ()
+    totals: Totals | None = None
+    segment_totals: Mapping[int, Totals] | None = None
+    sample: NewRows | None = None
+
+    def __add__(self, other: "_Found") -> "_Found":
+        sample = _sum(self.sample, other.sample)
+        parts = self.parts + other.parts
+        are_few = sum(part.proba.size for part in parts) <= self.most_kept
+        if self.totals is None and other.totals is None and are_few:
+            return _Found(self.most_kept, parts, sample=sample)
+        return _Found(self.most_kept, (), *_as_totals([self, other]), sample)
+
+
+def _sum(first: Any, second: Any) -> Any:
+    """Either may be None."""
+    return second if first is None else first if second is None else first + second
+
+
+def _as_totals(found: list[_Found]) -> tuple[Totals, dict[int, Totals]]:
+    """Of all the rows, and of each segment."""
+    totals: Any = None
+    by_segment: dict[int, Totals] = {}
+    for each in found:
+        totals = _sum(totals, each.totals)
+        for i, of_segment in (each.segment_totals or {}).items():
+            by_segment[i] = _sum(by_segment.get(i), of_segment)
+        for part in each.parts:
+            totals = _sum(totals, Totals.of(part, _MOST_CELLS))
+            for i, rows in part.by_segment().items():
+                by_segment[i] = _sum(by_segment.get(i), Totals.of(rows, _MOST_SEGMENT_CELLS))
+    return totals, by_segment
+
+
+@dataclass(frozen=True)
+class _Task:
+    classifier: Classifier
+    by: str | None
+    has_workers: bool
+    segmenter: Segmenter | None
+    most_kept: float
+
+    def predict(self, rows: LabelledTable) -> _Found:
+        if not rows.table.n_rows:
+            return _Found(self.most_kept)
+        labels = self.classifier.respelled(rows).labels
+        classes = unite_classes(self.classifier.classes, labels.classes)
+        known = np.searchsorted(classes, self.classifier.classes)
+        answers = self.classifier.answer(rows.table, self.by, self.has_workers)
+        predictions = Predictions(
+            classes,
+            np.searchsorted(classes, labels.classes)[labels.codes],
+            known[answers.choice],
+            widened(answers.proba, known, len(classes)),
+            None if rows.weights is None else rows.weights.copy(),  # which the user may change
+            None if answers.margins is None else widened(answers.margins, known, len(classes)),
+            self.segmenter.segments(rows) if self.segmenter else None,
+        )
+        found = _Found(self.most_kept, (predictions,))
+        return found + _Found(self.most_kept) if self.has_workers else found  # totals, if many
+
+    def with_sample(self, rows: LabelledTable) -> _Found:
+        found = self.predict(rows)
+        sample = self.classifier.sample(rows, self.by) if rows.table.n_rows else None
+        return replace(found, sample=sample)
+
+
+def _predict_again(data: Dataset, task: _Task, totals: Totals) -> Predictions:
+    with quietly():
+        parts = data.add_up(lambda: task.predict, 1).parts
+    again = Totals.of(predictions := Predictions.join(parts)) if parts else None
+    if (
+        again is None
+        or not np.array_equal(again.classes, totals.classes)
+        or not np.allclose(again.confusion, totals.confusion, 1e-9, 0)
+        or not np.allclose(again.log_loss, totals.log_loss, 1e-7, 0, equal_nan=True)
+    ):
+        raise DataError(
+            "The predictions were too many to keep, and the rows or the model have changed since "
+            "they were evaluated. Evaluate them again."
+        )
+    return predictions
+
+
+def _segment_table(result: Evaluation, found: _Found, names: list[str]) -> Columns:
+    if isinstance(result.kept, Predictions):
+        by_segment = result.kept.by_segment().items()
+        parts = {i: replace(result, totals=Totals.of(rows), kept=rows) for i, rows in by_segment}
+    else:
+        totalled = (found.segment_totals or {}).items()
+        parts = {i: replace(result, totals=totals.under(result.classes)) for i, totals in totalled}
+    lines = [{"segment": names[i], **_segment_line(parts.pop(i))} for i in sorted(parts)]
+    return from_rows([list(line.values()) for line in lines], list(lines[0]))
+
+
+def _segment_line(part: Evaluation) -> dict[str, Any]:
+    events, gini = part.class_sizes[part.event_index], as_gini(part.uncertainty.of_auc())
+    others = "ks", "sensitivity", "specificity", "accuracy", "log_loss", "cost"
+    return {
+        "rows": part.class_sizes.sum(),
+        "events": events,
+        "expected": part.risks.expected.sum() / part.size,
+        "observed": events / part.size,
+        "auc": part.auc,
+        "gini": part.gini,
+        "gini_low": gini.low,
+        "gini_high": gini.high,
+        **{name: getattr(part, name) for name in others},
+    }

@@ -1,0 +1,240 @@
+"""Cuts the rows into a few segments by one column, in the same way for every table of a source."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from posteriori.arrays import Array, Floats, Ints
+from posteriori.data.examples import LabelledTable
+from posteriori.data.frames import FrameTable
+from posteriori.data.inputs import as_array, as_table
+from posteriori.data.notations import DATE, means_blank
+from posteriori.data.table import Storage, Table
+from posteriori.data.values import as_level, as_times, in_order, is_date, is_number, respell
+from posteriori.errors import DataError, listing
+from posteriori.learning.dataset import Dataset
+
+BLANK, OTHER = "(blank)", "(other)"
+MOST_SEGMENTS = 60
+_MOST_MONTHS, _N_BANDS = 120, 10
+_MOST_COUNTED = 5000  # distinct values in a census
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The column in one table: as numbers, with dates in days, or else as levels."""
+
+    numbers: Floats | None = None  # with NaN for a blank
+    are_dates: bool = False
+    levels: Sequence[Any] = ()  # with None for a blank
+    codes: Any = None  # each row's position among the levels
+
+    @classmethod
+    def of(cls, table: Table, column: int) -> "_Cells":
+        storage = table.storage[column]
+        if storage in (Storage.NUMBER, Storage.DATE):
+            numbers = table.numbers(np.array([column]))(slice(0, table.n_rows))[:, 0]
+            return cls(numbers, bool(storage == Storage.DATE))
+        distinct = table.distinct(column)
+        filled = [value for value in distinct.values if not _is_blank_word(value)]
+        are_dates = bool(filled) and all(map(_is_written_date, filled))
+        if are_dates or (filled and all(map(is_number, filled))):
+            days = table.written(column).numbers(table.label(column), None)
+            return cls(np.append(days, np.nan)[distinct.codes], are_dates)
+        levels = [None if value == "" else as_level(value) for value in distinct.values]
+        return cls(levels=[*levels, None], codes=distinct.codes % (len(levels) + 1))
+
+    def take(self, rows: Ints) -> "_Cells":
+        if self.numbers is not None:
+            return replace(self, numbers=self.numbers[rows])
+        return replace(self, codes=self.codes[rows])
+
+
+def _is_blank_word(value: Any) -> bool:
+    return isinstance(value, str) and means_blank(value)
+
+
+def _is_written_date(value: Any) -> bool:
+    return DATE.can_read(value.strip()) if isinstance(value, str) else is_date(value)
+
+
+@dataclass(frozen=True)
+class _Census:
+    """The weight of each value, or of many numbers that of evenly spaced quantiles."""
+
+    weights: Counter[Any]
+    kinds: frozenset[str]  # of the cells that are not blank: "levels", "numbers" or "dates"
+
+    @classmethod
+    def of(cls, cells: _Cells, weights: Floats | None) -> "_Census":
+        if cells.numbers is None:
+            found = Counter[Any]()
+            sums = np.bincount(cells.codes, weights, len(cells.levels)).tolist()
+            for level, weight in zip(cells.levels, sums, strict=True):
+                found[level] += weight * (level is not None)
+            return cls(+found, frozenset(["levels"] if +found else []))._bounded()
+        is_filled = ~np.isnan(cells.numbers)
+        numbers = cells.numbers[is_filled]
+        values, places = np.unique(
+            np.floor(numbers) if cells.are_dates else numbers, return_inverse=True
+        )
+        totals = np.bincount(places, None if weights is None else weights[is_filled]).astype(float)
+        kind = "dates" if cells.are_dates else "numbers"
+        return cls(_quantile_weights(values, totals), frozenset([kind] if len(values) else []))
+
+    def __add__(self, other: "_Census") -> "_Census":
+        return _Census(self.weights + other.weights, self.kinds | other.kinds)._bounded()
+
+    def _bounded(self) -> "_Census":
+        if len(self.weights) <= 2 * _MOST_COUNTED:
+            return self
+        if "levels" in self.kinds:
+            return replace(self, weights=Counter(dict(self.weights.most_common(_MOST_COUNTED))))
+        return replace(self, weights=_quantile_weights(*self.in_order()))
+
+    def in_order(self) -> tuple[Floats, Floats]:
+        values, weights = np.array(sorted(self.weights.items())).T
+        return values, weights
+
+
+def _quantile_weights(values: Floats, weights: Floats) -> Counter[Any]:
+    """Of sorted numbers. If they are many, each that is kept stands for those up to the next."""
+    if len(values) > _MOST_COUNTED:
+        below = weights.cumsum() - weights
+        parts = np.unique(below * _MOST_COUNTED // weights.sum(), return_index=True)[1]
+        starts = np.union1d(parts, [*range(MOST_SEGMENTS + 1), len(values) - 1])
+        values, weights = values[starts], np.add.reduceat(weights, starts)
+    return Counter(dict(zip(values.tolist(), weights.tolist(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """Gives each row its position among the `names`, of which the last is that of the blanks."""
+
+    read: Callable[[LabelledTable], _Cells]
+    names: list[str]
+    edges: Floats | None = None  # where each segment but the first begins
+    levels: Mapping[Any, int] | None = None  # or else the segment of each; the rest are `OTHER`
+
+    @classmethod
+    def of(cls, data: Dataset, by: Any) -> "Segmenter":
+        """It takes a pass over the rows. `by` names a column, or gives a value for each row."""
+        read = partial(_named_cells, by) if isinstance(by, str) else _GivenCells.of(data, by)
+        census = replace(data, quiet=True).add_up(
+            lambda: lambda rows: _Census.of(read(rows), rows.weights), 1
+        )
+        if len(census.kinds) > 1:
+            raise DataError(
+                f"The values of by mix {' and '.join(sorted(census.kinds))}. Make them all of one "
+                "type."
+            )
+        if census.kinds == {"dates"}:
+            names, edges = _periods(census.in_order()[0])
+        elif census.kinds == {"numbers"} and len(census.weights) > MOST_SEGMENTS:
+            names, edges = _bands(*census.in_order())
+        elif census.kinds == {"numbers"}:
+            values = census.in_order()[0]
+            names, edges = [str(as_level(value)) for value in values.tolist()], values[1:]
+        else:
+            commonest = sorted(in_order(census.weights), key=lambda level: -census.weights[level])
+            levels = {level: i for i, level in enumerate(in_order(commonest[:MOST_SEGMENTS]))}
+            return cls(read, [*map(str, levels), OTHER, BLANK], levels=levels)
+        return cls(read, [*names, BLANK], edges)
+
+    def segments(self, rows: LabelledTable) -> Ints:
+        cells, blank = self.read(rows), len(self.names) - 1
+        if cells.numbers is not None:
+            edges = np.empty(0) if self.edges is None else self.edges
+            found = np.searchsorted(edges, cells.numbers, "right")
+            return np.where(np.isnan(cells.numbers), blank, found)
+        known = {**(self.levels or {}), None: blank}
+        return np.array([known.get(level, blank - 1) for level in cells.levels])[cells.codes]
+
+
+def _periods(days: Floats) -> tuple[list[str], Floats]:
+    """The months in which these sorted days lie or, if those are many, the years."""
+    periods = np.unique(as_times(days).astype("datetime64[M]"))
+    if len(periods) > _MOST_MONTHS:
+        periods = np.unique(periods.astype("datetime64[Y]"))
+    return periods.astype(str).tolist(), periods[1:].astype("datetime64[D]").astype(float)
+
+
+def _bands(values: Floats, weights: Floats) -> tuple[list[str], Floats]:
+    """About the deciles, rounded as far as that keeps them near."""
+    below = (weights.cumsum() - weights) / weights.sum()
+    targets = np.arange(1, _N_BANDS) / _N_BANDS
+    edges = set()
+    for i in np.searchsorted(below, targets).clip(1, len(values) - 1).tolist():
+        edge = float(values[i])
+        first = -math.floor(math.log10(abs(edge))) if edge and math.isfinite(edge) else 0
+        for rounded in (round(edge, digits) for digits in range(first, first + 17)):
+            j = int(np.searchsorted(values, rounded))
+            if 0 < j < len(values) and abs(below[j] - below[i]) < 0.1 / _N_BANDS:
+                edge = rounded
+                break
+        edges.add(edge)
+    texts = [f"{as_level(edge):,}" for edge in sorted(edges)]
+    middle = (f"{low} to under {high}" for low, high in pairwise(texts))
+    return [f"under {texts[0]}", *middle, f"{texts[-1]} and over"], np.array(sorted(edges))
+
+
+def _named_cells(name: str, rows: LabelledTable) -> _Cells:
+    names = rows.table.names
+    if not names:
+        raise DataError(f"X has no column names, so give the values, and not the name {name!r}.")
+    if name not in (names := tuple(respell(names, [name]))):
+        raise DataError(f"There is no column {name!r}. The columns are {listing(names, 20)}.")
+    return _Cells.of(rows.table, names.index(name))
+
+
+@dataclass(frozen=True)
+class _Lengths:
+    """The rows of each partition, labelled or not."""
+
+    counts: Counter[int]
+
+    def __add__(self, other: "_Lengths") -> "_Lengths":
+        return _Lengths(self.counts + other.counts)
+
+
+@dataclass(frozen=True)
+class _GivenCells:
+    """Values that were given apart from the rows."""
+
+    cells: _Cells
+    lengths: Counter[int]
+
+    @classmethod
+    def of(cls, data: Dataset, by: Any) -> "_GivenCells":
+        data.source.check_order(by)
+        table = _as_table(by)
+        lengths = replace(data, quiet=True).add_up(
+            lambda: lambda rows: _Lengths(Counter({rows.partition: rows.full_table.n_rows})), 1
+        )
+        if (n_rows := lengths.counts.total()) != table.n_rows:
+            raise DataError(f"X has {n_rows:,} rows, but by has {table.n_rows:,}.")
+        return cls(_Cells.of(table, 0), lengths.counts)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.cumsum([0, *(self.lengths[i] for i in range(max(self.lengths, default=0) + 1))])
+
+    def __call__(self, rows: LabelledTable) -> _Cells:
+        start = self._starts[min(rows.partition, len(self._starts) - 1)]
+        return self.cells.take(start + rows.row_numbers)
+
+
+def _as_table(by: Any) -> Table:
+    series = nw.from_native(by, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return FrameTable(series.alias("by").to_frame())
+    if (values := as_array(by)).ndim != 1:
+        raise DataError("by must name one column, or give one value for each row.")
+    return as_table({"by": values})
