@@ -348,7 +348,7 @@ def test_an_update_may_bring_the_first_placeholders(placeholder):
     assert not po.LDA().fit(table(v=SCORES), "y").partial_fit(narrow, "y").readings_
 
 
-@notices.may_give(notices.PLACEHOLDER)
+@notices.may_give(notices.PLACEHOLDER, notices.NOT_BELL_SHAPED)
 def test_a_number_is_not_a_value_in_some_rows_and_a_blank_in_others():
     once, often = (table(v=with_some(SCORES, -9999, every)) for every in (N, 50))
     model = po.LDA().fit(once, "y")

@@ -16,6 +16,8 @@ from support import assert_close
 
 import posteriori as po
 
+pytestmark = notices.may_give(notices.NOT_BELL_SHAPED)  # as the tables have heavy tails
+
 NUMBERS = ["income", "late", "rating", "stamp"]
 
 

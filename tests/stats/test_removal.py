@@ -19,6 +19,7 @@ y = np.arange(1000) % 2
 X = np.random.default_rng(0).normal(size=(1000, 3)) + y[:, None]
 
 
+@notices.may_give(notices.NOT_BELL_SHAPED)
 @each(GAUSSIANS)
 @pytest.mark.parametrize("offset", [0, 1e9])
 @pytest.mark.parametrize("place", [0, 1000])
@@ -34,6 +35,7 @@ def test_outliers(Model, offset, place):
                 model.forget(outlier, [0])
 
 
+@notices.may_give(notices.NOT_BELL_SHAPED)
 @each(GAUSSIANS)
 @pytest.mark.parametrize("constant", [0, 0.1, 1, -3e7])
 @pytest.mark.parametrize("classes", [[0], [0, 1]])
