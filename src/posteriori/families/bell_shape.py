@@ -48,8 +48,8 @@ def report_costly_shapes(fitted: Fitted[Any], is_gaussian: Bools) -> None:
     with threads.single_threaded_blas, quietly(), np.errstate(divide="ignore"):
         scores, log_shares = fitted.predictor.scores(batch), np.log(sizes / len(batch))
     states, labels = _states(batch), batch.labels
-    ours = _gini_by_row(normalised(scores, log_shares), labels)
-    of_bins = _gini_by_row(normalised(_evidence(states, labels, len(sizes)), log_shares), labels)
+    evidence = _evidence(states, labels, len(sizes))
+    ours, of_bins = (_gini_by_row(normalised(s, log_shares), labels) for s in (scores, evidence))
     gains = of_bins - ours
     if gains.mean() < max(_GAIN_THAT_MATTERS, _CLEAR * _standard_error(gains, labels)):
         return

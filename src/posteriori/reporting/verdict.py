@@ -57,10 +57,11 @@ def _cost(study: Study) -> str:
 
 
 def _ranking(study: Study) -> str:
-    auc = study.result.auc
+    result, (low, high) = study.result, study.result.uncertainty.of_auc()
     return (
-        f"ranks the rows with an area under the ROC curve of {auc:.3f}, where guessing gives 0.5. "
-        f"That is a Gini of {2 * auc - 1:.3f}."
+        f"ranks the rows with an area under the ROC curve of {result.auc:.3f} (95% confidence "
+        f"interval {low:.3f} to {high:.3f}), which is a Gini of {result.gini:.3f}. Guessing gives "
+        "an area of 0.5."
     )
 
 

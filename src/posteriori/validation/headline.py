@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import entr
 
 from posteriori.arrays import Floats
-from posteriori.validation.evaluation import Evaluation
+from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation
 
 _DOMINANT_SHARE = 0.75
 
@@ -29,8 +29,7 @@ class Headline:
 
     @cached_property
     def shares(self) -> Floats:
-        sizes = self.result.confusion.sum(axis=1)
-        return sizes / sizes.sum()
+        return self.result.class_sizes / self.result.size
 
     @property
     def rare_class(self) -> int | None:
@@ -41,8 +40,9 @@ class Headline:
 
     @property
     def fixed_answer(self) -> int:
-        costs = self.result.costs
-        return int(self.shares.argmax() if costs is None else (self.shares @ costs).argmin())
+        if self.result.costs is None:
+            return int(self.shares.argmax())
+        return int((self.shares @ self.result.costs).argmin())
 
     def label(self, k: int) -> Any:
         return self.result.classes.tolist()[k]
@@ -60,29 +60,22 @@ class Headline:
         if measure == "recall":
             assert self.rare_class is not None
             return f"Recall of {self.label(self.rare_class)!r}"
-        return {
-            "accuracy": "Accuracy",
-            "balanced_accuracy": "Balanced accuracy",
-            "auc": "Area under ROC",
-            "cost": "Mean cost",
-            "log_loss": "Log-loss",
-        }[measure]
+        return MEASURE_NAMES[measure]
 
     def value(self, measure: str) -> float:
         if measure == "recall":
-            counts = self.result.confusion[self.rare_class]
-            return float(counts[self.rare_class] / counts.sum())
+            return float(self.result.sensitivities[self.rare_class])
         return float(getattr(self.result, measure))
 
     def baseline(self, measure: str) -> float:
-        shares, answer, costs = self.shares, self.fixed_answer, self.result.costs
+        shares, answer = self.shares, self.fixed_answer
         return float(
             {
                 "accuracy": shares[answer],
                 "balanced_accuracy": bool(shares[answer]) / np.count_nonzero(shares),
                 "auc": 0.5,
                 "recall": answer == self.rare_class,
-                "cost": 1 - shares[answer] if costs is None else shares @ costs[:, answer],
+                "cost": shares @ self.result.cost_matrix[:, answer],
                 "log_loss": entr(shares).sum() + 0.0,
             }[measure]
         )
