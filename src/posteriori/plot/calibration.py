@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from posteriori.errors import DataError
 from posteriori.plot import style
-from posteriori.validation.calibration import Band, Calibration, bands_of_class, percent
+from posteriori.validation.calibration import Band, Calibration, percent
 from posteriori.validation.evaluation import Evaluation
 
 _LEAST_SHOWN = 1e-5  # a probability nearer 0 or 1 is drawn here
@@ -29,7 +29,7 @@ def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any
     result : Evaluation
     ax : matplotlib Axes, optional
     label : optional
-        The class to draw. By default it is the rarer of two, and each of up to four. Of more, it
+        The class to draw. By default it is the event of two, and each of up to four. Of more, it
         is the one that is most off, or else the rarest.
 
     Returns
@@ -46,9 +46,9 @@ def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any
     'Predicted probability of 0'
     """
     if label is None:
-        return draw(Calibration.of(result.classes, result.truth, result.proba), ax)
+        return draw(result.calibration, ax)
     k = style.class_place(result.classes.tolist(), label)
-    return _draw({label: bands_of_class(label, result.proba[:, k], result.truth == k)[0]}, ax)
+    return _draw({label: result.calibration_bands(k)[0]}, ax)
 
 
 def draw(calibration: Calibration, ax: Any = None) -> Any:

@@ -10,7 +10,7 @@ from scipy.special import entr
 from posteriori.arrays import Floats, Ints
 from posteriori.validation import measures
 from posteriori.validation.evaluation import Evaluation
-from posteriori.validation.intervals import design_effect, variance_of_sum
+from posteriori.validation.intervals import variance_of_sum
 
 # A difference counts from this many standard errors. It is more than the usual two, since a report
 # makes many comparisons, and folds that share their training rows understate the errors.
@@ -57,12 +57,6 @@ class HeldOut:
         clustered = variance_of_sum(gains - gains.mean(), self.clusters)
         clustered *= self.n_clusters / max(self.n_clusters - 1, 1)
         return bool(gains.sum() > CLEAR * np.sqrt(max(float(gains @ gains), clustered)))
-
-    @cached_property
-    def effective_size(self) -> int:
-        """How many independent rows would measure the accuracy as well as these do."""
-        effect = design_effect(self.by_row("accuracy") - self.result.accuracy, self.clusters)
-        return max(round(len(self) / effect), 1)
 
     @property
     def accuracy_interval(self) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from posteriori.analysis.drift import NOTABLE, SCORE, UNKNOWN, WITHIN_CHANCE, drift_of_sample
 from posteriori.data.results import Columns
 from posteriori.errors import listing, shorten
-from posteriori.validation.calibration import Band, Calibration, bands_of_class, percent
+from posteriori.validation.calibration import Band, Calibration, percent
 from posteriori.validation.evaluation import Evaluation, rows_text
 
 
@@ -17,27 +17,9 @@ from posteriori.validation.evaluation import Evaluation, rows_text
 class Findings:
     result: Evaluation
 
-    @cached_property
+    @property
     def calibration(self) -> Calibration | None:
-        """That of the event or, with more than two classes, of each."""
-        result, labels = self.result, self.result.classes.tolist()
-        if not result.risks.are_probabilities:
-            return None
-        bands, tails, shares = {}, {}, {}
-        for k in [result.event_index] if len(labels) == 2 else range(len(labels)):
-            bands[labels[k]], tails[labels[k]] = self._bands_of_class(k)
-            shares[labels[k]] = float(result.class_sizes[k] / result.size)
-        return Calibration(bands, tails, shares)
-
-    def _bands_of_class(self, k: int) -> tuple[list[Band], list[Band]]:
-        result, label = self.result, self.result.classes.tolist()[k]
-        if result.clusters is not None:
-            return bands_of_class(
-                label, result.proba[:, k], result.truth == k, None, result.clusters
-            )
-        cells = result.score_counts(k)  # each stands for two weighted rows
-        stated, is_member = np.tile(cells.expected / cells.rows, 2), np.repeat([1, 0], len(cells))
-        return bands_of_class(label, stated, is_member > 0, np.r_[cells.events, cells.others])
+        return self.result.calibration if self.result.risks.are_probabilities else None
 
     @cached_property
     def segments_are_off(self) -> list[bool]:

@@ -159,6 +159,12 @@ def _calibration(findings: Findings) -> Iterator[Block]:
         "Bars are 95% confidence intervals. If the risks are true, most bars hold the expected "
         "rate.",
     )
+    if findings.calibration:
+        yield from pictures(
+            partial(plot.reliability, result),
+            "On a scale of log-odds, which shows small risks too. Calibrated probabilities lie "
+            "near the dotted line.",
+        )
 
 
 def _cutoffs(result: Evaluation) -> Iterator[Block]:

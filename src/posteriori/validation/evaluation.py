@@ -16,6 +16,7 @@ from posteriori.inference.new_rows import NewRows
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import whole
 from posteriori.validation import risk_tables
+from posteriori.validation.calibration import Band, Calibration, bands_of_class
 from posteriori.validation.intervals import Interval
 from posteriori.validation.predictions import Predictions, Totals
 from posteriori.validation.score_counts import ScoreCounts
@@ -249,6 +250,26 @@ class Evaluation:
     @property
     def calibration_error(self) -> float:
         return float(np.abs(self.totals.calibration_gaps).sum() / self.size)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """That of the event or, with more than two classes, of each."""
+        labels, bands, tails, shares = self.classes.tolist(), {}, {}, {}
+        for k in [self.event_index] if len(labels) == 2 else range(len(labels)):
+            bands[labels[k]], tails[labels[k]] = self.calibration_bands(k)
+            shares[labels[k]] = float(self.class_sizes[k] / self.size)
+        return Calibration(bands, tails, shares)
+
+    def calibration_bands(self, k: int) -> tuple[list[Band], list[Band]]:
+        """The bands of log-odds, and their tails, of the class at this position."""
+        label = self.classes.tolist()[k]
+        if self.clusters is not None:
+            return bands_of_class(label, self.proba[:, k], self.truth == k, None, self.clusters)
+        cells = self.score_counts(k)  # each stands for two weighted rows, one on either side
+        stated = np.where(cells.lowest == cells.highest, cells.lowest, cells.expected / cells.rows)
+        stated = stated if cells.are_probabilities else cells.expected
+        is_member, weights = np.repeat([True, False], len(cells)), np.r_[cells.events, cells.others]
+        return bands_of_class(label, np.tile(stated, 2), is_member, weights)
 
     @property
     def cost_matrix(self) -> Floats:
