@@ -62,7 +62,7 @@ def test_a_sound_model_raises_no_alarm(model, read):
         "It is well calibrated",
         "Approving an event costs 5, and refusing another row costs 1.",
         "In no segment is the Gini clearly below",
-        "No segment's rate of events is clearly far",
+        "No segment's rate of events clearly differs",
         "No column has clearly moved",
     ):
         assert claim in text
@@ -75,8 +75,8 @@ def test_the_page_finds_what_went_wrong_in_rows_that_are_read_once(model, read):
     result = po.evaluate(model, iter([loans[:3000], loans[3000:]]), "risk", by="region")
     text = read(result)
     assert "It understates the probability of 'bad'" in text
-    assert "most clearly below that of all rows in 'south'" in text
-    assert "not the expected one in 'south'." in text
+    assert "is clearly below that of all rows in 'south'." in text
+    assert "clearly higher than expected in 'south'." in text
     assert "moved since training: 'age'." in text
     assert f"age {po.drift(model, loans).psi[0]:.3f} higher" in text
     assert "keeps no sample of the rows" in read(pickle.loads(pickle.dumps(result)))

@@ -166,6 +166,11 @@ def test_bands_and_cutoffs_split_no_tie(seed):
     assert_close(cutoffs["cost"].min(), min(np.mean((risks < t) == is_event) for t in [*risks, 2]))
 
 
+def test_a_cutoff_is_a_short_number_that_no_row_lies_on():
+    risks = np.repeat([0.012345678, 0.04999999, 0.6543219], 10)
+    assert scored(risks, risks > 0.5).cutoffs()["cutoff"].to_list() == [np.inf, 0.4, 0.03]
+
+
 def test_bands_are_deciles_and_a_constant_risk_is_one_band():
     risks = np.linspace(0.001, 0.999, 1000)
     assert scored(risks, risks > 0.7).bands()["rows"].to_list() == [100] * 10

@@ -38,7 +38,7 @@ class ForeignClassifier(Classifier):
         self._model, self.classes, self._library = model, classes, library_of(X)
         names = getattr(model, "feature_names_in_", None)
         self._names = None if names is None else list(map(str, names))
-        self._width = getattr(model, "n_features_in_", None)
+        self._width = getattr(model, "n_features_in_", None)  # a vectoriser of texts has none
 
     @property
     def _final_step(self) -> Any:
@@ -65,7 +65,8 @@ class ForeignClassifier(Classifier):
             named[y] = dict.fromkeys(self.classes.tolist())
         if isinstance(weights, str):
             named[weights] = ReadAs.NUMBERS
-        others = ReadAs.NOTHING if self._names else ReadAs.ANYTHING
+        unnamed = ReadAs.TEXT if self._width is None else ReadAs.ANYTHING
+        others = ReadAs.NOTHING if self._names else unnamed
         spec = ColumnSpec(named, others, target=y if isinstance(y, str) else None)
         reading = Reading(counts=True, text=True) if self._width is None else Reading()
         return as_source(X, reading, None).expecting(lambda _: spec)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from posteriori.analysis.drift import NOTABLE, SCORE, UNKNOWN, WITHIN_CHANCE, drift_of_sample
 from posteriori.data.results import Columns
-from posteriori.errors import listing, shorten
+from posteriori.errors import counted, listing, shorten
 from posteriori.validation.calibration import Band, Calibration, percent
 from posteriori.validation.evaluation import Evaluation, rows_text
+
+_LEVEL = 0.05  # of the tests, over all the segments together
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,12 @@ class Findings:
         return self.result.calibration if self.result.risks.are_probabilities else None
 
     @cached_property
-    def segments_are_off(self) -> list[bool]:
-        """Whether each one's rate of events belies the expected rate, by the test for bands."""
-        result, table = self.result, self.result.segment_columns
+    def segment_rates(self) -> list[str]:
+        """For each, "higher" or "lower" if its rate of events is so beyond chance, or else ""."""
+        table = self.result.segment_columns
         assert table is not None
-        if not result.risks.are_probabilities:
-            return [False] * len(table["rows"])
         lines = zip(table["rows"], table["expected"], table["observed"], strict=True)
-        bands = [Band(result.event, 0, 1, size, mean, rate, size) for size, mean, rate in lines]
-        share = float(result.class_sizes[result.event_index] / result.size)
-        judged = Calibration({result.event: bands}, {result.event: []}, {result.event: share})
-        return list(map(judged.is_off, bands))
+        return [_against_expected(*line, level=_LEVEL / len(table["rows"])) for line in lines]
 
     @cached_property
     def drift(self) -> Columns | None:
@@ -54,23 +52,22 @@ class Findings:
         yield self._scope()
         yield self._ranking()
         if self.calibration:
-            expected, observed = self.result.risks.expected.sum(), self.result.risks.events.sum()
-            yield (
-                f"It expects {percent(expected / self.result.size)} of the rows to be events, and "
-                f"{percent(observed / self.result.size)} are. {self.calibration.finding}"
-            )
+            yield f"{self._overall_rate()} {self.calibration.finding}"
         else:
             yield "It gives no probabilities, so its calibration cannot be judged."
         yield self._decisions()
         if self.result.segment_columns is not None:
-            yield self._segments(self.result.segment_columns)
+            yield " ".join(self._segments(self.result.segment_columns))
         if self.drift is not None:
             yield _drift(self.drift)
 
     def _scope(self) -> str:
         result = self.result
         events = rows_text(result.class_sizes[result.event_index])
-        rows = f"{rows_text(result.size)}, with {events} of the event {shorten(result.event)}"
+        origin = f" from {listing(result.subject.files, 3)}" * bool(result.subject.files)
+        rows = (
+            f"{rows_text(result.size)}{origin}, with {events} of the event {shorten(result.event)}"
+        )
         if result.splits is not None:
             return (
                 f"New fits of the model were judged on {rows}, each by a fit that had not seen it."
@@ -94,6 +91,17 @@ class Findings:
             f"{doubt}"
         )
 
+    def _overall_rate(self) -> str:
+        result, k = self.result, self.result.event_index
+        expected, observed = result.risks.expected.sum(), result.class_sizes[k]
+        rates = expected / result.size, observed / result.size
+        size = result.size / result.uncertainty.effect(lambda rows: rows.truth == k)
+        side = _against_expected(size, *rates, level=_LEVEL)
+        return (
+            f"It expects {percent(rates[0])} of the rows to be events, and {percent(rates[1])} are"
+            f"{f', which is {side} than chance explains' * bool(side)}."
+        )
+
     def _decisions(self) -> str:
         result = self.result
         flagged = result.confusion[:, result.event_index].sum() / result.size
@@ -109,27 +117,34 @@ class Findings:
             figures = f"Its mean cost is {result.cost:.3f}, against {fixed:.3f}"
         return f"{text} {figures} for the best fixed answer."
 
-    def _segments(self, table: Columns) -> str:
-        names, sentences = table["segment"], []
-        if len(ranked := np.flatnonzero(~np.isnan(table["gini"]))) > 1:
-            i = ranked[table["gini_high"][ranked].argmin()]
-            is_clear = table["gini_high"][i] < self.result.intervals["gini"].low
-            sentences.append(
-                f"The Gini is most clearly below that of all rows in {shorten(names[i])}, at "
-                f"{table['gini'][i]:.3f}."
-                if is_clear
+    def _segments(self, table: Columns) -> Iterator[str]:
+        names, ginis = table["segment"], table["gini"]
+        by = f" by {shorten(self.result.subject.by)}" * bool(self.result.subject.by)
+        yield f"The rows fall into {counted(len(names), 'segment')}{by}."
+        if len(ranked := np.flatnonzero(~np.isnan(ginis))) > 1:
+            # Each interval is widened for the number of segments, by Bonferroni's rule.
+            factor = special.ndtri(_LEVEL / 2 / len(ranked)) / special.ndtri(_LEVEL / 2)
+            highs = ginis + factor * (table["gini_high"] - ginis)
+            weak = ranked[highs[ranked] < self.result.gini]
+            yield (
+                f"The Gini is clearly below that of all rows in "
+                f"{listing(names[weak[ginis[weak].argsort()]], 4)}."
+                if len(weak)
                 else "In no segment is the Gini clearly below that of all rows."
             )
-        if off := names[self.segments_are_off].tolist():
-            sentences.append(f"The rate of events is not the expected one in {listing(off, 4)}.")
-        elif self.calibration:
-            sentences.append("No segment's rate of events is clearly far from the expected one.")
-        return " ".join(
-            [
-                f"Segments: {len(names)}, by {self.result.subject.by or 'the given values'}.",
-                *sentences,
-            ]
-        )
+        for side in "higher", "lower":
+            if off := names[np.array(self.segment_rates) == side].tolist():
+                yield f"The rate of events is clearly {side} than expected in {listing(off, 4)}."
+        if self.calibration and not any(self.segment_rates):
+            yield "No segment's rate of events clearly differs from the expected one."
+
+
+def _against_expected(size: float, expected: float, observed: float, level: float) -> str:
+    """By the binomial test. Without probabilities, nothing is expected."""
+    whole = Band(None, 0, 1, size, expected, observed, size)
+    if np.isnan(expected) or not size or whole.p_value(observed, min(expected, 1)) >= level:
+        return ""
+    return "higher" if observed > expected else "lower"
 
 
 def _drift(table: Columns) -> str:

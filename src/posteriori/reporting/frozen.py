@@ -49,7 +49,8 @@ def write_page(result: Evaluation, path: str | os.PathLike[str]) -> None:
             "Model": _model(subject.fitted) if subject.fitted else (),
         }
         page = render(
-            f"Validation of {subject.model_name}" + f" for {subject.target}" * bool(subject.target),
+            f"Validation of {subject.model_name}"
+            + f" for {shorten(subject.target)}" * bool(subject.target),
             findings.verdict(),
             {name: blocks for name, each in sections.items() if (blocks := list(each))},
         )
@@ -79,9 +80,17 @@ def _intervals(limits: Any, form: str = ".3f") -> list[UserString]:
     return _spans(_figures(lows, form), _figures(highs, form))
 
 
-def _risks(result: Evaluation, risks: Floats) -> list[UserString]:
-    """The limits of bands and the cut-offs, on the scale by which the model ranks the rows."""
-    return _figures(risks, ".4g")
+def _band_limits(result: Evaluation, risks: Floats) -> list[UserString]:
+    """On the scale by which the model ranks the rows."""
+    if not result.risks.are_probabilities:
+        return _figures(risks, ".4g")
+    nines = -np.log10(np.maximum(1 - risks, 1e-5))  # which say little, so digits are added for them
+    return [UserString(f"{risk:.{3 + int(n)}g}") for risk, n in zip(risks, nines, strict=True)]
+
+
+def _cutoff_names(result: Evaluation, cutoffs: Floats) -> list[str]:
+    """On the same scale, with every digit that it takes to apply them."""
+    return ["none" if math.isinf(cutoff) else repr(cutoff) for cutoff in cutoffs.tolist()]
 
 
 def _sheets(title: str, index: Any, columns: Mapping[str, Any], note: str) -> Iterator[Sheet]:
@@ -141,7 +150,7 @@ def _calibration(findings: Findings) -> Iterator[Block]:
         yield findings.calibration.finding
     table = risk_tables.bands(result.risks, 10)
     columns = {
-        "risk": _spans(_risks(result, table["lowest"]), _risks(result, table["highest"])),
+        "risk": _spans(*(_band_limits(result, table[end]) for end in ("lowest", "highest"))),
         "rows": _counts(table["rows"]),
         "events": _counts(table["events"]),
         "expected": _rates(table["expected"]),
@@ -184,14 +193,12 @@ def _cutoffs(result: Evaluation) -> Iterator[Block]:
         "mean cost": _figures(table["cost"], ".4f"),
         "": ["the least cost on these rows" * bool(is_least) for is_least in is_cheapest],
     }
-    limits = zip(table["cutoff"], _risks(result, table["cutoff"]), strict=True)
     note = (
         "The bad rate is the share of events among the approved. Recall is the share of all events "
         "that are refused, and precision the share of events among the refused. A cut-off that is "
         "chosen on these rows will do a little worse on others."
     )
-    names = ["none" if math.isinf(limit) else text for limit, text in limits]
-    yield from _sheets("By cut-off", names, columns, note)
+    yield from _sheets("By cut-off", _cutoff_names(result, table["cutoff"]), columns, note)
     yield from pictures(
         partial(plot.cutoffs, result), "Lower is better. Each point of the curve is a cut-off."
     )
@@ -223,16 +230,11 @@ def _segments(findings: Findings) -> Iterator[Block]:
         "Gini": _figures(table["gini"], ".3f"),
         "95% interval": _intervals(np.c_[table["gini_low"], table["gini_high"]]),
         "KS": _figures(table["ks"], ".3f"),
-        "rate": [
-            ("higher" if observed > expected else "lower") * is_off
-            for observed, expected, is_off in zip(
-                table["observed"], table["expected"], findings.segments_are_off, strict=True
-            )
-        ],
+        "against expected": findings.segment_rates,
     }
     note = (
-        "A rate is marked where it differs from the expected one beyond chance, and by enough to "
-        "matter. A segment whose rows are alike in risk has a lower Gini, even under a true model."
+        "An observed rate is marked where it differs from the expected one beyond chance. A "
+        "segment whose rows are alike in risk has a lower Gini, even under a true model."
     )
     yield from _sheets(f"By {result.subject.by or 'segment'}", table["segment"], columns, note)
     for rates in False, True:

@@ -29,6 +29,7 @@ from posteriori.inference.outputs import Prediction, Proba
 from posteriori.inference.predictor import Predictor
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
+from posteriori.sources.scan import Scan
 from posteriori.sources.source import Source
 from posteriori.validation.evaluation import Evaluation, Subject, event_position, rarest, rows_text
 from posteriori.validation.predictions import Predictions, Totals, widened
@@ -195,6 +196,7 @@ def evaluate_classifier(
         target=label_name(y),
         by=label_name(by),
         is_weighted=weights is not None,
+        files=tuple(file.name for file in source.files) if isinstance(source, Scan) else (),
         sample=found.sample,
     )
     result = Evaluation(totals, kept, costs, k, library_of(X), subject)

@@ -45,6 +45,7 @@ class Subject:
     target: str | None = None
     by: str | None = None
     is_weighted: bool = False
+    files: tuple[str, ...] = ()  # the names of those that held the rows
     fitted: Fitted[Any] | None = None  # if the model is one of ours
     sample: NewRows | None = None  # of the rows, which shows their drift
 

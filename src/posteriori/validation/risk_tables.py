@@ -45,7 +45,7 @@ def cutoffs(risks: ScoreCounts, costs: Floats, at: Any = None) -> Columns:
         chosen = [*risks.quantile_starts(_N_CUTOFFS)[1:].tolist(), len(risks)]
         if not np.isnan(costs).any():
             chosen.append(int(mean_costs(risks, costs).argmin()))
-        limits = np.r_[risks.lowest, np.inf][np.unique(chosen)[::-1]]
+        limits = np.array([_cutoff_below(risks, i) for i in sorted(set(chosen), reverse=True)])
     else:
         limits = _checked(at)
     cells = np.searchsorted(risks.lowest, limits)
@@ -60,6 +60,21 @@ def cutoffs(risks: ScoreCounts, costs: Floats, at: Any = None) -> Columns:
         "precision": shares(events, refused),
         "cost": mean_costs(risks, costs)[cells],
     }
+
+
+def _cutoff_below(risks: ScoreCounts, cell: int) -> float:
+    """A short number that parts this cell from the one below.
+
+    The cell's own score would not do: written down and rounded up, it would approve all its rows.
+    """
+    if cell == len(risks):
+        return np.inf
+    high = float(risks.lowest[cell])
+    if not cell:
+        return float(np.floor(high))
+    low = float(risks.highest[cell - 1])
+    rounded = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
+    return next((limit for limit in rounded if low < limit < high), high)
 
 
 def mean_costs(risks: ScoreCounts, costs: Floats) -> Floats:
