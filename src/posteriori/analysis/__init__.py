@@ -1,6 +1,6 @@
 """The public functions that judge models and columns.
 
 `comparison` has `evaluate`, `cross_validate`, `compare` and `learning_curve`, for our models and,
-through `baselines`, for scikit-learn's. `classical` has Box's test and stepwise selection, and
-`ranking` mutual information. `quality` is the quick estimate that the command `fit` prints.
+through `foreign` and `baselines`, for scikit-learn's. `classical` has Box's test and stepwise
+selection, and `ranking` mutual information. `quality` is the quick estimate that `fit` prints.
 """
