@@ -46,6 +46,7 @@ class Refusal(NamedTuple):
 
 
 REFUSALS = [
+    Refusal(AttributeError, "has no attribute", "partial_fit", "Scorecard"),
     Refusal(
         TypeError,
         "predict_file reads files",
@@ -56,18 +57,18 @@ REFUSALS = [
         po.DataError,
         "X is a list of documents",
         "fit partial_fit cross_validate",
-        "LDA QDA RDA FlexibleDA MixtureDA TAN AODE KDB BayesNet",
+        "LDA QDA RDA FlexibleDA MixtureDA TAN AODE KDB BayesNet Scorecard",
         "documents",
     ),
     Refusal(
         AttributeError,
         "has no attribute",
         "sample score_samples bayes_error",
-        "ComplementNB FlexibleDA BoostedBayes Calibrated AutoBayes",
+        "ComplementNB FlexibleDA BoostedBayes Scorecard Calibrated AutoBayes",
     ),
-    Refusal(ValueError, "cannot be merged", "merge", "BoostedBayes AutoBayes"),
-    Refusal(ValueError, "cannot forget rows", "forget", "BoostedBayes AutoBayes"),
-    Refusal(ValueError, "cannot fade", "fade", "BoostedBayes AutoBayes"),
+    Refusal(ValueError, "cannot be merged", "merge", "BoostedBayes Scorecard AutoBayes"),
+    Refusal(ValueError, "cannot forget rows", "forget", "BoostedBayes Scorecard AutoBayes"),
+    Refusal(ValueError, "cannot fade", "fade", "BoostedBayes Scorecard AutoBayes"),
     Refusal(po.DataError, "The text column", "to_sql to_onnx", sources="documents"),
     Refusal(po.DataError, "AODE cannot be exported to SQL", "to_sql", "AODE"),
     Refusal(po.DataError, "MixtureDA cannot be exported to SQL", "to_sql", "MixtureDA"),
@@ -97,6 +98,10 @@ def unfitted(name, content):
 # The rows. They are sorted by class, so that no partition has all the classes.
 
 LABELS = np.repeat(["a", "b", "c"], [24, 20, 16])
+
+
+def labels_for(name):
+    return np.where(LABELS == "a", "a", "b") if name == "Scorecard" else LABELS
 
 
 @cache
@@ -147,12 +152,12 @@ SOURCES = {
 }
 
 
-def rows_from(source, request):
+def rows_from(source, labels, request):
     content, make = SOURCES[source]
     table = plain(content)
     if content == "mixed":
-        return Rows(make(table.assign(label=LABELS), request), "label", table)
-    return Rows(make(table, request), LABELS, table)
+        return Rows(make(table.assign(label=labels), request), "label", table)
+    return Rows(make(table, request), labels, table)
 
 
 # The methods that take rows. Each gives its answer as named arrays.
@@ -187,6 +192,11 @@ def twice(model, rows):
     return copy.copy(model).partial_fit(rows.X, rows.y)
 
 
+def forget(model, rows):
+    model = twice(model, rows) if hasattr(model, "partial_fit") else model
+    return learned(model.forget(rows.X, rows.y), rows)
+
+
 def drift(model, rows):
     lines = po.drift(model, rows.X)
     features, psi = (np.asarray(lines[name]) for name in ("feature", "psi"))
@@ -202,7 +212,7 @@ def measures(evaluation):
 WITH_ROWS = {
     "fit": lambda model, rows: learned(model.fit(rows.X, rows.y), rows),
     "partial_fit": lambda model, rows: learned(twice(model, rows), rows),
-    "forget": lambda model, rows: learned(twice(model, rows).forget(rows.X, rows.y), rows),
+    "forget": forget,
     "predict": asking("predict"),
     "predict_proba": asking("predict_proba"),
     "predict_log_proba": asking("predict_log_proba"),
@@ -225,7 +235,9 @@ def predict_file(model, rows):
     model.predict_file(rows.X, output := io.BytesIO())
     written = pl.read_csv(output.getvalue())
     assert written["prediction"].to_list() == model.predict(rows.table).tolist()
-    assert_close(written[:, 1:], model.predict_proba(rows.table), 1e-6)  # six digits are promised
+    assert_close(
+        written.select("^p_.*$"), model.predict_proba(rows.table), 1e-6
+    )  # six digits are promised
 
 
 def merge(model, rows):
@@ -239,8 +251,9 @@ def fade(model, rows):
 
 
 def with_params(model, rows):
-    changed = model.with_params(priors=[0.1, 0.2, 0.7])
-    weighted = model.predict_proba(rows.X) / model.priors_ * [0.1, 0.2, 0.7]
+    priors = [0.1, 0.2, 0.7][: len(model.classes_)]
+    changed = model.with_params(priors=priors)
+    weighted = model.predict_proba(rows.X) / model.priors_ * priors
     assert_close(changed.predict_proba(rows.X), weighted / weighted.sum(axis=1, keepdims=True))
 
 
@@ -275,7 +288,7 @@ def to_sql(model, rows):
         named.to_sql("data", database)
         found = pd.read_sql(query, database)
     assert found.prediction.tolist() == model.predict(table).tolist()
-    assert_close(found.iloc[:, 1:], model.predict_proba(table))
+    assert_close(found.filter(regex="^p_"), model.predict_proba(table))
 
 
 def to_onnx(model, rows):
@@ -309,7 +322,9 @@ def compare(name, content, method, model, rows):
     found = WITH_ROWS[method](model, rows)
     reference, answers = from_pandas(name, content)
     if method not in answers:
-        answers[method] = WITH_ROWS[method](reference, Rows(rows.table, LABELS, rows.table))
+        answers[method] = WITH_ROWS[method](
+            reference, Rows(rows.table, labels_for(name), rows.table)
+        )
     assert_equal(found, answers[method])
 
 
@@ -323,7 +338,7 @@ def test_a_pair_gives_the_plain_answer_or_a_listed_refusal(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("posteriori.inference.simulation._ERROR_ROWS", 5000)
-    rows, content = rows_from(source, request), SOURCES[source][0]
+    rows, content = rows_from(source, labels_for(name), request), SOURCES[source][0]
     calls = {method: partial(compare, name, content, method) for method in WITH_ROWS}
     others = [predict_file, *(WITHOUT_ROWS if source in ONE_OF_EACH_CONTENT else ())]
     calls |= {call.__name__: call for call in others}

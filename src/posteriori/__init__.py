@@ -66,6 +66,7 @@ if TYPE_CHECKING:
         TAN as TAN,
         BayesNet as BayesNet,
     )
+    from posteriori.estimators.scorecard import Scorecard as Scorecard
     from posteriori.reporting.page import report as report
     from posteriori.sources.scan import scan as scan
     from posteriori.validation.evaluation import Evaluation as Evaluation

@@ -35,6 +35,11 @@ FAMILIES = [
         {"BoostedBayes": "boosted"},
     ),
     Family(
+        "posteriori.families.scorecard",
+        "posteriori.estimators.scorecard",
+        {"Scorecard": "scorecard"},
+    ),
+    Family(
         "posteriori.families.naive",
         "posteriori.estimators.naive",
         {

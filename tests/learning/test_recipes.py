@@ -28,6 +28,11 @@ def unfitted(name, **options):
     return getattr(po, name)(**options)
 
 
+def wines(name):
+    X, y = load_wine(return_X_y=True)
+    return X, y % 2 if name == "Scorecard" else y
+
+
 @every_model
 def test_an_estimator_has_its_recipes_options_and_defaults(name):
     recipe = recipe_of(unfitted(name))
@@ -45,7 +50,7 @@ def test_an_estimator_has_at_most_three_of_our_classes_above_it(name):
 
 @every_model
 def test_each_option_has_a_rule_that_names_it(name):
-    X, y = load_wine(return_X_y=True)
+    X, y = wines(name)
     for option in registry.recipe_type(name).declared_options().keys() - {"model"}:
         with pytest.raises(ValueError, match=option):
             unfitted(name).set_params(**{option: 1j if option != "members" else "1j"}).fit(X, y)
@@ -57,7 +62,8 @@ def test_what_is_read_from_the_rows_cannot_change_without_them(name):
     others = {"shrinkage": 0.5, "ridge": 1, "pooling": 0.2, "n_components": 1, "penalty": 2}
     others |= {"alpha": 3, "min_count": 2, "max_features": 2, "smoothing": "laplace", "root": 1}
     others |= {"priors": "uniform", "costs": {(0, 1): 2}, "n_jobs": 1}
-    X, y = load_wine(return_X_y=True)
+    others |= {"points": 500, "odds": 20, "pdo": 40}
+    X, y = wines(name)
     model = unfitted(name)
     others["ddof"] = 1 - getattr(model, "ddof", 0)
     declared = registry.recipe_type(name).declared_options()

@@ -45,7 +45,7 @@ MODELS = {
     "hashed": po.MultinomialNB(buckets=2**20, ngrams=2),
 }
 WITH_TEXT = ["NaiveBayes", "ComplementNB", "hashed"]  # which cannot be exported
-FORGETTING = [name for name in MODELS if name not in ("AutoBayes", "BoostedBayes")]
+FORGETTING = [name for name in MODELS if name not in ("AutoBayes", "BoostedBayes", "Scorecard")]
 
 pytestmark = notices.may_give(
     *(notices.RESPELLED, notices.NO_ARC, notices.NO_ANSWER),
@@ -85,7 +85,10 @@ def unfitted(name, rows):
 
 @cache
 def fitted(name, shape):
-    return unfitted(name, table(shape)).fit(table(shape), "label")
+    rows = table(shape)
+    if name == "Scorecard":  # which takes two classes
+        rows["label"] = rows.label.replace("b", NAMES["label"])
+    return unfitted(name, rows).fit(rows, "label")
 
 
 @dataclass
@@ -251,7 +254,7 @@ def test_no_row_can_be_read(name, shape, tmp_path):
     assert findings(lambda exhibit: rows_found(exhibit, numbers(shape)), found) == {}
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if hasattr(MODELS[name], "partial_fit")])
 def test_no_row_can_be_read_after_updates(name, tmp_path):
     """The marked rows come late, and in a batch that is too small to be learned from at once."""
     rows = table("tall")

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
+from loans import loans
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 from support import assert_close
@@ -68,6 +69,10 @@ MODELS = {
     "kdb": (po.KDB(), ROWS),
     "bayesnet": (po.BayesNet(arcs=[("label", "size"), ("colour", "label")]), ROWS),
     "boosted": (po.BoostedBayes(depth=3, rounds=3, monotone="auto", **TEXT), SALES),
+    "scorecard": (
+        po.Scorecard(special={"late": [98]}),
+        loans()[0].rename(columns={"risk": "label"}),
+    ),
     "wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}), cv=KFold(2)), ROWS),
     "auto": (po.AutoBayes(members=["nb", "tan"], cv=2), ROWS),
 }
@@ -202,6 +207,8 @@ POSSIBLE = re.compile(
             r".*\.numbers\.0\.learns_blanks gone",
             r"\.arrays\.reference\.(ranges\.bounds|biases) negative",
             r"\.arrays\.reference\.\w+\.shares retyped",  # to the type that they have
+            r"\.summary\.(classes\.1|plan\.causes\.0) word",  # a card names only its event
+            r"\.summary\.plan\.(bias|columns\.0\.edges\.0) negative",
             r".*\.plan\.new_(curves|shares) gone",  # as in a model that was never adapted
         ]
     )
@@ -215,7 +222,8 @@ def assert_works(model, rows, path):
         assert_close(model.predict_proba(rows.drop(columns="label")).sum(axis=1), 1)
         model.explain(rows.drop(columns="label")[:2])
         warnings.filterwarnings("ignore", f".*{notices.ROWS_WITH_BLANKS}", po.DataWarning)
-        (model if model._state.predict_only else model.partial_fit(rows, "label")).save(path)
+        is_frozen = model._state.predict_only or not hasattr(model, "partial_fit")
+        (model if is_frozen else model.partial_fit(rows, "label")).save(path)
 
 
 @pytest.fixture(scope="module")

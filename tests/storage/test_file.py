@@ -59,6 +59,7 @@ CHOOSING = {
 }
 # These cannot forget. They were fitted to the first eight rows, ten times over.
 BOOSTED = {"v3-boosted": po.BoostedBayes(depth=2, rounds=3, kinds={"note": "text"})}
+CARDS = {"v3-scorecard": po.Scorecard(special={"size": [9]}, kinds={"note": "ignore"})}
 PREDICT_ONLY = {
     "v3-lean-sums": po.Tuned(po.QDA(kinds={"note": "ignore"}), {"ridge": [1, 2]}, cv=2),
     "v3-lean-wide": po.LDA(),  # to those rows once
@@ -98,14 +99,14 @@ def test_files_with_choices_open_and_go_on_learning(name):
         assert_close(loaded.forget(ROWS[8:], "label").predict_proba(ROWS), expected, 1e-6)
 
 
-@pytest.mark.parametrize("name", BOOSTED | PREDICT_ONLY)
+@pytest.mark.parametrize("name", BOOSTED | CARDS | PREDICT_ONLY)
 def test_files_that_are_no_sums_open_and_predict(name):
     loaded, expected = po.load(FILES / f"{name}.model"), np.loadtxt(FILES / f"{name}.txt")
-    assert repr(loaded) == repr((BOOSTED | PREDICT_ONLY)[name])
+    assert repr(loaded) == repr((BOOSTED | CARDS | PREDICT_ONLY)[name])
     assert_close(loaded.predict_proba(ROWS), expected)
     if name in BOOSTED:
         assert loaded.partial_fit(pd.concat([ROWS[:8]] * 70), "label").class_count_.sum() == 640
-    else:
+    elif name in PREDICT_ONLY:
         with pytest.raises(ValueError, match="predict_only"):
             loaded.partial_fit(ROWS[8:], "label")
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import islice
 from typing import Any
 
+from posteriori.cli.cards import print_card
 from posteriori.cli.display import as_rows, print_json, print_table
 from posteriori.errors import counted, listing, plain
 from posteriori.learning.fitted import Fitted
@@ -155,6 +156,8 @@ def _choices(fitted: Fitted[Any]) -> None:
         )
     if shapes := facts.get("shapes"):
         print_table(["Column", "Held to be"], ([each["column"], each["shape"]] for each in shapes))
+    if "card" in facts:
+        print_card(facts)
     parents = defaultdict(list)
     for parent, child in facts.get("arcs", []):
         parents[child].append(str(parent))

@@ -21,7 +21,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from posteriori.errors import ModelFileError, plain
 from posteriori.files.terminal import standard_stream
-from posteriori.files.writing import SHEET_NAME
+from posteriori.files.writing import PREDICTIONS, SCORECARD
 from posteriori.sources.scan import Scan
 from posteriori.stats.summary import Summary
 from posteriori.storage import file
@@ -129,9 +129,14 @@ def predictions(path: Path, force: bool, n_classes: int) -> Guarded:
     """Like `document`. Other tables, such as the training data, are of another type."""
 
     def holds_predictions() -> bool:
-        return any(map(partial(_are_predictions, n_classes), _headers(path)))
+        return any(map(partial(_are_predictions, n_classes), _headers(path, PREDICTIONS)))
 
     return _guarded(path, force, "a table of predictions", holds_predictions)
+
+
+def card(path: Path, force: bool, names: list[str]) -> Guarded:
+    """Like `document`, for a scorecard's table of these columns."""
+    return _guarded(path, force, "a scorecard's table", lambda: names in _headers(path, SCORECARD))
 
 
 @contextmanager
@@ -190,15 +195,15 @@ def _start(path: Path, size: int) -> bytes:
         return stream.read(size)
 
 
-def _headers(path: Path) -> list[list[Any]]:
-    """Each way to read the file's column names, if it is in a format that `predict` writes."""
+def _headers(path: Path, title: str) -> list[list[Any]]:
+    """Each way to read the file's column names, if it is in a format that commands write."""
     start = _start(path, _LONGEST_HEADER)
     with suppress(pl.exceptions.PolarsError, CalamineError):
         if start.startswith(b"PAR1"):
             return [pl.scan_parquet(path, glob=False).collect_schema().names()]
         if start.startswith(b"PK\x03\x04"):
             with CalamineWorkbook.from_path(path) as book:
-                if book.sheet_names != [SHEET_NAME]:
+                if book.sheet_names != [title]:
                     return []
                 return book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1)
     text, headers = start.decode("utf-8-sig", "replace"), []
@@ -210,9 +215,9 @@ def _headers(path: Path) -> list[list[Any]]:
 
 
 def _are_predictions(n_classes: int, names: list[Any]) -> bool:
-    """Any kept columns, `prediction`, the probabilities, any reasons, and nothing else."""
+    """Nothing but any kept columns, `prediction`, the probabilities, any score and reasons."""
     if "prediction" not in names:
         return False
     rest = [str(name) for name in names[names.index("prediction") + 1 :]]
-    shares = [name for name in rest if not re.fullmatch(r"reason_\d+", name)]
+    shares = [name for name in rest if not re.fullmatch(r"score|reason_\d+", name)]
     return len(shares) >= min(n_classes, 2) and all(name.startswith("p_") for name in shares)

@@ -74,6 +74,10 @@ def export(
     bif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a network as BIF.")
     ] = None,
+    card: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a scorecard's table: .xlsx, .csv or .parquet."),
+    ] = None,
     predict_only: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write a smaller model file, which cannot learn."),
@@ -84,14 +88,18 @@ def export(
     from posteriori.cli import display, outputs
     from posteriori.storage.atomic import replacing
 
-    if [sql, onnx, bif, predict_only].count(None) != 3:
+    if [sql, onnx, bif, card, predict_only].count(None) != 4:
         raise ValueError(
-            "Give one of --sql DIALECT, --onnx FILE, --bif FILE and --predict-only FILE."
+            "Give one of --sql DIALECT, --onnx FILE, --bif FILE, --card FILE and "
+            "--predict-only FILE."
         )
     if (reasons or wording) and sql is None:
         raise ValueError("Only a query can give reasons. Give --reasons and --wording with --sql.")
     if predict_only:
         _export_for_prediction(model, predict_only, force)
+        return
+    if card:
+        _export_card(model, card, force)
         return
     estimator, output = po.load(model), onnx or bif
     if not output:
@@ -113,6 +121,24 @@ def export(
         )
     with outputs.announcing(output, "Wrote the model"), replacing(destination) as file:
         file.write(content)
+
+
+def _export_card(model: Path, output: Path, force: bool) -> None:
+    from posteriori.cli import outputs
+    from posteriori.data.results import in_library
+    from posteriori.families.scorecard.table import bin_table, points_within
+    from posteriori.files import writing
+    from posteriori.learning.lifecycle import load
+    from posteriori.storage.atomic import replacing
+
+    fitted = load(model)
+    if (points := points_within(fitted)) is None:
+        raise ValueError(f"{model} holds no scorecard. Fit one with --model scorecard.")
+    outputs.refuse_to_replace_model(model, output)
+    table = in_library(bin_table(points, fitted.schema), "polars").fill_nan(None)
+    destination = outputs.card(output, force, table.columns)
+    with outputs.announcing(output, "Wrote the card"), replacing(destination) as file:
+        writing.write([table], file, output.suffix, writing.SCORECARD)
 
 
 def _export_for_prediction(model: Path, output: Path, force: bool) -> None:

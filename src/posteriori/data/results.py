@@ -27,6 +27,12 @@ def from_rows(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> Columns:
     return {name: as_column([row[j] for row in rows]) for j, name in enumerate(names)}
 
 
+def as_records(columns: Columns) -> list[dict[str, Any]]:
+    """A dict of Python values for each row."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
 def take(columns: Columns, rows: Array) -> Columns:
     """Only these rows, in this order."""
     return {name: values[rows] for name, values in columns.items()}

@@ -4,7 +4,7 @@ A column whose kind the user gave is taken as it stands, and none of the guesses
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,8 +17,10 @@ from posteriori.data.blanks import MANY_ROWS, BlankTest
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.meaning import USUAL, Conventions, Meaning
 from posteriori.data.notations import CROSSES, DATE, NUMBER, TICKS
+from posteriori.data.placeholders import are_placeholders
 from posteriori.data.profile import Held, Profile, Question
 from posteriori.data.schema import Column, Schema
+from posteriori.data.values import as_number, is_number
 from posteriori.data.written import in_doubt, is_plain_decimal
 
 _LEAST_TICK_ROWS = 20
@@ -37,6 +39,7 @@ class Enquiry:
     given: frozenset[int]  # the positions of the columns whose kind the user gave
     positions: Ints  # of the columns to look at
     named_labels: frozenset[Any]
+    special: Mapping[int, Collection[Any]]  # by position, the values that are no placeholders
     is_first: bool  # no rows were learned before
     has_keys: bool  # the table can have identifiers
 
@@ -48,6 +51,7 @@ class Enquiry:
         given: Collection[int],
         places: Ints,
         named_labels: frozenset[Any],
+        special: Mapping[int, Collection[Any]],
         *,
         is_first: bool,
         is_update: bool,
@@ -63,7 +67,9 @@ class Enquiry:
             positions = np.union1d(positions, schema.respellable)
         has_keys = is_frame and len(schema.kinds) > 1
         positions = positions[places[positions] >= 0]
-        return cls(schema, reading, frozenset(given), positions, named_labels, is_first, has_keys)
+        return cls(
+            schema, reading, frozenset(given), positions, named_labels, special, is_first, has_keys
+        )
 
     @cached_property
     def questions(self) -> Ints:
@@ -253,9 +259,12 @@ class Understanding:
         is_given = self._enquiry.positions[i] in self._enquiry.given
         if is_given or self._reading.counts or self._kinds[i] not in ("numeric", "date"):
             return []
-        return self._profile.extremes.placeholders(
+        found = self._profile.extremes.placeholders(
             i, self._kinds[i] == "date", is_update=not self._is_open[i]
         )
+        special = self._enquiry.special.get(int(self._enquiry.positions[i]), ())
+        numbers = np.array([as_number(value) for value in special if is_number(value)])
+        return [value for value in found if not are_placeholders(numbers, [value]).any()]
 
     def _ways(self) -> Iterator[tuple[Column, str]]:
         """Of the strings that hold numbers or dates. One in doubt follows the other columns."""

@@ -49,6 +49,10 @@ def _has_density(model: "BayesClassifier[Any]") -> bool:
     return Ability.DENSITY in model._abilities
 
 
+def _can_update(model: "BayesClassifier[Any]") -> bool:
+    return Ability.UPDATE in model._abilities
+
+
 class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
     """Bayes' rule over a model of the columns in each class. A call that fails changes nothing.
 
@@ -109,6 +113,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
         self._state = lifecycle.fit(recipe_of(self), X, y, sample_weight, groups)
         return self
 
+    @available_if(_can_update)
     @holds_lock
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from these rows as well. They may bring new classes and categories.
@@ -501,7 +506,8 @@ def recipe_of(model: BayesClassifier[Any]) -> Recipe:
     """A checked copy of the estimator's options as they are now."""
     options = {}
     for name in model._recipe_type.declared_options():
-        if hasattr(value := getattr(model, name), "__next__"):  # it can be read only once
+        value = vars(model)[name] if name in vars(model) else getattr(model, name)
+        if hasattr(value, "__next__"):  # it can be read only once
             setattr(model, name, value := list(value))
         options[name] = _for_engine(value)
     return model._recipe_type(**options, defaults=model._defaults())

@@ -3,11 +3,10 @@
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from sklearn.base import TransformerMixin
 
 from posteriori.arrays import Array, Floats
 from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.locking import holds_lock, on_snapshot
+from posteriori.estimators.transforming import Transforming
 from posteriori.families.discriminant import (
     FlexibleDARecipe,
     LDARecipe,
@@ -24,7 +23,6 @@ from posteriori.families.discriminant.recipes import Shrinkage
 from posteriori.inference.decision import Costs, Priors
 from posteriori.inference.outputs import DecisionScores
 from posteriori.learning.recipe import Blanks, Kinds
-from posteriori.sources.dispatch import rereadable
 
 Gaussians = TypeVar("Gaussians", bound=Discriminant)
 WithAxes = TypeVar("WithAxes", bound=LinearDiscriminant | Expanded)
@@ -66,7 +64,7 @@ class DiscriminantAnalysis(BayesClassifier[Gaussians]):
         return results.shrinkages(self._fitted)
 
 
-class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
+class Projecting(Transforming[WithAxes]):
     """A model with Fisher's projection."""
 
     def transform(self, X: Any) -> Floats:
@@ -77,11 +75,6 @@ class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
         """
         return self._answer(results.AxisScores(), X)
 
-    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
-        """`fit`, then `transform` of the same rows."""
-        X = rereadable(X)
-        return self.fit(X, y, sample_weight).transform(X)
-
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""
         return np.array([f"lda{i}" for i in range(len(self.explained_variance_ratio_))], object)
@@ -90,11 +83,6 @@ class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
     def explained_variance_ratio_(self) -> Floats:
         """Each axis's share of the variance between the classes."""
         return self._fitted.likelihood.ratios.copy()
-
-
-# scikit-learn has wrapped both by now, to name the columns of `set_output` from the state.
-Projecting.transform = on_snapshot(Projecting.transform)  # type: ignore[method-assign]
-Projecting.fit_transform = holds_lock(Projecting.fit_transform)  # type: ignore[method-assign]
 
 
 class LDA(

@@ -52,6 +52,8 @@ class Dialect(ABC):
     fence: ClassVar[str] = ""  # keeps the engine from copying a step's expressions into each use
     as_double: ClassVar[str] = "{}"  # for a choice among constants
     composes_accents: ClassVar[bool] = True
+    usual_spaces: ClassVar[str] = r"E' \t\n\r' || CHR(160)"
+    by_bytes: ClassVar[str] = 'COLLATE "C"'  # compares text whatever its column's collation
 
     def literal(self, value: Any) -> str:
         if not isinstance(value, str):
@@ -145,7 +147,8 @@ class RegexDialect(Dialect):
 
 class SQLite(Dialect):
     greatest, least, fence = "MAX", "MIN", "LIMIT -1 OFFSET 0"
-    composes_accents = False
+    composes_accents, by_bytes = False, "COLLATE BINARY"
+    usual_spaces = "CHAR(32, 9, 10, 13, 160)"
 
     def exact(self, value: float) -> str:
         """SQLite misreads the last bit of some decimals, but it divides and scales exactly."""

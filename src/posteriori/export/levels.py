@@ -106,7 +106,7 @@ def _code_among_numbers(
     by_value = _code_of_value(dialect, cell, levels)
     codes = dict.fromkeys([*blanks, *spellings([False, True], False)], -1)
     codes |= spellings(levels, False)
-    parsed = _code_of_number(dialect, dialect.number_or_days(cell), _codes_by_number(levels), "-1")
+    parsed = _code_of_number(dialect, dialect.number_or_days(cell), codes_by_number(levels), "-1")
     by_text = dialect.look_up(dialect.tidy(dialect.text(cell)), codes, parsed)
     return f"CASE WHEN {dialect.is_text(cell)} THEN {by_text} ELSE {by_value} END"
 
@@ -180,7 +180,7 @@ _PRINTED: dict[PrintedType, Callable[[str], str]] = {"time": _printed_time, "uui
 
 def _code_of_value(dialect: Dialect, cell: str, levels: Sequence[Level]) -> str:
     """For a cell that is no text: a number, a boolean, a date or a duration."""
-    codes, truths = _codes_by_number(levels), yes_or_no(levels)
+    codes, truths = codes_by_number(levels), yes_or_no(levels)
     are_words = all(isinstance(level, str) for level in levels)
     value = dialect.number(cell) if are_words else dialect.number_or_days(cell)
     unseen = "-1" if codes or truths else dialect.stop(cell, _NOT_TEXT)
@@ -205,7 +205,7 @@ def _code_of_number(dialect: Dialect, value: str, codes: Mapping[float, int], un
     return dialect.look_up(value, doubles, unseen)
 
 
-def _codes_by_number(levels: Sequence[Level]) -> dict[float, int]:
+def codes_by_number(levels: Sequence[Level]) -> dict[float, int]:
     """The code of each number that means a level.
 
     A table may hold the levels "007" and "2" as numbers, unless "7" is a level as well.

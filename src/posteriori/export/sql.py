@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 
 from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError, listing, plain
-from posteriori.export.dialects import DIALECTS, Dialect, identifier
+from posteriori.errors import DataError, plain
+from posteriori.export.dialects import Dialect, identifier
 from posteriori.export.graph import (
     LEAST_POSITIVE,
     LEAST_POWER,
@@ -21,6 +21,7 @@ from posteriori.export.graph import (
 from posteriori.export.levels import blank_sql, code_sql
 from posteriori.export.program import Program
 from posteriori.export.reason_terms import reason_terms
+from posteriori.export.request import SqlRequest, source_name
 from posteriori.export.sql_lookups import lookups_of
 from posteriori.export.sql_tables import table_sums_of
 from posteriori.export.terms import Cell, Term, fill
@@ -63,7 +64,7 @@ class _Printer:
             return fill("COALESCE({}, 0)", self._source("value", column))
         if op == "filled":
             return fill("CASE WHEN {} IS NULL THEN 0 ELSE 1 END", self._source("value", column))
-        cell = f"t.{identifier(column if isinstance(column, str) else f'x{column}')}"
+        cell = f"t.{identifier(source_name(column))}"
         if op in ("code", "empty"):
             text = (code_sql if op == "code" else blank_sql)(dialect, cell, schema, column)
             return Term((text,), is_source=True)
@@ -169,10 +170,8 @@ class _Printer:
         ]
 
 
-def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Sequence[str]) -> str:
-    engine = DIALECTS[dialect]
-    parts = [table] if isinstance(table, str) else list(table)
-    prefix = "stage" if parts[-1].lower().startswith("step") else "step"  # which must not hide it
+def to_sql(program: Program, request: SqlRequest) -> str:
+    engine, prefix, keep = request.dialect, request.step_prefix, request.keep
     printer = _Printer(program.schema, engine, prefix)
     cells: dict[Expression, list[Cell]] = {}
     expressions = in_order(*program.outputs)
@@ -202,18 +201,10 @@ def to_sql(program: Program, dialect: str, table: str | Sequence[str], keep: Seq
     )
     outputs = [(name, Term((f"t.{identifier(name)}",), "key", is_source=True)) for name in keep]
     outputs += zip(names, (fill(template, *guard, answer) for answer in answers), strict=True)
-    spelled = Counter(name.encode()[: 63 if dialect == "postgres" else None] for name, _ in outputs)
-    if twice := [name.decode(errors="ignore") for name, n in spelled.items() if n > 1]:
-        raise DataError(
-            f"The query would have two columns named {listing(twice)}. Rename a class, or keep "
-            "another column."
-        )
+    request.refuse_repeats([name for name, _ in outputs])
 
     steps, final = _steps([Term((term,)) for _, term in outputs])
-    sources = [
-        ".".join(map(identifier, parts)) + " AS t",
-        *(f"{prefix}{i + 1}" for i in range(len(steps))),
-    ]
+    sources = [request.source, *(f"{prefix}{i + 1}" for i in range(len(steps)))]
     fence = f"\n  {engine.fence}" * bool(engine.fence)
     written = [*printer.reader.tables(), *printer.table_sums.tables] + [
         f"{prefix}{i + 1} AS (\n  SELECT\n    "

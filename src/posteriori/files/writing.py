@@ -16,20 +16,22 @@ from xlsxwriter.exceptions import FileCreateError
 from posteriori.errors import DataError
 from posteriori.files.space import naming_full_temporary_folder
 
-SHEET_NAME = "predictions"
+PREDICTIONS, SCORECARD = "predictions", "scorecard"  # the titles of sheets
 _FORMULA = r"^\s*([=@]|[-+]\s*\S)|^[\t\r]"
 _NUMBER = r"^[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?$"
+_NARROWEST, _WIDEST, _MEASURED_ROWS = 9, 60, 500  # of a sheet's columns, in characters
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20, 2**14, 2**15 - 1
 
 
-def write(runs: Iterable[pl.DataFrame], stream: IO[bytes], suffix: str) -> None:
+def write(runs: Iterable[pl.DataFrame], stream: IO[bytes], suffix: str, title: str) -> None:
+    """`title` names the sheet of a workbook."""
     writers: dict[str, Callable[[Iterable[pl.DataFrame], IO[bytes]], None]] = {
         "": _write_csv,
         ".csv": _write_csv,
         ".txt": _write_csv,
         ".tsv": partial(_write_csv, separator="\t"),
         ".parquet": _write_parquet,
-        ".xlsx": _write_excel,
+        ".xlsx": partial(_write_excel, title=title),
     }
     if suffix.lower() not in writers:
         raise ValueError(f"Cannot write a {suffix} file. Use .csv, .tsv, .parquet or .xlsx.")
@@ -116,12 +118,14 @@ def _write_parquet(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
         pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(relay)
 
 
-def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
+def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes], title: str) -> None:
     with _through_a_library(stream) as (relay, folder):
         options = {"constant_memory": True, "tmpdir": str(folder), "nan_inf_to_errors": True}
         options |= {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
         book = xlsxwriter.Workbook(relay, options)
-        sheet = book.add_worksheet(SHEET_NAME)
+        sheet = book.add_worksheet(title)
+        sheet.set_row(0, None, book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 0)
         try:
             _fill(sheet, runs)
             book.close()
@@ -140,9 +144,18 @@ def _fill(sheet: xlsxwriter.worksheet.Worksheet, runs: Iterable[pl.DataFrame]) -
         rows = run.rows() if n_rows else [tuple(run.columns), *run.rows()]
         if n_rows + len(rows) > _SHEET_ROWS or run.width > _SHEET_COLUMNS:
             raise _too_large(f"{_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns")
+        if not n_rows:
+            _widen(sheet, rows[:_MEASURED_ROWS])
         for number, row in enumerate(rows, n_rows):
             sheet.write_row(number, 0, row)
         n_rows += len(rows)
+
+
+def _widen(sheet: xlsxwriter.worksheet.Worksheet, rows: list[tuple[Any, ...]]) -> None:
+    """Each column to its longest text."""
+    for i, cells in enumerate(zip(*rows, strict=True)):
+        longest = max(len(str(cell)) for cell in cells if not isinstance(cell, float))
+        sheet.set_column(i, i, min(max(longest + 2, _NARROWEST), _WIDEST))
 
 
 def _write_string(

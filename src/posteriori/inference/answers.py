@@ -77,14 +77,14 @@ def write_answers(
     """Writes the columns to `keep`, and then those of each output, a run of rows at a time."""
     tables = _tables(predictor, outputs, data, keep, n_jobs, far_rows)
     if not isinstance(destination, str | os.PathLike):
-        writing.write(tables, harmless(destination), "")
+        writing.write(tables, harmless(destination), "", writing.PREDICTIONS)
         return
     if isinstance(data, Scan):
         data.refuse_to_replace(destination)
     else:
         _refuse_to_replace_other_data(destination, outputs[0].layout(predictor))
     with replacing(destination) as stream:
-        writing.write(tables, stream, Path(destination).suffix)
+        writing.write(tables, stream, Path(destination).suffix, writing.PREDICTIONS)
 
 
 def _refuse_to_replace_other_data(destination: str | os.PathLike[str], layout: Layout) -> None:

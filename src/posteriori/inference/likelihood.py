@@ -1,8 +1,9 @@
 """What every model is to Bayes' rule: the distribution of the columns in each class."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from posteriori.data.reason_texts import AmountFormat
 from posteriori.data.schema import Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
-from posteriori.inference.decision import log_sum_exp
+from posteriori.export.request import SqlRequest
+from posteriori.inference.decision import Decision, log_sum_exp
 from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.importances import finite
 from posteriori.inference.reasons import (
@@ -22,6 +24,9 @@ from posteriori.inference.reasons import (
     sequential_contributions,
 )
 from posteriori.inference.sampling import Random
+
+if TYPE_CHECKING:
+    from posteriori.inference.predictor import Output
 
 
 class Likelihood(ABC):
@@ -60,6 +65,10 @@ class Likelihood(ABC):
     def amount_format(self, predicted: int) -> AmountFormat:
         """How those amounts are written, in a row that gets the class at this position."""
         return AmountFormat()
+
+    def further_outputs(self) -> Sequence["Output"]:
+        """What a file of predictions has after the probabilities."""
+        return ()
 
     def changes_by_swaps(self, batch: Batch, donors: Ints) -> Floats:
         """How the scores change if each row takes one cell from the row at `donors`.
@@ -115,6 +124,10 @@ class Likelihood(ABC):
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         """`scores` as an expression, for SQL and ONNX."""
         inputs.refuse(f"A model of the type {type(self).__name__}")
+
+    def write_sql(self, request: SqlRequest, schema: Schema, decision: Decision) -> str | None:
+        """A whole query, from a model that has a plainer one than `export` would lead to."""
+        return None
 
     def shared_export(self, inputs: Inputs, schema: Schema) -> Expression:
         """`export`, made once for all that need it."""

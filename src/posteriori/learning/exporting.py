@@ -5,12 +5,12 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from posteriori.data.reason_texts import Wording
 from posteriori.data.schema import Schema
 from posteriori.errors import DataError, listing, notify
 from posteriori.export import dialects, sql
 from posteriori.export.inputs import Inputs, NoReasonsError, NotExportableError, Target
 from posteriori.export.program import Program, ReasonPart, ReasonProgram
+from posteriori.export.request import SqlRequest
 from posteriori.inference.explanations import require_two_classes
 from posteriori.inference.exported_reasons import ABSENT_COLUMNS, ExportedPair
 from posteriori.inference.predictor import Predictor
@@ -43,24 +43,22 @@ def to_sql(
     keep, texts = distinct_names(keep), read_wording(wording, predictor.schema, n_reasons)
     if n_reasons:
         require_two_classes(predictor)
-    return _graph_as_sql(predictor, dialect, table, keep, n_reasons, texts)
+    names = [table] if isinstance(table, str) else list(table)
+    request = SqlRequest(dialects.DIALECTS[dialect], names, keep, n_reasons, texts)
+    plain_query = predictor.likelihood.write_sql(request, predictor.schema, predictor.decision)
+    return plain_query or _graph_as_sql(predictor, request)
 
 
-def _graph_as_sql(
-    predictor: Predictor,
-    dialect: str,
-    table: str | Sequence[str],
-    keep: Sequence[str],
-    n_reasons: int,
-    wording: Wording,
-) -> str:
+def _graph_as_sql(predictor: Predictor, request: SqlRequest) -> str:
+    n_reasons, wording = request.n_reasons, request.wording
+
     def write(is_lean: bool) -> tuple[Program, str]:
         inputs = Inputs(predictor.schema, "SQL", predictor.spans, is_lean)
         program = _program(predictor, inputs)
         if n_reasons:
             parts = _reason_parts(predictor, inputs, program)
             program = replace(program, reasons=ReasonProgram(n_reasons, wording, parts))
-        return program, sql.to_sql(program, dialect, table, keep)
+        return program, sql.to_sql(program, request)
 
     try:
         program, query = write(is_lean=False)

@@ -174,12 +174,14 @@ class _Task:
 
     def _enquiry(self, table: Table, schema: Schema, columns: Ints) -> Enquiry:
         given = [schema.position(key, "kinds") for key in self.kinds if schema.has_column(key)]
+        special = self.recipe.special_values.items()
         return Enquiry.of(
             schema,
             self.recipe.reading,
             given,
             columns,
             self.named_labels,
+            {schema.position(key, "special"): values for key, values in special},
             is_first=not self.known,
             is_update=self.is_update,
             is_frame=not isinstance(table, ArrayTable),

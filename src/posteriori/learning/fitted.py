@@ -48,6 +48,9 @@ class Fitted(Generic[L]):
     shifts: Mapping[Level, float] = field(default_factory=dict)
     predict_only: bool = False  # so that its summary is padded, as `stats.lean` says
     erased: tuple[str, ...] = ()  # what only the older file that it was loaded from holds
+    library: str = (
+        "polars"  # of the table that it was fitted to, and so of its own; not in the file
+    )
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -126,6 +129,7 @@ class Fitted(Generic[L]):
                 has_faded=self.has_faded,
                 shifts=shifts,
                 predict_only=self.predict_only,
+                library=self.library,
             )
             for child in self.recipe.children(self.summary)
         ]
@@ -144,8 +148,10 @@ class Fitted(Generic[L]):
     @property
     def left_out(self) -> dict[Column, str]:
         """The columns that take no part, and why."""
+        plans = (schema.plan for _, schema in self.recipe.with_descendants(self.schema))
+        causes = {column: why for plan in plans for column, why in plan.why_unused.items()}
         return {
-            column: WHY_LEFT_OUT[kind]
+            column: causes.get(column, WHY_LEFT_OUT[kind])
             for column, kind in zip(self.schema.columns, self.schema.kinds, strict=True)
             if kind in WHY_LEFT_OUT and not (kind == "text" and self.recipe.reading.text)
         }

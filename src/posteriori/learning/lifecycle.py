@@ -11,6 +11,7 @@ import numpy as np
 
 from posteriori import registry
 from posteriori.data.examples import nothing_labelled
+from posteriori.data.inputs import library_of
 from posteriori.data.labels import read_labels
 from posteriori.data.notices import placeholder_text, report_spellings
 from posteriori.data.placeholders import are_placeholders
@@ -44,6 +45,7 @@ def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None)
     fitted = _learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups), None)
     if fitted.summary.is_empty:
         raise nothing_labelled()
+    fitted = replace(fitted, library=library_of(X))
     recipe.unwrapped.review(fitted.require_predictor())
     return fitted
 

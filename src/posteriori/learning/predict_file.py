@@ -35,7 +35,8 @@ def predict_file(
     texts = read_wording(wording, fitted.schema, n_reasons)
     if _are_one_file(wording, destination):
         raise ValueError(f"{wording} is the wording, which would be lost. Choose another output.")
-    outputs = [Prediction(), Proba(), *([TopReasons(n_reasons, texts)] if n_reasons else [])]
+    outputs = [Prediction(), Proba(), *fitted.likelihood.further_outputs()]
+    outputs += [TopReasons(n_reasons, texts)] if n_reasons else []
     keep = distinct_names(keep)
     write_answers(fitted.predictor, outputs, data, destination, keep, n_jobs, fitted.far_rows())
 

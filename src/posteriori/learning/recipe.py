@@ -214,7 +214,7 @@ class Recipe(_Frozen, ABC):
         """What `Tuned` tries by default."""
         return {}
 
-    def event(self, summary: Summary) -> int | None:
+    def event_position(self, summary: Summary) -> int | None:
         """The position of the class whose probability is the risk, if the model singles one out."""
         return None
 
@@ -350,6 +350,11 @@ class Recipe(_Frozen, ABC):
         labels = [label for pair in pairs if isinstance(pair, tuple) for label in pair]
         labels += list(self.priors) if isinstance(self.priors, Mapping) else []
         return [label for label in labels if isinstance(label, str)]
+
+    @property
+    def special_values(self) -> Mapping[Any, Collection[Any]]:
+        """By column, those that the model treats apart, and which are therefore no placeholders."""
+        return self.wrapped.special_values if self.wrapped else {}
 
     @property
     def ignored_columns(self) -> list[Column]:

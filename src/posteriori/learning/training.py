@@ -35,13 +35,16 @@ def learn(
 
     With `keeps_excerpt` it has the further part `EXCERPT`, which the caller takes out.
     """
+    is_first_fit = known is None
     data, known = recipe.prepare(data, known)
     n_jobs = data.source.threads(recipe.n_jobs)
     collect = partial(
         _summarise, recipe, may_sample=True, n_jobs=n_jobs, keeps_excerpt=keeps_excerpt
     )
     first = FirstPass.over(data, recipe, known, collect)
-    fit = _Progress(recipe, first.summary.schema, keeps_excerpt=keeps_excerpt)
+    fit = _Progress(
+        recipe, first.summary.schema, keeps_excerpt=keeps_excerpt, drops_columns=is_first_fit
+    )
     (fit,) = _drive(first.data, [fit.after(first.summary, data.expects_more)], _is_done)
     assert fit.summary
     first.report(fit.summary.schema)
@@ -106,6 +109,7 @@ class _Progress:
     subset: Ints | None = None  # the numbers of its rows, unless it has them all
     may_sample: bool = True
     keeps_excerpt: bool = False
+    drops_columns: bool = False  # that the plan has no use for. A split keeps all, like the others.
     summary: Summary | None = None  # once the last pass is made
 
     def after(self, summary: Summary, expects_more: bool) -> "_Progress":
@@ -127,7 +131,10 @@ class _Progress:
                     )
         if expects_more and plan != schema.plan:
             report_early_choice(summary.n_rows)
-        return replace(self, schema=replace(schema, plan=plan), may_sample=False)
+        schema = replace(schema, plan=plan)
+        if self.drops_columns:
+            schema = schema.with_unused(recipe.unused_columns(schema))
+        return replace(self, schema=schema, may_sample=False)
 
 
 def _is_done(fit: _Progress) -> bool:

@@ -5,6 +5,7 @@ Those that take `X` and `y` use up to 20,000 of the rows, from any source, and g
 """
 
 from posteriori.plot.calibration import reliability
+from posteriori.plot.cards import scorecard
 from posteriori.plot.columns import distribution, regions
 from posteriori.plot.effects import effect
 from posteriori.plot.model import graph, learning_curve, mutual_information, tuning, waterfall
@@ -30,6 +31,7 @@ __all__ = [
     "regions",
     "reliability",
     "roc",
+    "scorecard",
     "scores",
     "segments",
     "tuning",

@@ -173,6 +173,9 @@ def unpack_summary(description: Mapping[str, Any], arrays: Mapping[str, Array]) 
             label_meaning=unpack(description["label_meaning"]),
             conventions=unpack(description["conventions"]),
         )
+        require(
+            len(schema.meanings) == len(description["meanings"]), "it gives a column two meanings"
+        )
         require(is_valid(schema), "its columns, classes or choices are altered")
         parts = {name: unpack(part) for name, part in description["statistics"].items()}
         summary = Summary(schema, parts, description["rows"], description["shortfall"])

@@ -143,7 +143,7 @@ def evaluate_fitted(
     classifier = OwnClassifier(fitted.predictor, n_jobs, not fitted.predict_only)
     if event is None:
         inner = fitted.nesting[-1]
-        k = inner.recipe.event(inner.summary)
+        k = inner.recipe.event_position(inner.summary)
         event = classifier.classes.tolist()[
             rarest(fitted.summary.class_weights) if k is None else k
         ]

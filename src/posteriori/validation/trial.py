@@ -90,4 +90,4 @@ class Trial:
 
 
 def _reading_key(recipe: Recipe) -> str:
-    return repr((recipe.reading, recipe.kinds, recipe.blanks))
+    return repr((recipe.reading, recipe.kinds, recipe.blanks, recipe.special_values))

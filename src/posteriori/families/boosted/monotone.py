@@ -1,33 +1,16 @@
 """The shapes to which the option `monotone` holds a column's effect."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
 from posteriori.arrays import Array, Floats, Ints, is_finite
-from posteriori.data.schema import Column, Schema
-from posteriori.errors import DataError
-from posteriori.learning.options import NONE, Rule, one_of
+from posteriori.families.shapes import CLEAR_TURN, SIGNS
 from posteriori.registry import stored
 
-SIGNS = {"rising": 1, "falling": -1}
-MONOTONE = (
-    NONE
-    | one_of("auto")
-    | Rule(
-        lambda given: (
-            isinstance(given, Mapping) and all(map(one_of(*SIGNS, "auto").accepts, given.values()))
-        ),
-        "a dict that gives columns 'rising', 'falling' or 'auto'",
-    )
-)
-
 _SHAPE_GROUPS = 20  # of bins, in which a shape is sought
-_CLEAR_TURN = 6.0  # nats over the better monotone fit; noise seldom gains half of that
 
 
 @stored("shape")
@@ -47,26 +30,6 @@ class Shape:
 
     def is_valid(self) -> bool:
         return self.sign in (-1, 1) and (self.turn is None or is_finite(self.turn))
-
-
-def requested_shapes(option: Any, schema: Schema) -> dict[Column, str]:
-    """By numeric column: "rising", "falling" or "auto"."""
-    numeric = schema.nodes[: len(schema.numbers)]
-    if option and len(schema.classes) > 2:
-        raise DataError(
-            f"monotone needs two classes, but there are {len(schema.classes):,}. Fit without it, "
-            "or on one class against the rest."
-        )
-    if not isinstance(option, Mapping):
-        return dict.fromkeys(numeric if option else (), "auto")
-    requested = {schema.column(key, "monotone"): word for key, word in option.items()}
-    for column in requested.keys() - set(numeric):
-        if schema.kind_of(column) in ("category", "text"):
-            raise DataError(
-                f"monotone names the column {column!r}, which is not numeric and so has no order. "
-                "Give its levels numbers, or leave it out of monotone."
-            )
-    return {column: word for column, word in requested.items() if column in numeric}
 
 
 def settle_shape(
@@ -92,7 +55,7 @@ def settle_shape(
             (xlogy(events[part], rates) + xlogy(sizes[part] - events[part], 1 - rates)).sum()
         )
 
-    merits = {Shape(sign): fit(slice(None), sign) + _CLEAR_TURN for sign in (1, -1)}
+    merits = {Shape(sign): fit(slice(None), sign) + CLEAR_TURN for sign in (1, -1)}
     for group, start in enumerate(starts.tolist()[1:], 1):
         for sign in 1, -1:
             merit = fit(slice(group), sign) + fit(slice(group, None), -sign)

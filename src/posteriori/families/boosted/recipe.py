@@ -15,12 +15,12 @@ from posteriori.families.boosted import updates
 from posteriori.families.boosted.boosting import MOST_ROUNDS, MOST_VALUES, Schedule
 from posteriori.families.boosted.budget import cohort_within_budget
 from posteriori.families.boosted.likelihood import BoostedTables
-from posteriori.families.boosted.monotone import MONOTONE, requested_shapes
 from posteriori.families.boosted.plan import BoostedPlan, n_outputs
 from posteriori.families.boosted.rows import ALL_EXTRAS, Extras
 from posteriori.families.boosted.tables import MOST_DEPTH
 from posteriori.families.boosted.training import SHARE_FOLDS, Trained, Training
 from posteriori.families.separators import report_exact_levels
+from posteriori.families.shapes import MONOTONE, requested_shapes
 from posteriori.kernels.heap import trim_heap
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
