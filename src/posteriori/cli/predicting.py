@@ -68,6 +68,9 @@ def export(
     keep: Annotated[
         list[str] | None, repeated("--keep", "COLUMN", "Carry it along in the query.")
     ] = None,
+    view: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Print the query as a view of this name.")
+    ] = None,
     reasons: NReasons = 0,
     wording: WordingFile = None,
     onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX model.")] = None,
@@ -86,6 +89,7 @@ def export(
 ) -> None:
     """Write a model for a database or another program."""
     from posteriori.cli import display, outputs
+    from posteriori.export.dialects import identifier
     from posteriori.storage.atomic import replacing
 
     if [sql, onnx, bif, card, predict_only].count(None) != 4:
@@ -95,6 +99,8 @@ def export(
         )
     if (reasons or wording) and sql is None:
         raise ValueError("Only a query can give reasons. Give --reasons and --wording with --sql.")
+    if view and sql is None:
+        raise ValueError("Only a query can be a view. Give --view with --sql.")
     if predict_only:
         _export_for_prediction(model, predict_only, force)
         return
@@ -104,9 +110,8 @@ def export(
     estimator, output = po.load(model), onnx or bif
     if not output:
         source = (schema, table) if schema else table
-        display.data(
-            estimator.to_sql(sql or "", source, keep or [], reasons=reasons, wording=wording)
-        )
+        query = estimator.to_sql(sql or "", source, keep or [], reasons=reasons, wording=wording)
+        display.data(f"CREATE VIEW {identifier(view)} AS\n{query.rstrip()};\n" if view else query)
         return
     outputs.refuse_to_replace_model(model, output)
     destination = outputs.document(output, force, outputs.BIF if bif else outputs.ONNX)

@@ -3,10 +3,11 @@
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+from sklearn.base import TransformerMixin
 
 from posteriori.arrays import Array, Floats
 from posteriori.estimators.base import BayesClassifier
-from posteriori.estimators.transforming import Transforming
+from posteriori.estimators.locking import locks_transforms
 from posteriori.families.discriminant import (
     FlexibleDARecipe,
     LDARecipe,
@@ -23,6 +24,7 @@ from posteriori.families.discriminant.recipes import Shrinkage
 from posteriori.inference.decision import Costs, Priors
 from posteriori.inference.outputs import DecisionScores
 from posteriori.learning.recipe import Blanks, Kinds
+from posteriori.sources.dispatch import rereadable
 
 Gaussians = TypeVar("Gaussians", bound=Discriminant)
 WithAxes = TypeVar("WithAxes", bound=LinearDiscriminant | Expanded)
@@ -64,7 +66,8 @@ class DiscriminantAnalysis(BayesClassifier[Gaussians]):
         return results.shrinkages(self._fitted)
 
 
-class Projecting(Transforming[WithAxes]):
+@locks_transforms
+class Projecting(TransformerMixin, BayesClassifier[WithAxes]):
     """A model with Fisher's projection."""
 
     def transform(self, X: Any) -> Floats:
@@ -74,6 +77,11 @@ class Projecting(Transforming[WithAxes]):
         row with blanks gets its expected scores.
         """
         return self._answer(results.AxisScores(), X)
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+        """`fit`, then `transform` of the same rows."""
+        X = rereadable(X)
+        return self.fit(X, y, sample_weight).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the axes: `lda0`, `lda1` and so on, whatever the input's names."""

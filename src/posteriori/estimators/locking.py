@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+Model = TypeVar("Model")
 
 # Kept outside the models, which are pickled, copied and cloned.
 _LOCKS: WeakKeyDictionary[Any, RLock] = WeakKeyDictionary()
@@ -38,6 +39,13 @@ def on_snapshot(method: Method) -> Method:
         return method(copy.copy(self), *args, **kwargs)
 
     return cast(Method, run)
+
+
+def locks_transforms(transformer: type[Model]) -> type[Model]:
+    """For a class whose methods scikit-learn has wrapped, to name their columns from the state."""
+    for name, guard in ("transform", on_snapshot), ("fit_transform", holds_lock):
+        setattr(transformer, name, guard(getattr(transformer, name)))
+    return transformer
 
 
 def _free_locks() -> None:

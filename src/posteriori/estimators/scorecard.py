@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.base import TransformerMixin
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.results import DataFrame, in_library
 from posteriori.data.schema import Column
-from posteriori.estimators.locking import on_snapshot
-from posteriori.estimators.transforming import Transforming
+from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.locking import locks_transforms, on_snapshot
 from posteriori.export.request import source_name
 from posteriori.families.scorecard import ScorecardRecipe
 from posteriori.families.scorecard.likelihood import CardLikelihood
@@ -17,6 +18,7 @@ from posteriori.families.scorecard.results import Evidence, Score
 from posteriori.families.scorecard.table import bin_table
 from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.recipe import Kinds
+from posteriori.sources.dispatch import rereadable
 
 
 class _MethodAndOption:
@@ -32,7 +34,8 @@ class _MethodAndOption:
         vars(model)[self._method.__name__] = value
 
 
-class Scorecard(Transforming[CardLikelihood], recipe=ScorecardRecipe):
+@locks_transforms
+class Scorecard(TransformerMixin, BayesClassifier[CardLikelihood], recipe=ScorecardRecipe):
     """Naive Bayes on a few bins of each column, with a weight for each column, in whole points.
 
     It takes two classes, of which one is the *event*, such as a default. Each bin has a weight of
@@ -158,6 +161,11 @@ class Scorecard(Transforming[CardLikelihood], recipe=ScorecardRecipe):
     def transform(self, X: Any) -> Floats:
         """The weight of evidence of each cell, rows x the columns of `selected_`."""
         return self._answer(Evidence(self._fitted.likelihood.points), X)
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+        """`fit`, then `transform` of the same rows."""
+        X = rereadable(X)
+        return self.fit(X, y, sample_weight).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns on the card."""
