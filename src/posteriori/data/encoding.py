@@ -112,7 +112,7 @@ def encode(
         return Encoded(interpreter, schema, None, spans)
     categories, levels = interpreter.categories(n_jobs)
     codes, filled = codes_of_levels(levels, schema), None
-    if reading.learns_from_blanks and any(-1 in of_column for of_column in codes):
+    if reading.marks_unseen and any(-1 in of_column for of_column in codes):
         filled = categories.reader([[-(level is None) for level in each] for each in levels])
     return Encoded(interpreter, schema, categories.reader(codes), spans, filled)
 

@@ -32,6 +32,7 @@ class Reading:
     indicators: bool = False  # each level becomes a column, which makes rows wider
     bins: bool = False  # a number counts only by its bin, however far out it lies
     learns_from_blanks: bool = False  # in each column where they tell something about the class
+    marks_unseen: bool = False  # a batch tells a new level from a blank
 
     @property
     def minimum(self) -> float:

@@ -45,7 +45,7 @@ class NewRows:
     ) -> "NewRows":
         """Of one table. Without `labels`, all its rows count as of the first class."""
         table, schema = as_table(X), predictor.schema
-        reading = replace(predictor.reading, learns_from_blanks=True)  # to tell unseen from blank
+        reading = replace(predictor.reading, marks_unseen=True)
         encoded = encode(table, schema, reading, predictor.name, n_jobs, predictor.spans)
         width = encoded.cells_in_a_row + len(schema.classes)
         capacity = min(max(_MOST_CELLS // width, _LEAST_ROWS), _MOST_ROWS)

@@ -65,7 +65,7 @@ _MOST_SQL_COLUMNS = 300  # each takes several of the 1,600 that a step of a quer
 class AutoBayesRecipe(Composite):
     """A contest chooses its members and their plans. One pass then fits them to all rows."""
 
-    reading = Reading(text=True, sparse=True, learns_from_blanks=True)
+    reading = Reading(text=True, sparse=True, learns_from_blanks=True, marks_unseen=True)
     abilities = ~Ability.DENSITY
     plan_type = BlendPlan
 

@@ -16,7 +16,7 @@ from posteriori.plot import style
 from posteriori.validation.intervals import wilson
 
 _NAME_WIDTH, _NAME_LINES = 26, 2
-_NUMBERS = {"Rows": 1.14, "WoE": 1.29, "Points": 1.45}  # where each ends, in widths of the plot
+_NUMBERS = {"Rows": 38, "WoE": 74, "Points": 112}  # where each ends, in points beside the plot
 
 
 def scorecard(model: Any, column: Any, ax: Any = None) -> Any:
@@ -41,7 +41,7 @@ def column_of_card(fitted: Fitted[Any], column: Any, ax: Any = None) -> Any:
     rates, places = lines["rate"], np.arange(len(bins))
 
     title = f"{style.label(column, 40)} (information value {lines['iv'].sum():.2f})"
-    size = 6.6, 1.35 + 0.36 * len(bins)
+    size = 6.6, 1.55 + 0.36 * len(bins)
     ax = style.axes(ax, title, f"Rate of {style.label(card.event)} in training", size=size)
     ax.axvline(card.totals[1] / card.totals.sum(), color=style.GREY, linestyle=":", linewidth=1)
     has_rows = lines["rows"] > 0
@@ -64,7 +64,10 @@ def column_of_card(fitted: Fitted[Any], column: Any, ax: Any = None) -> Any:
         for y, text in zip([-0.75, *places], [header, *texts[header]], strict=True):
             weight = "bold" if y < 0 else "normal"
             options = {"ha": "right", "va": "center", "fontsize": 8.5, "fontweight": weight}
-            ax.text(end, y, text, transform=ax.get_yaxis_transform(), **options)
+            ax.annotate(
+                text, (1, y), (end, 0), ("axes fraction", "data"), "offset points", **options
+            )
+    style.note(ax, "Bars are 95% intervals, and the dotted line is the rate of all rows.")
     return ax
 
 

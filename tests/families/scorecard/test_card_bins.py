@@ -152,7 +152,7 @@ def test_what_training_never_met_is_no_evidence():
 def test_a_few_blanks_of_one_class_earn_little():
     table, _ = loans()
     table.loc[table.index[table.risk == "good"][:3], "income"] = np.nan
-    assert 0 < lines_of(po.Scorecard().fit(table, "risk"), "income").woe["(blank)"] < 0.5
+    assert 0 < lines_of(po.Scorecard().fit(table, "risk"), "income").woe["(blank)"] < 0.05
 
 
 def test_an_analyst_overrules_edges_groups_and_shapes():

@@ -46,7 +46,7 @@ _LATER_DEPTHS = 2, 1  # which may still find simple effects, when deeper tables 
 
 
 class BoostedBayesRecipe(Recipe):
-    reading = Reading(text=True, learns_from_blanks=True)
+    reading = Reading(text=True, learns_from_blanks=True, marks_unseen=True)
     abilities = Ability.UPDATE
     relative_cost = 100
     bears_outliers = True

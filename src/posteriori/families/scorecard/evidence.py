@@ -7,17 +7,19 @@ from posteriori.arrays import Floats
 
 _ENOUGH_OF_A_CLASS = 5  # rows in a bin, from which on its counts are taken as they are
 _MOST_ADDED = 2  # rows of the rarer class
+ENOUGH_ROWS = 30
 
 
 def weights_of_evidence(counts: Floats, totals: Floats) -> Floats:
     """ln(share of the other class / share of the events), so that a safer bin has more.
 
     A bin that has hardly any rows of a class is drawn towards 0, by adding a few rows that have the
-    overall rate. So an empty bin has 0, and no bin has infinity.
+    overall rate, so that none has infinity. One of very few rows counts only in part.
     """
     shortage = np.maximum(1 - counts.min(axis=0) / _ENOUGH_OF_A_CLASS, 0)
     added_share = shortage * _MOST_ADDED / totals.min()
-    return np.log((counts[0] / totals[0] + added_share) / (counts[1] / totals[1] + added_share))
+    ratios = (counts[0] / totals[0] + added_share) / (counts[1] / totals[1] + added_share)
+    return np.log(ratios) * np.minimum((counts[0] + counts[1]) / ENOUGH_ROWS, 1)
 
 
 def information_values(counts: Floats, totals: Floats) -> Floats:

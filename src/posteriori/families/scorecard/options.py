@@ -12,6 +12,7 @@ from posteriori.data.encoding import level_codes
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, as_level, as_number, in_order, is_blank, is_date
 from posteriori.errors import DataError, listing, notify, shorten
+from posteriori.families.scorecard.evidence import ENOUGH_ROWS
 from posteriori.families.scorecard.joining import BinRules
 from posteriori.families.shapes import requested_shapes
 from posteriori.learning.options import NONE, Rule, is_list, number, one_of, whole
@@ -19,7 +20,7 @@ from posteriori.learning.options import NONE, Rule, is_list, number, one_of, who
 _MOST_GIVEN = 100  # edges, groups or special values of a column
 _USUAL_BINS = 8
 _ENOUGH_RARER = 25  # rows of the rarer class, with which the evidence has a standard error of 0.2
-_LEAST_SHARE, _USUAL_SHARE, _LEAST_ROWS = 0.01, 0.05, 30
+_LEAST_SHARE, _USUAL_SHARE = 0.01, 0.05
 
 _AUTO, _COUNT = one_of("auto"), whole(2, 50)
 _VALUES = Rule(lambda values: is_list(values) and len(values) <= _MOST_GIVEN, "")
@@ -83,7 +84,7 @@ class Requests:
         if not isinstance(self.min_bin, str):
             return self.min_bin * n_rows if self.min_bin < 1 else self.min_bin
         share = np.clip(_ENOUGH_RARER / totals.min(), _LEAST_SHARE, _USUAL_SHARE)
-        return max(float(share) * n_rows, min(_LEAST_ROWS, n_rows / 4))
+        return max(float(share) * n_rows, min(ENOUGH_ROWS, n_rows / 4))
 
     def is_overruled(self, column: Column) -> bool:
         return is_list(self.bins.get(column))

@@ -37,7 +37,7 @@ _LABEL = Rule(lambda label: isinstance(label, Level | np.generic), "a label")
 
 
 class ScorecardRecipe(Recipe):
-    reading = Reading(learns_from_blanks=True)
+    reading = Reading(marks_unseen=True)
     abilities = Ability(0)
     relative_cost = 5
     bears_outliers = True
