@@ -70,6 +70,14 @@ def test_it_comes_for_any_form_of_the_rows_though_the_excerpt_may_lack_the_wild_
         po.LDA().fit(table, "bad")
 
 
+@pytest.mark.parametrize("n_classes", [2, 20, 100, 1500])
+def test_labels_that_are_noise_give_none(n_classes):
+    """A notice would fail the test."""
+    labels = np.random.default_rng(1).permutation(6000) % n_classes
+    model = po.LDA().fit(loans().drop(columns="bad"), [f"class {k}" for k in labels])
+    assert len(model.classes_) == n_classes
+
+
 def test_rows_without_weight_do_not_count():
     table = loans()
     po.LDA().fit(table, "bad", sample_weight=table.usage.abs() < 100)

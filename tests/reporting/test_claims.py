@@ -222,6 +222,7 @@ def test_a_doubled_risk_of_the_best_rows_is_in_the_verdict(read):
 def test_a_small_study_is_not_called_well_calibrated(read):
     text = read(po.LDA(), *small_study())
     assert "too few rows to judge its calibration" in text
+    assert "Calibration too few rows to tell" in text
     assert "well calibrated" not in text
 
 

@@ -5,13 +5,17 @@ import pytest
 from scipy import stats
 from scipy.special import expit, softmax
 
-from posteriori.validation.calibration import Calibration, percent
+import posteriori as po
+from posteriori.validation.calibration import Calibration, bands_of_class, percent
 
-RISKS = np.array(["good", "bad"])
+
+def judge(stated, is_bad, weights=None, clusters=None):
+    bands, tails = bands_of_class("bad", stated, is_bad > 0, weights, clusters)
+    return Calibration({"bad": bands}, {"bad": tails}, {"bad": np.average(is_bad, weights=weights)})
 
 
-def judge(stated, is_bad, **options):
-    return Calibration.of(RISKS, is_bad.astype(int), np.c_[1 - stated, stated], **options)
+def judge_each(classes, truth, proba):
+    return po.Evaluation.of(classes, truth, proba, proba.argmax(axis=1), None).calibration
 
 
 def applicants(n_rows, seed):
@@ -41,7 +45,7 @@ def test_true_probabilities_are_seldom_blamed(n_rows, n_classes):
     for _ in range(100):
         scores = random.normal(size=(n_rows, n_classes)) * 2 + np.linspace(0, 3, n_classes)
         truth = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
-        n_blamed += bool(Calibration.of(np.arange(n_classes), truth, softmax(scores, 1)).worst)
+        n_blamed += bool(judge_each(np.arange(n_classes), truth, softmax(scores, 1)).worst)
     assert n_blamed <= 5
 
 
@@ -61,7 +65,7 @@ def test_the_class_that_is_off_is_named():
     random = np.random.default_rng(0)
     scores = random.normal(size=(20_000, 4)) + np.array([0, 0, -4, 0])
     truth = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
-    found = Calibration.of(np.array([*"abcd"]), truth, softmax(scores + np.eye(4)[2], 1))
+    found = judge_each(np.array([*"abcd"]), truth, softmax(scores + np.eye(4)[2], 1))
     assert found.finding.startswith("It overstates the probability of 'c'")
 
 

@@ -22,6 +22,7 @@ from posteriori.stats.margins import Margins
 from posteriori.validation.measures import roc_auc_by_row
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS = 200, 1200, 2**16  # on which the two are compared
+_LEAST_IN_A_CLASS = 10
 _SCREENED_ROWS = 256
 _LEAST_GEARY_RATIO = 0.6  # a Gaussian's is 0.80, an exponential's 0.74, and a log-normal's 0.58
 _N_BINS = 8
@@ -88,15 +89,20 @@ def _geary_ratios(cells: Floats, margins: Margins) -> Floats:
 
 
 def _balanced(drawn: DrawnRows, most_rows: int) -> LabelledBatch:
-    """Equally many of each class where there are enough, drawn in proportion to their weights."""
+    """Equally many of each class where there are enough, drawn in proportion to their weights.
+
+    A class of very few is left out, since its rows' ranks would be noise.
+    """
     labels, weights = drawn.batch.labels, drawn.weights
-    classes, rows = np.unique(labels), []
-    n_each = max(most_rows // len(classes), 1)
+    classes = np.flatnonzero(np.bincount(labels) >= _LEAST_IN_A_CLASS)
+    n_each, rows = most_rows // max(len(classes), 1), [np.empty(0, int)]
     for k in classes:
         members = np.flatnonzero(labels == k)
         ends = weights[members].cumsum()
-        rows.append(members[np.searchsorted(ends, (np.arange(n_each) + 0.5) / n_each * ends[-1])])
-    return drawn.batch.take(np.unique(np.concatenate(rows)))
+        chosen = np.unique(np.searchsorted(ends, (np.arange(n_each) + 0.5) / n_each * ends[-1]))
+        if len(chosen) >= _LEAST_IN_A_CLASS:
+            rows.append(members[chosen])
+    return drawn.batch.take(np.concatenate(rows))
 
 
 def _states(batch: LabelledBatch) -> Ints:

@@ -14,7 +14,7 @@ from posteriori.validation.evaluation import Evaluation
 _LEAST_SHOWN = 1e-5  # a probability nearer 0 or 1 is drawn here
 _MARGIN = 0.6  # in log-odds
 _SMALL_TICKS = np.array([0.0001, 0.001, 0.01, 0.1]), np.array([0.003, 0.03, 0.25])
-_MOST_TICKS = 8
+_MOST_TICKS, _MOST_CLASSES = 8, 4
 
 
 def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any:
@@ -46,15 +46,14 @@ def reliability(result: Evaluation, ax: Any = None, *, label: Any = None) -> Any
     'Predicted probability of 0'
     """
     if label is None:
-        return draw(result.calibration, ax)
+        return _draw_default(result.calibration, ax)
     k = style.class_place(result.classes.tolist(), label)
     return _draw({label: result.calibration_bands(k)[0]}, ax)
 
 
-def draw(calibration: Calibration, ax: Any = None) -> Any:
-    """`reliability`, from the bands."""
+def _draw_default(calibration: Calibration, ax: Any) -> Any:
     bands, shares = calibration.bands, calibration.shares
-    if len(bands) <= 4:
+    if len(bands) <= _MOST_CLASSES:
         return _draw(bands, ax)
     if calibration.worst:
         label, why = calibration.worst.label, "the one that is most off"

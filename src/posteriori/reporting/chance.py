@@ -41,13 +41,6 @@ class HeldOut:
         """The log-loss of the class shares alone."""
         return float(entr(self.shares).sum())
 
-    @property
-    def rare_class(self) -> int | None:
-        """The rarest, if it has under half of an equal share. Accuracy says little about it."""
-        occurring = np.flatnonzero(self.shares)
-        rarest = int(occurring[self.shares[occurring].argmin()])
-        return rarest if self.shares[rarest] < 0.5 / len(occurring) else None
-
     def by_row(self, measure: str) -> Floats:
         result = self.result
         return measures.by_row(measure, result.proba, result.truth, result.choice, result.costs)

@@ -16,7 +16,14 @@ from posteriori.reporting.study import Study
 class Check(NamedTuple):
     title: str
     finding: str
-    advice: str = ""  # empty if all is well
+    advice: str = ""  # empty if nothing is wrong
+    is_judged: bool = True  # or else the rows are too few to tell
+
+    @property
+    def outcome(self) -> str:
+        if self.advice:
+            return "look into this"
+        return "no concern" if self.is_judged else "too few rows to tell"
 
 
 def of_any_model(study: Study) -> Iterator[Check]:
@@ -69,7 +76,8 @@ def _classes(study: Study) -> Check:
 
 
 def _calibration(study: Study) -> Check:
-    if study.calibration.worst is None:
+    calibration = study.result.calibration
+    if calibration.worst is None:
         advice = ""
     elif study.model.priors is not None:
         advice = (
@@ -85,7 +93,7 @@ def _calibration(study: Study) -> Check:
         advice = (
             "Wrap it in Calibrated, or fit with --calibrate, before you act on its probabilities."
         )
-    return Check("Calibration", study.calibration.finding, advice)
+    return Check("Calibration", calibration.finding, advice, is_judged=not calibration.unjudged)
 
 
 def _outliers(study: Study, batch: LabelledBatch) -> Check:

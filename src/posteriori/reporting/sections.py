@@ -12,7 +12,6 @@ from posteriori.data.held import HeldTable
 from posteriori.errors import counted, listing
 from posteriori.estimators.base import recipe_of
 from posteriori.estimators.meta import AutoBayes, Tuned
-from posteriori.plot import calibration
 from posteriori.reporting.blocks import Block, pictures
 from posteriori.reporting.study import Study
 from posteriori.sheets import MOST_LINES, Sheet
@@ -108,11 +107,8 @@ def performance(study: Study) -> Iterator[Block]:
         "had not seen it. The baseline ignores the columns, and always answers "
         f"{study.headline.label(study.headline.fixed_answer)!r}."
     )
-    if len(study.tested) < study.tested.n_labelled:
-        yield (
-            f"The folds are of a sample of {len(study.tested):,} rows. The model has learned more, "
-            "and may do better."
-        )
+    if study.are_folds_of_a_sample:
+        yield "The folds are of a sample of the rows. A fit to all of them may do better."
     if held_out.n_clusters < len(held_out):
         together = "Copies of a row" if study.cohort.groups is None else "Rows of one group"
         yield (
@@ -126,7 +122,7 @@ def performance(study: Study) -> Iterator[Block]:
         height=3.6 + 1.2 * (len(result.classes) > 10),
     )
     yield from pictures(
-        partial(calibration.draw, study.calibration),
+        partial(plot.reliability, result),
         "Calibrated probabilities lie near the dotted line. Bars are 95% confidence intervals, and "
         "larger dots hold more rows.",
     )

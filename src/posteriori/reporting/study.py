@@ -26,8 +26,7 @@ from posteriori.learning import lifecycle
 from posteriori.learning.dataset import Dataset
 from posteriori.reporting.chance import HeldOut
 from posteriori.sources.dispatch import as_source, rereadable
-from posteriori.stats.sample import SAMPLE_ROWS
-from posteriori.validation.calibration import Calibration
+from posteriori.stats.sample import SAMPLE_ROWS, sample_size
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.evaluation import Evaluation
 from posteriori.validation.headline import Headline
@@ -83,8 +82,7 @@ class Study:
     batch: LabelledBatch
     X: Any  # those rows, for the public functions
     notices: list[str]
-    tested: Cohort  # the same rows or more, as small risks and rare classes take many to measure
-    result: Evaluation  # of new fits with the model's options, on held-out rows of those
+    result: Evaluation  # of new fits with the model's options, on held-out rows
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, groups: Any) -> "Study":
@@ -109,18 +107,17 @@ class Study:
             raise DataError("A report takes rows of at least two classes.")
         with quietly():
             batch = cohort.collect()
-            tested, most_rows = cohort, max(rows_to_estimate_from(known), SAMPLE_ROWS)
-            if len(cohort) < min(cohort.n_labelled, most_rows):
-                tested = Cohort.of(recipe, data, known, most_rows)
-            result = (
-                _refitted(model, tested, X, most_rows)
-                if came_fitted
-                else estimate_quality(recipe, X, y, groups, most_rows)
-            )
+            most_rows = _most_cross_validated(known)
+            if not came_fitted:
+                result = estimate_quality(recipe, X, y, groups, most_rows)
+            elif len(cohort) < cohort.n_labelled:
+                result = _refitted(model, Cohort.of(recipe, data, known, most_rows), X, most_rows)
+            else:
+                result = _refitted(model, cohort, X, most_rows)
         rows = X.tocsr()[cohort.input_rows] if cohort.is_sparse else HeldTable(batch)
         notices = [str(warning.message) for warning in heard if warning.category is DataWarning]
         notices = [*dict.fromkeys(notices)]
-        return cls(model, came_fitted, group_column, cohort, batch, rows, notices, tested, result)
+        return cls(model, came_fitted, group_column, cohort, batch, rows, notices, result)
 
     @property
     def schema(self) -> Schema:
@@ -133,6 +130,11 @@ class Study:
     @property
     def is_sample(self) -> bool:
         return len(self.batch) < self.cohort.n_labelled
+
+    @property
+    def are_folds_of_a_sample(self) -> bool:
+        most_rows = sample_size(self.schema, _most_cross_validated(self.schema))
+        return most_rows < self.cohort.n_labelled
 
     @property
     def kinds(self) -> dict[Any, str]:
@@ -168,22 +170,21 @@ class Study:
 
     @cached_property
     def cases(self) -> Cases:
-        return Cases(self.batch, self.cohort.groups, _clusters(self.cohort))
+        cohort = self.cohort
+        clusters = cohort.groups if cohort.groups is not None else cohort.originals
+        return Cases(
+            self.batch, cohort.groups, np.arange(len(cohort)) if clusters is None else clusters
+        )
 
     @cached_property
     def held_out(self) -> HeldOut:
-        clusters = _clusters(self.tested)[np.searchsorted(self.tested.input_rows, self.result.rows)]
-        return HeldOut(self.result, np.unique(clusters, return_inverse=True)[1])
+        result = self.result
+        clusters = result.rows if result.clusters is None else result.clusters
+        return HeldOut(result, np.unique(clusters, return_inverse=True)[1])
 
     @cached_property
     def headline(self) -> Headline:
         return Headline(self.result)
-
-    @cached_property
-    def calibration(self) -> Calibration:
-        result, held_out = self.result, self.held_out
-        clusters = held_out.clusters if held_out.n_clusters < len(held_out) else None
-        return Calibration.of(result.classes, result.truth, result.proba, clusters=clusters)
 
     @cached_property
     def ranking(self) -> Any:
@@ -247,10 +248,9 @@ class Study:
         return cases if is_enough and np.ptp(cases.batch.dense, axis=0).any() else None
 
 
-def _clusters(cohort: Cohort) -> Ints:
-    """The user's groups, or else the sets of copies."""
-    clusters = cohort.groups if cohort.groups is not None else cohort.originals
-    return np.arange(len(cohort)) if clusters is None else clusters
+def _most_cross_validated(schema: Schema) -> int:
+    """More rows than are described, as small risks and rare classes take many to measure."""
+    return max(rows_to_estimate_from(schema), SAMPLE_ROWS)
 
 
 def _kinds(model: Any) -> dict[Column, str]:

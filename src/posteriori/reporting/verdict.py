@@ -30,7 +30,7 @@ def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
             "it has learned may be noise."
         )
     yield from _classes_never_found(study.headline)
-    yield f"{_probabilities(held_out)} {study.calibration.finding}"
+    yield f"{_probabilities(held_out)} {study.result.calibration.finding}"
     if names := [name for name, nats in study.telling.items() if nats > 0.01 * held_out.entropy]:
         yield f"Taken one at a time, what tells most is {listing(names[:3])}."
     yield (

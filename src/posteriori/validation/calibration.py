@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betainc, betaincinv, expit, logit, rel_entr
 
-from posteriori.arrays import Array, Bools, Floats, Ints
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.errors import counted, listing, shorten
 
 # From each edge to the next, the odds about triple.
@@ -73,7 +73,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The bands of each class, and what they show. Of two classes, only the rarer is judged.
+    """The bands of each class, and what they show. Of two classes, only the event is judged.
 
     Attributes
     ----------
@@ -88,28 +88,6 @@ class Calibration:
     bands: dict[Any, list[Band]]
     tails: dict[Any, list[Band]]
     shares: dict[Any, float]
-
-    @classmethod
-    def of(
-        cls,
-        classes: Array,
-        truth: Ints,
-        proba: Floats,
-        weights: Floats | None = None,
-        clusters: Ints | None = None,
-    ) -> "Calibration":
-        """`truth` holds positions among the classes, and `clusters` numbers from 0.
-
-        A weight counts as that many repeats of its row. Rows of one cluster may be alike.
-        """
-        sizes = np.bincount(truth, weights, len(classes))
-        judged = [1 - int(sizes[::-1].argmin())] if len(classes) == 2 else range(len(classes))
-        labels, bands, tails = classes.tolist(), {}, {}
-        for k in judged:
-            bands[labels[k]], tails[labels[k]] = bands_of_class(
-                labels[k], proba[:, k], truth == k, weights, clusters
-            )
-        return cls(bands, tails, {labels[k]: float(sizes[k] / sizes.sum()) for k in judged})
 
     @cached_property
     def _tested(self) -> list[Band]:
@@ -240,7 +218,11 @@ def bands_of_class(
     weights: Floats | None = None,
     clusters: Ints | None = None,
 ) -> tuple[list[Band], list[Band]]:
-    """The bands and the tails of one class. Rows without a probability are in none."""
+    """The bands and the tails of one class. Rows without a probability are in none.
+
+    A weight counts as that many repeats of its row. Rows of one cluster, numbered from 0, may be
+    alike.
+    """
     weights = np.ones(len(stated)) if weights is None else weights
     n_steps = len(_EDGES) - 1
     steps = np.where(np.isnan(stated), n_steps, np.searchsorted(_EDGES[1:-1], stated, "right"))
