@@ -188,6 +188,11 @@ def explain(model, rows):
     return {name: pd.Series(np.asarray(lines[name])).fillna("").to_numpy() for name in names}
 
 
+def reasons(model, rows):
+    table = model.reasons(rows.X, 1)
+    return {"reason": pd.Series(np.asarray(table["reason_1"]), dtype=object).fillna("").to_numpy()}
+
+
 def twice(model, rows):
     return copy.copy(model).partial_fit(rows.X, rows.y)
 
@@ -220,6 +225,7 @@ WITH_ROWS = {
     "score_samples": asking("score_samples"),
     "score": lambda model, rows: {"accuracy": model.score(rows.X, rows.y)},
     "explain": explain,
+    "reasons": reasons,
     "adapt": lambda model, rows: learned(model.adapt(rows.X), rows),
     "adapt_with_labels": lambda model, rows: learned(model.adapt(rows.X, rows.y), rows),
     "drift": drift,

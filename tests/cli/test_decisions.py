@@ -1,7 +1,9 @@
 import io
 import json
 import re
+from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -54,6 +56,18 @@ def test_predict_gives_reasons(run):
         == f"{first['feature']} = {first['value']} ({first['contribution']:+.2f})"
     )
     assert found["reason_3"][3] is None  # that bird has only an island and a year
+
+
+def test_a_file_and_a_query_give_the_same_reasons_in_the_users_wording(run):
+    run("fit", "penguins.csv", "--target", "species", "--model", "nb")
+    Path("wording.csv").write_text("column,text\nbill_length_mm,Its bill\nbill_depth_mm,Its bill\n")
+    flags = "--reasons", 2, "--wording", "wording.csv"
+    written = pl.read_csv(io.StringIO(run("predict", "penguins.model", "penguins.csv", *flags).out))
+    query = run("export", "penguins.model", "--sql", "duckdb", *flags).out
+    with duckdb.connect() as database:
+        database.execute("CREATE TABLE data AS FROM read_csv('penguins.csv', nullstr = 'NA')")
+        assert [row[-2:] for row in database.execute(query).fetchall()] == written[:, -2:].rows()
+    assert "Its bill" in written["reason_1"]
 
 
 def test_compare_and_rank(run):

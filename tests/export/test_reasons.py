@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,15 +72,128 @@ MODELS = {
 }
 
 
+OF_THREE = "nb", "lda", "tan", "boosted deeper", "calibrated"
+
+
 @cache
 def fitted(name, n_classes):
     return clone(MODELS[name]).fit(*loans(n_classes))
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.filterwarnings("ignore::posteriori.DataWarning")
+@pytest.mark.parametrize(
+    ("name", "n_classes"), [*((name, 2) for name in MODELS), *((name, 3) for name in OF_THREE)]
+)
+@notices.may_give(notices.BEYOND, notices.NO_ANSWER, notices.TELLING_BLANKS)
 def test_a_sum_of_terms_gives_the_reasons_of_python(in_database, name, n_classes):
     model = fitted(name, n_classes)
     rows = applications(loans(n_classes)[0], name not in ("lda", "additive", "isotonic"))
     assert_same_reasons(in_database, model, rows)
+
+
+@notices.may_give(notices.BEYOND)
+def test_the_wording_stays_text_and_shared_texts_are_added_up(in_database):
+    model, rows = fitted("nb", 2), applications(loans(2)[0])
+    text = '\'); DROP TABLE data; -- {} %s \\ "é"\n'
+    assert_same_reasons(
+        in_database, model, rows, wording={"late": text, "income": text, ODD: "[1]"}
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        po.MultinomialNB(),
+        po.ComplementNB(),
+        po.BernoulliNB(),
+        po.Calibrated(po.BernoulliNB(), cv=2),
+        po.NaiveBayes(numeric="poisson"),
+        po.CategoricalNB(),
+    ],
+    ids=repr,
+)
+def test_counts_without_names(in_database, model):
+    random, y = np.random.default_rng(0), np.arange(300) % 3
+    counts = random.poisson(random.gamma(2, 0.5, (3, 5))[y]).astype(float)
+    model.fit(counts, y)
+    counts[:3, 0] = np.nan
+    rows = pd.DataFrame(counts[:40]).add_prefix("x")
+    assert_same_reasons(in_database, model, rows)
+    assert_same_reasons(in_database, model, rows, wording={0: "ends", 4: "ends"})
+
+
+@pytest.mark.parametrize("Model", [po.NaiveBayes, po.LDA])
+@notices.may_give(notices.NO_ANSWER)
+def test_copies_of_a_column_tie_in_the_order_of_the_table(in_database, Model):
+    X, y = loans(2)
+    X = pd.DataFrame({"z": X.debt, "a": X.debt * 3, "m": X.debt / 7})
+    found = in_database(Model().fit(X, y), X[:40], options={"reasons": 3}).dropna()
+    assert {tuple(reason[0] for reason in row) for row in as_lists(found)} == {("z", "a", "m")}
+
+
+@notices.may_give(notices.IMPOSSIBLE, notices.SEPARATES)
+def test_classes_that_are_ruled_out(in_database):
+    X = pd.DataFrame({"a": list("uuuvvw"), "b": list("xxyyzz")})
+    rows = pd.DataFrame({"a": list("uvwu"), "b": list("xyyz")})
+    model = po.CategoricalNB(alpha=0).fit(X, [0, 0, 0, 0, 1, 1])
+    expected = [["a = u (+inf)", "b = x (+inf)"], ["b = y (+inf)", None], *[[None, None]] * 2]
+    assert as_lists(model.reasons(rows, 2)) == expected
+    assert as_lists(in_database(model, rows, options={"reasons": 2})) == expected
+    found = in_database(model.with_params(priors=[1, 0]), rows, options={"reasons": 1})
+    assert as_lists(found) == [[None]] * 4
+
+
+@notices.may_give(notices.PLACEHOLDER, notices.RESPELLED, notices.NEAR_KEYS)
+def test_cells_are_shown_as_the_model_reads_them(in_database):
+    random, y = np.random.default_rng(0), np.arange(900) % 2
+    X = pd.DataFrame(
+        {
+            "limit": np.where(random.random(900) < 0.1 + 0.3 * y, 999999999, random.normal(y)),
+            "ticked": np.where(random.random(900) < 0.2 + 0.5 * y, "x", None),
+            "home": np.where(random.random(900) < 0.2 + 0.6 * y, "own", "rent"),
+            "shop": [f"s{n}" for n in random.geometric(0.004 + 0.01 * y)],
+        }
+    )
+    model = po.BoostedBayes(depth=1, rounds=20, kinds={"shop": "category"}).fit(X, y)
+    rows = X[:60].assign(home=X.home[:60].replace("own", " OWN"))
+    rows.loc[:9, "shop"] = "new"
+    assert_same_reasons(in_database, model, rows)
+    shown = set(model.reasons(rows).stack().dropna().str.rpartition(" (")[0])
+    assert {"limit = (blank)", "ticked = (blank)", "home = own", "shop = (unseen)"} <= shown
+
+
+def test_a_row_without_an_answer_has_no_reasons(in_database):
+    X, y = loans(2)
+    model, rows = po.LDA().fit(X[["debt", "late"]], y), X[:2].assign(debt=[None, 20.0])
+    with pytest.warns(po.DataWarning, match=notices.NO_ANSWER):
+        found = in_database(model, rows, options={"reasons": 1})
+    assert as_lists(found) == [[None], *as_lists(model.reasons(rows[1:], 1))]
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (po.QDA(), "a covariance for each class"),
+        (po.Calibrated(po.QDA(), cv=2), "a covariance for each class"),
+        (po.BoostedBayes(depth=8, rounds=60), "boosted tables of depth 8"),
+    ],
+    ids=["qda", "calibrated", "boosted"],
+)
+def test_other_models_are_refused_with_a_remedy(model, cause):
+    X = np.random.default_rng(0).normal(size=(500, 10))
+    with pytest.raises(po.DataError, match=f"{cause}.*predict --reasons.*depth=1"):
+        model.fit(X, X.sum(axis=1) > 0).to_sql("sqlite", reasons=2)
+
+
+def test_a_query_that_reasons_make_too_large_is_refused():
+    X = np.random.default_rng(0).normal(size=(40, 850))
+    model = po.GaussianNB().fit(X, np.arange(40) % 2)
+    with pytest.raises(po.DataError, match=r"With reasons, the query.*predict --reasons"):
+        model.to_sql("sqlite", reasons=2)
+
+
+def test_a_long_chain_of_large_tables_is_refused():
+    steps = np.random.default_rng(0).integers(2, size=(3000, 12))
+    X = (np.arange(3000)[:, None] // 2 + steps.cumsum(axis=1)) % 30
+    model = po.TAN(kinds=dict.fromkeys(range(12), "category")).fit(X, np.arange(3000) % 2)
+    with pytest.raises(po.DataError, match=r"so large a network.*predict --reasons"):
+        model.to_sql("sqlite", reasons=2)

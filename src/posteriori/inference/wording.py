@@ -2,20 +2,29 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import polars as pl
+
 from posteriori.data.reason_texts import Wording
 from posteriori.data.schema import Schema
 from posteriori.data.values import is_blank, loosely
-from posteriori.errors import DataError, counted, listing, shorten
+from posteriori.errors import DataError, counted, listing, notify, quietly, shorten
 from posteriori.files.cells import as_text
 from posteriori.files.spec import ColumnSpec, ReadAs
-from posteriori.sources.scan import scan
+from posteriori.sources.scan import Scan, scan
 
 GivenWording: TypeAlias = Mapping[Any, str] | str | os.PathLike[str] | None
+
+_HEADINGS = re.compile(  # that people put above the names of columns
+    r"(col|column|feature|variable|field|attribute|characteristic|input|key|name)s?([ _]?names?)?"
+)
 
 
 def read_wording(given: GivenWording, schema: Schema, n_reasons: int) -> Wording:
@@ -59,10 +68,13 @@ class _Columns:
         for name in self._exact:
             self._loose.setdefault(loosely(name), []).append(name)
 
+    def find(self, name: str) -> int | None:
+        alike = self._loose.get(loosely(name), [])
+        return self._exact.get(alike[0] if len(alike) == 1 else name)
+
     def position(self, given: Any) -> int:
-        name, alike = str(given), self._loose.get(loosely(str(given)), [])
-        if name in self._exact or len(alike) == 1:
-            return self._exact[name if name in self._exact else alike[0]]
+        if (position := self.find(name := str(given))) is not None:
+            return position
         if name in self._schema.blank_indicators:
             column = self._schema.columns[self._schema.blank_indicators[name]]
             raise DataError(f"Being blank counts with its column. Give the text for {column!r}.")
@@ -92,21 +104,39 @@ def _read_json(path: str | os.PathLike[str]) -> list[tuple[Any, Any]]:
 
 
 def _read_table(path: str | os.PathLike[str], columns: _Columns) -> list[tuple[Any, Any]]:
-    """The first line is a header unless it names a column, if only with a slip of the pen."""
-    entries: list[tuple[str, str]] = []
-    for run in scan(path, header=0).expecting(lambda _: ColumnSpec({}, ReadAs.TEXT)).runs():
-        cells = [as_text(column).to_list() for column in run.table]
-        if len(cells) != 2:
-            raise DataError(
-                f"{path} has {counted(len(cells), 'column')}, but a wording has two: the name of "
-                "a column, and its text. In a CSV file, put a text with commas in quotes."
-            )
-        pairs = (
-            ((name or "").strip(), (text or "").strip()) for name, text in zip(*cells, strict=True)
+    """Sentences have commas, so the separator is the one that sets most columns' names apart."""
+    spec = ColumnSpec({"column 1": ReadAs.TEXT, "column 2": ReadAs.TEXT}, ReadAs.TEXT)
+    file = scan(path, header=0).expecting(lambda _: spec)
+
+    def n_names(table: Scan) -> int:
+        with quietly(), suppress(ValueError):
+            return sum(columns.find(line[0]) is not None for line in _lines(table))
+        return 0
+
+    others = (replace(file, options=replace(file.options, separator=mark)) for mark in ";\t")
+    lines = _lines(max([file, *others], key=n_names))
+    if lines and len(lines[0]) != 2:
+        raise DataError(
+            f"{path} has {counted(len(lines[0]), 'column')}, but a wording has two: the name of a "
+            "column, and its text. In a CSV file, put a text with commas in quotes."
         )
-        entries += filter(any, pairs)
-    if entries and not columns.resembling(entries[0][0]):
-        header, *entries = entries
-        if not entries:
-            columns.position(header[0])  # which says that it is unknown
-    return entries
+    has_header = len(lines) > 1 and _is_header(lines[0][0], columns)
+    return [(name, text) for name, text in lines[has_header:]]
+
+
+def _lines(table: Scan) -> list[list[str]]:
+    """Those that are not empty."""
+    lines = (line for run in table.runs() for line in pl.DataFrame(map(as_text, run.table)).rows())
+    return [[(cell or "").strip() for cell in line] for line in lines if any(line)]
+
+
+def _is_header(first_cell: str, columns: _Columns) -> bool:
+    """It is, unless it names a column, if only with a slip of the pen."""
+    if columns.find(first_cell) is not None:
+        return False
+    if not first_cell or _HEADINGS.fullmatch(loosely(first_cell)):
+        return True
+    if columns.resembling(first_cell):
+        return False
+    notify(f"The wording's first line was taken for the header, as {first_cell!r} is no column.")
+    return True

@@ -68,14 +68,12 @@ class Blanks:
         """
         assert isinstance(self.gaussian.factors, Whitened)
         precision = self.gaussian.factors.precisions[0]
-        columns = [
-            column for column, _ in self._factor(precision, [slopes[i] for i in self.features])
-        ]
+        pulls = [slopes[i] for i in self.features]
+        columns = [column for column, _ in self._factor(precision, pulls)]
         solved: list[Expression] = []  # u, from the last feature back
         for j, column in reversed(list(enumerate(columns))):
-            rest = (
-                column[-1] - (column[1:-1] * joined(solved)).reduce("sum") if solved else column[-1]
-            )
+            later = (column[1:-1] * joined(solved)).reduce("sum") if solved else 0.0
+            rest = column[-1] - later
             solved.insert(0, (rest / self.masks[j].where_above(0, column[0], 1)).named("solved"))
         return self.at_centre(slopes - joined(solved) @ precision[self.features])
 

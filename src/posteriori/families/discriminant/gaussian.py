@@ -101,10 +101,15 @@ class Gaussian:
         for group in same_blanks(blank, np.flatnonzero(~blank.all(axis=1))):
             filled = ~blank[group[0]]
             group_pair = ClassPair(pair.predicted[group], pair.against[group])
-            marginal = self if filled.all() else self._marginal(filled)
-            parts[np.ix_(group, filled)] = marginal._feature_parts(
-                rows[np.ix_(group, filled)], group_pair
-            )
+            if filled.all():
+                parts[group] = self._feature_parts(rows[group], group_pair)
+            elif self.is_linear and not self._needs_marginal(~filled[None])[0]:
+                parts[group] = self._linear_parts(
+                    rows[group], group_pair, self._slopes_given(filled)
+                )
+            else:
+                cells = np.ix_(group, filled)
+                parts[cells] = self._marginal(filled)._feature_parts(rows[cells], group_pair)
         return parts
 
     def changes_by_swaps(self, batch: Batch, donors: Ints, starts: Ints) -> Floats:
@@ -138,12 +143,21 @@ class Gaussian:
     def _marginal(self, filled: Bools) -> "Gaussian":
         return Gaussian(self.units, self.means[:, filled], self.factors.restrict(filled))
 
-    def _feature_parts(self, rows: Floats, pair: ClassPair) -> Floats:
+    def _slopes_given(self, filled: Bools) -> Floats:
+        """Classes x features, with the others integrated out as `_corrections` does it."""
+        assert isinstance(self.factors, Whitened)
+        slopes, of_blanks = self.discriminants[0], self.factors.precisions[0][:, ~filled]
+        lost = of_blanks @ np.linalg.solve(of_blanks[~filled], slopes[~filled])
+        return (slopes - lost).T * filled
+
+    def _linear_parts(self, rows: Floats, pair: ClassPair, slopes: Floats) -> Floats:
         a, b = pair
+        return (slopes[a] - slopes[b]) * (rows - (self.means[a] + self.means[b]) / 2)
+
+    def _feature_parts(self, rows: Floats, pair: ClassPair) -> Floats:
         if self.is_linear:
-            slopes = self.discriminants[0].T
-            return (slopes[a] - slopes[b]) * (rows - (self.means[a] + self.means[b]) / 2)
-        parts = np.zeros(rows.shape)
+            return self._linear_parts(rows, pair, self.discriminants[0].T)
+        (a, b), parts = pair, np.zeros(rows.shape)
         for k in np.union1d(a, b).tolist():
             involves_k = (a == k) | (b == k)
             deviations = rows[involves_k] - self.means[k]
@@ -221,16 +235,20 @@ class Gaussian:
 
     def _integrate(self, rows: Floats, blank: Bools, relative: bool, scores: Floats) -> None:
         """Integrates the blanks out of the scores, in place."""
-        n_blank, width = np.count_nonzero(blank, axis=1), rows.shape[1]
-        needs_marginal = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
-        needs_marginal |= blank[:, self.entangled].any(axis=1)
-        correctable = _by_pattern(blank, np.flatnonzero((n_blank > 0) & ~needs_marginal))
+        needs_marginal = self._needs_marginal(blank)
+        correctable = _by_pattern(blank, np.flatnonzero(blank.any(axis=1) & ~needs_marginal))
         if len(correctable):
             scores += self._corrections(rows, blank, correctable, relative)
         for group in same_blanks(blank, np.flatnonzero(needs_marginal)):
             filled = ~blank[group[0]]
             filled_cells = rows[np.ix_(group, filled)]
             scores[group] = self._marginal(filled).score_rows(filled_cells, None, relative)
+
+    def _needs_marginal(self, blank: Bools) -> Bools:
+        """The rows for which the covariance of the filled cells is factored anew."""
+        n_blank, width = np.count_nonzero(blank, axis=1), blank.shape[1]
+        has_many = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
+        return has_many | blank[:, self.entangled].any(axis=1)
 
     @cached_property
     def entangled(self) -> Bools:

@@ -11,6 +11,7 @@ from posteriori.export.inputs import Inputs
 from posteriori.families.networks.network import CLASS, Network
 from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up
 
+_MOST_NUMBERS = 50_000  # in the messages of the reasons; more take engines minutes to plan
 _CERTAIN = 1e100  # log-odds, at which a class is ruled out and further cells change nothing
 
 
@@ -43,20 +44,24 @@ def tree_reasons(inputs: Inputs, network: Network, pair: ExportedPair) -> Contri
     schema, terms = network.schema, []
     positions = np.r_[schema.numbers, schema.categories].tolist()
     arcs = {v: (parent, logs) for v, parent, logs in _arcs(network)}
-    states = {v: inputs.state(schema, v) for v in arcs}
-    inbox: dict[int, dict[int, Expression]] = {v: {} for v in arcs}
-    odds: dict[int, Expression] = {}  # under each root, so far
+    paths: dict[int, list[int]] = {CLASS: []}  # from each variable up to its root
     for v in network.revealing_order.tolist():
-        sender = v
-        while True:
+        paths[v] = [v, *paths[arcs[v][0]]]
+    del paths[CLASS]
+    if sum(arcs[v][1].size for path in paths.values() for v in path) > _MOST_NUMBERS:
+        inputs.refuse_reasons("so large a network")
+
+    states = {v: inputs.state(schema, v) for v in arcs}
+    inbox: dict[int, dict[int, Expression]] = {v: {} for v in (*arcs, CLASS)}
+    odds: dict[int, Expression] = {}  # under each root, so far
+    for v, path in paths.items():
+        for sender in path:
             parent, logs = arcs[sender]
-            message = _message(states[sender], logs, list(inbox[sender].values()))
-            if parent == CLASS:
-                break
-            inbox[parent][sender], sender = message, parent
-        after = pair.gap(message).clip(-_CERTAIN, _CERTAIN).named("odds")
-        terms.append((positions[v], after - odds.get(sender, 0.0)))
-        odds[sender] = after
+            inbox[parent][sender] = _message(states[sender], logs, list(inbox[sender].values()))
+        root = path[-1]
+        after = pair.gap(inbox[CLASS][root]).clip(-_CERTAIN, _CERTAIN).named("odds")
+        terms.append((positions[v], after - odds.get(root, 0.0)))
+        odds[root] = after
     return added_up(terms)
 
 
