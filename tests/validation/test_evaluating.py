@@ -181,6 +181,7 @@ def test_how_columns_are_cut(model):
     assert list(sizes(model, pd.date_range("2000", periods=900, freq="W")))[:2] == ["2000", "2001"]
     assert sizes(model, numbers % 3 * 5) == {"0": 300, "5": 300, "10": 300}
     assert sizes(model, numbers < 100) == {"False": 800, "True": 100}
+    assert sizes(model, 2**60 + numbers % 2) == {str(2**60): 450, str(2**60 + 1): 450}
     assert sizes(model, np.nan) == {"(blank)": 900}
     bands = sizes(model, numbers + 0.123)
     assert list(bands.items())[:2] == [("under 90", 90), ("90 to under 180", 90)]
@@ -229,6 +230,17 @@ def test_a_pipeline_gets_its_own_columns(pipeline, convert):
     assert_close(result.log_loss, metrics.log_loss(rows.risk, proba, sample_weight=rows.copies))
     with pytest.raises(DataError, match="lacks the column 'home'"):
         po.evaluate(pipeline, convert(LOANS.drop(columns="home")), "risk")
+
+
+def test_an_encoder_gets_the_blank_that_it_learned(tmp_path):
+    frames = LOANS, pl.from_pandas(LOANS)
+    for learned in frames:
+        columns = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["home"]))
+        fitted = make_pipeline(columns, LogisticRegression()).fit(learned[INPUTS], LOANS.risk)
+        for X in frames[1], source("scan", LOANS, tmp_path):
+            assert_close(
+                po.evaluate(fitted, X, "risk").proba, fitted.predict_proba(learned[INPUTS])
+            )
 
 
 def test_a_classifier_of_texts_and_one_of_sparse_matrices():

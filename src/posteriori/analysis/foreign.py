@@ -1,13 +1,14 @@
 """A fitted scikit-learn classifier, fed from any source in the form that it was fitted on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils.validation import check_is_fitted
 
 from posteriori.arrays import Floats
@@ -16,6 +17,7 @@ from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import library_of
 from posteriori.data.kinds import Reading
 from posteriori.data.table import ArrayTable, Storage, Table
+from posteriori.data.values import is_blank
 from posteriori.errors import DataError, listing
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.forking import fork_safe_openmp
@@ -130,7 +132,7 @@ class ForeignClassifier(Classifier):
         return frames
 
     def _frames(self, table: Table, columns: list[int]) -> list[Callable[[], Any]]:
-        """In the caller's library or else in pandas, on which most models are fitted."""
+        """In pandas, on which most models are fitted, unless something speaks for polars."""
         as_pandas = partial(_as_pandas, table, columns)
         if not isinstance(table, FrameTable):
             cells = [table.documents(j) for j in columns]
@@ -138,7 +140,34 @@ class ForeignClassifier(Classifier):
         as_it_is = table.frame[:, columns].to_native
         if self._library == "pandas" or not find_spec("pandas"):
             return [as_it_is]
-        return [as_it_is, as_pandas] if self._library == "polars" else [as_pandas, as_it_is]
+        blanks = self._learned_blanks
+        is_for_polars = None in blanks if blanks else self._library == "polars"
+        return [as_it_is, as_pandas] if is_for_polars else [as_pandas, as_it_is]
+
+    @cached_property
+    def _learned_blanks(self) -> list[Any]:
+        """Those among its encoders' levels: None if it was fitted from polars, and NaN from pandas.
+
+        Given the other one, an encoder may take it for an unknown level without a word.
+        """
+        return [
+            level
+            for part in _fitted_parts(self._model)
+            if isinstance(part, OneHotEncoder | OrdinalEncoder | TargetEncoder)
+            for levels in getattr(part, "categories_", ())
+            if levels.dtype == object
+            for level in filter(is_blank, levels[-2:])  # they are sorted last
+        ]
+
+
+def _fitted_parts(value: Any) -> Iterator[Any]:
+    """The estimators in a model, such as the steps of a pipeline, at any depth."""
+    if isinstance(value, BaseEstimator):
+        yield value
+        value = list(vars(value).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _fitted_parts(item)
 
 
 def _as_pandas(table: Table, columns: list[int]) -> Any:

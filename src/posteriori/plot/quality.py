@@ -24,7 +24,7 @@ def confusion(result: Evaluation, ax: Any = None) -> Any:
     names = style.labels([result.classes[k] for k in shown], 16)
     slant = (
         {"rotation": 90 if n > 10 else 35, "ha": "center" if n > 10 else "right"}
-        if sum(map(len, names)) > 40
+        if max(map(len, names)) * len(names) > 40
         else {}
     )
     ax.set_xticks(shown, names, fontsize=size, **slant)

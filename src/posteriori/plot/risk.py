@@ -18,7 +18,27 @@ _MOST_NAMED = 24  # segments
 
 
 def ks(result: Evaluation, ax: Any = None) -> Any:
-    """The shares of the events and of the other rows that are approved, and their widest gap."""
+    """The shares of the events and of the other rows that are approved, and their widest gap.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> result = po.evaluate(po.LDA().fit(X[::2], y[::2]), X[1::2], y[1::2])
+    >>> po.plot.ks(result, Figure().subplots()).get_xlabel()
+    'Rows, from the least risk'
+    """
     risks = ranked_counts(result, result.event_index)
     false_rates, true_rates = risks.roc()
     approved = np.r_[0, risks.rows.cumsum()] / risks.rows.sum()
@@ -38,7 +58,27 @@ def ks(result: Evaluation, ax: Any = None) -> Any:
 
 
 def bands(result: Evaluation, ax: Any = None) -> Any:
-    """The expected and the observed rate of events in each band of risk, with 95% intervals."""
+    """The expected and the observed rate of events in each band of risk, with 95% intervals.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> result = po.evaluate(po.LDA().fit(X[::2], y[::2]), X[1::2], y[1::2])
+    >>> po.plot.bands(result, Figure().subplots()).get_title()
+    'Bands of risk'
+    """
     table = risk_tables.bands(ranked_counts(result, result.event_index), 10)
     ax = style.axes(ax, "Bands of risk", "Band, from the riskiest")
     _rates(result, ax, table["band"], table, result.uncertainty.of_band_rates(table))
@@ -47,7 +87,27 @@ def bands(result: Evaluation, ax: Any = None) -> Any:
 
 
 def cutoffs(result: Evaluation, ax: Any = None) -> Any:
-    """The rate of events among the approved rows, against the share that is approved."""
+    """The rate of events among the approved rows, against the share that is approved.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> result = po.evaluate(po.LDA().fit(X[::2], y[::2]), X[1::2], y[1::2])
+    >>> po.plot.cutoffs(result, Figure().subplots()).get_title()
+    'Approvals and their risk'
+    """
     risks = ranked_counts(result, result.event_index)
     limits = np.r_[risks.lowest[risks.quantile_starts(200)[1:]], np.inf]
     table = risk_tables.cutoffs(risks, result.event_costs, limits)
@@ -64,7 +124,29 @@ def cutoffs(result: Evaluation, ax: Any = None) -> Any:
 
 
 def segments(result: Evaluation, ax: Any = None, *, rates: bool = False) -> Any:
-    """The Gini in each segment or, with `rates`, the expected and observed rate of events."""
+    """The Gini in each segment or, with `rates`, the expected and observed rate of events.
+
+    Parameters
+    ----------
+    result : Evaluation
+    ax : matplotlib Axes, optional
+    rates : bool, default=False
+        Whether to draw the rates of events in the place of the Gini.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> result = po.evaluate(po.LDA().fit(X[::2], y[::2]), X[1::2], y[1::2], by=X[1::2, 1])
+    >>> po.plot.segments(result, Figure().subplots()).get_title()
+    'Gini by segment'
+    """
     if (table := result.segment_columns) is None:
         raise DataError("There are no segments. Give evaluate a column as by.")
     places = np.arange(len(table["segment"]))
@@ -79,9 +161,11 @@ def segments(result: Evaluation, ax: Any = None, *, rates: bool = False) -> Any:
         overall = ax.axhline(result.gini, color=style.GREY, linestyle=":")
         style.legend(ax, [dots, overall], ["the segment", "all rows"])
     shown = places[:: 1 + (len(places) - 1) // _MOST_NAMED]
-    names = style.labels(table["segment"][shown].tolist(), 20)
+    names = style.labels(table["segment"][shown].tolist(), 26)
     slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(shown, names, fontsize=8, **(slant if sum(map(len, names)) > 45 else {}))
+    ax.set_xticks(
+        shown, names, fontsize=8, **(slant if max(map(len, names)) * len(names) > 45 else {})
+    )
     ax.set_xlim(-0.6, len(places) - 0.4)
     if len(shown) < len(places):
         style.note(ax, f"Only {len(shown)} of the {len(places)} segments are named.")

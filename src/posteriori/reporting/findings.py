@@ -84,11 +84,16 @@ class Findings:
                 return "All the rows are of one class, so its ranking cannot be judged."
             return "It gives no scores, so its ranking cannot be judged."
         low, high = result.intervals["gini"]
-        ks = f", and its KS is {result.ks:.3f}" * (not np.isnan(result.ks))
+        mean, of_event = (
+            (", averaged over the classes,", " for the event")
+            if len(result.classes) > 2
+            else ("", "")
+        )
+        ks = f", and its KS{of_event} is {result.ks:.3f}" * (not np.isnan(result.ks))
         doubt = " That is not clearly better than guessing." * (low <= 0)
         return (
-            f"Its Gini is {result.gini:.3f} (95% confidence interval {low:.3f} to {high:.3f}){ks}."
-            f"{doubt}"
+            f"Its Gini{mean} is {result.gini:.3f} (95% confidence interval {low:.3f} to "
+            f"{high:.3f}){ks}.{doubt}"
         )
 
     def _overall_rate(self) -> str:

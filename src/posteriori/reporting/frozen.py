@@ -222,6 +222,7 @@ def _segments(findings: Findings) -> Iterator[Block]:
     result = findings.result
     if (table := result.segment_columns) is None:
         return
+    second = "KS" if len(result.classes) == 2 else "accuracy"
     columns = {
         "rows": _counts(table["rows"]),
         "events": _counts(table["events"]),
@@ -229,7 +230,7 @@ def _segments(findings: Findings) -> Iterator[Block]:
         "observed": _rates(table["observed"]),
         "Gini": _figures(table["gini"], ".3f"),
         "95% interval": _intervals(np.c_[table["gini_low"], table["gini_high"]]),
-        "KS": _figures(table["ks"], ".3f"),
+        second: _figures(table[second.lower()], ".3f"),
         "against expected": findings.segment_rates,
     }
     note = (

@@ -41,11 +41,12 @@ class _Cells:
         storage = table.storage[column]
         if storage in (Storage.NUMBER, Storage.DATE):
             numbers = table.numbers(np.array([column]))(slice(0, table.n_rows))[:, 0]
-            return cls(numbers, bool(storage == Storage.DATE))
+            if not _are_keys(numbers):
+                return cls(numbers, bool(storage == Storage.DATE))
         distinct = table.distinct(column)
         filled = [value for value in distinct.values if not _is_blank_word(value)]
         are_dates = bool(filled) and all(map(_is_written_date, filled))
-        if are_dates or (filled and all(map(is_number, filled))):
+        if are_dates or (storage != Storage.NUMBER and filled and all(map(is_number, filled))):
             days = table.written(column).numbers(table.label(column), None)
             return cls(np.append(days, np.nan)[distinct.codes], are_dates)
         levels = [None if value == "" else as_level(value) for value in distinct.values]
@@ -55,6 +56,11 @@ class _Cells:
         if self.numbers is not None:
             return replace(self, numbers=self.numbers[rows])
         return replace(self, codes=self.codes[rows])
+
+
+def _are_keys(numbers: Floats) -> bool:
+    """Whether some are whole numbers with more digits than a float tells apart."""
+    return bool(((abs(numbers) > 2**53) & (abs(numbers) <= 2.0**64)).any())
 
 
 def _is_blank_word(value: Any) -> bool:
