@@ -89,14 +89,14 @@ def change(verb: str, before: Any, after: Any) -> None:
     print(f"{verb} {n_rows} row{'s' * (n_rows != '1')}. The model now has {total}.")
 
 
-def estimate(result: Any) -> None:
+def estimate(result: Any, fitted: Any) -> None:
     """The measures that suit the problem, beside those of the best fixed answer."""
     from posteriori.validation.headline import Headline
 
     if result is None:
         print("Its quality was not estimated. Run `posteriori evaluate` on other rows.")
         return
-    headline = Headline(result)
+    headline = Headline.of(result, fitted)
     measures, fixed = headline.measures, headline.label(headline.fixed_answer)
     sides = {
         "This model": headline.value,

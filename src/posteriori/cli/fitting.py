@@ -61,7 +61,7 @@ def fit(
         outputs.check_model(output, force, replacement=fitted.summary)
         lifecycle.save(fitted, output)
         description.describe(fitted)
-        display.estimate(quality)
+        display.estimate(quality, fitted)
         if quality:
             description.limit_of_estimate(fitted)
 

@@ -66,6 +66,10 @@ class Likelihood(ABC):
         """How those amounts are written, in a row that gets the class at this position."""
         return AmountFormat()
 
+    def as_points(self, k: int, probabilities: Floats) -> Floats | None:
+        """The scores that give these probabilities of class k, if the model's points scale that."""
+        return None
+
     def further_outputs(self) -> Sequence["Output"]:
         """What a file of predictions has after the probabilities."""
         return ()

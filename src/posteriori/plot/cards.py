@@ -4,18 +4,17 @@ import textwrap
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
 from posteriori.data.results import take
 from posteriori.errors import DataError, plain
 from posteriori.estimators.base import fitted_of
-from posteriori.families.scorecard.bins import NumberBins
+from posteriori.families.scorecard.bins import ColumnBins, NumberBins
 from posteriori.families.scorecard.table import bin_table, points_within
 from posteriori.learning.fitted import Fitted
 from posteriori.plot import style
 from posteriori.validation.intervals import wilson
 
-_NAME_WIDTH, _NAME_LINES = 26, 2
+_NAME_WIDTH, _NAME_LINES = 20, 2
 _NUMBERS = {"Rows": 38, "WoE": 74, "Points": 112}  # where each ends, in points beside the plot
 
 
@@ -40,8 +39,8 @@ def column_of_card(fitted: Fitted[Any], column: Any, ax: Any = None) -> Any:
     )
     rates, places = lines["rate"], np.arange(len(bins))
 
-    title = f"{style.label(column, 40)} (information value {lines['iv'].sum():.2f})"
-    size = 6.6, 1.55 + 0.36 * len(bins)
+    title = f"{style.label(column, 30)} (IV {lines['iv'].sum():.2f})"
+    size = 6.6, height_of(bins)
     ax = style.axes(ax, title, f"Rate of {style.label(card.event)} in training", size=size)
     ax.axvline(card.totals[1] / card.totals.sum(), color=style.GREY, linestyle=":", linewidth=1)
     has_rows = lines["rows"] > 0
@@ -52,7 +51,8 @@ def column_of_card(fitted: Fitted[Any], column: Any, ax: Any = None) -> Any:
     ax.plot(rates, places, "o", color=style.colour(0), markersize=5, clip_on=False)
     ax.set_yticks(places, list(map(_wrapped, lines["bin"])), fontsize=8.5, parse_math=False)
     ax.set(xlim=(0, min(1.05 * highs.max(), 1)), ylim=(len(bins) - 0.5, -0.9))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.locator_params("x", nbins=4, steps=[1, 2, 5, 10])
+    ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.3g}%")
 
     shares = lines["rows"] / card.totals.sum()
     texts = {
@@ -69,6 +69,11 @@ def column_of_card(fitted: Fitted[Any], column: Any, ax: Any = None) -> Any:
             )
     style.note(ax, "Bars are 95% intervals, and the dotted line is the rate of all rows.")
     return ax
+
+
+def height_of(bins: ColumnBins) -> float:
+    """Of their plot, in inches."""
+    return 1.5 + 0.3 * len(bins)
 
 
 def _wrapped(name: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import UserString
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,10 +16,18 @@ from posteriori.data.results import Columns
 from posteriori.errors import counted, quietly, shorten
 from posteriori.learning.fitted import Fitted
 from posteriori.reporting.blocks import Block, pictures, render
+from posteriori.reporting.cards import scorecard
 from posteriori.reporting.findings import Findings
-from posteriori.sheets import MOST_LINES, Sheet
+from posteriori.reporting.formats import (
+    as_counts,
+    as_figures,
+    as_intervals,
+    as_rates,
+    as_spans,
+    long_sheet,
+)
+from posteriori.sheets import Sheet
 from posteriori.storage.atomic import replacing
-from posteriori.validation import risk_tables
 from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation, rows_text
 
 _MEANINGS = {
@@ -46,6 +54,7 @@ def write_page(result: Evaluation, path: str | os.PathLike[str]) -> None:
             "Cut-offs": _cutoffs(result),
             "Segments": _segments(findings),
             "Drift": _drift(findings),
+            "Scorecard": scorecard(subject.fitted) if subject.fitted else (),
             "Model": _model(subject.fitted) if subject.fitted else (),
         }
         page = render(
@@ -57,56 +66,24 @@ def write_page(result: Evaluation, path: str | os.PathLike[str]) -> None:
         file.write(page.encode())
 
 
-def _figures(values: Iterable[float], form: str) -> list[UserString]:
-    """As text of one form, which a sheet aligns as numbers."""
-    return [UserString("n/a" if math.isnan(value) else format(value, form)) for value in values]
-
-
-def _counts(weights: Floats) -> list[UserString]:
-    return _figures(weights, ",.0f" if (weights % 1 == 0).all() else ",.1f")
-
-
-def _rates(shares: Floats) -> list[UserString]:
-    return _figures(shares, ".2%")
-
-
-def _spans(lows: Iterable[Any], highs: Iterable[Any]) -> list[UserString]:
-    pairs = zip(lows, highs, strict=True)
-    return [UserString("n/a" if low == "n/a" else f"{low} to {high}") for low, high in pairs]
-
-
-def _intervals(limits: Any, form: str = ".3f") -> list[UserString]:
-    lows, highs = np.array(limits).T
-    return _spans(_figures(lows, form), _figures(highs, form))
-
-
 def _band_limits(result: Evaluation, risks: Floats) -> list[UserString]:
     """On the scale by which the model ranks the rows."""
     if not result.risks.are_probabilities:
-        return _figures(risks, ".4g")
+        return as_figures(risks, ".4g")
     nines = -np.log10(np.maximum(1 - risks, 1e-5))  # which say little, so digits are added for them
     return [UserString(f"{risk:.{3 + int(n)}g}") for risk, n in zip(risks, nines, strict=True)]
 
 
-def _cutoff_names(result: Evaluation, cutoffs: Floats) -> list[str]:
-    """On the same scale, with every digit that it takes to apply them."""
+def _cutoff_names(cutoffs: Floats) -> list[str]:
+    """With every digit that it takes to apply them."""
     return ["none" if math.isinf(cutoff) else repr(cutoff) for cutoff in cutoffs.tolist()]
-
-
-def _sheets(title: str, index: Any, columns: Mapping[str, Any], note: str) -> Iterator[Sheet]:
-    """As many as it takes to show every line."""
-    whole = Sheet(title, list(index), columns)
-    for lines in np.array_split(np.arange(len(whole)), math.ceil(len(whole) / MOST_LINES)):
-        part = whole.take(lines.tolist())
-        name = f"{title}, continued" if lines[0] else title
-        yield Sheet(name, part.index, part.columns, note * bool(lines[-1] == len(whole) - 1))
 
 
 def _measures(result: Evaluation) -> Iterator[Block]:
     names = [name for name in _MEANINGS if name != "cost" or result.costs is not None]
     columns = {
-        "value": _figures([getattr(result, name) for name in names], ".3f"),
-        "95% interval": _intervals([result.intervals[name] for name in names]),
+        "value": as_figures([getattr(result, name) for name in names], ".3f"),
+        "95% interval": as_intervals([result.intervals[name] for name in names]),
         "meaning": [_MEANINGS[name] for name in names],
     }
     note = f"An event is a row of the class {shorten(result.event)}, and its probability the risk."
@@ -119,11 +96,11 @@ def _measures(result: Evaluation) -> Iterator[Block]:
     yield Sheet(f"On {rows_text(result.size)}", [MEASURE_NAMES[n] for n in names], columns, note)
     if len(result.classes) > 2:
         table = result.class_columns
-        columns = {"rows": _counts(table["rows"])}
+        columns = {"rows": as_counts(table["rows"])}
         for name in "sensitivity", "specificity", "auc":
-            columns["area under ROC" if name == "auc" else name] = _figures(table[name], ".3f")
-        columns["its 95% interval"] = _intervals(np.c_[table["auc_low"], table["auc_high"]])
-        yield from _sheets("Each class against the rest", table["class"].tolist(), columns, "")
+            columns["area under ROC" if name == "auc" else name] = as_figures(table[name], ".3f")
+        columns["its 95% interval"] = as_intervals(np.c_[table["auc_low"], table["auc_high"]])
+        yield from long_sheet("Each class against the rest", table["class"].tolist(), columns, "")
     yield from pictures(
         partial(plot.confusion, result),
         "The model's own decisions. Right answers lie on the diagonal.",
@@ -148,21 +125,26 @@ def _calibration(findings: Findings) -> Iterator[Block]:
         return
     if findings.calibration:
         yield findings.calibration.finding
-    table = risk_tables.bands(result.risks, 10)
+    table = result.band_columns(10)
     columns = {
-        "risk": _spans(*(_band_limits(result, table[end]) for end in ("lowest", "highest"))),
-        "rows": _counts(table["rows"]),
-        "events": _counts(table["events"]),
-        "expected": _rates(table["expected"]),
-        "observed": _rates(table["observed"]),
-        "95% interval": _intervals(result.uncertainty.of_band_rates(table), ".2%"),
-        "lift": _figures(table["lift"], ".2f"),
+        "risk": as_spans(*(_band_limits(result, table[end]) for end in ("lowest", "highest"))),
+        "rows": as_counts(table["rows"]),
+        "events": as_counts(table["events"]),
+        "expected": as_rates(table["expected"]),
+        "observed": as_rates(table["observed"]),
+        "95% interval": as_intervals(result.uncertainty.of_band_rates(table), ".2%"),
+        "lift": as_figures(table["lift"], ".2f"),
     }
+    if "lowest_score" in table:
+        ends = (as_figures(table[end], ".0f") for end in ("lowest_score", "highest_score"))
+        columns = {"score": as_spans(*ends), **columns}
     note = (
         "Rows with the same risk stay in one band. The lift is the observed rate over that of all "
         "rows."
     )
-    yield from _sheets("Bands of risk, the riskiest first", table["band"].tolist(), columns, note)
+    yield from long_sheet(
+        "Bands of risk, the riskiest first", table["band"].tolist(), columns, note
+    )
     yield from pictures(
         partial(plot.bands, result),
         "Bars are 95% confidence intervals. If the risks are true, most bars hold the expected "
@@ -179,26 +161,30 @@ def _calibration(findings: Findings) -> Iterator[Block]:
 def _cutoffs(result: Evaluation) -> Iterator[Block]:
     if not result.risks.can_rank:
         return
-    table = risk_tables.cutoffs(result.risks, result.event_costs)
+    table = result.cutoff_columns()
     yield (
         "A row is refused if its risk is at or above the cut-off, and is otherwise approved. "
         + _about_costs(result)
     )
     is_cheapest = table["cost"] == table["cost"].min()
     columns = {
-        "approval rate": _figures(table["approval_rate"], ".1%"),
-        "bad rate": _rates(table["bad_rate"]),
-        "recall": _figures(table["recall"], ".1%"),
-        "precision": _figures(table["precision"], ".1%"),
-        "mean cost": _figures(table["cost"], ".4f"),
+        "approval rate": as_figures(table["approval_rate"], ".1%"),
+        "bad rate": as_rates(table["bad_rate"]),
+        "recall": as_figures(table["recall"], ".1%"),
+        "precision": as_figures(table["precision"], ".1%"),
+        "mean cost": as_figures(table["cost"], ".4f"),
         "": ["the least cost on these rows" * bool(is_least) for is_least in is_cheapest],
     }
+    if "least_score" in table:
+        names = {-np.inf: "any", np.inf: "none"}
+        scores = [UserString(names.get(score, f"{score:.0f}")) for score in table["least_score"]]
+        columns = {"least score approved": scores, **columns}
     note = (
         "The bad rate is the share of events among the approved. Recall is the share of all events "
         "that are refused, and precision the share of events among the refused. A cut-off that is "
         "chosen on these rows will do a little worse on others."
     )
-    yield from _sheets("By cut-off", _cutoff_names(result, table["cutoff"]), columns, note)
+    yield from long_sheet("By cut-off", _cutoff_names(table["cutoff"]), columns, note)
     yield from pictures(
         partial(plot.cutoffs, result), "Lower is better. Each point of the curve is a cut-off."
     )
@@ -224,20 +210,20 @@ def _segments(findings: Findings) -> Iterator[Block]:
         return
     second = "KS" if len(result.classes) == 2 else "accuracy"
     columns = {
-        "rows": _counts(table["rows"]),
-        "events": _counts(table["events"]),
-        "expected": _rates(table["expected"]),
-        "observed": _rates(table["observed"]),
-        "Gini": _figures(table["gini"], ".3f"),
-        "95% interval": _intervals(np.c_[table["gini_low"], table["gini_high"]]),
-        second: _figures(table[second.lower()], ".3f"),
+        "rows": as_counts(table["rows"]),
+        "events": as_counts(table["events"]),
+        "expected": as_rates(table["expected"]),
+        "observed": as_rates(table["observed"]),
+        "Gini": as_figures(table["gini"], ".3f"),
+        "95% interval": as_intervals(np.c_[table["gini_low"], table["gini_high"]]),
+        second: as_figures(table[second.lower()], ".3f"),
         "against expected": findings.segment_rates,
     }
     note = (
         "An observed rate is marked where it differs from the expected one beyond chance. A "
         "segment whose rows are alike in risk has a lower Gini, even under a true model."
     )
-    yield from _sheets(f"By {result.subject.by or 'segment'}", table["segment"], columns, note)
+    yield from long_sheet(f"By {result.subject.by or 'segment'}", table["segment"], columns, note)
     for rates in False, True:
         draw = partial(plot.segments, result, rates=rates)
         yield from pictures(draw, "Bars are 95% confidence intervals.", height=4)
@@ -254,7 +240,7 @@ def _drift(findings: Findings) -> Iterator[Block]:
         f"The population stability index (PSI) compares a sample of these rows with the training "
         f"rows. By custom, under {NOTABLE} is stable and over {SEVERE} is a large change."
     )
-    columns = {"PSI": _figures(table["psi"], ".3f"), "change": table["change"]}
+    columns = {"PSI": as_figures(table["psi"], ".3f"), "change": table["change"]}
     yield Sheet(
         "What has moved since training, the worst first", [*table["feature"]], columns, note
     )
@@ -269,8 +255,8 @@ def _model(fitted: Fitted[Any]) -> Iterator[Block]:
     )
     weights = fitted.summary.class_weights
     columns = {
-        "rows": _counts(weights),
-        "share": _rates(weights / weights.sum()),
-        "prior": _rates(fitted.predictor.decision.priors),
+        "rows": as_counts(weights),
+        "share": as_rates(weights / weights.sum()),
+        "prior": as_rates(fitted.predictor.decision.priors),
     }
     yield Sheet("Classes in training", fitted.schema.classes.tolist(), columns)

@@ -10,9 +10,10 @@ import numpy as np
 from posteriori import plot
 from posteriori.data.held import HeldTable
 from posteriori.errors import counted, listing
-from posteriori.estimators.base import recipe_of
+from posteriori.estimators.base import fitted_of, recipe_of
 from posteriori.estimators.meta import AutoBayes, Tuned
 from posteriori.reporting.blocks import Block, pictures
+from posteriori.reporting.cards import scorecard
 from posteriori.reporting.study import Study
 from posteriori.sheets import MOST_LINES, Sheet
 
@@ -169,6 +170,7 @@ def model(study: Study) -> Iterator[Block]:
             "On held-out rows it is not clearly better than guessing, so its reasons and decisions "
             "may follow nothing but noise."
         )
+    yield from scorecard(fitted_of(study.model))
     yield from _tables_of_parts(study)
     yield from _figures_of_parts(study)
     yield from _leading_columns(study)

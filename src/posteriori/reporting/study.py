@@ -184,7 +184,7 @@ class Study:
 
     @cached_property
     def headline(self) -> Headline:
-        return Headline(self.result)
+        return Headline.of(self.result, fitted_of(self.model))
 
     @cached_property
     def ranking(self) -> Any:

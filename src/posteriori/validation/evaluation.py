@@ -22,6 +22,7 @@ from posteriori.validation.predictions import Predictions, Totals
 from posteriori.validation.score_counts import ScoreCounts
 from posteriori.validation.uncertainty import Uncertainty
 
+_SAME_POINTS = 1e-6  # a cut-off this near to a whole score lies on it
 MEASURE_NAMES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -305,7 +306,7 @@ class Evaluation:
         table
             `band`, counted from 1, its `lowest` and `highest` risk, its `rows` and `events`, the
             `expected` and the `observed` rate of events, and `lift`, which is the observed rate
-            over that of all rows.
+            over that of all rows. A scorecard also has `lowest_score` and `highest_score`.
 
         Examples
         --------
@@ -316,7 +317,13 @@ class Evaluation:
         [2.0, 0.0]
         """
         whole(1).check("n", n)
-        return in_library(risk_tables.bands(self._ranked_risks(), n), self.library)
+        return in_library(self.band_columns(n), self.library)
+
+    def band_columns(self, n: int) -> Columns:
+        table = risk_tables.bands(self._ranked_risks(), n)
+        if (scores := self._as_points(np.array([table["highest"], table["lowest"]]))) is None:
+            return table
+        return {**table, "lowest_score": np.rint(scores[0]), "highest_score": np.rint(scores[1])}
 
     def cutoffs(self, at: ArrayLike | None = None) -> DataFrame:
         """What happens if rows are refused from some risk on, and the others approved.
@@ -333,6 +340,7 @@ class Evaluation:
             `cutoff`, `approval_rate`, `bad_rate` (the share of events among the approved),
             `recall` (the share of all events that are refused), `precision` (the share of events
             among the refused) and the mean `cost`. That is NaN under costs of over two classes.
+            A scorecard also has `least_score`, from which on a row is approved.
 
         Examples
         --------
@@ -342,8 +350,20 @@ class Evaluation:
         >>> round(result.cutoffs([0.5])["recall"][0] - result.sensitivity, 9)
         0.0
         """
+        return in_library(self.cutoff_columns(at), self.library)
+
+    def cutoff_columns(self, at: ArrayLike | None = None) -> Columns:
         table = risk_tables.cutoffs(self._ranked_risks(), self.event_costs, at)
-        return in_library(table, self.library)
+        if (scores := self._as_points(table["cutoff"])) is None:
+            return table
+        return {**table, "least_score": np.floor(scores + _SAME_POINTS) + 1}
+
+    def _as_points(self, risks: Floats) -> Floats | None:
+        """The scores of a scorecard that give these risks. Other models have none."""
+        if (fitted := self.subject.fitted) is None or self.splits is not None:
+            return None
+        labels = fitted.schema.classes.tolist()
+        return fitted.likelihood.as_points(labels.index(self.event), risks)
 
     def by_class(self) -> DataFrame:
         """Each class against the rest.

@@ -2,7 +2,8 @@
 
 Where costs are given, the mean cost is what the user cares about. Where one class has most of the
 rows, always answering it is hard to beat by accuracy, so the area under the ROC curve and the
-recall of the rarest class say more. Otherwise accuracy leads.
+recall of the rarest class say more. A scorecard is judged by that area in any case. Otherwise
+accuracy leads.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from scipy.special import entr
 
 from posteriori.arrays import Floats
+from posteriori.learning.fitted import Fitted
 from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation
 
 _DOMINANT_SHARE = 0.75
@@ -26,6 +28,12 @@ class Headline:
     """
 
     result: Evaluation
+    is_for_ranking: bool = False  # the model is, as a scorecard is
+
+    @classmethod
+    def of(cls, result: Evaluation, fitted: Fitted[Any]) -> "Headline":
+        inner = fitted.nesting[-1]
+        return cls(result, inner.recipe.event_position(inner.summary) is not None)
 
     @cached_property
     def shares(self) -> Floats:
@@ -54,6 +62,8 @@ class Headline:
         if self.rare_class is not None:
             is_dominated = self.shares.max() > _DOMINANT_SHARE
             names = ["auc", "recall", "accuracy"] if is_dominated else ["accuracy", "recall"]
+        if self.is_for_ranking and "auc" not in names:
+            names = ["auc", *names]
         return ["cost"] * (self.result.costs is not None) + names + ["log_loss"]
 
     def title(self, measure: str) -> str:
@@ -83,4 +93,4 @@ class Headline:
     @property
     def needs_costs(self) -> bool:
         """Whether it misses most of a rare class, as is right only if all mistakes cost alike."""
-        return self.measures[0] == "auc" and self.value("recall") < 0.5
+        return self.measures[:2] == ["auc", "recall"] and self.value("recall") < 0.5

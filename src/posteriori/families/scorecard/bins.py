@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -39,25 +40,26 @@ class NumberBins:
     def as_option(self) -> list[float]:
         return list(self.edges)
 
+    @cached_property
     def steps(self) -> tuple[Floats, Ints]:
         """The numbers at which the bin changes, and the bins before, between and after them.
 
         Single precision holds 0.7 as 0.69999999, so that very number counts as 0.7.
         """
-        exceptions = {value: self.n_ranges + i for i, value in enumerate(self.special)}
-        written = {edge: i + 1 for i, edge in enumerate(self.edges) if _as_single(edge) < edge}
-        for value, position in (written | exceptions).items():
-            if value % 1 and float(str(np.float32(_as_single(value)))) == value:
-                exceptions.setdefault(_as_single(value), position)
-        values = np.array(list(exceptions), float)
-        changes = np.unique(np.r_[self.edges, values, np.nextafter(values, np.inf)])
-        positions = np.searchsorted(self.edges, changes, "right")
-        positions[np.searchsorted(changes, values)] = list(exceptions.values())
+        edges, special = np.array(self.edges, float), np.array(self.special, float)
+        single_edges, special_bins = _as_singles(edges), self.n_ranges + np.arange(len(special))
+        are_lower = single_edges < edges
+        # Where these coincide, the last counts.
+        values = np.r_[single_edges[are_lower], _as_singles(special), special]
+        bins = np.r_[np.flatnonzero(are_lower) + 1, special_bins, special_bins]
+        changes = np.unique(np.r_[edges, values, np.nextafter(values, np.inf)])
+        positions = np.searchsorted(edges, changes, "right")
+        positions[np.searchsorted(changes, values)] = bins
         return changes, np.r_[0, positions]
 
     def export(self, inputs: Inputs, values: Floats) -> Expression:
         """The line of `values` for each row's bin."""
-        changes, positions = self.steps()
+        changes, positions = self.steps
         step = inputs.numbers([self.column]).bin(changes.tolist())
         return (
             inputs.filled([self.column]).where_above(0, step, -1).look_up(values[[*positions, -1]])
@@ -72,8 +74,10 @@ class NumberBins:
         )
 
 
-def _as_single(value: float) -> float:
-    return float(np.float32(value)) if abs(value) < 2**24 else value
+def _as_singles(values: Floats) -> Floats:
+    """Fractions as single precision holds them, if it prints them as they are. Others stay."""
+    singles = np.where(values % 1, values, 0).astype(np.float32)
+    return np.where(singles.astype(str).astype(float) == values, singles, values)
 
 
 @stored("level bins")
@@ -137,10 +141,10 @@ class Binner:
         self._numbers = np.array(
             [schema.variable_of[columns[j].column] for j in self._numeric], int
         )
-        steps = [bins.steps() for bins in columns if isinstance(bins, NumberBins)]
-        self._lower_edges = np.array([x for changes, _ in steps for x in (-np.inf, *changes)])
+        steps = [bins.steps for bins in columns if isinstance(bins, NumberBins)]
+        self._lower_edges = np.concatenate([[], *(np.r_[-np.inf, changes] for changes, _ in steps)])
         self._first_steps = np.cumsum([0, *(len(positions) for _, positions in steps)])
-        self._bins_of_steps = np.array([i for _, bins in steps for i in bins], np.uint8)
+        self._bins_of_steps = np.concatenate([[], *(bins for _, bins in steps)]).astype(np.uint8)
 
         self._categories: list[tuple[int, int, LevelBins]] = []
         self._bins_of_codes = np.zeros(len(schema.level_owners) + 1, np.uint8)

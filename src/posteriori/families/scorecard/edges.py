@@ -50,12 +50,12 @@ def roundest(above: Floats, up_to: Floats) -> Floats:
 
 
 def extra_digits(edges: Sequence[float], is_date: bool) -> Floats:
-    """How many more each edge has than a column's rounder ones, up to 1.5. A last 5 counts half."""
+    """How many more each edge has than a column's rounder ones, up to 3. A last 5 counts half."""
     if is_date or not edges:
         return np.zeros(len(edges))
     figures = (Decimal(repr(edge)).normalize().as_tuple().digits for edge in edges)
     lengths = np.array([len(digits) - (digits[-1] == 5) / 2 for digits in figures]).clip(1)
-    return np.clip(lengths - np.quantile(lengths, 0.2, method="lower"), 0, 1.5)
+    return np.clip(lengths - np.quantile(lengths, 0.2, method="lower"), 0, 3)
 
 
 def _roundest_days(above: Floats, up_to: Floats) -> Floats:

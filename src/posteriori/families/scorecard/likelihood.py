@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from scipy.special import logit
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch
@@ -51,6 +52,12 @@ class CardLikelihood(Likelihood):
 
     def amount_format(self, predicted: int) -> AmountFormat:
         return POINTS_LOST if predicted == self.points.event else POINTS_GAINED
+
+    def as_points(self, k: int, probabilities: Floats) -> Floats | None:
+        if k != self.points.event:
+            return None
+        scale = self.points.scale
+        return scale.score(0) - scale.factor * logit(np.clip(probabilities, 0, 1))
 
     def further_outputs(self) -> Sequence[Output]:
         return [Score(self.points)]
