@@ -6,7 +6,6 @@ from scipy.special import xlogy
 from posteriori.arrays import Floats
 
 _ENOUGH_OF_A_CLASS = 5  # rows in a bin, from which on its counts are taken as they are
-_MOST_ADDED = 2  # rows of the rarer class
 ENOUGH_ROWS = 30
 
 
@@ -17,7 +16,7 @@ def weights_of_evidence(counts: Floats, totals: Floats) -> Floats:
     overall rate, so that none has infinity. One of very few rows counts only in part.
     """
     shortage = np.maximum(1 - counts.min(axis=0) / _ENOUGH_OF_A_CLASS, 0)
-    added_share = shortage * _MOST_ADDED / totals.min()
+    added_share = shortage / totals.min()  # of each class: up to one row of the rarer
     ratios = (counts[0] / totals[0] + added_share) / (counts[1] / totals[1] + added_share)
     return np.log(ratios) * np.minimum((counts[0] + counts[1]) / ENOUGH_ROWS, 1)
 
