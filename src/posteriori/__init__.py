@@ -18,6 +18,7 @@ __version__ = "0.4.0.dev0"
 # Loaded on first use, like the models: scikit-learn and Numba take over a second to import.
 _HOMES = {
     "analysis.classical": ("box_m", "stepwise"),
+    "analysis.classification": ("classification_table",),
     "analysis.comparison": ("compare", "cross_validate", "evaluate", "learning_curve"),
     "analysis.drift": ("drift",),
     "analysis.ranking": ("mutual_information",),
@@ -30,6 +31,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from posteriori import plot as plot
     from posteriori.analysis.classical import box_m as box_m, stepwise as stepwise
+    from posteriori.analysis.classification import classification_table as classification_table
     from posteriori.analysis.comparison import (
         compare as compare,
         cross_validate as cross_validate,

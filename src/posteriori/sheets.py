@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,15 +34,19 @@ class Sheet:
     """Labelled lines. A column is `sheet["F"]` or `sheet.F`, and `np.array(sheet)` has them all."""
 
     title: str
-    index: Sequence[Any]
+    index: Sequence[Any] | Array
     columns: Mapping[str, Any]
     note: str = ""
-    p_column: str | None = "p"  # the column that holds p-values, if there is one of that name
+    index_name: str = ""  # what the lines are, which heads their labels in a data frame
+    p_columns: tuple[str, ...] = ("p", "fdr")  # those that hold p-values, if it has them
 
     @classmethod
-    def of(cls, title: str, index: Sequence[Any], names: Sequence[Any], matrix: Array) -> "Sheet":
+    def of(
+        cls, title: str, index_name: str, index: Sequence[Any], names: Iterable[Any], matrix: Array
+    ) -> "Sheet":
         """A matrix. Its names may be the user's, so none of them marks p-values."""
-        return cls(title, index, dict(zip(map(str, names), matrix.T, strict=True)), p_column=None)
+        columns = dict(zip(map(str, names), matrix.T, strict=True))
+        return cls(title, index, columns, index_name=index_name, p_columns=())
 
     def __getitem__(self, name: str) -> Array:
         return np.asarray(self.columns[name])
@@ -77,7 +81,7 @@ class Sheet:
         lines = [
             [
                 plain(self.index[i]),
-                *(_text(cells[i], name == self.p_column) for name, cells in self.columns.items()),
+                *(_text(cells[i], name in self.p_columns) for name, cells in self.columns.items()),
             ]
             for i in shown
         ]

@@ -156,7 +156,7 @@ def test_no_axis_that_matters_is_missing_and_the_others_are_said_to_be(read):
         np.arange(10) < 8
     )
     text = read(po.LDA(), X, y)
-    assert "Coefficients " + " ".join(f"axis {i}" for i in range(1, 9)) + " 0 " in text
+    assert "Coefficients " + " ".join(f"axis {i}" for i in range(1, 9)) + " (constant) " in text
     for omission in "axes from axis 9 on are left out", "first 2 of 10 axes", "6 strongest of 10":
         assert omission in text
 

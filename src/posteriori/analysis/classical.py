@@ -9,6 +9,8 @@ from scipy import stats
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
+from posteriori.data.inputs import library_of
+from posteriori.data.result_tables import ResultTables
 from posteriori.data.results import DataFrame, from_rows, like_input
 from posteriori.errors import DataError, counted, notify
 from posteriori.families.discriminant import RDARecipe
@@ -17,7 +19,7 @@ from posteriori.learning.dataset import Dataset
 from posteriori.learning.first_pass import read_schema
 from posteriori.learning.recipe import Kinds
 from posteriori.learning.training import learn
-from posteriori.sheets import Sheet, Sheets
+from posteriori.sheets import Sheet
 from posteriori.sources.dispatch import as_source
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
@@ -66,18 +68,42 @@ def _sums(
 
 
 @dataclass(frozen=True, repr=False)
-class BoxM(Sheets):
-    """`M`, the corrected `chi2`, `df` and `p`. All but `df` are NaN if `caveat` says why."""
+class BoxM(ResultTables):
+    """What `box_m` returns. It prints as tables.
+
+    Attributes
+    ----------
+    M, chi2, df, p : float
+        The statistic and its chi-square approximation, as in SAS.
+    F, df2, p_F : float
+        Its F approximation, on `df` and `df2` degrees of freedom, as in SPSS. It is the closer one
+        with under about 20 rows in a class, or over five columns or classes.
+    log_determinants : table
+        Of each class's covariance, and last of the pooled one.
+    caveat : str
+        Why the test does not hold, if it does not. The statistics are then NaN.
+    tables : dict
+        `test` and `log_determinants`, as data frames.
+    """
 
     M: float
     chi2: float
     df: int
     p: float
+    F: float
+    df2: float
+    p_F: float
+    log_determinants: Sheet
     caveat: str = ""
 
-    def sheets(self) -> list[Sheet]:
-        columns = {name: [getattr(self, name)] for name in ("M", "chi2", "df", "p")}
-        return [Sheet("Do the classes' covariances differ?", ["Box's M"], columns, self.caveat)]
+    def named_sheets(self) -> dict[str, Sheet]:
+        names = ("M", "chi2", "df", "p", "F", "df2", "p_F")
+        columns = {name: [getattr(self, name)] for name in names}
+        title = "Do the classes' covariances differ?"
+        return {
+            "test": Sheet(title, ["Box's M"], columns, self.caveat, "test", ("p", "p_F")),
+            "log_determinants": self.log_determinants,
+        }
 
 
 def box_m(X: Any, y: Any, kinds: Kinds = None) -> BoxM:
@@ -86,43 +112,88 @@ def box_m(X: Any, y: Any, kinds: Kinds = None) -> BoxM:
     It also reacts to columns that are not Gaussian, and with many rows to differences too small
     to matter. Cross-validate `QDA` against `LDA` to see whether they do.
 
+    Parameters
+    ----------
+    X, y
+        As in `fit`. Rows with a blank in a numeric column are left out.
+    kinds : dict, optional
+        As in the models.
+
+    Returns
+    -------
+    BoxM
+        `M`, with its approximations by chi-square (`chi2`, `df`, `p`) and F (`F`, `df2`, `p_F`).
+
     Examples
     --------
     >>> import posteriori as po
     >>> from sklearn.datasets import load_iris
     >>> po.box_m(*load_iris(return_X_y=True))
     Do the classes' covariances differ?
-                 M   chi2  df         p
-    Box's M  146.7  140.9  20  < 0.0001
+                 M   chi2  df         p      F     df2       p_F
+    Box's M  146.7  140.9  20  < 0.0001  7.045  77,567  < 0.0001
+    <BLANKLINE>
+    Logarithms of the covariances' determinants
+              log_determinant
+    0                  -13.07
+    1                  -10.87
+    2                  -8.927
+    (pooled)           -9.959
     """
     sums, sizes, _, labels = _sums(X, y, kinds, by_class=True)
     varies = ~sums.moments.total().constant[0]
     scatters, freedom, p = sums.scatter[:, varies][:, :, varies], sizes - 1, int(varies.sum())
-    df = p * (p + 1) * (len(sizes) - 1) // 2
-    for label, scatter, class_freedom in zip(labels, scatters, freedom, strict=True):
-        roots = np.sqrt(np.diagonal(scatter))
-        if (
-            not p
-            or class_freedom < p
-            or not roots.all()
-            or not is_positive_definite(scatter / roots / roots[:, None], 1e-10)
-        ):
-            return BoxM(
-                np.nan,
-                np.nan,
-                df,
-                np.nan,
-                f"The test does not hold: the covariance of the class {label!r} is singular.",
-            )
-    pooled = np.linalg.slogdet(scatters.sum(axis=0) / freedom.sum())[1]
-    statistic = freedom @ (pooled - np.linalg.slogdet(scatters / freedom[:, None, None])[1])
-    correction = (
-        ((1 / freedom).sum() - 1 / freedom.sum())
-        * (2 * p**2 + 3 * p - 1)
-        / (6 * (p + 1) * (len(sizes) - 1))
+    logs = np.array(list(map(_log_determinant, scatters, freedom)))
+    pooled, caveat = _log_determinant(scatters.sum(axis=0), freedom.sum()), ""
+    if np.isnan(logs).any():
+        label = labels[np.isnan(logs).argmax()]
+        caveat = f"The test does not hold: the covariance of the class {label!r} is singular."
+        freedom = freedom * np.nan
+    statistic, df = float(freedom @ (pooled - logs)), p * (p + 1) * (len(sizes) - 1) // 2
+    chi2, f_value, df2 = _box_approximations(statistic, freedom, p, df)
+    return BoxM(
+        statistic,
+        chi2,
+        df,
+        float(stats.chi2.sf(chi2, df)),
+        f_value,
+        df2,
+        float(stats.f.sf(f_value, df, df2)),
+        Sheet(
+            "Logarithms of the covariances' determinants",
+            [*map(str, labels), "(pooled)"],
+            {"log_determinant": np.r_[logs, pooled]},
+            index_name="class",
+        ),
+        caveat,
+        library=library_of(X),
     )
-    chi2 = statistic * (1 - correction)
-    return BoxM(float(statistic), float(chi2), df, float(stats.chi2.sf(chi2, df)))
+
+
+def _log_determinant(scatter: Floats, freedom: float) -> float:
+    """Of the covariance, or NaN if it is singular."""
+    roots = np.sqrt(np.diagonal(scatter))
+    if not 0 < len(roots) <= freedom or not roots.all():
+        return np.nan
+    if not is_positive_definite(scatter / roots / roots[:, None], 1e-10):
+        return np.nan
+    return float(np.linalg.slogdet(scatter / freedom)[1])
+
+
+def _box_approximations(
+    statistic: float, freedom: Floats, p: int, df: int
+) -> tuple[float, float, float]:
+    """Box's (1949) chi-square, his F, and its second degrees of freedom, for p columns."""
+    scale = 6 * (len(freedom) - 1)
+    c1 = ((1 / freedom).sum() - 1 / freedom.sum()) * (2 * p**2 + 3 * p - 1) / (p + 1) / scale
+    c2 = ((1 / freedom**2).sum() - 1 / freedom.sum() ** 2) * (p - 1) * (p + 2) / scale
+    df2 = (df + 2) / abs(c2 - c1**2)
+    if c2 > c1**2:
+        f_value = statistic * (1 - c1 - df / df2) / df
+    else:
+        bound = df2 / (1 - c1 + 2 / df2)  # of the statistic, under this approximation
+        f_value = np.inf if statistic >= bound else df2 / df * statistic / (bound - statistic)
+    return float(statistic * (1 - c1)), float(f_value), float(df2)
 
 
 def stepwise(

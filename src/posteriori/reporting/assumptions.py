@@ -195,8 +195,9 @@ def _box(cases: Cases | None) -> str:
     test = box_m(cases.X, cases.y, cases.kinds)
     p = "< 0.0001" if test.p < 1e-4 else f"= {test.p:.4f}"
     return test.caveat.replace("The test", "Box's test") or (
-        f"On the numeric columns Box's M is {test.M:,.1f}, with p {p}. It also reacts to columns "
-        "that are not Gaussian."
+        f"On the numeric columns Box's M is {test.M:,.1f} (chi-square {test.chi2:,.1f} on "
+        f"{test.df:,} degrees of freedom), with p {p}. It also reacts to columns that are not "
+        "Gaussian."
     )
 
 

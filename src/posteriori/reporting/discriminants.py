@@ -8,16 +8,22 @@ from typing import Any
 import numpy as np
 
 from posteriori import plot
-from posteriori.analysis.classical import stepwise
+from posteriori.analysis.classical import box_m, stepwise
+from posteriori.analysis.classification import classification_table
 from posteriori.errors import counted, listing
+from posteriori.estimators.base import recipe_of
 from posteriori.estimators.discriminant import LDA
 from posteriori.families.discriminant.canonical import Canonical
 from posteriori.reporting.blocks import Block, pictures
 from posteriori.reporting.sections import describe
 from posteriori.reporting.study import Cases, Study
 from posteriori.sheets import MOST_LINES, Sheet
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import Folds
 
 _MOST_FEATURES = 15
+_MOST_REFITS = 200  # for leave-one-out without a formula
+_BY_CLASS = ("means", "deviations", "distances", "pairs", "classification_functions")
 _USUAL_AXES = 6  # in a table; more if Bartlett's test finds more
 _MOST_FOR_STEPWISE = 500  # columns
 _HELD_OUT = (
@@ -99,13 +105,13 @@ def section(study: Study, analysis: Analysis | None) -> Iterator[Block]:
     yield from pictures(
         lambda *axes: draw(True, axes) if len(axes) > 1 else draw(False, *axes), *captions
     )
-    sheets = canonical.sheets(_MOST_FEATURES)
+    sheets = canonical.abridged(_MOST_FEATURES)
     if canonical.caveat and not held_out.beats_guessing:
         yield (
             f"{canonical.caveat} On held-out rows the axes are not clearly better than guessing, "
             "so their tables and the stepwise selection, which would describe noise, are left out."
         )
-        yield next(sheet for sheet in sheets if sheet.title == canonical.univariate.title)
+        yield sheets["univariate"]
         return
     if canonical.caveat:
         yield (
@@ -117,13 +123,21 @@ def section(study: Study, analysis: Analysis | None) -> Iterator[Block]:
             f"By Wilks's test the class means differ no more than chance would have them (p = "
             f"{canonical.wilks.p:.2f}), so the axes, coefficients and distances may be noise."
         )
-    for sheet in sheets:
-        if sheet is canonical.distances and len(sheet) > MOST_LINES:
-            yield (
-                f"The distances between {len(sheet):,} classes are left out; canonical() has them."
-            )
-        else:
-            yield sheet if sheet is canonical.distances else _first_axes(sheet, canonical)
+    has_room = len(canonical.classes) <= MOST_LINES
+    for name, sheet in sheets.items():
+        if name not in _BY_CLASS:
+            yield _first_axes(sheet, canonical)
+        elif has_room:
+            yield sheet
+    if has_room:
+        yield from _classification(study, analysis)
+    else:
+        yield (
+            f"The means, distances and classification of {len(canonical.classes):,} classes are "
+            "left out; canonical() and classification_table() have them."
+        )
+    if canonical.classes.rows.min() > len(lda.features_):
+        yield box_m(cases.X, cases.y, cases.kinds).named_sheets()["test"]
     if held_out.beats_guessing or canonical.wilks.p < 0.01:
         yield from _stepwise(cases)
     else:
@@ -160,6 +174,24 @@ def _first_axes(sheet: Sheet, canonical: Canonical) -> Sheet:
     columns = {name: cells for name, cells in sheet.columns.items() if name not in later}
     why = "" if canonical.caveat else ": Bartlett's test does not find them at 5%"
     return replace(sheet, columns=columns).noted(f"The axes from {later[0]} on are left out{why}.")
+
+
+def _classification(study: Study, analysis: Analysis) -> Iterator[Block]:
+    """By leave-one-out where that is quick, and otherwise by five folds."""
+    cases, lda = analysis.cases, analysis.lda
+    folds = Folds.of("loo", Cohort.of_batch(recipe_of(lda), cases.batch, cases.groups))
+    has_formula = folds.is_leave_one_out and not analysis.canonical.caveat
+    cv = "loo" if has_formula or len(folds.tests) <= _MOST_REFITS else 5
+    result = classification_table(lda, cases.X, cases.y, cv, cases.groups)
+    yield from (result.resubstitution, result.held_out)
+    if len(wrong := result.misclassified):
+        input_rows = study.cohort.input_rows[~np.isnan(study.batch.dense).any(axis=1)]
+        proba = np.array([wrong[f"p_{label}"] for label in result.held_out.index])
+        columns = {name: wrong[name] for name in ("class", "predicted")}
+        columns["its probability"] = proba.max(axis=0)
+        note = "The surest come first. Rows are counted from 1 below the header."
+        sheet = Sheet(wrong.title, input_rows[np.asarray(wrong.index)] + 1, columns, note)
+        yield sheet.take(np.argsort(-proba.max(axis=0), kind="stable").tolist())
 
 
 def _stepwise(cases: Cases) -> Iterator[Block]:

@@ -1,19 +1,27 @@
 """Canonical discriminant analysis, with the tests of a one-way MANOVA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from posteriori.arrays import Bools, Floats
+from posteriori.data.result_tables import ResultTables
 from posteriori.errors import quietly
+from posteriori.families.discriminant import class_tables
+from posteriori.families.discriminant.class_tables import CONSTANT
 from posteriori.families.discriminant.factors import Whitened
-from posteriori.families.discriminant.likelihood import Discriminant, Discriminants
+from posteriori.families.discriminant.likelihood import (
+    Discriminant,
+    Discriminants,
+    LinearDiscriminant,
+)
 from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE
 from posteriori.families.discriminant.projection import Projection
 from posteriori.families.discriminant.regularisation import Regularisation
-from posteriori.sheets import MOST_LINES, Sheet, Sheets
+from posteriori.inference.decision import Decision
+from posteriori.sheets import MOST_LINES, Sheet
 from posteriori.stats.rows import spread_of
 from posteriori.stats.summary import Summary
 
@@ -29,11 +37,19 @@ class FTest(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Canonical(Sheets):
+class Canonical(ResultTables):
     """What `LDA.canonical` returns. It prints as tables.
 
     Attributes
     ----------
+    tables : dict
+        All that it prints, as data frames: `classes`, `means`, `deviations`, `univariate`, `axes`,
+        `tests`, `bartlett`, `coefficients`, `standardised_coefficients`, `structure`, `centroids`,
+        `distances`, `pairs` and `classification_functions`.
+    classes : table
+        Each one's `rows` and `prior`.
+    means, deviations : table, features x classes
+        Of the filled cells, with the denominator n - 1.
     eigenvalues, correlations : array
         For each axis, the ratio of the scatter between the classes to that within them, and the
         canonical correlation.
@@ -43,13 +59,21 @@ class Canonical(Sheets):
     bartlett : table
         For each axis, whether it and those after it matter: `wilks`, `chi2`, `df` and `p`.
     univariate : table
-        For each feature by itself: `F`, `df1`, `df2` and `p`.
+        For each feature by itself: `F`, `df1`, `df2`, `p`, the false discovery rate `fdr` of
+        Benjamini and Hochberg, and `wilks`.
     coefficients, standardised_coefficients, structure : table, features x axes
         The axes in the user's units; times each feature's deviation within the classes; and the
         correlations of features with axes within the classes.
+    constants : array
+        A row's scores are `row @ coefficients + constants`. In print and in `tables`, they are the
+        first line of the coefficients.
     centroids : table, classes x axes
     distances : table, classes x classes
         Mahalanobis distances, not squared.
+    pairs : table
+        For each class and each `other`: `squared_distance`, `F`, `df1`, `df2` and `p`.
+    classification_functions : table, (1 + features) x classes
+        Fisher's linear function of each class. Its first line is the constant, with the log prior.
     caveat : str
         Why the multivariate tests do not hold. It is empty if they do.
     covariance : str
@@ -57,6 +81,9 @@ class Canonical(Sheets):
         the tests hold, and otherwise the classifier's.
     """
 
+    classes: Sheet
+    means: Sheet
+    deviations: Sheet
     eigenvalues: Floats
     correlations: Floats
     wilks: FTest
@@ -66,40 +93,66 @@ class Canonical(Sheets):
     bartlett: Sheet
     univariate: Sheet
     coefficients: Sheet
+    constants: Floats
     standardised_coefficients: Sheet
     structure: Sheet
     centroids: Sheet
     distances: Sheet
+    pairs: Sheet
+    classification_functions: Sheet
     caveat: str
     covariance: str
 
-    def sheets(self, most: int = MOST_LINES) -> list[Sheet]:
-        """Of more than `most` features, only those that differ most between the classes."""
-        by_feature = [
-            self.univariate,
-            self.coefficients,
-            self.standardised_coefficients,
-            self.structure,
-        ]
-        if len(self.univariate) > most:
-            order = np.argsort(-np.nan_to_num(self.univariate.F, nan=np.inf), kind="stable")
-            note = f"The {most} of greatest F, of {len(order):,} features."
-            by_feature = [sheet.take(order[:most].tolist()).noted(note) for sheet in by_feature]
+    def named_sheets(self) -> dict[str, Sheet]:
         shares = self.eigenvalues / (self.eigenvalues.sum() or 1)
         axes = {"eigenvalue": self.eigenvalues, "share": shares, "correlation": self.correlations}
         tests = np.array([self.wilks, self.pillai, self.hotelling_lawley, self.roy])
         names = ["Wilks's lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's largest root"]
         roy_note = "Roy's p is only a lower bound, and can be tiny for noise." * (len(shares) > 1)
-        return [
-            Sheet("Canonical axes", self.bartlett.index, axes, self.covariance),
-            Sheet(
+        slopes = self.coefficients
+        with_constants = {
+            axis: np.r_[constant, slopes[axis]]
+            for axis, constant in zip(slopes.columns, self.constants, strict=True)
+        }
+        return {
+            "classes": self.classes,
+            "means": self.means,
+            "deviations": self.deviations,
+            "univariate": self.univariate,
+            "axes": Sheet("Canonical axes", self.bartlett.index, axes, self.covariance, "axis"),
+            "tests": Sheet(
                 "Do the class means differ?",
                 names,
                 dict(zip(FTest._fields, tests.T, strict=True)),
                 self.caveat or roy_note,
+                "test",
             ),
-            *(self.bartlett, *by_feature, self.centroids, self.distances),
-        ]
+            "bartlett": self.bartlett,
+            "coefficients": replace(
+                slopes, index=[CONSTANT, *slopes.index], columns=with_constants
+            ),
+            "standardised_coefficients": self.standardised_coefficients,
+            "structure": self.structure,
+            "centroids": self.centroids,
+            "distances": self.distances,
+            "pairs": self.pairs,
+            "classification_functions": self.classification_functions,
+        }
+
+    def sheets(self) -> list[Sheet]:
+        return list(self.abridged(MOST_LINES).values())
+
+    def abridged(self, most: int) -> dict[str, Sheet]:
+        """A table of over `most` lines keeps the features that differ most between the classes."""
+        sheets, n_features = self.named_sheets(), len(self.univariate)
+        order = np.argsort(-np.nan_to_num(self.univariate.F, nan=np.inf), kind="stable")
+        for name, sheet in sheets.items():
+            if sheet.index_name == "feature" and len(sheet) > most:
+                n_constants = len(sheet) - n_features
+                shown = order[: most - n_constants] + n_constants
+                note = f"The {len(shown)} of greatest F, of {n_features:,} features."
+                sheets[name] = sheet.take([*range(n_constants), *shown]).noted(note)
+        return sheets
 
 
 def _unshrunk(summary: Summary, varies: Bools, ddof: int) -> Discriminant | None:
@@ -119,18 +172,26 @@ def _rank(model: Discriminant) -> int:
     return factors.rank if isinstance(factors, Whitened) else model.gaussian.means.shape[1]
 
 
-def analyse(summary: Summary, classifier: Discriminant, ddof: int, robust: bool) -> Canonical:
-    """`classifier` has all its axes. Its covariance serves only where the tests do not hold."""
-    varies = classifier.marginals.varies
-    if robust:
+def analyse(
+    summary: Summary, classifier: LinearDiscriminant, ddof: int, robust: bool, are_chosen: bool
+) -> Canonical:
+    """`classifier` has all its axes. Its covariance serves only where the tests do not hold.
+
+    The features `are_chosen` if they were picked for how well they part these very rows.
+    """
+    varies, obstacle = classifier.marginals.varies, ""
+    model: Discriminant = classifier
+    if are_chosen:
+        obstacle = "the columns were chosen from the same rows"
+    elif robust:
         obstacle = "outliers were down-weighted"
     elif spread_of(summary).has_scattered_blanks(varies):
         obstacle = "some rows have blanks, so fit on the complete ones"
     elif unshrunk := _unshrunk(summary, varies, ddof):
-        return _canonical(summary, unshrunk, ddof, obstacle="")
+        model = unshrunk
     else:
         obstacle = "the covariance within the classes is singular"
-    return _canonical(summary, classifier, ddof, obstacle)
+    return _canonical(summary, model, classifier.decision, ddof, obstacle, are_chosen)
 
 
 def _describe_covariance(model: Discriminant) -> str:
@@ -144,10 +205,18 @@ def _describe_covariance(model: Discriminant) -> str:
     )
 
 
-def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) -> Canonical:
-    """`obstacle` is why the tests do not hold, if they do not. Priors take no part."""
+def _canonical(
+    summary: Summary,
+    model: Discriminant,
+    decision: Decision,
+    ddof: int,
+    obstacle: str,
+    are_chosen: bool,
+) -> Canonical:
+    """`obstacle` is why the tests do not hold, if they do not. Priors take no part in the axes."""
     schema, gaussian, marginals = summary.schema, model.gaussian, model.marginals
-    counts = spread_of(summary).moments.count[:, marginals.varies]
+    moments = spread_of(summary).moments
+    counts = moments.count[:, marginals.varies]
     sizes = counts.mean(axis=1) if counts.size else np.ones(len(counts))
     n_rows, has_rows = sizes.sum(), sizes > 0
     df_between, df_within = int(has_rows.sum()) - 1, n_rows - has_rows.sum()
@@ -176,7 +245,8 @@ def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) 
     features = [
         name for name, varies in zip(schema.feature_names, marginals.varies, strict=True) if varies
     ]
-    labels, deviations = schema.classes[has_rows].tolist(), np.sqrt(model.matrices[0].diagonal())
+    classes, pooled_deviations = schema.classes[has_rows], np.sqrt(model.matrices[0].diagonal())
+    labels = classes.tolist()
     products = gaussian.factors.solve(0, means[has_rows]) @ means[has_rows].T
     squares = np.maximum(
         np.add.outer(np.diagonal(products), np.diagonal(products)) - products - products.T, 0
@@ -184,29 +254,54 @@ def _canonical(summary: Summary, model: Discriminant, ddof: int, obstacle: str) 
     wilks, pillai, hotelling_lawley, roy = _tests(
         eigenvalues, rank, df_between, df_within, one_or_nan
     )
+    class_means, deviations = class_tables.means_and_deviations(
+        moments, np.ix_(has_rows, marginals.varies), features, classes
+    )
+    shares = {"rows": summary.class_weights[has_rows], "prior": decision.priors[has_rows]}
+    coefficients = projection.axes * gaussian.units.factor[:, None]
     return Canonical(
-        eigenvalues,
-        np.sqrt(eigenvalues / (1 + eigenvalues)),
-        wilks,
-        pillai,
-        hotelling_lawley,
-        roy,
-        Sheet("Does this axis or a later one matter? (Bartlett)", axes, columns, caveat),
-        _univariate(
-            features, gaussian.means, counts, ddof, marginals.varies_within[marginals.varies]
+        classes=Sheet("Classes", labels, shares, index_name="class"),
+        means=class_means,
+        deviations=deviations,
+        eigenvalues=eigenvalues,
+        correlations=np.sqrt(eigenvalues / (1 + eigenvalues)),
+        wilks=wilks,
+        pillai=pillai,
+        hotelling_lawley=hotelling_lawley,
+        roy=roy,
+        bartlett=Sheet(
+            "Does this axis or a later one matter? (Bartlett)", axes, columns, caveat, "axis"
         ),
-        Sheet.of("Coefficients", features, axes, projection.axes * gaussian.units.factor[:, None]),
-        Sheet.of("Standardised coefficients", features, axes, projection.axes),
-        Sheet.of(
+        univariate=class_tables.univariate(
+            features,
+            gaussian.means,
+            counts,
+            ddof,
+            marginals.varies_within[marginals.varies],
+            are_chosen,
+        ),
+        coefficients=Sheet.of("Coefficients", "feature", features, axes, coefficients),
+        constants=-(sizes / n_rows) @ marginals.means[:, marginals.varies] @ coefficients,
+        standardised_coefficients=Sheet.of(
+            "Standardised coefficients", "feature", features, axes, projection.axes
+        ),
+        structure=Sheet.of(
             "Structure: correlations with the axes, within the classes",
+            "feature",
             features,
             axes,
-            means.T @ projection.mixes / deviations[:, None],
+            means.T @ projection.mixes / pooled_deviations[:, None],
         ),
-        Sheet.of("Class centroids", labels, axes, centroids),
-        Sheet.of("Mahalanobis distances between the classes", labels, labels, np.sqrt(squares)),
-        caveat,
-        _describe_covariance(model),
+        centroids=Sheet.of("Class centroids", "class", labels, axes, centroids),
+        distances=Sheet.of(
+            "Mahalanobis distances between the classes", "class", labels, labels, np.sqrt(squares)
+        ),
+        pairs=class_tables.pairs(classes, squares, sizes[has_rows], rank, ddof, caveat),
+        classification_functions=class_tables.classification_functions(
+            model, has_rows, decision.log_priors, features
+        ),
+        caveat=caveat,
+        covariance=_describe_covariance(model),
     )
 
 
@@ -235,23 +330,3 @@ def _tests(eigenvalues: Floats, p: int, q: int, df_within: float, one_or_nan: fl
             )
         )
     return tests
-
-
-def _univariate(
-    features: list[str], means: Floats, counts: Floats, ddof: int, varies: Floats
-) -> Sheet:
-    """The means are in units of the pooled deviation."""
-    n_rows, n_classes = counts.sum(axis=0), np.count_nonzero(counts, axis=0)
-    scatter = (counts * (means - (counts * means).sum(axis=0) / n_rows) ** 2).sum(axis=0)
-    df1, df2 = n_classes - 1, n_rows - n_classes
-    with np.errstate(divide="ignore", invalid="ignore"):
-        f_values = np.where(varies, scatter / df1 / (n_rows - ddof * n_classes) * df2, np.nan)
-    p_values, note = stats.f.sf(f_values, df1, df2), ""
-    if (n_tests := np.count_nonzero(~np.isnan(p_values))) > 1:
-        note = (
-            "The p-values are not corrected for their number. After Bonferroni's correction, p is "
-            f"under 0.05 in {np.count_nonzero(p_values * n_tests < 0.05):,} of the {n_tests:,} "
-            "tests."
-        )
-    columns = {"F": f_values, "df1": df1, "df2": df2, "p": p_values}
-    return Sheet("Each feature by itself", features, columns, note)

@@ -69,7 +69,9 @@ def canonical(fitted: Fitted[LinearDiscriminant]) -> Canonical:
     recipe = fitted.recipe
     assert isinstance(recipe, DiscriminantRecipe)
     on_all_axes = replace(fitted.likelihood, gaussian=fitted.likelihood.full)
-    return analyse(_rows_as_weighted(fitted), on_all_axes, recipe.ddof, recipe.robust)
+    are_chosen = recipe.options.get("max_features") is not None
+    found = analyse(_rows_as_weighted(fitted), on_all_axes, recipe.ddof, recipe.robust, are_chosen)
+    return replace(found, library=fitted.library)
 
 
 def _rows_as_weighted(fitted: Fitted[Any]) -> Summary:
