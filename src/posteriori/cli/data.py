@@ -30,6 +30,10 @@ _OPTIONS = {
     "decimal": _option(str, "--decimal", ".|,", "The decimal mark."),
     "date_order": _option(str, "--date-order", "dmy|mdy", "How to read 01/02/2024."),
     "blanks": _option(list[str], "--blank", "WORD", "A word that means a blank. May be repeated."),
+    "transposed": Annotated[
+        bool | None, typer.Option("--transposed", help="Rows are genes, and columns are samples.")
+    ],
+    "labels": _option(str, "--labels", "FILE", "With --transposed: a line for each sample."),
 }
 
 

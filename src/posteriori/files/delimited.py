@@ -24,6 +24,7 @@ from posteriori.kernels.delimited import CELL, CELLS, FILLED, LINE, QUOTED, ROW,
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
 _UNQUOTED_BY_R = re.compile(r"[-+.,:/\d eE]*|NA|NaN|-?Inf|TRUE|FALSE|true|false")
+_GEO_COMMENT = re.compile(rb'(?<![^\r\n])(?:"?[!^]|#\S+ = )[^\r\n]*')
 _SAMPLE_CELLS = 200_000
 
 
@@ -143,7 +144,8 @@ def read(
     expected: Expected,
 ) -> Iterator[Cells]:
     """At least one run of cells. Every row has as many as the header, or it is an error."""
-    blocks = prefetched(file.blocks(options, note))
+    blocks = file.blocks(options, note)
+    blocks = prefetched(_without_comments(blocks) if options.skips_comments else blocks)
     text, line, sign = next(blocks, b""), 1, options.separator
     if stated := _SEPARATOR_LINE.match(text):
         text, line, sign = text[stated.end() :], 2, sign or stated[1].decode("latin-1")
@@ -182,6 +184,18 @@ def read(
     repeats.report(note)
     if n_empty:
         note(f"Left out {counted(n_empty, 'row')} of {file.name} in which every cell is empty.")
+
+
+def _without_comments(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """GEO's lines are emptied, so that the others keep their numbers."""
+    rest = b""
+    for block in blocks:
+        text = rest + block
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        text, rest = text[:end], text[end:]
+        if text:
+            yield _GEO_COMMENT.sub(b"", text) if b"!" in text else text
+    yield _GEO_COMMENT.sub(b"", rest)
 
 
 def _parse(text: bytes, names: list[str], shortcut: Shortcut, **syntax: Any) -> pl.DataFrame:

@@ -1,17 +1,21 @@
 """Tells each file's format from its content, and hands it to the reader of that format."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+
+import numpy as np
+import polars as pl
 
 from posteriori.data.values import loosely
 from posteriori.files import arff, delimited, excel, folders, labelled, libsvm, refusals, typed
-from posteriori.files.cells import Cells, Shortcut
+from posteriori.files.cells import EXACT, Cells, Shortcut, as_text
 from posteriori.files.header import Expected
 from posteriori.files.opening import File
 from posteriori.files.options import ScanOptions
 from posteriori.files.packing import ZIP
 from posteriori.files.partitions import with_partition
-from posteriori.files.spec import ColumnSpec
+from posteriori.files.spec import ColumnSpec, ReadAs
 
 _START = 2**16  # bytes, since pages of comments may come before the first telling line
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -77,3 +81,24 @@ class Formats:
         searched = {name for file in self._files for name in file.searched_partition}
         varied = {name for name in common if len({f.partition[name] for f in self._files}) > 1}
         return common & searched | varied
+
+
+def whole_table(
+    file: File, options: ScanOptions, note: Callable[[str], None], wanted: Collection[str] = ()
+) -> Cells:
+    """All of one file's cells, as they were written. The `wanted` columns choose among sheets."""
+    spec = ColumnSpec(dict.fromkeys(wanted, ReadAs.ANYTHING))
+    runs = list(Formats([file], options, spec, note).cells(file, Shortcut))
+    columns = zip(*(run.frame.get_columns() for run in runs), strict=True)
+    frame = pl.DataFrame(list(map(_joined, columns)))
+    return replace(runs[0], frame=frame, lines=np.concatenate([run.lines for run in runs]))
+
+
+def _joined(parts: Sequence[pl.Series]) -> pl.Series:
+    """A sheet's column may hold only numbers in one run, and words too in another."""
+    if len({part.dtype for part in parts}) > 1:
+        parts = [
+            (EXACT + as_text(part)).alias(part.name) if part.dtype.is_numeric() else part
+            for part in parts
+        ]
+    return pl.concat(parts)

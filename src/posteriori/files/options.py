@@ -20,6 +20,7 @@ class ScanOptions:
     # Those that were given for a model's training files. They apply where a file allows them.
     usual_encoding: str | None = None
     usual_separator: str | None = None
+    skips_comments: bool = False  # those of GEO, in a table of genes
 
     def __post_init__(self) -> None:
         separator, header = self.separator or ",", 1 if self.header is None else self.header

@@ -23,6 +23,7 @@ from posteriori.files.columns import ColumnParser
 from posteriori.files.formats import Formats
 from posteriori.files.opening import File, prefetched
 from posteriori.files.options import ScanOptions
+from posteriori.files.sample_table import SampleTable
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.totals import Totals
 from posteriori.files.ways import Ways
@@ -45,7 +46,13 @@ class Run:
 class FileReader:
     """Iterate over it to read the files. After a `Reread`, iterate again."""
 
-    def __init__(self, files: Sequence[File], options: ScanOptions, spec: ColumnSpec) -> None:
+    def __init__(
+        self,
+        files: Sequence[File],
+        options: ScanOptions,
+        spec: ColumnSpec,
+        samples: SampleTable | None = None,  # if the files are transposed
+    ) -> None:
         options = replace(
             options,
             blanks=tuple(dict.fromkeys(spec.conventions.blanks + options.blanks)),
@@ -54,11 +61,16 @@ class FileReader:
         )
         self._files, self._options, self._spec = files, options, spec
         self._notes: dict[str, bool] = {}  # whether each has been given
-        self._formats = Formats(files, options, spec, self._note)
+        self._formats, self._samples = Formats(files, options, spec, self._note), samples
         self._columns = ColumnParser(spec, options, self._note, partial(self._whole_column, files))
 
     def _note(self, message: str) -> None:
         self._notes.setdefault(message, False)
+
+    def _cells(self, file: File, shortcut: Callable[[], Shortcut]) -> Iterator[Cells]:
+        if self._samples:
+            return self._samples.cells(file, self._spec, self._note)
+        return self._formats.cells(file, shortcut)
 
     def __iter__(self) -> Iterator[Run]:
         names: list[str] = []
@@ -79,7 +91,7 @@ class FileReader:
         """Holds each run back until the next has come, to check the last before it is used."""
         totals, held = Totals(), None
         shortcut = Shortcut()
-        runs = self._formats.cells(file, lambda: shortcut)  # always the latest one
+        runs = self._cells(file, lambda: shortcut)  # always the latest one
         # Reading ahead waits for the first run, which tells the parser which columns are numbers.
         for written in chain(islice(runs, 1), prefetched(runs)):
             spelled = self._spelled(written, file, names)
@@ -106,7 +118,7 @@ class FileReader:
             yield held
 
     def _whole_column(self, files: Sequence[File], name: str) -> Iterator[pl.Series]:
-        for cells in chain.from_iterable(self._formats.cells(file, Shortcut) for file in files):
+        for cells in chain.from_iterable(self._cells(file, Shortcut) for file in files):
             if name in (spelled := respell(cells.frame.columns, [name])):
                 yield cells.frame.to_series(spelled.index(name)).cast(pl.String).str.strip_chars()
 

@@ -35,6 +35,7 @@ class ColumnSpec:
     target: str | None = None
     verbatim: Collection[str] = ()  # columns whose text is wanted too
     known: Schema | None = None
+    groups: str | None = None  # the column that holds them
 
     @property
     def conventions(self) -> Conventions:

@@ -14,7 +14,7 @@ from posteriori.arrays import Array
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import as_table
 from posteriori.data.records import RecordTable
-from posteriori.data.values import is_blank, is_list, respell
+from posteriori.data.values import is_blank, is_list, loosely, respell
 from posteriori.errors import DataError, listing, quietly
 from posteriori.files import writing
 from posteriori.files.cells import as_text
@@ -75,6 +75,8 @@ def write_answers(
     far_rows: FarRows | None = None,
 ) -> None:
     """Writes the columns to `keep`, and then those of each output, a run of rows at a time."""
+    if isinstance(data, Scan):
+        keep = [*(n for n in data.naming_columns if n not in map(loosely, keep)), *keep]
     tables = _tables(predictor, outputs, data, keep, n_jobs, far_rows)
     if not isinstance(destination, str | os.PathLike):
         writing.write(tables, harmless(destination), "", writing.PREDICTIONS)

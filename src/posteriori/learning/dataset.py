@@ -66,9 +66,11 @@ class Dataset:
 
         def make_spec(earlier: ColumnSpec) -> ColumnSpec:
             spec = ColumnSpec.of(known, kinds, reading, self.y, self.weights)
-            if isinstance(self.groups, str) and spec.named.get(self.groups) is ReadAs.NOTHING:
-                return replace(spec, named={**spec.named, self.groups: ReadAs.WORDS})
-            return spec
+            if not isinstance(self.groups, str):
+                return spec
+            if spec.named.get(self.groups) is ReadAs.NOTHING:
+                spec = replace(spec, named={**spec.named, self.groups: ReadAs.WORDS})
+            return replace(spec, groups=self.groups)
 
         spellings = known.label_meaning.spellings if known else {}
         return replace(self, source=self.source.expecting(make_spec), label_spellings=spellings)

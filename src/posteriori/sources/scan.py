@@ -16,7 +16,9 @@ from posteriori.files.columns import Reread
 from posteriori.files.opening import File, Paths, find
 from posteriori.files.options import ScanOptions
 from posteriori.files.reading import FileReader, Run
-from posteriori.files.spec import ColumnSpec
+from posteriori.files.sample_sheet import SampleSheet
+from posteriori.files.sample_table import SAMPLE, SampleTable
+from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.forking import polars_pool
 from posteriori.sources.checksums import checksum
 from posteriori.sources.source import Layout, Source, TaskFactory, Total, add_up_in_order
@@ -34,6 +36,8 @@ def scan(
     decimal: str | None = None,
     date_order: str | None = None,
     blanks: str | Sequence[str] = (),
+    transposed: bool = False,
+    labels: "str | os.PathLike[str] | Scan | None" = None,
 ) -> "Scan":
     """A table in files, which any model takes as `X` and reads a part at a time.
 
@@ -62,20 +66,48 @@ def scan(
         Whether 01/02/2024 is in February or in January.
     blanks : str or sequence of str, optional
         Further words that mean a blank, in any column.
+    transposed : bool, default=False
+        The file has a row for each gene, with its name first, and a column for each sample. Rows
+        of one name are averaged. The samples' names become the column `sample`. It is held in
+        memory.
+    labels : path or scan, optional
+        For a transposed file: a table with a line for each sample, which is joined by the samples'
+        names. Its columns can be the target, the groups or the weights. One is an input only if
+        `kinds` names it. Give a scan if that file needs options.
     """
     words = (blanks,) if isinstance(blanks, str) else tuple(map(str, blanks))
     separator = "\t" if separator in ("tab", r"\t") else separator
     options = ScanOptions(sheet, encoding, separator, header, decimal, date_order, words)
-    return Scan(find(path), options, ColumnSpec({}))
+    if labels is not None and not transposed:
+        raise ValueError(
+            "A file of labels goes with a table that has a row for each gene. Add --transposed (in "
+            "Python, transposed=True), or put the labels in a column of the table."
+        )
+    files = find(path)
+    samples = SampleTable(files, options, _sample_sheet(labels, options)) if transposed else None
+    return Scan(files, options, ColumnSpec({}), samples)
+
+
+def _sample_sheet(labels: Any, options: ScanOptions) -> SampleSheet | None:
+    if labels is None:
+        return None
+    if isinstance(labels, str | os.PathLike):
+        labels = scan(labels, encoding=options.encoding)
+    if not isinstance(labels, Scan):
+        raise TypeError(f"labels must be a path or a scan, not a {type(labels).__name__}.")
+    if len(labels.files) > 1 or labels.is_folder or labels.samples:
+        raise ValueError("The labels must be in one file, with a line for each sample.")
+    return SampleSheet(labels.files[0], labels.options)
 
 
 @dataclass(frozen=True, repr=False)
 class Scan(Source):
-    """What `scan` returns. It holds no rows."""
+    """What `scan` returns. It holds no rows, unless its files are transposed."""
 
     files: Sequence[File]
     options: ScanOptions
     spec: ColumnSpec
+    samples: SampleTable | None = None  # if the files are transposed
 
     def __repr__(self) -> str:
         return f"scan({[file.name for file in self.files]})"
@@ -100,9 +132,19 @@ class Scan(Source):
         return [checksum(file, self.options.sheet) for file in self.files]
 
     def collect(self) -> pl.DataFrame:
-        """The whole table, in memory."""
-        table = self._read(lambda runs: _join([run.table for run in runs]))
-        return pl.DataFrame([_narrowed(column) for column in table])
+        """The whole table, in memory. A transposed one comes with all its labels' columns."""
+        if self.samples is None:
+            table = self._read(lambda runs: _join([run.table for run in runs]))
+            return pl.DataFrame([_narrowed(column) for column in table])
+        details = self.samples.detail_names()
+        whole = self.expecting(lambda _: ColumnSpec(dict.fromkeys(details, ReadAs.ANYTHING)))
+        table = whole._read(lambda runs: pl.concat([r.table for r in runs], how="vertical_relaxed"))
+        return table.with_columns(_narrowed(table.get_column(name)) for name in details)
+
+    @property
+    def naming_columns(self) -> list[str]:
+        """Those that go with any predictions, since nothing else would tell the rows apart."""
+        return [SAMPLE] if self.samples else []
 
     def runs(self) -> Iterator[Run]:
         """One reading, for columns whose forms are all settled by `spec`."""
@@ -110,7 +152,9 @@ class Scan(Source):
 
     def refuse_to_replace(self, output: str | os.PathLike[str]) -> None:
         """Keeps an output from taking the place of one of the files."""
-        if Path(output).exists() and any(file.path.samefile(output) for file in self.files):
+        sheet = self.samples and self.samples.sheet
+        inputs = [*self.files, sheet.file] if sheet else self.files
+        if Path(output).exists() and any(file.path.samefile(output) for file in inputs):
             raise ValueError(
                 f"{output} is also an input, which would be lost. Choose another output."
             )
@@ -129,7 +173,7 @@ class Scan(Source):
 
     def _reader(self) -> FileReader:
         polars_pool.require()
-        return FileReader(self.files, self.options, self.spec)
+        return FileReader(self.files, self.options, self.spec, self.samples)
 
     def _read(self, consume: Callable[[Iterator[Run]], Result]) -> Result:
         reader = self._reader()
