@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from posteriori.analysis.ranking import mutual_information as mutual_information
     from posteriori.estimators.base import load as load
     from posteriori.estimators.boosted import BoostedBayes as BoostedBayes
+    from posteriori.estimators.conformal import Conformal as Conformal
     from posteriori.estimators.discriminant import (
         LDA as LDA,
         QDA as QDA,

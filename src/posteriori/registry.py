@@ -29,6 +29,7 @@ FAMILIES = [
         "posteriori.estimators.meta",
         {"AutoBayes": "auto", "Tuned": None, "Calibrated": None},
     ),
+    Family("posteriori.meta.sets", "posteriori.estimators.conformal", {"Conformal": None}),
     Family(
         "posteriori.families.boosted",
         "posteriori.estimators.boosted",

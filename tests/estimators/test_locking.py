@@ -31,6 +31,7 @@ EVERY_MODEL = [
     po.LDA().set_output(transform="pandas"),
     po.Tuned(po.LDA(), {"ridge": [0, 1]}, cv=2),
     po.Calibrated(po.NaiveBayes(), cv=2),
+    po.Conformal(po.NaiveBayes(), cv=2),
     po.AutoBayes(members=["lda"], cv=2),
 ]
 LEARNING = {"fit", "fit_transform", "partial_fit", "forget", "fade"}
@@ -88,7 +89,7 @@ def test_every_public_call_reads_the_state_once(unfitted, tmp_path, reads):
         except po.DataError as error:
             assert "cannot be exported" in str(error)  # noqa: PT017  (only some models refuse)
         except ValueError as error:
-            assert "Bayes cannot be merged" in str(error)  # noqa: PT017
+            assert "cannot be merged" in str(error)  # noqa: PT017
         counts[name] = reads.count(model)
     assert counts["predict_proba"] == 1
     assert [name for name, count in counts.items() if count > 1] == []

@@ -32,6 +32,7 @@ NAMES = {"level": "zq.level@example.org", "label": "zqlabel", "word": "zqword"}
 WRAPPERS = {
     "Tuned": po.Tuned(po.LDA(), {"shrinkage": [0.1, 0.5]}, cv=2),
     "Calibrated": po.Calibrated(po.QDA(), cv=2),
+    "Conformal": po.Conformal(po.NaiveBayes(), level=0.8, cv=2),
 }
 QUICK = {"AutoBayes": {"cv": 2}, "BoostedBayes": {"rounds": 5}}
 MODELS = {
@@ -44,8 +45,10 @@ MODELS = {
     "additive": po.FlexibleDA(basis="additive"),
     "hashed": po.MultinomialNB(buckets=2**20, ngrams=2),
 }
-WITH_TEXT = ["NaiveBayes", "ComplementNB", "hashed"]  # which cannot be exported
-FORGETTING = [name for name in MODELS if name not in ("AutoBayes", "BoostedBayes", "Scorecard")]
+WITH_TEXT = ["NaiveBayes", "Conformal", "ComplementNB", "hashed"]  # which cannot be exported
+FORGETTING = [
+    name for name in MODELS if name not in ("AutoBayes", "BoostedBayes", "Conformal", "Scorecard")
+]
 
 pytestmark = notices.may_give(
     *(notices.RESPELLED, notices.NO_ARC, notices.NO_ANSWER),

@@ -73,6 +73,7 @@ MODELS = {
         po.Scorecard(special={"late": [98]}),
         loans()[0].rename(columns={"risk": "label"}),
     ),
+    "sets": (po.Conformal(po.LDA(), level=0.5, cv=2), ROWS),
     "wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}), cv=KFold(2)), ROWS),
     "auto": (po.AutoBayes(members=["nb", "tan"], cv=2), ROWS),
 }
@@ -174,7 +175,7 @@ POSSIBLE = re.compile(
             r".*\.meanings(\.\d)? (emptied|gone|reversed)",
             r"\.summary\.(columns|kinds) (reversed|null)",  # other names for the same sums
             r".*\.(columns|labels|levels\.\d)\.\d (word|negative)",  # renamed, and still in order
-            r".*\.(edges|biases|curves) reversed",
+            r".*\.(edges|biases|curves|shortfalls|nonconformities) reversed",
             r"\.summary\.plan\.edges\.\w+\.1\.0 negative",
             r".*\.indicators\.levels(\.\d)? reversed",  # the commonest come first in long ones
             r".*\.coordinates\.indicators\.levels\.\d\.\d null",  # forgotten

@@ -20,6 +20,7 @@ QUICK = {
     "AutoBayes": po.AutoBayes(members=["boosted", "nb", "lda", "kernel"], cv=2),
     "BoostedBayes": po.BoostedBayes(rounds=5),
     "Tuned": po.Tuned(po.FlexibleDA(n_basis=20), {"penalty": [0.01, 1]}, cv=2),
+    "Conformal": po.Conformal(po.LDA(), cv=2),
     "Calibrated": po.Calibrated(po.QDA(), cv=2),
 }
 MODELS = {
@@ -93,7 +94,7 @@ def test_it_answers_as_the_whole_model_does(name, shape, tmp_path):
         assert_predicts_alike(copy, model, X)
         assert copy.holds_ == lean.holds_
         with pytest.raises(ValueError, match=REFUSAL):
-            copy.partial_fit(rows, "label") if name != "Scorecard" else copy.adapt(rows, "label")
+            getattr(copy, "partial_fit", copy.adapt)(rows, "label")
 
 
 @pytest.mark.parametrize(("name", "shape"), CASES)

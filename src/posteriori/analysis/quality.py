@@ -10,6 +10,7 @@ from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import same
 from posteriori.learning.recipe import Recipe
 from posteriori.meta import AutoBayesRecipe
+from posteriori.meta.sets import without_sets
 from posteriori.stats.sample import SAMPLE_ROWS
 from posteriori.validation.evaluation import Evaluation
 from posteriori.validation.folds import is_splitter
@@ -32,7 +33,7 @@ def _width(schema: Schema) -> int:
 
 def estimate_if_cheap(fitted: Fitted[Any], X: Any, y: Any, groups: Any = None) -> Evaluation | None:
     """That of a fitted model's options on its own rows, or None if it would take long."""
-    recipe, width = fitted.recipe, _width(fitted.schema)
+    recipe, width = without_sets(fitted.recipe), _width(fitted.schema)
     most_rows = SAMPLE_ROWS  # on which `AutoBayes` chooses in any case
     if not isinstance(recipe, AutoBayesRecipe):
         if fitted.summary.n_rows * width * recipe.relative_cost > _CHEAP_CELLS:
@@ -40,7 +41,7 @@ def estimate_if_cheap(fitted: Fitted[Any], X: Any, y: Any, groups: Any = None) -
         most_rows = rows_to_estimate_from(fitted.schema)
     logging.getLogger(__name__).info("Measuring it on held-out rows")
     with quietly(), suppress(ValueError):
-        return estimate_quality(recipe, X, y, groups, most_rows)
+        return estimate_quality(fitted.recipe, X, y, groups, most_rows)
     return None
 
 
@@ -58,6 +59,7 @@ def estimate_quality(
     """
     trial = Trial(recipe, X, y, groups, most_rows, label_name=label_name)
     folds = trial.folds("time" if _follows_time(recipe) else 5)
+    recipe = without_sets(recipe)
     if isinstance(recipe, AutoBayesRecipe):
         n_folds = -(-5 * _ENOUGH_TESTED // len(trial.cohort))
         folds = folds.select(slice(-n_folds, None))  # in time order, the last have learned most

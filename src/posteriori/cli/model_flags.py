@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,10 +33,25 @@ class ModelFlags:
     calibrate: Annotated[
         bool, typer.Option("--calibrate", help="Correct its probabilities by cross-validation.")
     ] = False
+    sets: Annotated[
+        float | None,
+        typer.Option(metavar="LEVEL", help="Add prediction sets and typicality, such as at 0.9."),
+    ] = None
     groups: Groups = None
 
     def recipe(self) -> "Recipe":
         """Without the priors and costs, which cannot be read before the classes are known."""
+        if self.sets is None:
+            return self._classifier()
+        from posteriori.meta.sets import ConformalRecipe
+
+        settings, cv = arguments.take_cv(self.settings or [])
+        model = replace(self, settings=settings, sets=None).recipe()
+        if "cv" in model.options:  # then it takes the same folds
+            model = self._classifier()
+        return ConformalRecipe(model=model, level=self.sets, cv=cv)
+
+    def _classifier(self) -> "Recipe":
         from posteriori.meta import CalibratedRecipe, TunedRecipe
 
         settings, kinds = self.settings or [], self.kinds or []

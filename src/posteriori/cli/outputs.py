@@ -31,6 +31,7 @@ from posteriori.storage.ledger import Ledger
 
 _REMEDY = "Choose another output, or replace it with --force."
 _LONGEST_HEADER = 2**24  # bytes
+_FURTHER_COLUMNS = r"(?s)score|in_.*|typicality|reason_\d+"  # in a table of predictions
 
 
 class Format(NamedTuple):
@@ -215,9 +216,9 @@ def _headers(path: Path, title: str) -> list[list[Any]]:
 
 
 def _are_predictions(n_classes: int, names: list[Any]) -> bool:
-    """Nothing but any kept columns, `prediction`, the probabilities, any score and reasons."""
+    """Nothing but any kept columns, `prediction`, the probabilities, and what may follow those."""
     if "prediction" not in names:
         return False
     rest = [str(name) for name in names[names.index("prediction") + 1 :]]
-    shares = [name for name in rest if not re.fullmatch(r"score|reason_\d+", name)]
+    shares = [name for name in rest if not re.fullmatch(_FURTHER_COLUMNS, name)]
     return len(shares) >= min(n_classes, 2) and all(name.startswith("p_") for name in shares)

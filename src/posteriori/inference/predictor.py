@@ -82,6 +82,7 @@ class Predictor:
     decision: Decision
     row_cells: int  # the numbers that the model makes of a row
     spans: Spans  # beyond which a date is a blank
+    further_outputs: Sequence[Output] = ()  # for a file of predictions, after the likelihood's
 
     def scores(self, batch: Batch) -> Floats:
         """The log-likelihoods, up to a constant for each row, in the form that kernels rely on."""

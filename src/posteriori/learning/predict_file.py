@@ -36,6 +36,7 @@ def predict_file(
     if _are_one_file(wording, destination):
         raise ValueError(f"{wording} is the wording, which would be lost. Choose another output.")
     outputs = [Prediction(), Proba(), *fitted.likelihood.further_outputs()]
+    outputs += fitted.predictor.further_outputs
     outputs += [TopReasons(n_reasons, texts)] if n_reasons else []
     keep = distinct_names(keep)
     write_answers(fitted.predictor, outputs, data, destination, keep, n_jobs, fitted.far_rows())

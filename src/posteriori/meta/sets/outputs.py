@@ -1,0 +1,78 @@
+"""The rule that gives a row its typicality and its set, and those two as outputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posteriori.arrays import Bools, Floats, Ints
+from posteriori.data.batch import Batch
+from posteriori.inference.predictor import Chunk, Output, Predictor
+from posteriori.meta.sets.distances import Distances
+from posteriori.meta.sets.strangeness import Yardstick
+from posteriori.meta.sets.tails import GREATEST, Tail
+from posteriori.sources.source import FLOAT, Layout
+
+ATYPICAL = 0.05  # only a lower typicality takes classes out of a set
+# Strangers may take about one in this many of a class's misses, and more if the model needs fewer.
+_TYPICALITY_FACTOR = 10
+
+
+def shortfalls(model: Predictor, batch: Batch) -> Floats:
+    """How far each class's log-likelihood falls short of the best. No priors or costs take part."""
+    scores = model.likelihood.before_adaptation().scores(batch)
+    is_possible = ~np.isnan(scores) & (model.decision.priors > 0)
+    scores = np.clip(np.where(is_possible, scores, -np.inf), -GREATEST, GREATEST)
+    return scores.max(axis=1, keepdims=True) - scores
+
+
+def nonconformity(p_values: Floats, typicality: Floats) -> Floats:
+    """A row fails to conform to a class if another class fits it better, or if none fits it."""
+    of_strangers = np.where(typicality < ATYPICAL, _TYPICALITY_FACTOR * typicality, 1)
+    return -np.log(np.clip(np.minimum(p_values, of_strangers), 1 / GREATEST, 1))
+
+
+def can_exclude(p_values: Floats | float, level: float) -> Bools:
+    return np.round(p_values, 12) <= round(1 - level, 12)
+
+
+@dataclass(frozen=True)
+class Typicality(Output):
+    """The share of genuine rows that are at least as strange."""
+
+    distances: Distances
+    yardstick: Yardstick
+    tail: Tail
+    classes: Ints  # the positions of those that have rows
+
+    def layout(self, predictor: Predictor) -> Layout:
+        return Layout(FLOAT, "typicality")
+
+    def write(self, chunk: Chunk, out: Floats) -> None:
+        out[:] = self.of(chunk.batch)
+
+    def of(self, batch: Batch) -> Floats:
+        def measure() -> Floats:
+            strangeness = self.yardstick.strangeness(self.distances.measure(batch), self.classes)
+            return self.tail.extended_p_values(strangeness)
+
+        return batch.shared(("typicality", id(self)), measure)
+
+
+@dataclass(frozen=True)
+class InSet(Output):
+    """Whether each class is in the row's set."""
+
+    model: Predictor
+    typicality: Typicality
+    tails: dict[int, tuple[Tail, Tail]]  # by class, of the shortfall and of the nonconformity
+    level: float
+
+    def layout(self, predictor: Predictor) -> Layout:
+        return Layout(np.dtype(bool), "in_", predictor.schema.classes.tolist())
+
+    def write(self, chunk: Chunk, out: Bools) -> None:
+        gaps, typicality = shortfalls(self.model, chunk.batch), self.typicality.of(chunk.batch)
+        out[:] = False
+        for k, (of_shortfall, of_nonconformity) in self.tails.items():
+            scores = nonconformity(of_shortfall.p_values(gaps[:, k]), typicality)
+            out[:, k] = ~can_exclude(of_nonconformity.p_values(scores), self.level)
