@@ -79,7 +79,8 @@ def test_a_doubled_small_risk_is_told_beside_a_greater_fault():
 def test_a_gap_that_is_certain_but_slight_does_not_count():
     found = judge(np.array([0.1, 0.1]), np.array([0, 1]), weights=np.array([89e4, 11e4]))
     assert found.bands["bad"][0].interval[0] > 0.109
-    assert found.is_well_calibrated
+    assert found.worst is None
+    assert found.finding.startswith("It is only roughly calibrated")
 
 
 def test_few_rows_are_not_called_well_calibrated():

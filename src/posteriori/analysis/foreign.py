@@ -1,23 +1,22 @@
 """A fitted scikit-learn classifier, fed from any source in the form that it was fitted on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from posteriori.analysis.encoders import learned_blanks, learned_words, with_learned_words
 from posteriori.arrays import Floats
 from posteriori.data.documents import Documents
 from posteriori.data.frames import FrameTable
 from posteriori.data.inputs import library_of
 from posteriori.data.kinds import Reading
 from posteriori.data.table import ArrayTable, Storage, Table
-from posteriori.data.values import is_blank
 from posteriori.errors import DataError, listing
 from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.forking import fork_safe_openmp
@@ -40,6 +39,8 @@ class ForeignClassifier(Classifier):
         self._model, self.classes, self._library = model, classes, library_of(X)
         names = getattr(model, "feature_names_in_", None)
         self._names = None if names is None else list(map(str, names))
+        words = learned_words(model)
+        self._words = {name: words[name] for name in self._names or () if name in words}
         self._width = getattr(model, "n_features_in_", None)  # a vectoriser of texts has none
 
     @property
@@ -54,15 +55,18 @@ class ForeignClassifier(Classifier):
 
     @property
     def event(self) -> Any:
-        """Its own, or the rarest class in training. None if it tells neither."""
+        """Its own, the rarest class in training, or the 1 of 0 and 1. Otherwise None."""
         last = self._final_step
         if hasattr(last, "event_"):
             return last.event_
-        sizes = getattr(last, "class_count_", None)
-        return None if sizes is None else self.classes.tolist()[rarest(sizes)]
+        labels = self.classes.tolist()
+        if (sizes := getattr(last, "class_count_", None)) is not None:
+            return labels[rarest(sizes)]
+        return labels[1] if labels in ([0, 1], [-1, 1]) else None
 
     def source(self, X: Any, y: Any, weights: Any) -> Source:
         named: dict[str, Any] = dict.fromkeys(self._names or (), ReadAs.ANYTHING)
+        named |= dict.fromkeys(self._words, ReadAs.TEXT)
         if isinstance(y, str):
             named[y] = dict.fromkeys(self.classes.tolist())
         if isinstance(weights, str):
@@ -117,6 +121,8 @@ class ForeignClassifier(Classifier):
                     f"with. The table has {listing(table.names, 20)}."
                 )
             places = {name: j for j, name in enumerate(table.names)}
+            if isinstance(table, FrameTable):
+                table = with_learned_words(table, self._words)
             return self._frames(table, [places[name] for name in self._names])
         table = without_spare(table, by, self._width or 1)
         if self._width not in (None, table.width):
@@ -140,34 +146,9 @@ class ForeignClassifier(Classifier):
         as_it_is = table.frame[:, columns].to_native
         if self._library == "pandas" or not find_spec("pandas"):
             return [as_it_is]
-        blanks = self._learned_blanks
+        blanks = learned_blanks(self._model)
         is_for_polars = None in blanks if blanks else self._library == "polars"
         return [as_it_is, as_pandas] if is_for_polars else [as_pandas, as_it_is]
-
-    @cached_property
-    def _learned_blanks(self) -> list[Any]:
-        """Those among its encoders' levels: None if it was fitted from polars, and NaN from pandas.
-
-        Given the other one, an encoder may take it for an unknown level without a word.
-        """
-        return [
-            level
-            for part in _fitted_parts(self._model)
-            if isinstance(part, OneHotEncoder | OrdinalEncoder | TargetEncoder)
-            for levels in getattr(part, "categories_", ())
-            if levels.dtype == object
-            for level in filter(is_blank, levels[-2:])  # they are sorted last
-        ]
-
-
-def _fitted_parts(value: Any) -> Iterator[Any]:
-    """The estimators in a model, such as the steps of a pipeline, at any depth."""
-    if isinstance(value, BaseEstimator):
-        yield value
-        value = list(vars(value).values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _fitted_parts(item)
 
 
 def _as_pandas(table: Table, columns: list[int]) -> Any:

@@ -4,14 +4,12 @@ import math
 from typing import Any
 
 from posteriori.cli.display import as_rows, print_json, print_table
-from posteriori.data.results import Columns
+from posteriori.data.results import as_records
 from posteriori.errors import plain, shorten
-from posteriori.validation import risk_tables
 from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation, rows_text
 
 
 def as_json(result: Evaluation) -> None:
-    risks = result.risks
     print_json(
         {
             "rows": result.totals.n_rows,
@@ -21,17 +19,12 @@ def as_json(result: Evaluation) -> None:
             "intervals": result.intervals,
             "classes": result.classes.tolist(),
             "confusion": result.confusion.tolist(),
-            "by_class": _records(result.class_columns),
-            "bands": _records(risk_tables.bands(risks, 10)),
-            "cutoffs": _records(risk_tables.cutoffs(risks, result.event_costs)),
-            "segments": result.segment_columns and _records(result.segment_columns),
+            "by_class": as_records(result.class_columns),
+            "bands": as_records(result.band_columns(10)),
+            "cutoffs": as_records(result.cutoff_columns()),
+            "segments": result.segment_columns and as_records(result.segment_columns),
         }
     )
-
-
-def _records(table: Columns) -> list[dict[str, Any]]:
-    lines = zip(*(values.tolist() for values in table.values()), strict=True)
-    return [dict(zip(table, line, strict=True)) for line in lines]
 
 
 def as_tables(result: Evaluation) -> None:
@@ -58,7 +51,7 @@ def as_tables(result: Evaluation) -> None:
     print_table(["True \\ predicted", *classes], ([k, *map(as_rows, row)] for k, row in counts), 1)
     if result.segment_columns is not None:
         header = [result.subject.by, "Rows", "Expected", "Observed", "Gini", "95% interval"]
-        print_table(header, map(_segment_line, _records(result.segment_columns)), 1)
+        print_table(header, map(_segment_line, as_records(result.segment_columns)), 1)
 
 
 def _leading_measures(result: Evaluation) -> list[str]:
@@ -66,7 +59,7 @@ def _leading_measures(result: Evaluation) -> list[str]:
     of_event = ["sensitivity", "specificity"]
     names = (
         ["auc", "gini", "ks", *of_event, "accuracy", "balanced_accuracy"]
-        if len(result.classes) == 2
+        if result.is_binary
         else ["accuracy", "balanced_accuracy", "auc", *of_event]
     )
     return [

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.data.results import take
 from posteriori.errors import shorten
 from posteriori.families.scorecard.table import bin_table, column_table, points_within
 from posteriori.learning.fitted import Fitted
@@ -41,21 +42,22 @@ def scorecard(fitted: Fitted[Any]) -> Iterator[Block]:
     if left_out := fitted.left_out:
         yield Sheet("Left out", list(left_out), {"because": list(left_out.values())})
 
-    lines = bin_table(points, fitted.schema)
-    columns = {
-        "bin": lines["bin"].tolist(),
-        "rows": as_counts(lines["rows"]),
-        "events": as_counts(lines["events"]),
-        "rate": as_rates(lines["rate"]),
-        "WoE": as_figures(lines["woe"], ".2f"),
-        "IV": as_figures(lines["iv"], ".3f"),
-        "points": as_figures(lines["points"], "d"),
-    }
-    note = (
+    yield (
         "The counts are those of training. WoE is the weight of evidence, which is higher for a "
         "safer bin, and IV the bin's part of the information value."
     )
-    yield from long_sheet("The card", lines["feature"], columns, note)
+    all_lines = bin_table(points, fitted.schema)
+    for feature in dict.fromkeys(all_lines["feature"]):
+        lines = take(all_lines, all_lines["feature"] == feature)
+        columns = {
+            "rows": as_counts(lines["rows"]),
+            "events": as_counts(lines["events"]),
+            "rate": as_rates(lines["rate"]),
+            "WoE": as_figures(lines["woe"], ".2f"),
+            "IV": as_figures(lines["iv"], ".3f"),
+            "points": as_figures(lines["points"], "d"),
+        }
+        yield from long_sheet(f"Points for {feature}", lines["bin"], columns, "")
     for j in np.argsort(-table["iv"], kind="stable")[:_MOST_PICTURES].tolist():
         bins = card.columns[j]
         yield from pictures(

@@ -49,10 +49,10 @@ class Findings:
         return "Drift is not known, as a copy of an evaluation keeps no sample of the rows."
 
     def verdict(self) -> Iterator[str]:
-        yield self._scope()
+        yield " ".join([self._scope(), *self._exceptions()])
         yield self._ranking()
         if self.calibration:
-            yield f"{self._overall_rate()} {self.calibration.finding}"
+            yield self._about_calibration(self.calibration)
         else:
             yield "It gives no probabilities, so its calibration cannot be judged."
         yield self._decisions()
@@ -77,6 +77,22 @@ class Findings:
             "figures flatter it."
         )
 
+    def _exceptions(self) -> Iterator[str]:
+        result = self.result
+        if result.subject.is_weighted:
+            yield (
+                f"Those are sums of the weights of {counted(result.totals.n_rows, 'row')}, and all "
+                "intervals take a weight for that many repeats of its row."
+            )
+        if n_unlabelled := result.subject.n_unlabelled:
+            yield f"That leaves out {counted(n_unlabelled, 'row')} without a label."
+        if unseen := list(result.unseen):
+            yield (
+                f"The model never saw the label {listing(result.classes[unseen].tolist())}, of "
+                f"{rows_text(result.class_sizes[unseen].sum())}. Each counts as a mistake, and as "
+                "no event."
+            )
+
     def _ranking(self) -> str:
         result = self.result
         if np.isnan(result.gini):
@@ -85,9 +101,7 @@ class Findings:
             return "It gives no scores, so its ranking cannot be judged."
         low, high = result.intervals["gini"]
         mean, of_event = (
-            (", averaged over the classes,", " for the event")
-            if len(result.classes) > 2
-            else ("", "")
+            (", averaged over the classes,", " for the event") if not result.is_binary else ("", "")
         )
         ks = f", and its KS{of_event} is {result.ks:.3f}" * (not np.isnan(result.ks))
         doubt = " That is not clearly better than guessing." * (low <= 0)
@@ -96,15 +110,17 @@ class Findings:
             f"{high:.3f}){ks}.{doubt}"
         )
 
-    def _overall_rate(self) -> str:
+    def _about_calibration(self, calibration: Calibration) -> str:
         result, k = self.result, self.result.event_index
         expected, observed = result.risks.expected.sum(), result.class_sizes[k]
         rates = expected / result.size, observed / result.size
         size = result.size / result.uncertainty.effect(lambda rows: rows.truth == k)
         side = _against_expected(size, *rates, level=_LEVEL)
+        is_only_overall = side and calibration.is_well_calibrated
+        finding = "No band is clearly off by itself." if is_only_overall else calibration.finding
         return (
             f"It expects {percent(rates[0])} of the rows to be events, and {percent(rates[1])} are"
-            f"{f', which is {side} than chance explains' * bool(side)}."
+            f"{f', which is {side} than chance explains' * bool(side)}. {finding}"
         )
 
     def _decisions(self) -> str:
@@ -155,8 +171,9 @@ def _against_expected(size: float, expected: float, observed: float, level: floa
 def _drift(table: Columns) -> str:
     lines = [*zip(table["feature"], table["psi"], table["change"], strict=True)]
     moved = [name for name, psi, change in lines if psi >= NOTABLE and change != WITHIN_CHANCE]
+    outcome = "has moved" if SCORE in moved else "has not clearly moved"
     score = "".join(
-        f"The PSI of the score is {psi:.3f}. "
+        f"The PSI of the score is {psi:.3f}, so it {outcome}. "
         for name, psi, change in lines
         if name == SCORE and change != UNKNOWN
     )

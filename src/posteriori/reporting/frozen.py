@@ -87,14 +87,14 @@ def _measures(result: Evaluation) -> Iterator[Block]:
         "meaning": [_MEANINGS[name] for name in names],
     }
     note = f"An event is a row of the class {shorten(result.event)}, and its probability the risk."
-    if len(result.classes) > 2:
+    if not result.is_binary:
         note += " The Gini and the area are means over the classes, each set against the rest."
     if result.subject.is_weighted:
         note += " Throughout, a weight counts as that many repeats of its row."
     if result.clusters is not None:
         note += " Intervals allow for the likeness of the rows of a group, and of copies."
     yield Sheet(f"On {rows_text(result.size)}", [MEASURE_NAMES[n] for n in names], columns, note)
-    if len(result.classes) > 2:
+    if not result.is_binary:
         table = result.class_columns
         columns = {"rows": as_counts(table["rows"])}
         for name in "sensitivity", "specificity", "auc":
@@ -147,8 +147,9 @@ def _calibration(findings: Findings) -> Iterator[Block]:
     )
     yield from pictures(
         partial(plot.bands, result),
-        "Bars are 95% confidence intervals. If the risks are true, most bars hold the expected "
-        "rate.",
+        "Bars are 95% confidence intervals."
+        + " If the risks are true, most bars hold the expected rate."
+        * result.risks.are_probabilities,
     )
     if findings.calibration:
         yield from pictures(
@@ -198,7 +199,7 @@ def _cutoffs(result: Evaluation) -> Iterator[Block]:
 def _about_costs(result: Evaluation) -> str:
     if result.costs is None:
         return "The model has no costs, so each mistake costs 1."
-    if len(result.classes) > 2:
+    if not result.is_binary:
         return "The model's costs are those of more than two classes, so a cut-off has none."
     (_, refusal), (approval, _) = result.event_costs
     return f"Approving an event costs {approval:,g}, and refusing another row costs {refusal:,g}."
@@ -208,7 +209,7 @@ def _segments(findings: Findings) -> Iterator[Block]:
     result = findings.result
     if (table := result.segment_columns) is None:
         return
-    second = "KS" if len(result.classes) == 2 else "accuracy"
+    second = "KS" if result.is_binary else "accuracy"
     columns = {
         "rows": as_counts(table["rows"]),
         "events": as_counts(table["events"]),

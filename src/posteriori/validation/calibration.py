@@ -103,26 +103,33 @@ class Calibration:
         """Under Bonferroni's correction."""
         return band.p_value(observed, self._expected(band)) * len(self._tested) < _LEVEL
 
+    def _has_clear_gap(self, band: Band) -> bool:
+        expected = self._expected(band)
+        are_negligible = (expected - band.expected) * (expected - band.observed) > 0
+        return not are_negligible and self._is_beyond_chance(band, band.observed)
+
     def is_off(self, band: Band) -> bool:
         """Whether its gap is both beyond chance and large enough to matter."""
         expected = self._expected(band)
-        if (expected - band.expected) * (expected - band.observed) > 0:
-            return False  # both lie within what is negligible
         matters = (
             abs(logit(band.observed) - logit(expected)) >= np.log(_ODDS_RATIO_THAT_MATTERS)
             or abs(band.observed - expected) >= _GAP_THAT_MATTERS
         )
-        return bool(matters) and self._is_beyond_chance(band, band.observed)
+        return bool(matters) and self._has_clear_gap(band)
 
     @cached_property
     def _faults(self) -> list[Band]:
-        """The bands and tails that are off, from the one whose gap adds most to the log-loss."""
+        return list(filter(self.is_off, self._clear_gaps))
+
+    @cached_property
+    def _clear_gaps(self) -> list[Band]:
+        """The bands and tails beyond chance, from the one whose gap adds most to the log-loss."""
 
         def excess_loss(band: Band) -> float:
             observed, expected = band.observed, self._expected(band)
             return band.rows * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
 
-        return sorted(filter(self.is_off, self._tested), key=excess_loss, reverse=True)
+        return sorted(filter(self._has_clear_gap, self._tested), key=excess_loss, reverse=True)
 
     @property
     def worst(self) -> Band | None:
@@ -149,14 +156,19 @@ class Calibration:
 
     @property
     def is_well_calibrated(self) -> bool:
-        """No band is off, and that is not for lack of rows in any class."""
-        return self.worst is None and not self.unjudged
+        """No gap is beyond chance, and that is not for lack of rows in any class."""
+        return not self._clear_gaps and not self.unjudged
 
     @property
     def finding(self) -> str:
         """The judgement, in a few sentences."""
         if self._faults:
             return " ".join(self._describe_faults())
+        if self._clear_gaps:
+            return (
+                "It is only roughly calibrated, though no band is clearly off by a factor of "
+                f"{_ODDS_RATIO_THAT_MATTERS} in the odds. {_fault(self._clear_gaps[0])}"
+            )
         if not self.judged_down_to:
             return (
                 "There are too few rows to judge its calibration: odds that were off by a factor "

@@ -190,16 +190,23 @@ def evaluate_classifier(
     if classifier.costs is not None:
         costs = 1 - np.eye(len(classes))
         costs[np.ix_(known, known)] = classifier.costs
-    k = int(known[rarest(sizes[known])]) if event is None else event_position(classes, event)
+    if event is not None:
+        k = event_position(classes, event)
+    elif len(known) == 2 and not sizes[known].all():  # then it is the one without rows
+        k = int(known[sizes[known].argmin()])
+    else:
+        k = int(known[rarest(sizes[known])])
     subject = replace(
         subject,
         target=label_name(y),
         by=label_name(by),
         is_weighted=weights is not None,
+        n_unlabelled=found.n_unlabelled,
         files=tuple(file.name for file in source.files) if isinstance(source, Scan) else (),
         sample=found.sample,
     )
-    result = Evaluation(totals, kept, costs, k, library_of(X), subject)
+    places = tuple(np.delete(np.arange(len(classes)), known).tolist())
+    result = Evaluation(totals, kept, costs, k, library_of(X), subject, unseen=places)
     if segmenter is None:
         return result
     return replace(result, segment_columns=_segment_table(result, found, segmenter.names))
@@ -221,14 +228,18 @@ class _Found:
     totals: Totals | None = None
     segment_totals: Mapping[int, Totals] | None = None
     sample: NewRows | None = None
+    n_unlabelled: int = 0
 
     def __add__(self, other: "_Found") -> "_Found":
-        sample = _sum(self.sample, other.sample)
+        sample, n_unlabelled = (
+            _sum(self.sample, other.sample),
+            self.n_unlabelled + other.n_unlabelled,
+        )
         parts = self.parts + other.parts
         are_few = sum(part.proba.size for part in parts) <= self.most_kept
         if self.totals is None and other.totals is None and are_few:
-            return _Found(self.most_kept, parts, sample=sample)
-        return _Found(self.most_kept, (), *_as_totals([self, other]), sample)
+            return _Found(self.most_kept, parts, sample=sample, n_unlabelled=n_unlabelled)
+        return _Found(self.most_kept, (), *_as_totals([self, other]), sample, n_unlabelled)
 
 
 def _sum(first: Any, second: Any) -> Any:
@@ -281,7 +292,7 @@ class _Task:
     def with_sample(self, rows: LabelledTable) -> _Found:
         found = self.predict(rows)
         sample = self.classifier.sample(rows, self.by) if rows.table.n_rows else None
-        return replace(found, sample=sample)
+        return replace(found, sample=sample, n_unlabelled=rows.n_unlabelled)
 
 
 def _predict_again(data: Dataset, task: _Task, totals: Totals) -> Predictions:

@@ -46,6 +46,7 @@ class Subject:
     target: str | None = None
     by: str | None = None
     is_weighted: bool = False
+    n_unlabelled: int = 0  # rows, which were left out
     files: tuple[str, ...] = ()  # the names of those that held the rows
     fitted: Fitted[Any] | None = None  # if the model is one of ours
     sample: NewRows | None = None  # of the rows, which shows their drift
@@ -78,7 +79,7 @@ class Evaluation:
         is that of one of them.
     auc, gini : float
         The area under the ROC curve of each class against the rest, averaged over the classes
-        that occur, and 2 * auc - 1.
+        that occur and that the model knows, and 2 * auc - 1.
     ks : float
         The Kolmogorov-Smirnov statistic: the widest gap between the distributions of the risk
         among the events and among the other rows.
@@ -123,6 +124,7 @@ class Evaluation:
     rows: Any = None
     splits: Any = None
     clusters: Ints | None = None  # of the rows, where they are not independent
+    unseen: tuple[int, ...] = ()  # the positions of the classes that the model does not know
 
     @classmethod
     def of(
@@ -164,6 +166,11 @@ class Evaluation:
     @property
     def classes(self) -> Array:
         return self.totals.classes
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the model has two classes, whatever other labels the rows have."""
+        return len(self.classes) - len(self.unseen) == 2
 
     @property
     def event(self) -> Any:
@@ -208,7 +215,7 @@ class Evaluation:
 
     @property
     def brier(self) -> float:
-        return float(self.totals.squared_error[0] / self.size / (1 + (len(self.classes) == 2)))
+        return float(self.totals.squared_error[0] / self.size / (1 + self.is_binary))
 
     @cached_property
     def areas(self) -> Floats:
@@ -220,7 +227,15 @@ class Evaluation:
 
     @property
     def auc(self) -> float:
-        return float(self.areas[self.class_sizes > 0].mean())
+        return float(self.areas[self.ranked_classes].mean())
+
+    @property
+    def ranked_classes(self) -> list[int]:
+        """Those whose areas make up `auc`. A model cannot rank a class that it does not know."""
+        if self.is_binary and self.unseen:
+            return [self.event_index]
+        occurring = np.flatnonzero(self.class_sizes).tolist()
+        return [k for k in occurring if k not in self.unseen] or occurring
 
     @property
     def gini(self) -> float:
@@ -257,7 +272,7 @@ class Evaluation:
     def calibration(self) -> Calibration:
         """That of the event or, with more than two classes, of each."""
         labels, bands, tails, shares = self.classes.tolist(), {}, {}, {}
-        for k in [self.event_index] if len(labels) == 2 else range(len(labels)):
+        for k in [self.event_index] if self.is_binary else range(len(labels)):
             bands[labels[k]], tails[labels[k]] = self.calibration_bands(k)
             shares[labels[k]] = float(self.class_sizes[k] / self.size)
         return Calibration(bands, tails, shares)
@@ -409,8 +424,10 @@ class Evaluation:
         """True x predicted, with the other rows first and then the events."""
         if self.costs is None:
             return 1 - np.eye(2)
-        order = [1 - self.event_index, self.event_index]
-        return self.costs[np.ix_(order, order)] if len(self.costs) == 2 else np.full((2, 2), np.nan)
+        if not self.is_binary:
+            return np.full((2, 2), np.nan)
+        (other,) = set(range(len(self.classes))) - {self.event_index, *self.unseen}
+        return self.costs[np.ix_(*[[other, self.event_index]] * 2)]
 
     def _ranked_risks(self) -> ScoreCounts:
         if np.isnan(self.risks.lowest).any():

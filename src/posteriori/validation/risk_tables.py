@@ -47,7 +47,7 @@ def cutoffs(risks: ScoreCounts, costs: Floats, at: Any = None) -> Columns:
             chosen.append(int(mean_costs(risks, costs).argmin()))
         limits = np.array([_cutoff_below(risks, i) for i in sorted(set(chosen), reverse=True)])
     else:
-        limits = _checked(at)
+        limits = _checked(at, 1 if risks.are_probabilities else np.inf)
     cells = np.searchsorted(risks.lowest, limits)
     all_events, all_others = risks.flagged()
     events, refused = all_events[cells], (all_events + all_others)[cells]
@@ -85,12 +85,12 @@ def mean_costs(risks: ScoreCounts, costs: Floats) -> Floats:
     return (of_others + of_events) / (events[0] + others[0])
 
 
-def _checked(at: Any) -> Floats:
+def _checked(at: Any, most: float) -> Floats:
     try:
         limits = np.array(at, float, ndmin=1)
     except (TypeError, ValueError):
         limits = np.array([np.nan])
-    if limits.ndim != 1 or np.isnan(limits).any():
+    if limits.ndim != 1 or np.isnan(limits).any() or (np.isfinite(limits) & (limits > most)).any():
         raise ValueError(
             f"at must list cut-offs of the risk, such as [0.1, 0.2], not {shorten(at)}."
         )

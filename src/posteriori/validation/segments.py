@@ -39,6 +39,11 @@ class _Cells:
     @classmethod
     def of(cls, table: Table, column: int) -> "_Cells":
         storage = table.storage[column]
+        if isinstance(table, FrameTable) and getattr(
+            table.frame[:, column].dtype, "time_zone", None
+        ):
+            on_its_clock = table.frame[:, column].dt.replace_time_zone(None)  # as its months are
+            table, column = FrameTable(on_its_clock.alias("by").to_frame()), 0
         if storage in (Storage.NUMBER, Storage.DATE):
             numbers = table.numbers(np.array([column]))(slice(0, table.n_rows))[:, 0]
             if not _are_keys(numbers):
@@ -225,7 +230,9 @@ class _GivenCells:
             lambda: lambda rows: _Lengths(Counter({rows.partition: rows.full_table.n_rows})), 1
         )
         if (n_rows := lengths.counts.total()) != table.n_rows:
-            raise DataError(f"X has {n_rows:,} rows, but by has {table.n_rows:,}.")
+            raise DataError(
+                f"X has {n_rows:,} rows, but by has {table.n_rows:,}. It takes one column."
+            )
         return cls(_Cells.of(table, 0), lengths.counts)
 
     @cached_property

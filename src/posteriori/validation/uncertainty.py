@@ -25,7 +25,7 @@ class Uncertainty:
 
     def of_all_measures(self) -> dict[str, Interval]:
         result, auc = self.result, self.of_auc()
-        halved = 1 + (len(result.classes) == 2)
+        halved = 1 + result.is_binary
         return {
             "accuracy": self.of_accuracy(),
             "balanced_accuracy": self._of_balanced_accuracy(),
@@ -93,7 +93,7 @@ class Uncertainty:
         return Interval(low * most, high * most)
 
     def of_auc(self) -> Interval:
-        return self.of_mean_area(np.flatnonzero(self.result.class_sizes).tolist())
+        return self.of_mean_area(self.result.ranked_classes)
 
     def of_mean_area(self, classes: Sequence[int]) -> Interval:
         """The areas of two classes have one and the same error. Those of more partly cancel.
