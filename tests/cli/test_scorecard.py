@@ -35,7 +35,7 @@ def test_fit_prints_the_card_what_was_dropped_and_its_ranking_power(fitted, run)
         assert re.search(
             rf"{re.escape(line['bin'])} +{line['rows']:,} .* {line['points']}\n", fitted
         )
-    assert "left out: its values differ in risk by no more than chance" in fitted
+    assert "left out: no bins that the options allow differ in risk by more than chance" in fitted
     assert re.search("Mean cost +Area under ROC", fitted)
 
 
@@ -53,6 +53,10 @@ def test_the_table_goes_to_excel_and_replaces_only_its_own_kind(fitted, run):
     )
     run("fit", "old.csv", "--target", "risk", "--model", "nb")
     assert "holds no scorecard" in run("export", "old.model", "--card", "x.csv", status=1).err
+
+
+def test_the_query_of_a_card_from_a_file_is_short(fitted, run):
+    assert max(map(len, run("export", "card.model", "--sql", "postgres").out.splitlines())) < 200
 
 
 def test_predictions_have_the_score(fitted, run):
@@ -80,11 +84,11 @@ def test_the_page_shows_the_whole_card(fitted, run):
     page, card = Path("page.html").read_text(), po.load("card.model")
     for name, points in card.table()["bin", "points"].rows():
         assert re.search(
-            rf">{re.escape(html.escape(name))}</td>(<td>[^<]*</td>){{5}}<td>{points}<", page
+            rf">{re.escape(html.escape(name))}</th>(<td>[^<]*</td>){{5}}<td>{points}<", page
         )
     assert "<b>" not in page
     assert "least score approved" in page
-    assert page.partition("The card</caption>")[2].count("<img") == len(card.selected_)
+    assert page.partition("Points for ")[2].count("<img") == len(card.selected_)
 
 
 def test_the_plot_has_each_bins_rate_and_points(fitted):
@@ -94,7 +98,7 @@ def test_the_plot_has_each_bins_rate_and_points(fitted):
     assert [label.get_text() for label in ax.get_yticklabels()] == lines.bin.tolist()
     np.testing.assert_array_equal(ax.lines[-1].get_xdata(), lines.rate)
     assert set(lines.points.astype(str)) < {text.get_text() for text in ax.texts}
-    with pytest.raises(po.DataError, match="'noise' is not on the card: its values"):
+    with pytest.raises(po.DataError, match=r"'noise' is not on the card: .* chance"):
         po.plot.scorecard(card, "noise")
 
 

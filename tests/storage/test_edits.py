@@ -209,6 +209,7 @@ POSSIBLE = re.compile(
             r"\.arrays\.reference\.\w+\.shares retyped",  # to the type that they have
             r"\.summary\.(classes\.1|plan\.causes\.0) word",  # a card names only its event
             r"\.summary\.plan\.(bias|columns\.0\.edges\.0) negative",
+            r"\.arrays\.plan\.evidence negative",
             r".*\.plan\.new_(curves|shares) gone",  # as in a model that was never adapted
         ]
     )

@@ -69,7 +69,7 @@ class Scorecard(TransformerMixin, BayesClassifier[CardLikelihood], recipe=Scorec
     bins : "auto", int or dict, default="auto"
         The most bins of a column, beside blanks and special values. "auto" is 8. A dict gives a
         column such a number, or its edges as in `{"age": [25, 40, 60]}`, or its groups as in
-        `{"purpose": [["car", "home"], ["study"]]}`. Edges and groups are taken as they are.
+        `{"purpose": [["car", "home"], ["study"]]}`. Edges and groups stay as they are.
     max_features : int, optional
         The most columns on the card.
     priors, costs, kinds, n_jobs

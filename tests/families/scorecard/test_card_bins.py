@@ -53,7 +53,7 @@ def test_joining_finds_the_best_of_all_partitions(seed, shape, monkeypatch):
     best = max(merit(cuts) for n in range(9) for cuts in combinations(range(1, 9), n))
     counts = np.array([sizes - events, events], float)
     found = joining.join_bins(
-        counts, joining.BinRules(counts.sum(axis=1), 200, 50, shape), surcharges
+        counts, joining.BinRules(counts.sum(axis=1), 200, 200, 50, shape), surcharges
     )
     assert merit(found) == pytest.approx(best, abs=1e-5)  # gains are rounded to seven places
 
@@ -152,7 +152,9 @@ def test_what_training_never_met_is_no_evidence():
 def test_a_few_blanks_of_one_class_earn_little():
     table, _ = loans()
     table.loc[table.index[table.risk == "good"][:3], "income"] = np.nan
-    assert 0 < lines_of(po.Scorecard().fit(table, "risk"), "income").woe["(blank)"] < 0.05
+    good, bad = table.risk.value_counts()
+    woe = lines_of(po.Scorecard().fit(table, "risk"), "income").woe["(blank)"]
+    assert woe == pytest.approx(np.log((3 / good + 1 / bad) / (1 / bad)) * 3 / 30)
 
 
 def test_an_analyst_overrules_edges_groups_and_shapes():
@@ -257,3 +259,44 @@ def test_a_bad_option_is_named(options, words):
 def test_a_misspelled_level_is_pointed_out():
     with pytest.warns(po.DataWarning, match="names the level 'baot'"):
         po.Scorecard(bins={"purpose": [["car"], ["baot", "study"]]}).fit(loans()[0], "risk")
+
+
+@pytest.mark.parametrize("marks", [(False, True), (0, 1.5), ("N", "Y")])
+def test_a_rare_flag_that_tells_much_is_kept(marks):
+    table, random = loans()[0], np.random.default_rng(0)
+    is_marked = np.arange(len(table)) < 50
+    table.loc[is_marked, "risk"] = np.where(random.random(50) < 0.9, "bad", "good")
+    table["bankrupt"] = np.array(marks)[is_marked.astype(int)]
+    assert lines_of(po.Scorecard().fit(table, "risk"), "bankrupt").rows.tolist()[:2] == [5950, 50]
+    assert "options allow" in po.Scorecard(min_bin=0.05).fit(table, "risk").left_out_["bankrupt"]
+
+
+def test_tiny_bins_that_an_analyst_gives_borrow_from_their_neighbours():
+    table = loans()[0]
+    table.loc[table.index[table.late == 98][:3], "late"] = 96
+    options = {"bins": {"late": [1, 2, 3, 4, 5, 9]}, "special": {"late": [96, 98]}}
+    lines = lines_of(po.Scorecard(**options).fit(table, "risk"), "late")
+    assert lines.rows[">= 9"] == 0
+    assert lines.points[">= 9"] == lines.points["[5, 9)"] < lines.points["[1, 2)"]
+    assert abs(lines.points["96 (special)"] - lines.points["98 (special)"]) <= 3
+    card = po.Scorecard(bins={"age": [30, 40, 50, 60, 70]}, monotone={"age": "rising"}).fit(
+        table, "risk"
+    )
+    assert len(card.bins_["age"]) == 5
+    assert (np.diff(ranges_of(card, "age").points) <= 0).all()
+
+
+def test_a_group_may_take_in_all_other_levels():
+    table, groups = loans()[0], [["boat", "study"], ["car", "(other)"]]
+    card = po.Scorecard(bins={"purpose": groups}).fit(table, "risk")
+    assert card.bins_["purpose"] == groups
+    assert lines_of(card, "purpose").index.tolist() == ["boat, study", "car, (other)", "(blank)"]
+
+
+def test_heavy_weights_and_a_large_bin_of_one_class_are_pointed_out():
+    table = loans()[0]
+    with pytest.warns(po.DataWarning, match="weights average .* divide them by their mean"):
+        po.Scorecard().fit(table, "risk", sample_weight="income")
+    table["repaid"] = (table.risk == "good") & (table.noise > 0)
+    with pytest.warns(po.DataWarning, match="large bin of the column 'repaid' holds only one"):
+        po.Scorecard().fit(table.drop(columns="noise"), "risk")

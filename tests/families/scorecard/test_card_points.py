@@ -112,7 +112,7 @@ def test_each_dropped_column_has_its_reason_and_is_not_needed():
     table["bonus"] = np.log(table.income) + 0.1 * (table.risk == "bad") + 0.2 * table.noise
     card = po.Scorecard().fit(table, "risk")
     assert card.left_out_ == {
-        "noise": "its values differ in risk by no more than chance",
+        "noise": "no bins that the options allow differ in risk by more than chance",
         "salary": "it adds nothing to the other columns, and is much like 'income'",
         "bonus": "it adds nothing to the other columns, and is much like 'income'",
     }

@@ -12,7 +12,7 @@ A fit is three passes over all rows, which `recipe.py` steers.
 `drafting.py` makes both plans, by the analyst's requests in `options.py`. `bins.py` puts cells
 into bins, and `evidence.py` has the formulas. `points.py` turns the card into whole points, from
 which `likelihood.py` and `results.py` answer. `table.py` lists them, and `sql.py` prints them with
-`sql_cells.py`.
+`sql_cells.py`. `notices.py` reviews a new card.
 """
 
 from posteriori.families.scorecard.recipe import ScorecardRecipe

@@ -18,6 +18,7 @@ from posteriori.export.inputs import Inputs
 from posteriori.kernels.cells import find_bins
 from posteriori.registry import stored
 
+OTHER = "(other)"  # in a group, all levels that none names
 MOST_BINS = 256  # of a column, so that a byte holds one
 
 
@@ -93,7 +94,10 @@ class LevelBins:
         return len(self.groups) + 1
 
     def as_option(self) -> list[list[Level]]:
-        return [list(group) for group in self.groups if group]
+        groups = [list(group) for group in self.groups]
+        if self.other < len(groups) and self.groups[self.other :] != ((),):  # the default place
+            groups[self.other].append(OTHER)
+        return [group for group in groups if group]
 
     def bins_of_levels(self, schema: Schema) -> Ints:
         """For each level that the schema has in this column."""

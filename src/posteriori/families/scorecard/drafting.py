@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Column, Schema
 from posteriori.families.scorecard.bins import ColumnBins, LevelBins, NumberBins, by_column
 from posteriori.families.scorecard.edges import extra_digits, round_edges
-from posteriori.families.scorecard.evidence import weights_of_evidence
+from posteriori.families.scorecard.evidence import ENOUGH_ROWS, weights_of_evidence
 from posteriori.families.scorecard.groups import group_levels
 from posteriori.families.scorecard.joining import join_bins
 from posteriori.families.scorecard.options import Requests
@@ -19,6 +19,7 @@ from posteriori.families.scorecard.selection import BinnedColumn, Selection
 from posteriori.stats.histograms import Histograms
 from posteriori.stats.summary import Summary
 
+_FREE = -1.0  # the surcharge at which a cut costs nothing
 _IS_A_DATE = (
     "it is a date, so all later rows would get the points of the last ones. Give the time since "
     "that date instead, or give the column the kind 'numeric'"
@@ -64,7 +65,7 @@ def _level_bins(
 ) -> tuple[LevelBins, int]:
     """Also how many rates were ranked."""
     if requests.is_overruled(column):
-        groups, other, n_ranked = requests.groups(column), None, 0
+        (groups, other), n_ranked = requests.groups(column), 0
     else:
         levels, special = list(requests.schema.level_codes[column]), requests.special_levels(column)
         usual = [i for i, level in enumerate(levels) if level not in special and counts[:, i].any()]
@@ -85,10 +86,13 @@ def make_card(
     schema = requests.schema
     small_counts = by_column(rows.counts, draft.columns)
     columns = [
-        _joined(bins, counts, n_ranked, draft.totals, requests)
+        _final_levels(bins, counts, n_ranked, draft.totals)
+        if isinstance(bins, LevelBins)
+        else _final_numbers(bins, counts, draft.totals, requests)
         for bins, counts, n_ranked in zip(draft.columns, small_counts, draft.n_ranked, strict=True)
     ]
-    regression = Regression(rows.held(), [each.evidence for each in columns], draft.totals, n_jobs)
+    evidence = [each.evidence[each.bins_of_small] for each in columns]
+    regression = Regression(rows.held(), evidence, draft.totals, n_jobs)
     selection = Selection(columns, regression, max_features)
     kept = [columns[j] for j in selection.kept.tolist()]
     causes = {columns[j].bins.column: cause for j, cause in selection.causes.items()}
@@ -99,6 +103,7 @@ def make_card(
         draft.totals,
         tuple(each.bins for each in kept),
         np.hstack([np.empty((2, 0)), *(each.counts for each in kept)]),
+        np.concatenate([[], *(each.evidence for each in kept)]),
         selection.coefficients[1:],
         float(selection.coefficients[0]),
         dropped,
@@ -106,26 +111,51 @@ def make_card(
     )
 
 
-def _joined(
-    bins: ColumnBins, small_counts: Floats, n_ranked: int, totals: Floats, requests: Requests
+def _final_levels(bins: LevelBins, counts: Floats, n_ranked: int, totals: Floats) -> BinnedColumn:
+    bins_of_small = np.arange(len(bins))
+    if bins.groups[-1:] == ((),) and not counts[:, -2:].any():
+        # Neither other levels nor blanks have occurred, so one empty bin serves both.
+        bins, counts = replace(bins, groups=bins.groups[:-1]), counts[:, :-1]
+        bins_of_small[-1] -= 1
+    n_rates = max(n_ranked, _n_filled(counts[:, :-1])) + _n_filled(counts[:, -1:])
+    n_degrees = n_rates - 1 if _n_filled(counts) > 1 else 0
+    return BinnedColumn(bins, counts, weights_of_evidence(counts, totals), bins_of_small, n_degrees)
+
+
+def _final_numbers(
+    small: NumberBins, small_counts: Floats, totals: Floats, requests: Requests
 ) -> BinnedColumn:
-    starts, n_searched = np.arange(len(bins)), 0
-    if isinstance(bins, LevelBins):
-        n_searched = max(n_ranked - int(np.count_nonzero(small_counts[:, :-1].any(axis=0))), 0)
-        if bins.groups[-1:] == ((),) and not small_counts[:, -2:].any():
-            # Neither other levels nor blanks have occurred, so one empty bin serves both.
-            starts, bins = starts[:-1], replace(bins, groups=bins.groups[:-1])
-    elif not requests.is_overruled(bins.column):
-        rules = requests.rules(bins.column, totals)
-        surcharges = extra_digits(bins.edges, requests.schema.kind_of(bins.column) == "date")
-        cuts = join_bins(small_counts[:, : bins.n_ranges], rules, surcharges)
-        starts = np.r_[0, cuts, starts[bins.n_ranges :]]
-        # In simulations, the search gains from noise about as much as this many given cuts.
-        n_searched = min(len(cuts) + 2, len(bins.edges) - len(cuts)) * bool(len(cuts))
-        bins = replace(bins, edges=tuple(bins.edges[i - 1] for i in cuts.tolist()))
-    counts = np.add.reduceat(small_counts, starts, axis=1)
-    evidence = np.repeat(
-        weights_of_evidence(counts, totals), np.diff(starts, append=small_counts.shape[1])
-    )
-    n_filled = int(np.count_nonzero(counts.any(axis=0)))
-    return BinnedColumn(bins, counts, evidence, (n_filled - 1 + n_searched) * (n_filled > 1))
+    column, of_ranges = small.column, small_counts[:, : small.n_ranges]
+    if requests.is_overruled(column):
+        bins, bins_of_small, n_searched = small, np.arange(len(small)), 0
+        cuts = join_bins(of_ranges, requests.rules_for_given_edges(column, totals), _FREE)
+        pools = _runs(cuts, small)
+    else:
+        surcharges = extra_digits(small.edges, requests.schema.kind_of(column) == "date")
+        cuts = join_bins(of_ranges, requests.rules(column, totals), surcharges)
+        bins = replace(small, edges=tuple(small.edges[i - 1] for i in cuts.tolist()))
+        bins_of_small, pools = _runs(cuts, small), np.arange(len(bins))
+        # The search gains from noise about as much as this many given cuts would. With that, 4% of
+        # simulated columns of noise pass the test at 5%.
+        n_searched = min(len(cuts) + 2, len(small.edges) - len(cuts)) if len(cuts) else 0
+    counts = _summed(small_counts, bins_of_small)
+    pooled = _summed(counts, pools)[:, pools]
+    # A special value of a few rows is likelier to mean what the other codes do than nothing.
+    special = pooled[:, bins.n_ranges : -1]
+    special[:, special.sum(axis=0) < ENOUGH_ROWS] = special.sum(axis=1, keepdims=True)
+    n_degrees = _n_filled(counts) - 1 + n_searched
+    return BinnedColumn(bins, counts, weights_of_evidence(pooled, totals), bins_of_small, n_degrees)
+
+
+def _runs(cuts: Ints, bins: NumberBins) -> Ints:
+    """For each bin, the run between the cuts that has it. Special values and blanks stay apart."""
+    starts = np.r_[cuts, bins.n_ranges : len(bins)]
+    return np.searchsorted(starts, np.arange(len(bins)), "right")
+
+
+def _summed(counts: Floats, runs: Ints) -> Floats:
+    return np.array([np.bincount(runs, of_class) for of_class in counts])
+
+
+def _n_filled(counts: Floats) -> int:
+    return int(np.count_nonzero(counts.any(axis=0)))

@@ -21,11 +21,9 @@ def weights_of_evidence(counts: Floats, totals: Floats) -> Floats:
     return np.log(ratios) * np.minimum((counts[0] + counts[1]) / ENOUGH_ROWS, 1)
 
 
-def information_values(counts: Floats, totals: Floats) -> Floats:
+def information_values(counts: Floats, totals: Floats, evidence: Floats) -> Floats:
     """Each bin's part of its column's information value."""
-    return (counts[0] / totals[0] - counts[1] / totals[1]) * weights_of_evidence(
-        counts, totals
-    ) + 0.0
+    return (counts[0] / totals[0] - counts[1] / totals[1]) * evidence + 0.0
 
 
 def event_rates(counts: Floats) -> Floats:
@@ -34,7 +32,7 @@ def event_rates(counts: Floats) -> Floats:
         return counts[1] / (counts[0] + counts[1])
 
 
-def gains(counts: Floats, totals: Floats) -> Floats:
+def likelihood_gains(counts: Floats, totals: Floats) -> Floats:
     """The log-likelihood that a bin's rows gain from their own rate, over the overall one."""
     sizes, log_shares = counts[0] + counts[1], np.log(totals / totals.sum())
     own = xlogy(counts[0], counts[0]) + xlogy(counts[1], counts[1]) - xlogy(sizes, sizes)

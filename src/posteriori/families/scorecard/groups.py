@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from posteriori.arrays import Floats, Ints
 from posteriori.data.values import Level, in_order
 from posteriori.families.scorecard.edges import SMALL_BINS, small_bin_starts
-from posteriori.families.scorecard.evidence import event_rates, gains
+from posteriori.families.scorecard.evidence import event_rates, likelihood_gains
 from posteriori.families.scorecard.joining import BinRules, join_bins
 
 _LEAST_EXPECTED = 5  # rows of the rarer class, for a level's own rate to be worth ranking
@@ -26,7 +26,7 @@ def group_levels(
     """
     sizes, totals = counts.sum(axis=0), rules.totals
     is_common = sizes >= min(_LEAST_EXPECTED * totals.sum() / totals.min(), rules.least_rows)
-    stands_out = chdtrc(1, 2 * gains(counts, totals)) * len(levels) < _CHANCE
+    stands_out = chdtrc(1, 2 * likelihood_gains(counts, totals)) * len(levels) < _CHANCE
     is_ranked = is_common | stands_out
     members = [[i] for i in np.flatnonzero(is_ranked).tolist()]
     rare = np.flatnonzero(~is_ranked).tolist()

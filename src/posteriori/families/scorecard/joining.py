@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.families.scorecard.evidence import event_rates, gains, weights_of_evidence
+from posteriori.families.scorecard.evidence import (
+    event_rates,
+    likelihood_gains,
+    weights_of_evidence,
+)
 from posteriori.families.shapes import CLEAR_TURN, SIGNS
 from posteriori.kernels.partitions import best_partition
 
@@ -18,6 +22,7 @@ _DEARER = 1.2
 class BinRules:
     totals: Floats  # the rows of the other class, and the events
     least_rows: float
+    least_rows_of_a_flag: float  # for a column that `least_rows` would leave no cut at all
     most_bins: int
     shape: str | None  # of the event rate: "rising", "falling", "auto", or None for any
 
@@ -32,11 +37,15 @@ def join_bins(counts: Floats, rules: BinRules, surcharges: Floats | float = 0) -
     below = np.cumsum(np.c_[np.zeros(2), counts], axis=1)
     runs = np.maximum(below[:, None, :] - below[:, :, None], 0)  # classes x starts x stops
     is_large = runs.sum(axis=0) >= rules.least_rows * (1 - 1e-9)
+    if not (is_large[0] & is_large[:, -1]).any():
+        is_large = runs.sum(axis=0) >= rules.least_rows_of_a_flag * (1 - 1e-9)
     if not is_large[0, -1]:
         return np.empty(0, int)
-    gain = np.where(is_large, np.round(gains(runs, rules.totals), 7), -np.inf)
+    gain = np.where(is_large, np.round(likelihood_gains(runs, rules.totals), 7), -np.inf)
     rates, evidence = np.round(event_rates(runs), 12), weights_of_evidence(runs, rules.totals)
-    prices *= max(_LEAST_GAIN, _LEAST_SHARE * (gains(counts, rules.totals).sum() - gain[0, -1]))
+    prices *= max(
+        _LEAST_GAIN, _LEAST_SHARE * (likelihood_gains(counts, rules.totals).sum() - gain[0, -1])
+    )
     while True:
         options = [
             _best(gain - prices, rates, evidence, signs, CLEAR_TURN * (len(signs) - 1))

@@ -12,9 +12,10 @@ from posteriori.data.encoding import level_codes
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level, as_level, as_number, in_order, is_blank, is_date
 from posteriori.errors import DataError, listing, notify, shorten
+from posteriori.families.scorecard.bins import OTHER
 from posteriori.families.scorecard.evidence import ENOUGH_ROWS
 from posteriori.families.scorecard.joining import BinRules
-from posteriori.families.shapes import requested_shapes
+from posteriori.families.shapes import SIGNS, requested_shapes
 from posteriori.learning.options import NONE, Rule, is_list, number, one_of, whole
 
 _MOST_GIVEN = 100  # edges, groups or special values of a column
@@ -77,7 +78,14 @@ class Requests:
     def rules(self, column: Column, totals: Floats) -> BinRules:
         count = self.bins.get(column)
         most_bins = int(count or 0) if _COUNT.accepts(count) else self.most_bins
-        return BinRules(totals, self._least_rows(totals), most_bins, self.shapes[column])
+        least_rows = self._least_rows(totals)
+        of_a_flag = min(least_rows, ENOUGH_ROWS) if self.min_bin == "auto" else least_rows
+        return BinRules(totals, least_rows, of_a_flag, most_bins, self.shapes[column])
+
+    def rules_for_given_edges(self, column: Column, totals: Floats) -> BinRules:
+        """Ranges share their evidence only if they are tiny, or break a named shape."""
+        shape = self.shapes[column] if self.shapes[column] in SIGNS else None
+        return BinRules(totals, ENOUGH_ROWS, ENOUGH_ROWS, _MOST_GIVEN + 1, shape)
 
     def _least_rows(self, totals: Floats) -> float:
         n_rows = float(totals.sum())
@@ -100,19 +108,25 @@ class Requests:
     def special_numbers(self, column: Column) -> tuple[float, ...]:
         return self._numbers(self.special.get(column, ()), column, "special")
 
-    def groups(self, column: Column) -> list[tuple[Level, ...]]:
-        """With one for each special level."""
+    def groups(self, column: Column) -> tuple[list[tuple[Level, ...]], int | None]:
+        """With one for each special level. Also the one that names all other levels, if any."""
         if not all(map(is_list, self.bins[column])):
             raise DataError(
                 f"Column {column!r} is a category, so bins must give it groups of levels, as in "
                 "[['car', 'home'], ['study']]."
             )
-        groups = [self._levels(group, column, "bins") for group in self.bins[column]]
+        groups, other = list[tuple[Level, ...]](), None
+        for given in self.bins[column]:
+            named = [value for value in given if not (isinstance(value, str) and value == OTHER)]
+            if len(named) < len(given):
+                other = len(groups)
+            if (group := self._levels(named, column, "bins")) or other == len(groups):
+                groups.append(group)
         groups += [(level,) for level in self.special_levels(column) if (level,) not in groups]
         levels = Counter(level for group in groups for level in group)
         if twice := [level for level, count in levels.items() if count > 1]:
             raise DataError(f"The level {listing(twice)} of column {column!r} is given two bins.")
-        return [group for group in groups if group]
+        return groups, other
 
     def special_levels(self, column: Column) -> tuple[Level, ...]:
         return self._levels(self.special.get(column, ()), column, "special")

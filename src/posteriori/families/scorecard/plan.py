@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori.arrays import Floats, are_counts, is_finite
+from posteriori.arrays import Floats, are_counts, are_finite, is_finite
 from posteriori.data.plan import Plan
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_among
@@ -21,7 +21,8 @@ from posteriori.families.scorecard.bins import (
 from posteriori.registry import stored
 from posteriori.stats.statistic import ACCURACY
 
-_LARGEST_WEIGHT = 100  # which no fit comes near, and which keeps a file's points in range
+# No fit comes near these. They keep the points of a file in range.
+_LARGEST_WEIGHT, _LARGEST_EVIDENCE = 100, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,7 @@ class Card(Plan):
     totals: Floats  # the rows of the other class, and the events
     columns: tuple[ColumnBins, ...]
     counts: Floats  # the other class and the event x the bins of all columns
+    evidence: Floats  # of each of those bins
     weights: Floats
     bias: float
     dropped: tuple[Column, ...]
@@ -75,6 +77,8 @@ class Card(Plan):
                 np.allclose(counts.sum(axis=1), self.totals, ACCURACY, 0)
                 for counts in by_column(self.counts, self.columns)
             )
+            and are_finite(self.evidence, self.counts.shape[1])
+            and abs(self.evidence).max(initial=0) < _LARGEST_EVIDENCE
             and are_counts(self.weights, len(names))
             and is_finite(self.bias)
             and self.weights.max(initial=abs(self.bias)) < _LARGEST_WEIGHT

@@ -10,7 +10,6 @@ from posteriori.data.batch import Batch
 from posteriori.data.reason_texts import AmountFormat
 from posteriori.data.schema import Schema
 from posteriori.families.scorecard.bins import Binner, by_column, first_bins
-from posteriori.families.scorecard.evidence import weights_of_evidence
 from posteriori.families.scorecard.plan import Card
 
 POINTS_LOST = AmountFormat("{} points lost", 0, "{} point lost")
@@ -46,7 +45,7 @@ class Points:
         self._firsts, self._binner = first_bins(card.columns), Binner(card.columns, schema)
         self.positions = np.array([schema.position(b.column, "columns") for b in card.columns], int)
         self.owners = np.repeat(np.arange(len(card.columns)), np.diff(self._firsts))
-        self.evidence = weights_of_evidence(card.counts, card.totals)
+        self.evidence = card.evidence
 
         exact_gains = scale.factor * card.weights[self.owners] * self.evidence
         self.gains = np.rint(exact_gains).astype(np.int64)

@@ -13,7 +13,8 @@ from posteriori.data.plan import Plan
 from posteriori.data.results import as_records
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
-from posteriori.errors import DataError, UnreadyError, listing, notify
+from posteriori.errors import DataError, UnreadyError, listing
+from posteriori.families.scorecard import notices
 from posteriori.families.scorecard.bins import NumberBins, by_column
 from posteriori.families.scorecard.drafting import make_card, make_draft
 from posteriori.families.scorecard.likelihood import CardLikelihood
@@ -22,7 +23,6 @@ from posteriori.families.scorecard.plan import Card, Draft
 from posteriori.families.scorecard.points import Points, Scale
 from posteriori.families.scorecard.rows import BinnedRows
 from posteriori.families.scorecard.table import bin_table, column_table
-from posteriori.families.separators import report_separators
 from posteriori.families.shapes import MONOTONE
 from posteriori.inference.importances import of_columns
 from posteriori.learning.fitted import Fitted
@@ -105,16 +105,8 @@ class ScorecardRecipe(Recipe):
         return CardLikelihood(Points(card, summary.schema, scale, log_priors))
 
     def review(self, fitted: Fitted[Any]) -> None:
-        """A card that has learned nothing, and columns whose bins each hold only one class."""
-        schema = fitted.nesting[-1].schema
-        if not (card := _card(schema)).columns:
-            notify(
-                "The card gives every row the same score, because no column tells the classes "
-                "apart by more than chance. It may need more rows."
-            )
-        pairs = zip(card.columns, by_column(card.counts, card.columns), strict=True)
-        exact = [bins.column for bins, counts in pairs if not counts.min(axis=0).any()]
-        report_separators(np.array([schema.position(c, "columns") for c in exact], int), schema)
+        summary = fitted.nesting[-1].summary
+        notices.review(_card(summary.schema), summary)
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         return {"min_bin": ["auto", 0.02, 0.1]}

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from posteriori.arrays import Floats, Ints
 from posteriori.errors import counted
 from posteriori.families.scorecard.bins import ColumnBins
-from posteriori.families.scorecard.evidence import gains, information_values
+from posteriori.families.scorecard.evidence import information_values, likelihood_gains
 from posteriori.families.scorecard.regression import Quadratic, Regression
 
 MOST_WEIGHED = 300  # columns, since the regression's work grows with their square
@@ -25,17 +25,18 @@ _ALIKE = 0.5  # a correlation from which a kept column is named as the cause of 
 class BinnedColumn:
     bins: ColumnBins
     counts: Floats
-    evidence: Floats  # of each of the draft's small bins
+    evidence: Floats
+    bins_of_small: Ints  # for each of the draft's small bins, the one that it went into
     n_degrees: int  # of freedom that choosing and counting the bins has used
 
     @property
     def information_value(self) -> float:
-        return float(information_values(self.counts, self.counts.sum(axis=1)).sum())
+        return float(information_values(self.counts, self.counts.sum(axis=1), self.evidence).sum())
 
     @property
     def p(self) -> float:
         """Of the G-test, that all bins have the same rate."""
-        g = 2 * gains(self.counts, self.counts.sum(axis=1)).sum()
+        g = 2 * likelihood_gains(self.counts, self.counts.sum(axis=1)).sum()
         return float(chdtrc(self.n_degrees, max(g, 0))) if self.n_degrees else 1.0
 
 
@@ -67,10 +68,15 @@ class Selection:
         limits = np.linspace(0, _FALSE_DISCOVERIES, len(p) + 1)[1:]
         is_real = p <= limits[np.sort(p) <= limits].max(initial=-1)
         values = np.round([column.information_value for column in columns], 9)
-        is_real &= (values >= _USEFUL) | (p * len(p) < _SURE)
+        is_slight = is_real & (values < _USEFUL) & (p * len(p) >= _SURE)
+        is_real &= ~is_slight
         ranking = [j for j in np.argsort(-values, kind="stable").tolist() if is_real[j]]
         for j in np.flatnonzero(~is_real).tolist():
-            self.causes[j] = "its values differ in risk by no more than chance"
+            self.causes[j] = (
+                f"its information value is only {values[j]:.3f}, which may be chance"
+                if is_slight[j]
+                else "no bins that the options allow differ in risk by more than chance"
+            )
         for j in ranking[MOST_WEIGHED:]:
             self.causes[j] = (
                 f"its information value, {values[j]:.3f}, is not among the {MOST_WEIGHED} greatest"

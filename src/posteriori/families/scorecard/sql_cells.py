@@ -50,7 +50,7 @@ class Cells(ABC):
         way = conventions.ways.get(self._column)
         if self._schema.kind_of(self._column) == "date":
             number = self._reader.days(source, way)
-        elif way or conventions.blanks:
+        elif way == "," or conventions.blanks:
             number = self._reader.number(source, way)
         elif isinstance(self._dialect, SQLite):
             number = self._dialect.number(source)

@@ -9,13 +9,13 @@ from posteriori.arrays import Floats
 from posteriori.data.reason_texts import BLANK, time_texts
 from posteriori.data.results import Columns, as_column
 from posteriori.data.schema import Schema
-from posteriori.families.scorecard.bins import ColumnBins, LevelBins, NumberBins
+from posteriori.families.scorecard.bins import OTHER, ColumnBins, LevelBins, NumberBins
 from posteriori.families.scorecard.evidence import event_rates, information_values
 from posteriori.families.scorecard.likelihood import CardLikelihood
 from posteriori.families.scorecard.points import Points
 from posteriori.learning.fitted import Fitted
 
-OTHER, ALL = "(other)", "(all)"
+ALL = "(all)"
 _MOST_NAMED = 500  # levels in the name of a bin
 
 
@@ -44,14 +44,14 @@ def bin_table(points: Points, schema: Schema) -> Columns:
         "events": whole_counts[1].copy(),
         "rate": event_rates(counts),
         "woe": evidence.copy(),
-        "iv": information_values(counts, card.totals),
+        "iv": information_values(counts, card.totals, evidence),
         "points": scores.copy(),
     }
 
 
 def column_table(points: Points) -> Columns:
     card = points.card
-    values = points.by_column(information_values(card.counts, card.totals))
+    values = points.by_column(information_values(card.counts, card.totals, card.evidence))
     evidence = points.by_column(points.evidence)
     return {
         "feature": np.array([str(bins.column) for bins in card.columns], object),
@@ -67,7 +67,8 @@ def _shape(bins: ColumnBins, evidence: Floats) -> str | None:
     """How the risk moves from range to range."""
     if isinstance(bins, LevelBins):
         return None
-    moves = ["rising" if step < 0 else "falling" for step in np.diff(evidence[: bins.n_ranges])]
+    steps = np.diff(evidence[: bins.n_ranges])
+    moves = ["rising" if step < 0 else "falling" for step in steps[steps != 0]]
     phases = moves[:1] + [later for earlier, later in pairwise(moves) if later != earlier]
     return ", then ".join(phases) or "flat"
 
