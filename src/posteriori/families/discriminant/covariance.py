@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Bools, Floats
+from posteriori.arrays import Bools, Floats, Ints
 from posteriori.data.schema import Schema
 from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE, Full, LowRank
 from posteriori.families.marginals import Marginals
@@ -21,6 +21,7 @@ from posteriori.stats.rows import Spread, spread_of
 from posteriori.stats.summary import Summary
 
 _WEIGHT_TOLERANCE = 1e-9  # weights that differ by less than this share differ by rounding
+_WILDEST = 100  # of the correlations that are judged pair by pair
 _PAIRWISE_FEATURES = 4096  # bounds the matrix that a few heavy rows can ask for
 
 
@@ -110,14 +111,14 @@ class _FromSums:
             pairs = sums.pairs.sum(axis=0) if k is None else sums.pairs[k]
             weight = self._weights.sum() if k is None else self._weights[k]
             groups = sums.groups[usable]
-            correlation = _pairwise(correlation, pairs[groups][:, groups], weight)
+            correlation = _pairwise(correlation, pairs[groups][:, groups], groups, weight)
         matrix = np.eye(len(variances))
         matrix[np.ix_(usable[varies], usable[varies])] = correlation
         deviations = np.sqrt(variances)
         return Full(matrix * deviations * deviations[:, None])
 
 
-def _pairwise(filled_in: Floats, pairs: Floats, weight: float) -> Floats:
+def _pairwise(filled_in: Floats, pairs: Floats, groups: Ints, weight: float) -> Floats:
     """Correlations judged pair by pair, from those with blanks at the mean and each pair's weight.
 
     Those between features that are never blank are exact. What the others add to them rests on
@@ -131,7 +132,7 @@ def _pairwise(filled_in: Floats, pairs: Floats, weight: float) -> Floats:
     incomplete = np.diagonal(pairs) < weight * (1 - _WEIGHT_TOLERANCE)
     if (overlap == 1).all() or not incomplete.any():
         return filled_in
-    correlation = ratio(filled_in, overlap)
+    correlation = _tamed(ratio(filled_in, overlap), groups)
     variance = (1 - overlap**2) / np.maximum(pairs, 1) * (1 + np.minimum(correlation**2, 1))
 
     eigenvalues, vectors = np.linalg.eigh(correlation[np.ix_(~incomplete, ~incomplete)])
@@ -144,6 +145,19 @@ def _pairwise(filled_in: Floats, pairs: Floats, weight: float) -> Floats:
     raised = _raise_to_noise(residual, variance[incomplete].sum(axis=1))
     correlation[np.ix_(incomplete, incomplete)] = explained + raised
     return correlation
+
+
+def _tamed(correlation: Floats, groups: Ints) -> Floats:
+    """Features that meet only in rows of almost no weight can "correlate" without bound.
+
+    The square of that would take the digits of all else. The correlations between two groups are
+    scaled down together, so that those with a column's indicators still cancel.
+    """
+    if abs(correlation).max() <= _WILDEST:
+        return correlation
+    blocks, excess = np.ix_(groups, groups), np.ones((groups.max() + 1,) * 2)
+    np.maximum.at(excess, blocks, abs(correlation) / _WILDEST)
+    return correlation / excess[blocks]
 
 
 def _raise_to_noise(matrix: Floats, noise_by_feature: Floats) -> Floats:
