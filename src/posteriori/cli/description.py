@@ -24,10 +24,13 @@ def describe(fitted: Fitted[Any]) -> None:
         choice = wrapper.recipe.describe_choice(wrapper)
         print(plain(f"{wrapper.recipe.name} by cross-validation: {choice}."))
     target = f" to predict {fitted.schema.target!r}" if fitted.schema.target else ""
-    n_rows = as_rows(fitted.summary.class_weights.sum())
-    print(plain(f"Learned from {n_rows} rows{target}."), end="\n\n")
-    if fitted.predict_only:
-        print("It was saved only for prediction, and cannot learn.", end="\n\n")
+    if fitted.is_given:
+        print("It was made from given parameters, and cannot learn.", end="\n\n")
+    else:
+        n_rows = as_rows(fitted.summary.class_weights.sum())
+        print(plain(f"Learned from {n_rows} rows{target}."), end="\n\n")
+        if fitted.predict_only:
+            print("It was saved only for prediction, and cannot learn.", end="\n\n")
     classes = ([label, as_rows(n), f"{prior:.3f}"] for label, n, prior in _classes(fitted))
     print_table(["Class", "Rows", "Prior"], classes, 1)
     _columns(inner)
@@ -52,7 +55,7 @@ def describe_as_json(fitted: Fitted[Any]) -> None:
             "wrapped_in": [wrapper.recipe.name for wrapper in wrappers],
             "options": options,
             "target": fitted.schema.target,
-            "rows": fitted.summary.class_weights.sum(),
+            "rows": 0 if fitted.is_given else fitted.summary.class_weights.sum(),
             "classes": [
                 {"label": k, "rows": n, "prior": prior} for k, n, prior in _classes(fitted)
             ],
@@ -98,7 +101,8 @@ def privacy(fitted: Fitted[Any]) -> None:
 
 def _classes(fitted: Fitted[Any]) -> list[tuple[Any, float, float]]:
     """Each one's label, rows and prior."""
-    columns = fitted.schema.classes, fitted.summary.class_weights, fitted.predictor.decision.priors
+    rows = fitted.summary.class_weights * (not fitted.is_given)
+    columns = fitted.schema.classes, rows, fitted.predictor.decision.priors
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 

@@ -391,7 +391,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
     @property
     def class_count_(self) -> Floats:
         """The total weight of each class's rows."""
-        return self._fitted.summary.class_weights.copy()
+        fitted = self._fitted
+        fitted.require_rows("class_count_")
+        return fitted.summary.class_weights.copy()
 
     @property
     def priors_(self) -> Floats:

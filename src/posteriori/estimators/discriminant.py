@@ -1,12 +1,12 @@
 """Discriminant analysis: linear, quadratic, regularised, flexible, and with subclasses."""
 
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
 from posteriori.arrays import Array, Floats
-from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.base import BayesClassifier, estimator_of, recipe_of
 from posteriori.estimators.locking import locks_transforms
 from posteriori.families.discriminant import (
     FlexibleDARecipe,
@@ -14,13 +14,14 @@ from posteriori.families.discriminant import (
     MixtureDARecipe,
     QDARecipe,
     RDARecipe,
+    given,
     results,
 )
 from posteriori.families.discriminant.bases import Shape
 from posteriori.families.discriminant.canonical import Canonical
 from posteriori.families.discriminant.flexible_likelihoods import Expanded, Mixture
 from posteriori.families.discriminant.likelihood import Discriminant, LinearDiscriminant
-from posteriori.families.discriminant.recipes import Shrinkage
+from posteriori.families.discriminant.recipes import DiscriminantRecipe, Shrinkage
 from posteriori.inference.decision import Costs, Priors
 from posteriori.inference.outputs import DecisionScores
 from posteriori.learning.recipe import Blanks, Kinds
@@ -40,6 +41,14 @@ class DiscriminantAnalysis(BayesClassifier[Gaussians]):
         "expanded_coef_",
         "expanded_intercept_",
     )
+
+    @classmethod
+    def _of_parameters(cls, means: Any, covariance: Any, priors: Priors, classes: Any) -> Self:
+        model = cls().set_params(shrinkage=0)
+        recipe = recipe_of(model)
+        assert isinstance(recipe, DiscriminantRecipe)
+        fitted = given.from_parameters(recipe, means, covariance, priors, classes)
+        return estimator_of(fitted, like=model)
 
     def decision_function(self, X: Any) -> Floats:
         """The discriminant score of each class or, with two classes, the second less the first."""
@@ -157,8 +166,50 @@ class LDA(
         self.n_components = n_components
         super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
+    @classmethod
+    def from_parameters(
+        cls, means: Any, covariance: Any, priors: Priors = None, classes: Any = None
+    ) -> Self:
+        """A model from given numbers, such as those of a textbook or a paper.
+
+        It predicts, explains, samples, plots, exports and saves, and `with_params` gives it other
+        priors and costs. It has learned no rows, so it refuses updates, `drift` and `canonical`.
+
+        Parameters
+        ----------
+        means : table, classes x columns
+            A data frame, or a dict of columns, gives the columns their names. With one column, a
+            list of numbers will do.
+        covariance : table, columns x columns
+            Symmetric and positive definite. If it has names too, they are matched to the means'.
+        priors : sequence or dict, optional
+            In the order of the means' rows, or by label. By default they are equal.
+        classes : sequence, optional
+            The labels of the means' rows. By default a pandas frame's index, or else 0, 1, ...
+
+        Returns
+        -------
+        LDA
+            Ready to predict. As always, its `classes_` are sorted.
+
+        Raises
+        ------
+        DataError
+            If the shapes disagree, or the covariance is not symmetric or not positive definite.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> model = po.LDA.from_parameters({"height": [165, 178]}, 49, classes=["woman", "man"])
+        >>> model.predict({"height": [171, 172]}).tolist(), round(model.bayes_error(), 3)
+        (['woman', 'man'], 0.177)
+        """
+        return cls._of_parameters(means, covariance, priors, classes)
+
     def canonical(self) -> Canonical:
-        """The canonical axes, the tests of a MANOVA, and the coefficients, as in SPSS and SAS.
+        """The tables of SPSS and SAS: means, axes, tests, coefficients and distances.
+
+        The result prints them, and its `tables` holds each as a data frame.
 
         Where the sample allows the tests, the whole result rests on the plain pooled covariance,
         whatever `shrinkage`, `ridge` and `n_components` are, and the tests equal R's `manova`. It
@@ -254,6 +305,33 @@ class QDA(DiscriminantAnalysis[Discriminant], recipe=QDARecipe):
         self.ddof = ddof
         self.robust = robust
         super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
+
+    @classmethod
+    def from_parameters(
+        cls, means: Any, covariance: Any, priors: Priors = None, classes: Any = None
+    ) -> Self:
+        """A model from given numbers, such as those of a textbook or a paper.
+
+        Parameters
+        ----------
+        means, priors, classes
+            As in `LDA.from_parameters`.
+        covariance : sequence or dict
+            A matrix for each class: in the order of the means' rows, or by label.
+
+        Returns
+        -------
+        QDA
+            Ready to predict. As always, its `classes_` are sorted.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> model = po.QDA.from_parameters([0, 0], [1, 9], classes=["calm", "wild"])
+        >>> model.predict_proba([[0]]).round(2)
+        array([[0.75, 0.25]])
+        """
+        return cls._of_parameters(means, covariance, priors, classes)
 
 
 class RDA(DiscriminantAnalysis[Discriminant], recipe=RDARecipe):

@@ -97,8 +97,32 @@ class Fitted(Generic[L]):
             weight += float(rows.weights.sum())
         return Reference(ranges=ranges, weight=weight)
 
+    @property
+    def is_given(self) -> bool:
+        """Whether it was made from given parameters. Its counts of rows then mean nothing."""
+        return self.history is History.GIVEN
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it learned from more columns than rows, if it kept them or not."""
+        n_columns = sum(
+            kind in ("numeric", "date", "category", "unused") for kind in self.schema.kinds
+        )
+        return (
+            not self.is_given
+            and max(n_columns, len(self.schema.feature_owners)) > self.summary.n_rows
+        )
+
+    def require_rows(self, purpose: str) -> None:
+        if self.is_given:
+            raise UnreadyError(
+                f"This {self.recipe.name} was made by from_parameters, so it lacks the training "
+                f"rows that {purpose} takes. Fit a model to rows for that."
+            )
+
     def require_statistics(self) -> None:
         """Refuses whatever a model that is only for prediction no longer has the means for."""
+        self.require_rows("this")
         if self.predict_only:
             raise ValueError(
                 f"This {self.recipe.name} was saved with predict_only, so it lacks the statistics "
@@ -198,6 +222,8 @@ class Fitted(Generic[L]):
     def reveals(self) -> list[str]:
         """What the model, and so its file, tells of the rows."""
         names = "column names, labels and category levels"
+        if self.is_given:
+            return ["column names and labels", "the means, covariances and priors that were given"]
         if self.predict_only:
             ranges = ["the usual range of each numeric column"] * bool(self.reference.ranges.keys)
             return [names, *ranges, *lean(self.summary).reveals]

@@ -41,6 +41,8 @@ class Findings:
     def why_no_drift(self) -> str:
         if (fitted := self.result.subject.fitted) is None:
             return "Drift is not known, as only posteriori's models record their training data."
+        if fitted.is_given:
+            return "Drift is not known, as the model was made from given parameters."
         if fitted.predict_only:
             return (
                 "Drift is not known, as the model was saved for prediction only. Evaluate the "

@@ -250,10 +250,14 @@ def _drift(findings: Findings) -> Iterator[Block]:
 def _model(fitted: Fitted[Any]) -> Iterator[Block]:
     """What was validated."""
     used = len(fitted.kinds) - len(fitted.left_out)
+    learned = f"has learned {counted(fitted.summary.n_rows, 'row')}"
+    origin = "was made from given parameters" if fitted.is_given else learned
     yield (
-        f"The model is {fitted.recipe!r}. It has learned {counted(fitted.summary.n_rows, 'row')}, "
-        f"and reads {counted(used, 'column')}. posteriori {__version__} wrote this page."
+        f"The model is {fitted.recipe!r}. It {origin}, and reads {counted(used, 'column')}. "
+        f"posteriori {__version__} wrote this page."
     )
+    if fitted.is_given:
+        return
     weights = fitted.summary.class_weights
     columns = {
         "rows": as_counts(weights),

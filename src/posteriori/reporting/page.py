@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from posteriori.errors import quietly
-from posteriori.estimators.base import BayesClassifier
+from posteriori.estimators.base import BayesClassifier, fitted_of
 from posteriori.estimators.meta import AutoBayes
 from posteriori.reporting import assumptions, checks, discriminants, sections
 from posteriori.reporting.blocks import render
@@ -35,6 +35,8 @@ def report(model: Any, X: Any, y: Any, path: str | os.PathLike[str], groups: Any
     if model is not None and not isinstance(model, BayesClassifier):
         raise TypeError(f"report takes one of posteriori's models or None, not {model!r}.")
     model = copy.copy(model)  # which no other thread can update meanwhile
+    if model is not None and model.__sklearn_is_fitted__():
+        fitted_of(model).require_rows("report")
     if hasattr(X, "refuse_to_replace"):
         X.refuse_to_replace(path)
     with replacing(path) as file:

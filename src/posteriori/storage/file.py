@@ -41,6 +41,7 @@ class History(StrEnum):
     FITTED = auto()  # by one fit
     MERGED = auto()  # by the command `merge`, from plain fits whose files it left as they were
     UPDATED = auto()  # in any other way, which no single command repeats
+    GIVEN = auto()  # it has no rows, but was made from given parameters
     UNKNOWN = auto()  # a file of version 1 or 2 did not say
 
 
@@ -189,6 +190,7 @@ def _with_its_past(saved: Saved, description: Mapping[str, Any], arrays: dict[st
     require(isinstance(description["faded"], bool), "it does not say whether it has faded")
     predict_only = description["predict_only"]
     require(isinstance(predict_only, bool), "it does not say whether it can learn")
+    require(predict_only or saved.history is not History.GIVEN, "its history is altered")
     require(not (predict_only and saved.summary.is_empty), "it can neither learn nor predict")
     return replace(
         saved,

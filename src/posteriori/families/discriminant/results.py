@@ -55,17 +55,20 @@ def column_coefficients(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, Flo
 
 
 def within_scatter(fitted: Fitted[LinearDiscriminant]) -> Floats:
+    fitted.require_rows("within_scatter_")
     summary = _rows_as_weighted(fitted)
     return spread_of(summary).as_comoments(summary.schema).scatter.sum(axis=0)
 
 
 def between_scatter(fitted: Fitted[LinearDiscriminant]) -> Floats:
+    fitted.require_rows("between_scatter_")
     means, priors = fitted.likelihood.marginals.means, fitted.predictor.decision.priors
     offsets = means - priors @ means
     return _rows_as_weighted(fitted).class_weights.sum() * (offsets.T * priors) @ offsets
 
 
 def canonical(fitted: Fitted[LinearDiscriminant]) -> Canonical:
+    fitted.require_rows("canonical")
     recipe = fitted.recipe
     assert isinstance(recipe, DiscriminantRecipe)
     on_all_axes = replace(fitted.likelihood, gaussian=fitted.likelihood.full)
