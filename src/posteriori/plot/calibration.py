@@ -121,4 +121,4 @@ def _set_scales(ax: Any, low: float, high: float) -> None:
         axis.set_major_locator(FixedLocator(ticks.tolist()))
         axis.set_major_formatter(FuncFormatter(lambda tick, _: percent(round(tick, 9))))
         axis.set_minor_locator(NullLocator())
-    ax.tick_params(labelsize=9)
+    ax.tick_params(labelsize=style.font_size(ax, 9))

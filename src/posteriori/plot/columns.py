@@ -181,7 +181,11 @@ def _lanes(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
         )
         ax.plot(grid, lane + curve * scale, color="#222222", linewidth=1)
     names = style.labels([batch.schema.classes[k] for k in shown], 16)
-    ax.set_yticks(np.arange(len(shown)) + 0.3, names, fontsize=np.clip(170 / len(shown), 5.5, 10))
+    ax.set_yticks(
+        np.arange(len(shown)) + 0.3,
+        names,
+        fontsize=style.font_size(ax, np.clip(170 / len(shown), 5.5, 10)),
+    )
     ax.tick_params(left=False)
     mark_dates(ax.xaxis, batch.schema, variable)
     if not np.isnan(curves).all():
@@ -207,7 +211,11 @@ def _bars(ax: Any, model: Any, batch: LabelledBatch, variable: int) -> None:
         handles.append(ax.barh(lines, shares, step, color=style.colour(k), alpha=0.7))
         ax.plot(fitted[:, k], lines, "o", color="#222222", markersize=2.5)
     levels = {code: level for level, code in schema.level_codes[schema.nodes[variable]].items()}
-    ax.set_yticks(range(len(common)), style.labels([levels[code] for code in common]), fontsize=9)
+    ax.set_yticks(
+        range(len(common)),
+        style.labels([levels[code] for code in common]),
+        fontsize=style.font_size(ax, 9),
+    )
     ax.set_xlabel("Share of the class")
     ax.invert_yaxis()
     style.legend(ax, handles, style.labels([schema.classes[k] for k in shown], 18))

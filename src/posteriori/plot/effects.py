@@ -221,7 +221,7 @@ def _heat_map(
     if above:
         strip = blank_panel(ax, beside=False)
         strip.pcolormesh(across, [0, 1], heights[: len(across) - 1, -1:].T, **shading)
-        ax.set_title(ax.get_title(), fontsize=11, y=1 + GAP + STRIP)
+        ax.set_title(ax.get_title(), fontsize=ax.title.get_fontsize(), y=1 + GAP + STRIP)
     if beside and above:
         corner = ax.inset_axes([1 + GAP, 1 + GAP, STRIP, STRIP])
         corner.pcolormesh(heights[-1:, -1:], **shading)
@@ -229,10 +229,10 @@ def _heat_map(
     for which, probe in zip("xy", probes, strict=True):
         lay_out(ax, which, schema, probe)
     key = ax.inset_axes([1.05 + beside * (GAP + STRIP), 0, 0.04, 1])
-    ax.figure.colorbar(mesh, cax=key).set_label(measure.name, fontsize=9)
+    ax.figure.colorbar(mesh, cax=key).set_label(measure.name, fontsize=style.font_size(ax, 9))
     key.set_yscale("linear")  # so that its ticks are evenly spaced
     key.set_ylim(shown.min(), shown.max())
-    key.tick_params(labelsize=8)
+    key.tick_params(labelsize=style.font_size(ax, 8))
 
 
 def _cell_borders(probe: Probe) -> Floats:

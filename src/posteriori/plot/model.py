@@ -25,7 +25,7 @@ def mutual_information(table: Any, top: int = 12, ax: Any = None) -> Any:
     columns = _columns(table)
     names, values = columns["feature"][:top], columns["mutual_information"][:top]
     ax.barh(range(len(names)), values, color=style.colour(0))
-    ax.set_yticks(range(len(names)), style.labels(names), fontsize=9)
+    ax.set_yticks(range(len(names)), style.labels(names), fontsize=style.font_size(ax, 9))
     ax.invert_yaxis()
     ax.set_xlim(left=0)
     if len(columns["feature"]) > top:
@@ -63,7 +63,7 @@ def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) ->
             (3, 0),
             textcoords="offset points",
             va="center",
-            fontsize=8,
+            fontsize=style.font_size(ax, 8),
         )
     features = style.labels([columns["feature"][i] for i in lines], 18)
     cells = (columns["value"][i] for i in lines)
@@ -71,7 +71,7 @@ def waterfall(model: Any, X: Any, row: int = 0, top: int = 8, ax: Any = None) ->
         feature + (f" = {_short(cell)}" if isinstance(cell, str) else "")
         for feature, cell in zip(features, cells, strict=True)
     ]
-    ax.set_yticks(range(len(lines)), names, fontsize=8)
+    ax.set_yticks(range(len(lines)), names, fontsize=style.font_size(ax, 8))
     ends = np.r_[0, drawn.cumsum()]
     ax.set_xlim(ends.min() - 0.05 * (np.ptp(ends) or 1), ends.max() + 0.25 * (np.ptp(ends) or 1))
     ax.axvline(0, color=style.GREY, linewidth=0.7)
@@ -113,7 +113,7 @@ def graph(model: Any, ax: Any = None) -> Any:
             "shrinkB": 3,
         }
         ax.annotate("", places[child], places[parent], arrowprops=arrow)
-    size = float(np.clip(200 / max(len(order), 1), 5, 10))
+    size = style.font_size(ax, np.clip(200 / max(len(order), 1), 5, 10))
     for node, place in places.items():
         ax.plot(*place, "o", color=style.colour(int(node not in model.kinds_)), markersize=4)
         ax.annotate(
@@ -164,7 +164,9 @@ def tuning(model: Any, option: str | None = None, ax: Any = None) -> Any:
         style.label(f"{value:.3g}" if isinstance(value, float) else value, 10)
         for value, _ in points
     ]
-    ax.set_xticks(range(len(points)), names, rotation=90 * (len(points) > 10), fontsize=9)
+    ax.set_xticks(
+        range(len(points)), names, rotation=90 * (len(points) > 10), fontsize=style.font_size(ax, 9)
+    )
     if others := [column for column in tried if column != option]:
         style.note(ax, f"At each value, {listing(others)} is at its best.")
     return ax

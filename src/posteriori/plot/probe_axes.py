@@ -41,7 +41,7 @@ def lay_out(ax: Any, which: str, schema: Schema, probe: Probe) -> None:
             style.labels(probe.names, 14 if is_across else 22),
             (-0.5, len(probe.cells) - 0.5),
         )
-        axis.set_ticks(range(len(names)), names, fontsize=8, **slanted)
+        axis.set_ticks(range(len(names)), names, fontsize=style.font_size(ax, 8), **slanted)
         ax.set(**{f"{which}lim": ends if is_across else ends[::-1]})
         return
     if probe.linear_width:
@@ -49,7 +49,7 @@ def lay_out(ax: Any, which: str, schema: Schema, probe: Probe) -> None:
         ticks = _logarithmic_ticks(probe.linear_width, *probe.filled[[0, -1]])
         axis.set_ticks(ticks, [f"{tick:,.12g}".replace("-", "\N{MINUS SIGN}") for tick in ticks])
         axis.set_minor_locator(NullLocator())
-    axis.set_tick_params(labelsize=9)
+    axis.set_tick_params(labelsize=style.font_size(ax, 9))
     ax.set(**{f"{which}lim": probe.filled[[0, -1]]})
     mark_dates(axis, schema, schema.variable_of[probe.column])
     if probe.seen is not None and not np.isnan(probe.seen).all():

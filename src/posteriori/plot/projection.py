@@ -9,18 +9,22 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.held import HeldTable
-from posteriori.errors import DataError, listing
+from posteriori.errors import DataError
 from posteriori.estimators.base import fitted_of
 from posteriori.inference.predictor import Predictor
+from posteriori.learning.options import is_list, whole
 from posteriori.plot import style
-from posteriori.plot.rows import HALO, ellipses, note_sample, read_rows, scatter, thinned
+from posteriori.plot.point_names import PointNames
+from posteriori.plot.rows import ellipses, note_sample, read_rows, scatter, thinned
 from posteriori.sources.dispatch import rereadable
+from posteriori.stats.margins import Margins
+from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
 from posteriori.validation.held_out import out_of_fold, score_splits
 
 _MOST_ARROWS = 6
-_LETTER_WIDTH, _LINE_HEIGHT = 0.017, 0.052  # of an arrow's name, as shares of the plot
+_SAME_MEAN = 1e-6  # standard deviations
 
 
 def biplot(
@@ -30,33 +34,68 @@ def biplot(
     pca: bool = False,
     ax: Any = None,
     *,
-    held_out: bool = False,
+    axes: tuple[int, int] = (1, 2),
+    held_out: bool | None = None,
     groups: Any = None,
 ) -> Any:
-    """The rows on the first two discriminant axes, with 95% ellipses and the columns as arrows.
+    """The rows on two discriminant axes, with 95% ellipses and the columns as arrows.
 
-    With `pca`, the principal components of the standardised columns stand beside them, and `ax` is
-    a pair. With one axis, it draws `scores`.
+    With one axis, it draws `scores`.
 
-    Training rows lie further apart than new ones will: with more columns than rows, even noise
-    forms tight clusters. With `held_out`, each row is placed by a fit that did not see it, nor any
-    row of its `groups`.
+    Parameters
+    ----------
+    model : fitted LDA or FlexibleDA
+    X, y
+        Labelled rows, from any source.
+    pca : bool, default=False
+        Draws the first two principal components of the standardised columns beside them.
+    ax : matplotlib Axes, optional
+        With `pca`, a pair.
+    axes : pair of int, default=(1, 2)
+        The axes across and up, counted from 1 as in "LD1".
+    held_out : bool, optional
+        Places each row by a fit that did not see it. That is the default for the training rows of
+        a table with more columns than rows, where even noise would form tight clusters.
+    groups : array-like or str, optional
+        The rows of one group are held out together.
+
+    Returns
+    -------
+    ax : matplotlib Axes, or a pair
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> po.plot.biplot(po.LDA().fit(X, y), X, y, ax=Figure().subplots()).get_xlabel()
+    'LD1 (68.7%)'
     """
+    model = copy.copy(model)  # which no other thread can update meanwhile
+    shares = model.explained_variance_ratio_
+    if not is_list(axes) or len(axes) != 2 or axes[0] == axes[1]:
+        raise ValueError(f"axes must be two different numbers, such as (1, 3), not {axes!r}.")
+    if tuple(axes) != (1, 2):
+        _check_axes(axes, len(shares))
     if pca and ax is None:
         from matplotlib import pyplot
 
         size = 2 * style.SIZE[0], style.SIZE[1]
         ax = pyplot.subplots(1, 2, figsize=size, layout="constrained")[1]
-    model = copy.copy(model)  # which no other thread can update meanwhile
-    X = rereadable(X)
-    panel, shares = ax[0] if pca else ax, model.explained_variance_ratio_
+    X, panel = rereadable(X), ax[0] if pca else ax
     cohort, batch = read_rows(model, X, y, groups)
     if len(shares) > 1:
-        names = (f"Axis {i + 1} ({shares[i]:.0%})" for i in (0, 1))
+        held_out, caution = _holds_out(model, cohort, batch, held_out)
+        points = _project(model, cohort, batch, held_out)[:, np.subtract(axes, 1)]
+        names = (f"LD{i} ({shares[i - 1]:.1%})" for i in axes)
         panel = style.axes(panel, _title("Discriminant axes", held_out), *names)
-        _view(panel, _project(model, cohort, batch, held_out)[:, :2], batch)
+        if caution:
+            style.note(panel, caution)
+        _view(panel, points, batch)
         if len(shares) > 2:
-            style.note(panel, f"These are the first 2 of {len(shares)} axes.")
+            first = "the first " * (max(axes) == 2)
+            style.note(panel, f"These are {first}2 of {len(shares)} axes.")
         note_sample(panel, cohort)
     else:
         panel = scores(model, X, y, panel, held_out=held_out, groups=groups)
@@ -68,16 +107,28 @@ def biplot(
 
 
 def scores(
-    model: Any, X: Any, y: Any, ax: Any = None, *, held_out: bool = False, groups: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    ax: Any = None,
+    *,
+    axis: int = 1,
+    held_out: bool | None = None,
+    groups: Any = None,
 ) -> Any:
-    """Histograms by class of the first discriminant axis or, in other models, of the log-odds.
+    """Histograms by class of one discriminant axis or, in other models, of the log-odds.
 
-    Each class's bars sum to 1. `held_out` and `groups` are as in `biplot`.
+    Each class's bars sum to 1. `axis` counts from 1. `held_out` and `groups` are as in `biplot`.
     """
     model = copy.copy(model)  # which no other thread can update meanwhile
+    shares = getattr(model, "explained_variance_ratio_", ())
+    if axis != 1:
+        _check_axes([axis], len(shares))
     cohort, batch = read_rows(model, X, y, groups)
-    if len(getattr(model, "explained_variance_ratio_", ())):
-        values, name = _project(model, cohort, batch, held_out)[:, 0], "Discriminant score"
+    held_out, caution = _holds_out(model, cohort, batch, held_out)
+    if len(shares):
+        values = _project(model, cohort, batch, held_out)[:, axis - 1]
+        name = f"LD{axis}" + f" ({shares[axis - 1]:.1%})" * (len(shares) > 1)
     elif len(model.classes_) == 2:
         values = np.clip(_log_odds(model, cohort, batch, held_out), -50, 50)
         name = f"Log-odds of {style.label(model.classes_[1])}"
@@ -92,8 +143,44 @@ def scores(
             ax.stairs(counts / counts.sum(), edges, fill=True, color=style.colour(k), alpha=0.55)
         )
     style.legend(ax, handles, style.labels(batch.schema.classes[occurring].tolist(), 18))
+    if caution:
+        style.note(ax, caution)
     note_sample(ax, cohort)
     return ax
+
+
+def _check_axes(chosen: Sequence[int], n_axes: int) -> None:
+    for axis in chosen:
+        if not whole(1, n_axes).accepts(axis):
+            raise ValueError(f"There is no axis {axis!r}. The model has {n_axes}, counted from 1.")
+
+
+def _holds_out(
+    model: Any, cohort: Cohort, batch: LabelledBatch, held_out: bool | None
+) -> tuple[bool, str]:
+    """Whether to hold the rows out, and what the plot must then say."""
+    fitted = fitted_of(model)
+    if held_out:
+        fitted.require_rows("held_out")
+    if held_out or not fitted.is_wide:
+        return bool(held_out), ""
+    why = "With more columns than rows, training rows separate even on noise"
+    if held_out is None and _are_training_rows(fitted.nesting[-1].summary, cohort, batch):
+        return True, f"{why}, so each row is placed by a fit that did not see it."
+    return False, f"{why}. If the model learned these, give held_out=True."
+
+
+def _are_training_rows(learned: Summary, cohort: Cohort, batch: LabelledBatch) -> bool:
+    """By their number and, where the model keeps them, the columns' means."""
+    if cohort.n_labelled != learned.n_rows:
+        return False
+    if not (margins := Margins.of(learned)) or cohort.is_sparse or len(batch) < learned.n_rows:
+        return True
+    cells = batch.under(learned.schema).dense
+    offsets = np.nansum(cells - margins.means, axis=0) / len(cells)
+    return bool(
+        (abs(offsets) <= _SAME_MEAN * np.sqrt(margins.variances))[margins.variances > 0].all()
+    )
 
 
 def _title(subject: str, held_out: bool) -> str:
@@ -148,67 +235,29 @@ def _principal_components(ax: Any, batch: LabelledBatch) -> None:
     scaled = np.c_[_standardised(batch), np.zeros(len(batch))]  # so that there are two
     left, lengths, _ = np.linalg.svd(scaled, full_matrices=False)
     shares = lengths**2 / ((lengths**2).sum() or 1)
-    style.axes(
-        ax, "Principal components", *(f"Component {i + 1} ({shares[i]:.0%})" for i in (0, 1))
-    )
+    style.axes(ax, "Principal components", *(f"PC{i + 1} ({shares[i]:.1%})" for i in (0, 1)))
     _view(ax, left[:, :2] * lengths[:2], batch)
 
 
 def _view(ax: Any, points: Floats, batch: LabelledBatch) -> None:
-    scatter(ax, points, batch.labels, batch.schema.classes)
+    names = scatter(ax, points, batch.labels, batch.schema.classes)
     ellipses(ax, points, batch.labels, batch.schema.classes)
     dots = thinned(batch.labels)
-    _arrows(ax, points[dots], _standardised(batch.take(dots)), batch.schema.feature_names)
+    _arrows(ax, names, points[dots], _standardised(batch.take(dots)), batch.schema.feature_names)
 
 
-def _arrows(ax: Any, points: Floats, scaled: Floats, names: Sequence[str]) -> None:
+def _arrows(
+    ax: Any, names: PointNames, points: Floats, scaled: Floats, features: Sequence[str]
+) -> None:
     """Each feature's correlations with the two axes, for the features that they show best."""
     centre = points.mean(axis=0)
     centred = points - centre
     correlations = scaled.T @ (centred / np.maximum(centred.std(axis=0), 1e-12)) / len(points)
     tips = centre + correlations * 0.8 * np.quantile(abs(centred), 0.99, axis=0)
-    order = np.argsort(-(correlations**2).sum(axis=1), kind="stable").tolist()
-    ax.update_datalim(tips[order[:_MOST_ARROWS]])  # an arrow that ends outside would vanish
+    best = np.argsort(-(correlations**2).sum(axis=1), kind="stable")[:_MOST_ARROWS].tolist()
+    ax.update_datalim(tips[best])  # an arrow that ends outside would vanish
     ax.autoscale_view()
-    corner, far_corner = np.array([ax.get_xlim(), ax.get_ylim()]).T
-    taken: list[tuple[float, float, float]] = []
-    best = order[:_MOST_ARROWS]
-    shown = dict(zip(best, style.labels([names[j] for j in best], 20), strict=True))
-    for j in sorted(best, key=lambda j: abs(correlations[j, 1])):
-        arrow = {"arrowstyle": "->", "color": "#222222", "linewidth": 0.9, "shrinkA": 0}
-        ax.annotate("", tips[j], centre, arrowprops=arrow)
-        name, tip = shown[j], (tips[j] - corner) / (far_corner - corner)
-        taken.append(_free_place(tip, len(name), correlations[j, 1] > 0, taken))
-        ax.annotate(
-            name,
-            tips[j],
-            taken[-1][:2],
-            textcoords="axes fraction",
-            ha="center",
-            va="center",
-            fontsize=8,
-            style="italic",
-            path_effects=HALO,
-            zorder=4,
-            arrowprops={"arrowstyle": "-", "color": style.GREY, "linewidth": 0.5, "shrinkA": 0},
-        )
-    if rest := [names[j] for j in order[_MOST_ARROWS:]]:
-        style.note(
-            ax,
-            f"Only the {_MOST_ARROWS} strongest of {len(names):,} arrows are drawn, and not those "
-            f"of {listing(rest, 4)}.",
-        )
-
-
-def _free_place(
-    tip: Floats, n_letters: int, points_up: bool, taken: list[tuple[float, float, float]]
-) -> tuple[float, float, float]:
-    """A name's centre and half its width, as shares of the plot, clear of the other names."""
-    half, step = n_letters * _LETTER_WIDTH / 2, _LINE_HEIGHT if points_up else -_LINE_HEIGHT
-    x, y = float(np.clip(tip[0], half, 1 - half)), tip[1] + 0.7 * step
-    while any(
-        abs(x - other_x) < half + other_half and abs(y - other_y) < _LINE_HEIGHT
-        for other_x, other_y, other_half in taken
-    ):
-        y += step / 4
-    return x, y, half
+    for j, name in zip(best, style.labels([features[j] for j in best], 20), strict=True):
+        names.add_arrow(name, centre, tips[j])
+    if len(features) > len(best):
+        style.note(ax, f"Only the {len(best)} strongest of {len(features):,} arrows are drawn.")

@@ -16,11 +16,11 @@ _DOTTED: dict[str, Any] = {"color": style.GREY, "linewidth": 0.7, "linestyle": "
 
 def confusion(result: Evaluation, ax: Any = None) -> Any:
     """Counts, shaded by their share of the true class."""
-    ax = style.axes(ax, "Confusion", "Predicted", "True")
+    ax = style.axes(ax, "Confusion matrix", "Predicted class", "True class")
     counts, n = result.confusion, len(result.classes)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    size, shown = float(np.clip(150 / n, 5.5, 10)), range(0, n, 1 + n // 41)
+    size, shown = style.font_size(ax, np.clip(150 / n, 5.5, 10)), range(0, n, 1 + n // 41)
     names = style.labels([result.classes[k] for k in shown], 16)
     slant = (
         {"rotation": 90 if n > 10 else 35, "ha": "center" if n > 10 else "right"}
@@ -68,7 +68,7 @@ def _name_curves(result: Evaluation, ax: Any, curves: dict[int, Any]) -> None:
     names = style.labels([result.classes[k] for k in curves], 18)
     style.legend(ax, list(curves.values()), names)
     if len(names) == 1:
-        ax.set_title(f"{ax.get_title()}, for {names[0]}", fontsize=11)
+        ax.title.set_text(f"{ax.get_title()}, for {names[0]}")
     if absent := result.classes[~result.confusion.any(axis=1)].tolist():
         style.note(ax, f"There are no rows of the class {listing(absent)}.")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
@@ -77,8 +77,8 @@ def _name_curves(result: Evaluation, ax: Any, curves: dict[int, Any]) -> None:
 def roc(result: Evaluation, ax: Any = None) -> Any:
     """Each class against the rest. The dotted line is guessing."""
     judged, curves = _judged_classes(result), {}
-    area = f"{'mean ' * (len(judged) > 1)}area {result.auc:.3f}"
-    ax = style.axes(ax, f"ROC ({area})", "False positive rate", "True positive rate (recall)")
+    area = f"{'mean ' * (len(judged) > 1)}AUC = {result.auc:.3f}"
+    ax = style.axes(ax, f"ROC ({area})", "False positive rate", "True positive rate")
     ax.plot([0, 1], [0, 1], **_DOTTED)
     for k in judged:
         false_rate, true_rate = ranked_counts(result, k).roc()

@@ -45,7 +45,7 @@ def ks(result: Evaluation, ax: Any = None) -> Any:
     widest = int(abs(true_rates - false_rates).argmax())
     shown = np.r_[risks.quantile_starts(_MOST_POINTS), len(risks)]
     ax = style.axes(
-        ax, f"Kolmogorov-Smirnov ({result.ks:.3f})", "Rows, from the least risk", "Share so far"
+        ax, f"Kolmogorov-Smirnov ({result.ks:.3f})", "Rows, from the least risk", "Cumulative share"
     )
     lines = [
         ax.plot(approved[shown], 1 - rates[shown], **style.line(k))[0]
@@ -159,12 +159,15 @@ def segments(result: Evaluation, ax: Any = None, *, rates: bool = False) -> Any:
     else:
         dots = _dots(ax, places, table["gini"], np.c_[table["gini_low"], table["gini_high"]])
         overall = ax.axhline(result.gini, color=style.GREY, linestyle=":")
-        style.legend(ax, [dots, overall], ["the segment", "all rows"])
+        style.legend_above(ax, [dots, overall], ["the segment", "all rows"])
     shown = places[:: 1 + (len(places) - 1) // _MOST_NAMED]
     names = style.labels(table["segment"][shown].tolist(), 26)
     slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
-        shown, names, fontsize=8, **(slant if max(map(len, names)) * len(names) > 45 else {})
+        shown,
+        names,
+        fontsize=style.font_size(ax, 8),
+        **(slant if max(map(len, names)) * len(names) > 45 else {}),
     )
     ax.set_xlim(-0.6, len(places) - 0.4)
     if len(shown) < len(places):

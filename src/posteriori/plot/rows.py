@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.patheffects import withStroke
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
@@ -13,11 +12,11 @@ from posteriori.errors import listing, quietly
 from posteriori.estimators.base import fitted_of
 from posteriori.learning.dataset import Dataset
 from posteriori.plot import style
+from posteriori.plot.point_names import PointNames
 from posteriori.sources.dispatch import as_source
 from posteriori.stats.sample import SAMPLE_ROWS
 from posteriori.validation.cohort import Cohort
 
-HALO = [withStroke(linewidth=2.5, foreground="white")]
 _MOST_DOTS = 2000
 _ELLIPSE_SQUARED_RADIUS = 5.991  # 95% of a chi-square of two degrees of freedom
 
@@ -55,11 +54,12 @@ def thinned(labels: Ints) -> Ints:
     return np.unique(np.concatenate([order[:_MOST_DOTS], *of_each_class]))
 
 
-def scatter(ax: Any, points: Floats, labels: Ints, classes: Any) -> None:
+def scatter(ax: Any, points: Floats, labels: Ints, classes: Any) -> PointNames:
     """Many classes are named at their centres, where a legend could not be matched to them."""
     if not len(labels):
-        return
+        return PointNames(ax, points)
     dots, sizes, handles = thinned(labels), np.bincount(labels), []
+    names = PointNames(ax, points[dots])
     occurring = np.flatnonzero(sizes).tolist()
     for k in occurring:
         is_rare = sizes[k] < len(labels) / 20
@@ -73,22 +73,15 @@ def scatter(ax: Any, points: Floats, labels: Ints, classes: Any) -> None:
             zorder=2.5 - sizes[k] / len(labels) / 2,  # small classes lie on top
         )
         if len(occurring) > style.MOST_IN_A_LEGEND:
-            ax.annotate(
-                style.label(classes[k], 12),
-                points[labels == k].mean(axis=0),
-                ha="center",
-                va="center",
-                fontsize=8,
-                weight="bold",
-                path_effects=HALO,
-            )
+            names.add_centre(style.label(classes[k], 12), points[labels == k].mean(axis=0))
     if len(occurring) <= style.MOST_IN_A_LEGEND:
-        style.legend(ax, handles, style.labels([classes[k] for k in occurring], 18))
+        style.legend_above(ax, handles, style.labels([classes[k] for k in occurring], 18))
     else:
         style.note(ax, "Colours repeat, so each class is named at its centre.")
     if len(dots) < len(labels):
         favoured = ", with more than their share of rare classes" * (len(dots) > _MOST_DOTS)
         style.note(ax, f"The dots are a sample of {len(dots):,} of {len(labels):,} rows{favoured}.")
+    return names
 
 
 def ellipses(ax: Any, points: Floats, labels: Ints, classes: Any) -> None:

@@ -24,7 +24,8 @@ def drift(model: Any, X: Any, top: int = 12, ax: Any = None) -> Any:
     for limit in NOTABLE, SEVERE:
         ax.axvline(limit, color=style.GREY, linestyle=":", linewidth=1)
     for i, (psi, change) in enumerate(zip(values, changes, strict=True)):
-        text = change if math.isnan(psi) else f"{psi:.2f}  {change}"
+        number = "" if math.isnan(psi) else f"{psi:.2f}"
+        text = (number or "n/a") if style.is_narrow(ax) else f"{number}  {change}".strip()
         ax.annotate(
             plain(text).removesuffix(" in training"),
             (1, i),
@@ -32,12 +33,14 @@ def drift(model: Any, X: Any, top: int = 12, ax: Any = None) -> Any:
             xycoords=("axes fraction", "data"),
             textcoords="offset points",
             va="center",
-            fontsize=8,
+            fontsize=style.font_size(ax, 8),
             parse_math=False,
         )
-    ax.set_yticks(range(len(names)), style.labels(names), fontsize=9)
+    ax.set_yticks(range(len(names)), style.labels(names), fontsize=style.font_size(ax, 9))
     ax.set(xlim=(0, max(*lengths, 1.2 * SEVERE)), ylim=(len(names) - 0.5, -0.5))
     style.note(ax, f"The dotted lines are at {NOTABLE} and {SEVERE}.")
+    if style.is_narrow(ax):
+        style.note(ax, "There is no room to say what has moved.")
     if any(psi > _WIDEST for psi in values):
         style.note(ax, f"Bars are cut at {_WIDEST:g}.")
     if (n_hidden := len(table["feature"]) - len(names)) > 0:
