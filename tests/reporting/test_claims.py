@@ -272,3 +272,21 @@ def test_long_names_that_differ_in_the_middle_keep_their_difference():
     ax = po.plot.mutual_information(table, ax=Figure().subplots())
     first, second = (label.get_text() for label in ax.get_yticklabels())
     assert ("1" in first, "2" in second) == (True, True)
+
+
+def test_the_report_of_a_wide_lda_leads_to_honest_probabilities(read):
+    y = np.arange(30) % 2
+    X = np.random.default_rng(0).normal(size=(30, 100)) + y[:, None]
+    advice = 'use LDA(max_features="auto")'
+    assert read(po.LDA(), X, y).count(advice) == 2  # in the verdict, and in the checks
+    assert advice not in read(po.Calibrated(po.LDA(), cv=2), X, y)
+
+
+def test_the_report_has_the_classical_tables_and_counts_rows_as_the_input_does(read):
+    X, y = load_iris(return_X_y=True)
+    X[3, 0] = np.nan
+    text = read(po.LDA(), X, y)
+    for title in "Class means", "Classification functions", "each pair of classes", "p_F", "fdr":
+        assert title in text
+    assert "Right: 146 of 149" in text
+    assert "its probability 84 1 2 0.9" in text

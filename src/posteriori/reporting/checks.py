@@ -9,6 +9,7 @@ from scipy import stats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.spellings import confusable
 from posteriori.errors import counted, listing
+from posteriori.estimators.base import fitted_of
 from posteriori.families.discriminant.outliers import Outliers
 from posteriori.reporting.study import Study
 
@@ -75,7 +76,34 @@ def _classes(study: Study) -> Check:
     )
 
 
+def overstates_its_certainty(study: Study) -> bool:
+    """Plain discriminant analysis of a wide table does, even if no error shows it."""
+    selects = getattr(study.inner, "max_features", None) == "auto"
+    is_plain = study.is_discriminant and not study.is_calibrated and not selects
+    return is_plain and fitted_of(study.model).is_wide
+
+
+def _overconfidence(study: Study) -> Check:
+    result = study.result
+    stated = result.proba.max(axis=1)[result.truth != result.choice]
+    finding = f"With more columns than rows, {study.name} is usually far too sure of its answers."
+    if len(stated):
+        finding += (
+            f" Of its {counted(len(stated), 'error')} on held-out rows, it stated "
+            f"{np.count_nonzero(stated > 0.99):,} at over 99%."
+        )
+    return Check(
+        "Calibration",
+        f"{finding} {result.calibration.finding}",
+        'Do not quote its probabilities. For honest ones use LDA(max_features="auto"), which also '
+        "chooses a short panel of columns (--model lda --set max_features=auto), or wrap the model "
+        "in Calibrated (--calibrate).",
+    )
+
+
 def _calibration(study: Study) -> Check:
+    if overstates_its_certainty(study):
+        return _overconfidence(study)
     calibration = study.result.calibration
     if calibration.worst is None:
         advice = ""

@@ -8,6 +8,7 @@ from posteriori.analysis.comparison import evaluate
 from posteriori.errors import counted, listing
 from posteriori.estimators.base import fitted_of
 from posteriori.reporting.chance import HeldOut
+from posteriori.reporting.checks import overstates_its_certainty
 from posteriori.reporting.study import Study
 from posteriori.validation.headline import Headline
 
@@ -31,6 +32,11 @@ def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
         )
     yield from _classes_never_found(study.headline)
     yield f"{_probabilities(held_out)} {study.result.calibration.finding}"
+    if overstates_its_certainty(study):
+        yield (
+            "With more columns than rows, such a model tends to be sure even of its errors. For "
+            'probabilities that you can quote, use LDA(max_features="auto") or Calibrated.'
+        )
     if names := [name for name, nats in study.telling.items() if nats > 0.01 * held_out.entropy]:
         yield f"Taken one at a time, what tells most is {listing(names[:3])}."
     yield (
