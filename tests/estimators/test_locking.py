@@ -67,7 +67,7 @@ def public_calls(model, folder):
     yield "evaluate", partial(po.evaluate, model, X, LABELS)
     yield "drift", partial(po.drift, model, X)
     for name in dir(model):
-        if name.startswith(("_", "set_")) or name in LEARNING:
+        if name.startswith(("_", "set_", "from_")) or name in LEARNING:
             continue
         if name.endswith("_"):
             yield name, partial(getattr, model, name, None)

@@ -60,7 +60,8 @@ class CompositeClassifier(BayesClassifier[Any]):
         return [given] if isinstance(given, BayesClassifier) else []
 
     def _may_offer(self, name: str) -> bool:
-        return not name.startswith(("_", "set_", "fit_")) and not hasattr(type(self), name)
+        is_withheld = name.startswith(("_", "set_", "fit_", "from_"))
+        return not is_withheld and not hasattr(type(self), name)
 
     def _offer(self, name: str) -> Any:
         """The method or the property of that name in the class of a model within, or None."""

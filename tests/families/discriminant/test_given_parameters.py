@@ -157,6 +157,10 @@ def test_wrong_numbers_are_named(changes, message):
         po.LDA.from_parameters(**{"means": MEANS, "covariance": COVARIANCE, **changes})
 
 
+def test_a_wrapper_does_not_offer_it():
+    assert not hasattr(po.Calibrated(po.LDA()), "from_parameters")
+
+
 def test_qda_takes_a_covariance_for_each_class():
     with pytest.raises(po.DataError, match="a matrix for each of the classes 0, 1"):
         po.QDA.from_parameters(MEANS, np.eye(2))
