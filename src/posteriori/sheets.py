@@ -14,7 +14,7 @@ from posteriori.errors import plain
 MOST_LINES = 30
 
 
-def _text(value: Any, is_p_value: bool) -> str:
+def _text(value: Any, is_p_value: bool, digits: int) -> str:
     if not isinstance(value, float | np.floating):
         return (
             f"{value:,}"
@@ -26,7 +26,7 @@ def _text(value: Any, is_p_value: bool) -> str:
         return "not valid" if is_p_value else "n/a"
     if is_p_value and value < 1e-4:
         return "< 0.0001"
-    return f"{value:,.0f}" if abs(value) >= 1e4 and abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +39,7 @@ class Sheet:
     note: str = ""
     index_name: str = ""  # what the lines are, which heads their labels in a data frame
     p_columns: tuple[str, ...] = ("p", "fdr")  # those that hold p-values, if it has them
+    digits: int = 4  # significant ones, in print
 
     @classmethod
     def of(
@@ -81,7 +82,10 @@ class Sheet:
         lines = [
             [
                 plain(self.index[i]),
-                *(_text(cells[i], name in self.p_columns) for name, cells in self.columns.items()),
+                *(
+                    _text(cells[i], name in self.p_columns, self.digits)
+                    for name, cells in self.columns.items()
+                ),
             ]
             for i in shown
         ]

@@ -1,5 +1,7 @@
 """The tables of a canonical analysis that describe classes and single features."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import stats
 
@@ -32,13 +34,15 @@ def classification_functions(
     means = marginals.means[np.ix_(has_rows, marginals.varies)] * factor
     slopes = model.gaussian.factors.solve(0, means)
     constants = log_priors[has_rows] - (slopes * means).sum(axis=1) / 2
-    return Sheet.of(
+    sheet = Sheet.of(
         "Classification functions",
         "feature",
         [CONSTANT, *features],
         model.schema.classes[has_rows],
         np.c_[constants, slopes * factor].T,
-    ).noted("A row goes to the class of the highest sum. The constants include the log priors.")
+    )
+    note = "A row goes to the class of the highest sum. The constants include the log priors."
+    return replace(sheet, note=note, digits=8)  # the classes differ in the later ones
 
 
 def pairs(

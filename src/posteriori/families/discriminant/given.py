@@ -62,7 +62,7 @@ def from_parameters(
     shares = Decision.of(priors, None, in_given_order, np.ones(n_classes)).priors
 
     order = np.argsort(labels.codes)
-    recipe = replace(recipe, priors=shares[order].tolist())
+    recipe = replace(recipe, priors=priors if isinstance(priors, str) else shares[order].tolist())
     summary = _summary(
         recipe,
         replace(Schema.of_numbers(width, labels.classes), names=names),
