@@ -1,5 +1,6 @@
 """The commands that hold a saved model against new rows."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,7 @@ def evaluate(
     """Measure a model on rows whose labels are known. Nothing is fitted."""
     from posteriori.cli import measures, outputs
     from posteriori.learning.lifecycle import load
+    from posteriori.meta.sets.coverage import coverage
     from posteriori.validation.evaluating import evaluate_fitted
 
     if report is not None:
@@ -52,7 +54,8 @@ def evaluate(
         else arguments.class_named("--event", event, fitted.schema.classes.tolist())
     )
     result = evaluate_fitted(fitted, data, target, weights, by, label, fitted.recipe.n_jobs)
-    show = measures.as_json if as_json else measures.as_tables
+    sets = coverage(fitted.predictor, data, target, weights, fitted.recipe.n_jobs)
+    show = partial(measures.as_json if as_json else measures.as_tables, sets=sets)
     if report is None:
         show(result)
     elif as_json:  # which is all that standard output may hold

@@ -6,10 +6,12 @@ from typing import Any
 from posteriori.cli.display import as_rows, print_json, print_table
 from posteriori.data.results import as_records
 from posteriori.errors import plain, shorten
+from posteriori.meta.sets.coverage import Coverage
+from posteriori.meta.sets.outputs import ATYPICAL
 from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation, rows_text
 
 
-def as_json(result: Evaluation) -> None:
+def as_json(result: Evaluation, sets: list[Coverage]) -> None:
     print_json(
         {
             "rows": result.totals.n_rows,
@@ -23,11 +25,12 @@ def as_json(result: Evaluation) -> None:
             "bands": as_records(result.band_columns(10)),
             "cutoffs": as_records(result.cutoff_columns()),
             "segments": result.segment_columns and as_records(result.segment_columns),
+            **({"sets": [line._asdict() for line in sets]} if sets else {}),
         }
     )
 
 
-def as_tables(result: Evaluation) -> None:
+def as_tables(result: Evaluation, sets: list[Coverage]) -> None:
     events = result.class_sizes[result.event_index]
     expected = result.risks.expected.sum() / result.size
     print(
@@ -49,9 +52,17 @@ def as_tables(result: Evaluation) -> None:
     classes = result.classes.tolist()
     counts = zip(classes, result.confusion.tolist(), strict=True)
     print_table(["True \\ predicted", *classes], ([k, *map(as_rows, row)] for k, row in counts), 1)
+    if sets:
+        names = ["Sets", "Rows", "Covered", "Mean size", "Empty", f"Typicality under {ATYPICAL}"]
+        print_table(names, map(_sets_line, sets), 1)
     if result.segment_columns is not None:
         header = [result.subject.by, "Rows", "Expected", "Observed", "Gini", "95% interval"]
         print_table(header, map(_segment_line, as_records(result.segment_columns)), 1)
+
+
+def _sets_line(line: Coverage) -> list[Any]:
+    covered, empty, atypical = (f"{x:.1%}" for x in (line.covered, line.empty, line.atypical))
+    return [line.label, as_rows(line.rows), covered, f"{line.mean_size:.2f}", empty, atypical]
 
 
 def _leading_measures(result: Evaluation) -> list[str]:

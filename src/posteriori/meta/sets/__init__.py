@@ -1,11 +1,12 @@
 """`Conformal`: prediction sets, and a test of whether a row belongs to any class.
 
-Start with `recipe.py`, which scores held-out rows and keeps how their scores were distributed.
+Start with `recipe.py`, and then `held_out.py`, which keeps how held-out rows have scored.
 
 - `distances.py` measures how far a row lies from each class, whatever the model within.
 - `strangeness.py` makes one number of those distances.
 - `tails.py` turns a score into a p-value.
 - `outputs.py` makes the sets and the typicality from p-values.
+- `coverage.py` measures the sets on labelled rows.
 """
 
 from posteriori.meta.sets.recipe import ConformalRecipe, without_sets

@@ -21,6 +21,7 @@ from posteriori.data.tokens import Index, Tokeniser
 from posteriori.errors import require
 from posteriori.families.discriminant import LDARecipe
 from posteriori.families.discriminant.gaussian import Gaussian
+from posteriori.families.discriminant.recipes import Shrinkage
 from posteriori.families.marginals import Marginals
 from posteriori.inference.likelihood import Likelihood
 from posteriori.learning import consistency
@@ -39,7 +40,8 @@ Form: TypeAlias = Literal["correlated", "independent", "counts"]
 _NUMBERS = "numbers"  # the part of a summary that holds theirs
 _MOST_CORRELATED = 2000  # columns or, in a wide table, rows
 _MOST_WIDE_CELLS = 2**25
-_LEAST_COUNTS = 100  # fewer columns of counts are taken for measurements
+_LEAST_COUNTS, _MOST_FILLED = 100, 0.1  # columns, and the share of cells other than 0, of counts
+_ROWS_TO_LOOK_AT = 200
 _LEAST_SHRINKAGE = 1e-4  # so that a row which breaks an exact relation between columns is far
 _UNSEEN_ROWS = 0.5  # what a level or a word counts for, if no training row has it
 _TOKENISER = Tokeniser(ngrams=1, presence=True, buckets=2**32)  # which keeps no spellings
@@ -68,8 +70,7 @@ class Distances(Likelihood):
         """With arrays of parts x rows x classes."""
         batch.check()
         found, expected = zip(*(part.distance(batch) for part in self.parts), strict=True)
-        with np.errstate(over="ignore"):
-            return Distance(np.nan_to_num(found, nan=np.inf), np.array(expected))
+        return Distance(np.nan_to_num(found, nan=np.inf), np.array(expected))
 
 
 class DistancesRecipe(Recipe):
@@ -77,16 +78,29 @@ class DistancesRecipe(Recipe):
 
     reading: Reading  # type: ignore[misc]
     form: Form
-    shrinkage: float | Literal["auto"] = "auto"
+    shrinkage: Shrinkage = "auto"
+    skips_unseen: Bools = False  # columns of counts
 
     @classmethod
     def suiting(cls, cohort: Cohort) -> Self:
-        reading, n_numbers = cohort.recipe.reading, len(cohort.schema.numbers)
+        n_numbers = len(cohort.schema.numbers)
         is_wide = len(cohort) <= min(_MOST_CORRELATED, _MOST_WIDE_CELLS // max(n_numbers, 1))
         form: Form = "correlated" if n_numbers <= _MOST_CORRELATED or is_wide else "independent"
-        if n_numbers >= _LEAST_COUNTS and (reading.counts or (reading.sparse and cohort.is_sparse)):
-            form = "counts"
-        return cls(reading=reading, form=form, n_jobs=cohort.recipe.n_jobs)
+        if n_numbers >= _LEAST_COUNTS:
+            some = cohort.take(cohort.draw(_ROWS_TO_LOOK_AT))
+            if sum(some.map(_count_nonzero)) < _MOST_FILLED * len(some) * n_numbers:
+                form = "counts"
+        return cls(reading=cohort.recipe.reading, form=form, n_jobs=cohort.recipe.n_jobs)
+
+    def for_splits(self, summary: Summary) -> Self:
+        """One under which a split's held-out rows fare as new rows do under this summary.
+
+        Distances under different shrinkages do not compare. And if no column of counts is empty,
+        as when they were made from these rows' words, a new row can have no unseen one.
+        """
+        if self.form == "counts":
+            return replace(self, shrinkage=1.0, skips_unseen=summary.counts("totals").any(0).all())
+        return replace(self, shrinkage=self.estimate(summary).shrinkage)
 
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         parts: dict[str, Statistic] = {}
@@ -124,7 +138,8 @@ class DistancesRecipe(Recipe):
 
     def _estimate_numbers(self, summary: Summary) -> tuple[Part, float]:
         if self.form == "counts":
-            return Amounts(Surprises.of(summary.counts("totals"))), 1.0
+            totals = summary.counts("totals")
+            return Amounts(Surprises.of(totals), totals.any(axis=0) | (not self.skips_unseen)), 1.0
         numbers, gaussian, shrinkage = _numbers_summary(summary), None, 1.0
         if self.form == "correlated":
             model = LDARecipe(shrinkage=self.shrinkage).discriminant(numbers, pooling=1)
@@ -163,6 +178,10 @@ def _numbers_summary(summary: Summary) -> Summary:
 def _only_numbers(batch: Any, schema: Schema) -> Any:
     are_kept = np.isin(batch.schema.numbers, schema.numbers)
     return batch.with_numbers(schema, batch.dense if are_kept.all() else batch.dense[:, are_kept])
+
+
+def _count_nonzero(batch: Batch) -> int:
+    return int(np.count_nonzero(stored(batch.block)))
 
 
 def _sizes(block: Block) -> Block:
@@ -258,9 +277,11 @@ class Amounts:
     """A matrix of counts, whose columns are like words."""
 
     surprises: Surprises
+    used: Bools  # for each column
 
     def distance(self, batch: Batch) -> Distance:
-        counts = as_matrix(_sizes(without_blanks(batch.block)), len(self.surprises.known))
+        counts = as_matrix(_sizes(without_blanks(batch.block)), len(self.used))
+        counts.data *= self.used[counts.indices]
         totals = counts.sum(axis=1)[:, None]
         return Distance(counts @ self.surprises.known, totals * self.surprises.expected)
 

@@ -15,6 +15,9 @@ from posteriori.sources.source import FLOAT, Layout
 ATYPICAL = 0.05  # only a lower typicality takes classes out of a set
 # Strangers may take about one in this many of a class's misses, and more if the model needs fewer.
 _TYPICALITY_FACTOR = 10
+# A shortfall of this much over twice the highest held-out one is extrapolated. Otherwise one
+# atypical row would put a small class in the set of every row, however ill it fits.
+_FAR = 5
 
 
 def shortfalls(model: Predictor, batch: Batch) -> Floats:
@@ -74,5 +77,6 @@ class InSet(Output):
         gaps, typicality = shortfalls(self.model, chunk.batch), self.typicality.of(chunk.batch)
         out[:] = False
         for k, (of_shortfall, of_nonconformity) in self.tails.items():
-            scores = nonconformity(of_shortfall.p_values(gaps[:, k]), typicality)
+            p_values = of_shortfall.extended_p_values(gaps[:, k], of_shortfall.highest + _FAR)
+            scores = nonconformity(p_values, typicality)
             out[:, k] = ~can_exclude(of_nonconformity.p_values(scores), self.level)

@@ -1,40 +1,31 @@
 """A model with prediction sets and a test of novelty, both set by how it did on held-out rows."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints, is_finite
-from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
-from posteriori.data.plan import Plan
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
-from posteriori.errors import UnreadyError, listing, notify, quietly
+from posteriori.errors import listing, notify, quietly
 from posteriori.inference.predictor import Predictor
 from posteriori.kernels import threads
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Rule, Stage, is_within, option
 from posteriori.learning.recipe import Ability, Difference, Recipe
-from posteriori.learning.training import learn
-from posteriori.meta.sets.distances import Distance, Distances, DistancesRecipe, Form
-from posteriori.meta.sets.outputs import InSet, Typicality, can_exclude, nonconformity, shortfalls
-from posteriori.meta.sets.strangeness import Yardstick
-from posteriori.meta.sets.tails import Evidence, Tail
-from posteriori.meta.tuned import TunedRecipe
-from posteriori.meta.wrapper import Wrapper, WrapperPlan, starting_plan
-from posteriori.registry import stored
+from posteriori.meta.sets.distances import DistancesRecipe
+from posteriori.meta.sets.held_out import HeldOutRows, HeldOutScores
+from posteriori.meta.sets.outputs import InSet, Typicality, can_exclude
+from posteriori.meta.wrapper import Wrapper, starting_plan
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
-from posteriori.validation.folds import Folds
-from posteriori.validation.held_out import score_splits
 
-_MOST_SCORES = 2**21  # held-out rows times classes; more would add only memory
 _LEVEL = Rule(
     lambda level: is_within(level, Real, 0, 1) and 0 < level < 1,
     "a number between 0 and 1, such as 0.9",
@@ -46,34 +37,6 @@ _CHANGES = {
     Ability.FORGET: "forget rows",
     Ability.FADE: "fade",
 }
-
-Measure = Callable[[Predictor, Batch], Floats]  # whose first axis is the rows
-
-
-@stored("conformal")
-@dataclass(frozen=True, eq=False)
-class HeldOutScores(WrapperPlan):
-    reveals = "rounded quantiles of the scores of held-out rows"
-
-    form: Form
-    shrinkage: float
-    yardstick: Yardstick
-    strangeness: Tail
-    shortfalls: tuple[Tail, ...]  # for each class, which a later call can never change
-    nonconformities: tuple[Tail, ...]
-
-    def agrees_with(self, schema: Schema) -> bool:
-        tails = self.strangeness, *self.shortfalls, *self.nonconformities
-        return (
-            self.form in get_args(Form)
-            and is_finite(self.shrinkage)
-            and 0 < self.shrinkage <= 1
-            and isinstance(self.yardstick, Yardstick)
-            and self.yardstick.is_valid(len(self.yardstick.spreads), len(schema.classes))
-            and len(self.shortfalls) == len(self.nonconformities) == len(schema.classes)
-            and all(isinstance(tail, Tail) and tail.is_valid() for tail in tails)
-            and all((tail.bounds >= 0).all() for tail in tails[1:])
-        )
 
 
 class ConformalRecipe(Wrapper):
@@ -91,10 +54,9 @@ class ConformalRecipe(Wrapper):
     # Planning
 
     def choose(self, cohort: Cohort) -> HeldOutScores:
-        child_plan, rows = starting_plan(self.model, cohort), cohort.in_memory()
-        folds = Folds.of(self.cv, rows).thinned(_MOST_SCORES // len(rows.classes))
+        child_plan, rows = starting_plan(self.model, cohort), HeldOutRows(cohort, self.cv)
         with quietly(), threads.single_threaded_blas:  # the passes that follow give the notices
-            return _HeldOut(rows, folds).plan(self.model.with_options(priors=None), child_plan)
+            return rows.score(self.model.with_options(priors=None), child_plan)
 
     def unused_columns(self, schema: Schema) -> list[Column]:
         """A stranger may differ in just the columns that do not tell the known classes apart."""
@@ -209,87 +171,3 @@ def without_sets(recipe: Recipe) -> Recipe:
 def _plan_of(schema: Schema) -> HeldOutScores:
     assert isinstance(schema.plan, HeldOutScores)
     return schema.plan
-
-
-class _HeldOut:
-    """Scores each held-out row by its split's model and by that of all rows, and keeps the worse.
-
-    That is nearly always the split's. But where many rows are equal, the splits scatter their one
-    score, and a threshold among those scores could leave out all of these rows at once.
-    """
-
-    def __init__(self, cohort: Cohort, folds: Folds) -> None:
-        self.cohort, self.folds, self.positions = cohort, folds, np.concatenate(folds.tests)
-        self.truth = cohort.labels[self.positions]
-        related = folds.originals if cohort.groups is None else cohort.groups
-        units = self.positions if related is None else related[self.positions]
-        self.evidence = Evidence(folds.weights(cohort), units)
-
-    def plan(self, model: Recipe, child_plan: Plan) -> HeldOutScores:
-        evidence = self.evidence
-        distances = DistancesRecipe.suiting(self.cohort)
-        # Every split gets the same shrinkage, as distances under different ones do not compare.
-        summary = self._learn(distances, self.cohort.schema.plan)
-        shrinkage = distances.estimate(summary).shrinkage
-        yardstick, strangeness = self._strangeness(replace(distances, shrinkage=shrinkage), summary)
-
-        # A row of a class that its split lacks is a stranger there.
-        genuine = np.flatnonzero(self.folds.of_learned_classes(self.cohort))
-        of_strangeness = Tail.of(strangeness[genuine], evidence.take(genuine))
-        typicality = of_strangeness.extended_p_values(strangeness)
-        typicality[genuine] = of_strangeness.own_p_values(
-            strangeness[genuine], evidence.take(genuine)
-        )
-
-        gaps, of_gaps, of_both = self._shortfalls(model, child_plan), [], []
-        for k in range(len(self.cohort.classes)):
-            rows = np.flatnonzero(self.truth == k)
-            of_gaps.append(Tail.of(gaps[rows], evidence.take(rows)))
-            p_values = of_gaps[k].own_p_values(gaps[rows], evidence.take(rows))
-            of_both.append(Tail.of(nonconformity(p_values, typicality[rows]), evidence.take(rows)))
-        tails = of_strangeness, tuple(of_gaps), tuple(of_both)
-        return HeldOutScores((child_plan,), distances.form, shrinkage, yardstick, *tails)
-
-    def _shortfalls(self, model: Recipe, plan: Plan) -> Floats:
-        """That of each row's own class."""
-        whole = model.predictor(self._learn(model, plan))
-        if isinstance(model, TunedRecipe):  # tuned in each split, it would be another model there
-            (model,) = model.child_recipes(plan)
-        both = self._measure(model, whole, shortfalls)
-        return np.maximum(*both)[np.arange(len(self.truth)), self.truth]
-
-    def _strangeness(self, recipe: DistancesRecipe, summary: Summary) -> tuple[Yardstick, Floats]:
-        def measure(predictor: Predictor, batch: Batch) -> Floats:
-            assert isinstance(predictor.likelihood, Distances)
-            return np.moveaxis(np.array(predictor.likelihood.measure(batch)), 2, 0)
-
-        both = self._measure(recipe, recipe.predictor(summary), measure)
-        held_out, learned = (Distance(*np.moveaxis(each, 0, 2)) for each in both)
-        own = Distance(*(each[:, np.arange(len(self.truth)), self.truth] for each in held_out))
-        yardstick = Yardstick.of(own, self.truth, len(self.cohort.classes))
-        classes = np.unique(self.cohort.labels)
-        return yardstick, np.maximum(
-            yardstick.strangeness(held_out, classes), yardstick.strangeness(learned, classes)
-        )
-
-    def _learn(self, recipe: Recipe, plan: Plan) -> Summary:
-        """From all rows, and with every class."""
-        summary = learn(recipe, self.cohort.data, replace(self.cohort.schema, plan=plan))
-        return summary.under(replace(summary.schema, classes=self.cohort.classes)).at_full_weight()
-
-    def _measure(self, recipe: Recipe, whole: Predictor, measure: Measure) -> tuple[Floats, Floats]:
-        """Of the held-out rows, by the splits' models and by the `whole` one."""
-
-        def by_split(predictor: Predictor, batch: LabelledBatch, positions: Ints) -> list[Floats]:
-            return [measure(predictor, batch)]
-
-        def by_whole(batch: LabelledBatch) -> Floats:
-            return measure(whole, batch.under(whole.schema))
-
-        parts = []
-        for (result,) in score_splits([recipe], self.cohort, self.folds, by_split):
-            if isinstance(result, UnreadyError):
-                raise result
-            parts += result
-        tested, places = np.unique(self.positions, return_inverse=True)
-        return np.concatenate(parts), np.concatenate(self.cohort.take(tested).map(by_whole))[places]

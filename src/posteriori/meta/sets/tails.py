@@ -58,17 +58,21 @@ class Tail(ByValue):
         firsts = np.flatnonzero(np.diff(steps, prepend=np.inf))
         return cls(bounds[np.r_[firsts[1:], len(bounds)] - 1], shares[firsts], evidence.size)
 
+    @property
+    def highest(self) -> float:
+        return float(self.bounds[-1]) if len(self.bounds) else 0.0
+
     def p_values(self, scores: Floats) -> Floats:
         """(1 + the held-out rows that score at least as high) / (1 + all held-out rows)."""
         return (1 + self.size * self._shares_from(scores)) / (1 + self.size)
 
-    def extended_p_values(self, scores: Floats) -> Floats:
-        """The same, but falling on toward 0 beyond the highest held-out score.
+    def extended_p_values(self, scores: Floats, margin: float = 0) -> Floats:
+        """The same, but falling on toward 0 from a `margin` beyond the highest held-out score.
 
         The scores must be in units in which an exponential tail would fall by a factor of e. The
         tail that is assumed is Pareto's, which is heavier.
         """
-        beyond = np.maximum(scores - self.bounds[-1], 0) if len(self.bounds) else 0
+        beyond = np.maximum(scores - self.highest - margin, 0) if len(self.bounds) else 0
         return self.p_values(scores) * (1 + beyond / _POWER) ** -_POWER
 
     def own_p_values(self, scores: Floats, evidence: Evidence) -> Floats:

@@ -1,0 +1,168 @@
+"""Scores held-out rows, and keeps how their scores were distributed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, get_args
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints, is_finite
+from posteriori.data.batch import Batch, LabelledBatch
+from posteriori.data.plan import NO_PLAN, Plan
+from posteriori.data.schema import Schema
+from posteriori.errors import UnreadyError
+from posteriori.inference.predictor import Predictor
+from posteriori.learning.recipe import Recipe
+from posteriori.learning.training import learn
+from posteriori.meta.sets.distances import Distance, Distances, DistancesRecipe, Form
+from posteriori.meta.sets.outputs import nonconformity, shortfalls
+from posteriori.meta.sets.strangeness import Yardstick
+from posteriori.meta.sets.tails import Evidence, Tail
+from posteriori.meta.tuned import TunedRecipe
+from posteriori.meta.wrapper import WrapperPlan
+from posteriori.registry import stored
+from posteriori.stats.summary import Summary
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import Folds
+from posteriori.validation.held_out import score_splits
+
+_MOST_SCORES = 2**21  # held-out rows times classes; more would add only memory
+_FINE_FOLDS = 20
+_SMALL_ROWS, _SMALL_CELLS = 500, 2**21
+
+Measure = Callable[[Predictor, Batch], Floats]  # whose first axis is the rows
+
+
+@stored("conformal")
+@dataclass(frozen=True, eq=False)
+class HeldOutScores(WrapperPlan):
+    reveals = "rounded quantiles of the scores of held-out rows"
+
+    form: Form
+    shrinkage: float
+    yardstick: Yardstick
+    strangeness: Tail
+    shortfalls: tuple[Tail, ...]  # for each class, which a later call can never change
+    nonconformities: tuple[Tail, ...]
+
+    def agrees_with(self, schema: Schema) -> bool:
+        tails = self.strangeness, *self.shortfalls, *self.nonconformities
+        return (
+            self.form in get_args(Form)
+            and is_finite(self.shrinkage)
+            and 0 < self.shrinkage <= 1
+            and isinstance(self.yardstick, Yardstick)
+            and self.yardstick.is_valid(len(self.yardstick.spreads), len(schema.classes))
+            and len(self.shortfalls) == len(self.nonconformities) == len(schema.classes)
+            and all(isinstance(tail, Tail) and tail.is_valid() for tail in tails)
+            and all((tail.bounds >= 0).all() for tail in tails[1:])
+        )
+
+
+class HeldOutRows:
+    """Each is scored by its split's model and by that of all rows, and keeps the worse score.
+
+    That is nearly always the split's. But where many rows are equal, the splits scatter their one
+    score, and a threshold among those scores could leave out all of these rows at once.
+    """
+
+    def __init__(self, cohort: Cohort, cv: Any) -> None:
+        self._cohort = cohort = cohort.in_memory()
+        self._folds = folds = Folds.of(cv, cohort).thinned(_MOST_SCORES // len(cohort.classes))
+        self._cv, self._positions = cv, np.concatenate(folds.tests)
+        self._truth = cohort.labels[self._positions]
+        related = folds.originals if cohort.groups is None else cohort.groups
+        units = self._positions if related is None else related[self._positions]
+        self._evidence = Evidence(folds.weights(cohort), units)
+
+    def score(self, model: Recipe, child_plan: Plan) -> HeldOutScores:
+        distances = DistancesRecipe.suiting(self._cohort)
+        summary = self._learn(distances, NO_PLAN)
+        distances = distances.for_splits(summary)
+        yardstick, strangeness = self._strangeness(distances, summary)
+
+        # A row of a class that its split lacks is a stranger there.
+        genuine = np.flatnonzero(self._folds.of_learned_classes(self._cohort))
+        evidence = self._evidence.take(genuine)
+        of_strangeness = Tail.of(strangeness[genuine], evidence)
+        typicality = of_strangeness.extended_p_values(strangeness)
+        typicality[genuine] = of_strangeness.own_p_values(strangeness[genuine], evidence)
+
+        gaps, of_gaps, of_both = self._shortfalls(model, child_plan), [], []
+        for k in range(len(self._cohort.classes)):
+            rows = np.flatnonzero(self._truth == k)
+            evidence = self._evidence.take(rows)
+            of_gaps.append(Tail.of(gaps[rows], evidence))
+            p_values = of_gaps[k].own_p_values(gaps[rows], evidence)
+            of_both.append(Tail.of(nonconformity(p_values, typicality[rows]), evidence))
+        return HeldOutScores(
+            (child_plan,),
+            distances.form,
+            float(distances.shrinkage),
+            yardstick,
+            of_strangeness,
+            tuple(of_gaps),
+            tuple(of_both),
+        )
+
+    def _shortfalls(self, model: Recipe, plan: Plan) -> Floats:
+        """That of each row's own class."""
+        whole = model.predictor(self._learn(model, plan))
+        if isinstance(model, TunedRecipe):  # tuned in each split, it would be another model there
+            (model,) = model.child_recipes(plan)
+        gaps = np.maximum(
+            self._by_splits(model, self._folds, shortfalls), self._by_whole(whole, shortfalls)
+        )
+        return gaps[np.arange(len(gaps)), self._truth]
+
+    def _strangeness(self, recipe: DistancesRecipe, summary: Summary) -> tuple[Yardstick, Floats]:
+        if fine := self._finer_folds():
+            in_order = np.argsort(np.concatenate(fine.tests))
+            by_splits = self._by_splits(recipe, fine, _distances)[in_order][self._positions]
+        else:
+            by_splits = self._by_splits(recipe, self._folds, _distances)
+        by_whole = self._by_whole(recipe.predictor(summary), _distances)
+        held_out, learned = (Distance(*np.moveaxis(each, 0, 2)) for each in (by_splits, by_whole))
+        own = Distance(*(each[:, np.arange(len(self._truth)), self._truth] for each in held_out))
+        yardstick = Yardstick.of(own, self._truth, len(self._cohort.classes))
+        classes = np.unique(self._cohort.labels)
+        return yardstick, np.maximum(
+            yardstick.strangeness(held_out, classes), yardstick.strangeness(learned, classes)
+        )
+
+    def _finer_folds(self) -> Folds | None:
+        """In a small table, a model that lacks a fifth of the rows finds every row stranger."""
+        n_rows, width = len(self._cohort), len(self._cohort.schema.kinds)
+        is_small = n_rows <= min(_SMALL_ROWS, _SMALL_CELLS // width)
+        if is_small and isinstance(self._cv, Integral) and int(self._cv) < _FINE_FOLDS:
+            return Folds.of(_FINE_FOLDS, self._cohort)
+        return None
+
+    def _learn(self, recipe: Recipe, plan: Plan) -> Summary:
+        """From all rows, and with every class."""
+        cohort = self._cohort
+        summary = learn(recipe, cohort.data, replace(cohort.schema, plan=plan))
+        return summary.under(replace(summary.schema, classes=cohort.classes)).at_full_weight()
+
+    def _by_splits(self, recipe: Recipe, folds: Folds, measure: Measure) -> Floats:
+        def scorer(predictor: Predictor, batch: LabelledBatch, positions: Ints) -> list[Floats]:
+            return [measure(predictor, batch)]
+
+        parts = []
+        for (result,) in score_splits([recipe], self._cohort, folds, scorer):
+            if isinstance(result, UnreadyError):
+                raise result
+            parts += result
+        return np.concatenate(parts)
+
+    def _by_whole(self, whole: Predictor, measure: Measure) -> Floats:
+        tested, places = np.unique(self._positions, return_inverse=True)
+        parts = self._cohort.take(tested).map(lambda rows: measure(whole, rows.under(whole.schema)))
+        return np.concatenate(parts)[places]
+
+
+def _distances(predictor: Predictor, batch: Batch) -> Floats:
+    """Rows x the two arrays of a `Distance` x parts x classes."""
+    assert isinstance(predictor.likelihood, Distances)
+    return np.moveaxis(np.array(predictor.likelihood.measure(batch)), 2, 0)
