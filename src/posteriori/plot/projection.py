@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.held import HeldTable
+from posteriori.data.schema import Column
 from posteriori.errors import DataError
 from posteriori.estimators.base import fitted_of
 from posteriori.inference.predictor import Predictor
@@ -25,6 +26,13 @@ from posteriori.validation.held_out import out_of_fold, score_splits
 
 _MOST_ARROWS = 6
 _SAME_MEAN = 1e-6  # standard deviations
+
+
+class _Rows(NamedTuple):
+    cohort: Cohort
+    batch: LabelledBatch
+    held_out: bool
+    caution: str  # what the plot must say of them
 
 
 def biplot(
@@ -84,21 +92,20 @@ def biplot(
         size = 2 * style.SIZE[0], style.SIZE[1]
         ax = pyplot.subplots(1, 2, figsize=size, layout="constrained")[1]
     X, panel = rereadable(X), ax[0] if pca else ax
-    cohort, batch = read_rows(model, X, y, groups)
+    cohort, batch, held_out, caution = rows = _read(model, X, y, groups, held_out)
     if len(shares) > 1:
-        held_out, caution = _holds_out(model, cohort, batch, held_out)
         points = _project(model, cohort, batch, held_out)[:, np.subtract(axes, 1)]
         names = (f"LD{i} ({shares[i - 1]:.1%})" for i in axes)
         panel = style.axes(panel, _title("Discriminant axes", held_out), *names)
         if caution:
             style.note(panel, caution)
-        _view(panel, points, batch)
+        _view(panel, points, batch.under(batch.schema.without(_unused(model, batch))))
         if len(shares) > 2:
             first = "the first " * (max(axes) == 2)
             style.note(panel, f"These are {first}2 of {len(shares)} axes.")
         note_sample(panel, cohort)
     else:
-        panel = scores(model, X, y, panel, held_out=held_out, groups=groups)
+        panel = _histograms(model, rows, panel, axis=1)
     if not pca:
         return panel
     _principal_components(ax[1], batch)
@@ -121,11 +128,14 @@ def scores(
     Each class's bars sum to 1. `axis` counts from 1. `held_out` and `groups` are as in `biplot`.
     """
     model = copy.copy(model)  # which no other thread can update meanwhile
-    shares = getattr(model, "explained_variance_ratio_", ())
     if axis != 1:
-        _check_axes([axis], len(shares))
-    cohort, batch = read_rows(model, X, y, groups)
-    held_out, caution = _holds_out(model, cohort, batch, held_out)
+        _check_axes([axis], len(getattr(model, "explained_variance_ratio_", ())))
+    return _histograms(model, _read(model, rereadable(X), y, groups, held_out), ax, axis)
+
+
+def _histograms(model: Any, rows: _Rows, ax: Any, axis: int) -> Any:
+    cohort, batch, held_out, caution = rows
+    shares = getattr(model, "explained_variance_ratio_", ())
     if len(shares):
         values = _project(model, cohort, batch, held_out)[:, axis - 1]
         name = f"LD{axis}" + f" ({shares[axis - 1]:.1%})" * (len(shares) > 1)
@@ -155,19 +165,36 @@ def _check_axes(chosen: Sequence[int], n_axes: int) -> None:
             raise ValueError(f"There is no axis {axis!r}. The model has {n_axes}, counted from 1.")
 
 
-def _holds_out(
-    model: Any, cohort: Cohort, batch: LabelledBatch, held_out: bool | None
-) -> tuple[bool, str]:
-    """Whether to hold the rows out, and what the plot must then say."""
-    fitted = fitted_of(model)
-    if held_out:
+def _read(model: Any, X: Any, y: Any, groups: Any, held_out: bool | None) -> _Rows:
+    """Held-out rows come with the columns that the model dropped, as each fit must choose again."""
+    fitted, is_asked = fitted_of(model), bool(held_out)
+    if is_asked:
         fitted.require_rows("held_out")
-    if held_out or not fitted.is_wide:
-        return bool(held_out), ""
-    why = "With more columns than rows, training rows separate even on noise"
-    if held_out is None and _are_training_rows(fitted.nesting[-1].summary, cohort, batch):
-        return True, f"{why}, so each row is placed by a fit that did not see it."
-    return False, f"{why}. If the model learned these, give held_out=True."
+    cohort, batch = read_rows(model, X, y, groups)
+    if held_out is None:
+        held_out = fitted.is_wide and _are_training_rows(fitted.nesting[-1].summary, cohort, batch)
+    if held_out and "unused" in fitted.schema.kinds:
+        afresh = read_rows(model, X, y, groups, afresh=True)
+        if held_out := bool(_unused(model, afresh[1])):
+            cohort, batch = afresh
+        elif is_asked:
+            raise DataError(
+                "held_out takes all the columns from which the model chose, and X has only the "
+                "chosen ones."
+            )
+    why, caution = "With more columns than rows, training rows separate even on noise", ""
+    if fitted.is_wide and not held_out:
+        caution = f"{why}. If the model learned these, give held_out=True."
+    elif held_out and not is_asked:
+        caution = f"{why}, so each row is placed by a fit that did not see it."
+    return _Rows(cohort, batch, held_out, caution)
+
+
+def _unused(model: Any, batch: Batch) -> list[Column]:
+    """The columns of the batch that the model has dropped."""
+    schema = fitted_of(model).schema
+    dropped = (schema.columns[i] for i in schema.positions("unused").tolist())
+    return [column for column in dropped if column in batch.schema.variable_of]
 
 
 def _are_training_rows(learned: Summary, cohort: Cohort, batch: LabelledBatch) -> bool:

@@ -21,12 +21,15 @@ _MOST_DOTS = 2000
 _ELLIPSE_SQUARED_RADIUS = 5.991  # 95% of a chi-square of two degrees of freedom
 
 
-def read_rows(model: Any, X: Any, y: Any, groups: Any = None) -> tuple[Cohort, LabelledBatch]:
-    """The labelled rows, or a sample of them, as the fitted model reads them."""
+def read_rows(
+    model: Any, X: Any, y: Any, groups: Any = None, *, afresh: bool = False
+) -> tuple[Cohort, LabelledBatch]:
+    """The labelled rows, or a sample of them, as the fitted model reads them or a new fit would."""
     fitted = fitted_of(model)
-    data = Dataset(as_source(X, fitted.recipe.reading, fitted.schema), y, groups=groups)
+    known = None if afresh else fitted.schema
+    data = Dataset(as_source(X, fitted.recipe.reading, known), y, groups=groups)
     with quietly():
-        cohort = Cohort.of(fitted.recipe, data, fitted.schema, SAMPLE_ROWS)
+        cohort = Cohort.of(fitted.recipe, data, known, SAMPLE_ROWS)
         if not len(cohort):
             raise nothing_labelled()
         return cohort, cohort.collect()

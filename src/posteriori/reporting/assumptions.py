@@ -40,7 +40,8 @@ def _of_discriminants(study: Study, measurements: Cases) -> Iterator[Check]:
     yield _shapes(measurements.batch, models_flags=False)
     yield _rows(study)
     yield _collinearity(measurements.batch)
-    yield _covariances(study)
+    if not study.has_panel:  # on which any model would look better than it is
+        yield _covariances(study)
 
 
 def _residuals(batch: LabelledBatch) -> Floats:

@@ -47,7 +47,7 @@ class Analysis:
     @classmethod
     def of(cls, study: Study) -> "Analysis | None":
         """Where the sample forces some regularisation, it is that of the user's model."""
-        if (cases := study.complete) is None:
+        if study.has_panel or (cases := study.complete) is None:
             return None
         names = ("shrinkage", "ridge", "ddof")
         lda = LDA(kinds=cases.kinds, **{name: getattr(study.inner, name) for name in names})
@@ -69,9 +69,8 @@ def axes_of_the_model(study: Study, analysis: Analysis | None) -> Iterator[Block
     if not isinstance(inner, LDA) or (analysis and analysis.has_axes_of(inner)):
         return
     if n_axes := len(inner.explained_variance_ratio_):
-        draw = partial(
-            plot.biplot, inner, study.X, study.y, False, held_out=True, groups=study.cohort.groups
-        )
+        X, y, groups = study.given if study.has_panel else (study.X, study.y, study.cohort.groups)
+        draw = partial(plot.biplot, inner, X, y, False, held_out=True, groups=groups)
         yield from pictures(draw, f"The axes of this model. {_caption(n_axes)}")
 
 
@@ -84,6 +83,9 @@ def _caption(n_axes: int) -> str:
 
 
 def section(study: Study, analysis: Analysis | None) -> Iterator[Block]:
+    if study.has_panel:
+        yield from _of_panel(study)
+        return
     if analysis is None:
         yield (
             "There is none. It takes numeric columns of a dense table that vary, and rows of two "
@@ -142,6 +144,23 @@ def section(study: Study, analysis: Analysis | None) -> Iterator[Block]:
         yield from _stepwise(cases)
     else:
         yield "Stepwise selection is left out, since it would pick columns from noise."
+
+
+def _of_panel(study: Study) -> Iterator[Block]:
+    """A separate analysis of columns that were picked from these rows would flatter them."""
+    if not study.held_out.beats_guessing:
+        yield "It is left out, since the columns that the model chose may be noise."
+        return
+    yield (
+        "These tables describe the columns that the model chose, on the rows from which it chose "
+        "them. They overstate how far apart new rows will lie, and no test holds."
+    )
+    canonical = study.inner.canonical()
+    sheets = canonical.abridged(_MOST_FEATURES)
+    names = ["means", "deviations"] * (len(canonical.classes) <= MOST_LINES)
+    yield from (sheets[name] for name in names)
+    for name in "axes", "coefficients", "standardised_coefficients", "structure", "centroids":
+        yield _first_axes(sheets[name], canonical)
 
 
 def _introduction(study: Study, analysis: Analysis, accuracy: float) -> Iterator[str]:

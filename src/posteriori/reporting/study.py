@@ -24,6 +24,7 @@ from posteriori.estimators.discriminant import DiscriminantAnalysis
 from posteriori.estimators.meta import AutoBayes, Calibrated
 from posteriori.learning import lifecycle
 from posteriori.learning.dataset import Dataset
+from posteriori.learning.recipe import Recipe
 from posteriori.reporting.chance import HeldOut
 from posteriori.sources.dispatch import as_source, rereadable
 from posteriori.stats.sample import SAMPLE_ROWS, sample_size
@@ -81,6 +82,7 @@ class Study:
     cohort: Cohort
     batch: LabelledBatch
     X: Any  # those rows, for the public functions
+    given: tuple[Any, Any, Any]  # X, y and groups, with any columns that the model has dropped
     notices: list[str]
     result: Evaluation  # of new fits with the model's options, on held-out rows
 
@@ -108,7 +110,7 @@ class Study:
         with quietly():
             batch = cohort.collect()
             most_rows = _most_cross_validated(known)
-            if not came_fitted:
+            if not came_fitted or _has_panel(recipe):  # each split must choose its own
                 result = estimate_quality(recipe, X, y, groups, most_rows)
             elif len(cohort) < cohort.n_labelled:
                 result = _refitted(model, Cohort.of(recipe, data, known, most_rows), X, most_rows)
@@ -117,7 +119,9 @@ class Study:
         rows = X.tocsr()[cohort.input_rows] if cohort.is_sparse else HeldTable(batch)
         notices = [str(warning.message) for warning in heard if warning.category is DataWarning]
         notices = [*dict.fromkeys(notices)]
-        return cls(model, came_fitted, group_column, cohort, batch, rows, notices, result)
+        return cls(
+            model, came_fitted, group_column, cohort, batch, rows, (X, y, groups), notices, result
+        )
 
     @property
     def schema(self) -> Schema:
@@ -165,6 +169,11 @@ class Study:
         return isinstance(self.inner, DiscriminantAnalysis)
 
     @property
+    def has_panel(self) -> bool:
+        """Then `batch` has only columns that were picked for how well they part its rows."""
+        return _has_panel(fitted_of(self.model).recipe)
+
+    @property
     def is_calibrated(self) -> bool:
         return any(isinstance(model, Calibrated | AutoBayes) for model in self.nesting)
 
@@ -208,6 +217,7 @@ class Study:
         if not self.held_out.beats_guessing:
             n_rows, level = len(np.unique(self.cases.clusters)), 0.001
         n_classes, found = len(np.unique(self.batch.labels)), {}
+        n_candidates = len(self.ranking) + self.schema.kinds.count("unused")
         for name, nats in self.ranking.head(_MOST_TESTED).rows():
             plain_nats, n_states = nats, 2  # a word is present or absent
             if name in self.nodes:
@@ -215,7 +225,7 @@ class Study:
                 plain_nats = mutual_info_score(states, self.batch.labels)
                 n_states = max(len(np.unique(states)), 2)
             p = stats.chi2.sf(2 * n_rows * plain_nats, (n_states - 1) * (n_classes - 1))
-            if p * len(self.ranking) < level:
+            if p * n_candidates < level:
                 found[name] = nats
         return found
 
@@ -246,6 +256,10 @@ class Study:
         n_classes, n_clusters = len(np.unique(cases.batch.labels)), len(np.unique(cases.clusters))
         is_enough = n_classes > 1 and n_clusters > 1 and len(cases) > n_classes
         return cases if is_enough and np.ptp(cases.batch.dense, axis=0).any() else None
+
+
+def _has_panel(recipe: Recipe) -> bool:
+    return recipe.unwrapped.options.get("max_features") is not None
 
 
 def _most_cross_validated(schema: Schema) -> int:

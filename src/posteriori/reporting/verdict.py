@@ -21,8 +21,8 @@ def verdict(study: Study, concerns: list[str]) -> Iterator[str]:
             f"{counted(fitted_of(study.model).summary.n_rows, 'row')}. As it stands it is right on "
             f"{evaluate(study.model, study.X, study.y).accuracy:.1%} of the "
             f"{counted(len(study.batch), 'row')} here, which flatters it if it has learned them. "
-            "All held-out figures are those of new fits to these rows, with its options and "
-            "columns."
+            "All held-out figures are those of new fits to these rows, with its options"
+            f"{' and columns' * (not study.has_panel)}."
         )
     yield from _headline(study)
     if not held_out.beats_guessing:
