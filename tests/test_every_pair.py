@@ -45,8 +45,11 @@ class Refusal(NamedTuple):
     sources: str = ""  # all of them
 
 
+NO_SUMS = "BoostedBayes Scorecard AutoBayes Conformal SemiSupervised"
 REFUSALS = [
-    Refusal(AttributeError, "has no attribute", "partial_fit", "Scorecard Conformal"),
+    Refusal(
+        AttributeError, "has no attribute", "partial_fit", "Scorecard Conformal SemiSupervised"
+    ),
     Refusal(
         TypeError,
         "predict_file reads files",
@@ -66,11 +69,9 @@ REFUSALS = [
         "sample score_samples bayes_error",
         "ComplementNB FlexibleDA BoostedBayes Scorecard Calibrated AutoBayes",
     ),
-    Refusal(ValueError, "cannot be merged", "merge", "BoostedBayes Scorecard AutoBayes Conformal"),
-    Refusal(
-        ValueError, "cannot forget rows", "forget", "BoostedBayes Scorecard AutoBayes Conformal"
-    ),
-    Refusal(ValueError, "cannot fade", "fade", "BoostedBayes Scorecard AutoBayes Conformal"),
+    Refusal(ValueError, "cannot be merged", "merge", NO_SUMS),
+    Refusal(ValueError, "cannot forget rows", "forget", NO_SUMS),
+    Refusal(ValueError, "cannot fade", "fade", NO_SUMS),
     Refusal(po.DataError, "The text column", "to_sql to_onnx", sources="documents"),
     Refusal(po.DataError, "AODE cannot be exported to SQL", "to_sql", "AODE"),
     Refusal(po.DataError, "MixtureDA cannot be exported to SQL", "to_sql", "MixtureDA"),
@@ -340,7 +341,7 @@ def compare(name, content, method, model, rows):
     "source", [pytest.param(own, marks=on_spark if own == "spark" else ()) for own in SOURCES]
 )
 @pytest.mark.parametrize("name", MODELS)
-@notices.may_give(notices.NO_ANSWER, notices.NO_ARC, notices.ALWAYS_IN_SET)
+@notices.may_give(notices.NO_ANSWER, notices.NO_ARC, notices.ALWAYS_IN_SET, notices.NO_BLANK_LABEL)
 def test_a_pair_gives_the_plain_answer_or_a_listed_refusal(
     name, source, request, tmp_path, monkeypatch
 ):

@@ -70,6 +70,7 @@ if TYPE_CHECKING:
         BayesNet as BayesNet,
     )
     from posteriori.estimators.scorecard import Scorecard as Scorecard
+    from posteriori.estimators.semi_supervised import SemiSupervised as SemiSupervised
     from posteriori.reporting.page import report as report
     from posteriori.sources.scan import scan as scan
     from posteriori.validation.evaluation import Evaluation as Evaluation

@@ -31,6 +31,11 @@ FAMILIES = [
     ),
     Family("posteriori.meta.sets", "posteriori.estimators.conformal", {"Conformal": None}),
     Family(
+        "posteriori.meta.semi_supervised",
+        "posteriori.estimators.semi_supervised",
+        {"SemiSupervised": None},
+    ),
+    Family(
         "posteriori.families.boosted",
         "posteriori.estimators.boosted",
         {"BoostedBayes": "boosted"},

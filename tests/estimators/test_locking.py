@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+import notices
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +33,7 @@ EVERY_MODEL = [
     po.Tuned(po.LDA(), {"ridge": [0, 1]}, cv=2),
     po.Calibrated(po.NaiveBayes(), cv=2),
     po.Conformal(po.NaiveBayes(), cv=2),
+    po.SemiSupervised(po.LDA()),
     po.AutoBayes(members=["lda"], cv=2),
 ]
 LEARNING = {"fit", "fit_transform", "partial_fit", "forget", "fade"}
@@ -78,6 +80,7 @@ def public_calls(model, folder):
 
 
 @pytest.mark.filterwarnings("ignore:A row gets (NaN|NULL) if it has a blank")
+@notices.may_give(notices.NO_BLANK_LABEL)
 @pytest.mark.parametrize("unfitted", EVERY_MODEL, ids=repr)
 def test_every_public_call_reads_the_state_once(unfitted, tmp_path, reads):
     model = clone(unfitted).fit(X, LABELS)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import notices
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import KFold
@@ -57,6 +58,7 @@ def test_each_option_has_a_rule_that_names_it(name):
 
 
 @every_model
+@notices.may_give(notices.NO_BLANK_LABEL)
 def test_what_is_read_from_the_rows_cannot_change_without_them(name):
     """The stages are checked against the statistics: only those that need rows may alter them."""
     others = {"shrinkage": 0.5, "ridge": 1, "pooling": 0.2, "n_components": 1, "penalty": 2}

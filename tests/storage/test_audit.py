@@ -32,6 +32,7 @@ NAMES = {"level": "zq.level@example.org", "label": "zqlabel", "word": "zqword"}
 WRAPPERS = {
     "Tuned": po.Tuned(po.LDA(), {"shrinkage": [0.1, 0.5]}, cv=2),
     "Calibrated": po.Calibrated(po.QDA(), cv=2),
+    "SemiSupervised": po.SemiSupervised(po.QDA()),
     "Conformal": po.Conformal(po.NaiveBayes(), level=0.8, cv=2),
 }
 QUICK = {"AutoBayes": {"cv": 2}, "BoostedBayes": {"rounds": 5}}
@@ -46,13 +47,12 @@ MODELS = {
     "hashed": po.MultinomialNB(buckets=2**20, ngrams=2),
 }
 WITH_TEXT = ["NaiveBayes", "Conformal", "ComplementNB", "hashed"]  # which cannot be exported
-FORGETTING = [
-    name for name in MODELS if name not in ("AutoBayes", "BoostedBayes", "Conformal", "Scorecard")
-]
+NO_SUMS = "AutoBayes", "BoostedBayes", "Conformal", "Scorecard", "SemiSupervised"
+FORGETTING = [name for name in MODELS if name not in NO_SUMS]
 
 pytestmark = notices.may_give(
     *(notices.RESPELLED, notices.NO_ARC, notices.NO_ANSWER),
-    *(notices.SEPARATES, notices.EARLY_CHOICE, notices.FLAT),
+    *(notices.SEPARATES, notices.EARLY_CHOICE, notices.FLAT, notices.NO_BLANK_LABEL),
 )
 
 

@@ -46,6 +46,7 @@ SALES = pd.DataFrame(
         "label": np.where(SALE[1] > 1, "b", "a"),
     }
 )
+FEW_LABELS = ROWS.assign(size=ROWS["size"] + 3 * K, mass=ROWS.mass - 3 * K, label=ROWS.label[:6])
 TEXT = {"kinds": {"note": "text"}}
 MODELS = {
     "naive": (po.NaiveBayes(priors={"a": 1, "b": 2, "c": 1}, **TEXT), MAILS),
@@ -74,6 +75,7 @@ MODELS = {
         loans()[0].rename(columns={"risk": "label"}),
     ),
     "sets": (po.Conformal(po.LDA(), level=0.5, cv=2), ROWS),
+    "unlabelled": (po.SemiSupervised(po.NaiveBayes()), FEW_LABELS),
     "wrapped": (po.Calibrated(po.Tuned(po.LDA(), {"ridge": [1, 2]}), cv=KFold(2)), ROWS),
     "auto": (po.AutoBayes(members=["nb", "tan"], cv=2), ROWS),
 }
@@ -175,7 +177,7 @@ POSSIBLE = re.compile(
             r".*\.meanings(\.\d)? (emptied|gone|reversed)",
             r"\.summary\.(columns|kinds) (reversed|null)",  # other names for the same sums
             r".*\.(columns|labels|levels\.\d)\.\d (word|negative)",  # renamed, and still in order
-            r".*\.(edges|biases|curves|shortfalls|nonconformities) reversed",
+            r".*\.(edges|biases|curves|shortfalls|nonconformities|labelled) reversed",
             r"\.summary\.plan\.edges\.\w+\.1\.0 negative",
             r".*\.indicators\.levels(\.\d)? reversed",  # the commonest come first in long ones
             r".*\.coordinates\.indicators\.levels\.\d\.\d null",  # forgotten

@@ -20,6 +20,7 @@ QUICK = {
     "AutoBayes": po.AutoBayes(members=["boosted", "nb", "lda", "kernel"], cv=2),
     "BoostedBayes": po.BoostedBayes(rounds=5),
     "Tuned": po.Tuned(po.FlexibleDA(n_basis=20), {"penalty": [0.01, 1]}, cv=2),
+    "SemiSupervised": po.SemiSupervised(po.LDA()),
     "Conformal": po.Conformal(po.LDA(), cv=2),
     "Calibrated": po.Calibrated(po.QDA(), cv=2),
 }
@@ -36,7 +37,7 @@ CASES = [*((name, "tall") for name in MODELS), *((name, "wide") for name in WIDE
 
 pytestmark = notices.may_give(
     *(notices.NO_ARC, notices.NO_ANSWER, notices.SEPARATES, notices.EARLY_CHOICE),
-    *(notices.NEW_LEVEL, notices.TELLING_BLANKS, notices.UNSEEN),
+    *(notices.NEW_LEVEL, notices.TELLING_BLANKS, notices.UNSEEN, notices.NO_BLANK_LABEL),
 )
 
 

@@ -22,7 +22,7 @@ def describe(fitted: Fitted[Any]) -> None:
     for wrapper in wrappers:
         assert isinstance(wrapper.recipe, Wrapper)
         choice = wrapper.recipe.describe_choice(wrapper)
-        print(plain(f"{wrapper.recipe.name} by cross-validation: {choice}."))
+        print(plain(f"{wrapper.recipe.name} by {wrapper.recipe.chooses_by}: {choice}."))
     target = f" to predict {fitted.schema.target!r}" if fitted.schema.target else ""
     if fitted.is_given:
         print("It was made from given parameters, and cannot learn.", end="\n\n")

@@ -37,10 +37,15 @@ class ModelFlags:
         float | None,
         typer.Option(metavar="LEVEL", help="Add prediction sets and typicality, such as at 0.9."),
     ] = None
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Also learn from the rows with a blank target.")
+    ] = False
     groups: Groups = None
 
     def recipe(self) -> "Recipe":
         """Without the priors and costs, which cannot be read before the classes are known."""
+        if self.unlabelled:
+            return self._semi_supervised()
         if self.sets is None:
             return self._classifier()
         from posteriori.meta.sets import ConformalRecipe
@@ -50,6 +55,18 @@ class ModelFlags:
         if "cv" in model.options:  # then it takes the same folds
             model = self._classifier()
         return ConformalRecipe(model=model, level=self.sets, cv=cv)
+
+    def _semi_supervised(self) -> "Recipe":
+        from posteriori.meta.semi_supervised import SemiSupervisedRecipe
+
+        if self.tune or self.calibrate or self.sets is not None:
+            raise ValueError("--unlabelled cannot go with --tune, --calibrate or --sets.")
+        if self.model == AUTO:
+            raise ValueError(
+                "--unlabelled needs a --model: lda for numbers, nb for mixed columns, or "
+                "multinomial for text."
+            )
+        return SemiSupervisedRecipe(model=self._classifier())
 
     def _classifier(self) -> "Recipe":
         from posteriori.meta import CalibratedRecipe, TunedRecipe

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from operator import is_not
 from typing import Any
@@ -23,6 +24,16 @@ from posteriori.data.values import in_order
 from posteriori.errors import DataError, counted, listing
 
 
+class Unlabelled(Enum):
+    """What becomes of the rows whose label is blank."""
+
+    UNEXPECTED = auto()  # left out with a notice if the target is a column, and otherwise refused
+    SKIPPED = auto()
+    # With these two, all the rows that are read get the one label 0.
+    INCLUDED = auto()
+    ALONE = auto()
+
+
 @dataclass(frozen=True)
 class LabelledTable:
     """The rows that have a label and a weight above zero, without the columns that hold those."""
@@ -38,9 +49,15 @@ class LabelledTable:
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, sample_weight: Any, n_jobs: int | None, groups: str | None = None
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        n_jobs: int | None,
+        groups: str | None = None,
+        unlabelled: Unlabelled = Unlabelled.UNEXPECTED,
     ) -> "LabelledTable":
-        """`y` and `sample_weight` may name columns. Only a named target may have blanks."""
+        """`y` and `sample_weight` may name columns."""
         table = as_table(X)
         labels = read_labels(_column(table, y), n_jobs)
         weights = read_weights(_column(table, sample_weight), table.n_rows)
@@ -52,11 +69,15 @@ class LabelledTable:
             )
         used = labels.codes >= 0
         n_unlabelled = table.n_rows - int(np.count_nonzero(used))
-        if n_unlabelled and not isinstance(y, str):
+        if n_unlabelled and unlabelled is Unlabelled.UNEXPECTED and not isinstance(y, str):
             raise DataError(
                 f"y contains NaN or another blank, first in row {np.argmin(used)}. Drop such rows, "
-                "or give y as the name of a column to have them left out."
+                "or give y as the name of a column to have them left out. SemiSupervised can "
+                "learn from them."
             )
+        if unlabelled in (Unlabelled.INCLUDED, Unlabelled.ALONE):
+            used = ~used if unlabelled is Unlabelled.ALONE else np.ones_like(used)
+            labels = Labels(np.arange(min(table.n_rows, 1)), np.zeros(table.n_rows, np.int32))
         if isinstance(groups, str):
             _column(table, groups)
         named = [name for name in (y, sample_weight) if isinstance(name, str)]
@@ -64,9 +85,8 @@ class LabelledTable:
             table = table.without(named)
         if weights is not None:
             used &= weights > 0
-        if not n_unlabelled and (weights is None or used.all()):
-            return cls(table, labels, weights, table, 0)
-        return cls(table, labels, weights, table, n_unlabelled).take(np.flatnonzero(used))
+        rows = cls(table, labels, weights, table, n_unlabelled)
+        return rows if used.all() else rows.take(np.flatnonzero(used))
 
     @property
     def row_numbers(self) -> Ints:

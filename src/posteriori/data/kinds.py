@@ -33,6 +33,7 @@ class Reading:
     bins: bool = False  # a number counts only by its bin, however far out it lies
     learns_from_blanks: bool = False  # in each column where they tell something about the class
     marks_unseen: bool = False  # a batch tells a new level from a blank
+    unlabelled: bool = False  # it also learns from the rows that have no label
 
     @property
     def minimum(self) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
 from posteriori.arrays import Ints
-from posteriori.data.examples import LabelledTable
+from posteriori.data.examples import LabelledTable, Unlabelled
 from posteriori.data.kinds import Reading
 from posteriori.data.labels import label_name
 from posteriori.data.schema import Schema
@@ -38,6 +38,7 @@ class Dataset:
     name: str | None = None  # of the labels, where `y` has lost it
     declared: Sequence[Any] = ()  # classes that the user named
     label_spellings: Mapping[str, str] = field(default_factory=dict)
+    unlabelled: Unlabelled = Unlabelled.UNEXPECTED
     # Those that were drawn from it, by how they were read. The models within another share them.
     samples: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
 
@@ -73,7 +74,14 @@ class Dataset:
             return replace(spec, groups=self.groups)
 
         spellings = known.label_meaning.spellings if known else {}
-        return replace(self, source=self.source.expecting(make_spec), label_spellings=spellings)
+        data = replace(self, source=self.source.expecting(make_spec), label_spellings=spellings)
+        if reading.unlabelled and self.unlabelled is Unlabelled.UNEXPECTED:
+            return replace(data, unlabelled=Unlabelled.SKIPPED)
+        return data
+
+    def unlabelled_rows(self) -> "Dataset":
+        """All those of the source, since `only` chooses among the labelled ones."""
+        return replace(self, only=None, unlabelled=Unlabelled.ALONE)
 
     def settled_as(self, schema: Schema) -> "Dataset":
         """As it was read at first, but for what the evidence of all its rows has decided."""
@@ -90,14 +98,15 @@ class Dataset:
         groups = self.groups if isinstance(self.groups, str) else None
         # Workers get these, and never the source.
         only, starts, spellings = self.only, self.starts, self.label_spellings
+        unlabelled = self.unlabelled
 
         def start_labelled() -> Callable[[Any, Any, Any, Place], _Counted[Total]]:
             task = start()
 
             def run(table: Any, y: Any, weights: Any, place: Place) -> _Counted[Total]:
-                rows = LabelledTable.of(table, y, weights, n_jobs, groups).respelled(spellings)
+                rows = LabelledTable.of(table, y, weights, n_jobs, groups, unlabelled)
                 rows = replace(
-                    rows,
+                    rows.respelled(spellings),
                     partition=place.partition,
                     first=starts.get(place.partition, 0) + place.row,
                 )
@@ -106,7 +115,7 @@ class Dataset:
             return run
 
         total = self.source.add_up(start_labelled, self.y, self.weights)
-        if total.n_unlabelled and not self.quiet:
+        if total.n_unlabelled and unlabelled is Unlabelled.UNEXPECTED and not self.quiet:
             notify(
                 f"Left out {counted(total.n_unlabelled, 'row')} with a blank in the target column "
                 f"{self.y!r}."

@@ -16,7 +16,7 @@ from posteriori.arrays import Ints
 from posteriori.data import notices
 from posteriori.data.documents import Documents
 from posteriori.data.encoding import column_positions
-from posteriori.data.examples import LabelledTable
+from posteriori.data.examples import LabelledTable, Unlabelled
 from posteriori.data.held import HeldTable
 from posteriori.data.kinds import Kind, Reading
 from posteriori.data.labels import check_classes
@@ -292,9 +292,21 @@ def read_schema(
 ) -> tuple[Schema, Any]:
     """A first pass that gathers nothing: the schema of all the rows, and the side task's total."""
     collect = partial(_without_statistics, recipe, data.source.threads(recipe.n_jobs))
-    first = FirstPass.over(data, recipe, known, collect, side_task)
-    first.report(first.summary.schema)
-    return first.summary.schema, first.side_total
+    if known or not recipe.reading.unlabelled:
+        first = FirstPass.over(data, recipe, known, collect, side_task)
+        first.report(first.summary.schema)
+        return first.summary.schema, first.side_total
+    # A few labelled rows cannot tell what the columns mean, so they settle the classes alone.
+    of_all_rows = FirstPass.over(
+        replace(data, unlabelled=Unlabelled.INCLUDED), recipe, None, collect
+    )
+    of_all_rows.report(of_all_rows.summary.schema)
+    columns = replace(of_all_rows.summary.schema, classes=np.empty(0))
+    first = FirstPass.over(data, recipe, columns, collect, side_task)
+    schema = first.summary.schema
+    check_classes(schema.classes, first.findings.profile.labels.total(), data.label_name)
+    notices.report_spellings(schema, columns)
+    return schema, first.side_total
 
 
 def _without_statistics(

@@ -181,6 +181,10 @@ class Recipe(_Frozen, ABC):
         """How many numbers the model makes of one row, beyond the row's own."""
         return 0
 
+    def with_unlabelled_rows(self, summary: Summary) -> Summary:
+        """The summary of the last pass, and of any rows without a label that `prepare` learned."""
+        return summary
+
     # 3. Estimating
 
     @abstractmethod

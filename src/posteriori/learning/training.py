@@ -118,7 +118,7 @@ class _Progress:
         if not summary.is_empty:
             recipe.check_columns(schema)
         if summary.is_empty or not (SAMPLE in summary.parts or recipe.needs_revision(schema)):
-            return replace(self, summary=summary)
+            return replace(self, summary=recipe.with_unlabelled_rows(summary))
         with threads.single_threaded_blas:  # so that no bit depends on the number of threads
             if SAMPLE in summary.parts:
                 plan = recipe.plan_from_sample(Sample.within(summary))

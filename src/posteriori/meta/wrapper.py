@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from posteriori.data.kinds import Reading
 from posteriori.data.plan import Plan, unite_plans
@@ -27,6 +27,8 @@ class WrapperPlan(CompositePlan):
 
 class Wrapper(Composite):
     """A composite of the one model that the user gave, whose options it takes as well."""
+
+    chooses_by: ClassVar[str] = "cross-validation"
 
     model: Recipe = required_option(CHECKED_LATER, Stage.PLANNING)
     # These are the model's, and no options of the wrapper.
@@ -65,6 +67,14 @@ class Wrapper(Composite):
     @property
     def wrapped(self) -> Recipe:
         return self.model
+
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        if self.model.reading.unlabelled:
+            raise ValueError(
+                f"{self.name} cannot hold {self.model.name}. To correct the probabilities of one "
+                "that is fitted, give its method adapt some further labelled rows."
+            )
+        return super().prepare(data, known)
 
     def child_recipes(self, plan: Plan) -> Sequence[Recipe]:
         return [self.model] if isinstance(plan, CompositePlan) else []

@@ -202,6 +202,8 @@ class Cohort:
         """The same from memory, if the rows are few enough and would take time to read again."""
         if self.is_cheap_to_reread or len(self) * len(self.schema.kinds) > HELD_CELLS:
             return self
+        if self.recipe.reading.unlabelled:  # those rows are in the source alone
+            return self
         batch = self.collect()
         if not isinstance(batch.numbers, np.ndarray):
             return self
