@@ -21,6 +21,7 @@ _HOMES = {
     "analysis.classification": ("classification_table",),
     "analysis.comparison": ("compare", "cross_validate", "evaluate", "learning_curve"),
     "analysis.drift": ("drift",),
+    "analysis.permutation": ("PermutationTest", "permutation_test"),
     "analysis.ranking": ("mutual_information",),
     "estimators.base": ("load",),
     "reporting.page": ("report",),
@@ -39,6 +40,10 @@ if TYPE_CHECKING:
         learning_curve as learning_curve,
     )
     from posteriori.analysis.drift import drift as drift
+    from posteriori.analysis.permutation import (
+        PermutationTest as PermutationTest,
+        permutation_test as permutation_test,
+    )
     from posteriori.analysis.ranking import mutual_information as mutual_information
     from posteriori.estimators.base import load as load
     from posteriori.estimators.boosted import BoostedBayes as BoostedBayes

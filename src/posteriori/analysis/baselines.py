@@ -105,6 +105,10 @@ class ForeignRows:
 
     def out_of_fold(self, model: Any, folds: Folds) -> tuple[Floats, Ints]:
         """Probabilities, which are NaN if it has none, and choices."""
+        return self.rearranged(model, np.arange(len(self._cohort)), self._cohort.labels, folds)
+
+    def rearranged(self, model: Any, rows: Ints, labels: Ints, folds: Folds) -> tuple[Floats, Ints]:
+        """The same for these of its rows, in this order, under these labels."""
         is_in_memory = as_source(self._X, Reading(), None).is_whole
         may_take_it = is_in_memory and named_columns(self._X) is None
         ways = [self._raw, self._prepared] if may_take_it else [self._prepared]
@@ -122,9 +126,8 @@ class ForeignRows:
                 train = folds.train(i)
                 while True:
                     try:
-                        parts.append(
-                            self._fit_and_predict(model, train, *ways[0](train, test, scaled))
-                        )
+                        tables = ways[0](rows[train], rows[test], scaled)
+                        parts.append(self._fit_and_predict(model, labels[train], *tables))
                         break
                     except (TypeError, ValueError):
                         if len(ways) == 1:
@@ -134,10 +137,10 @@ class ForeignRows:
         return proba, choices
 
     def _fit_and_predict(
-        self, model: Any, train: Ints, training: Any, new: Any
+        self, model: Any, labels: Ints, training: Any, new: Any
     ) -> tuple[Floats, Ints]:
         classes = self._cohort.classes
-        fitted = clone(model).fit(training, classes[self._cohort.labels[train]])
+        fitted = clone(model).fit(training, classes[labels])
         choices = np.searchsorted(classes, fitted.predict(new))
         if not hasattr(fitted, "predict_proba"):
             return np.full((len(choices), len(classes)), np.nan), choices

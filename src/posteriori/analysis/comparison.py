@@ -120,10 +120,10 @@ def cross_validate(
     >>> po.cross_validate(po.LDA(), *load_iris(return_X_y=True), cv="loo").accuracy
     0.98
     """
-    name, model = type(model).__name__, _prepared(model)
+    name, model = type(model).__name__, prepared(model)
     if event is None and isinstance(model, Recipe):
         event = model.unwrapped.options.get("event")
-    trial = _OpenTrial(model, X, y, groups)
+    trial = OpenTrial(model, X, y, groups)
     k = None if event is None else event_position(trial.cohort.classes, event)
     result = trial.evaluate(model, trial.folds(cv))
     return replace(
@@ -156,7 +156,7 @@ def compare(
         `seconds`. Standard errors come from the spread between the folds.
     """
     named = {} if models is None else _named(models)
-    trial = _OpenTrial(next(iter(named.values()), None), X, y, groups, MOST_COMPARED, kinds)
+    trial = OpenTrial(next(iter(named.values()), None), X, y, groups, MOST_COMPARED, kinds)
     folds, lines = trial.folds(cv), []
     for name, model in (named or _default_models(trial.cohort.schema, X) | baselines()).items():
         start = time.perf_counter()
@@ -204,7 +204,7 @@ def learning_curve(
     whole(1, 10_000).check("repeats", repeats)
     given_sizes = [] if sizes is None else np.ravel(sizes).tolist()
     most_rows = max([MOST_COMPARED, *(2 * size for size in given_sizes)])
-    trial = _OpenTrial(next(iter(named.values())), X, y, None, most_rows)
+    trial = OpenTrial(next(iter(named.values())), X, y, None, most_rows)
     labels, n_rows = trial.cohort.labels, len(trial.cohort)
     sizes = _default_sizes(n_rows, len(trial.cohort.classes)) if sizes is None else given_sizes
     if not sizes or not all(isinstance(size, int) and 0 < size < n_rows for size in sizes):
@@ -248,23 +248,23 @@ def _learning_order(labels: Ints, originals: Ints, random: np.random.Generator) 
     return np.r_[order[np.sort(firsts)], np.delete(order, firsts)]
 
 
-class _OpenTrial(Trial):
+class OpenTrial(Trial):
     """It takes scikit-learn's classifiers as well. They get the rows that naive Bayes reads."""
 
     def __init__(self, first: Any, X: Any, *arguments: Any) -> None:
         super().__init__(first if isinstance(first, Recipe) else NaiveBayesRecipe(), X, *arguments)
 
     @cached_property
-    def _foreign_rows(self) -> ForeignRows:
+    def foreign_rows(self) -> ForeignRows:
         return ForeignRows(self._X, self._y, self.cohort_for(NaiveBayesRecipe()))
 
     def evaluate(self, recipe: Any, folds: Folds) -> Evaluation:
         if isinstance(recipe, Recipe):
             return super().evaluate(recipe, folds)
-        return self.evaluation(folds, *self._foreign_rows.out_of_fold(recipe, folds))
+        return self.evaluation(folds, *self.foreign_rows.out_of_fold(recipe, folds))
 
 
-def _prepared(model: Any) -> Any:
+def prepared(model: Any) -> Any:
     """The recipe of one of our models. Any other classifier stays as it is."""
     if isinstance(model, BayesClassifier):
         return recipe_of(model)
@@ -288,7 +288,7 @@ def _named(models: Any) -> dict[str, Any]:
             named[name if times_named[name] == 1 else f"{name} {times_named[name]}"] = model
     if not named:
         raise ValueError("Give at least one model.")
-    return {name: _prepared(model) for name, model in named.items()}
+    return {name: prepared(model) for name, model in named.items()}
 
 
 def _default_models(schema: Schema, X: Any) -> dict[str, Any]:

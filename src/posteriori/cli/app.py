@@ -40,6 +40,7 @@ def _options(
 for _command in (
     fitting.fit,
     fitting.compare,
+    checking.permute,
     fitting.report,
     fitting.rank,
     predicting.predict,

@@ -1,4 +1,4 @@
-"""The commands that hold a saved model against new rows."""
+"""The commands that hold a model against new rows, or against chance."""
 
 from functools import partial
 from pathlib import Path
@@ -6,9 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
+import posteriori as po
 from posteriori.cli import arguments
-from posteriori.cli.data import known_target, reads_data
-from posteriori.cli.flags import AsJson, Force, ModelFile, Target, Top
+from posteriori.cli.arguments import ModelName
+from posteriori.cli.data import known_target, new_target, reads_data
+from posteriori.cli.flags import (
+    AsJson,
+    Force,
+    Groups,
+    Kinds,
+    ModelFile,
+    NewTarget,
+    Target,
+    Top,
+    repeated,
+)
 
 _By = Annotated[
     str | None,
@@ -76,3 +88,31 @@ def drift(model: ModelFile, data: Any, top: Top = 100, as_json: AsJson = False) 
 
     fitted = load(model)
     display.drift(drift_table(fitted, data, fitted.recipe.n_jobs), top, as_json)
+
+
+@reads_data
+def permute(
+    data: Any,
+    model: Annotated[ModelName, typer.Option("--model", metavar="NAME", help="As in fit.")],
+    target: NewTarget = None,
+    settings: Annotated[list[str] | None, repeated("--set", "OPTION=VALUE", "As in fit.")] = None,
+    kinds: Kinds = None,
+    groups: Groups = None,
+    times: Annotated[int, typer.Option(min=1, metavar="NUMBER", help="Of permutations.")] = 199,
+    scoring: Annotated[
+        str, typer.Option(metavar="MEASURE", help="Such as accuracy, auc or log_loss.")
+    ] = "accuracy",
+    as_json: AsJson = False,
+) -> None:
+    """Test whether a model does better in cross-validation than it does on shuffled labels."""
+    from posteriori.cli import display
+    from posteriori.estimators.base import estimator_of
+
+    estimator = estimator_of(arguments.recipe(model, settings or (), kinds or (), groups))
+    target = new_target(target, data)
+    test = po.permutation_test(estimator, data, target, times, groups=groups, scoring=scoring)
+    if as_json:
+        null_scores = test.null_scores.tolist()
+        display.print_json({**vars(test), "null_scores": null_scores, "p": test.p})
+    else:
+        print(test)

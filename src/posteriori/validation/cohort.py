@@ -188,6 +188,12 @@ class Cohort:
             is_cheap_to_reread=self.is_cheap_to_reread and self.is_sparse,
         )
 
+    def relabelled(self, labels: Ints) -> "Cohort":
+        """Only to be split into folds: its `data` keeps the true labels. Copies stay copies."""
+        cohort = replace(self, labels=labels)
+        vars(cohort)["originals"] = self.originals
+        return cohort
+
     def collect(self) -> LabelledBatch:
         """The cells of all its rows."""
         return self._collect(np.arange(len(self)))

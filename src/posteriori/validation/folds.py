@@ -154,7 +154,7 @@ class Folds:
         labels, groups = cohort.labels, cohort.groups
         originals = cohort.originals
         if groups is not None and originals is not None:
-            groups, originals = _joined(groups, originals, n_folds), None
+            groups, originals = joined_groups(groups, originals, n_folds), None
         if originals is None:
             splits = _splits(_stratified(n_folds, labels, groups, seed), labels, groups)
             return cls(len(cohort), [test for _, test in splits if len(test)])
@@ -264,7 +264,7 @@ def why_flat(cv: Any) -> str:
     )
 
 
-def _joined(groups: Ints, originals: Ints, n_folds: int) -> Ints:
+def joined_groups(groups: Ints, originals: Ints, n_folds: int) -> Ints:
     """Groups that share copies of a row become one, if enough are left to fill the folds."""
     names, groups = np.unique(groups, return_inverse=True)
     links = coo_array((np.ones(len(groups)), (groups, groups[originals])), (len(names),) * 2)

@@ -15,7 +15,7 @@ AMPLE_FREEDOM = 10  # degrees of freedom for each feature, from which on nothing
 _MOST_OVER_LIKELIEST = 3
 # Less shrinkage must raise the separation by this factor, and by this many standard errors.
 _CLEAR_RATIO, _CLEAR_NOISE = 1.3, 0.5
-_MOST_DECOMPOSED = 500  # features; with more, eigenvalues take longer than the fit and gain nothing
+MOST_DECOMPOSED = 500  # features; with more, eigenvalues take longer than the fit and gain nothing
 _SHRINKAGES = np.geomspace(1e-9, 1, 217)
 
 
@@ -94,7 +94,7 @@ class Regularisation:
         class_freedoms = np.maximum(covariance.counts - 1, 0).sum(axis=1) / max(width, 1)
         pooled_freedom = class_freedoms.sum()
         freedom = class_freedoms[k] if covariance.classes else pooled_freedom
-        scarcity = 1 - (freedom / (AMPLE_FREEDOM * width)) ** 2 if width else 0
+        scarcity = scarcity_of(freedom, width)
         if scarcity < ZERO_EIGENVALUE:
             return 0.0
         squares = matrix.squared_correlations()
@@ -104,12 +104,22 @@ class Regularisation:
         n_usable = np.count_nonzero(usable)
         share = (1 - self.pooling) ** 2  # of the blend's variance that the class's own rows cause
         variance = (share / freedom if freedom > 1e-9 else 0) + (1 - share) / max(pooled_freedom, 1)
-        shrinkage = scarcity * min(1.0, variance * (n_usable * (n_usable - 1) + squares) / squares)
-        if n_usable > _MOST_DECOMPOSED or not shrinkage or not self.is_capped:
+        shrinkage = scarcity * least_error_shrinkage(variance, int(n_usable), squares)
+        if n_usable > MOST_DECOMPOSED or not shrinkage or not self.is_capped:
             return shrinkage
         dense = matrix.take(usable[marginals.varies]).dense()
         shrinkage = min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest(dense, 1 / variance))
         return min(shrinkage, _for_separation(covariance, shrinkage, pooled_freedom))
+
+
+def scarcity_of(freedom: float, width: int) -> float:
+    """Near 1 where the rows are few for so many features, and 0 or less where they are ample."""
+    return 1 - (freedom / (AMPLE_FREEDOM * width)) ** 2 if width else 0
+
+
+def least_error_shrinkage(variance: float, width: int, squares: float) -> float:
+    """From the variance of a correlation of 0, and the sum of the squared correlations."""
+    return min(1.0, variance * (width * (width - 1) + squares) / squares)
 
 
 def _shrunk_spectra(
