@@ -155,6 +155,7 @@ def test_faults_of_the_labels(sheet, message):
         ("gene,a,b\nx,1,2\ny,3,failed\nz,5,6\n", "line 3, column 'b': 'failed' is not a number"),
         ("gene,a,a\nx,1,2\n", "more than one column is named 'a'"),
         ("a,b\n1.5,2\n0.5,3\n2.5,1\n", "where a transposed table has the names"),
+        (TSV + "\t".join(["Total", *map(str, LEVELS.sum(axis=0))]), "line 8.*a row of totals"),
         ("gene,a\nx,1\n", "no row 'status'.*--labels"),
     ],
 )

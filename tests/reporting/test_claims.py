@@ -69,15 +69,15 @@ def test_the_classical_tests_are_unshrunk_and_say_whose_they_are(read, model, is
     assert ("It is not the model above" in text) != is_the_same
 
 
-def test_the_interval_is_wilsons(read):
+def test_the_interval_is_wilsons_with_twice_the_variance(read):
     X, y = small_study()
     y[0] = 1  # a mistake, where the classes are otherwise far apart
     accuracy, *interval = accuracy_and_interval(
         read(po.LDA(), X + 5 * np.eye(5)[np.arange(40) % 4], y)
     )
     z = stats.norm.ppf(0.975)
-    half = z * np.sqrt(accuracy * (1 - accuracy) / 40 + z**2 / 6400)
-    expected = (accuracy + z**2 / 80 + np.array([-half, half])) / (1 + z**2 / 40)
+    half = z * np.sqrt(accuracy * (1 - accuracy) / 20 + z**2 / 1600)
+    expected = (accuracy + z**2 / 40 + np.array([-half, half])) / (1 + z**2 / 20)
     assert accuracy == pytest.approx(39 / 40)
     assert interval == pytest.approx(expected, abs=0.0005)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -108,7 +110,8 @@ def test_intervals_cover_the_truth(n_clusters, size, gap):
         error = np.sqrt(np.mean([(getattr(result, name) - value) ** 2 for result in results]))
         # Three standard errors below 95%, and a width that has not bought its coverage.
         assert np.mean((lows <= value) & (value <= highs)) > 0.895, name
-        assert np.mean(highs - lows) < 1.4 * 2 * 1.96 * error, name
+        if name != "calibration_error":  # whose interval must also span its bias
+            assert np.mean(highs - lows) < 1.4 * 2 * 1.96 * error, name
 
 
 def test_the_mean_area_of_several_classes_has_the_error_of_a_bootstrap():
@@ -136,7 +139,7 @@ def test_cross_validation_allows_for_groups():
     X = np.repeat(random.normal(size=(60, 2)), 10, axis=0) + y[:, None]
     X += random.normal(0, 1e-3, X.shape)
     grouped = po.cross_validate(po.LDA(), X, y, groups=groups, event=0)
-    single = scored(grouped.proba[::10, 0], y[::10] == 0)
+    single = replace(scored(grouped.proba[::10, 0], y[::10] == 0), fold_effect=2)
     assert grouped.event == 0
     for name, (low, high) in grouped.intervals.items():
         assert high - low == pytest.approx(np.ptp(single.intervals[name]), rel=0.1), (

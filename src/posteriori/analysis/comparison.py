@@ -34,7 +34,14 @@ _MOST_TESTED = 5000  # rows, at each point of a learning curve
 
 
 def evaluate(
-    model: Any, X: Any, y: Any, sample_weight: Any = None, by: Any = None, *, event: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    by: Any = None,
+    *,
+    event: Any = None,
+    groups: Any = None,
 ) -> Evaluation:
     """Compare a fitted model's predictions with the labels. Nothing is fitted.
 
@@ -60,6 +67,9 @@ def evaluate(
     event : label, optional
         The class whose probability is the risk. By default the model's `event_`, or else the
         rarest class in training or, where the model does not tell that, among these labels.
+    groups : array-like or str, optional
+        The values, or the column, that tell which rows belong together, such as a patient's. The
+        intervals allow for their likeness. All rows' predictions are then kept in memory.
 
     Returns
     -------
@@ -76,11 +86,13 @@ def evaluate(
            [ 0,  2, 23]])
     """
     if isinstance(model, BayesClassifier):
-        return evaluate_fitted(fitted_of(model), X, y, sample_weight, by, event, model.n_jobs)
+        return evaluate_fitted(
+            fitted_of(model), X, y, sample_weight, by, event, model.n_jobs, groups
+        )
     classifier = ForeignClassifier(model, X)
     event = classifier.event if event is None else event
     subject = Subject(classifier.name)
-    return evaluate_classifier(classifier, subject, X, y, sample_weight, by, event)
+    return evaluate_classifier(classifier, subject, X, y, sample_weight, by, event, groups)
 
 
 def cross_validate(
@@ -153,7 +165,8 @@ def compare(
     -------
     table
         From the least log-loss: `model`, `accuracy`, `accuracy_se`, `log_loss`, `log_loss_se` and
-        `seconds`. Standard errors come from the spread between the folds.
+        `seconds`. Standard errors come from the spread between the folds. Then come the limits of
+        the 95% intervals: `accuracy_low`, `accuracy_high`, `log_loss_low` and `log_loss_high`.
     """
     named = {} if models is None else _named(models)
     trial = OpenTrial(next(iter(named.values()), None), X, y, groups, MOST_COMPARED, kinds)
@@ -167,9 +180,8 @@ def compare(
                 raise
             notify(f"Left out {name}. {error}")
             continue
-        lines.append(
-            {"model": name, **_with_errors(result), "seconds": time.perf_counter() - start}
-        )
+        seconds = time.perf_counter() - start
+        lines.append({"model": name, **_with_errors(result), "seconds": seconds, **_limits(result)})
     table = from_rows([list(line.values()) for line in lines], list(lines[0]))
     return like_input(take(table, np.argsort(table["log_loss"], kind="stable")), X)
 
@@ -299,6 +311,16 @@ def _default_models(schema: Schema, X: Any) -> dict[str, Any]:
         if hasattr(engine, "default_comparison")
     )
     return {name: recipe for offer in offers for name, recipe in offer(schema, are_counts).items()}
+
+
+def _limits(result: Evaluation) -> dict[str, float]:
+    of = result.uncertainty
+    intervals = {"accuracy": of.of_accuracy(), "log_loss": of.of_log_loss()}
+    return {
+        f"{name}_{end}": limit
+        for name, interval in intervals.items()
+        for end, limit in interval._asdict().items()
+    }
 
 
 def _with_errors(result: Evaluation) -> dict[str, float]:

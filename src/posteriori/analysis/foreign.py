@@ -1,6 +1,6 @@
 """A fitted scikit-learn classifier, fed from any source in the form that it was fitted on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
@@ -77,9 +77,9 @@ class ForeignClassifier(Classifier):
         reading = Reading(counts=True, text=True) if self._width is None else Reading()
         return as_source(X, reading, None).expecting(lambda _: spec)
 
-    def answer(self, table: Table, by: str | None, has_workers: bool) -> Answers:
+    def answer(self, table: Table, spare: Sequence[str], has_workers: bool) -> Answers:
         """A model does not say which library it was fitted from, so each form is tried in turn."""
-        first, *others = self._forms(table, by)
+        first, *others = self._forms(table, spare)
         with fork_safe_openmp():
             try:
                 return self._answer(first())
@@ -108,7 +108,7 @@ class ForeignClassifier(Classifier):
         )
         return None if are_of_pairs or margins.shape[1] != len(self.classes) else margins
 
-    def _forms(self, table: Table, by: str | None) -> list[Callable[[], Any]]:
+    def _forms(self, table: Table, spare: Sequence[str]) -> list[Callable[[], Any]]:
         """The ways to give it the columns that it was fitted on, the likeliest first."""
         if isinstance(table, Documents):
             return [lambda: table.documents(0)]
@@ -124,7 +124,7 @@ class ForeignClassifier(Classifier):
             if isinstance(table, FrameTable):
                 table = with_learned_words(table, self._words)
             return self._frames(table, [places[name] for name in self._names])
-        table = without_spare(table, by, self._width or 1)
+        table = without_spare(table, spare, self._width or 1)
         if self._width not in (None, table.width):
             raise DataError(
                 f"X has {table.width} features, but the model is expecting {self._width}. It was "

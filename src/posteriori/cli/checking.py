@@ -29,6 +29,10 @@ _By = Annotated[
 _Weights = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
 ]
+_Alike = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Rows of one group are alike, which widens the intervals."),
+]
 _Event = Annotated[
     str | None,
     typer.Option(metavar="CLASS", help="Its probability is the risk. By default the rarest."),
@@ -43,6 +47,7 @@ def evaluate(
     target: Target = None,
     by: _By = None,
     weights: _Weights = None,
+    groups: _Alike = None,
     event: _Event = None,
     report: _Report = None,
     force: Force = False,
@@ -65,7 +70,7 @@ def evaluate(
         if event is None
         else arguments.class_named("--event", event, fitted.schema.classes.tolist())
     )
-    result = evaluate_fitted(fitted, data, target, weights, by, label, fitted.recipe.n_jobs)
+    result = evaluate_fitted(fitted, data, target, weights, by, label, fitted.recipe.n_jobs, groups)
     sets = coverage(fitted.predictor, data, target, weights, fitted.recipe.n_jobs)
     show = partial(measures.as_json if as_json else measures.as_tables, sets=sets)
     if report is None:

@@ -91,6 +91,7 @@ def change(verb: str, before: Any, after: Any) -> None:
 
 def estimate(result: Any, fitted: Any) -> None:
     """The measures that suit the problem, beside those of the best fixed answer."""
+    from posteriori.validation.evaluation import interval_text
     from posteriori.validation.headline import Headline
 
     if result is None:
@@ -98,13 +99,15 @@ def estimate(result: Any, fitted: Any) -> None:
         return
     headline = Headline.of(result, fitted)
     measures, fixed = headline.measures, headline.label(headline.fixed_answer)
-    sides = {
-        "This model": headline.value,
-        "Majority class" if result.costs is None else f"Always {fixed!r}": headline.baseline,
-    }
+    baseline = "Majority class" if result.costs is None else f"Always {fixed!r}"
+    lines = [
+        ["This model", *(f"{headline.value(measure):.3f}" for measure in measures)],
+        ["  95% interval", *(interval_text(*headline.interval(m), 3) for m in measures)],
+        [baseline, *(f"{headline.baseline(measure):.3f}" for measure in measures)],
+    ]
     print_table(
         [f"On {counted(len(result.truth), 'held-out row')}", *map(headline.title, measures)],
-        ([name, *(f"{of(measure):.3f}" for measure in measures)] for name, of in sides.items()),
+        lines,
         1,
     )
     if headline.needs_costs:
@@ -112,13 +115,19 @@ def estimate(result: Any, fitted: Any) -> None:
 
 
 def comparison(table: Any, as_json: bool) -> None:
+    from posteriori.validation.evaluation import with_interval
+
     if as_json:
         return print_json(table.to_dicts())
+
+    def cell(line: dict[str, Any], name: str) -> str:
+        return with_interval(line[name], line[f"{name}_low"], line[f"{name}_high"])
+
     lines = (
-        [name, f"{accuracy:.3f} ± {a:.3f}", f"{loss:.3f} ± {b:.3f}", f"{seconds:.2f}"]
-        for name, accuracy, a, loss, b, seconds in table.rows()
+        [line["model"], cell(line, "accuracy"), cell(line, "log_loss"), f"{line['seconds']:.2f}"]
+        for line in table.to_dicts()
     )
-    return print_table(["Model", "Accuracy", "Log-loss", "Seconds"], lines, 1)
+    return print_table(["Model", "Accuracy (95% interval)", "Log-loss", "Seconds"], lines, 1)
 
 
 def drift(table: Any, top: int, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """What `evaluate` prints."""
 
-import math
 from typing import Any
 
 from posteriori.cli.display import as_rows, print_json, print_table
@@ -8,7 +7,13 @@ from posteriori.data.results import as_records
 from posteriori.errors import plain, shorten
 from posteriori.meta.sets.coverage import Coverage
 from posteriori.meta.sets.outputs import ATYPICAL
-from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation, rows_text
+from posteriori.validation.evaluation import (
+    MEASURE_NAMES,
+    Evaluation,
+    figure_text,
+    interval_text,
+    rows_text,
+)
 
 
 def as_json(result: Evaluation, sets: list[Coverage]) -> None:
@@ -43,13 +48,16 @@ def as_tables(result: Evaluation, sets: list[Coverage]) -> None:
     lines = [
         [
             MEASURE_NAMES[name],
-            _figure(getattr(result, name)),
-            _span(*result.intervals.get(name, ())),
+            figure_text(getattr(result, name)),
+            interval_text(*result.intervals[name]),
         ]
-        for name in _leading_measures(result)
+        for name in result.leading_measures
     ]
     print_table([f"On {rows_text(result.size)}", "", "95% interval"], lines, 1)
     classes = result.classes.tolist()
+    of_classes = zip(classes, *result.class_texts().values(), strict=True)
+    if len(classes) > 2:  # those of two are the event's, the other way round
+        print_table(["Class", "Sensitivity (95% interval)", "Specificity"], of_classes, 1)
     counts = zip(classes, result.confusion.tolist(), strict=True)
     print_table(["True \\ predicted", *classes], ([k, *map(as_rows, row)] for k, row in counts), 1)
     if sets:
@@ -65,37 +73,12 @@ def _sets_line(line: Coverage) -> list[Any]:
     return [line.label, as_rows(line.rows), covered, f"{line.mean_size:.2f}", empty, atypical]
 
 
-def _leading_measures(result: Evaluation) -> list[str]:
-    """Cost where there are costs, then the ranking of two classes or the accuracy among more."""
-    of_event = ["sensitivity", "specificity"]
-    names = (
-        ["auc", "gini", "ks", *of_event, "accuracy", "balanced_accuracy"]
-        if result.is_binary
-        else ["accuracy", "balanced_accuracy", "auc", *of_event]
-    )
-    return [
-        *["cost"] * (result.costs is not None),
-        *names,
-        "log_loss",
-        "brier",
-        "calibration_error",
-    ]
-
-
 def _segment_line(line: dict[str, Any]) -> list[str]:
     return [
         line["segment"],
         as_rows(line["rows"]),
         f"{line['expected']:.2%}",
         f"{line['observed']:.2%}",
-        _figure(line["gini"]),
-        _span(line["gini_low"], line["gini_high"]),
+        figure_text(line["gini"]),
+        interval_text(line["gini_low"], line["gini_high"]),
     ]
-
-
-def _figure(value: float) -> str:
-    return "n/a" if math.isnan(value) else f"{value:.4f}"
-
-
-def _span(low: float = math.nan, high: float = math.nan) -> str:
-    return "" if math.isnan(low) else f"{low:.4f} to {high:.4f}"

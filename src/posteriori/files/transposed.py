@@ -24,6 +24,7 @@ from posteriori.files.header import unnamed
 from posteriori.files.opening import File
 from posteriori.files.options import ScanOptions
 from posteriori.files.spec import ColumnSpec, ReadAs
+from posteriori.files.totals import Totals
 from posteriori.files.values import is_blank_word, plain_numbers
 from posteriori.files.ways import Ways
 
@@ -147,6 +148,9 @@ def _numbers(cells: Cells, options: ScanOptions, note: Callable[[str], None]) ->
     parser = ColumnParser(ColumnSpec({}, ReadAs.NUMBERS), options, note, whole_column)
     table = parser.read(cells, Ways(options, note, {}, whole_column))
     parser.report()
+    if cells.is_typed_by_hand:
+        (totals := Totals()).add(table)
+        totals.check_last_rows(table, cells)
     return table.cast(pl.Float64).to_numpy(order="c")
 
 

@@ -17,6 +17,7 @@ from scipy.special import betainc, betaincinv, expit, logit, rel_entr
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.errors import counted, listing, shorten
+from posteriori.validation.intervals import variance_of_sum
 
 # From each edge to the next, the odds about triple.
 _SMALL_EDGES = np.array([0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.25])
@@ -282,7 +283,7 @@ def _design_effect(is_member: Bools, weights: Floats, clusters: Ints) -> float:
     clusters whose rows all agree.
     """
     share, sizes = np.average(is_member, weights=weights), np.bincount(clusters, weights)
-    residuals = np.bincount(clusters, weights * (is_member - share))
+    observed = variance_of_sum(weights * (is_member - share), clusters)
     if_all_agree = sizes @ sizes / sizes.sum()
     if_independent = sizes.sum() * share * (1 - share)
-    return max(float((residuals @ residuals + 2 * if_all_agree) / (if_independent + 2)), 1)
+    return max(float((observed + 2 * if_all_agree) / (if_independent + 2)), 1)

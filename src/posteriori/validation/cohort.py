@@ -94,7 +94,7 @@ class Cohort:
         groups = None
         if data.groups is not None:
             names = rows.groups if group_column else _given(data.groups, n_given)[row_numbers]
-            groups = _group_codes(names)
+            groups = group_codes(names)
         has_all = len(row_numbers) == source.n_labelled
         only = data.only if has_all else row_numbers
         return cls(
@@ -305,7 +305,7 @@ def _given(groups: Any, n_rows: int) -> Array:
     return array
 
 
-def _group_codes(groups: Array) -> Ints:
+def group_codes(groups: Array) -> Ints:
     """A row whose group is blank is a group by itself."""
     codes = Distinct.of(groups).codes
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)

@@ -5,7 +5,7 @@ into `Totals`, and are made again only if someone asks for them.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -31,9 +31,10 @@ from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.sources.scan import Scan
 from posteriori.sources.source import Source
+from posteriori.validation.cohort import group_codes
 from posteriori.validation.evaluation import Evaluation, Subject, event_position, rarest, rows_text
 from posteriori.validation.predictions import Predictions, Totals, widened
-from posteriori.validation.segments import Segmenter
+from posteriori.validation.segments import Segmenter, column_reader
 from posteriori.validation.uncertainty import as_gini
 
 # Rows times classes. A cluster's driver may get the results of all its partitions at once.
@@ -61,14 +62,14 @@ class Classifier(ABC):
         """The rows, read as it needs them."""
 
     @abstractmethod
-    def answer(self, table: Table, by: str | None, has_workers: bool) -> Answers:
-        """For at least one row. The column `by` may be there only to name the segments."""
+    def answer(self, table: Table, spare: Sequence[str], has_workers: bool) -> Answers:
+        """For at least one row. The `spare` columns may be there only for segments or groups."""
 
     def respelled(self, rows: LabelledTable) -> LabelledTable:
         """With the labels as it knows them."""
         return rows
 
-    def sample(self, rows: LabelledTable, by: str | None) -> NewRows | None:
+    def sample(self, rows: LabelledTable, spare: Sequence[str]) -> NewRows | None:
         """Some of the rows, if it can tell their drift."""
         return None
 
@@ -81,9 +82,9 @@ class OwnClassifier(Classifier):
     def source(self, X: Any, y: Any, weights: Any) -> Source:
         return source_to_predict(self._predictor, X, y, weights)
 
-    def answer(self, table: Table, by: str | None, has_workers: bool) -> Answers:
+    def answer(self, table: Table, spare: Sequence[str], has_workers: bool) -> Answers:
         n_jobs = self._n_jobs or (1 if has_workers else None)
-        (proba,) = self._predictor.answer([Proba()], self._inputs(table, by), n_jobs)
+        (proba,) = self._predictor.answer([Proba()], self._inputs(table, spare), n_jobs)
         return Answers(self._predictor.decision.choose(proba), proba)
 
     def respelled(self, rows: LabelledTable) -> LabelledTable:
@@ -93,22 +94,22 @@ class OwnClassifier(Classifier):
         report_respellings({label: spellings[label] for label in met}, None)
         return rows.respelled(spellings)
 
-    def sample(self, rows: LabelledTable, by: str | None) -> NewRows | None:
+    def sample(self, rows: LabelledTable, spare: Sequence[str]) -> NewRows | None:
         if not self._knows_drift:
             return None
         with quietly():
-            table = self._inputs(rows.table, by)
+            table = self._inputs(rows.table, spare)
             return NewRows.of(self._predictor, 1, table, weights=rows.weights)
 
-    def _inputs(self, table: Table, by: str | None) -> Table:
+    def _inputs(self, table: Table, spare: Sequence[str]) -> Table:
         schema = self._predictor.schema
-        return table if schema.names else without_spare(table, by, len(schema.kinds))
+        return table if schema.names else without_spare(table, spare, len(schema.kinds))
 
 
-def without_spare(table: Table, by: str | None, width: int) -> Table:
-    """For a model that matches columns by position: without `by`, if that is one too many."""
-    if by is not None and table.width > width and isinstance(table, FrameTable | RecordTable):
-        return table.without([by])
+def without_spare(table: Table, spare: Sequence[str], width: int) -> Table:
+    """For a model that matches columns by position: without these, if it has too many."""
+    if spare and table.width > width and isinstance(table, FrameTable | RecordTable):
+        return table.without(list(spare))
     return table
 
 
@@ -138,6 +139,7 @@ def evaluate_fitted(
     by: Any = None,
     event: Any = None,
     n_jobs: int | None = None,
+    groups: Any = None,
 ) -> Evaluation:
     """Of one of our models."""
     classifier = OwnClassifier(fitted.predictor, n_jobs, not fitted.predict_only)
@@ -149,26 +151,31 @@ def evaluate_fitted(
         ]
     names = [each.recipe.name for each in fitted.nesting]
     subject = Subject("(".join(names) + ")" * (len(names) - 1), fitted=fitted)
-    return evaluate_classifier(classifier, subject, X, y, weights, by, event)
+    return evaluate_classifier(classifier, subject, X, y, weights, by, event, groups)
 
 
 def evaluate_classifier(
-    classifier: Classifier, subject: Subject, X: Any, y: Any, weights: Any, by: Any, event: Any
+    classifier: Classifier,
+    subject: Subject,
+    X: Any,
+    y: Any,
+    weights: Any,
+    by: Any,
+    event: Any,
+    groups: Any = None,
 ) -> Evaluation:
     """Without an `event`, it is the rarest among the labels of the classifier's classes."""
     if event is not None:
         event_position(classifier.classes, event)
-    column = by if isinstance(by, str) else None
-    if column is not None and any(isinstance(each, str) and each == by for each in (y, weights)):
-        raise DataError(f"Column {by!r} holds the labels or weights, so it cannot also be by.")
-    if by is not None and column is None and library_of(X) == "pyspark":
-        raise DataError("Spark's rows have no order, so by must name a column.")
-    source = classifier.source(X, y, weights).expecting(partial(_with_column, column))
+    spare = _spare_columns({"by": by, "groups": groups}, X, y, weights)
+    source = classifier.source(X, y, weights).expecting(partial(_with_columns, spare))
     data = Dataset(source, y, weights)
     with quietly():
         segmenter = None if by is None else Segmenter.of(data, by)
+        read_groups = None if groups is None else column_reader(data, groups, "groups")
     most_kept = _MOST_KEPT_BY_WORKERS if source.has_workers else _MOST_KEPT
-    task = _Task(classifier, column, source.has_workers, segmenter, most_kept)
+    limit = most_kept if groups is None else np.inf  # totals cannot tell a group's likeness
+    task = _Task(classifier, spare, source.has_workers, segmenter, limit, read_groups)
     found = data.add_up(lambda: task.with_sample, 1)
 
     kept: Any
@@ -206,17 +213,36 @@ def evaluate_classifier(
         sample=found.sample,
     )
     places = tuple(np.delete(np.arange(len(classes)), known).tolist())
-    result = Evaluation(totals, kept, costs, k, library_of(X), subject, unseen=places)
+    result = Evaluation(
+        totals, kept, costs, k, library_of(X), subject, unseen=places, clusters=_clusters(kept)
+    )
     if segmenter is None:
         return result
     return replace(result, segment_columns=_segment_table(result, found, segmenter.names))
 
 
-def _with_column(name: str | None, spec: ColumnSpec) -> ColumnSpec:
-    """So that a file's column is read as what it holds, even if the model has no use for it."""
-    if name is None or spec.named.get(name, ReadAs.NOTHING) is not ReadAs.NOTHING:
-        return spec
-    return replace(spec, named={**spec.named, name: ReadAs.ANYTHING})
+def _spare_columns(options: Mapping[str, Any], X: Any, y: Any, weights: Any) -> list[str]:
+    """The columns that these options name."""
+    taken = [each for each in (y, weights) if isinstance(each, str)]
+    for option, given in options.items():
+        if isinstance(given, str) and given in taken:
+            raise DataError(
+                f"Column {given!r} holds the labels or weights, so it cannot also be {option}."
+            )
+        if not isinstance(given, str | None) and library_of(X) == "pyspark":
+            raise DataError(f"Spark's rows have no order, so {option} must name a column.")
+    return list(dict.fromkeys(given for given in options.values() if isinstance(given, str)))
+
+
+def _with_columns(names: Sequence[str], spec: ColumnSpec) -> ColumnSpec:
+    """So that a file's columns are read as what they hold, even if the model does not use them."""
+    unread = (name for name in names if spec.named.get(name, ReadAs.NOTHING) is ReadAs.NOTHING)
+    return replace(spec, named={**spec.named, **dict.fromkeys(unread, ReadAs.ANYTHING)})
+
+
+def _clusters(kept: Any) -> Ints | None:
+    has_groups = isinstance(kept, Predictions) and kept.groups is not None
+    return group_codes(kept.groups) if has_groups else None
 
 
 @dataclass(frozen=True)
@@ -265,10 +291,11 @@ def _as_totals(found: list[_Found]) -> tuple[Totals, dict[int, Totals]]:
 @dataclass(frozen=True)
 class _Task:
     classifier: Classifier
-    by: str | None
+    spare: Sequence[str]
     has_workers: bool
     segmenter: Segmenter | None
     most_kept: float
+    read_groups: Callable[[LabelledTable], Any] | None
 
     def predict(self, rows: LabelledTable) -> _Found:
         if not rows.table.n_rows:
@@ -276,7 +303,7 @@ class _Task:
         labels = self.classifier.respelled(rows).labels
         classes = unite_classes(self.classifier.classes, labels.classes)
         known = np.searchsorted(classes, self.classifier.classes)
-        answers = self.classifier.answer(rows.table, self.by, self.has_workers)
+        answers = self.classifier.answer(rows.table, self.spare, self.has_workers)
         predictions = Predictions(
             classes,
             np.searchsorted(classes, labels.classes)[labels.codes],
@@ -285,13 +312,14 @@ class _Task:
             None if rows.weights is None else rows.weights.copy(),  # which the user may change
             None if answers.margins is None else widened(answers.margins, known, len(classes)),
             self.segmenter.segments(rows) if self.segmenter else None,
+            self.read_groups(rows).values if self.read_groups else None,
         )
         found = _Found(self.most_kept, (predictions,))
         return found + _Found(self.most_kept) if self.has_workers else found  # totals, if many
 
     def with_sample(self, rows: LabelledTable) -> _Found:
         found = self.predict(rows)
-        sample = self.classifier.sample(rows, self.by) if rows.table.n_rows else None
+        sample = self.classifier.sample(rows, self.spare) if rows.table.n_rows else None
         return replace(found, sample=sample, n_unlabelled=rows.n_unlabelled)
 
 
@@ -315,7 +343,10 @@ def _predict_again(data: Dataset, task: _Task, totals: Totals) -> Predictions:
 def _segment_table(result: Evaluation, found: _Found, names: list[str]) -> Columns:
     if isinstance(result.kept, Predictions):
         by_segment = result.kept.by_segment().items()
-        parts = {i: replace(result, totals=Totals.of(rows), kept=rows) for i, rows in by_segment}
+        parts = {
+            i: replace(result, totals=Totals.of(rows), kept=rows, clusters=_clusters(rows))
+            for i, rows in by_segment
+        }
     else:
         totalled = (found.segment_totals or {}).items()
         parts = {i: replace(result, totals=totals.under(result.classes)) for i, totals in totalled}

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.results import Columns, DataFrame, from_rows, in_library
-from posteriori.errors import DataError, counted, listing
+from posteriori.errors import DataError, counted, listing, shorten
 from posteriori.inference.new_rows import NewRows
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import whole
+from posteriori.sheets import Sheet, Sheets
 from posteriori.validation import risk_tables
 from posteriori.validation.calibration import Band, Calibration, bands_of_class
 from posteriori.validation.intervals import Interval
@@ -53,11 +54,12 @@ class Subject:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Sheets):
     """The quality of some predictions, as `evaluate` and `cross_validate` return it.
 
     A weight counts as that many repeats of a row, in every measure, interval and table. A measure
     is NaN if the rows do not allow it, or if it needs probabilities and the classifier has none.
+    It prints as a table of the measures and one of the classes, with their intervals.
 
     Attributes
     ----------
@@ -90,8 +92,8 @@ class Evaluation:
     cost : float
         The mean cost under the model's `costs`. Without them, each mistake costs 1.
     intervals : dict
-        The 95% confidence interval `(low, high)` of each measure but `calibration_error`. In
-        cross-validation they allow for the likeness of the rows of a group, and of copies.
+        The 95% confidence interval `(low, high)` of each measure. They allow for the likeness of
+        the rows of a group and, in cross-validation, for copies and for the overlap of the splits.
     segments : table or None
         With `by`, the main measures in each segment.
     proba : array, rows x classes
@@ -125,6 +127,7 @@ class Evaluation:
     splits: Any = None
     clusters: Ints | None = None  # of the rows, where they are not independent
     unseen: tuple[int, ...] = ()  # the positions of the classes that the model does not know
+    fold_effect: float = 1.0  # the factor on variances for rows that tested each other's models
 
     @classmethod
     def of(
@@ -135,9 +138,43 @@ class Evaluation:
         totals = Totals.of(predictions)
         return cls(totals, predictions, costs, rarest(totals.confusion.sum(axis=1)))
 
-    def __repr__(self) -> str:
-        measures = ", ".join(f"{name}={getattr(self, name):.4g}" for name in MEASURE_NAMES)
-        return f"Evaluation({measures}, event={self.event!r})"
+    def sheets(self) -> list[Sheet]:
+        """What it prints as: the measures and then the classes, with their intervals."""
+        names = [name for name in self.leading_measures if not np.isnan(getattr(self, name))]
+        measures = {
+            "value": [figure_text(getattr(self, name)) for name in names],
+            "95% interval": [interval_text(*self.intervals[name]) for name in names],
+        }
+        title = f"On {rows_text(self.size)}" + ", held out" * (self.splits is not None)
+        note = f"The event is {shorten(self.event)}."
+        note += " Intervals allow for groups and copies." * (self.clusters is not None)
+        by_class = {"rows": self.class_sizes.tolist(), **self.class_texts()}
+        return [
+            Sheet(title, [MEASURE_NAMES[name] for name in names], measures, note),
+            Sheet(
+                "Each class against the rest, with 95% intervals", self.classes.tolist(), by_class
+            ),
+        ]
+
+    @property
+    def leading_measures(self) -> list[str]:
+        """Any cost, then the ranking of two classes or the accuracy among more."""
+        of_event = ["sensitivity", "specificity"]
+        names = (
+            ["auc", "gini", "ks", *of_event, "accuracy", "balanced_accuracy"]
+            if self.is_binary
+            else ["accuracy", "balanced_accuracy", "auc", *of_event]
+        )
+        of_probabilities = ["log_loss", "brier", "calibration_error"]
+        return ["cost"] * (self.costs is not None) + names + of_probabilities
+
+    def class_texts(self) -> dict[str, list[str]]:
+        """The sensitivity and the specificity of each class, such as '0.960 (0.865 to 0.989)'."""
+        table = self.class_columns
+        return {
+            name: list(map(with_interval, table[name], table[f"{name}_low"], table[f"{name}_high"]))
+            for name in ("sensitivity", "specificity")
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy depends on no source, and holds no cells of one."""
@@ -281,7 +318,8 @@ class Evaluation:
         """The bands of log-odds, and their tails, of the class at this position."""
         label = self.classes.tolist()[k]
         if self.clusters is not None:
-            return bands_of_class(label, self.proba[:, k], self.truth == k, None, self.clusters)
+            weights = self.predictions.weights
+            return bands_of_class(label, self.proba[:, k], self.truth == k, weights, self.clusters)
         cells = self.score_counts(k)  # each stands for two weighted rows, one on either side
         stated = np.where(cells.lowest == cells.highest, cells.lowest, cells.expected / cells.rows)
         stated = stated if cells.are_probabilities else cells.expected
@@ -464,6 +502,18 @@ def rows_text(weight: float) -> str:
     return (
         counted(round(weight), "row") if weight >= 100 or not weight % 1 else f"{weight:.3g} rows"
     )
+
+
+def figure_text(value: float, digits: int = 4) -> str:
+    return "n/a" if np.isnan(value) else f"{value:.{digits}f}"
+
+
+def interval_text(low: float, high: float, digits: int = 4) -> str:
+    return "" if np.isnan(low) else f"{low:.{digits}f} to {high:.{digits}f}"
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    return figure_text(value, 3) + f" ({interval_text(low, high, 3)})" * (not np.isnan(low))
 
 
 def rarest(class_sizes: Array) -> int:

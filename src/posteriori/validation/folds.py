@@ -27,6 +27,7 @@ CV = Rule(
 )
 
 _TIME_SPLITS = 5
+_ENOUGH_SPLITS = 100  # to show how they overlap
 # Leave-one-out keeps its textbook meaning and its formulas, unless a class of this many rows has
 # this share of copies. Tables that were never oversampled or exported twice seldom come near it.
 _JUDGED_CLASS_SIZE, _MANY_COPIES = 10, 0.45
@@ -106,6 +107,25 @@ class Folds:
         places = np.concatenate(self.tests)
         weights = cohort.full_weights[places] / np.bincount(places)[places]
         return weights * self.n_distinct / self.n_rows
+
+    @property
+    def variance_factor(self) -> float:
+        """By how much a measure may vary more than it would on as many independent rows.
+
+        A row's loss depends on each row that its model learned. Where two rows are each learned for
+        the other's test, the two effects go together, and at worst they are equal, which doubles
+        the variance. So this is 1 plus the share of such pairs: 2 for folds, and 1 in time order.
+        """
+        if self.cover_all_rows:
+            return 2.0
+        tests = self.tests[:_ENOUGH_SPLITS]
+        shared, n_pairs = np.zeros((len(tests), len(tests))), 0
+        for i, test in enumerate(tests):
+            is_learned = np.zeros(self.n_rows, bool)
+            is_learned[self.train(i)] = True
+            shared[i] = [np.count_nonzero(is_learned[other]) for other in tests]
+            n_pairs += len(test) * int(is_learned.sum())
+        return 1 + min(float((shared * shared.T).sum()) / n_pairs, 1.0)
 
     @property
     def n_distinct(self) -> int:

@@ -16,6 +16,7 @@ from scipy.special import entr
 from posteriori.arrays import Floats
 from posteriori.learning.fitted import Fitted
 from posteriori.validation.evaluation import MEASURE_NAMES, Evaluation
+from posteriori.validation.intervals import Interval
 
 _DOMINANT_SHARE = 0.75
 
@@ -76,6 +77,12 @@ class Headline:
         if measure == "recall":
             return float(self.result.sensitivities[self.rare_class])
         return float(getattr(self.result, measure))
+
+    def interval(self, measure: str) -> Interval:
+        if measure == "recall":
+            assert self.rare_class is not None
+            return self.result.uncertainty.of_sensitivity(self.rare_class)
+        return self.result.intervals[measure]
 
     def baseline(self, measure: str) -> float:
         shares, answer = self.shares, self.fixed_answer

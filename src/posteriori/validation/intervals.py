@@ -14,7 +14,7 @@ from posteriori.validation.score_counts import ScoreCounts
 
 _UPPER = 0.975
 _Z = float(special.ndtri(_UPPER))
-_KS_CUTOFFS, _KS_DRAWS = 100, 1000
+_KS_CUTOFFS, _DRAWS = 100, 1000
 _NEAR = 1.5  # times the root of the sum of 1 / size: three of a gap's greatest standard errors
 
 
@@ -34,22 +34,25 @@ def variance_of_sum(deviations: Floats, clusters: Ints, repeats: Floats | float 
     return float((np.bincount(clusters, deviations) ** 2 / repeats).sum())
 
 
-def design_effect(deviations: Floats, clusters: Ints) -> float:
+def design_effect(deviations: Floats, clusters: Ints, weights: Floats | None = None) -> float:
     """By what factor clusters widen the variance of a sum over the rows, and at least 1.
 
     Few clusters tell that variance badly, so it includes the square of the ratio of Student's
     quantile to the normal one (Korn and Graubard, 1998). If the rows are all alike, nothing shows
-    that those of a cluster ever differ, and they are taken to be copies.
+    that those of a cluster ever differ, and they are taken to be copies. A weight counts as
+    that many repeats of a row within its cluster.
     """
-    clusters, sizes = np.unique(clusters, return_inverse=True, return_counts=True)[1:]
-    if len(sizes) == len(clusters):
+    clusters = np.unique(clusters, return_inverse=True)[1]
+    weights = np.ones(len(clusters)) if weights is None else weights
+    sizes = np.bincount(clusters, weights)
+    if sizes.max(initial=0) <= 1:
         return 1.0
     if len(sizes) == 1:
         return np.inf
     if not np.ptp(deviations) > 0:
         return float(sizes @ sizes / sizes.sum())
-    freedom = len(sizes) - 1
-    ratio = variance_of_sum(deviations, clusters) * len(sizes) / freedom / (deviations @ deviations)
+    freedom, weighted = len(sizes) - 1, weights * deviations
+    ratio = variance_of_sum(weighted, clusters) * len(sizes) / freedom / (weighted @ deviations)
     return max(float(ratio * (special.stdtrit(freedom, _UPPER) / _Z) ** 2), 1.0)
 
 
@@ -88,6 +91,22 @@ def of_mean_loss(mean: float, mean_square: float, size: float) -> Interval:
     return Interval(mean / factor, mean * factor)
 
 
+def of_calibration_error(error: float, variances: Floats, size: float) -> Interval:
+    """From the variance of each bin's part of it.
+
+    Chance makes a gap in every bin, and gaps never cancel. So the lower limit takes off what chance
+    alone would give a calibrated model. The upper one has Wilson's form, which allows for mistakes
+    that are too rare to have occurred.
+    """
+    if not (size > 0 and error >= 0):
+        return UNKNOWN
+    draws = np.random.default_rng(0).standard_normal((_DRAWS, len(variances)))
+    by_chance = float(np.quantile(abs(draws) @ np.sqrt(variances), _UPPER))
+    unseen = _Z / (2 * size)
+    reach = _Z * (unseen + float(np.sqrt(variances.sum() + unseen**2)))
+    return Interval(max(error - by_chance, 0.0), min(error + reach, 1.0))
+
+
 def of_ks(counts: ScoreCounts, effect: float = 1.0) -> Interval:
     """Of the Kolmogorov-Smirnov statistic, under this design effect.
 
@@ -121,5 +140,5 @@ def of_ks(counts: ScoreCounts, effect: float = 1.0) -> Interval:
 def _bridges(shares: Floats, random: np.random.Generator) -> Floats:
     """Draws x rising shares: a distribution function's errors there, times the root of the rows."""
     steps = np.sqrt(np.diff(np.r_[0, shares, 1]).clip(0))
-    walks = (random.standard_normal((_KS_DRAWS, len(steps))) * steps).cumsum(axis=1)
+    walks = (random.standard_normal((_DRAWS, len(steps))) * steps).cumsum(axis=1)
     return walks[:, :-1] - shares * walks[:, -1:]

@@ -25,6 +25,7 @@ class Predictions:
     weights: Floats | None = None
     margins: Floats | None = None  # scores that rank the rows, where there are no probabilities
     segments: Ints | None = None
+    groups: Array | None = None  # as they were given
 
     @classmethod
     def join(cls, parts: Sequence["Predictions"]) -> "Predictions":
@@ -76,6 +77,12 @@ class Predictions:
     def by_row(self, measure: str, costs: Floats | None = None) -> Floats:
         return measures.by_row(measure, self.proba, self.truth, self.choice, costs)
 
+    def confidence_gaps(self) -> tuple[Ints, Floats]:
+        """The bin of each row's greatest probability, and that less 1 if it is the true class's."""
+        confidence = self.proba.max(axis=1)
+        bins = np.fmin(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        return bins, confidence - (self.proba.argmax(axis=1) == self.truth)
+
     def score_counts(self, k: int) -> ScoreCounts:
         are_probabilities = self.margins is None
         return ScoreCounts.of(self.scores[:, k], self.truth == k, self.weights, are_probabilities)
@@ -100,6 +107,7 @@ class Totals:
     log_loss: Floats  # the weighted sum of the rows' losses, and that of their squares
     squared_error: Floats  # likewise, over all the classes
     calibration_gaps: Floats  # by bin of the greatest probability
+    calibration_squares: Floats  # the rows' squared gaps: as found, and as expected if calibrated
     score_counts: tuple[ScoreCounts, ...]  # by class, or none if the rows themselves are kept
     most_cells: int  # in each of those
 
@@ -107,9 +115,10 @@ class Totals:
     def of(cls, rows: Predictions, most_cells: int = 0) -> "Totals":
         n_classes, weights = len(rows.classes), 1.0 if rows.weights is None else rows.weights
         confusion = np.bincount(rows.truth * n_classes + rows.choice, rows.weights, n_classes**2)
-        confidence = rows.proba.max(axis=1)
-        bins = np.fmin(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        gaps = weights * (confidence - (rows.proba.argmax(axis=1) == rows.truth))
+        bins, gaps = rows.confidence_gaps()
+
+        def by_bin(values: Floats) -> Floats:
+            return np.bincount(bins, weights * values, _CALIBRATION_BINS).astype(float)
 
         def two_sums(losses: Floats) -> Floats:
             return np.array([(weights * losses).sum(), (weights * losses**2).sum()])
@@ -121,7 +130,8 @@ class Totals:
             confusion.reshape(n_classes, n_classes),
             two_sums(rows.by_row("log_loss")),
             two_sums(measures.squared_errors(rows.proba, rows.truth)),
-            np.bincount(bins, gaps, _CALIBRATION_BINS).astype(float),
+            by_bin(gaps),
+            np.array([by_bin(gaps**2), by_bin(abs(gaps) * (1 - abs(gaps)))]),
             tuple(rows.score_counts(k).coarsened(most_cells) for k in counted),
             most_cells,
         )
@@ -137,6 +147,7 @@ class Totals:
             ours.log_loss + theirs.log_loss,
             ours.squared_error + theirs.squared_error,
             ours.calibration_gaps + theirs.calibration_gaps,
+            ours.calibration_squares + theirs.calibration_squares,
             tuple((first + second).coarsened(self.most_cells) for first, second in pairs),
             self.most_cells,
         )

@@ -57,6 +57,13 @@ class _Cells:
         levels = [None if value == "" else as_level(value) for value in distinct.values]
         return cls(levels=[*levels, None], codes=distinct.codes % (len(levels) + 1))
 
+    @property
+    def values(self) -> Array:
+        """As objects, so that those of any tables can be joined."""
+        if self.numbers is not None:
+            return self.numbers.astype(object)
+        return np.array(self.levels, object)[self.codes]
+
     def take(self, rows: Ints) -> "_Cells":
         if self.numbers is not None:
             return replace(self, numbers=self.numbers[rows])
@@ -137,7 +144,7 @@ class Segmenter:
     @classmethod
     def of(cls, data: Dataset, by: Any) -> "Segmenter":
         """It takes a pass over the rows. `by` names a column, or gives a value for each row."""
-        read = partial(_named_cells, by) if isinstance(by, str) else _GivenCells.of(data, by)
+        read = column_reader(data, by, "by")
         census = replace(data, quiet=True).add_up(
             lambda: lambda rows: _Census.of(read(rows), rows.weights), 1
         )
@@ -196,6 +203,13 @@ def _bands(values: Floats, weights: Floats) -> tuple[list[str], Floats]:
     return [f"under {texts[0]}", *middle, f"{texts[-1]} and over"], np.array(sorted(edges))
 
 
+def column_reader(data: Dataset, given: Any, option: str) -> Callable[[LabelledTable], _Cells]:
+    """For an option that names a column, or gives a value for each row."""
+    if isinstance(given, str):
+        return partial(_named_cells, given)
+    return _GivenCells.of(data, given, option)
+
+
 def _named_cells(name: str, rows: LabelledTable) -> _Cells:
     names = rows.table.names
     if not names:
@@ -223,15 +237,15 @@ class _GivenCells:
     lengths: Counter[int]
 
     @classmethod
-    def of(cls, data: Dataset, by: Any) -> "_GivenCells":
-        data.source.check_order(by)
-        table = _as_table(by)
+    def of(cls, data: Dataset, values: Any, option: str) -> "_GivenCells":
+        data.source.check_order(values)
+        table = _as_table(values, option)
         lengths = replace(data, quiet=True).add_up(
             lambda: lambda rows: _Lengths(Counter({rows.partition: rows.full_table.n_rows})), 1
         )
         if (n_rows := lengths.counts.total()) != table.n_rows:
             raise DataError(
-                f"X has {n_rows:,} rows, but by has {table.n_rows:,}. It takes one column."
+                f"X has {n_rows:,} rows, but {option} has {table.n_rows:,}. It takes one column."
             )
         return cls(_Cells.of(table, 0), lengths.counts)
 
@@ -244,10 +258,10 @@ class _GivenCells:
         return self.cells.take(start + rows.row_numbers)
 
 
-def _as_table(by: Any) -> Table:
-    series = nw.from_native(by, series_only=True, pass_through=True)
+def _as_table(given: Any, option: str) -> Table:
+    series = nw.from_native(given, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         return FrameTable(series.alias("by").to_frame())
-    if (values := as_array(by)).ndim != 1:
-        raise DataError("by must name one column, or give one value for each row.")
+    if (values := as_array(given)).ndim != 1:
+        raise DataError(f"{option} must name one column, or give one value for each row.")
     return as_table({"by": values})

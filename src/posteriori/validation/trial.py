@@ -75,7 +75,11 @@ class Trial:
         clusters = next(each for each in related if each is not None)[positions[order]]
         are_apart = len(np.unique(clusters)) == len(clusters)
         return replace(
-            result, rows=rows, splits=splits[order], clusters=None if are_apart else clusters
+            result,
+            rows=rows,
+            splits=splits[order],
+            clusters=None if are_apart else clusters,
+            fold_effect=folds.variance_factor,
         )
 
     def _with_kinds(self, recipe: Recipe) -> Recipe:

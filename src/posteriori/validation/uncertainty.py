@@ -29,13 +29,14 @@ class Uncertainty:
         return {
             "accuracy": self.of_accuracy(),
             "balanced_accuracy": self._of_balanced_accuracy(),
-            "log_loss": self._of_loss("log_loss", result.totals.log_loss),
+            "log_loss": self.of_log_loss(),
             "brier": self._of_loss("brier", result.totals.squared_error / [halved, halved**2]),
             "auc": auc,
             "gini": as_gini(auc),
             "ks": self._of_ks(),
             "sensitivity": self.of_sensitivity(result.event_index),
             "specificity": self.of_specificity(result.event_index),
+            "calibration_error": self._of_calibration_error(),
             "cost": self._of_cost(),
         }
 
@@ -51,10 +52,20 @@ class Uncertainty:
         chosen = slice(None) if among is None else among(rows)
         if not len(found := values(rows)[chosen]):
             return 1.0
-        return intervals.design_effect(found - found.mean(), clusters[chosen])
+        weights = None if rows.weights is None else rows.weights[chosen]
+        deviations = found - np.average(found, weights=weights)
+        return intervals.design_effect(deviations, clusters[chosen], weights)
+
+    def _widening(
+        self,
+        values: Callable[[Predictions], Floats | Bools],
+        among: Callable[[Predictions], Bools] | None = None,
+    ) -> float:
+        """The factor on a measure's variance, for the clusters and for cross-validation."""
+        return self.effect(values, among) * self.result.fold_effect
 
     def of_accuracy(self) -> Interval:
-        effect = self.effect(lambda rows: rows.choice == rows.truth)
+        effect = self._widening(lambda rows: rows.choice == rows.truth)
         return intervals.wilson(self.result.accuracy, self.result.size / effect)
 
     def of_sensitivity(self, k: int) -> Interval:
@@ -62,32 +73,42 @@ class Uncertainty:
 
     def of_specificity(self, k: int) -> Interval:
         result = self.result
-        effect = self.effect(lambda rows: rows.choice == k, lambda rows: rows.truth != k)
+        effect = self._widening(lambda rows: rows.choice == k, lambda rows: rows.truth != k)
         size = result.size - result.class_sizes[k]
         return intervals.wilson(result.specificities[k], size / effect)
 
     def _effective_class_size(self, k: int) -> float:
-        effect = self.effect(lambda rows: rows.choice == k, lambda rows: rows.truth == k)
+        effect = self._widening(lambda rows: rows.choice == k, lambda rows: rows.truth == k)
         return float(self.result.class_sizes[k] / effect)
 
     def _of_balanced_accuracy(self) -> Interval:
         sizes, recalls = self.result.class_sizes, self.result.sensitivities
-        effect = self.effect(
+        effect = self._widening(
             lambda rows: ((rows.choice == rows.truth) - recalls[rows.truth]) / sizes[rows.truth]
         )
         return intervals.of_mean_share(recalls[sizes > 0], sizes[sizes > 0] / effect)
 
+    def of_log_loss(self) -> Interval:
+        return self._of_loss("log_loss", self.result.totals.log_loss)
+
     def _of_loss(self, measure: str, sums: Floats) -> Interval:
         mean, mean_square = (sums / self.result.size).tolist()
-        effect = self.effect(lambda rows: rows.by_row(measure))
+        effect = self._widening(lambda rows: rows.by_row(measure))
         return intervals.of_mean_loss(mean, mean_square, self.result.size / effect)
+
+    def _of_calibration_error(self) -> Interval:
+        result = self.result
+        size = result.size / self._widening(lambda rows: rows.confidence_gaps()[1])
+        mean_squares = result.totals.calibration_squares.max(axis=0).clip(0) / result.size
+        variances = mean_squares / (size or np.nan)
+        return intervals.of_calibration_error(result.calibration_error, variances, size)
 
     def _of_cost(self) -> Interval:
         result = self.result
         if not (most := float(result.cost_matrix[result.class_sizes > 0].max())):
             return Interval(0.0, 0.0)
         deviations = (result.cost_matrix - result.cost) / most
-        size = result.size / self.effect(lambda rows: rows.by_row("cost", result.costs))
+        size = result.size / self._widening(lambda rows: rows.by_row("cost", result.costs))
         spread = float(np.average(deviations**2, weights=result.confusion))
         low, high = intervals.of_bounded_mean(result.cost / most, size and spread / size, size)
         return Interval(low * most, high * most)
@@ -108,7 +129,7 @@ class Uncertainty:
         if len(classes) > 2 and isinstance(rows := result.kept, Predictions):
             squares = self._area_parts(rows, classes) ** 2
             variance = float(squares.sum() if rows.weights is None else squares @ rows.weights)
-        effect = self.effect(lambda rows: self._area_parts(rows, classes))
+        effect = self._widening(lambda rows: self._area_parts(rows, classes))
         sizes = result.class_sizes[classes]
         least_size = float(np.minimum(sizes, result.size - sizes).min())
         return intervals.of_bounded_mean(area, variance * effect, least_size / effect)
@@ -148,7 +169,7 @@ class Uncertainty:
                 (false_rates[best] - is_flagged) / n_others,
             )
 
-        return intervals.of_ks(risks, self.effect(parts_of_the_gap))
+        return intervals.of_ks(risks, self._widening(parts_of_the_gap))
 
 
 def _has_risk_between(k: int, lowest: float, highest: float, rows: Predictions) -> Bools:
