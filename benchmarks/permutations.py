@@ -26,7 +26,7 @@ DESIGNS = {
     "wide LDA": (po.LDA(), 600, ROWS % 2, None, ROWS),
     "groups with one label each": (po.LDA(), 600, ROWS // 4 % 2, ROWS // 4, ROWS),
     "pairs with both labels": (po.LDA(), 600, ROWS % 2, ROWS // 2, ROWS),
-    "an oversampled class": (po.LDA(), 600, ROWS < 20, None, np.where(ROWS < 20, ROWS % 5, ROWS)),
+    "an oversampled class": (po.LDA(), 10, ROWS < 20, None, np.where(ROWS < 20, ROWS % 5, ROWS)),
     "5 of 200 columns selected": (po.GaussianNB(max_features=5), 200, ROWS % 2, None, ROWS),
 }
 
