@@ -17,7 +17,7 @@ from support import (
 )
 
 import posteriori as po
-from posteriori.meta.calibration import apply_calibration, calibrate
+from posteriori.inference.calibration import apply_calibration, calibrate
 
 METHODS = ["sigmoid", "isotonic", "temperature"]
 

@@ -127,12 +127,16 @@ def _columns(fitted: Fitted[Any]) -> None:
         for i, name in enumerate(kinds)
         if i < n_first or kinds[name] != "numeric" or name in notable
     ]
+    if is_panel := len(kinds) > _MOST_LINES and schema.kinds.count("unused") > _MOST_LINES:
+        shown = [name for name, kind in zip(kinds, schema.kinds, strict=True) if kind != "unused"]
     lines = [
         [name, kinds[name], "; ".join(filter(None, [contents(name), *readings.get(name, [])]))]
         for name in shown
     ]
     if len(shown) < len(kinds):
-        lines.append([f"and {len(kinds) - len(shown):,} more", "numeric", ""])
+        lines.append(
+            [f"and {len(kinds) - len(shown):,} more", "ignore" if is_panel else "numeric", ""]
+        )
     print_table(["Column", "Kind", ""], lines)
     if spellings := schema.label_meaning.spellings:
         respelled = f"{listing(spellings)} is read as {listing(spellings.values())}"

@@ -50,11 +50,6 @@ class Plan(ByValue):
     reveals: ClassVar[str] = ""  # of the rows, in the user's words
     lowers_weights: ClassVar[bool] = False  # of some rows, in the summaries within the model's
 
-    @property
-    def why_unused(self) -> Mapping["Column", str]:
-        """For columns that it has no use for, where it can say more than that they told nothing."""
-        return {}
-
     def unite(self, other: Self) -> Self:
         """The plan for the rows of two models. Raises `DataError` if there is none."""
         if self != other:

@@ -402,14 +402,31 @@ class Schema:
         kinds = ("ignore" if i in gone else kind for i, kind in enumerate(self.kinds))
         return replace(self, kinds=tuple(kinds), levels=tuple(kept))
 
+    def columns_beside(self, kept: Collection[Column]) -> list[Column]:
+        """The other numeric and category columns. To keep an indicator is to keep its column."""
+        used = np.union1d(self.numbers, self.categories)
+        others = np.setdiff1d(used, [self.position(column, "columns") for column in kept])
+        columns = self.columns
+        return [columns[i] for i in others.tolist()]
+
     def with_unused(self, columns: Collection[Column]) -> "Schema":
         """With nothing of these columns but their names."""
         if not columns:
             return self
-        gone = {self.position(column, "kinds") for column in columns}
-        kinds = ("unused" if i in gone else kind for i, kind in enumerate(self.kinds))
-        meanings = {c: meaning for c, meaning in self.meanings.items() if c not in columns}
-        return replace(self.without(columns), kinds=tuple(kinds), meanings=meanings)
+        gone = {self._positions[column] for column in columns}
+        kinds = ["unused" if i in gone else kind for i, kind in enumerate(self.kinds)]
+        meanings = {c: m for c, m in self.meanings.items() if self._positions[c] not in gone}
+        ways = {
+            c: way for c, way in self.conventions.ways.items() if self._positions[c] not in gone
+        }
+        pairs = zip(self.categories.tolist(), self.levels, strict=False)
+        return replace(
+            self,
+            kinds=tuple(kinds),
+            levels=tuple(levels for i, levels in pairs if i not in gone),
+            meanings=meanings,
+            conventions=replace(self.conventions, ways=ways),
+        )
 
     def only_numbers(self) -> "Schema":
         """With all other columns left out, and without indicators."""

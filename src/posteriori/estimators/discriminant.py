@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from posteriori.arrays import Array, Floats
+from posteriori.data.schema import Column
 from posteriori.estimators.base import BayesClassifier, estimator_of, recipe_of
 from posteriori.estimators.locking import locks_transforms
 from posteriori.families.discriminant import (
@@ -128,12 +129,17 @@ class LDA(
         Down-weights the rows that lie far from their class, by a rule chosen at the first fit.
     n_components : int, optional
         The number of axes that `transform` returns and that prediction uses.
+    max_features : int or "auto", optional
+        Keep a panel of this many columns, by their correlation-adjusted t-scores. "auto" chooses
+        up to 50 by cross-validation, and tempers the probabilities to what held-out rows bear
+        out. The model then needs, stores and exports only the columns of `selected_`.
     priors, costs, kinds, blanks, n_jobs
         As in `NaiveBayes`. Priors weight the projection, but never the covariance.
 
     References
     ----------
-    Fisher (1936), The use of multiple measurements in taxonomic problems.
+    Fisher (1936), The use of multiple measurements in taxonomic problems. Zuber and Strimmer
+    (2009), Gene ranking and biomarker discovery under correlation.
 
     Examples
     --------
@@ -153,6 +159,7 @@ class LDA(
         ddof: int = 1,
         robust: bool = False,
         n_components: int | None = None,
+        max_features: int | Literal["auto"] | None = None,
         priors: Priors = None,
         costs: Costs = None,
         kinds: Kinds = None,
@@ -164,6 +171,7 @@ class LDA(
         self.ddof = ddof
         self.robust = robust
         self.n_components = n_components
+        self.max_features = max_features
         super().__init__(priors=priors, costs=costs, kinds=kinds, blanks=blanks, n_jobs=n_jobs)
 
     @classmethod
@@ -205,6 +213,21 @@ class LDA(
         (['woman', 'man'], 0.177)
         """
         return cls._of_parameters(means, covariance, priors, classes)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from these rows alone, as any model does.
+
+        With `max_features="auto"`, rows of one of the `groups` are held out together. It gives a
+        value for each row, or names a column, which is then no input.
+        """
+        return self._fit(X, y, sample_weight, groups)
+
+    @property
+    def selected_(self) -> list[Column]:
+        """The columns that `max_features` keeps, from the best."""
+        if (selected := self._fitted.likelihood.selected_columns()) is None:
+            raise AttributeError("The model keeps every column, as max_features is None.")
+        return list(selected)
 
     def canonical(self) -> Canonical:
         """The tables of SPSS and SAS: means, axes, tests, coefficients and distances.

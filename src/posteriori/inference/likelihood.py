@@ -10,7 +10,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.reason_texts import AmountFormat
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
 from posteriori.export.request import SqlRequest
@@ -42,6 +42,14 @@ class Likelihood(ABC):
     def scores(self, batch: Batch) -> Floats:
         """The same up to a constant for each row, which may be cheaper and more exact."""
         return self.log_likelihood(batch)
+
+    def linear_scores(self, batch: Batch) -> Floats:
+        """For `decision_function`: the scores before any bound on their probabilities."""
+        return self.scores(batch)
+
+    def selected_columns(self) -> Sequence[Column] | None:
+        """Those that it has kept, if it chooses among the columns."""
+        return None
 
     def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
         """The scores when only the columns at these positions in the table are known.

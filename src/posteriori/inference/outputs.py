@@ -72,8 +72,12 @@ class DecisionScores(Output):
         return Layout(FLOAT, "score") if is_binary else for_each_class("score_", predictor)
 
     def write(self, chunk: Chunk, out: Floats) -> None:
-        log_priors = chunk.predictor.decision.log_priors
+        predictor = chunk.predictor
+        scores, log_priors = (
+            predictor.likelihood.linear_scores(chunk.batch),
+            predictor.decision.log_priors,
+        )
         if out.ndim == 1:
-            out[:] = np.diff(chunk.scores + log_priors)[:, 0]
+            out[:] = np.diff(scores + log_priors)[:, 0]
         else:
-            np.add(chunk.scores, log_priors, out=out)
+            np.add(scores, log_priors, out=out)

@@ -172,10 +172,11 @@ class Fitted(Generic[L]):
     @property
     def left_out(self) -> dict[Column, str]:
         """The columns that take no part, and why."""
-        plans = (schema.plan for _, schema in self.recipe.with_descendants(self.schema))
-        causes = {column: why for plan in plans for column, why in plan.why_unused.items()}
+        recipe, schema = self.recipe, self.schema
+        while recipe.wrapped and schema.child_schemas:
+            recipe, schema = recipe.wrapped, schema.child_schemas[0]
         return {
-            column: causes.get(column, WHY_LEFT_OUT[kind])
+            column: recipe.why_unused(schema, column) if kind == "unused" else WHY_LEFT_OUT[kind]
             for column, kind in zip(self.schema.columns, self.schema.kinds, strict=True)
             if kind in WHY_LEFT_OUT and not (kind == "text" and self.recipe.reading.text)
         }

@@ -45,7 +45,7 @@ def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None)
     fitted = _learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups), None)
     if fitted.summary.is_empty:
         raise nothing_labelled()
-    fitted = replace(fitted, library=library_of(X))
+    fitted = replace(fitted, summary=recipe.pruned(fitted.summary), library=library_of(X))
     recipe.unwrapped.review(fitted.require_predictor())
     return fitted
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_tra
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
-from posteriori.data.kinds import USER_KINDS, Reading
+from posteriori.data.kinds import USER_KINDS, WHY_LEFT_OUT, Reading
 from posteriori.data.plan import NO_PLAN, Plan
 from posteriori.data.schema import Column, Schema, indicator_name
 from posteriori.errors import listing
@@ -155,9 +155,24 @@ class Recipe(_Frozen, ABC):
         """The next plan, from what a pass has gathered under this one: a step of EM, say."""
         raise NotImplementedError
 
+    @property
+    def selects_columns(self) -> bool:
+        """Whether its statistics cover only the columns that its plan keeps, in a split as well."""
+        return False
+
+    def pruned(self, summary: Summary) -> Summary:
+        """At the end of `fit`: without the columns that its estimate passes over."""
+        return summary
+
     def unused_columns(self, schema: Schema) -> list[Column]:
         """Those that the model, with the plan of its first fit, is to keep nothing of."""
         return []
+
+    def why_unused(self, schema: Schema, column: Column) -> str:
+        """For `left_out_`."""
+        if getattr(self, "max_features", None):
+            return "max_features keeps others"
+        return WHY_LEFT_OUT["unused"]
 
     def has_choices_left(self, schema: Schema) -> bool:
         """If it has none, the statistics of different rows add up."""

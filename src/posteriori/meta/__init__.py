@@ -3,7 +3,7 @@
 Start with `composite.py`, the one way to hold children. `wrapper.py` is the case of a single child.
 
 - `tuned.py` scores a grid of options, and `significance.py` says whether one is clearly best.
-- `calibrated.py` corrects probabilities by a map that `calibration.py` fits.
+- `calibrated.py` corrects probabilities by a map that `inference/calibration.py` fits.
 - `adaptation.py` gives a fitted model new shares of the classes, or such a map from new rows.
 - `semi_supervised.py` learns from rows without a label, by the steps and the guard in `em.py`.
 - `auto.py` collects the families' candidates, `contest.py` decides which are tried on what

@@ -8,6 +8,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.schema import Column
 from posteriori.errors import listing, notify
+from posteriori.inference.calibration import calibrate
 from posteriori.inference.decision import log_sum_exp, normalised
 from posteriori.inference.measuring import plain_scores
 from posteriori.kernels import threads
@@ -15,7 +16,6 @@ from posteriori.learning.fitted import Fitted
 from posteriori.learning.recipe import Recipe
 from posteriori.learning.stability import Comparer, Comparison, n_described, read_new_rows
 from posteriori.meta.calibrated import ADAPTED, CalibratedRecipe, Calibration
-from posteriori.meta.calibration import calibrate
 from posteriori.meta.composite import CHILDREN, Composite
 from posteriori.stats.amount import Amount
 from posteriori.stats.excerpt import DrawnRows

@@ -17,6 +17,8 @@ from posteriori.export.graph import Expression, total
 from posteriori.export.inputs import Inputs
 from posteriori.export.program import log_posterior
 from posteriori.families.boosted.plan import BoostedPlan
+from posteriori.inference import exported_calibration
+from posteriori.inference.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescale_reasons
 from posteriori.inference.decision import normalised
 from posteriori.inference.exported_reasons import Contributions, ExportedPair, added_up, summing_to
 from posteriori.inference.likelihood import Likelihood
@@ -24,8 +26,6 @@ from posteriori.inference.predictor import Predictor
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.learning.recipe import Recipe
 from posteriori.learning.synthetic import SyntheticRows
-from posteriori.meta import export
-from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, log_ratios, rescale_reasons
 from posteriori.meta.composite import AnyBatch, CompositePlan, all_are
 from posteriori.registry import stored
 from posteriori.stats.bounds import rounded_outward
@@ -112,10 +112,13 @@ class BlendPlan(CompositePlan):
         return read
 
     def child_schemas(self, schema: Schema) -> list[Schema]:
-        return [
-            replace(schema.without(member.recipe.ignored_columns), plan=plan)
-            for member, plan in zip(self.members, self.plans, strict=True)
-        ]
+        schemas = []
+        for member, plan in zip(self.members, self.plans, strict=True):
+            child = replace(schema.without(member.recipe.ignored_columns), plan=plan)
+            if member.recipe.selects_columns:
+                child = child.with_unused(member.recipe.unused_columns(child))
+            schemas.append(child)
+        return schemas
 
     def child_weights(self) -> list[float]:
         return [member.weight for member in self.members]
@@ -269,7 +272,7 @@ class Blend(Likelihood):
         scores = self.shared_export(inputs, schema)
         shifts = scores.map("abs").where_above(1e-12, self.biases, 0)
         steepest = max(self.tail_powers.max(), 1)
-        return export.rescale_reasons(added_up(terms), pair, scores, shifts, steepest)
+        return exported_calibration.rescale_reasons(added_up(terms), pair, scores, shifts, steepest)
 
     def _exports(self, inputs: Inputs) -> Iterator[tuple[Member, Predictor, Expression]]:
         """Each member with its evidence. Until the next, the inputs are clipped as it sees them."""
@@ -287,7 +290,9 @@ class Blend(Likelihood):
         """As `evidence`."""
         log_shares = self.log_shares
         ratios = log_posterior(scores, even_priors(log_shares)).at_least(-MOST_LOG_ODDS)
-        return export.log_ratios(log_posterior(ratios * power, log_shares), log_shares, prior_share)
+        return exported_calibration.log_ratios(
+            log_posterior(ratios * power, log_shares), log_shares, prior_share
+        )
 
     def _views(self, batch: Batch) -> Iterator[tuple[Member, Predictor, Batch]]:
         for member, child in zip(self.plan.members, self.predictors, strict=True):

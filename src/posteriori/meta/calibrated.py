@@ -9,13 +9,22 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints, is_finite, is_positive
 from posteriori.data.batch import Batch, LabelledBatch
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_levels
 from posteriori.data.values import Level
 from posteriori.errors import notify
 from posteriori.export.graph import Expression
 from posteriori.export.inputs import Inputs
 from posteriori.export.program import log_posterior
+from posteriori.inference import exported_calibration
+from posteriori.inference.calibration import (
+    Curve,
+    apply_calibration,
+    calibrate,
+    even_priors,
+    log_ratios,
+    rescale_reasons,
+)
 from posteriori.inference.decision import Decision, log_sum_exp, normalised
 from posteriori.inference.exported_reasons import Contributions, ExportedPair
 from posteriori.inference.likelihood import Likelihood
@@ -25,15 +34,6 @@ from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Stage, one_of, option
 from posteriori.learning.recipe import Ability
-from posteriori.meta import export
-from posteriori.meta.calibration import (
-    Curve,
-    apply_calibration,
-    calibrate,
-    even_priors,
-    log_ratios,
-    rescale_reasons,
-)
 from posteriori.meta.composite import all_are
 from posteriori.meta.tuned import TunedRecipe
 from posteriori.meta.wrapper import Wrapper, WrapperPlan, starting_plan
@@ -207,6 +207,9 @@ class Recalibrated(Likelihood):
     def scores(self, batch: Batch) -> Floats:
         return self._mapped(self.inner.scores(batch))
 
+    def selected_columns(self) -> Sequence[Column] | None:
+        return self.inner.selected_columns()
+
     def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
         return self._mapped(self.inner.scores_given(batch, columns))
 
@@ -227,13 +230,13 @@ class Recalibrated(Likelihood):
     def export_reasons(self, inputs: Inputs, schema: Schema, pair: ExportedPair) -> Contributions:
         inner = self.inner.export_reasons(inputs, schema, pair)
         scores = self.shared_export(inputs, schema)
-        return export.rescale_reasons(inner, pair, scores, *self._reason_scale())
+        return exported_calibration.rescale_reasons(inner, pair, scores, *self._reason_scale())
 
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         logs = log_posterior(self.inner.shared_export(inputs, schema), self.log_shares)
-        logs = export.apply_calibration(logs, self.power, self.curves)
+        logs = exported_calibration.apply_calibration(logs, self.power, self.curves)
         logs = log_posterior(logs, even_priors(self.log_shares))
-        return export.log_ratios(logs, self.log_shares, _PRIOR_SHARE)
+        return exported_calibration.log_ratios(logs, self.log_shares, _PRIOR_SHARE)
 
 
 @dataclass(frozen=True)

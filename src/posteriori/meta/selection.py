@@ -12,12 +12,12 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import DataError
+from posteriori.inference.calibration import inverse_temperature
 from posteriori.inference.decision import normalised
 from posteriori.kernels import threads
 from posteriori.learning.recipe import Recipe
 from posteriori.meta import weighting
 from posteriori.meta.blend import Member, evidence
-from posteriori.meta.calibration import inverse_temperature
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds
 from posteriori.validation.held_out import log_proba, score_splits

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
+from posteriori.inference.calibration import MOST_LOG_ODDS, even_priors, inverse_temperature
 from posteriori.inference.decision import Decision, normalised
 from posteriori.learning.recipe import Recipe
-from posteriori.meta.calibration import MOST_LOG_ODDS, even_priors, inverse_temperature
 from posteriori.validation import measures
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.folds import Folds

@@ -153,9 +153,11 @@ class Cohort:
         return replace(schema, plan=recipe.given_plan(schema))
 
     def schema_with(self, plan: Plan) -> Schema:
-        """That of its recipe's fit. A split keeps all columns, as the other splits do."""
+        """That of its recipe's fit. A split keeps all columns, unless its model selects some."""
         schema = replace(self.schema, plan=plan)
-        return schema if self.is_nested else schema.with_unused(self.recipe.unused_columns(schema))
+        if self.is_nested and not self.recipe.unwrapped.selects_columns:
+            return schema
+        return schema.with_unused(self.recipe.unused_columns(schema))
 
     def decision_for(self, recipe: Recipe) -> Decision:
         """Checks the recipe's priors and costs against the classes."""

@@ -104,6 +104,9 @@ class Evaluation(Sheets):
     rows, splits : array or None
         In cross-validation: each row's number in the input, and the split that held it out. Rows
         are in the input's order, and one that several splits held out comes that often.
+    selected : dict or None
+        In cross-validation of a model that selects columns: the share of the splits that kept each
+        one, from the most stable. Those that no split kept are not in it.
 
     Examples
     --------
@@ -125,6 +128,7 @@ class Evaluation(Sheets):
     segment_columns: Columns | None = None
     rows: Any = None
     splits: Any = None
+    selected: dict[Any, float] | None = None
     clusters: Ints | None = None  # of the rows, where they are not independent
     unseen: tuple[int, ...] = ()  # the positions of the classes that the model does not know
     fold_effect: float = 1.0  # the factor on variances for rows that tested each other's models

@@ -4,6 +4,7 @@ A split's summary is the sum of the other folds', which are each gathered once. 
 plan to choose is instead trained on each split, in passes that the splits share.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.examples import Examples, LabelledTable
+from posteriori.data.schema import Column
 from posteriori.errors import DataError, UnreadyError, quietly
 from posteriori.inference.decision import normalised
 from posteriori.inference.predictor import Predictor
@@ -79,6 +81,26 @@ def score_splits(
                     n_numbers = 0
         score_waiting()
     return results
+
+
+def out_of_fold_with_columns(
+    recipe: Recipe, cohort: Cohort, folds: Folds
+) -> tuple[Floats, dict[Column, float]]:
+    """`out_of_fold` for a model that selects, with the share of splits that kept each column."""
+    parts, counts = [], Counter[Column]()
+    for (chunks,) in score_splits([recipe], cohort, folds, _log_proba_with_columns):
+        if isinstance(chunks, UnreadyError):
+            raise chunks
+        parts += [logs for logs, _ in chunks]
+        counts.update(chunks[0][1])
+    return np.concatenate(parts), {c: n / len(folds.tests) for c, n in counts.most_common()}
+
+
+def _log_proba_with_columns(
+    predictor: Predictor, batch: LabelledBatch, positions: Ints
+) -> list[tuple[Floats, Sequence[Column]]]:
+    columns = predictor.likelihood.selected_columns() or ()
+    return [(logs, columns) for logs in log_proba(predictor, batch, positions)]
 
 
 def out_of_fold(recipe: Recipe, cohort: Cohort, folds: Folds) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.data.examples import nothing_labelled
+from posteriori.data.schema import Schema
 from posteriori.errors import counted, notify, quietly
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Kinds, Recipe
@@ -14,7 +15,7 @@ from posteriori.sources.dispatch import as_source, rereadable
 from posteriori.validation.cohort import Cohort
 from posteriori.validation.evaluation import Evaluation
 from posteriori.validation.folds import CV, Folds
-from posteriori.validation.held_out import out_of_fold
+from posteriori.validation.held_out import out_of_fold, out_of_fold_with_columns
 
 
 class Trial:
@@ -59,8 +60,14 @@ class Trial:
     def evaluate(self, recipe: Recipe, folds: Folds) -> Evaluation:
         cohort = self.cohort_for(recipe)
         decision = cohort.decision_for(recipe)
-        proba = np.exp(out_of_fold(self._with_kinds(recipe), cohort, folds))
-        return self.evaluation(folds, proba, decision.choose(proba), decision.costs)
+        recipe, selected = self._with_kinds(recipe), None
+        if _may_select(recipe, cohort.schema_for(recipe)):
+            logs, selected = out_of_fold_with_columns(recipe, cohort, folds)
+        else:
+            logs = out_of_fold(recipe, cohort, folds)
+        proba = np.exp(logs)
+        result = self.evaluation(folds, proba, decision.choose(proba), decision.costs)
+        return replace(result, selected=selected or None)
 
     def evaluation(
         self, folds: Folds, proba: Floats, choice: Ints, costs: Floats | None = None
@@ -91,6 +98,12 @@ class Trial:
         source = as_source(self._X, recipe.reading, None)
         data = Dataset(source, self._y, groups=self._groups, name=self._label_name)
         return Cohort.of(recipe, data, most_rows=self._most_rows)
+
+
+def _may_select(recipe: Recipe, schema: Schema) -> bool:
+    """Such a model is fitted anew in each split. Others may have a formula for leaving one out."""
+    has_plan = recipe.has_choices_left(schema)
+    return has_plan or bool(recipe.options.get("max_features"))
 
 
 def _reading_key(recipe: Recipe) -> str:

@@ -19,6 +19,7 @@ from posteriori.learning.recipe import Recipe
 _MOST_INDICATORS = 64  # of one column
 _MOST_MEANS = 2**20  # classes times features; a pass holds some thirty numbers for each
 _MOST_COVARIANCES = 2**20  # classes times the square of the features
+_LEAST_WIDE = 100  # features, from which a panel is worth choosing
 _KERNEL_WORK = 4e11  # rows times the square of the landmarks
 
 
@@ -52,6 +53,13 @@ def _lda(problem: Problem) -> list[Recipe]:
     if min(n_features, problem.n_rows) > 2000:
         raise UnsuitableError("there are too many columns and levels")
     return combinations(LDARecipe(kinds=kinds), shrinkage=[0.001, 0.1, 0.5])
+
+
+def _panel(problem: Problem) -> list[Recipe]:
+    kinds, n_features = _without_crowded(problem)
+    if n_features < max(problem.n_rows, _LEAST_WIDE) or problem.holds_counts:
+        raise UnsuitableError("there are not more measurements than rows")
+    return [LDARecipe(max_features="auto", kinds=kinds)]
 
 
 def _qda(problem: Problem) -> list[Recipe]:
@@ -110,6 +118,7 @@ def _with_few_landmarks(recipes: list[Recipe], problem: Problem) -> list[Recipe]
 
 CANDIDATES = [
     Candidate("lda", "LDA", _lda, rank=20, probe=first_only),
+    Candidate("panel", "LDA", _panel, rank=25, is_reversible=False),
     Candidate("rda", "RDA", _rda, rank=30, probe=first_only),
     Candidate("additive", "FlexibleDA", _additive, rank=60),
     Candidate(

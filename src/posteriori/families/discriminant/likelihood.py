@@ -45,6 +45,14 @@ class Discriminant(Likelihood):
     def scores(self, batch: Batch) -> Floats:
         return self.gaussian.scores(batch)
 
+    @property
+    def power(self) -> float:
+        """By which the Gaussians' scores are tempered."""
+        return 1.0
+
+    def linear_scores(self, batch: Batch) -> Floats:
+        return self.power * self.gaussian.scores(batch)
+
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.gaussian.log_likelihood(batch)
 

@@ -1,7 +1,7 @@
 """Linear, quadratic and regularised discriminant analysis."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -10,8 +10,8 @@ from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.kinds import Reading
 from posteriori.data.plan import NO_PLAN, Plan
-from posteriori.data.schema import Schema
-from posteriori.errors import UnreadyError
+from posteriori.data.schema import Column, Schema
+from posteriori.errors import DataError, UnreadyError
 from posteriori.families.bell_shape import report_costly_shapes
 from posteriori.families.discriminant import importances, leave_one_out, misfits
 from posteriori.families.discriminant.covariance import without_need_of_flags
@@ -21,22 +21,30 @@ from posteriori.families.discriminant.likelihood import (
     LinearDiscriminant,
 )
 from posteriori.families.discriminant.outliers import Outliers
+from posteriori.families.discriminant.panel import Panel, best_panel, panel_of_size
 from posteriori.families.discriminant.plan import GaussianPlan
 from posteriori.families.discriminant.regularisation import AMPLE_FREEDOM, Regularisation
+from posteriori.families.discriminant.tempered import PanelDiscriminant, TemperedDiscriminant
 from posteriori.families.growth import GrowingRecipe, is_of_new_class, with_plan
+from posteriori.inference.decision import Decision
+from posteriori.kernels import threads
+from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import FLAG, NONE, Stage, number, one_of, option, whole
 from posteriori.stats.comoments import Comoments
 from posteriori.stats.nested import Nested
 from posteriori.stats.rows import gather_scatter, scatter_size
-from posteriori.stats.sample import Sample, sample_size
+from posteriori.stats.sample import SAMPLE_ROWS, Sample, sample_size
 from posteriori.stats.statistic import Statistic
 from posteriori.stats.summary import Summary
+from posteriori.validation.cohort import Cohort
+from posteriori.validation.folds import Folds
 
 Shrinkage: TypeAlias = float | Literal["auto"]
 
 N_COMPONENTS = NONE | whole(1)
 POOLING = number(0, 1)
+_PANEL_FOLDS = 5
 
 
 class GaussianRecipe(GrowingRecipe):
@@ -131,11 +139,67 @@ class LDARecipe(DiscriminantRecipe):
     by_class = False
 
     n_components: int | None = option(None, N_COMPONENTS, Stage.ESTIMATING)
+    max_features: int | str | None = option(None, NONE | one_of("auto") | whole(1), Stage.PLANNING)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_features and self.robust:
+            raise ValueError("max_features cannot go with robust=True. Leave one of them out.")
+
+    @property
+    def selects_columns(self) -> bool:
+        return self.max_features is not None
+
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        if not self.max_features or (known and isinstance(known.plan, Panel)):
+            return data, known
+        cohort = Cohort.of(self, data, known, SAMPLE_ROWS)
+        if not len(cohort):
+            return replace(data, quiet=True), known
+        if not cohort.schema.nodes:
+            raise DataError("max_features has no numeric or category column to choose from.")
+        held = cohort.in_memory()
+        batch = replace(held.collect(), weights=cohort.full_weights)
+        with threads.single_threaded_blas:  # so that no bit depends on the number of threads
+            if isinstance(self.max_features, str):
+                folds = Folds.of(_PANEL_FOLDS, held)
+                panel = best_panel(batch, folds, folds.weights(held))
+            else:
+                panel = panel_of_size(batch, self.max_features)
+        return cohort.with_all_rows(data), cohort.schema_with(panel)
+
+    def has_choices_left(self, schema: Schema) -> bool:
+        return self.selects_columns or super().has_choices_left(schema)
+
+    def unused_columns(self, schema: Schema) -> list[Column]:
+        return schema.columns_beside(schema.plan.columns) if isinstance(schema.plan, Panel) else []
+
+    def regularisation(self, plan: Plan, pooling: float) -> Regularisation:
+        options = super().regularisation(plan, pooling)
+        if isinstance(plan, Panel) and self.shrinkage == "auto":
+            return replace(options, shrinkage=plan.shrinkage)
+        return options
 
     def estimate(self, summary: Summary) -> LinearDiscriminant:
         check_axes(self.n_components, summary.schema)
         full = self.discriminant(summary, pooling=1)
-        return LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
+        model = LinearDiscriminant.projected(full, self.decision(summary), self.n_components)
+        if not isinstance(panel := summary.schema.plan, Panel):
+            return model
+        parts = {each.name: getattr(model, each.name) for each in fields(model)}
+        if not panel.prior_share:
+            return PanelDiscriminant(**parts, panel=panel)
+        shares = Decision.of(None, None, summary.schema.classes, summary.class_weights)
+        return TemperedDiscriminant(**parts, panel=panel, log_shares=shares.log_priors)
+
+    def accepts_plan(self, schema: Schema) -> bool:
+        if not self.max_features:
+            return super().accepts_plan(schema)
+        return isinstance(schema.plan, Panel) and not self.unused_columns(schema)
+
+    def facts(self, fitted: Fitted[LinearDiscriminant]) -> dict[str, Any]:
+        selected = fitted.likelihood.selected_columns()
+        return {} if selected is None else {"selected": list(selected)}
 
     def importances(self, fitted: Fitted[LinearDiscriminant]) -> Floats:
         return importances.of_linear(fitted.likelihood, without_outliers(fitted.summary))

@@ -43,6 +43,7 @@ def expanded_coefficients(fitted: Fitted[LinearDiscriminant]) -> tuple[Floats, F
     """The slopes of `decision_function` over the features, and its intercepts."""
     likelihood, log_priors = fitted.likelihood, fitted.predictor.decision.log_priors
     slopes, intercepts = likelihood.slopes.T, likelihood.gaussian.discriminants[1]
+    slopes, intercepts = likelihood.power * slopes, likelihood.power * intercepts
     intercepts = intercepts + log_priors - slopes @ likelihood.marginals.centre
     if len(slopes) == 2:
         return np.diff(slopes, axis=0), np.diff(intercepts)

@@ -55,6 +55,9 @@ class Naive(Likelihood):
                 logs += terms.log_factor(batch.numbers)
         return logs
 
+    def selected_columns(self) -> Sequence[Column] | None:
+        return self.selected
+
     def export(self, inputs: Inputs, schema: Schema) -> Expression:
         parts = [
             part for terms in self.terms.values() for _, part in export_terms(inputs, terms, schema)

@@ -1,7 +1,8 @@
 """What all naive Bayes models share: category columns, text columns, and the choice of features."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ from posteriori.data.batch import LabelledBatch
 from posteriori.data.blocks import as_matrix
 from posteriori.data.schema import Column, Schema
 from posteriori.data.tokens import Index, Tokeniser
-from posteriori.errors import require
+from posteriori.errors import counted, quietly, require
 from posteriori.families import information
 from posteriori.families.naive import leave_one_out
 from posteriori.families.naive.count_terms import CountTerms, WordTerms
@@ -138,6 +139,25 @@ class NaiveRecipe(Recipe):
         kept[best] = True
         selected = [schema.nodes[v] for v in best[best < len(schema.nodes)].tolist()]
         return np.split(kept, np.cumsum([len(group) for group in groups])[:-1]), selected
+
+    def pruned(self, summary: Summary) -> Summary:
+        """Words compete with columns for the places, so beside text every column stays."""
+        schema = summary.schema
+        if not self.max_features or len(schema.texts):
+            return summary
+        with quietly():
+            selected = self.estimate(summary.at_full_weight()).selected or ()
+        return summary.under(schema.with_unused(schema.columns_beside(selected)))
+
+    def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
+        schema = summary.schema
+        wants_more = (self.max_features or math.inf) > len(schema.nodes)
+        if "max_features" in names and "unused" in schema.kinds and wants_more:
+            raise ValueError(
+                f"The model has kept only {counted(len(schema.nodes), 'column')}, so a greater "
+                "max_features takes a new fit."
+            )
+        return summary
 
     def default_grid(self, schema: Schema, n_rows: int) -> Mapping[str, Sequence[Any]]:
         width = len(schema.nodes)

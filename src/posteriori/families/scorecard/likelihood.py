@@ -8,7 +8,7 @@ from scipy.special import logit
 from posteriori.arrays import Floats
 from posteriori.data.batch import Batch
 from posteriori.data.reason_texts import AmountFormat
-from posteriori.data.schema import Schema
+from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import Expression, constant, total
 from posteriori.export.inputs import Inputs
 from posteriori.export.request import SqlRequest
@@ -30,6 +30,9 @@ class CardLikelihood(Likelihood):
 
     def log_likelihood(self, batch: Batch) -> Floats:
         return self.points.scores_of_totals(self.points.total_points(batch))
+
+    def selected_columns(self) -> Sequence[Column]:
+        return [bins.column for bins in self.points.card.columns]
 
     def scores_given(self, batch: Batch, columns: Collection[int]) -> Floats:
         points = self.points

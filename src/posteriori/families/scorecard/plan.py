@@ -1,6 +1,5 @@
 """What a scorecard chooses: first a draft of its bins, and then the card."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,10 +51,6 @@ class Card(Plan):
     bias: float
     dropped: tuple[Column, ...]
     causes: tuple[str, ...]  # why each was dropped
-
-    @property
-    def why_unused(self) -> Mapping[Column, str]:
-        return dict(zip(self.dropped, self.causes, strict=True))
 
     def agrees_with(self, schema: Schema) -> bool:
         if not isinstance(self.columns, tuple) or not all(

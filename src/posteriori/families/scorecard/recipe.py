@@ -85,6 +85,12 @@ class ScorecardRecipe(Recipe):
     def unused_columns(self, schema: Schema) -> list[Column]:
         return list(schema.plan.dropped) if isinstance(schema.plan, Card) else []
 
+    def why_unused(self, schema: Schema, column: Column) -> str:
+        card = _card(schema)
+        return dict(zip(card.dropped, card.causes, strict=True)).get(
+            column, "it is not on the card"
+        )
+
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         plan = batch.schema.plan
         if isinstance(plan, Card):

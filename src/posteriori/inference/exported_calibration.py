@@ -6,9 +6,9 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.export.graph import Expression, Operand, constant, joined, log_sum, piecewise_linear
+from posteriori.inference.calibration import MOST_LOG_ODDS, Curve
 from posteriori.inference.exported_reasons import Contributions, ExportedPair, summing_to
 from posteriori.inference.reasons import NO_COLUMN
-from posteriori.meta.calibration import MOST_LOG_ODDS, Curve
 
 
 def log_ratios(logs: Expression, log_shares: Floats, prior_share: float) -> Expression:
