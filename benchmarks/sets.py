@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
 from sklearn.model_selection import StratifiedKFold
 
 import posteriori as po
@@ -32,7 +31,6 @@ def fits(model: Any, X: pd.DataFrame, y: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def coverage(model: Any, path: Path) -> None:
-    """The last column is the chance of a class as low as the least, if each had just the level."""
     X, y = read(path)
     classes, truth, sizes = np.unique(y, return_inverse=True, return_counts=True)
     sets, typicality = np.zeros((len(y), len(classes)), bool), np.empty(len(y))
@@ -41,14 +39,12 @@ def coverage(model: Any, path: Path) -> None:
         typicality[test] = fitted.typicality(X.iloc[test])
     n_covered = np.bincount(truth, sets[np.arange(len(y)), truth])
     shares = n_covered / sizes
-    chance = 1 - (1 - binom.cdf(n_covered, sizes, model.level).min()) ** len(classes)
     by_class = ", ".join(f"{share:.3f}" for share in shares)
     if len(classes) > 4:
         by_class = f"{shares.min():.3f} to {shares.max():.3f}, mean {shares.mean():.3f}"
     print(
         f"| {path.stem} | {len(y):,} | {len(classes)} | {by_class} | {sets.sum(axis=1).mean():.2f} "
-        f"| {(~sets.any(axis=1)).mean():.1%} | {(typicality < FLAGGED).mean():.1%} "
-        f"| {chance:.2f} |",
+        f"| {(~sets.any(axis=1)).mean():.1%} | {(typicality < FLAGGED).mean():.1%} |",
         flush=True,
     )
 
@@ -71,7 +67,7 @@ def strangers(model: Any, path: Path) -> None:
 
 
 HEADERS = {
-    "coverage": "Table | Rows | Classes | Coverage by class | Mean size | Empty | Flagged | Chance",
+    "coverage": "Table | Rows | Classes | Coverage by class | Mean size | Empty | Flagged",
     "strangers": "Table | Left out | Flagged | Median typicality | Empty sets | Genuine flagged",
 }
 
