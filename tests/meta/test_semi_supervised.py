@@ -239,8 +239,9 @@ def test_nan_is_a_blank_too():
 @notices.may_give(notices.NO_GAIN)
 def test_minus_one_is_never_taken_silently_for_what_it_is_not():
     (X, truth), model = gaussians(), po.SemiSupervised(po.LDA())
-    with pytest.raises(po.DataError, match="No label is blank, but some are -1"):
-        model.fit(X, np.where(np.arange(400) < N_LABELLED, truth, -1))
+    for learn in po.SemiSupervised.fit, po.cross_validate:
+        with pytest.raises(po.DataError, match="No label is blank, but some are -1"):
+            learn(model, X, np.where(np.arange(400) < 18, truth, -1))
     with pytest.warns(po.DataWarning, match="Learned the label -1 as a class"):
         model.fit(X, few(np.array([-1, 1, 2])[truth]))
     assert model.fit(X, few(truth - 1)).classes_.tolist() == [-1, 0, 1]
@@ -308,6 +309,16 @@ def test_other_models_are_refused(model):
 def test_no_wrapper_quietly_drops_its_unlabelled_rows(Wrapper):
     with pytest.raises(ValueError, match="cannot hold SemiSupervised"):
         Wrapper(po.SemiSupervised(po.LDA())).fit(table(), "label")
+
+
+def test_a_panel_of_columns_is_refused():
+    with pytest.raises(ValueError, match="cannot take the max_features of LDA"):
+        po.SemiSupervised(po.LDA(max_features=3)).fit(table(), "label")
+
+
+def test_a_permutation_test_is_refused():
+    with pytest.raises(ValueError, match="cannot take SemiSupervised"):
+        po.permutation_test(fitted(), table(), "label", n=19)
 
 
 def test_further_labels_can_calibrate_it(tmp_path):

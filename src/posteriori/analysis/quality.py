@@ -36,7 +36,10 @@ def estimate_if_cheap(fitted: Fitted[Any], X: Any, y: Any, groups: Any = None) -
     recipe, width = without_sets(fitted.recipe), _width(fitted.schema)
     most_rows = SAMPLE_ROWS  # on which `AutoBayes` chooses in any case
     if not isinstance(recipe, AutoBayesRecipe):
-        if fitted.summary.n_rows * width * recipe.relative_cost > _CHEAP_CELLS:
+        n_rows = fitted.summary.n_rows
+        if recipe.reading.unlabelled:  # each split reads those rows, even if the fit left them out
+            n_rows = max(n_rows, fitted.facts.get("unlabelled_rows", 0))
+        if n_rows * width * recipe.relative_cost > _CHEAP_CELLS:
             return None
         most_rows = rows_to_estimate_from(fitted.schema)
     logging.getLogger(__name__).info("Measuring it on held-out rows")

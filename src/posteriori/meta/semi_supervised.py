@@ -78,6 +78,11 @@ class SemiSupervisedRecipe(Wrapper):
             raise ValueError(
                 f"{self.name} takes LDA, QDA, RDA or a kind of naive Bayes, not {self.model.name}."
             )
+        if isinstance(self.model, DiscriminantRecipe) and self.model.options.get("max_features"):
+            raise ValueError(
+                f"{self.name} cannot take the max_features of {self.model.name}, which would "
+                "choose columns by the few labelled rows alone. Give it just the columns to use."
+            )
 
     @property
     def reading(self) -> Reading:  # type: ignore[override]
@@ -91,8 +96,7 @@ class SemiSupervisedRecipe(Wrapper):
             known = replace(known, plan=of_labelled.schema.plan)
             of_unlabelled = _draw(model, data.unlabelled_rows(), known)
         left_out = _Guessed((known.plan,), of_unlabelled.n_rows)
-        if not cohort.is_nested:
-            _check_minus_one(cohort.classes, of_unlabelled.n_rows)
+        _check_minus_one(cohort.classes, of_unlabelled.n_rows)
         if of_unlabelled.is_empty:
             notify(f"No row has a blank label, so {self.name} is just its {model.name}.")
             return left_out

@@ -110,7 +110,8 @@ class Study:
         with quietly():
             batch = cohort.collect()
             most_rows = _most_cross_validated(known)
-            if not came_fitted or _has_panel(recipe):  # each split must choose its own
+            # Each split must choose its own panel, and read the rows without a label.
+            if not came_fitted or _has_panel(recipe) or recipe.reading.unlabelled:
                 result = estimate_quality(recipe, X, y, groups, most_rows)
             elif len(cohort) < cohort.n_labelled:
                 result = _refitted(model, Cohort.of(recipe, data, known, most_rows), X, most_rows)
