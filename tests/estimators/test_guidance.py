@@ -20,7 +20,7 @@ def genes():
 def test_the_columns_that_max_features_keeps():
     model = po.GaussianNB(max_features=3).fit(*genes())
     assert model.selected_ == ["g99", "g98", "g97"]
-    assert not hasattr(model.with_params(max_features=None), "selected_")
+    assert not hasattr(po.GaussianNB().fit(*genes()), "selected_")
 
 
 def test_a_canonical_analysis_of_many_features_shows_the_strongest():
