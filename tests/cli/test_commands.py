@@ -17,11 +17,14 @@ FIT = ("fit", "penguins.csv", "--target", "species")
 
 @pytest.mark.parametrize("name", ModelName)
 def test_the_commands_give_the_librarys_answers(run, name):
-    run(*FIT, "--model", name, "-o", "m")
     penguins = load_penguins()
+    if name == "scorecard":  # which takes two classes
+        penguins = penguins.replace({"species": {"Chinstrap": "Adelie"}})
+        penguins.to_csv("penguins.csv", index=False)
+    run(*FIT, "--model", name, "-o", "m")
     expected = type(po.load("m"))().fit(penguins, "species")
     result = pd.read_csv(io.StringIO(run("predict", "m", "penguins.csv").out))
-    assert list(result) == ["prediction", "p_Adelie", "p_Chinstrap", "p_Gentoo"]
+    assert list(result) == ["prediction", *(f"p_{each}" for each in sorted(set(penguins.species)))]
     assert (result.prediction == expected.predict(penguins)).all()
     assert_close(result.iloc[:, 1:], expected.predict_proba(penguins))
     facts = json.loads(run("evaluate", "m", "penguins.csv", "--json").out)

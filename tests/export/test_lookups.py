@@ -14,10 +14,12 @@ from support import assert_close, run_onnx
 
 import posteriori as po
 from posteriori.data.schema import Schema
+from posteriori.export.dialects import DIALECTS
 from posteriori.export.graph import Expression, constant, joined, table_sum
 from posteriori.export.inputs import Inputs
 from posteriori.export.onnx import to_onnx
 from posteriori.export.program import Program
+from posteriori.export.request import SqlRequest
 from posteriori.export.sql import TooLargeError, to_sql
 
 
@@ -35,7 +37,7 @@ class Case:
         return Program(schema, self.result, self.result, None, "")
 
     def to_sql(self, dialect, table="data", keep=()):
-        return to_sql(self.program(), dialect, table, keep)
+        return to_sql(self.program(), SqlRequest(DIALECTS[dialect], [table], keep, 0, {}))
 
 
 def as_columns(array):
