@@ -24,9 +24,10 @@ def test_the_commands_give_the_librarys_answers(run, name):
     run(*FIT, "--model", name, "-o", "m")
     expected = type(po.load("m"))().fit(penguins, "species")
     result = pd.read_csv(io.StringIO(run("predict", "m", "penguins.csv").out))
-    assert list(result) == ["prediction", *(f"p_{each}" for each in sorted(set(penguins.species)))]
+    probabilities = [f"p_{each}" for each in sorted(set(penguins.species))]
+    assert list(result) == ["prediction", *probabilities, *["score"] * (name == "scorecard")]
     assert (result.prediction == expected.predict(penguins)).all()
-    assert_close(result.iloc[:, 1:], expected.predict_proba(penguins))
+    assert_close(result[probabilities], expected.predict_proba(penguins))
     facts = json.loads(run("evaluate", "m", "penguins.csv", "--json").out)
     assert (facts["rows"], facts["accuracy"]) == (344, expected.score(penguins, "species"))
 
