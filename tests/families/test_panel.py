@@ -1,6 +1,7 @@
 """`LDA(max_features=...)`: the choice of columns, its honesty, and what the model then holds."""
 
 import duckdb
+import notices
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -69,7 +70,9 @@ def test_units_and_the_order_of_columns_do_not_matter(model):
 
 @pytest.mark.parametrize("model", PANELS + WRAPPED, ids=repr)
 def test_selection_is_inside_every_split(model):
-    accuracies = [po.cross_validate(model, *genes(shift=0, seed=seed)).accuracy for seed in range(4)]
+    accuracies = [
+        po.cross_validate(model, *genes(shift=0, seed=seed)).accuracy for seed in range(4)
+    ]
     assert np.mean(accuracies) < 0.6
 
 
@@ -91,9 +94,14 @@ def test_auto_finds_the_signal(n_classes):
 
 def test_stability_is_the_share_of_splits_that_kept_a_column():
     X, y = genes()
-    splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in np.eye(4, dtype=bool).repeat(15, 1)]
+    splits = [
+        (np.flatnonzero(~test), np.flatnonzero(test))
+        for test in np.eye(4, dtype=bool).repeat(15, 1)
+    ]
     model = po.LDA(max_features=8)
-    kept = pd.Series([name for train, _ in splits for name in model.fit(X.iloc[train], y[train]).selected_])
+    kept = pd.Series(
+        [name for train, _ in splits for name in model.fit(X.iloc[train], y[train]).selected_]
+    )
     assert po.cross_validate(model, X, y, cv=splits).selected == dict(kept.value_counts() / 4)
 
 
@@ -118,7 +126,8 @@ def test_predictions_and_the_file_need_the_panel_alone(model, tmp_path):
 
 @pytest.mark.parametrize("model", PANELS, ids=repr)
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_exports_and_reasons_agree_with_the_probabilities(model, n_classes):
+@notices.may_give(notices.NO_ANSWER)
+def test_exports_agree_with_the_probabilities(model, n_classes):
     X, y = genes(n_classes=n_classes)
     expected, panel = model.fit(X, y).predict_proba(X), X[model.selected_]
     with duckdb.connect() as database:
@@ -141,8 +150,10 @@ def test_categories_blanks_and_constants():
 
 
 def test_auto_bayes_tries_a_panel_only_on_wide_tables():
-    assert "max_features='auto'" in str(po.AutoBayes().fit(*genes()).leaderboard_.to_dict())
-    assert "max_features" not in str(po.AutoBayes().fit(*genes(n_genes=8)).leaderboard_.to_dict())
+    wide = po.AutoBayes(members=["panel"]).fit(*genes())
+    assert set(wide.models_[0].selected_[:5]) == SIGNAL
+    assert "max_features" in repr(po.AutoBayes().fit(*genes()).results_)
+    assert "max_features" not in repr(po.AutoBayes().fit(*genes(n_genes=8)).results_)
 
 
 def test_naive_bayes_cannot_take_back_the_columns_that_it_dropped():

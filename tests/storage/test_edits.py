@@ -61,6 +61,7 @@ MODELS = {
         po.LDA(),
         ROWS[76:82].assign(colour=["blue", "green", "red", "green", "red", "blue"]),
     ),
+    "panel": (po.LDA(max_features="auto"), ROWS),
     "robust": (po.QDA(robust=True), ROWS),
     "kernel": (po.FlexibleDA(n_basis=10), ROWS),
     "additive": (po.FlexibleDA(basis="additive"), ROWS),

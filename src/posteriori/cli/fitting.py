@@ -48,10 +48,9 @@ def fit(
     data.refuse_to_replace(output)
     outputs.check_model(output, force)
     target = new_target(target, data)
+    holds_rows_out = "cv" in recipe.options or recipe.selects_columns
     with display.progress():
-        fitted = lifecycle.fit(
-            recipe, data, target, groups=groups if "cv" in recipe.options else None
-        )
+        fitted = lifecycle.fit(recipe, data, target, groups=groups if holds_rows_out else None)
     if flags.has_priors_or_costs:
         options = flags.priors_and_costs(fitted.schema.classes.tolist())
         fitted = lifecycle.with_options(fitted, options)

@@ -51,7 +51,7 @@ def column_of_card(fitted: Fitted[Any], column: Any, ax: Any = None) -> Any:
     ax.plot(rates, places, "o", color=style.colour(0), markersize=5, clip_on=False)
     ax.set_yticks(places, list(map(_wrapped, lines["bin"])), fontsize=8.5, parse_math=False)
     ax.set(xlim=(0, min(1.05 * highs.max(), 1)), ylim=(len(bins) - 0.5, -0.9))
-    ax.locator_params("x", nbins=4, steps=[1, 2, 5, 10])
+    ax.locator_params("x", nbins=2 if style.is_narrow(ax) else 4, steps=[1, 2, 5, 10])
     ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.3g}%")
 
     shares = lines["rows"] / card.totals.sum()

@@ -2,9 +2,9 @@
 
 Start with `recipes` (LDA, QDA and RDA). From the scatter, `covariance` and `regularisation` lead to
 `factors`, with which `gaussian` scores rows; `likelihood` puts these together. `flexible_recipes`
-has FlexibleDA and MixtureDA. The plans are in `outliers`, `bases` and `subclasses`, and what users
-read off a fitted model is in `results`, `canonical`, `class_tables` and `importances`. `given`
-makes a model from given parameters.
+has FlexibleDA and MixtureDA. The plans are in `outliers`, `bases`, `subclasses` and `panel`, whose
+likelihoods are in `tempered`. What users read off a fitted model is in `results`, `canonical`,
+`class_tables` and `importances`. `given` makes a model from given parameters.
 """
 
 from posteriori.families.discriminant.candidates import CANDIDATES, default_comparison
