@@ -152,8 +152,8 @@ def test_categories_blanks_and_constants():
 def test_auto_bayes_tries_a_panel_only_on_wide_tables():
     wide = po.AutoBayes(members=["panel"]).fit(*genes())
     assert set(wide.models_[0].selected_[:5]) == SIGNAL
-    assert "max_features" in repr(po.AutoBayes().fit(*genes()).results_)
-    assert "max_features" not in repr(po.AutoBayes().fit(*genes(n_genes=8)).results_)
+    assert "panel" not in po.AutoBayes().fit(*genes()).skipped_
+    assert "panel" in po.AutoBayes().fit(*genes(n_genes=8)).skipped_
 
 
 def test_naive_bayes_cannot_take_back_the_columns_that_it_dropped():
