@@ -130,6 +130,18 @@ def test_any_model_keeps_its_answers_covers_each_class_and_finds_strangers(model
     assert not fitted.predict_set(strangers).any()
 
 
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_a_panel_is_all_that_it_needs_and_is_chosen_again_in_each_split(is_tuned, tmp_path):
+    (X, y), (new, truth) = blobs([40, 40], width=300), blobs([500, 500], 1, width=300)
+    model = po.Tuned(po.LDA(), {"max_features": [5]}, cv=2) if is_tuned else po.LDA(max_features=5)
+    po.Conformal(model).fit(X, y).save(tmp_path / "m")
+    fitted = po.load(tmp_path / "m")
+    assert_close(fitted.predict_proba(new), model.fit(X, y).predict_proba(new))
+    assert len(fitted.left_out_) == 295
+    assert coverage(fitted, new, truth).mean() > 0.85
+    assert (fitted.typicality(new) < 0.05).mean() < 0.1
+
+
 def test_sets_are_about_as_small_as_the_true_densities_allow():
     """Two Gaussians a distance d apart: a row is in the other's set with Phi(1.28 - d)."""
     model = po.Conformal(po.LDA()).fit(*blobs([3000, 3000], gap=1))

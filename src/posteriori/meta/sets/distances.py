@@ -25,6 +25,7 @@ from posteriori.families.discriminant.recipes import Shrinkage
 from posteriori.families.marginals import Marginals
 from posteriori.inference.likelihood import Likelihood
 from posteriori.learning import consistency
+from posteriori.learning.dataset import Dataset
 from posteriori.learning.recipe import Recipe
 from posteriori.stats.counts import count_entries
 from posteriori.stats.moments import Moments, ratio
@@ -80,6 +81,7 @@ class DistancesRecipe(Recipe):
     form: Form
     shrinkage: Shrinkage = "auto"
     skips_unseen: Bools = False  # columns of counts
+    selector: Recipe | None = None  # which chooses the columns anew in each split
 
     @classmethod
     def suiting(cls, cohort: Cohort) -> Self:
@@ -101,6 +103,14 @@ class DistancesRecipe(Recipe):
         if self.form == "counts":
             return replace(self, shrinkage=1.0, skips_unseen=summary.counts("totals").any(0).all())
         return replace(self, shrinkage=self.estimate(summary).shrinkage)
+
+    def prepare(self, data: Dataset, known: Schema | None) -> tuple[Dataset, Schema | None]:
+        if self.selector:
+            data, known = self.selector.prepare(data, known)
+        return data, known and replace(known, plan=NO_PLAN)
+
+    def has_choices_left(self, schema: Schema) -> bool:
+        return self.selector is not None
 
     def gather(self, batch: LabelledBatch) -> Mapping[str, Statistic]:
         parts: dict[str, Statistic] = {}

@@ -77,9 +77,14 @@ class HeldOutRows:
         self._evidence = Evidence(folds.weights(cohort), units)
 
     def score(self, model: Recipe, child_plan: Plan) -> HeldOutScores:
-        distances = DistancesRecipe.suiting(self._cohort)
-        summary = self._learn(distances, NO_PLAN)
-        distances = distances.for_splits(summary)
+        schema = replace(self._cohort.schema, plan=child_plan)
+        if selector := selector_within(model, schema):
+            schema = schema.with_unused(model.unused_columns(schema))
+        distances = DistancesRecipe.suiting(
+            replace(self._cohort, schema=replace(schema, plan=NO_PLAN))
+        )
+        summary = self._learn(distances, replace(schema, plan=NO_PLAN))
+        distances = replace(distances.for_splits(summary), selector=selector)
         yardstick, strangeness = self._strangeness(distances, summary)
 
         # A row of a class that its split lacks is a stranger there.
@@ -89,7 +94,7 @@ class HeldOutRows:
         typicality = of_strangeness.extended_p_values(strangeness)
         typicality[genuine] = of_strangeness.own_p_values(strangeness[genuine], evidence)
 
-        gaps, of_gaps, of_both = self._shortfalls(model, child_plan), [], []
+        gaps, of_gaps, of_both = self._shortfalls(model, schema), [], []
         for k in range(len(self._cohort.classes)):
             rows = np.flatnonzero(self._truth == k)
             evidence = self._evidence.take(rows)
@@ -106,11 +111,11 @@ class HeldOutRows:
             tuple(of_both),
         )
 
-    def _shortfalls(self, model: Recipe, plan: Plan) -> Floats:
+    def _shortfalls(self, model: Recipe, schema: Schema) -> Floats:
         """That of each row's own class."""
-        whole = model.predictor(self._learn(model, plan))
+        whole = model.predictor(self._learn(model, schema))
         if isinstance(model, TunedRecipe):  # tuned in each split, it would be another model there
-            (model,) = model.child_recipes(plan)
+            (model,) = model.child_recipes(schema.plan)
         gaps = np.maximum(
             self._by_splits(model, self._folds, shortfalls), self._by_whole(whole, shortfalls)
         )
@@ -139,10 +144,10 @@ class HeldOutRows:
             return Folds.of(_FINE_FOLDS, self._cohort)
         return None
 
-    def _learn(self, recipe: Recipe, plan: Plan) -> Summary:
+    def _learn(self, recipe: Recipe, schema: Schema) -> Summary:
         """From all rows, and with every class."""
         cohort = self._cohort
-        summary = learn(recipe, cohort.data, replace(cohort.schema, plan=plan))
+        summary = learn(recipe, cohort.data, schema)
         return summary.under(replace(summary.schema, classes=cohort.classes)).at_full_weight()
 
     def _by_splits(self, recipe: Recipe, folds: Folds, measure: Measure) -> Floats:
@@ -160,6 +165,13 @@ class HeldOutRows:
         tested, places = np.unique(self._positions, return_inverse=True)
         parts = self._cohort.take(tested).map(lambda rows: measure(whole, rows.under(whole.schema)))
         return np.concatenate(parts)[places]
+
+
+def selector_within(model: Recipe, schema: Schema) -> Recipe | None:
+    """The innermost model, with any tuned options, if it is to predict from a panel alone."""
+    while model.wrapped:
+        (model,), (schema,) = model.child_recipes(schema.plan), schema.child_schemas
+    return model if model.selects_columns else None
 
 
 def _distances(predictor: Predictor, batch: Batch) -> Floats:

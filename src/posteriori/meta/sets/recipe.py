@@ -19,7 +19,7 @@ from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import Rule, Stage, is_within, option
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.meta.sets.distances import DistancesRecipe
-from posteriori.meta.sets.held_out import HeldOutRows, HeldOutScores
+from posteriori.meta.sets.held_out import HeldOutRows, HeldOutScores, selector_within
 from posteriori.meta.sets.outputs import InSet, Typicality, can_exclude
 from posteriori.meta.wrapper import Wrapper, starting_plan
 from posteriori.stats.statistic import Statistic
@@ -59,8 +59,9 @@ class ConformalRecipe(Wrapper):
             return rows.score(self.model.with_options(priors=None), child_plan)
 
     def unused_columns(self, schema: Schema) -> list[Column]:
-        """A stranger may differ in just the columns that do not tell the known classes apart."""
-        return []
+        """None but for a panel, as a stranger may differ in just those that the model drops."""
+        has_panel = isinstance(schema.plan, HeldOutScores) and selector_within(self, schema)
+        return super().unused_columns(schema) if has_panel else []
 
     # Gathering
 
