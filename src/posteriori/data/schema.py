@@ -256,7 +256,8 @@ class Schema:
     @cached_property
     def nodes(self) -> list[Column]:
         """The name of each variable."""
-        return [*(self.columns[i] for i in self.numbers.tolist()), *self.category_names]
+        columns = self.columns
+        return [*(columns[i] for i in self.numbers.tolist()), *self.category_names]
 
     @cached_property
     def variable_of(self) -> Mapping[Column, int]:
