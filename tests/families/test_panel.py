@@ -1,5 +1,7 @@
 """`LDA(max_features=...)`: the choice of columns, its honesty, and what the model then holds."""
 
+import warnings
+
 import duckdb
 import notices
 import numpy as np
@@ -27,6 +29,8 @@ WRAPPED = [
     po.Calibrated(po.LDA(max_features=5)),
     po.Tuned(po.LDA(), {"max_features": [3, 5]}),
     po.GaussianNB(max_features=5),
+    po.Calibrated(po.GaussianNB(max_features=5)),
+    po.Tuned(po.GaussianNB(), {"max_features": [3, 5]}),
 ]
 
 
@@ -164,3 +168,29 @@ def test_naive_bayes_cannot_take_back_the_columns_that_it_dropped():
         model.with_params(max_features=6)
     learner = po.GaussianNB(max_features=5).partial_fit(X, y)
     assert len(learner.with_params(max_features=6).selected_) == 6
+
+
+def test_noise_with_few_cells_or_many_levels_stays_out():
+    X, y = genes(shift=1.2)
+    rng = np.random.default_rng(3)
+    sparse = pd.DataFrame(rng.normal(size=(60, 200))).mask(rng.random((60, 200)) < 0.9)
+    X = X.join(sparse.add_prefix("sparse")).assign(site=rng.integers(0, 25, 60).astype(str))
+    model = po.LDA(max_features=4, kinds={"site": "category"})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", po.DataWarning)
+        assert set(model.fit(X, y).selected_) < SIGNAL
+
+
+@notices.may_give("one class")
+def test_rows_of_one_class_choose_no_columns():
+    X, y = genes()
+    with pytest.raises(po.DataError, match="all of one class"):
+        po.LDA(max_features=5).partial_fit(X[y == 0], y[y == 0])
+    model = po.GaussianNB(max_features=5).fit(X[y == 0], y[y == 0])
+    assert set(model.partial_fit(X[y == 1], y[y == 1]).selected_) == SIGNAL
+
+
+def test_different_panels_do_not_merge():
+    first, second = (po.LDA(max_features=9).fit(*genes(seed=seed)) for seed in (0, 1))
+    with pytest.raises(po.DataError, match="chosen different columns"):
+        first.merge(second)

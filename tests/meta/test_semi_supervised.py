@@ -326,3 +326,13 @@ def test_further_labels_can_calibrate_it(tmp_path):
     rows = pd.DataFrame(X).add_prefix("x").assign(shop=None, label=np.array(["a", "b", "c"])[truth])
     fitted().adapt(rows, "label").save(tmp_path / "m.model")
     assert po.load(tmp_path / "m.model").score(rows, "label") > 0.9
+
+
+def test_guessed_labels_give_no_p_values():
+    truth = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 5)) + 2 * truth[:, None]
+    model = po.SemiSupervised(po.LDA()).fit(X, np.where(np.arange(400) < 16, truth, None))
+    assert model.n_steps_
+    result = model.canonical()
+    assert "gave the unlabelled rows their classes" in result.caveat
+    assert np.isnan([result.wilks.p, *result.tables["univariate"]["p"]]).all()

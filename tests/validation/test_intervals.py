@@ -95,3 +95,18 @@ def test_compare_gives_the_intervals_of_cross_validate():
     for name, limits in po.cross_validate(po.LDA(), X, Y).intervals.items():
         if name in line:
             assert (line[f"{name}_low"], line[f"{name}_high"]) == limits
+
+
+@pytest.mark.parametrize(("n_classes", "n_rare"), [(2, 2), (2, 3), (3, 1), (3, 3)])
+def test_the_interval_of_the_area_allows_for_a_rare_class(n_classes, n_rare):
+    rng = np.random.default_rng(0)
+    model = po.LDA.from_parameters(np.eye(n_classes), np.eye(n_classes))
+
+    def evaluated(sizes):
+        y = np.repeat(np.arange(n_classes), sizes)
+        return po.evaluate(model, np.eye(n_classes)[y] + rng.normal(size=(len(y), n_classes)), y)
+
+    sizes = np.array([100] * (n_classes - 1) + [n_rare])
+    truth = evaluated(sizes * 1000).auc
+    limits = [evaluated(sizes).intervals["auc"] for _ in range(100)]
+    assert np.mean([low <= truth <= high for low, high in limits]) >= 0.9

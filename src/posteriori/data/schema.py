@@ -381,6 +381,11 @@ class Schema:
             if kind == "blank":
                 ours[column] = their
             elif their != "blank" and user_kind(their) != user_kind(kind):
+                if "unused" in (kind, their):
+                    raise DataError(
+                        f"Only one of the models has kept the column {column!r}. Models that have "
+                        "chosen different columns cannot merge, so fit one to all the rows."
+                    )
                 raise DataError(
                     f"Column {column!r} has the kind {user_kind(kind)!r} in one model and "
                     f"{user_kind(their)!r} in the other. Fit both with the same `kinds`."

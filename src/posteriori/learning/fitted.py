@@ -44,6 +44,7 @@ class Fitted(Generic[L]):
     excerpt: Excerpt | None = None  # which never leaves this process
     ledger: Ledger = NO_FILES
     has_faded: bool = False
+    has_guessed_labels: bool = False  # as the model within `SemiSupervised` may have
     # By label, what `adapt` added to the weight of each class, so that later rows count as well.
     shifts: Mapping[Level, float] = field(default_factory=dict)
     predict_only: bool = False  # so that its summary is padded, as `stats.lean` says
@@ -151,6 +152,7 @@ class Fitted(Generic[L]):
                 *child,
                 self.history,
                 has_faded=self.has_faded,
+                has_guessed_labels=self.recipe.guesses_labels(self.schema),
                 shifts=shifts,
                 predict_only=self.predict_only,
                 library=self.library,

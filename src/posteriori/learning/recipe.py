@@ -160,6 +160,10 @@ class Recipe(_Frozen, ABC):
         """Whether its statistics cover only the columns that its plan keeps, in a split as well."""
         return False
 
+    def guesses_labels(self, schema: Schema) -> bool:
+        """Whether the model within it has learned from rows whose classes were only guessed."""
+        return False
+
     def pruned(self, summary: Summary) -> Summary:
         """At the end of `fit`: without the columns that its estimate passes over."""
         return summary

@@ -133,6 +133,9 @@ class SemiSupervisedRecipe(Wrapper):
         ((recipe, child),) = self.children(summary)
         return replace(recipe.predictor(child), name=self.name)
 
+    def guesses_labels(self, schema: Schema) -> bool:
+        return isinstance(schema.plan, EMPlan) and schema.plan.n_steps > 0
+
     def why_not(self, ability: Ability, schema: Schema) -> str | None:
         if ability is Ability.FADE:
             return "cannot fade, as it learns no further rows. Fit it again with lower weights"

@@ -110,6 +110,10 @@ class TunedRecipe(Wrapper):
     def facts(self, fitted: Fitted[Any]) -> dict[str, Any]:
         return {"best_params": best_options(fitted)}
 
+    def pruned(self, summary: Summary) -> Summary:
+        """Only if the user asked for a choice of columns."""
+        return summary if self.grid is None else super().pruned(summary)
+
     def describe_choice(self, fitted: Fitted[Any]) -> str:
         return listing(best_options(fitted))
 

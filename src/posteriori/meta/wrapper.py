@@ -12,7 +12,7 @@ from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.dataset import Dataset
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import CHECKED_LATER, Stage, required_option
-from posteriori.learning.recipe import Blanks, Kinds, Recipe
+from posteriori.learning.recipe import Blanks, Child, Kinds, Recipe
 from posteriori.meta.composite import Composite, CompositePlan, plan_of
 from posteriori.stats.summary import Summary
 from posteriori.validation.cohort import Cohort
@@ -95,11 +95,20 @@ class Wrapper(Composite):
     def make_room(self, summary: Summary, data: Dataset) -> Summary:
         for recipe, child in self.children(summary):
             if (roomier := recipe.make_room(child, data)) is not child:  # maybe of other columns
-                summary = summary.under(replace(roomier.schema, plan=summary.schema.plan))
-                return self.holding(
-                    summary, plan_of(summary.schema), {recipe.statistics_key: roomier}
-                )
+                return self._following(summary, Child(recipe, roomier))
         return summary
+
+    def pruned(self, summary: Summary) -> Summary:
+        for recipe, child in self.children(summary):
+            if (narrower := recipe.pruned(child)) is not child:
+                return self._following(summary, Child(recipe, narrower))
+        return summary
+
+    def _following(self, summary: Summary, child: Child) -> Summary:
+        """With this child, and with its columns."""
+        summary = summary.under(replace(child.summary.schema, plan=summary.schema.plan))
+        by_key = {child.recipe.statistics_key: child.summary}
+        return self.holding(summary, plan_of(summary.schema), by_key)
 
     def drop_choices(self, summary: Summary, names: Collection[str]) -> Summary:
         return self.with_children(summary, lambda recipe, child: recipe.drop_choices(child, names))

@@ -16,6 +16,8 @@ from posteriori.validation.predictions import Predictions
 if TYPE_CHECKING:
     from posteriori.validation.evaluation import Evaluation
 
+_FEW_ROWS = 10  # of a class, from which on their own variance is trusted
+
 
 @dataclass(frozen=True)
 class Uncertainty:
@@ -131,8 +133,10 @@ class Uncertainty:
             variance = float(squares.sum() if rows.weights is None else squares @ rows.weights)
         effect = self._widening(lambda rows: self._area_parts(rows, classes))
         sizes = result.class_sizes[classes]
-        least_size = float(np.minimum(sizes, result.size - sizes).min())
-        return intervals.of_bounded_mean(area, variance * effect, least_size / effect)
+        sizes = np.minimum(sizes, result.size - sizes)
+        if 0 < area < 1:
+            variance = np.maximum(variance, _least_area_variance(result.areas[classes], sizes))
+        return intervals.of_bounded_mean(area, variance * effect, float(sizes.min()) / effect)
 
     def _area_parts(self, rows: Predictions, classes: Sequence[int]) -> Floats:
         parts = np.zeros(len(rows))
@@ -170,6 +174,13 @@ class Uncertainty:
             )
 
         return intervals.of_ks(risks, self._widening(parts_of_the_gap))
+
+
+def _least_area_variance(areas: Floats, sizes: Floats) -> float:
+    """Of their mean. A few rows can agree by luck, so they get about Hanley and McNeil's."""
+    cautious = (areas * sizes + 1) / (sizes + 2)
+    variances = cautious * (1 - cautious) / (3 * sizes)
+    return float(variances[sizes < _FEW_ROWS].sum() / len(areas) ** 2)
 
 
 def _has_risk_between(k: int, lowest: float, highest: float, rows: Predictions) -> Bools:

@@ -173,16 +173,16 @@ def _rank(model: Discriminant) -> int:
 
 
 def analyse(
-    summary: Summary, classifier: LinearDiscriminant, ddof: int, robust: bool, are_chosen: bool
+    summary: Summary, classifier: LinearDiscriminant, ddof: int, robust: bool, bias: str
 ) -> Canonical:
     """`classifier` has all its axes. Its covariance serves only where the tests do not hold.
 
-    The features `are_chosen` if they were picked for how well they part these very rows.
+    A `bias` says why even noise would part these classes, so that no test holds at all.
     """
     varies, obstacle = classifier.marginals.varies, ""
     model: Discriminant = classifier
-    if are_chosen:
-        obstacle = "the columns were chosen from the same rows"
+    if bias:
+        obstacle = bias
     elif robust:
         obstacle = "outliers were down-weighted"
     elif spread_of(summary).has_scattered_blanks(varies):
@@ -191,7 +191,7 @@ def analyse(
         model = unshrunk
     else:
         obstacle = "the covariance within the classes is singular"
-    return _canonical(summary, model, classifier.decision, ddof, obstacle, are_chosen)
+    return _canonical(summary, model, classifier.decision, ddof, obstacle, bias)
 
 
 def _describe_covariance(model: Discriminant) -> str:
@@ -211,7 +211,7 @@ def _canonical(
     decision: Decision,
     ddof: int,
     obstacle: str,
-    are_chosen: bool,
+    bias: str,
 ) -> Canonical:
     """`obstacle` is why the tests do not hold, if they do not. Priors take no part in the axes."""
     schema, gaussian, marginals = summary.schema, model.gaussian, model.marginals
@@ -278,7 +278,7 @@ def _canonical(
             counts,
             ddof,
             marginals.varies_within[marginals.varies],
-            are_chosen,
+            bias,
         ),
         coefficients=Sheet.of("Coefficients", "feature", features, axes, coefficients),
         constants=-(sizes / n_rows) @ marginals.means[:, marginals.varies] @ coefficients,

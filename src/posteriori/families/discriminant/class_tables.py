@@ -67,11 +67,11 @@ def pairs(
 
 
 def univariate(
-    features: list[str], means: Floats, counts: Floats, ddof: int, varies: Bools, are_chosen: bool
+    features: list[str], means: Floats, counts: Floats, ddof: int, varies: Bools, bias: str
 ) -> Sheet:
     """An analysis of variance of each feature. The means are in units of the pooled deviation.
 
-    Features that `are_chosen` from the same rows have no valid p-values.
+    A `bias` says why no p-value holds.
     """
     n_rows, n_classes = counts.sum(axis=0), np.count_nonzero(counts, axis=0)
     scatter = (counts * (means - (counts * means).sum(axis=0) / n_rows) ** 2).sum(axis=0)
@@ -79,9 +79,9 @@ def univariate(
     with np.errstate(divide="ignore", invalid="ignore"):
         between_over_within = np.where(varies, scatter / (n_rows - ddof * n_classes), np.nan)
         f_values = between_over_within / df1 * df2
-    p_values = stats.f.sf(f_values, df1, df2) * (np.nan if are_chosen else 1)
+    p_values = stats.f.sf(f_values, df1, df2) * (np.nan if bias else 1)
     is_tested, rates = ~np.isnan(p_values), p_values.copy()
-    note = "These were chosen from the same rows, so no p-value holds." * are_chosen
+    note = bias and f"No p-value holds, as {bias}."
     if (n_tests := np.count_nonzero(is_tested)) > 1:
         rates[is_tested] = stats.false_discovery_control(p_values[is_tested])
         note = (

@@ -55,7 +55,8 @@ class _Classes:
     means: Floats  # classes x features, about the centre
     residuals: Floats  # rows x features, whose products add up to the correlations
     sizes: Floats  # classes x features: the weight of the filled cells
-    freedom: float
+    freedoms: Floats  # of each feature's variance
+    freedom: float  # of one without blanks
 
     @classmethod
     def of(cls, features: Floats, labels: Ints, weights: Floats, n_classes: int) -> "_Classes":
@@ -76,16 +77,30 @@ class _Classes:
         )
         varies = within + between > (1e-13 * centre) ** 2 * n_filled
         roots = np.sqrt(np.maximum(within, _LEAST_SPREAD**2 * between)) * varies
-        freedom = np.maximum(n_filled - np.count_nonzero(counts, axis=0), 1)
-        scales = ratio(np.sqrt(freedom), roots)
+        freedoms = np.maximum(n_filled - np.count_nonzero(counts, axis=0), 0)
+        scales = ratio(np.sqrt(np.maximum(freedoms, 1)), roots)
         residuals *= ratio(np.ones(len(roots)), roots)
-        return cls(
-            centre, scales, means * scales, residuals, counts, max(sizes.sum() - n_classes, 1)
+        freedom = max(sizes.sum() - np.count_nonzero(sizes), 1)
+        return cls(centre, scales, means * scales, residuals, counts, freedoms, freedom)
+
+    def t_scores(self) -> Floats:
+        """Classes x features. With blanks, those of a full feature that is just as significant.
+
+        A variance from a few cells is often tiny by luck. The match is by Bartlett's chi-square,
+        and counts only for the share of the rows that the feature can help.
+        """
+        t_scores = self.means * np.sqrt(self.sizes)
+        squares, offset = (t_scores**2).sum(axis=0), (len(t_scores) - 3) / 2
+        chi_squares = np.maximum(self.freedoms + offset, 0) * np.log1p(
+            ratio(squares, self.freedoms)
         )
+        matched = self.freedom * np.expm1(chi_squares / max(self.freedom + offset, 0.5))
+        filled = self.sizes.sum(axis=0) / self.sizes.sum(axis=0).max()
+        return t_scores * np.where(filled < 1 - 1e-9, np.sqrt(filled * ratio(matched, squares)), 1)
 
     def ranking(self, owners: Ints, n_columns: int) -> Ints:
         """The positions of the best columns, from the best. A category adds up its levels."""
-        t_scores = self.means * np.sqrt(self.sizes)
+        t_scores = self.t_scores()
         plain = np.round((t_scores**2).sum(axis=0), 9)
         shortlist = np.argsort(-plain, kind="stable")[: max(_SHORTLIST, 2 * n_columns)]
         residuals, t_scores = self.residuals[:, shortlist], t_scores[:, shortlist]
@@ -94,6 +109,8 @@ class _Classes:
         stretches = ((1 - shrinkage) * roots**2 + shrinkage) ** -0.5 - shrinkage**-0.5
         adjusted = t_scores / np.sqrt(shrinkage) + (t_scores @ axes.T * stretches) @ axes
         merits = np.bincount(owners[shortlist], (adjusted**2).sum(axis=0), owners.max() + 1)
+        # Each further level gains something by chance, and costs as much again on new rows.
+        merits -= 2 * np.maximum(np.bincount(owners) - 2, 0) * (len(t_scores) - 1)
         merits, columns = np.round(merits, 7), np.unique(owners)
         return columns[np.argsort(-merits[columns], kind="stable")[:n_columns]]
 

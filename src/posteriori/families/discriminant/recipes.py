@@ -160,6 +160,11 @@ class LDARecipe(DiscriminantRecipe):
             raise DataError("max_features has no numeric or category column to choose from.")
         held = cohort.in_memory()
         batch = replace(held.collect(), weights=cohort.full_weights)
+        if len(np.unique(batch.labels[batch.weights > 0])) < 2:
+            raise DataError(
+                "max_features chooses its columns from the first rows, and these are all of one "
+                "class. Start with rows of every class."
+            )
         with threads.single_threaded_blas:  # so that no bit depends on the number of threads
             if isinstance(self.max_features, str):
                 folds = Folds.of(_PANEL_FOLDS, held)

@@ -73,8 +73,12 @@ def canonical(fitted: Fitted[LinearDiscriminant]) -> Canonical:
     recipe = fitted.recipe
     assert isinstance(recipe, DiscriminantRecipe)
     on_all_axes = replace(fitted.likelihood, gaussian=fitted.likelihood.full)
-    are_chosen = recipe.options.get("max_features") is not None
-    found = analyse(_rows_as_weighted(fitted), on_all_axes, recipe.ddof, recipe.robust, are_chosen)
+    bias = ""
+    if recipe.selects_columns:
+        bias = "the columns were chosen from the same rows"
+    elif fitted.has_guessed_labels:
+        bias = "the model itself gave the unlabelled rows their classes"
+    found = analyse(_rows_as_weighted(fitted), on_all_axes, recipe.ddof, recipe.robust, bias)
     return replace(found, library=fitted.library)
 
 

@@ -141,9 +141,16 @@ class NaiveRecipe(Recipe):
         return np.split(kept, np.cumsum([len(group) for group in groups])[:-1]), selected
 
     def pruned(self, summary: Summary) -> Summary:
-        """Words compete with columns for the places, so beside text every column stays."""
+        """Words compete with columns for the places, so beside text every column stays.
+
+        So they do while the rows are all of one class.
+        """
         schema = summary.schema
-        if not self.max_features or len(schema.texts):
+        if (
+            not self.max_features
+            or len(schema.texts)
+            or np.count_nonzero(summary.class_weights) < 2
+        ):
             return summary
         with quietly():
             selected = self.estimate(summary.at_full_weight()).selected or ()

@@ -63,6 +63,9 @@ class ConformalRecipe(Wrapper):
         has_panel = isinstance(schema.plan, HeldOutScores) and selector_within(self, schema)
         return super().unused_columns(schema) if has_panel else []
 
+    def pruned(self, summary: Summary) -> Summary:
+        return summary
+
     # Gathering
 
     def _distances(self, plan: HeldOutScores) -> DistancesRecipe:
