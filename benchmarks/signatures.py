@@ -22,8 +22,9 @@ import posteriori as po
 _PAMR = """
 table <- read.csv(commandArgs(TRUE)[1])
 data <- list(x = t(as.matrix(table[names(table) != "class"])), y = factor(table$class))
-once <- function() system.time(capture.output(pamr::pamr.cv(pamr::pamr.train(data), data)))[[3]]
-cat(min(replicate(3, once())))
+once <- function() system.time(pamr::pamr.cv(pamr::pamr.train(data), data))[[3]]
+progress <- capture.output(seconds <- replicate(5, once()))
+cat(min(seconds))
 """
 
 

@@ -111,7 +111,7 @@ class _Classes:
         merits = np.bincount(owners[shortlist], (adjusted**2).sum(axis=0), owners.max() + 1)
         # Each further level gains something by chance, and costs as much again on new rows.
         merits -= 2 * np.maximum(np.bincount(owners) - 2, 0) * (len(t_scores) - 1)
-        merits, columns = np.round(merits, 7), np.unique(owners)
+        merits, columns = np.round(merits, 7), np.flatnonzero(np.bincount(owners))
         return columns[np.argsort(-merits[columns], kind="stable")[:n_columns]]
 
     def shrinkage(self, kept: Ints) -> float:
@@ -157,7 +157,7 @@ def best_panel(batch: LabelledBatch, folds: Folds, weights: Floats) -> Panel:
     """`weights` say how much evidence each held-out row is, one split after another."""
     features, schema = batch.features(), batch.schema
     owners, n_classes = schema.feature_owners, len(schema.classes)
-    n_columns = len(np.unique(owners))
+    n_columns = int(np.count_nonzero(np.bincount(owners)))
     sizes = sorted({min(size, n_columns) for size in _SIZES})
     by_split = []
     for i, test in enumerate(folds.tests):
@@ -195,4 +195,6 @@ def _panel(
 
 
 def _features_of(columns: Ints, owners: Ints) -> Ints:
-    return np.flatnonzero(np.isin(owners, columns))
+    is_kept = np.zeros(owners.max() + 1, bool)
+    is_kept[columns] = True
+    return np.flatnonzero(is_kept[owners])
