@@ -91,8 +91,8 @@ def change(verb: str, before: Any, after: Any) -> None:
 
 def estimate(result: Any, fitted: Any) -> None:
     """The measures that suit the problem, beside those of the best fixed answer."""
-    from posteriori.validation.evaluation import interval_text
     from posteriori.validation.headline import Headline
+    from posteriori.validation.measure_texts import interval_text
 
     if result is None:
         print("Its quality was not estimated. Run `posteriori evaluate` on other rows.")
@@ -115,7 +115,7 @@ def estimate(result: Any, fitted: Any) -> None:
 
 
 def comparison(table: Any, as_json: bool) -> None:
-    from posteriori.validation.evaluation import with_interval
+    from posteriori.validation.measure_texts import with_interval
 
     if as_json:
         return print_json(table.to_dicts())

@@ -402,11 +402,12 @@ class Schema:
         }
         if not gone:
             return self
-        kept = (
-            levels for i, levels in zip(self.categories, self.levels, strict=False) if i not in gone
-        )
         kinds = ("ignore" if i in gone else kind for i, kind in enumerate(self.kinds))
-        return replace(self, kinds=tuple(kinds), levels=tuple(kept))
+        return replace(self, kinds=tuple(kinds), levels=self._levels_without(gone))
+
+    def _levels_without(self, gone: Collection[int]) -> tuple[Any, ...]:
+        pairs = zip(self.categories.tolist(), self.levels, strict=False)
+        return tuple(levels for position, levels in pairs if position not in gone)
 
     def columns_beside(self, kept: Collection[Column]) -> list[Column]:
         """The other numeric and category columns. To keep an indicator is to keep its column."""
@@ -425,11 +426,10 @@ class Schema:
         ways = {
             c: way for c, way in self.conventions.ways.items() if self._positions[c] not in gone
         }
-        pairs = zip(self.categories.tolist(), self.levels, strict=False)
         return replace(
             self,
             kinds=tuple(kinds),
-            levels=tuple(levels for i, levels in pairs if i not in gone),
+            levels=self._levels_without(gone),
             meanings=meanings,
             conventions=replace(self.conventions, ways=ways),
         )

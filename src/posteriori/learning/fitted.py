@@ -49,9 +49,8 @@ class Fitted(Generic[L]):
     shifts: Mapping[Level, float] = field(default_factory=dict)
     predict_only: bool = False  # so that its summary is padded, as `stats.lean` says
     erased: tuple[str, ...] = ()  # what only the older file that it was loaded from holds
-    library: str = (
-        "polars"  # of the table that it was fitted to, and so of its own; not in the file
-    )
+    # That of the table it was fitted to, which its own tables follow. It is not in the file.
+    library: str = "polars"
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -11,7 +11,8 @@ from posteriori.analysis.drift import NOTABLE, SCORE, UNKNOWN, WITHIN_CHANCE, dr
 from posteriori.data.results import Columns
 from posteriori.errors import counted, listing, shorten
 from posteriori.validation.calibration import Band, Calibration, percent
-from posteriori.validation.evaluation import Evaluation, rows_text
+from posteriori.validation.evaluation import Evaluation
+from posteriori.validation.measure_texts import rows_text
 
 _LEVEL = 0.05  # of the tests, over all the segments together
 

@@ -32,7 +32,8 @@ from posteriori.learning.fitted import Fitted
 from posteriori.sources.scan import Scan
 from posteriori.sources.source import Source
 from posteriori.validation.cohort import group_codes
-from posteriori.validation.evaluation import Evaluation, Subject, event_position, rarest, rows_text
+from posteriori.validation.evaluation import Evaluation, Subject, event_position, rarest
+from posteriori.validation.measure_texts import rows_text
 from posteriori.validation.predictions import Predictions, Totals, widened
 from posteriori.validation.segments import Segmenter, column_reader
 from posteriori.validation.uncertainty import as_gini

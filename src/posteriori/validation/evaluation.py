@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from posteriori.arrays import Array, Floats, Ints
 from posteriori.data.results import Columns, DataFrame, from_rows, in_library
-from posteriori.errors import DataError, counted, listing, shorten
+from posteriori.errors import DataError, listing, shorten
 from posteriori.inference.new_rows import NewRows
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import whole
@@ -19,6 +19,7 @@ from posteriori.sheets import Sheet, Sheets
 from posteriori.validation import risk_tables
 from posteriori.validation.calibration import Band, Calibration, bands_of_class
 from posteriori.validation.intervals import Interval
+from posteriori.validation.measure_texts import figure_text, interval_text, rows_text, with_interval
 from posteriori.validation.predictions import Predictions, Totals
 from posteriori.validation.score_counts import ScoreCounts
 from posteriori.validation.uncertainty import Uncertainty
@@ -499,25 +500,6 @@ class Evaluation(Sheets):
         from posteriori.reporting.frozen import write_page
 
         write_page(self, path)
-
-
-def rows_text(weight: float) -> str:
-    """Such as '1 row', '2,000 rows' or '2.5 rows'."""
-    return (
-        counted(round(weight), "row") if weight >= 100 or not weight % 1 else f"{weight:.3g} rows"
-    )
-
-
-def figure_text(value: float, digits: int = 4) -> str:
-    return "n/a" if np.isnan(value) else f"{value:.{digits}f}"
-
-
-def interval_text(low: float, high: float, digits: int = 4) -> str:
-    return "" if np.isnan(low) else f"{low:.{digits}f} to {high:.{digits}f}"
-
-
-def with_interval(value: float, low: float, high: float) -> str:
-    return figure_text(value, 3) + f" ({interval_text(low, high, 3)})" * (not np.isnan(low))
 
 
 def rarest(class_sizes: Array) -> int:
