@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -187,13 +188,15 @@ class Schema:
         return {}
 
     @cached_property
-    def _is_of_one_kind(self) -> bool:
-        return self.kinds.count(self.kinds[0]) == len(self.kinds)
+    def _kinds_present(self) -> frozenset[Kind]:
+        return frozenset(self.kinds)
 
     def positions(self, *wanted: Kind) -> Ints:
-        """Where these kinds occur. The widest tables are of one kind, and that case is quick."""
-        if self._is_of_one_kind:
-            return np.arange(len(self.kinds) if self.kinds[0] in wanted else 0)
+        """Where these kinds occur. Wide tables have few kinds, so all or none is quick."""
+        if self._kinds_present.isdisjoint(wanted):
+            return np.arange(0)
+        if self._kinds_present.issubset(wanted):
+            return np.arange(len(self.kinds))
         return np.flatnonzero([kind in wanted for kind in self.kinds])
 
     @cached_property
@@ -411,10 +414,10 @@ class Schema:
 
     def columns_beside(self, kept: Collection[Column]) -> list[Column]:
         """The other numeric and category columns. To keep an indicator is to keep its column."""
-        used = np.union1d(self.numbers, self.categories)
-        others = np.setdiff1d(used, [self.position(column, "columns") for column in kept])
-        columns = self.columns
-        return [columns[i] for i in others.tolist()]
+        is_other = np.zeros(len(self.kinds), bool)
+        is_other[self.numbers] = is_other[self.categories] = True
+        is_other[[self.position(column, "columns") for column in kept]] = False
+        return list(compress(self.columns, is_other.tolist()))
 
     def with_unused(self, columns: Collection[Column]) -> "Schema":
         """With nothing of these columns but their names."""

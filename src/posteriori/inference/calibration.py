@@ -13,9 +13,8 @@ from posteriori.inference.reasons import NO_COLUMN, ClassPair, Reasons
 Curve: TypeAlias = list[list[float]]  # some rising log-odds, and what they become
 
 MOST_LOG_ODDS = 1e4  # log-odds beyond this are all alike
-_MISLABELLED = (
-    1e-3  # the share of rows taken to have any label, so that no single one bends a slope
-)
+# The share of rows taken to have any label, so that no single one bends a slope.
+_MISLABELLED = 1e-3
 _SPREAD = 2  # the prior deviation of the logarithm of a slope, and of a height
 _LOG_SLOPES = np.arange(1.5, -10, -1.5).tolist()
 
@@ -63,11 +62,19 @@ def _best_log_slope(loss: Callable[[float], float], tolerance: float) -> float:
 
 
 def inverse_temperature(
-    logs: Floats, truth: Ints, weights: Floats, offsets: Floats, tolerance: float
+    logs: Floats,
+    truth: Ints,
+    weights: Floats,
+    offsets: Floats,
+    tolerance: float,
+    prior_share: float = _MISLABELLED,
 ) -> float:
-    """The most probable factor for the logs, to which the offsets are then added."""
+    """The most probable factor for the logs, to which the offsets are then added.
+
+    That share of each row's probability is spread as the classes are.
+    """
     logs, rows = np.maximum(normalised(logs), -MOST_LOG_ODDS), np.arange(len(truth))
-    mislabelled = _MISLABELLED * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
+    mislabelled = prior_share * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
 
     def loss(log_power: float) -> float:
         shares = normalised(np.exp(log_power) * logs, offsets, as_logs=False)

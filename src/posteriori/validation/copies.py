@@ -22,7 +22,7 @@ from scipy.special import bdtrc
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.blocks import Sparse
-from posteriori.validation.hashing import Frequencies, HashedCells, similar_pairs
+from posteriori.validation.hashing import Frequencies, HashedCells, hash_numbers, similar_pairs
 
 # Applies a function to the rows at some sorted positions, a batch at a time.
 ReadRows: TypeAlias = Callable[[Ints, Callable[[LabelledBatch], Array]], Array]
@@ -38,6 +38,7 @@ _USUAL_SHARE, _USUAL_COUNT = 0.05, 50  # a row that passes both, unlike its clas
 _USUAL_RATIO = 3  # "unlike" is at least this many times the median count in its class
 _LEAST_AGREEMENT = 0.5  # Cohen's kappa of the labels of equal rows
 _MOST_CHANGING = 4  # columns in which copies may differ
+_BLOCK_WIDTH = 8  # at most; so many measurements are hardly ever all equal by chance
 _LEAST_PAIRS = 10  # of nearly equal rows, from which to tell those columns
 _MOST_PATTERNS = 3  # sets of such columns that are tried, the commonest first
 _MOST_CHANCE_MATCHES = 0.5  # expected for a typical row, if its matches are to count as rare
@@ -82,7 +83,10 @@ def find_originals(sample: LabelledBatch, labels: Ints, read: ReadRows) -> Ints 
     `labels` are those of all rows. The sample, in their order, tells how common the values are and
     in which columns copies may differ.
     """
-    positions, cells = np.arange(len(labels)), HashedCells.of(sample)
+    positions = np.arange(len(labels))
+    if _are_all_different(sample, positions, read):
+        return None
+    cells = HashedCells.of(sample)
     distinct = np.sort(_Sets.of(cells.keys.sum(axis=1)).firsts)
     if len(distinct) < len(sample):
         sample = sample.take(distinct)
@@ -112,6 +116,28 @@ def find_originals(sample: LabelledBatch, labels: Ints, read: ReadRows) -> Ints 
         if originals is not None and (n_copies := np.sum(originals != positions)) > most_copies:
             best, most_copies = originals, n_copies
     return best if most_copies else None
+
+
+def _are_all_different(sample: LabelledBatch, positions: Ints, read: ReadRows) -> bool:
+    """A quick proof, for tables of measurements, that no two rows are nearly equal.
+
+    Rows that differ in at most k columns agree in one of any k + 1 separate blocks of columns.
+    """
+    n_blocks = _MOST_CHANGING + 1
+    if isinstance(sample.numbers, Sparse) or sample.numbers.shape[1] < n_blocks:
+        return False
+
+    def block_keys(batch: Batch) -> Array:
+        width = min(batch.in_any_order.shape[1] // n_blocks, _BLOCK_WIDTH)
+        keys = hash_numbers(batch.in_any_order[:, : n_blocks * width])
+        return keys.reshape(len(batch), n_blocks, width).sum(axis=2)
+
+    def are_distinct(keys: Array) -> bool:
+        return bool(np.diff(np.sort(keys.T)).all())
+
+    return are_distinct(block_keys(sample)) and (
+        len(sample) == len(positions) or are_distinct(read(positions, block_keys))
+    )
 
 
 def _regular_copies(sets: _Sets, labels: Ints, width: float) -> Ints | None:

@@ -59,15 +59,21 @@ class HashedCells:
         keys[:, n_numbers:n_columns] = batch.codes
         for column, bag in enumerate(bags, n_columns):
             keys[:, column] = bag.add_up(bag.keys, len(batch))
-        keys += np.arange(keys.shape[1], dtype=np.uint64) * _ODD_NUMBER  # to tell columns apart
-        return cls(_mix(keys), numbers, bags)
+        return cls(_mix_by_column(keys), numbers, bags)
 
     @property
     def are_fractions(self) -> Bools:
         """Rows x columns."""
         is_fraction = np.zeros(self.keys.shape, bool)
-        is_fraction[:, : self.numbers.shape[1]] = self.numbers % 1 > 0
+        is_fraction[:, : self.numbers.shape[1]] = self.numbers > np.floor(self.numbers)
         return is_fraction
+
+
+def hash_numbers(numbers: Floats) -> Array:
+    """Rows x columns."""
+    keys = np.empty(numbers.shape, np.uint64)
+    _write_bits(numbers, keys)
+    return _mix_by_column(keys)
 
 
 def _write_bits(numbers: Floats, out: Array) -> None:
@@ -82,6 +88,12 @@ def _mix(keys: Array) -> Array:
     keys *= _ODD_NUMBER
     keys ^= keys >> np.uint64(29)
     return keys
+
+
+def _mix_by_column(keys: Array) -> Array:
+    """So that one value has another key in each column."""
+    keys += np.arange(keys.shape[1], dtype=np.uint64) * _ODD_NUMBER
+    return _mix(keys)
 
 
 class Frequencies:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints, is_count, is_positive
+from posteriori.arrays import Array, Floats, Ints, is_count, is_positive
 from posteriori.data.batch import LabelledBatch
 from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_among
@@ -53,7 +53,8 @@ class _Classes:
     centre: Floats
     scales: Floats  # 0 for a feature that never varies
     means: Floats  # classes x features, about the centre
-    residuals: Floats  # rows x features, whose products add up to the correlations
+    residuals: Floats  # rows x features, in their own units
+    lengths: Floats  # of each feature's residuals
     sizes: Floats  # classes x features: the weight of the filled cells
     freedoms: Floats  # of each feature's variance
     freedom: float  # of one without blanks
@@ -68,8 +69,12 @@ class _Classes:
         sums, n_filled = members @ features, counts.sum(axis=0)
         centre = ratio(sums.sum(axis=0), n_filled)
         means = np.where(counts > 0, ratio(sums, counts), centre)
-        residuals = features - means[labels]
-        residuals *= np.sqrt(weights)[:, None] * (~is_blank if has_blanks else 1)
+        residuals = means[labels]
+        np.subtract(features, residuals, out=residuals)
+        if has_blanks:
+            residuals[is_blank] = 0
+        if (weights != 1).any():
+            residuals *= np.sqrt(weights)[:, None]
         means -= centre
         within, between = (
             np.einsum("ij,ij->j", residuals, residuals),
@@ -79,9 +84,12 @@ class _Classes:
         roots = np.sqrt(np.maximum(within, _LEAST_SPREAD**2 * between)) * varies
         freedoms = np.maximum(n_filled - np.count_nonzero(counts, axis=0), 0)
         scales = ratio(np.sqrt(np.maximum(freedoms, 1)), roots)
-        residuals *= ratio(np.ones(len(roots)), roots)
         freedom = max(sizes.sum() - np.count_nonzero(sizes), 1)
-        return cls(centre, scales, means * scales, residuals, counts, freedoms, freedom)
+        return cls(centre, scales, means * scales, residuals, roots, counts, freedoms, freedom)
+
+    def unit_residuals(self, kept: Ints) -> Floats:
+        """Rows x these features, whose products add up to the correlations."""
+        return ratio(self.residuals[:, kept], self.lengths[kept])
 
     def t_scores(self) -> Floats:
         """Classes x features. With blanks, those of a full feature that is just as significant.
@@ -102,23 +110,19 @@ class _Classes:
         """The positions of the best columns, from the best. A category adds up its levels."""
         t_scores = self.t_scores()
         plain = np.round((t_scores**2).sum(axis=0), 9)
-        shortlist = np.argsort(-plain, kind="stable")[: max(_SHORTLIST, 2 * n_columns)]
-        residuals, t_scores = self.residuals[:, shortlist], t_scores[:, shortlist]
+        shortlist = _greatest(plain, max(_SHORTLIST, 2 * n_columns))
+        residuals, t_scores = self.unit_residuals(shortlist), t_scores[:, shortlist]
         shrinkage = max(self._shrinkage(residuals), _RANKING_SHRINKAGE * self._scarcity, 1e-3)
-        _, roots, axes = np.linalg.svd(residuals, full_matrices=False)
-        stretches = ((1 - shrinkage) * roots**2 + shrinkage) ** -0.5 - shrinkage**-0.5
-        adjusted = t_scores / np.sqrt(shrinkage) + (t_scores @ axes.T * stretches) @ axes
+        adjusted = _decorrelated(t_scores, residuals, shrinkage)
         merits = np.bincount(owners[shortlist], (adjusted**2).sum(axis=0), owners.max() + 1)
         # Each further level gains something by chance, and costs as much again on new rows.
         merits -= 2 * np.maximum(np.bincount(owners) - 2, 0) * (len(t_scores) - 1)
         merits, columns = np.round(merits, 7), np.flatnonzero(np.bincount(owners))
-        return columns[np.argsort(-merits[columns], kind="stable")[:n_columns]]
+        return columns[_greatest(merits[columns], n_columns)]
 
-    def shrinkage(self, kept: Ints) -> float:
-        """That of a panel of these features."""
-        return float(
-            max(self._shrinkage(self.residuals[:, kept]), _PANEL_SHRINKAGE * self._scarcity)
-        )
+    def shrinkage(self, residuals: Floats) -> float:
+        """That of a panel with these unit residuals."""
+        return float(max(self._shrinkage(residuals), _PANEL_SHRINKAGE * self._scarcity))
 
     @property
     def _scarcity(self) -> float:
@@ -140,12 +144,33 @@ class _Classes:
 
     def scores(self, features: Floats, kept: Ints) -> Floats:
         """Those of LDA on these features, for other rows. A blank is at the centre."""
-        residuals, means = self.residuals[:, kept], self.means[:, kept]
-        correlations = (1 - self.shrinkage(kept)) * residuals.T @ residuals
+        residuals, means = self.unit_residuals(kept), self.means[:, kept]
+        correlations = (1 - self.shrinkage(residuals)) * residuals.T @ residuals
         np.fill_diagonal(correlations, 1 + 1e-6)
         slopes = np.linalg.solve(correlations, means.T)
         standardised = np.nan_to_num((features[:, kept] - self.centre[kept]) * self.scales[kept])
         return standardised @ slopes - (means.T * slopes).sum(axis=0) / 2
+
+
+def _greatest(values: Array, n: int) -> Ints:
+    """The positions of the n greatest values, from the greatest. Ties go to the earlier."""
+    least = np.partition(values, -n)[-n] if n < len(values) else -np.inf
+    contenders = np.flatnonzero(values >= least)
+    return contenders[np.argsort(-values[contenders], kind="stable")[:n]]
+
+
+def _decorrelated(t_scores: Floats, residuals: Floats, shrinkage: float) -> Floats:
+    """The scores times the inverse square root of the shrunk correlations."""
+    if is_wide := len(residuals) < residuals.shape[1]:  # then the rows' products are fewer
+        variances, vectors = np.linalg.eigh(residuals @ residuals.T)
+    else:
+        variances, vectors = np.linalg.eigh(residuals.T @ residuals)
+    roots, floor = np.sqrt((1 - shrinkage) * variances + shrinkage), np.sqrt(shrinkage)
+    if not is_wide:
+        return (t_scores @ vectors / roots) @ vectors.T
+    axes = vectors.T @ residuals  # whose squared lengths are the variances
+    stretches = (shrinkage - 1) / (roots * floor * (roots + floor))
+    return t_scores / floor + (t_scores @ axes.T * stretches) @ axes
 
 
 def panel_of_size(batch: LabelledBatch, size: int) -> Panel:
@@ -164,7 +189,9 @@ def best_panel(batch: LabelledBatch, folds: Folds, weights: Floats) -> Panel:
         train = folds.train(i)
         classes = _Classes.of(features[train], batch.labels[train], batch.weights[train], n_classes)
         ranking, rows = classes.ranking(owners, sizes[-1]), features[test]
-        by_split.append([classes.scores(rows, _features_of(ranking[:n], owners)) for n in sizes])
+        ranked = _features_of(ranking, owners)
+        ends = np.cumsum(np.bincount(owners)[ranking])  # of each column's features among those
+        by_split.append([classes.scores(rows, ranked[: ends[n - 1]]) for n in sizes])
 
     truth, shares = (
         batch.labels[np.concatenate(folds.tests)],
@@ -175,13 +202,25 @@ def best_panel(batch: LabelledBatch, folds: Folds, weights: Floats) -> Panel:
     prior_share = 1 / max(float(weights.sum()), 2)  # no surer than so many rows can bear out
     powers, losses = [], []
     for scores in np.concatenate(by_split, axis=1):
-        powers.append(min(inverse_temperature(scores, truth, weights, log_shares, 0.05), 1))
+        power = inverse_temperature(scores, truth, weights, log_shares, 0.05, prior_share)
+        powers.append(min(power, 1))
         ratios = log_ratios(normalised(powers[-1] * scores, log_shares), log_shares, prior_share)
-        losses.append(-np.average(ratios[np.arange(len(truth)), truth], weights=weights))
-    # Few rows make the losses noisy, and neighbouring sizes do about alike.
-    smoothed = np.convolve([losses[0], *losses, losses[-1]], [0.25, 0.5, 0.25], "valid")
-    best = int(np.argmax(smoothed <= smoothed.min() + _AS_GOOD))
+        losses.append(-ratios[np.arange(len(truth)), truth])
+    best = _best_size(np.array(losses), weights)
     return _panel(batch, features, sizes[best], round(powers[best], 6), prior_share)
+
+
+def _best_size(losses: Floats, weights: Floats) -> int:
+    """Its position, given the held-out losses as sizes x rows.
+
+    Too few columns cost far more than too many, and among few rows a small panel often wins by
+    luck. So each size is judged by what it loses to the largest, plus one standard error.
+    """
+    excess, shares = losses - losses[-1], weights / weights.sum()
+    means = excess @ shares
+    standard_errors = np.sqrt((excess - means[:, None]) ** 2 @ shares**2)
+    bounds = means + standard_errors
+    return int(np.argmax(bounds <= bounds.min() + _AS_GOOD))
 
 
 def _panel(
@@ -190,11 +229,14 @@ def _panel(
     schema = batch.schema
     classes = _Classes.of(features, batch.labels, batch.weights, len(schema.classes))
     ranking = classes.ranking(schema.feature_owners, size)
-    shrinkage = round(classes.shrinkage(_features_of(ranking, schema.feature_owners)), 9)
+    residuals = classes.unit_residuals(_features_of(ranking, schema.feature_owners))
+    shrinkage = round(classes.shrinkage(residuals), 9)
     return Panel(tuple(schema.columns[i] for i in ranking.tolist()), shrinkage, power, prior_share)
 
 
 def _features_of(columns: Ints, owners: Ints) -> Ints:
-    is_kept = np.zeros(owners.max() + 1, bool)
-    is_kept[columns] = True
-    return np.flatnonzero(is_kept[owners])
+    """Column after column, in the order given."""
+    ranks = np.full(owners.max() + 1, len(columns))
+    ranks[columns] = np.arange(len(columns))
+    kept = np.flatnonzero(ranks[owners] < len(columns))
+    return kept[np.argsort(ranks[owners[kept]], kind="stable")]

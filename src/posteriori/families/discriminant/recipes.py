@@ -156,7 +156,7 @@ class LDARecipe(DiscriminantRecipe):
         cohort = Cohort.of(self, data, known, SAMPLE_ROWS)
         if not len(cohort):
             return replace(data, quiet=True), known
-        if not cohort.schema.nodes:
+        if not len(cohort.schema.feature_owners):
             raise DataError("max_features has no numeric or category column to choose from.")
         held = cohort.in_memory()
         batch = replace(held.collect(), weights=cohort.full_weights)
