@@ -1,36 +1,77 @@
-"""Whole processes: the first after installing, which compiles, and the best of three later ones."""
+"""Whole commands on a small table, beside a script that fits scikit-learn's LDA to it and saves it.
 
+A first run starts with no compiled loops. It fails if a ratio is above its ceiling.
+"""
+
+import compileall
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from sklearn.datasets import load_wine
 from timing import print_header, print_line, versions
 
-ROOT = Path(__file__).parents[1]
-README = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[0]
+import posteriori as po
+
+PEER = """
+import joblib, pandas
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+table = pandas.read_csv("wine.csv")
+joblib.dump(LinearDiscriminantAnalysis().fit(table, table.pop("target")), "wine.joblib")
+"""
+IN_PYTHON = """
+import pandas, posteriori
+table = pandas.read_csv("wine.csv")
+posteriori.AutoBayes().fit(table, "target").predict_proba(table)
+"""
+FIT = ["-m", "posteriori", "fit", "wine.csv", "--target", "target"]
+# Each with its ceilings, for the first run and for later ones.
 PROGRAMS = {
-    "`posteriori --help`": ["-m", "posteriori", "--help"],
-    "Importing `LDA`": ["-c", "from posteriori import LDA"],
-    "`examples/penguins.py`": [ROOT / "examples" / "penguins.py"],
-    "The README's example": ["-c", README],
+    "`fit --model lda`": ([*FIT, "--model", "lda"], 2, 1),
+    "`fit`, the default model": (FIT, 4, 2),
+    "`predict`, with that": (["-m", "posteriori", "predict", "wine.model", "wine.csv"], 2, 0.8),
+    "Both in Python, with pandas": (["-c", IN_PYTHON], 4, 2),
 }
+N_RUNS = 5
 
 
-def seconds(arguments: list[object], folder: str) -> float:
-    start, environment = time.perf_counter(), {**os.environ, "NUMBA_CACHE_DIR": folder}
-    command = [sys.executable, *map(str, arguments)]
+def seconds(arguments: list[str], folder: str, cache: str) -> float:
+    start, environment = time.perf_counter(), {**os.environ, "NUMBA_CACHE_DIR": cache}
+    environment["XDG_CACHE_HOME"] = cache
+    command = [sys.executable, *arguments]
     subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
     return time.perf_counter() - start
 
 
-if __name__ == "__main__":
+def best_seconds(arguments: list[str], folder: str) -> list[float]:
+    """Of the peer, of a first run and of a later one, which take turns."""
+    runs = []
+    for _ in range(N_RUNS):
+        with tempfile.TemporaryDirectory() as cache:
+            runs.append([seconds(each, folder, cache) for each in (["-c", PEER], *[arguments] * 2)])
+    return [min(times) for times in zip(*runs, strict=True)]
+
+
+def main(folder: str) -> bool:
+    compileall.compile_dir(Path(po.__file__).parent, quiet=1)  # as pip does when it installs
+    load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
     print(versions())
-    print_header("Program", "First run (s)", "Later (s)")
-    for name, arguments in PROGRAMS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            first, *later = (seconds(arguments, folder) for _ in range(4))
-        print_line([name, f"{first:.2f}", f"{min(later):.2f}"])
+    print_header(
+        "Program", "Script (s)", "First run (s)", "Over the script", "Later (s)", "Over it"
+    )
+    passed = True
+    for name, (arguments, *ceilings) in PROGRAMS.items():
+        (peer, *ours), cells = best_seconds(arguments, folder), []
+        for taken, ceiling in zip(ours, ceilings, strict=True):
+            passed &= (is_within := taken <= ceiling * peer)
+            cells += [f"{taken:.2f}", f"{taken / peer:.2f}" + " TOO SLOW" * (not is_within)]
+        print_line([name, f"{peer:.2f}", *cells])
+    return passed
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        sys.exit(not main(name))

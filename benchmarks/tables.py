@@ -21,11 +21,13 @@ def levels(n_rows: int, width: int, n_classes: int) -> tuple[Any, Any]:
     return np.digitize(X, np.linspace(-1.2, 1.2, 7)), y
 
 
-def counts(n_rows: int, width: int, n_classes: int, entries: int = 60) -> tuple[Any, Any]:
-    """A sparse matrix with so many entries in a row, spread evenly over the columns."""
-    random = np.random.default_rng(0)
-    X = sparse.random_array((n_rows, width), density=entries / width, random_state=random).tocsr()
-    X.data = np.ceil(3 * X.data)
+def counts(n_rows: int, width: int, n_classes: int, n_words: int = 80) -> tuple[Any, Any]:
+    """A sparse matrix with so many words in a row, by Zipf's law. Common ones lie anywhere."""
+    random, shares = np.random.default_rng(0), 1 / np.arange(1, width + 1)
+    words = random.choice(random.permutation(width), n_rows * n_words, p=shares / shares.sum())
+    starts = np.arange(0, len(words) + 1, n_words, dtype=np.int32)
+    X = sparse.csr_array((np.ones(len(words)), words.astype(np.int32), starts), (n_rows, width))
+    X.sum_duplicates()
     return X, random.permutation(n_rows) % n_classes
 
 

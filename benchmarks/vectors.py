@@ -14,6 +14,7 @@ import tables
 from timing import print_header, print_line
 
 import posteriori as po
+from posteriori.kernels.compiler import numpy_up_to
 
 # Each kernel, and an instruction that marks the loop to look at.
 LOOPS = [
@@ -36,11 +37,11 @@ SCALAR = re.compile(r"v?(fn?m(add|sub)\d+|add|sub|mul|div|min|max|round|rndscale
 
 
 def run_kernels() -> None:
-    X, y = tables.blobs(1000, 10, 3)
+    X, y = tables.blobs(2000, 10, 3)
     for Model in (po.GaussianNB, po.LDA, po.QDA, po.FlexibleDA, po.AODE):
         Model().fit(X, y).predict_proba(X)
     for Model, (X, y) in [
-        (po.CategoricalNB, tables.levels(100, 10, 3)),
+        (po.CategoricalNB, tables.levels(2000, 10, 3)),
         (po.MultinomialNB, tables.counts(100, 100, 3)),
     ]:
         Model().fit(X, y).predict_proba(X)
@@ -59,13 +60,14 @@ def shortest_loop(code: str, mark: str) -> list[str]:
 
 
 def main() -> bool:
-    run_kernels()
+    with numpy_up_to(0):
+        run_kernels()
     print_header("Kernel", "Loop", "Vector arithmetic", "Scalar", "Calls", "Bits", n_words=2)
     passed = True
     for name, purpose, mark in LOOPS:
         module, function = name.split(".")
         kernel = getattr(import_module(f"posteriori.kernels.{module}"), function)
-        loop = shortest_loop(next(iter(kernel.inspect_asm().values())), mark)
+        loop = shortest_loop(next(iter(kernel.compiled.inspect_asm().values())), mark)
         packed, scalar = (sum(bool(own.match(line)) for line in loop) for own in (PACKED, SCALAR))
         n_calls, text = sum(line.startswith("call") for line in loop), " ".join(loop)
         bits = 512 if "%zmm" in text else 256 if "%ymm" in text else 128

@@ -79,25 +79,23 @@ def gaussians() -> Iterator[Job]:
     X, y = tables.blobs(MILLION, p, k)
     shape, triangle = "1,000,000 x 50, 10 classes", p * (p + 1)
     yield from fit_and_predict(
-        po.GaussianNB(), nb.GaussianNB(), X, y, shape, (15, 30, 4 * p), (10, 25, 4 * p * k)
+        po.GaussianNB(), nb.GaussianNB(), X, y, shape, (15, 30, 4 * p), (25, 45, 4 * p * k)
     )
     ours, peer = po.LDA(), da.LinearDiscriminantAnalysis(solver="lsqr")
-    yield from fit_and_predict(
-        ours, peer, X, y, "same data", (6, 12, triangle), (1.5, 4, 2 * p * k)
-    )
+    yield from fit_and_predict(ours, peer, X, y, "same data", (9, 18, triangle), (3, 6, 2 * p * k))
     row = X[:1].copy()
     yield Job(
         "`LDA` predict_proba, one row",
         lambda: ours.predict_proba(row),
         lambda: peer.predict_proba(row),
         lambda: model_gap(ours, peer, row),
-        (5, 20),
+        (15, 25),
         8 * (p + p * k + k),
         2 * p * k,
     )
     quadratic = da.QuadraticDiscriminantAnalysis(solver="eigen")
     yield from fit_and_predict(
-        po.QDA(), quadratic, X, y, "same data", (3, 5, triangle), (3, 7, k * triangle)
+        po.QDA(), quadratic, X, y, "same data", (4, 9, triangle), (7, 10, k * triangle)
     )
 
 
@@ -105,12 +103,12 @@ def counting() -> Iterator[Job]:
     X, y = tables.levels(MILLION, 30, 10)
     shape = "1,000,000 x 30, 8 levels, 10 classes"
     yield from fit_and_predict(
-        po.CategoricalNB(), nb.CategoricalNB(), X, y, shape, (30, 80, 30), (6, 15, 30 * 10)
+        po.CategoricalNB(), nb.CategoricalNB(), X, y, shape, (60, 120, 30), (12, 30, 30 * 10)
     )
     X, y = tables.counts(200_000, 50_000, 20)
-    shape = "sparse 200,000 x 50,000, 12 million entries, 20 classes"
+    shape = "sparse 200,000 x 50,000, words by Zipf's law, 20 classes"
     yield from fit_and_predict(
-        po.MultinomialNB(), nb.MultinomialNB(), X, y, shape, (3, 6, 60), (2, 4, 2 * 60 * 20)
+        po.MultinomialNB(), nb.MultinomialNB(), X, y, shape, (3, 8, 60), (2.5, 5, 2 * 60 * 20)
     )
 
 
@@ -134,7 +132,7 @@ def genes(path: Path | None) -> Iterator[Job]:
         lambda: ours.fit(X, y).coef_,  # which is solved for on request
         lambda: peer.fit(X, y).coef_,
         gap,
-        (50, 200),
+        (200, 600),
         X.nbytes,
         len(X) * X.size,
     )
@@ -155,7 +153,7 @@ def text(path: Path | None) -> Iterator[Job]:
         return float(abs(same.predict_proba(tokens[:5000]) - peer.predict_proba(X[:5000])).max())
 
     name = f"`MultinomialNB` fit, raw text, 220,000 {'real' if path else 'generated'} messages"
-    yield Job(name, lambda: ours.fit(X, y), lambda: peer.fit(X, y), gap, (3, 10), sum(map(len, X)))
+    yield Job(name, lambda: ours.fit(X, y), lambda: peer.fit(X, y), gap, (6, 15), sum(map(len, X)))
 
 
 def network() -> Iterator[Job]:
@@ -177,7 +175,7 @@ def network() -> Iterator[Job]:
         lambda: ours.fit(frame, y),
         seconds,
         lambda: len(arcs ^ set(ours.arcs_)),
-        (2, 5),
+        (3, 8),
         4 * X.size + y.nbytes,
         len(X) * 30 * 31 / 2,
     )
@@ -201,7 +199,7 @@ def tuning() -> Iterator[Job]:
         lambda: ours.fit(X, y),
         lambda: peer.fit(X, y),
         lambda: abs(ours.cv_results_["log_loss"] + peer.cv_results_["mean_test_score"]).max(),
-        (20, 50),
+        (40, 80),
         X.nbytes,
         n * p * (p + 1) + 20 * 2 * n * p * k + 200 * p**3 / 3,
         1e-4,
@@ -229,7 +227,7 @@ def files() -> Iterator[Job]:
                 lambda: ours.fit(po.scan(path), "label"),
                 read_and_fit,
                 lambda: model_gap(ours, peer, pd.read_csv(path, nrows=5000).drop(columns="label")),
-                (1.1, 1.8),
+                (1.4, 2.5),
                 path.stat().st_size,
                 MILLION * 20 * 21,
             )

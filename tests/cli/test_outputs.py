@@ -282,7 +282,7 @@ def test_a_lock_file_that_cannot_be_written_still_excludes(run, monkeypatch):
         raise PermissionError
 
     Path(".m.lock").touch()
-    monkeypatch.setattr(atomic, "FileLock", refused)
+    monkeypatch.setattr("filelock.FileLock", refused)
     with atomic.locked("m"), pytest.raises(TimeoutError):
         FileLock(".m.lock").acquire(blocking=False)
     run("update m 2008.csv")

@@ -1,9 +1,17 @@
 import errno
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 from numba.core import caching, config
+from sklearn.datasets import load_wine
 
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels import compiler, jit, threads
+from posteriori.kernels.compiler import kernel, kernel_of, numpy_up_to
 
 
 def compiled():
@@ -15,14 +23,18 @@ def compiled():
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "shared"))
+    monkeypatch.setattr(caching.AppDirs, "user_cache_dir", str(tmp_path / "account"))
     return tmp_path
 
 
+def is_from_the_cache(loop):
+    assert loop(2) == 4
+    return bool(loop.compiled.stats.cache_hits)
+
+
 def test_a_kernel_comes_from_the_cache():
-    first, second = compiled(), compiled()
-    assert first(2) == second(2) == 4
-    assert (len(first.stats.cache_hits), len(second.stats.cache_hits)) == (0, 1)
+    assert [is_from_the_cache(compiled()) for _ in range(2)] == [False, True]
 
 
 def test_a_full_disk_stops_nothing_and_leaves_no_index(cache, monkeypatch):
@@ -40,3 +52,85 @@ def test_a_cache_that_is_cut_short_stops_nothing(cache, pattern):
     (path,) = cache.rglob(pattern)
     path.write_bytes(path.read_bytes()[:5])
     assert compiled()(2) == 4
+
+
+def test_a_cache_that_cannot_be_written_is_read_and_the_account_keeps_the_rest(cache, monkeypatch):
+    compiled()(2)
+    ensure = caching._CacheLocator.ensure_cache_path
+
+    def refusing(locator):
+        if locator.get_cache_path().startswith(config.CACHE_DIR):
+            raise OSError(errno.EROFS, "Read-only file system")
+        ensure(locator)
+
+    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refusing)
+    assert is_from_the_cache(compiled())
+    assert not (cache / "account").exists()
+    assert compiled()(0.5) == 1
+    assert len(list((cache / "account").rglob("*.nbc"))) == 1
+    assert any(folder.startswith(str(cache / "account")) for folder in jit.folders_in_use())
+
+
+def test_the_cache_beside_a_package_survives_a_copy_but_not_an_edit(cache, monkeypatch):
+    def loop_in(folder):
+        space, path = {"__name__": __name__}, folder / "loops.py"
+        exec(compile(path.read_text(), path, "exec"), space)
+        return kernel(space["double"])
+
+    monkeypatch.setattr(config, "CACHE_DIR", "")
+    monkeypatch.setitem(sys.modules, __name__, sys)  # loading imports the module of a function
+    (built := cache / "built").mkdir()
+    (built / "loops.py").write_text("def double(x): return 2 * x\n")
+    loop_in(built)(2)
+    copied = Path(shutil.copytree(built, cache / "copied"))
+    os.utime(copied / "loops.py", (0, 0))
+    assert is_from_the_cache(loop_in(copied))
+    (copied / "loops.py").write_text("def double(x): return 2 * x  # edited\n")
+    assert not is_from_the_cache(loop_in(copied))
+
+
+def test_the_form_of_a_kernel_depends_on_the_work_alone_also_on_other_threads():
+    @kernel_of(lambda values: "plain")
+    def form(values):
+        return "compiled"
+
+    few, many = np.empty(10), np.empty(10**5)
+    assert [form(few), form(many), form(few)] == ["plain", "compiled", "plain"]
+    with numpy_up_to(10**5):
+        assert list(threads.run(form, [many, many], 2)) == ["plain", "plain"]
+    with numpy_up_to(0):
+        assert form(few) == "compiled"
+    assert form(many) == "compiled"
+
+
+def test_an_exact_kernel_is_compiled_once_python_has_taken_long(monkeypatch):
+    @compiler.exact_kernel()
+    def first(values):
+        return values[0]
+
+    monkeypatch.setattr(compiler, "has_numba_started", lambda: False)
+    monkeypatch.setattr(compiler._Interpretable, "seconds_interpreted", 0)
+    assert type(first(np.ones(3))) is np.float64
+    monkeypatch.setattr(compiler._Interpretable, "seconds_interpreted", 1)
+    assert type(first(np.ones(3))) is float
+
+
+def test_commands_on_a_small_table_import_only_what_they_use(tmp_path):
+    load_wine(as_frame=True).frame.to_csv(tmp_path / "wine.csv", index=False)
+    program = """
+import contextlib, sys
+from posteriori.cli.app import main
+from posteriori.kernels import compiler
+compiler._INTERPRETED_SECONDS = 1000  # as this machine may be busy
+for words in "fit wine.csv --target target --model lda", "fit wine.csv --target target", \\
+        "predict wine.model wine.csv":
+    sys.argv[1:] = words.split()
+    with contextlib.suppress(SystemExit):
+        main()
+    heavy = {"numba", "sklearn", "pandas", "joblib", "matplotlib", "scipy.stats", "scipy.optimize"}
+    print(sorted(heavy & set(sys.modules)), file=sys.stderr)
+"""
+    result = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert result.stderr.splitlines() == ["[]", "['scipy.optimize']", "['scipy.optimize']"]

@@ -1,4 +1,4 @@
-"""Each kernel against a few lines of NumPy or SciPy."""
+"""Each kernel, compiled and in NumPy, against a few lines of NumPy or SciPy."""
 
 import numpy as np
 import pytest
@@ -17,6 +17,12 @@ from posteriori.kernels import (
     sums,
 )
 from posteriori.kernels.lanes import LANES
+
+
+@pytest.fixture(autouse=True, params=[0, 2**60], ids=["compiled", "in NumPy"])
+def form(request):
+    with compiler.numpy_up_to(request.param):
+        yield
 
 
 def rows(n_rows, width, blanks=0.2):

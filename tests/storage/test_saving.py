@@ -135,11 +135,13 @@ def test_loading_compiles_only_kernels_that_predict(warm_python, tmp_path):
         po.load(tmp_path / str(i)).save(tmp_path / f"lean {i}", predict_only=True)
     po.NaiveBayes(numeric="kernel", kinds={"colour": "text"}).fit(X, y).save(tmp_path / "text")
     program = """
-import gc, pathlib, sys, numba, posteriori
-for path in pathlib.Path(sys.argv[1]).iterdir():
-    posteriori.load(path)
-kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.dispatcher.Dispatcher)]
-compiled = {kernel.__name__ for kernel in kernels if kernel.signatures}
+import gc, pathlib, sys, posteriori
+from posteriori.kernels.compiler import Loop, numpy_up_to
+with numpy_up_to(0):
+    for path in pathlib.Path(sys.argv[1]).iterdir():
+        posteriori.load(path)
+kernels = [k for k in gc.get_objects() if issubclass(type(k), Loop)]
+compiled = {kernel.__name__ for kernel in kernels if kernel.compiled.signatures}
 print(compiled - {"count_blank_and_outside", "radial"}, len(kernels) > 20)
 """
     command = [*warm_python, f"import gc; gc.unfreeze(){program}", str(tmp_path)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from posteriori.arrays import Floats
 from posteriori.data.batch import LabelledBatch
@@ -155,10 +155,10 @@ def box_m(X: Any, y: Any, kinds: Kinds = None) -> BoxM:
         statistic,
         chi2,
         df,
-        float(stats.chi2.sf(chi2, df)),
+        float(scipy.stats.chi2.sf(chi2, df)),
         f_value,
         df2,
-        float(stats.f.sf(f_value, df, df2)),
+        float(scipy.stats.f.sf(f_value, df, df2)),
         Sheet(
             "Logarithms of the covariances' determinants",
             [*map(str, labels), "(pooled)"],

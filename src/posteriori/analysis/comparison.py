@@ -23,6 +23,7 @@ from posteriori.estimators.base import BayesClassifier, fitted_of, recipe_of
 from posteriori.families.naive import NaiveBayesRecipe
 from posteriori.learning.options import whole
 from posteriori.learning.recipe import Kinds, Recipe
+from posteriori.sources.smallness import kernels_for
 from posteriori.validation import measures
 from posteriori.validation.evaluating import evaluate_classifier, evaluate_fitted
 from posteriori.validation.evaluation import Evaluation, Subject, event_position
@@ -137,7 +138,8 @@ def cross_validate(
         event = model.unwrapped.options.get("event")
     trial = OpenTrial(model, X, y, groups)
     k = None if event is None else event_position(trial.cohort.classes, event)
-    result = trial.evaluate(model, trial.folds(cv))
+    with kernels_for(X):
+        result = trial.evaluate(model, trial.folds(cv))
     return replace(
         result,
         event_index=result.event_index if k is None else k,

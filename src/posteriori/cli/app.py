@@ -1,6 +1,8 @@
 """The program: its list of commands, and how it reports notices and errors."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -10,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import posteriori as po
-from posteriori.cli import changing, checking, fitting, predicting, showing
+from posteriori.cli import changing, checking, compiling, fitting, predicting, showing
 from posteriori.errors import plain
 
 app = typer.Typer(
@@ -54,6 +56,7 @@ for _command in (
     predicting.export,
 ):
     app.command()(_command)
+app.command("compile")(compiling.compile_loops)
 
 
 def _say(kind: str, message: object) -> None:
@@ -76,6 +79,9 @@ def _run() -> None:
 
 def main() -> None:
     """Runs a command. A mistake in the data or the options ends in one plain message."""
+    # Imports make many lasting objects, and searching them for garbage slows a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     said = set()
 
     def notice(message: object, *_: Any, **__: Any) -> None:

@@ -42,8 +42,12 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(data: list[str], **given: Any) -> None:
+        from posteriori.sources.smallness import kernels_for
+
         options = {name: given.pop(name) for name in _OPTIONS}
-        command(data=po.scan(data, **{n: v for n, v in options.items() if v is not None}), **given)
+        scan = po.scan(data, **{n: v for n, v in options.items() if v is not None})
+        with kernels_for(scan):
+            command(data=scan, **given)
 
     declared = inspect.signature(command).parameters.values()
     parameters = [p.replace(annotation=_DATA) if p.name == "data" else p for p in declared] + [

@@ -10,7 +10,6 @@ from posteriori.data.table import Reader, Storage, Table
 from posteriori.kernels import cells, threads
 
 _CHUNK_CELLS = 2**21
-_WORTH_COMPILING = 2**16  # rows
 
 
 class Categories:
@@ -82,8 +81,6 @@ class Categories:
 
 def count_occurrences(codes: Ints, n_values: int) -> Ints:
     """How often each occurs, apart from the blanks at -1."""
-    if len(codes) < _WORTH_COMPILING:
-        return np.bincount(codes + 1, minlength=n_values + 1)[1:]
     counts = np.zeros(n_values + 1, int)
     cells.count_occurrences(np.ascontiguousarray(codes, np.int32), counts)
     return counts[1:]

@@ -27,19 +27,18 @@ def column_quantiles(
     if not len(cells):
         return np.full((len(shares), cells.shape[1]), np.nan)
     columns = np.ascontiguousarray(cells.T)
-    order, lines = np.argsort(columns, axis=1), np.arange(len(columns))
-    below = np.cumsum(
-        weights[order] * (np.arange(len(cells)) < (~np.isnan(columns)).sum(axis=1)[:, None]), axis=1
-    )
+    order, lines = np.argsort(columns, axis=1), np.arange(len(columns))[:, None]
+    n_filled = (~np.isnan(columns)).sum(axis=1, keepdims=True)
+    below = np.cumsum(weights[order] * (np.arange(len(cells)) < n_filled), axis=1)
     totals = below[:, -1:]
     step = 1 / np.maximum(totals, n_rows)  # the share of one row
 
-    def at(share: Floats) -> Floats:
-        low, high = ((below >= (share + nudge) * totals).argmax(axis=1) for nudge in (-1e-9, 1e-9))
-        return columns[lines, order[lines, low]] / 2 + columns[lines, order[lines, high]] / 2
-
-    def around(share: float) -> Floats:
-        start = np.clip(share - n_rows * step / 2, 0, 1 - n_rows * step)
-        return np.mean([at(start + (i + 0.5) * step) for i in range(n_rows)], axis=0)
-
-    return np.array([around(share) for share in shares])
+    starts = np.clip(np.asarray(shares) - n_rows * step / 2, 0, 1 - n_rows * step)
+    neighbours = starts + ((np.arange(n_rows) + 0.5)[:, None, None] * step)  # x columns x shares
+    wanted = (neighbours + np.array([-1e-9, 1e-9])[:, None, None, None]) * totals
+    places = np.empty(wanted.shape, int)
+    for j, column_below in enumerate(below):
+        places[:, :, j] = column_below.searchsorted(wanted[:, :, j])
+    places = np.minimum(places, np.maximum(n_filled - 1, 0))
+    low, high = columns[lines, order[lines, places]]
+    return (low / 2 + high / 2).mean(axis=0).T

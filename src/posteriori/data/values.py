@@ -113,7 +113,7 @@ def as_times(days: Floats) -> Array:
 
 def as_level(value: Any) -> Level:
     """The one form in which a category is kept, so that 1 and 1.0 are the same level."""
-    if type(value) is str:
+    if type(value) is str or type(value) is int:
         return value
     if is_boolean(value):
         return bool(value)

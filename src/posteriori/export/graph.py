@@ -187,7 +187,8 @@ def standardised(x: Expression, centres: Floats, factors: Floats) -> Expression:
 
 
 def piecewise_linear(x: Expression, knots: Floats, table: Floats) -> Expression:
-    """Straight between the knots, and on beyond the last."""
+    """Straight between the knots, and level beyond them."""
+    x = x.clip(knots[0], knots[-1])
     piece = x.bin(knots[1:-1].tolist())
     beyond = (x - piece.look_up(knots[:-1, None])).map("flush")
     shares = beyond * piece.look_up(1 / np.diff(knots)[:, None])

@@ -4,7 +4,8 @@ A column is judged by its filled cells, and the result scaled by their share of 
 """
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import threads
@@ -37,7 +38,7 @@ def by_chance(counts: Floats, sizes: Ints, weight: float) -> Floats:
     excess = (1 - shares) / 2 * (shares > 0) * ~is_rare
     for x in range(1, _FEW_ROWS + 1):
         reaches_x = is_rare & (n_rows >= x)
-        chances = stats.binom.pmf(x, n_rows[reaches_x].round(), shares[:, reaches_x])
+        chances = scipy.stats.binom.pmf(x, n_rows[reaches_x].round(), shares[:, reaches_x])
         excess[:, reaches_x] += special.xlogy(
             chances * x, ratio(np.ones(1) * x, shares[:, reaches_x] * n_rows[reaches_x])
         )

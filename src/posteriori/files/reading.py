@@ -11,8 +11,6 @@ from itertools import chain, islice
 
 import narwhals.stable.v2 as nw
 import polars as pl
-from rich.console import Console
-from rich.progress import Progress
 
 from posteriori.data.frames import FrameTable
 from posteriori.data.meaning import Conventions
@@ -161,13 +159,19 @@ class FileReader:
 @contextmanager
 def _progress(files: Sequence[File]) -> Iterator[Callable[[File], None]]:
     """A bar on standard error, if that is a terminal and the reading takes a while."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task("Reading", total=sum(file.size for file in files))
     started, done = time.monotonic(), {}
 
     def advance(file: File) -> None:
         done[file] = file.done * file.size
-        if sys.stderr and sys.stderr.isatty() and time.monotonic() - started >= _PATIENCE:
+        if time.monotonic() - started >= _PATIENCE:
             bar.update(task, completed=sum(done.values()))
             bar.start()
 

@@ -77,8 +77,9 @@ def find_separator(text: bytes, sign: str | None, n_rows: int, expected: Expecte
     if sign is None:
         if _ONE_COLUMN_OF_DECIMALS.match(text[:1000].rpartition(b"\n")[0] + b"\n"):
             return Separator(";")
-        by_sign = {candidate: widths(Separator(candidate)) for candidate in _SIGNS}
-        sign = max(_SIGNS, key=lambda candidate: _n_regular(by_sign[candidate]))
+        candidates = [candidate for candidate in _SIGNS if candidate.encode() in text] or ["\t"]
+        by_sign = {candidate: widths(Separator(candidate)) for candidate in candidates}
+        sign = max(candidates, key=lambda candidate: _n_regular(by_sign[candidate]))
         n_regular = _n_regular(by_sign[sign])
         if n_regular < len(by_sign[sign]) and n_regular < _n_regular(widths(SPACES)):
             rows = Split.of(text, 1, SPACES, n_rows).cells()

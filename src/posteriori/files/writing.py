@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import polars as pl
-import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
 
 from posteriori.errors import DataError
 from posteriori.files.space import naming_full_temporary_folder
+
+if TYPE_CHECKING:
+    from xlsxwriter.worksheet import Worksheet
 
 PREDICTIONS, SCORECARD = "predictions", "scorecard"  # the titles of sheets
 _FORMULA = r"^\s*([=@]|[-+]\s*\S)|^[\t\r]"
@@ -119,6 +120,9 @@ def _write_parquet(runs: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
 
 
 def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes], title: str) -> None:
+    import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
+
     with _through_a_library(stream) as (relay, folder):
         options = {"constant_memory": True, "tmpdir": str(folder), "nan_inf_to_errors": True}
         options |= {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
@@ -136,7 +140,7 @@ def _write_excel(runs: Iterable[pl.DataFrame], stream: IO[bytes], title: str) ->
                 sheet.row_data_fh.close()
 
 
-def _fill(sheet: xlsxwriter.worksheet.Worksheet, runs: Iterable[pl.DataFrame]) -> None:
+def _fill(sheet: "Worksheet", runs: Iterable[pl.DataFrame]) -> None:
     sheet.add_write_handler(str, _write_string)
     sheet.add_write_handler(int, _write_integer)
     n_rows = 0
@@ -151,16 +155,14 @@ def _fill(sheet: xlsxwriter.worksheet.Worksheet, runs: Iterable[pl.DataFrame]) -
         n_rows += len(rows)
 
 
-def _widen(sheet: xlsxwriter.worksheet.Worksheet, rows: list[tuple[Any, ...]]) -> None:
+def _widen(sheet: "Worksheet", rows: list[tuple[Any, ...]]) -> None:
     """Each column to its longest text."""
     for i, cells in enumerate(zip(*rows, strict=True)):
         longest = max(len(str(cell)) for cell in cells if not isinstance(cell, float))
         sheet.set_column(i, i, min(max(longest + 2, _NARROWEST), _WIDEST))
 
 
-def _write_string(
-    sheet: xlsxwriter.worksheet.Worksheet, row: int, column: int, text: str, *_: object
-) -> int:
+def _write_string(sheet: "Worksheet", row: int, column: int, text: str, *_: object) -> int:
     """Left to itself, the library would make formulas and links of some strings."""
     if len(text) > _CELL_LENGTH:
         raise _too_large(f"{_CELL_LENGTH:,} characters in a cell")
@@ -170,7 +172,7 @@ def _write_string(
 
 
 def _write_integer(
-    sheet: xlsxwriter.worksheet.Worksheet, row: int, column: int, number: int, *_: object
+    sheet: "Worksheet", row: int, column: int, number: int, *_: object
 ) -> int | None:
     """A sheet keeps 15 digits, so longer numbers go as text. None leaves it to the library."""
     return sheet.write_string(row, column, str(number)) if abs(number) >= 10**15 else None

@@ -25,6 +25,7 @@ from posteriori.inference.predictor import Output, Predictor
 from posteriori.sources.dispatch import as_source
 from posteriori.sources.lazy import Lazy
 from posteriori.sources.scan import Scan, scan
+from posteriori.sources.smallness import kernels_to_predict
 from posteriori.sources.source import Layout, Source
 from posteriori.storage.atomic import replacing
 
@@ -47,13 +48,14 @@ def answer(
 
     Their rows are read after the call is over, so `far_rows` sees none of them.
     """
-    if predictor.is_a_batch(X):
-        result = predictor.answer_batch(output, X, far_rows)
-    else:
-        source = source_to_predict(predictor, X)
-        far_rows = None if source.has_workers else far_rows
-        task = partial(_answer_table, predictor, output, source.threads(n_jobs), far_rows)
-        result = source.map(task, output.layout(predictor))
+    with kernels_to_predict(X):
+        if predictor.is_a_batch(X):
+            result = predictor.answer_batch(output, X, far_rows)
+        else:
+            source = source_to_predict(predictor, X)
+            far_rows = None if source.has_workers else far_rows
+            task = partial(_answer_table, predictor, output, source.threads(n_jobs), far_rows)
+            result = source.map(task, output.layout(predictor))
     if far_rows:
         far_rows.report()
     return result

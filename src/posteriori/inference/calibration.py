@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from posteriori.arrays import Floats, Ints
 from posteriori.inference.decision import normalised
@@ -58,7 +59,9 @@ def _best_log_slope(loss: Callable[[float], float], tolerance: float) -> float:
     """The logarithm of the best slope. The loss may have several dips, so a grid comes first."""
     start = min(_LOG_SLOPES, key=lambda log_slope: round(loss(log_slope), 6))
     bounds = start - 1.5, start + 1.5
-    return float(optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": tolerance}).x)
+    return float(
+        scipy.optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": tolerance}).x
+    )
 
 
 def inverse_temperature(
@@ -103,9 +106,9 @@ def _sigmoid(odds: Floats, is_member: Floats, weights: Floats) -> tuple[Floats, 
         return float(loss), line / _SPREAD**2 - [pulls @ steepened, pulls.sum()]
 
     start = _best_log_slope(lambda log_slope: loss_and_gradient(np.array([log_slope, 0]))[0], 0.1)
-    line = optimize.minimize(loss_and_gradient, [start, 0], jac=True, method="BFGS").x
+    line = scipy.optimize.minimize(loss_and_gradient, [start, 0], jac=True, method="BFGS").x
     # Rounding flattens the loss near its minimum, so the last digits come from the gradient.
-    step = optimize.root(lambda step: loss_and_gradient(line + step)[1], [0, 0]).x
+    step = scipy.optimize.root(lambda step: loss_and_gradient(line + step)[1], [0, 0]).x
     if abs(step).max() < 0.01:  # a root further away may be no minimum
         line = line + step
     ends = np.array([-MOST_LOG_ODDS, MOST_LOG_ODDS])
@@ -119,7 +122,7 @@ def _isotonic(odds: Floats, is_member: Floats, weights: Floats) -> tuple[Floats,
     targets = np.where(is_member, (yes + 1) / (yes + 2), 1 / (no + 2))
     points, places = np.unique(odds.round(9), return_inverse=True)
     totals = np.bincount(places, weights)
-    fit = optimize.isotonic_regression(
+    fit = scipy.optimize.isotonic_regression(
         np.bincount(places, weights * targets) / totals, weights=totals
     )
     starts = np.flatnonzero(np.diff(fit.x, prepend=-1) > 1e-12)

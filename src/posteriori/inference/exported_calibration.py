@@ -44,4 +44,4 @@ def _along(curve: Curve | None, x: Expression) -> Expression:
     knots, values = map(np.array, curve)
     if len(knots) < 2:
         return constant(values)
-    return piecewise_linear(x.clip(knots[0], knots[-1]), knots, values[:, None])
+    return piecewise_linear(x, knots, values[:, None])

@@ -3,14 +3,19 @@
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import exact_kernel, inner, kernel_of
 
 _TILE, _FEW_BINS = 128, 128
 LARGEST = 1e140  # sums of weighted squares of such numbers still fit in a float
 SMALL = 256  # whole numbers below this index a table, which beats sorting or hashing them
 
 
-@kernel
+def _count_blank_and_outside_in_numpy(values: Floats, low: float, high: float) -> tuple[int, int]:
+    n_blank = int(np.count_nonzero(np.isnan(values)))
+    return n_blank, int(np.count_nonzero((values < low) | (values > high)))
+
+
+@kernel_of(_count_blank_and_outside_in_numpy)
 def count_blank_and_outside(values: Floats, low: float, high: float) -> tuple[int, int]:
     """How many values are blank, and how many lie outside [low, high]."""
     n_blank = 0
@@ -22,7 +27,11 @@ def count_blank_and_outside(values: Floats, low: float, high: float) -> tuple[in
     return n_blank, values.shape[0] - n_blank - n_inside
 
 
-@kernel
+def _count_outside_in_numpy(indices: Ints, size: int) -> int:
+    return int(np.count_nonzero((indices < 0) | (indices >= size)))
+
+
+@kernel_of(_count_outside_in_numpy)
 def count_outside(indices: Ints, size: int) -> int:
     """How many indices are no position in an axis of this size."""
     n_outside = 0
@@ -40,7 +49,14 @@ def _small_whole(x: float) -> np.uint64:
     return np.uint64(whole if whole == x else SMALL)
 
 
-@kernel
+def _mark_small_in_numpy(values: Array, seen: Bools) -> None:
+    (filled,) = np.nonzero(values == values)
+    x = values[filled]
+    is_small = (x >= 0) & (x < SMALL) & (x == x.astype(int))
+    seen[filled % len(seen), np.where(is_small, x, SMALL).astype(int)] = True
+
+
+@kernel_of(_mark_small_in_numpy)
 def mark_small(values: Array, seen: Bools) -> None:
     """Marks `seen[j, v]` for each small whole value v of column j, and `seen[j, SMALL]` for others.
 
@@ -71,7 +87,12 @@ def mark_small(values: Array, seen: Bools) -> None:
                 seen[i % width, SMALL] = True
 
 
-@kernel
+def _look_up_small_in_numpy(values: Array, table: Ints, codes: Ints) -> None:
+    is_filled, columns = values == values, np.arange(len(values)) % len(table)
+    codes[:] = np.where(is_filled, table[columns, np.where(is_filled, values, 0).astype(int)], -1)
+
+
+@kernel_of(_look_up_small_in_numpy)
 def look_up_small(values: Array, table: Ints, codes: Ints) -> None:
     """`table[j, v]` for each value v of column j, and -1 for a blank. The rest are all small."""
     entries, start = table.reshape(-1), 0
@@ -83,7 +104,12 @@ def look_up_small(values: Array, table: Ints, codes: Ints) -> None:
             start = 0
 
 
-@kernel
+def _shift_small_in_numpy(values: Array, table: Ints, codes: Ints) -> None:
+    shifted = (values.reshape(-1, len(table)) + table).reshape(-1)
+    codes[:] = np.where(values == values, shifted, -1)
+
+
+@kernel_of(_shift_small_in_numpy)
 def shift_small(values: Array, table: Ints, codes: Ints) -> None:
     """`look_up_small` in vector code, where a column's codes are its values plus `table[j]`."""
     period = len(table) * (_TILE // len(table) + 1)
@@ -96,14 +122,25 @@ def shift_small(values: Array, table: Ints, codes: Ints) -> None:
             codes[np.uint64(first) + j] = np.int32(x) + shifts[j] if x == x else -1
 
 
-@kernel
+def _count_occurrences_in_numpy(codes: Ints, counts: Ints) -> None:
+    counts += np.bincount(codes + 1, minlength=len(counts))
+
+
+@kernel_of(_count_occurrences_in_numpy)
 def count_occurrences(codes: Ints, counts: Ints) -> None:
     """`counts` has a place for -1, and then one for each code."""
     for code in codes:
         counts[np.uint32(code + 1)] += 1
 
 
-@kernel
+def _renumber_in_numpy(codes: Ints, numbers: Ints, firsts: Ints) -> int:
+    places = np.sort(np.unique(codes, return_index=True)[1])
+    firsts[: len(places)], numbers[codes[places] + 1] = places, np.arange(len(places))
+    codes[:] = numbers[codes + 1]
+    return len(places)
+
+
+@kernel_of(_renumber_in_numpy)
 def renumber(codes: Ints, numbers: Ints, firsts: Ints) -> int:
     """Numbers codes of -1 or more as they first appear, in place, and notes where.
 
@@ -119,7 +156,7 @@ def renumber(codes: Ints, numbers: Ints, firsts: Ints) -> int:
     return n_distinct
 
 
-@kernel
+@exact_kernel(work=lambda indptr, indices, *_: len(indptr) + len(indices))
 def mark_presence(indptr: Ints, indices: Ints, data: Floats, last_row: Ints, out: Floats) -> None:
     """1 for each positive sparse entry, counting once a cell that is stored twice; blanks stay."""
     for i in range(indptr.shape[0] - 1):
@@ -132,7 +169,18 @@ def mark_presence(indptr: Ints, indices: Ints, data: Floats, last_row: Ints, out
                 out[e] = 1.0 if data[e] > 0 else data[e]
 
 
-@kernel
+def _find_bins_in_numpy(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
+    # Complex numbers sort by their real part first, so one search serves all columns.
+    columns, firsts = np.arange(block.shape[1]), firsts[: block.shape[1] + 1]
+    edges = edges[firsts[0] : firsts[-1]]
+    sorted_edges, cells = np.empty(len(edges), complex), np.empty(block.shape, complex)
+    sorted_edges.real, sorted_edges.imag = np.repeat(columns, np.diff(firsts)), edges
+    cells.real, cells.imag = columns, block
+    bins = np.searchsorted(sorted_edges, cells, "right") + (firsts[0] - 1)
+    states[:] = np.where((block == block) & (bins >= firsts[:-1]), bins, -1)
+
+
+@kernel_of(_find_bins_in_numpy, work=lambda block, edges, *_: block.size + len(edges))
 def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
     """The bin of each cell, counted on from `firsts[j]` in column j, and -1 for a blank.
 

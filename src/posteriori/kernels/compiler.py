@@ -1,62 +1,143 @@
-"""The one way in which a loop is compiled."""
+"""The decorators that make a loop a kernel, and the rules for when it is compiled.
 
-import zlib
+Starting Numba takes half a second, and compiling a loop for the first time another second or so.
+A small table is done long before that, so most kernels have a way to do without.
+"""
+
+import sys
+import time
 from collections.abc import Callable
-from contextlib import suppress
-from importlib.resources import files
-from pathlib import Path
-from pickle import UnpicklingError
-from typing import Any, TypeVar, cast
+from contextvars import ContextVar
+from functools import update_wrapper
+from typing import Any, ClassVar, TypeVar, cast
 
-import numba
-from numba.core.caching import FunctionCache
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Work = Callable[..., int]  # of a call, from its arguments: about the cells that it visits
 
-# Reassociation lets sums vectorise. Full fast-math would also make every NaN test false.
-OPTIONS = {
-    "nogil": True,
-    "fastmath": {"reassoc", "contract"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
-_SHARED_SOURCE = b"".join(
-    files(__package__).joinpath(name).read_bytes() for name in ("cells.py", "lanes.py", "tiles.py")
-)
-_CACHE_ERRORS = OSError, EOFError, UnpicklingError
+_little_work = ContextVar("little_work", default=2**13)  # NumPy takes about 0.1 ms for it
+_INTERPRETED_WORK = 2**18  # Python takes under a second for it
+_INTERPRETED_SECONDS = 0.5  # in all, after which Numba is worth starting
 
 
-class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """A cache whose failures (a full disk, a damaged file, no access) only cost a compilation."""
+def has_numba_started() -> bool:
+    return "posteriori.kernels.jit" in sys.modules
 
-    def load_overload(self, *args: Any) -> Any:
-        with suppress(*_CACHE_ERRORS):
-            return super().load_overload(*args)
-        return None
 
-    def save_overload(self, *args: Any) -> None:
-        try:
-            super().save_overload(*args)
-        except _CACHE_ERRORS:
-            # Numba writes the index first, so it may now point to the code of an older release.
-            with suppress(OSError):
-                Path(self._cache_file._index_path).unlink()
+def _cells_of_first(array: Any, *_: Any) -> int:
+    return array.size
+
+
+class Loop:
+    """A function that Numba compiles when it is first needed."""
+
+    is_inner: ClassVar[bool] = False
+
+    def __init__(self, function: Callable[..., Any], is_exact: bool = False) -> None:
+        """Unless it is exact, the compiler may reorder its sums and fuse them with products."""
+        self.function, self.is_exact = function, is_exact
+        self._compiled: Any = None
+        update_wrapper(self, function)
+
+    @property
+    def compiled(self) -> Any:
+        if self._compiled is None:
+            from posteriori.kernels import jit
+
+            self._compiled = jit.dispatcher(self)
+        return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.compiled)(*arguments)
+
+
+class _Inner(Loop):
+    is_inner = True
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+
+class _Defined(Loop):
+    def __init__(
+        self, function: Callable[..., Any], plain: Callable[..., Any], work: Work, is_exact: bool
+    ) -> None:
+        super().__init__(function, is_exact)
+        self._plain, self._work = np.errstate(all="ignore")(plain), work
+
+    def __call__(self, *arguments: Any) -> Any:
+        if (limit := _little_work.get()) and self._work(*arguments) <= limit:
+            return self._plain(*arguments)
+        return (self._compiled or self.compiled)(*arguments)
+
+
+class _Interpretable(Loop):
+    seconds_interpreted: ClassVar[float] = 0
+
+    def __init__(self, function: Callable[..., Any], work: Work) -> None:
+        super().__init__(function, is_exact=True)
+        self._work = work
+
+    def __call__(self, *arguments: Any) -> Any:
+        if (
+            has_numba_started()
+            or _Interpretable.seconds_interpreted > _INTERPRETED_SECONDS
+            or self._work(*arguments) > _INTERPRETED_WORK
+        ):
+            return self.compiled(*arguments)
+        start = time.perf_counter()
+        with np.errstate(all="ignore"):
+            result = self.function(*arguments)
+        _Interpretable.seconds_interpreted += time.perf_counter() - start
+        return result
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, without the interpreter lock, and cache the code on disk.
+    """It is always compiled, and runs without the interpreter lock."""
+    return cast(Function, Loop(function))
 
-    The cache sees edits to a kernel's own file only, so its entry is named after the shared files.
+
+def kernel_of(
+    plain: Function, work: Work = _cells_of_first, exactly: bool = False
+) -> Callable[[Function], Function]:
+    """A kernel that does what `plain` does in NumPy, and leaves little work to that.
+
+    Unless it does so `exactly`, the two round differently. So the choice depends on the work alone,
+    and a call always gives the same bits.
     """
-    function.__qualname__ += f"_{zlib.crc32(_SHARED_SOURCE):x}"
-    compiled = numba.njit(**OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _OptionalCache(function)  # what `cache=True` does, with Numba's own class
-    return cast(Function, compiled)
+    return lambda function: cast(Function, _Defined(function, plain, work, exactly))
+
+
+class numpy_up_to:
+    """Within this context, kernels leave so much work to NumPy. 0 is for none at all."""
+
+    def __init__(self, work: int | None) -> None:
+        """None changes nothing."""
+        self._work = work
+
+    def __enter__(self) -> None:
+        self._token = None if self._work is None else _little_work.set(self._work)
+
+    def __exit__(self, *_: object) -> None:
+        if self._token:
+            _little_work.reset(self._token)
+
+
+def exact_kernel(work: Work = _cells_of_first) -> Callable[[Function], Function]:
+    """A kernel that gives the same bits in Python, which runs it until Numba is worth starting."""
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, _Interpretable(function, work))
+
+    return decorate
 
 
 def inner(function: Function) -> Function:
-    """A part of kernels, which is compiled into them and cannot be called from Python."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
-    )
+    """A part of kernels, which is compiled into them."""
+    return cast(Function, _Inner(function))
+
+
+def exact_inner(function: Function) -> Function:
+    """The same for exact kernels."""
+    return cast(Function, _Inner(function, is_exact=True))

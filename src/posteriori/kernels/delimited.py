@@ -8,7 +8,7 @@ without quotes, which polars then parses.
 import numpy as np
 
 from posteriori.arrays import Array, Ints
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import exact_inner, exact_kernel, kernel_of
 
 CELL, ROW, QUOTED = 0x1F, 0x1E, 0x02  # start a cell, end a row, and mark a cell that had quotes
 LINE, CELLS, FILLED = range(3)
@@ -16,14 +16,14 @@ LINE, CELLS, FILLED = range(3)
 _TAB, _LF, _CR, _SPACE, _QUOTE = 9, 10, 13, 32, 34
 
 
-@inner
+@exact_inner
 def _skip_spaces(text: Array, i: int, separator: int) -> int:
     while i < len(text) and text[i] != separator and (text[i] == _SPACE or text[i] == _TAB):
         i += 1
     return i
 
 
-@inner
+@exact_inner
 def _copy_quoted(text: Array, i: int, out: Array, o: int) -> tuple[int, int, int]:
     """Copies up to the closing quote. Returns the places after it, and the line breaks inside."""
     breaks = 0
@@ -40,7 +40,7 @@ def _copy_quoted(text: Array, i: int, out: Array, o: int) -> tuple[int, int, int
     return len(text), o, breaks
 
 
-@inner
+@exact_inner
 def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple[int, int]:
     """Copies up to the end of the cell. Returns the places after it."""
     while i < len(text):
@@ -56,7 +56,7 @@ def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple
     return i, o
 
 
-@inner
+@exact_inner
 def _last_separator(text: Array, i: int, separator: int) -> int:
     """The last of the separators that start here, or the line's end if that follows them."""
     while i + 1 < len(text) and text[i] == separator:
@@ -67,7 +67,7 @@ def _last_separator(text: Array, i: int, separator: int) -> int:
     return i
 
 
-@kernel
+@exact_kernel()
 def split_rows(
     text: Array,
     line: int,
@@ -130,7 +130,16 @@ def split_rows(
     return read, written, n_rows, line
 
 
-@kernel
+def _count_bare_in_numpy(text: Array, separator: np.uint8) -> tuple[int, int, int]:
+    byte, after = text[:-1], text[1:]
+    ends, next_ends = (byte == separator) | (byte == _LF), (after == separator) | (after < _SPACE)
+    control = (byte < _SPACE) & ~ends & ~((byte == _CR) & (after == _LF))
+    padded = (ends & (after == _SPACE)) | ((byte == _SPACE) & next_ends)
+    others = np.sum(control | padded | (byte == _QUOTE)) + (text[0] == _SPACE) + (text[-1] != _LF)
+    return int(np.sum(byte == separator)), int(np.sum(byte == _LF)) + 1, int(others)
+
+
+@kernel_of(_count_bare_in_numpy, work=lambda text, _: len(text) // 8)
 def count_bare(text: Array, separator: np.uint8) -> tuple[int, int, int]:
     """The separators, the line feeds, and the bytes that `split_rows` would do something about.
 

@@ -5,12 +5,14 @@ columns and classes are. A cell is *odd* if it is blank or beyond `LARGEST`. Tho
 cells as blanks, and return how many lanes held one. All arrays but the rows are C-ordered.
 """
 
+from typing import Any
+
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.kernels import lanes, tiles
 from posteriori.kernels.cells import LARGEST
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import inner, kernel_of
 from posteriori.kernels.lanes import LANES, Lanes
 from posteriori.kernels.tiles import PANEL
 
@@ -42,7 +44,39 @@ def _column(block: Floats, start: int, j: int) -> Lanes:
     return lanes.gather(block, start * down + j * across, down, count)
 
 
-@kernel
+def _filled(block: Floats, centres: Floats) -> tuple[Floats, int]:
+    """With the centres in the odd cells, and how many those are."""
+    is_usual = np.abs(block) <= LARGEST
+    n_odd = is_usual.size - int(np.count_nonzero(is_usual))
+    return np.ascontiguousarray(np.where(is_usual, block, centres) if n_odd else block), n_odd
+
+
+def _matrix_of(panels: Floats, n_outputs: int) -> Floats:
+    """Undoes `panels_of`."""
+    n_panels, depth, _ = panels.shape
+    padded = panels.transpose(1, 0, 2).reshape(depth, n_panels * PANEL)
+    return padded[:, n_panels * PANEL - n_outputs :]
+
+
+def _product(rows: Floats, matrix: Floats) -> Floats:
+    """Equal rows get equal results, which BLAS does not promise."""
+    return np.einsum("ij,kj->ik", rows, np.ascontiguousarray(matrix.T))
+
+
+def _work_for_each_class(block: Floats, *arrays: Any) -> int:
+    return block.size * arrays[-1].shape[1] // 4
+
+
+def _write_linear_in_numpy(
+    block: Floats, units: Floats, panels: Floats, intercepts: Floats, scores: Floats
+) -> int:
+    filled, n_odd = _filled(block, units[0])
+    slopes = _matrix_of(panels, scores.shape[1])
+    scores[:] = _product((filled - units[0]) * units[1], slopes) + intercepts
+    return n_odd
+
+
+@kernel_of(_write_linear_in_numpy, work=lambda block, *arrays: block.size + arrays[-1].size)
 def write_linear(
     block: Floats, units: Floats, panels: Floats, intercepts: Floats, scores: Floats
 ) -> int:
@@ -65,7 +99,25 @@ def write_linear(
     return n_odd
 
 
-@kernel
+def _write_quadratic_in_numpy(
+    block: Floats,
+    units: Floats,
+    means: Floats,
+    panels: Floats,
+    depths: Ints,
+    peaks: Floats,
+    scores: Floats,
+) -> int:
+    filled, n_odd = _filled(block, units[0])
+    for k, peak in enumerate(peaks):
+        whitened = _product(
+            (filled - means[k]) * units[1], _matrix_of(panels[k], len(depths) * PANEL)
+        )
+        scores[:, k] = peak - 0.5 * np.einsum("ij,ij->i", whitened, whitened)
+    return n_odd
+
+
+@kernel_of(_write_quadratic_in_numpy, work=_work_for_each_class)
 def write_quadratic(
     block: Floats,
     units: Floats,
@@ -110,7 +162,22 @@ def write_quadratic(
     return n_odd
 
 
-@kernel
+def _add_independent_in_numpy(
+    block: Floats, means: Floats, slopes: Floats, peaks: Floats, scores: Floats
+) -> int:
+    is_usual = np.abs(block) <= LARGEST
+    n_odd = is_usual.size - int(np.count_nonzero(is_usual))
+    z = np.empty(block.shape)
+    for k, class_peaks in enumerate(peaks):
+        np.multiply(np.subtract(block, means[k], out=z), slopes[k], out=z)
+        if n_odd:
+            z[~is_usual] = 0
+        heights = np.where(is_usual, class_peaks, 0).sum(axis=1) if n_odd else class_peaks.sum()
+        scores[:, k] += heights - np.einsum("ij,ij->i", z, z)
+    return n_odd
+
+
+@kernel_of(_add_independent_in_numpy, work=_work_for_each_class)
 def add_independent(
     block: Floats, means: Floats, slopes: Floats, peaks: Floats, scores: Floats
 ) -> int:
@@ -150,7 +217,11 @@ def add_independent(
     return total_odd
 
 
-@kernel
+def _standardise_in_numpy(block: Floats, units: Floats, out: Floats) -> None:
+    out[:] = np.where(np.isnan(block), 0, (block - units[0]) * units[1])
+
+
+@kernel_of(_standardise_in_numpy)
 def standardise(block: Floats, units: Floats, out: Floats) -> None:
     """`(block - centres) * factors`, with 0 for blanks."""
     for i in range(block.shape[0]):
@@ -159,7 +230,24 @@ def standardise(block: Floats, units: Floats, out: Floats) -> None:
             out[i, j] = (x - units[0, j]) * units[1, j] if x == x else 0.0
 
 
-@kernel
+def _integrate_blanks_in_numpy(
+    z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, scores: Floats
+) -> None:
+    # Each row gets as many columns as the one with most blanks. Its spare ones change nothing.
+    most_blanks = blank[order].sum(axis=1).max(initial=0)
+    columns = np.argsort(~blank[order], axis=1, kind="stable")[:, :most_blanks]
+    is_blank = np.take_along_axis(blank[order], columns, axis=1)
+    blocks = precision[columns[:, :, None], columns[:, None]]
+    blocks = np.where(is_blank[:, :, None] & is_blank[:, None], blocks, np.eye(most_blanks))
+    own_pulls = np.take_along_axis(z[order] @ precision.T, columns, axis=1)
+    v = (own_pulls[:, :, None] - pulls.T[columns]) * is_blank[:, :, None]
+    volumes = is_blank.sum(axis=1) * np.log(2 * np.pi) - np.linalg.slogdet(blocks)[1]
+    scores[order] += ((v * np.linalg.solve(blocks, v)).sum(axis=1) + volumes[:, None]) / 2
+
+
+@kernel_of(
+    _integrate_blanks_in_numpy, work=lambda z, _, order, *__: len(order) * z.shape[1] ** 2 // 8
+)
 def integrate_blanks(
     z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, scores: Floats
 ) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import lanes, tiles
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import inner, kernel_of
 from posteriori.kernels.lanes import LANES
 
 # The mean is CENTRE plus SHIFT. While rows are added, SHIFT and SCATTER are sums about the centre.
@@ -90,7 +90,42 @@ def _add_pages(block: Floats, labels: Ints, weights: Floats, n_rows: int, sums: 
     return blanks
 
 
-@kernel
+def _fingerprints(block: Floats) -> Floats:
+    """As `lanes.fingerprint` makes them."""
+    halves = np.add(block, 0.0, order="C").view(np.uint32)
+    return (halves[:, ::2] ^ halves[:, 1::2]) * np.uint32(0x9E3779B1) * 2.0**-32 + 1
+
+
+def _write_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> int:
+    n_classes, slots = len(sums), sums[..., : block.shape[1]].transpose(1, 0, 2)
+    by_class, sizes = tiles.class_weights(labels, weights, n_classes), np.bincount(labels)
+    (present,), ordered = sizes.nonzero(), block[labels.argsort(kind="stable")]
+    starts = (sizes.cumsum() - sizes)[present]
+    slots[LOW], slots[HIGH] = np.inf, -np.inf
+    slots[LOW, present] = np.fmin(np.fmin.reduceat(ordered, starts), np.inf)
+    slots[HIGH, present] = np.fmax(np.fmax.reduceat(ordered, starts), -np.inf)
+
+    is_blank = np.isnan(block)
+    n_blank = int(np.count_nonzero(is_blank))
+
+    def class_sums(cells: Floats) -> Floats:
+        return by_class @ (np.where(is_blank, 0, cells) if n_blank else cells)
+
+    counts = by_class @ ~is_blank if n_blank else by_class.sum(axis=1, keepdims=True)
+    varies = slots[LOW] < slots[HIGH]
+    centres = np.where(varies, class_sums(block) / counts, np.where(counts, slots[LOW], 0))
+    deviations, marks = block - centres[labels], _fingerprints(block)
+    drifts = class_sums(deviations)
+    shifts = np.where(varies, drifts / counts, 0)
+    slots[CENTRE], slots[COUNT], slots[SHIFT] = centres, counts, shifts
+    slots[SCATTER] = np.maximum(class_sums(deviations * deviations) - drifts * shifts, 0)
+    slots[PRINTS], slots[PRINT_SQUARES] = class_sums(marks), class_sums(marks * marks)
+    return n_blank
+
+
+@kernel_of(
+    _write_moments_in_numpy, work=lambda block, _, __, sums: block.size + len(block) * len(sums)
+)
 def write_moments(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> int:
     """Fills classes x slots x (columns + LANES), which start as 0. Returns 0 if no cell is blank.
 

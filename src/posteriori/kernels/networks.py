@@ -4,16 +4,37 @@ Table f holds a line of `logs` for each combination of the states of `members[f]
 plus the sum of those states times `strides[f]`. A stride of 0 pads the list.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.kernels import tiles
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import exact_inner, exact_kernel, kernel_of
 
 _WIDEST = 64  # columns in one step; so many are past any cap
 
 
-@kernel
+def _add_table_terms_in_numpy(
+    states: Ints,
+    members: Ints,
+    strides: Ints,
+    offsets: Ints,
+    logs: Floats,
+    scores: Floats,
+    has_blanks: Bools,
+) -> None:
+    of_members = states[:, members]  # rows x tables x members
+    has_blanks[:] = (of_members < 0).any(axis=(1, 2))
+    lines = offsets + np.einsum("ifa,fa->if", of_members[~has_blanks], strides)
+    scores[~has_blanks] += logs.take(lines.T, axis=0).sum(axis=0)
+
+
+@kernel_of(
+    _add_table_terms_in_numpy,
+    work=lambda states, members, *arrays: arrays[-2].size * len(members) // 4,
+)
 def add_table_terms(
     states: Ints,
     members: Ints,
@@ -39,18 +60,26 @@ def add_table_terms(
             tiles.add_lines(logs, lines, None, 0, len(lines), scores, i)
 
 
-@inner
+@exact_inner
 def _log_sum(terms: Floats, n_terms: int, k: int) -> float:
     top = -np.inf
     for s in range(n_terms):
         top = max(top, terms[s, k])
+    if top == -np.inf:
+        return top
     total = 0.0
     for s in range(n_terms):
-        total += np.exp(terms[s, k] - top)
-    return top + np.log(total) if top > -np.inf else top
+        total += math.exp(terms[s, k] - top)  # NumPy's own would round differently in Python
+    return top + math.log(total)
 
 
-@kernel
+def _work_of_elimination(states: Ints, rows: Ints, *others: Any) -> int:
+    """At most, in a tree: each row visits every cell of every table."""
+    logs = others[3]
+    return len(rows) * logs.size
+
+
+@exact_kernel(work=_work_of_elimination)
 def eliminate(
     states: Ints,
     rows: Ints,
@@ -163,7 +192,17 @@ def eliminate(
     return -1
 
 
-@kernel
+def _add_left_out_fits_in_numpy(
+    counts: Floats, totals: Floats, fewer: Floats, owners: Ints, strengths: Floats, fits: Floats
+) -> None:
+    q, s = np.nonzero(counts > 0)
+    count, total = np.maximum(counts[q, s] - 1, 0), np.maximum(totals[q, s] - 1, 0)
+    shares = (count + strengths[:, None] * fewer[q, s]) / (total + strengths[:, None])
+    for g, terms in enumerate(counts[q, s] * np.log(shares)):
+        fits[:, g] += np.bincount(owners[s], terms, len(fits))
+
+
+@kernel_of(_add_left_out_fits_in_numpy)
 def add_left_out_fits(
     counts: Floats, totals: Floats, fewer: Floats, owners: Ints, strengths: Floats, fits: Floats
 ) -> None:
@@ -180,7 +219,7 @@ def add_left_out_fits(
                     fits[owners[s], g] += counts[q, s] * np.log(share)
 
 
-@kernel
+@exact_kernel(work=lambda arcs, _: len(arcs) ** 3)
 def mark_detours(arcs: Bools, detours: Bools) -> None:
     """Marks where a path of two or more arcs leads from one node to another, as Warshall does."""
     n_nodes = arcs.shape[0]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.compiler import exact_kernel
 
 
-@kernel
+@exact_kernel(work=lambda merits, *_: len(merits) ** 3)
 def best_partition(
     merits: Floats, rates: Floats, evidence: Floats, signs: Floats, totals: Floats, links: Ints
 ) -> None:

@@ -1,12 +1,13 @@
 """The loops behind the scatter between columns."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import lanes, tiles
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.compiler import kernel_of
 from posteriori.kernels.lanes import LANES
 from posteriori.kernels.tiles import PANEL
 
@@ -49,7 +50,24 @@ class Residuals(NamedTuple):
         return out
 
 
-@kernel
+def _write_rows_in_numpy(
+    block: Floats,
+    labels: Ints,
+    weights: Floats,
+    mean: Floats,
+    residue: Floats,
+    flagged: Ints,
+    rows: Ints,
+    out: Floats,
+) -> None:
+    cells, classes, width = block[rows], labels[rows], block.shape[1]
+    out[:, :width] = cells - mean[classes] - residue[classes]
+    out[:, width:] = ~np.isnan(cells[:, flagged])
+    out[np.isnan(out)] = 0
+    out *= np.sqrt(weights[rows])[:, None]
+
+
+@kernel_of(_write_rows_in_numpy)
 def _write_rows(
     block: Floats,
     labels: Ints,
@@ -80,7 +98,24 @@ def _write_rows(
             out[position, width + g] = 0.0 if np.isnan(block[i, flagged[g]]) else root
 
 
-@kernel
+def _write_products_in_numpy(
+    block: Floats,
+    labels: Ints,
+    weights: Floats,
+    mean: Floats,
+    residue: Floats,
+    flagged: Ints,
+    order: Ints,
+    starts: Ints,
+    out: Floats,
+) -> None:
+    residuals = np.empty((len(order), out.shape[1]))
+    _write_rows_in_numpy(block, labels, weights, mean, residue, flagged, order, residuals)
+    for k, (start, stop) in enumerate(pairwise(starts.tolist())):
+        out[k] = residuals[start:stop].T @ residuals[start:stop]
+
+
+@kernel_of(_write_products_in_numpy)
 def _write_products(
     block: Floats,
     labels: Ints,

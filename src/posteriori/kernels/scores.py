@@ -4,10 +4,18 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import tiles
-from posteriori.kernels.compiler import kernel
+from posteriori.kernels.compiler import kernel_of
 
 
-@kernel
+def _add_level_terms_in_numpy(codes: Ints, table: Floats, scores: Floats) -> None:
+    with_blank_line = np.concatenate([table, np.zeros((1, table.shape[1]))])
+    scores += with_blank_line.take(codes.T, axis=0).sum(axis=0)
+
+
+@kernel_of(
+    _add_level_terms_in_numpy,
+    work=lambda codes, table, _: (codes.size * table.shape[1] + table.size) // 4,
+)
 def add_level_terms(codes: Ints, table: Floats, scores: Floats) -> None:
     """Adds the table's line for each code other than -1."""
     lines, width = codes.reshape(-1), codes.shape[1]
@@ -15,7 +23,22 @@ def add_level_terms(codes: Ints, table: Floats, scores: Floats) -> None:
         tiles.add_lines(table, lines, None, i * width, (i + 1) * width, scores, i)
 
 
-@kernel
+def _work_of_product(
+    indptr: Ints, indices: Ints, data: Floats, table: Floats, scores: Floats
+) -> int:
+    return (scores.size + int(indptr[-1] - indptr[0]) * table.shape[1]) // 2
+
+
+def _add_sparse_product_in_numpy(
+    indptr: Ints, indices: Ints, data: Floats, table: Floats, scores: Floats
+) -> None:
+    entries, rows = slice(indptr[0], indptr[-1]), np.repeat(np.arange(len(scores)), np.diff(indptr))
+    terms = data[entries, None] * table[indices[entries]]
+    for k in range(table.shape[1]):
+        scores[:, k] += np.bincount(rows, terms[:, k], len(scores))
+
+
+@kernel_of(_add_sparse_product_in_numpy, work=_work_of_product)
 def add_sparse_product(
     indptr: Ints, indices: Ints, data: Floats, table: Floats, scores: Floats
 ) -> None:
@@ -24,7 +47,13 @@ def add_sparse_product(
         tiles.add_lines(table, indices, data, indptr[i], indptr[i + 1], scores, i)
 
 
-@kernel
+def _write_log_shares_in_numpy(
+    counts: Floats, alpha: float, log_totals: Floats, table: Floats
+) -> None:
+    table[:] = np.log(counts.T + alpha) - log_totals
+
+
+@kernel_of(_write_log_shares_in_numpy)
 def write_log_shares(counts: Floats, alpha: float, log_totals: Floats, table: Floats) -> None:
     """log (count + alpha) less its class's log total, turned into columns x classes.
 

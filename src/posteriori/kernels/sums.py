@@ -3,13 +3,25 @@
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
+from posteriori.kernels import tiles
 from posteriori.kernels.cells import LARGEST
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import inner, kernel_of
 
 _WORDS = 120  # in a set of bits; a power of two would put all sets in the same lines of the cache
 
 
-@kernel
+def _add_at(table: Floats, lines: Ints, columns: Ints, amounts: Floats) -> None:
+    """For a table in C's order, several times as fast as `np.add.at` with two indices."""
+    places = lines.astype(int) * table.shape[1] + columns
+    np.add.at(table.reshape(-1), places.reshape(-1), amounts.reshape(-1))
+
+
+def _add_classes_in_numpy(labels: Ints, weights: Floats, counts: Floats) -> float:
+    counts += np.bincount(labels, weights, len(counts))
+    return float((1 - weights[weights < 1]).sum())
+
+
+@kernel_of(_add_classes_in_numpy)
 def add_classes(labels: Ints, weights: Floats, counts: Floats) -> float:
     """The weight of each class. Returns by how much the weights below 1 fall short of it."""
     for i in range(labels.shape[0]):
@@ -20,7 +32,12 @@ def add_classes(labels: Ints, weights: Floats, counts: Floats) -> float:
     return shortfall
 
 
-@kernel
+def _add_levels_in_numpy(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
+    rows, columns = np.nonzero(codes >= 0)
+    _add_at(counts, labels[rows], codes[rows, columns], weights[rows])
+
+
+@kernel_of(_add_levels_in_numpy)
 def add_levels(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
     """The weight of each level in each class."""
     for i in range(codes.shape[0]):
@@ -30,7 +47,15 @@ def add_levels(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> No
                 counts[k, np.uint32(codes[i, j])] += w
 
 
-@kernel
+def _add_flags_in_numpy(block: Floats, labels: Ints, weights: Floats, counts: Floats) -> None:
+    is_zero, is_one = block == 0, block == 1
+    flags = np.array([is_zero, is_one, (block == block) & ~is_zero & ~is_one], float)
+    counts += tiles.class_weights(labels, weights, counts.shape[1]) @ flags
+
+
+@kernel_of(
+    _add_flags_in_numpy, work=lambda block, _, __, counts: block.size + len(block) * counts.shape[1]
+)
 def add_flags(block: Floats, labels: Ints, weights: Floats, counts: Floats) -> None:
     """The weight of zeros, of ones and of other values, in `counts[0]`, `[1]` and `[2]`."""
     for i in range(block.shape[0]):
@@ -42,7 +67,12 @@ def add_flags(block: Floats, labels: Ints, weights: Floats, counts: Floats) -> N
             counts[2, k, j] += w if (x == x) & (x != 0) & (x != 1) else 0.0
 
 
-@kernel
+def _add_dense_in_numpy(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> int:
+    _add_at(totals, labels[:, None], np.arange(block.shape[1]), weights[:, None] * block)
+    return block.size - int(np.count_nonzero((block >= 0) & (block <= LARGEST)))
+
+
+@kernel_of(_add_dense_in_numpy)
 def add_dense(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> int:
     """The weighted sum of each column in each class. Returns how many cells were not counts."""
     n_odd = 0
@@ -54,7 +84,15 @@ def add_dense(block: Floats, labels: Ints, weights: Floats, totals: Floats) -> i
     return n_odd
 
 
-@kernel
+def _add_sparse_in_numpy(
+    indptr: Ints, indices: Ints, data: Floats, labels: Ints, weights: Floats, totals: Floats
+) -> int:
+    entries, rows = slice(indptr[0], indptr[-1]), np.repeat(np.arange(len(labels)), np.diff(indptr))
+    _add_at(totals, labels[rows], indices[entries], weights[rows] * data[entries])
+    return len(rows) - int(np.count_nonzero((data[entries] >= 0) & (data[entries] <= LARGEST)))
+
+
+@kernel_of(_add_sparse_in_numpy, work=lambda indptr, *_: len(indptr) + indptr[-1] - indptr[0])
 def add_sparse(
     indptr: Ints, indices: Ints, data: Floats, labels: Ints, weights: Floats, totals: Floats
 ) -> int:
@@ -68,7 +106,18 @@ def add_sparse(
     return n_odd
 
 
-@kernel
+def _work_of_pairs(states: Ints, rows: Ints, *arrays: Floats) -> int:
+    n_states = len(arrays[-1])
+    return (len(rows) + n_states) * n_states // 4
+
+
+def _add_pairs_in_numpy(states: Ints, rows: Ints, weights: Floats, table: Floats) -> None:
+    marks = np.zeros((len(rows), len(table) + 1))  # the last is for blanks
+    marks[np.arange(len(rows))[:, None], states[rows]] = 1
+    table += np.triu(marks[:, :-1].T * weights[rows] @ marks[:, :-1])
+
+
+@kernel_of(_add_pairs_in_numpy, work=_work_of_pairs)
 def add_pairs(states: Ints, rows: Ints, weights: Floats, table: Floats) -> None:
     """The weight of each pair of states in some rows, on and above the diagonal."""
     filled = np.empty(states.shape[1], np.uint32)
@@ -92,7 +141,11 @@ def _count_bits(x: np.uint64) -> np.uint64:
     return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
-@kernel
+def _add_plain_pairs_in_numpy(states: Ints, rows: Ints, table: Floats) -> None:
+    _add_pairs_in_numpy(states, rows, np.ones(len(states)), table)
+
+
+@kernel_of(_add_plain_pairs_in_numpy, work=_work_of_pairs)
 def add_plain_pairs(states: Ints, rows: Ints, table: Floats) -> None:
     """`add_pairs` for rows of weight 1. Each state marks its rows in a set of bits."""
     bits = np.empty((len(table) + 1, _WORDS), np.uint64)  # the first is for blanks

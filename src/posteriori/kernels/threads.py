@@ -5,11 +5,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
-import joblib
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
@@ -24,6 +24,8 @@ def _libraries() -> list[Any]:
 
 @cache
 def _cores() -> int:
+    import joblib  # which a job of one chunk does without
+
     return joblib.cpu_count()
 
 
@@ -37,20 +39,20 @@ class _BlasHold:
         self._lock = threading.Lock()
         self._holders = 0
         self._held: list[tuple[Any, int]] = []
-        self._allowed = 1
+        self._limits: list[int] = []
 
-    def __enter__(self) -> int:
-        """The number of threads that the process was allowed before the hold."""
+    def __enter__(self) -> list[int]:
+        """The limits on the process's threads from before the hold."""
         with self._lock:
             if not self._holders:
                 # threadpoolctl, joblib, Dask and Spark all state their limits through these pools.
                 limits = [(library, library.num_threads or 0) for library in _libraries()]
-                self._allowed = min([_cores(), *(limit for _, limit in limits if limit)])
+                self._limits = [limit for _, limit in limits if limit]
                 self._held = [(lib, n) for lib, n in limits if lib.user_api == "blas" and n > 1]
                 for library, _ in self._held:
                     library.set_num_threads(1)
             self._holders += 1
-            return self._allowed
+            return self._limits
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -78,8 +80,9 @@ def count(n_jobs: int | None) -> int:
     """How many threads the option `n_jobs` stands for."""
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    with single_threaded_blas as allowed:
-        return allowed if n_jobs is None else max(1, allowed + 1 + n_jobs)
+    with single_threaded_blas as limits:
+        allowed = min([_cores(), *limits])
+    return allowed if n_jobs is None else max(1, allowed + 1 + n_jobs)
 
 
 def run(
@@ -91,14 +94,13 @@ def run(
     threads. Few items are in flight at a time, so unread results never pile up.
     """
     with single_threaded_blas:
-        workers = min(count(n_jobs), len(items))
-        if workers <= 1:
+        if len(items) <= 1 or (workers := min(count(n_jobs), len(items))) == 1:
             yield from map(task, items)
             return
         with ThreadPoolExecutor(workers, thread_name_prefix="posteriori") as pool:
             pending: deque[Future[Result]] = deque()
             for item in items:
-                pending.append(pool.submit(task, item))
+                pending.append(pool.submit(copy_context().run, task, item))
                 if len(pending) > 2 * workers:
                     yield pending.popleft().result()
             while pending:

@@ -7,12 +7,13 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import lanes
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import exact_inner, inner, kernel_of
 from posteriori.kernels.lanes import LANES, Lanes
 
 PANEL = 6  # sums of lanes at a time, which take 12 of the 16 registers of AVX2
 
 _LOG_2, _LOG2_E = math.log(2), 1 / math.log(2)
+_EXPONENT_BIAS = 2.0**52 + 1023 + 64
 _TAYLOR = tuple(1 / math.factorial(n) for n in reversed(range(14)))
 
 
@@ -35,8 +36,7 @@ def prefetch_line(array: Floats, line: int) -> None:
         lanes.prefetch(array, line * width + min(j, width - 1))
 
 
-@inner
-def exp(x: Lanes) -> Lanes:
+def _exp(x: Lanes) -> Lanes:
     """exp(x) for x <= 0, to 1e-13 or better. The C library's takes one number at a time."""
     x = lanes.maximum(x, -746.0)
     power = lanes.floor(x * _LOG2_E + 0.5)
@@ -45,7 +45,21 @@ def exp(x: Lanes) -> Lanes:
         series = series * rest + term
     # Adding 2**52 leaves a whole number in the last bits, from where it shifts into the exponent.
     # It is raised by 64 and the result lowered again, to reach the smallest floats too.
-    return series * lanes.as_exponent(power + (2.0**52 + 1023 + 64)) * 2.0**-64
+    return series * lanes.as_exponent(power + _EXPONENT_BIAS) * 2.0**-64
+
+
+exp, exact_exp = inner(_exp), exact_inner(_exp)
+
+
+def exp_in_numpy(x: Floats) -> Floats:
+    """Takes the steps of `exact_exp`, and gives the same bits."""
+    x = np.maximum(x, -746.0)
+    power = np.floor(x * _LOG2_E + 0.5)
+    rest, series = x - power * _LOG_2, np.zeros(x.shape)
+    for term in _TAYLOR:
+        series *= rest
+        series += term
+    return series * ((power + _EXPONENT_BIAS).view(np.int64) << 52).view(float) * 2.0**-64
 
 
 @inner
@@ -83,7 +97,17 @@ def add_lines(
         lanes.store_some(scores, row * width + k, width - k, total)
 
 
-@kernel
+def class_weights(labels: Ints, weights: Floats, n_classes: int) -> Floats:
+    """Classes x rows, whose product with the rows adds them up by class."""
+    return (labels == np.arange(n_classes)[:, None]) * weights
+
+
+def _order_by_class_in_numpy(labels: Ints, first: int, end: int, starts: Ints, order: Ints) -> None:
+    order[: end - first] = first + np.argsort(labels[first:end], kind="stable")
+    starts[:] = np.searchsorted(labels[order[: end - first]], np.arange(len(starts)))
+
+
+@kernel_of(_order_by_class_in_numpy)
 def order_by_class(labels: Ints, first: int, end: int, starts: Ints, order: Ints) -> None:
     """A stable counting sort of some rows: class k's are `order[starts[k]:starts[k + 1]]`.
 

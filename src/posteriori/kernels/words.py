@@ -6,21 +6,21 @@ Keys are stored in model files, so the way they are made must never change.
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Ints
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import exact_inner, exact_kernel
 
 # A letter joins its neighbours, a symbol stands alone, and so does a letter of a script written
 # without spaces. A mark joins whatever precedes it.
 SPACE, LETTER, SYMBOL, UNSPACED, MARK = range(5)
 
 
-@inner
+@exact_inner
 def _mix(key: np.uint64) -> np.uint64:
     key = (key ^ (key >> np.uint64(33))) * np.uint64(0xFF51AFD7ED558CCD)
     key = (key ^ (key >> np.uint64(33))) * np.uint64(0xC4CEB9FE1A85EC53)
     return key ^ (key >> np.uint64(33))
 
 
-@kernel
+@exact_kernel()
 def find_words(
     text: Array, edges: Ints, classes: Array, spans: Ints, unspaced: Bools, indptr: Ints
 ) -> None:
@@ -47,7 +47,7 @@ def find_words(
         indptr[document + 1] = n
 
 
-@kernel
+@exact_kernel()
 def hash_words(text: Array, spans: Ints, keys: Array) -> None:
     """FNV-1a, with its bits then mixed."""
     for w in range(len(keys)):
@@ -57,7 +57,7 @@ def hash_words(text: Array, spans: Ints, keys: Array) -> None:
         keys[w] = _mix(key)
 
 
-@kernel
+@exact_kernel()
 def join_words(
     keys: Array,
     unspaced: Bools,
@@ -85,7 +85,7 @@ def join_words(
         out_indptr[document + 1] = n
 
 
-@inner
+@exact_inner
 def _slot(key: np.uint64, slots: Ints, known: Array) -> np.uint64:
     """Where the key is in a hash table of positions in `known`, or where it would go."""
     mask = np.uint64(len(slots) - 1)
@@ -95,7 +95,7 @@ def _slot(key: np.uint64, slots: Ints, known: Array) -> np.uint64:
     return slot
 
 
-@kernel
+@exact_kernel()
 def number_keys(keys: Array, slots: Ints, known: Array, firsts: Ints, numbers: Ints) -> int:
     """Numbers the distinct keys as they first appear, and returns their count.
 
@@ -111,14 +111,14 @@ def number_keys(keys: Array, slots: Ints, known: Array, firsts: Ints, numbers: I
     return n_distinct
 
 
-@kernel
+@exact_kernel()
 def look_up_keys(keys: Array, slots: Ints, known: Array, numbers: Ints) -> None:
     """Each key's number in a table that `number_keys` has filled, or -1."""
     for i in range(len(keys)):
         numbers[i] = slots[_slot(keys[i], slots, known)]
 
 
-@kernel
+@exact_kernel()
 def spell(text: Array, spans: Ints, runs: Ints, most_bytes: int, out: Array, edges: Ints) -> None:
     """Writes out each run of spans, with spaces between them and cut to `most_bytes`."""
     o = 0

@@ -25,6 +25,7 @@ from posteriori.learning.options import FLAG, Rule, Stage, is_within
 from posteriori.learning.recipe import Ability, Difference, Recipe
 from posteriori.learning.training import learn
 from posteriori.sources.dispatch import as_source
+from posteriori.sources.smallness import kernels_for
 from posteriori.stats.components import ROWS_WITH_BLANKS
 from posteriori.stats.excerpt import EXCERPT, DrawnRows, Excerpt
 from posteriori.stats.extremes import extremes
@@ -42,7 +43,9 @@ _LEAST_WEIGHT = 1e-30  # of all the rows together: beside any new row, less woul
 
 def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None) -> Fitted[Any]:
     """A model of these rows alone."""
-    fitted = _learn(recipe, Dataset(as_source(X, recipe.reading, None), y, weights, groups), None)
+    data = Dataset(as_source(X, recipe.reading, None), y, weights, groups)
+    with kernels_for(X):
+        fitted = _learn(recipe, data, None)
     if fitted.summary.is_empty:
         raise nothing_labelled()
     fitted = replace(fitted, summary=recipe.pruned(fitted.summary), library=library_of(X))

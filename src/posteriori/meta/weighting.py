@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from posteriori.arrays import Floats, Ints
 from posteriori.inference.decision import normalised
@@ -95,7 +95,7 @@ def fit_tails(scores: Floats, log_shares: Floats, truth: Ints, row_weights: Floa
         return float(values @ values / 2 - row_weights @ logs[rows, truth]), slopes + values
 
     start = np.zeros(2 * n_classes + 1)
-    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    best = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
     return tails(best.x) if loss(start)[0] - best.fun > 1 + n_classes / 2 else None
 
 
@@ -120,7 +120,7 @@ def _fit(evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats
 
     start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
     bounds = [(0, None)] * n_members + [(None, None)] * n_classes
-    optimum = optimize.minimize(
+    optimum = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}
     ).x
     fitted_loss = -row_weights @ log_proba(optimum)[rows, truth]
@@ -151,7 +151,7 @@ def weigh_further(
         ), slopes + pulls
 
     bounds = [(0, None)] * len(weights)
-    best = optimize.minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds).x
+    best = scipy.optimize.minimize(loss, weights, jac=True, method="L-BFGS-B", bounds=bounds).x
     proba = np.exp(log_proba(best))
     deviations = evidences - np.einsum("mrk,rk->mr", evidences, proba)[..., None]
     flat = (deviations * np.sqrt(proba * row_weights[:, None])).reshape(len(weights), -1)

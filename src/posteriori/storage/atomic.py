@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from filelock import FileLock
-
 from posteriori.files.space import naming_full_disk
 from posteriori.files.terminal import harmless
 
@@ -106,6 +104,8 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     The system frees the lock when its process ends, however that happens. Its file stays, and any
     account may be the next to need it.
     """
+    from filelock import FileLock
+
     with ExitStack() as stack:
         if not is_stream(path):
             target = Path(path).resolve()

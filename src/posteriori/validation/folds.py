@@ -8,8 +8,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy import sparse
 
 from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.errors import DataError, counted, notify
@@ -176,12 +175,11 @@ class Folds:
         if groups is not None and originals is not None:
             groups, originals = joined_groups(groups, originals, n_folds), None
         if originals is None:
-            splits = _splits(_stratified(n_folds, labels, groups, seed), labels, groups)
-            return cls(len(cohort), [test for _, test in splits if len(test)])
+            return cls(len(cohort), _shuffled_tests(n_folds, labels, groups, seed))
         report_copies(originals)
         distinct, places = np.unique(originals, return_inverse=True)
-        splits = _splits(_stratified(n_folds, labels[distinct], None, seed), labels[distinct], None)
-        tests = [np.flatnonzero(np.isin(places, test)) for _, test in splits]
+        of_distinct = _shuffled_tests(n_folds, labels[distinct], None, seed)
+        tests = [np.flatnonzero(np.isin(places, test)) for test in of_distinct]
         return cls(len(cohort), tests, None, originals)
 
     @classmethod
@@ -287,8 +285,8 @@ def why_flat(cv: Any) -> str:
 def joined_groups(groups: Ints, originals: Ints, n_folds: int) -> Ints:
     """Groups that share copies of a row become one, if enough are left to fill the folds."""
     names, groups = np.unique(groups, return_inverse=True)
-    links = coo_array((np.ones(len(groups)), (groups, groups[originals])), (len(names),) * 2)
-    n_joined, joined = connected_components(links, directed=False)
+    links = sparse.coo_array((np.ones(len(groups)), (groups, groups[originals])), (len(names),) * 2)
+    n_joined, joined = sparse.csgraph.connected_components(links, directed=False)
     return joined[groups] if n_joined >= n_folds else groups
 
 
@@ -308,16 +306,34 @@ def _splits(splitter: Any, labels: Array, groups: Ints | None) -> Iterator[tuple
     return chain(first, splits)
 
 
-def _stratified(n_folds: int, labels: Ints, groups: Ints | None, seed: int) -> NamedSplitter:
-    """A splitter, with as many folds as there are rows or groups for."""
-    can_stratify, name, n_units = np.bincount(labels).max() >= n_folds, "KFold", len(labels)
-    if groups is not None:
-        name, n_units = "GroupKFold", len(np.unique(groups))
-        if n_units < 2:
-            raise DataError("Cross-validation by groups needs at least two of them.")
-        can_stratify &= n_units <= _FEW_GROUPS
-    options = {"n_splits": min(n_folds, n_units), "shuffle": True, "random_state": seed}
-    return NamedSplitter(f"Stratified{name}" if can_stratify else name, options)
+def _shuffled_tests(n_folds: int, labels: Ints, groups: Ints | None, seed: int) -> list[Ints]:
+    """The rows of each fold. There are no more folds than rows or groups."""
+    can_stratify = np.bincount(labels).max() >= n_folds
+    if groups is None:
+        return _dealt(min(n_folds, len(labels)), labels, can_stratify, seed)
+    if (n_groups := len(np.unique(groups))) < 2:
+        raise DataError("Cross-validation by groups needs at least two of them.")
+    name = "StratifiedGroupKFold" if can_stratify and n_groups <= _FEW_GROUPS else "GroupKFold"
+    options = {"n_splits": min(n_folds, n_groups), "shuffle": True, "random_state": seed}
+    splits = _splits(NamedSplitter(name, options), labels, groups)
+    return [test for _, test in splits if len(test)]
+
+
+def _dealt(n_folds: int, labels: Ints, is_stratified: bool, seed: int) -> list[Ints]:
+    """The folds of scikit-learn's shuffled splitters, which take longer to import than a small fit.
+
+    The classes are dealt out like cards, one after another in the order in which they first appear.
+    """
+    random = np.random.RandomState(seed)
+    if not is_stratified:
+        return list(map(np.sort, np.array_split(random.permutation(len(labels)), n_folds)))
+    order = np.argsort(labels, kind="stable")
+    by_class = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    fold_of_row, n_dealt = np.empty(len(labels), int), 0
+    for rows in sorted(by_class, key=lambda rows: rows[0]):
+        hand = np.arange(n_dealt, n_dealt + len(rows)) % n_folds
+        fold_of_row[rows], n_dealt = random.permutation(np.sort(hand)), n_dealt + len(rows)
+    return [np.flatnonzero(fold_of_row == fold) for fold in range(n_folds)]
 
 
 def _pair(split: Any) -> Sequence[Any]:

@@ -105,3 +105,15 @@ def test_a_long_tail_leaves_the_bulk_its_detail(shape):
     )
     X, best = (mixed, 0.944) if shape == "mixed" else (np.exp(4 * random.normal(y)), 0.69)
     assert po.NaiveBayes(numeric="kernel").fit(X[:, None], y).score(X[:, None], y) > best - 0.02
+
+
+def test_a_wild_value_in_one_column_leaves_the_evidence_of_the_others():
+    y = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 2)) + np.outer(y, [0, 4])
+    model = po.NaiveBayes(numeric="kernel").fit(X, y)
+    rows = np.c_[[1e3, 1e6, 1e100], [4.0] * 3]
+    proba = model.predict_proba(rows)
+    assert proba[0, 1] > 0.99
+    assert_close(proba, proba[[0, 0, 0]])
+    slopes = np.diff(model.score_samples(rows)) / np.diff(rows[:, 0])
+    assert_close(slopes, [-1 / X[:, 0].std()] * 2, 0.01)  # of Laplace's density, on binned values

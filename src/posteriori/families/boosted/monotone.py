@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.special import xlogy
 
 from posteriori.arrays import Array, Floats, Ints, is_finite
@@ -50,7 +50,9 @@ def settle_shape(
 
     def fit(part: slice, sign: int) -> float:
         rates = events[part] / sizes[part]
-        rates = isotonic_regression(rates, weights=sizes[part], increasing=sign > 0).x
+        rates = scipy.optimize.isotonic_regression(
+            rates, weights=sizes[part], increasing=sign > 0
+        ).x
         return float(
             (xlogy(events[part], rates) + xlogy(sizes[part] - events[part], 1 - rates)).sum()
         )

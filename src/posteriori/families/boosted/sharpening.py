@@ -7,7 +7,7 @@ effects have reached their full size. One factor for all tables restores most of
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from posteriori.arrays import Floats, Ints
 from posteriori.inference.decision import normalised
@@ -43,7 +43,7 @@ def fit_sharpening(
 
     bounds = [(0, _MOST_FACTOR - 1)] + [(None, None)] * len(log_shares)
     start, options = np.zeros(len(bounds)), {"ftol": 1e-6}
-    best = optimize.minimize(
+    best = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )
     changes = best.x if loss(start)[0] - best.fun > 1 else start

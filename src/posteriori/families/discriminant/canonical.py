@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from posteriori.arrays import Bools, Floats
 from posteriori.data.result_tables import ResultTables
@@ -239,7 +239,7 @@ def _canonical(
         "wilks": np.exp(-minus_log_wilks),
         "chi2": chi2,
         "df": df,
-        "p": stats.chi2.sf(chi2, df),
+        "p": scipy.stats.chi2.sf(chi2, df),
     }
 
     features = [
@@ -326,7 +326,10 @@ def _tests(eigenvalues: Floats, p: int, q: int, df_within: float, one_or_nan: fl
         f_value = one_or_nan * ratio * df2 / df1
         tests.append(
             FTest(
-                *map(float, (value, f_value, df1, one_or_nan * df2, stats.f.sf(f_value, df1, df2)))
+                *map(
+                    float,
+                    (value, f_value, df1, one_or_nan * df2, scipy.stats.f.sf(f_value, df1, df2)),
+                )
             )
         )
     return tests

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from posteriori.arrays import Array, Bools, Floats
 from posteriori.families.discriminant.likelihood import Discriminant
@@ -60,7 +60,7 @@ def pairs(
         "F": f_values,
         "df1": np.full(len(a), rank),
         "df2": df2,
-        "p": stats.f.sf(f_values, rank, df2),
+        "p": scipy.stats.f.sf(f_values, rank, df2),
     }
     note = caveat or "The p-values are not corrected for their number." * (len(a) > 1)
     return Sheet("Does each pair of classes differ?", labels[a].tolist(), columns, note, "class")
@@ -79,11 +79,11 @@ def univariate(
     with np.errstate(divide="ignore", invalid="ignore"):
         between_over_within = np.where(varies, scatter / (n_rows - ddof * n_classes), np.nan)
         f_values = between_over_within / df1 * df2
-    p_values = stats.f.sf(f_values, df1, df2) * (np.nan if bias else 1)
+    p_values = scipy.stats.f.sf(f_values, df1, df2) * (np.nan if bias else 1)
     is_tested, rates = ~np.isnan(p_values), p_values.copy()
     note = bias and f"No p-value holds, as {bias}."
     if (n_tests := np.count_nonzero(is_tested)) > 1:
-        rates[is_tested] = stats.false_discovery_control(p_values[is_tested])
+        rates[is_tested] = scipy.stats.false_discovery_control(p_values[is_tested])
         note = (
             "p is not corrected for the number of tests, and fdr is Benjamini and Hochberg's false "
             f"discovery rate. Of the {n_tests:,} tests, {np.count_nonzero(rates < 0.05):,} pass at "

@@ -5,6 +5,7 @@ depends on the user's units. A feature that is constant in a class correlates wi
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,12 @@ class SampleCovariance:
         return cls(
             marginals, weight, weights > 0, source.moments.count[:, varies], pooled, class_matrices
         )
+
+    @cached_property
+    def pooled_spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues and eigenvectors, for the features that vary within the classes."""
+        usable = self.marginals.varies_within[self.marginals.varies]
+        return np.linalg.eigh(self.pooled.take(usable).dense())
 
 
 def _is_pairwise(schema: Schema, weights: Floats) -> bool:

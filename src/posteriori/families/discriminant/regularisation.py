@@ -157,7 +157,7 @@ def _for_separation(covariance: SampleCovariance, shrinkage: float, freedom: flo
     """
     marginals = covariance.marginals
     usable = marginals.varies_within[marginals.varies]
-    eigenvalues, vectors = np.linalg.eigh(covariance.pooled.take(usable).dense())
+    eigenvalues, vectors = covariance.pooled_spectrum
     is_positive_definite = eigenvalues > ZERO_EIGENVALUE
     if (
         np.count_nonzero(is_positive_definite) >= freedom - 0.5

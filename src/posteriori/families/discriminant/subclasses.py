@@ -178,21 +178,28 @@ def _without_tiny(
     return slopes, intercepts
 
 
+def _seeds(points: Floats, weights: Floats, n_seeds: int, random: np.random.RandomState) -> Floats:
+    """k-means++: a point is drawn in proportion to its squared distance from the seeds so far."""
+    seeds, odds, nearest = [], weights, np.full(len(points), np.inf)
+    for draw in random.random_sample(n_seeds):
+        totals = np.cumsum(odds)
+        seeds.append(points[np.searchsorted(totals, draw * totals[-1])])
+        nearest = np.minimum(nearest, ((points - seeds[-1]) ** 2).sum(axis=1))
+        odds = weights * nearest
+    return np.array(seeds)
+
+
 def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
     """Each point's weight in its cluster, from the best of a few runs of k-means.
 
-    scikit-learn seeds them. Its own steps would add up in an order that depends on its threads.
+    scikit-learn's would add up in an order that depends on its threads.
     """
     if n_clusters < 2:
         return weights[:, None]
-    from sklearn.cluster import kmeans_plusplus
-
     random, squares = np.random.RandomState(np.random.PCG64(0)), (points**2).sum(axis=1)
     runs = []
     for _ in range(_STARTS):
-        centres, _ = kmeans_plusplus(
-            points, n_clusters, sample_weight=weights, random_state=random, n_local_trials=1
-        )
+        centres = _seeds(points, weights, n_clusters, random)
         for _ in range(_STEPS // 2):
             distances = squares[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
             distances = np.maximum(distances, 0).round(9)  # so that rounding breaks no tie

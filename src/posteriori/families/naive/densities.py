@@ -127,7 +127,16 @@ class Density:
         return cls(knots, np.ascontiguousarray(logs[kept][:, np.cumsum(has_rows) - 1]))
 
     def add_to(self, scores: Floats, values: Floats) -> None:
-        kernels.add_interpolated(np.ascontiguousarray(values), self.knots, self.logs, scores)
+        """Without `log_tails`, which for a wild value would drown what the other columns say."""
+        within = np.clip(values, self.knots[0], self.knots[-1])
+        kernels.add_interpolated(within, self.knots, self.logs, scores)
+
+    def log_tails(self, values: Floats) -> Floats:
+        """What the log density falls beyond the outer knots, which is the same in every class."""
+        knots, logs = self.knots, self.logs[:, 0]
+        below = np.fmax(knots[0] - values, 0) * (logs[0] - logs[1]) / (knots[1] - knots[0])
+        above = np.fmax(values - knots[-1], 0) * (logs[-1] - logs[-2]) / (knots[-1] - knots[-2])
+        return below + above
 
     def draw(self, labels: Ints, random: Random) -> Floats:
         """Between two knots the density is exponential. What lies beyond the last is left out."""
@@ -170,6 +179,13 @@ class KernelTerms:
     def add_to(self, scores: Floats, batch: Batch) -> None:
         for j, density in zip(self.columns, self.densities, strict=True):
             density.add_to(scores, batch.dense[:, j])
+
+    def log_tails(self, batch: Batch) -> Floats:
+        """The log density minus the score, as rows x 1."""
+        logs = np.zeros(len(batch))
+        for j, density in zip(self.columns, self.densities, strict=True):
+            logs += density.log_tails(batch.dense[:, j])
+        return logs[:, None]
 
     def itemise(self, batch: Batch, classes: Ints) -> Reasons:
         values = np.empty((len(batch), len(self.columns)))

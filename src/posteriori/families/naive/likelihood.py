@@ -11,6 +11,7 @@ from posteriori.data.schema import Column, Schema
 from posteriori.export.graph import Expression, total
 from posteriori.export.inputs import Inputs
 from posteriori.families.naive.count_terms import CountTerms
+from posteriori.families.naive.densities import KernelTerms
 from posteriori.families.naive.export import export_terms
 from posteriori.families.naive.terms import Terms
 from posteriori.families.naive.text import TextTerms
@@ -29,6 +30,13 @@ class Naive(Likelihood):
     selected: Sequence[Column] | None  # the other columns that `max_features` kept, best first
 
     def log_likelihood(self, batch: Batch) -> Floats:
+        logs = self.scores(batch)
+        for terms in self.terms.values():
+            if isinstance(terms, KernelTerms):
+                logs += terms.log_tails(batch)
+        return logs
+
+    def scores(self, batch: Batch) -> Floats:
         scores = np.zeros((len(batch), self.n_classes))
         for terms in self.terms.values():
             terms.add_to(scores, batch)

@@ -1,7 +1,7 @@
 """Chooses the arcs of TAN and KDB from the counts of pairs. Ties go by column name."""
 
 import numpy as np
-from scipy.sparse import csgraph
+from scipy import sparse
 from scipy.special import xlogy
 
 from posteriori.arrays import Floats, Ints
@@ -78,13 +78,15 @@ def spanning_tree(summary: Summary, root: int | None) -> dict[int, int]:
     )
     lengths = np.zeros(dependences.shape)
     lengths[a[order], b[order]] = 1 + np.arange(len(order))
-    tree = csgraph.minimum_spanning_tree(lengths)
-    components = csgraph.connected_components(tree, directed=False)[1]
+    tree = sparse.csgraph.minimum_spanning_tree(lengths)
+    components = sparse.csgraph.connected_components(tree, directed=False)[1]
     candidates = _by_relevance(summary)
     candidates = candidates[np.argsort(is_constant[candidates], kind="stable")]
     candidates = candidates if root is None else np.r_[root, candidates]
     roots = candidates[np.unique(components[candidates], return_index=True)[1]]
-    parents = csgraph.dijkstra(tree, False, roots, return_predecessors=True, min_only=True)[1]
+    parents = sparse.csgraph.dijkstra(tree, False, roots, return_predecessors=True, min_only=True)[
+        1
+    ]
     return {v: parent for v, parent in enumerate(parents.tolist()) if parent >= 0}
 
 

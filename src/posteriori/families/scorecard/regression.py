@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import nnls
 from scipy.special import expit
 
 from posteriori.arrays import Floats, Ints
@@ -36,7 +36,9 @@ class Quadratic:
         triangle = cholesky(self.hessian[np.ix_(places, places)])
         target, best = solve_triangular(triangle, pull, trans="T"), np.zeros(len(self.at))
         if len(kept):
-            best[places[1:]] = nnls(triangle[1:, 1:], target[1:], maxiter=30 * len(kept))[0]
+            best[places[1:]] = scipy.optimize.nnls(
+                triangle[1:, 1:], target[1:], maxiter=30 * len(kept)
+            )[0]
         best[0] = (target[0] - triangle[0, 1:] @ best[places[1:]]) / triangle[0, 0]
         return best
 

@@ -1,0 +1,37 @@
+"""Spares a call on a small table from compiling loops, which would take far longer than the call.
+
+Each kernel leaves little work to NumPy anyway. But a model may widen a small table into many
+features, and then it is the table that shows how soon the call will be over.
+"""
+
+from typing import Any
+
+from posteriori.data.inputs import library_of
+from posteriori.kernels.compiler import has_numba_started, numpy_up_to
+from posteriori.sources.scan import Scan
+
+_SMALL_CELLS, _SMALL_BYTES = 2**13, 2**19  # of a table in memory, and of files
+_WORK_OF_SMALL_TABLES = 2**19  # NumPy takes about 10 ms for it
+_IN_MEMORY = {"numpy", "pandas", "polars", "pyarrow"}
+
+
+def kernels_for(X: Any) -> numpy_up_to:
+    """The context for a call on these rows."""
+    return numpy_up_to(_WORK_OF_SMALL_TABLES if _is_small(X) else None)
+
+
+def kernels_to_predict(X: Any) -> numpy_up_to:
+    """A service asks for one row after another, and so gets compiled loops if Numba runs anyway."""
+    is_one_row = type(X) is dict or (len(shape := _shape(X)) == 2 and shape[0] == 1)
+    return numpy_up_to(0) if is_one_row and has_numba_started() else kernels_for(X)
+
+
+def _is_small(X: Any) -> bool:
+    if isinstance(X, Scan):
+        return sum(file.size for file in X.files) <= _SMALL_BYTES
+    return len(shape := _shape(X)) == 2 and shape[0] * shape[1] <= _SMALL_CELLS
+
+
+def _shape(X: Any) -> tuple[int, ...]:
+    """Empty unless it is known at once, as it is not for a frame of Dask or a query."""
+    return getattr(X, "shape", ()) if library_of(X) in _IN_MEMORY else ()

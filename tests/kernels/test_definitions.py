@@ -1,0 +1,127 @@
+"""Each kernel beside its form that needs no compiling, on the very calls that models make."""
+
+import copy
+import pkgutil
+from importlib import import_module
+
+import numpy as np
+import pytest
+from hypothesis import example, given, strategies as st
+
+import posteriori.kernels
+from posteriori.cli.warming import warm_up
+from posteriori.data.tokens import Tokeniser
+from posteriori.files.splitting import Separator, Split
+from posteriori.kernels import compiler, moments
+
+# Python takes seconds for a call on more than this.
+MOST_INTERPRETED = 2**18
+CALLS_OF_EACH = 40
+COUNT_ODD_LANES = {"write_moments", "write_linear", "write_quadratic", "add_independent"}
+
+
+def outcome(name, function, arguments):
+    """What it returns, and what it leaves in its arrays."""
+    arguments = [
+        copy.deepcopy(a) if isinstance(a, np.ndarray) and a.flags.writeable and a.flags.forc else a
+        for a in arguments
+    ]
+    with np.errstate(all="ignore"):
+        result = function(*arguments)
+    if name == "write_moments":  # only the sum of the centre and the shift is defined
+        sums = arguments[-1][..., : arguments[0].shape[1]]
+        arguments[-1] = [sums[:, moments.CENTRE] + sums[:, moments.SHIFT]]
+        arguments[-1] += [sums[:, i] for i in range(1, moments.SLOTS) if i != moments.SHIFT]
+    return [bool(result) if name in COUNT_ODD_LANES else result or 0, *arguments]
+
+
+@pytest.fixture(scope="module")
+def comparisons():
+    """By kernel, the outcomes of both forms for some calls while all kernels are warmed up."""
+    found = {}
+
+    def comparing(call, other_form):
+        def run(loop, *arguments):
+            pairs = found.setdefault(loop.__name__, {})
+            key = str([getattr(a, "shape", a) for a in arguments])
+            is_new = key not in pairs and len(pairs) < CALLS_OF_EACH
+            is_slow = isinstance(loop, compiler._Interpretable)
+            if is_new and loop._work(*arguments) <= (MOST_INTERPRETED if is_slow else 2**21):
+                forms = getattr(loop, other_form), loop.compiled
+                ours, theirs = (outcome(loop.__name__, form, arguments) for form in forms)
+                pairs[key] = list(map(agrees_exactly if loop.is_exact else agrees, ours, theirs))
+            return call(loop, *arguments)
+
+        return run
+
+    with pytest.MonkeyPatch.context() as patch:
+        for kind, other_form in (
+            (compiler._Defined, "_plain"),
+            (compiler._Interpretable, "function"),
+        ):
+            patch.setattr(kind, "__call__", comparing(kind.__call__, other_form))
+        warm_up()
+    return found
+
+
+def agrees_exactly(a, b):
+    return np.array_equal(a, b, equal_nan=True)
+
+
+def agrees(a, b):
+    """Sums of 3,000 terms in another order differ by far less."""
+    return np.allclose(a, b, rtol=1e-10, atol=1e-9, equal_nan=True)
+
+
+def kernels():
+    names = (module.name for module in pkgutil.iter_modules(posteriori.kernels.__path__))
+    modules = [import_module(f"posteriori.kernels.{name}") for name in names]
+    values = (value for module in modules for value in vars(module).values())
+    return {loop for loop in values if isinstance(loop, compiler.Loop) and not loop.is_inner}
+
+
+def test_both_forms_agree(comparisons):
+    differences = {
+        (name, key, tuple(verdicts))
+        for name, pairs in comparisons.items()
+        for key, verdicts in pairs.items()
+        if not all(verdicts)
+    }
+    assert not differences
+    with_two_forms = {k.__name__ for k in kernels() if type(k) is not compiler.Loop}
+    assert {name for name, pairs in comparisons.items() if pairs} == with_two_forms
+
+
+def test_warming_up_compiles_every_kernel(comparisons):
+    assert [each.__name__ for each in kernels() if not each.compiled.signatures] == []
+
+
+def in_python_and_compiled(call):
+    results = []
+    for is_compiled in False, True:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(compiler, "has_numba_started", is_compiled.__bool__)
+            patch.setattr(compiler._Interpretable, "seconds_interpreted", -np.inf)
+            results.append(call())
+    return results
+
+
+@given(
+    st.text('ab,,""\n\r \tNA\x1fé', max_size=80), st.lists(st.booleans(), min_size=4, max_size=4)
+)
+def test_python_splits_any_text_as_the_compiled_loop_does(text, flags):
+    def split():
+        options = dict(zip(["marks", "drop_na", "keep_empty"], flags, strict=False))
+        found = Split.of(text.encode() + b"\n", 1, Separator(",", flags[3]), 50, **options)
+        return found.read, found.text.tolist(), found.rows.tolist(), found.next_line
+
+    in_python, compiled = in_python_and_compiled(split)
+    assert in_python == compiled
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8"), max_size=30), min_size=1, max_size=5))
+@example(["Größe 日本語のテキスト नमस्ते 👍🏽 x", ""])
+def test_python_gives_words_the_keys_that_the_compiled_loops_do(documents):
+    tokeniser = Tokeniser(ngrams=2, presence=False, buckets=None)
+    in_python, compiled = in_python_and_compiled(lambda: tokeniser(documents).keys.tolist())
+    assert in_python == compiled
