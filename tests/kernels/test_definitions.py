@@ -57,7 +57,7 @@ def comparisons():
     with pytest.MonkeyPatch.context() as patch:
         for kind, other_form in (
             (compiler._Defined, "_plain"),
-            (compiler._Interpretable, "function"),
+            (compiler._Interpretable, "interpreted"),
         ):
             patch.setattr(kind, "__call__", comparing(kind.__call__, other_form))
         warm_up()

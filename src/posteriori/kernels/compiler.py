@@ -88,9 +88,17 @@ class _Interpretable(Loop):
             return self.compiled(*arguments)
         start = time.perf_counter()
         with np.errstate(all="ignore"):
-            result = self.function(*arguments)
+            result = self.interpreted(*arguments)
         _Interpretable.seconds_interpreted += time.perf_counter() - start
         return result
+
+    def interpreted(self, *arguments: Any) -> Any:
+        """Python reads bytes from a memory view several times as fast as from an array."""
+        return self.function(*(a.data if _is_bytes(a) else a for a in arguments))
+
+
+def _is_bytes(argument: Any) -> bool:
+    return isinstance(argument, np.ndarray) and argument.dtype == np.uint8
 
 
 def kernel(function: Function) -> Function:
@@ -141,3 +149,8 @@ def inner(function: Function) -> Function:
 def exact_inner(function: Function) -> Function:
     """The same for exact kernels."""
     return cast(Function, _Inner(function, is_exact=True))
+
+
+def unsigned(index: Any) -> Any:
+    """Spares Numba the test for a negative index. Unlike `np.uint64`, it is quick in Python."""
+    return index

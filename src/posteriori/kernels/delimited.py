@@ -8,7 +8,7 @@ without quotes, which polars then parses.
 import numpy as np
 
 from posteriori.arrays import Array, Ints
-from posteriori.kernels.compiler import exact_inner, exact_kernel, kernel_of
+from posteriori.kernels.compiler import exact_inner, exact_kernel, kernel_of, unsigned
 
 CELL, ROW, QUOTED = 0x1F, 0x1E, 0x02  # start a cell, end a row, and mark a cell that had quotes
 LINE, CELLS, FILLED = range(3)
@@ -44,14 +44,14 @@ def _copy_quoted(text: Array, i: int, out: Array, o: int) -> tuple[int, int, int
 def _copy_bare(text: Array, i: int, separator: int, out: Array, o: int) -> tuple[int, int]:
     """Copies up to the end of the cell. Returns the places after it."""
     while i < len(text):
-        byte = text[np.uint64(i)]
+        byte = text[unsigned(i)]
         if byte == separator:
             break
         if byte < _SPACE:
             if byte == _LF or byte == _CR:
                 break
             byte = byte if 0 < byte < ROW else _SPACE
-        out[np.uint64(o)] = byte
+        out[unsigned(o)] = byte
         i, o = i + 1, o + 1
     return i, o
 

@@ -9,11 +9,12 @@ from pickle import UnpicklingError
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import caching, config
-from numba.extending import typeof_impl
+from numba.extending import overload, typeof_impl
 
 from posteriori.kernels import intrinsics  # noqa: F401  (tells Numba about lanes)
-from posteriori.kernels.compiler import Loop
+from posteriori.kernels.compiler import Loop, unsigned
 
 # Numba sees edits to a kernel's own file only, but these go into the code of others too.
 _SHARED_FILES = "cells.py", "intrinsics.py", "jit.py", "lanes.py", "tiles.py"
@@ -51,6 +52,11 @@ def dispatcher(loop: Loop) -> Any:
 def _type_of_loop(loop: Loop, _: Any) -> Any:
     """So that one loop can call another."""
     return numba.typeof(loop.compiled)
+
+
+@overload(unsigned, strict=False)  # type: ignore[untyped-decorator]
+def _compiled_unsigned(index: Any) -> Any:
+    return lambda index: np.uint64(index)
 
 
 def _cache_type(locator: Any) -> Any:

@@ -198,8 +198,9 @@ def _add_left_out_fits_in_numpy(
     q, s = np.nonzero(counts > 0)
     count, total = np.maximum(counts[q, s] - 1, 0), np.maximum(totals[q, s] - 1, 0)
     shares = (count + strengths[:, None] * fewer[q, s]) / (total + strengths[:, None])
-    for g, terms in enumerate(counts[q, s] * np.log(shares)):
-        fits[:, g] += np.bincount(owners[s], terms, len(fits))
+    places = owners[s] * len(strengths) + np.arange(len(strengths))[:, None]
+    terms = counts[q, s] * np.log(shares)
+    fits += np.bincount(places.reshape(-1), terms.reshape(-1), fits.size).reshape(fits.shape)
 
 
 @kernel_of(_add_left_out_fits_in_numpy)

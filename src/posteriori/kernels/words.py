@@ -6,7 +6,7 @@ Keys are stored in model files, so the way they are made must never change.
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Ints
-from posteriori.kernels.compiler import exact_inner, exact_kernel
+from posteriori.kernels.compiler import exact_inner, exact_kernel, unsigned
 
 # A letter joins its neighbours, a symbol stands alone, and so does a letter of a script written
 # without spaces. A mark joins whatever precedes it.
@@ -29,17 +29,17 @@ def find_words(
     for document in range(len(edges) - 1):
         i, previous = edges[document], SPACE
         while i < edges[document + 1]:
-            point, end = np.int64(text[np.uint64(i)]), i + 1
+            point, end = np.int64(text[unsigned(i)]), i + 1
             if point >= 0xC0:
                 end = i + (2 if point < 0xE0 else 3 if point < 0xF0 else 4)
                 point &= 0x7F >> (end - i)
                 for j in range(i + 1, end):
                     point = (point << 6) | (text[j] & 0x3F)
-            role = classes[np.uint64(point)]
+            role = classes[unsigned(point)]
             if role == SPACE:
                 previous = SPACE
             elif (role == LETTER and previous == LETTER) or (role == MARK and previous != SPACE):
-                spans[np.uint64(n - 1), 1] = end
+                spans[unsigned(n - 1), 1] = end
             else:
                 spans[n, 0], spans[n, 1], unspaced[n] = i, end, role == UNSPACED
                 n, previous = n + 1, role
@@ -90,7 +90,7 @@ def _slot(key: np.uint64, slots: Ints, known: Array) -> np.uint64:
     """Where the key is in a hash table of positions in `known`, or where it would go."""
     mask = np.uint64(len(slots) - 1)
     slot = _mix(key) & mask
-    while slots[slot] >= 0 and known[np.uint32(slots[slot])] != key:
+    while slots[slot] >= 0 and known[unsigned(slots[slot])] != key:
         slot = (slot + np.uint64(1)) & mask
     return slot
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from posteriori.arrays import Floats, Ints, are_finite
 from posteriori.data.batch import LabelledBatch
@@ -159,9 +158,10 @@ class Subclasses(GaussianPlan):
 
 
 def _shares(scores: Floats) -> Floats:
-    shares = softmax(scores, axis=1)
-    shares[shares < np.minimum(_LEAST_SHARE, shares.max(axis=1, keepdims=True))] = 0
-    return shares / shares.sum(axis=1, keepdims=True)
+    by_subclass = np.ascontiguousarray(scores.T)  # NumPy is slow along short rows
+    odds = np.exp(by_subclass - by_subclass.max(axis=0))
+    odds[odds < np.minimum(_LEAST_SHARE * odds.sum(axis=0), 1)] = 0
+    return np.ascontiguousarray((odds / odds.sum(axis=0)).T)
 
 
 def _without_tiny(
