@@ -132,11 +132,12 @@ class Batch:
         owners, n_numbers = self.schema.level_owners, self.dense.shape[1]
         if not len(owners):
             return self.dense
-        codes = self.codes[:, owners]
-        features = np.empty((len(self), n_numbers + len(owners)))
+        features = np.zeros((len(self), n_numbers + len(owners)))
         features[:, :n_numbers] = self.dense
-        features[:, n_numbers:] = codes == np.arange(len(owners))
-        features[:, n_numbers:][codes < 0] = np.nan
+        places = self.codes + (np.arange(len(self)) * features.shape[1] + n_numbers)[:, None]
+        if (is_blank := self.codes < 0).any():
+            places, features[:, n_numbers:][is_blank[:, owners]] = places[~is_blank], np.nan
+        features.reshape(-1)[places] = 1
         return features
 
     def bins(self) -> Ints:

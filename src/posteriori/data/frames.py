@@ -11,10 +11,13 @@ import polars as pl
 
 from posteriori.arrays import Ints
 from posteriori.data.table import Reader, Storage, Table
+from posteriori.data.tokens import Index
 from posteriori.data.values import MICROSECONDS_IN_A_DAY, Distinct
 from posteriori.errors import DataError, listing
 from posteriori.forking import polars_pool
 from posteriori.kernels.cells import renumber
+
+_HASHED_ROWS = range(2**15, 2**21)  # fewer would be left to Python, and more take much memory
 
 
 class FrameTable(Table):
@@ -108,6 +111,9 @@ class FrameTable(Table):
 
 def factorise(words: pl.Series) -> tuple[Ints, Ints]:
     """Where each distinct cell first appears, null included, and each cell's place among those."""
+    if words.dtype == pl.String and len(words) in _HASHED_ROWS:
+        # Three times as quick. Among a million strings, two share a hash once in 30 million times.
+        return Index.build(words.hash().to_numpy(writable=True))[1:]
     if words.dtype == pl.String:  # a mapping of its own, which leaves nothing behind in polars
         words = words.cast(pl.Categorical(pl.Categories.random()))
     codes = words.to_physical()

@@ -192,7 +192,7 @@ def _traits(cell: str) -> Iterator[tuple[_Trait, str]]:
         yield _Trait.WORD, cell[:_LONGEST_VALUE]
         if BOOLEAN.can_read(cell):
             yield _Trait.BOOLEAN, cell
-    elif NUMBER.can_read(cell):
+    elif _DECIMAL.fullmatch(cell) or NUMBER.can_read(cell):
         yield from ((_Trait.NUMBER, cell), (_Trait.LOOKALIKE, cell))
         if _WHOLE.fullmatch(cell):
             yield from ((_Trait.WHOLE, cell), (_Trait.WIDTH, str(len(cell))))

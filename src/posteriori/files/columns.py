@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from posteriori.data.frames import factorise
@@ -34,6 +35,7 @@ _PADDED = r"^0\d+$"
 # A number that loses nothing by being stored as one: not 007 or 1.10.
 _PLAIN_CODE = r"^-?(0|[1-9]\d{0,14})(\.0+|\.\d{0,14}[1-9])?$"
 _FIRST_ROWS = 1000
+_MOST_REMEMBERED = 2000  # distinct cells of a column
 
 # A `ReadAs` is what was asked for. A column's first values turn it into a notation, or into words.
 Form: TypeAlias = ReadAs | Notation | KnownLevels
@@ -48,6 +50,19 @@ class _Written(NamedTuple):
 
     text: pl.Series
     notation: Notation
+
+
+class _Values(NamedTuple):
+    """Those of a column's distinct cells. The next run mostly has the same cells."""
+
+    places: dict[str | None, int]  # of each cell
+    values: pl.Series
+    are_as_written: bool
+
+    @classmethod
+    def of(cls, cells: pl.Series, values: pl.Series) -> "_Values":
+        are_as_written = values.dtype == pl.String and values.equals(cells)
+        return cls({cell: i for i, cell in enumerate(cells)}, values, are_as_written)
 
 
 class ColumnParser:
@@ -70,6 +85,7 @@ class ColumnParser:
         self._blank_words = defaultdict[str, set[str]](set)  # which are values among words
         self._has_codes: set[str] = set()  # columns of `ReadAs.CODES` that have given numbers
         self.may_be_padded: set[str] = set()  # numbers that a zero in front would make codes
+        self._last_read: dict[Hashable, _Values] = {}
 
     def read(self, cells: Cells, ways: Ways) -> pl.DataFrame:
         columns: dict[str, pl.Series] = {}
@@ -135,10 +151,17 @@ class ColumnParser:
         if not are_words or column.dtype != pl.String or 2 * sample.n_unique() > len(sample):
             return self._read_column(column, cells)
         firsts, codes = factorise(column)
-        values = self._read_column(column.gather(firsts), replace(cells, lines=cells.lines[firsts]))
-        if isinstance(values, _Written):
-            return _Written(values.text.gather(codes), values.notation)
-        return values.gather(codes)
+        distinct, key = column.gather(firsts), (column.name, form, column.name in cells.literal)
+        if (last := self._last_read.get(key)) is None or last.places.keys() != {*distinct}:
+            values = self._read_column(distinct, replace(cells, lines=cells.lines[firsts]))
+            if isinstance(values, _Written):
+                return _Written(values.text.gather(codes), values.notation)
+            if len(distinct) > _MOST_REMEMBERED:
+                return values.gather(codes)
+            last = self._last_read[key] = _Values.of(distinct, values)
+        if last.are_as_written:
+            return column
+        return last.values.gather(np.array([last.places[cell] for cell in distinct], int)[codes])
 
     def _read_column(self, column: pl.Series, cells: Cells) -> pl.Series | _Written:
         name, form = column.name, self._form(column.name)

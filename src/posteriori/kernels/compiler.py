@@ -6,7 +6,8 @@ A small table is done long before that, so most kernels have a way to do without
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, ClassVar, TypeVar, cast
@@ -16,7 +17,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Work = Callable[..., int]  # of a call, from its arguments: about the cells that it visits
 
-_little_work = ContextVar("little_work", default=2**13)  # NumPy takes about 0.1 ms for it
+LITTLE_WORK = ContextVar("little_work", default=2**13)  # NumPy takes about 0.1 ms for it
 _INTERPRETED_WORK = 2**18  # Python takes under a second for it
 _INTERPRETED_SECONDS = 0.5  # in all, after which Numba is worth starting
 
@@ -67,7 +68,7 @@ class _Defined(Loop):
         self._plain, self._work = np.errstate(all="ignore")(plain), work
 
     def __call__(self, *arguments: Any) -> Any:
-        if (limit := _little_work.get()) and self._work(*arguments) <= limit:
+        if (limit := LITTLE_WORK.get()) and self._work(*arguments) <= limit:
             return self._plain(*arguments)
         return (self._compiled or self.compiled)(*arguments)
 
@@ -117,19 +118,14 @@ def kernel_of(
     return lambda function: cast(Function, _Defined(function, plain, work, exactly))
 
 
-class numpy_up_to:
+@contextmanager
+def numpy_up_to(work: int) -> Iterator[None]:
     """Within this context, kernels leave so much work to NumPy. 0 is for none at all."""
-
-    def __init__(self, work: int | None) -> None:
-        """None changes nothing."""
-        self._work = work
-
-    def __enter__(self) -> None:
-        self._token = None if self._work is None else _little_work.set(self._work)
-
-    def __exit__(self, *_: object) -> None:
-        if self._token:
-            _little_work.reset(self._token)
+    token = LITTLE_WORK.set(work)
+    try:
+        yield
+    finally:
+        LITTLE_WORK.reset(token)
 
 
 def exact_kernel(work: Work = _cells_of_first) -> Callable[[Function], Function]:

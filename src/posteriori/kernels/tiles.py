@@ -7,11 +7,12 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import lanes
-from posteriori.kernels.compiler import exact_inner, inner, kernel_of
+from posteriori.kernels.compiler import exact_inner, inner, kernel_of, unsigned
 from posteriori.kernels.lanes import LANES, Lanes
 
 PANEL = 6  # sums of lanes at a time, which take 12 of the 16 registers of AVX2
 
+_AHEAD = 16  # lines of a table that are fetched before their turn
 _LOG_2, _LOG2_E = math.log(2), 1 / math.log(2)
 _EXPONENT_BIAS = 2.0**52 + 1023 + 64
 _TAYLOR = tuple(1 / math.factorial(n) for n in reversed(range(14)))
@@ -81,20 +82,59 @@ def product(
 
 
 @inner
+def _add_some(array: Floats, place: int, count: int, values: Lanes) -> None:
+    """A store of only some lanes is slow, so it is kept for the last cells."""
+    if count >= LANES:
+        add(array, place, values)
+    elif count > 0:
+        lanes.store_some(array, place, count, lanes.load_some(array, place, count) + values)
+
+
+@inner
+def _sum_lines(
+    table: Floats, k: int, n_sums: int, lines: Ints, factors: Any, start: int, stop: int
+) -> tuple[Lanes, Lanes, Lanes]:
+    """One to three sums of lanes, from column k on. Those past the last column mean nothing."""
+    a = b = c = lanes.spread(0.0)
+    width = table.shape[1]
+    for e in range(np.uint64(start), np.uint64(stop)):
+        if factors is not None and n_sums > 1:  # such a table is too large for the cache
+            ahead = lines[unsigned(min(np.int64(e) + _AHEAD, len(lines) - 1))] * width + k
+            for i in range(n_sums + 1):
+                lanes.prefetch(table, ahead + min(i * LANES, width - k - 1))
+        place, factor = lines[e] * width + k, 1.0 if factors is None else factors[e]
+        if 0 <= place <= table.size - n_sums * LANES:
+            a += factor * lanes.load(table, place)
+            if n_sums > 1:
+                b += factor * lanes.load(table, place + LANES)
+            if n_sums > 2:
+                c += factor * lanes.load(table, place + 2 * LANES)
+        elif place >= 0:
+            a += factor * lanes.load_some(table, place, width - k)
+            b += factor * lanes.load_some(table, place + LANES, width - k - LANES)
+            c += factor * lanes.load_some(table, place + 2 * LANES, width - k - 2 * LANES)
+    return a, b, c
+
+
+@inner
 def add_lines(
     table: Floats, lines: Ints, factors: Any, start: int, stop: int, scores: Floats, row: int
 ) -> None:
     """Adds to a row the table's lines `lines[start:stop]`, times any factors. -1 adds nothing."""
     width = table.shape[1]
-    for k in range(0, width, LANES):
-        total = lanes.load_some(scores, row * width + k, width - k)
-        for e in range(np.uint64(start), np.uint64(stop)):
-            place, factor = lines[e] * width + k, 1.0 if factors is None else factors[e]
-            if 0 <= place <= table.size - LANES:  # lanes that run into the next line are not stored
-                total += factor * lanes.load(table, place)
-            elif place >= 0:
-                total += factor * lanes.load_some(table, place, width - k)
-        lanes.store_some(scores, row * width + k, width - k, total)
+    if width <= LANES:
+        total = _sum_lines(table, 0, 1, lines, factors, start, stop)[0]
+        _add_some(scores, row * width, width, total)
+        return
+    for k in range(0, width, 3 * LANES):
+        n_left, place = width - k, row * width + k
+        if n_left <= 2 * LANES:  # each branch becomes a loop of its own, without tests
+            a, b, c = _sum_lines(table, k, 2, lines, factors, start, stop)
+        else:
+            a, b, c = _sum_lines(table, k, 3, lines, factors, start, stop)
+        _add_some(scores, place, n_left, a)
+        _add_some(scores, place + LANES, n_left - LANES, b)
+        _add_some(scores, place + 2 * LANES, n_left - 2 * LANES, c)
 
 
 def class_weights(labels: Ints, weights: Floats, n_classes: int) -> Floats:

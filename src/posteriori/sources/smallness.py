@@ -4,10 +4,15 @@ Each kernel leaves little work to NumPy anyway. But a model may widen a small ta
 features, and then it is the table that shows how soon the call will be over.
 """
 
+from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from posteriori.data.inputs import library_of
-from posteriori.kernels.compiler import has_numba_started, numpy_up_to
+from posteriori.data.records import has_many_cells
+from posteriori.kernels.compiler import LITTLE_WORK, has_numba_started, numpy_up_to
 from posteriori.sources.scan import Scan
 
 _SMALL_CELLS, _SMALL_BYTES = 2**13, 2**19  # of a table in memory, and of files
@@ -15,15 +20,20 @@ _WORK_OF_SMALL_TABLES = 2**19  # NumPy takes about 10 ms for it
 _IN_MEMORY = {"numpy", "pandas", "polars", "pyarrow"}
 
 
-def kernels_for(X: Any) -> numpy_up_to:
+def kernels_for(X: Any) -> AbstractContextManager[None]:
     """The context for a call on these rows."""
-    return numpy_up_to(_WORK_OF_SMALL_TABLES if _is_small(X) else None)
+    return numpy_up_to(little_work_for(X))
 
 
-def kernels_to_predict(X: Any) -> numpy_up_to:
+def little_work_for(X: Any) -> int:
+    return _WORK_OF_SMALL_TABLES if _is_small(X) else LITTLE_WORK.get()
+
+
+def is_served(X: Any) -> bool:
     """A service asks for one row after another, and so gets compiled loops if Numba runs anyway."""
-    is_one_row = type(X) is dict or (len(shape := _shape(X)) == 2 and shape[0] == 1)
-    return numpy_up_to(0) if is_one_row and has_numba_started() else kernels_for(X)
+    shape = X.shape if type(X) is np.ndarray else _shape(X)
+    is_record = type(X) is dict and not any(map(has_many_cells, islice(X.values(), 1)))
+    return (is_record or shape[:1] == (1,)) and has_numba_started()
 
 
 def _is_small(X: Any) -> bool:

@@ -105,7 +105,7 @@ class Woodbury:
     def solve(self, g: int, rows: Floats) -> Floats:
         matrix = self._matrices[g]
         inner = self._inner(g, rows / matrix.extra) @ self._cores[g]
-        return (rows - inner @ matrix.rows()) / matrix.extra
+        return (rows - matrix.combined(inner)) / matrix.extra
 
     @cached_property
     def precision_diagonals(self) -> list[Floats]:

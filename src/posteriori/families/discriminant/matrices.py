@@ -52,7 +52,19 @@ class LowRank:
 
     def rows(self) -> Floats:
         """One factor for all the parts."""
-        return np.concatenate([np.sqrt(weight) * rows for weight, rows in self.parts])
+        factor = np.concatenate([rows for _, rows in self.parts])
+        factor *= np.concatenate([np.full(len(rows), weight**0.5) for weight, rows in self.parts])[
+            :, None
+        ]
+        return factor
+
+    def combined(self, coefficients: Floats) -> Floats:
+        """Their product with `rows`, without making that."""
+        total, start = np.zeros((len(coefficients), len(self.extra))), 0
+        for weight, rows in self.parts:
+            total += weight**0.5 * coefficients[:, start : start + len(rows)] @ rows
+            start += len(rows)
+        return total
 
     def diagonal(self) -> Floats:
         return self.extra + sum(
