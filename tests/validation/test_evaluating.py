@@ -281,3 +281,16 @@ def test_what_is_no_fitted_classifier_is_refused():
             po.evaluate(other, X, y)
     with pytest.raises(DataError, match="labels are numbers"):
         po.evaluate(GaussianNB().fit(X, y), X, LOANS.risk)
+
+
+@pytest.mark.parametrize("first_padded", [0, 150])
+def test_codes_in_a_file_that_differ_by_a_zero_in_front_are_two_segments(
+    first_padded, tmp_path, small_runs
+):
+    y = np.arange(200) % 2
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=200) + y, "y": y})
+    branches = np.where(np.arange(200) < first_padded, "1", np.tile(["01", "01", "1", "2"], 50))
+    rows.assign(branch=branches).to_csv(tmp_path / "rows.csv", index=False)
+    result = po.evaluate(po.LDA().fit(rows, "y"), po.scan(tmp_path / "rows.csv"), "y", by="branch")
+    found = dict(zip(result.segments["segment"], result.segments["rows"], strict=True))
+    assert found == pd.Series(branches).value_counts().to_dict()

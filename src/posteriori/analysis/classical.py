@@ -141,7 +141,7 @@ def box_m(X: Any, y: Any, kinds: Kinds = None) -> BoxM:
     (pooled)           -9.959
     """
     sums, sizes, _, labels = _sums(X, y, kinds, by_class=True)
-    varies = ~sums.moments.total().constant[0]
+    varies = ~sums.moments.total.constant[0]
     scatters, freedom, p = sums.scatter[:, varies][:, :, varies], sizes - 1, int(varies.sum())
     logs = np.array(list(map(_log_determinant, scatters, freedom)))
     pooled, caveat = _log_determinant(scatters.sum(axis=0), freedom.sum()), ""
@@ -220,9 +220,9 @@ def stepwise(
             "steps. Tuned(GaussianNB()) chooses columns by cross-validation."
         )
     moments, between = sums.moments, len(sizes) - 1
-    offsets = moments.offset_from(moments.total()) * np.sqrt(sizes)[:, None]
+    offsets = moments.offset_from(moments.total) * np.sqrt(sizes)[:, None]
     scales = np.sqrt(np.diagonal(sums.scatter[0]) + (offsets**2).sum(axis=0))
-    scales[moments.total().constant[0]] = np.inf
+    scales[moments.total.constant[0]] = np.inf
     within, offsets = sums.scatter[0] / scales / scales[:, None], offsets / scales
     total, variances = within + offsets.T @ offsets, np.diagonal(within).copy()
     selected, wilks, lines = np.zeros(len(names), bool), 1.0, []

@@ -81,7 +81,9 @@ class Interpreter:
         """Rows x indicators, given the `numbers` of those rows: 1, 0, or -1 if it is not known."""
         positions = np.fromiter(self._schema.blank_indicators.values(), int)
         blanks = np.empty((rows.stop - rows.start, len(positions)), np.int8)
-        are_numeric = ~np.isin(positions, list(self._blank_levels))
+        are_numeric = np.array(
+            [each not in self._blank_levels for each in positions.tolist()], bool
+        )
         numeric = np.searchsorted(self._schema.numbers, positions[are_numeric])
         blanks[:, are_numeric] = np.isnan(numbers)[:, numeric]
         for k in np.flatnonzero(~are_numeric).tolist():

@@ -18,6 +18,7 @@ from posteriori.data.values import as_level, is_boolean
 from posteriori.errors import DataError, listing, notify, shorten
 
 _LIGHTEST, _HEAVIEST = 1e-100, 1e18  # leaves room for sums of weighted squares
+_SORTED_ROWS = 2000  # for so few, sorting is quicker than setting up the search for levels
 _FEW_CLASSES = 50
 
 
@@ -52,6 +53,9 @@ class Labels:
 
 def read_labels(y: Any, n_jobs: int | None = 1) -> Labels:
     """Labels from a list, an array or a series. They keep their type, but bytes are decoded."""
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu" and len(y) <= _SORTED_ROWS:
+        classes = np.unique(y)
+        return Labels(classes, classes.searchsorted(y).astype(np.int32))
     table, dtype = _as_column(y)
     categories = Categories(table, np.array([0]), n_jobs)
     values = [as_level(v) if isinstance(v, bytes) else v for v in categories.values[0]]

@@ -29,7 +29,7 @@ class Marginals:
 
     @classmethod
     def of(cls, moments: Moments, ddof: float, schema: Schema) -> "Marginals":
-        all_rows = moments.total()
+        all_rows = moments.total
         count, constant = moments.count, moments.constant
         varies, varies_within = ~all_rows.constant[0], ~constant.all(axis=0)
         total_variance = ratio(all_rows.scatter, all_rows.count)[0] * varies

@@ -236,6 +236,10 @@ class ColumnParser:
 
     def _watch_zeros(self, text: pl.Series, is_new: bool) -> None:
         """Postcodes show by a zero in front, which in a sorted file may come late."""
+        if text.name in self._spec.keys and text.dtype == pl.String:
+            self.may_be_padded.add(text.name)
+            if text.str.contains(_PADDED).any():
+                self._become_words(text.name)
         if text.dtype != pl.String or not (is_new or text.name in self.may_be_padded):
             return
         first_cells = list(filter(None, text.head(_FIRST_ROWS).to_list())) if is_new else []

@@ -36,6 +36,7 @@ class ColumnSpec:
     verbatim: Collection[str] = ()  # columns whose text is wanted too
     known: Schema | None = None
     groups: str | None = None  # the column that holds them
+    keys: Collection[str] = ()  # columns that tell rows apart, so that 01 is another value than 1
 
     @property
     def conventions(self) -> Conventions:

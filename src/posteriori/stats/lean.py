@@ -57,7 +57,7 @@ class LeanMoments:
 
     @classmethod
     def of(cls, moments: Moments) -> "LeanMoments":
-        total = moments.total()
+        total = moments.total
         # Removals may have left the means of a constant column a little apart.
         mean = np.where(total.constant & (moments.count > 0), total.mean, moments.mean)
         scatter = np.where(moments.constant, 0, np.maximum(moments.scatter, _TINY))

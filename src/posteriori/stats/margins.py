@@ -40,7 +40,7 @@ class Margins:
 
     @classmethod
     def _of_moments(cls, moments: Moments, summary: Summary) -> "Margins":
-        total = moments.total()
+        total = moments.total
         filled = total.count / summary.class_weights.sum()
         variances = ratio(total.scatter, total.count) * ~total.constant
         arrays = filled, total.mean, variances, *total.finite_bounds

@@ -1,6 +1,7 @@
 """The mean and scatter of each column in each class."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -117,6 +118,7 @@ class Moments:
         offset = (self.mean - other.mean) + (self.residue - other.residue)
         return np.where((self.count > 0) & (other.count > 0), offset, 0)
 
+    @cached_property
     def total(self) -> "Moments":
         """The moments of all classes together, as one class."""
 

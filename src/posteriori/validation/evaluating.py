@@ -237,8 +237,10 @@ def _spare_columns(options: Mapping[str, Any], X: Any, y: Any, weights: Any) -> 
 
 def _with_columns(names: Sequence[str], spec: ColumnSpec) -> ColumnSpec:
     """So that a file's columns are read as what they hold, even if the model does not use them."""
-    unread = (name for name in names if spec.named.get(name, ReadAs.NOTHING) is ReadAs.NOTHING)
-    return replace(spec, named={**spec.named, **dict.fromkeys(unread, ReadAs.ANYTHING)})
+    unread = [name for name in names if spec.named.get(name, ReadAs.NOTHING) is ReadAs.NOTHING]
+    return replace(
+        spec, named={**spec.named, **dict.fromkeys(unread, ReadAs.ANYTHING)}, keys=unread
+    )
 
 
 def _clusters(kept: Any) -> Ints | None:
