@@ -11,6 +11,7 @@ from hypothesis import example, given, strategies as st
 import posteriori.kernels
 from posteriori.cli.warming import warm_up
 from posteriori.data.tokens import Tokeniser
+from posteriori.files import splitting
 from posteriori.files.splitting import Separator, Split
 from posteriori.kernels import compiler, moments
 
@@ -111,6 +112,7 @@ def in_python_and_compiled(call):
 )
 def test_python_splits_any_text_as_the_compiled_loop_does(text, flags):
     def split():
+        splitting._remembered_split.cache_clear()
         options = dict(zip(["marks", "drop_na", "keep_empty"], flags, strict=False))
         found = Split.of(text.encode() + b"\n", 1, Separator(",", flags[3]), 50, **options)
         return found.read, found.text.tolist(), found.rows.tolist(), found.next_line

@@ -1,6 +1,7 @@
 """Finds the values in a table's category columns, and turns the cells into codes."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ class Categories:
         self._small = table.storage[columns] == Storage.NUMBER
         seen, has_others = self._mark_small(n_jobs)
         self._small[self._small] = ~has_others
-        marked = iter(seen[~has_others])
+        self._seen = seen[~has_others]  # the columns of small values x those values
+        found, sizes = iter(self._seen.nonzero()[1].tolist()), iter(self._seen.sum(axis=1).tolist())
         self.values: list[list[Any]] = [
-            np.flatnonzero(next(marked)).tolist() if small else table.distinct(column).values
-            for column, small in zip(columns.tolist(), self._small, strict=True)
+            list(islice(found, next(sizes))) if small else table.distinct(column).values
+            for column, small in zip(columns.tolist(), self._small.tolist(), strict=True)
         ]
 
     def _mark_small(self, n_jobs: int | None) -> tuple[Bools, Bools]:
@@ -45,19 +47,13 @@ class Categories:
     def reader(self, codes: Sequence[Sequence[int]]) -> Reader:
         """Reads the columns with `codes[i][v]` in place of `values[i][v]`, and -1 for a blank."""
         small = np.flatnonzero(self._small)
-        lookup = np.full((len(small), cells.SMALL), -1, np.int32)
-        for row, i in enumerate(small.tolist()):
-            lookup[row, self.values[i]] = codes[i]
-        shifts = [
-            {code - v for v, code in zip(self.values[i], codes[i], strict=True)}
-            for i in small.tolist()
-        ]
-        recode, table = cells.look_up_small, lookup
-        if all(len(offsets) == 1 for offsets in shifts):
-            recode, table = (
-                cells.shift_small,
-                np.array([offsets.pop() for offsets in shifts], np.int32),
-            )
+        owners, values = self._seen.nonzero()
+        of_values = np.array([code for i in small.tolist() for code in codes[i]], np.int32)
+        recode, table = cells.shift_small, np.zeros(len(small), np.int32)
+        table[owners] = of_values - values
+        if (table[owners] + values != of_values).any():
+            recode, table = cells.look_up_small, np.full(self._seen.shape, -1, np.int32)
+            table[owners, values] = of_values
         read_small = self._table.native(self._columns[small])
         others = {
             i: (np.array([*codes[i], -1], np.int32), self._table.distinct(self._columns[i]).codes)

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from posteriori.files.first_row import Rows, column_below, has_word_above_number
 from posteriori.files.header import Expected, usual_width
 from posteriori.kernels.delimited import CELL, CELLS, ROW, split_rows
 
+_REMEMBERED_BYTES = 2**18
 _SIGNS = "\t;|,"  # by preference: a comma is the likeliest to be part of a value
 _ONE_COLUMN_OF_DECIMALS = re.compile(rb"[^,;\t|\n]+\n(?=[^,]*,)((-?[\d.]+(,\d+)?)?\r?\n)+\Z")
 
@@ -46,23 +49,25 @@ class Split:
         drop_na: bool = False,
         keep_empty: bool = False,
     ) -> "Split":
-        out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((most_rows, 3), np.int64)
-        read, written, n_rows, line = split_rows(
-            np.frombuffer(text.replace(b"\t", b" ") if separator == SPACES else text, np.uint8),
-            line,
-            ord(separator.sign),
-            separator.is_repeated,
-            marks,
-            drop_na,
-            keep_empty,
-            out,
-            rows,
-        )
-        return cls(read, out[:written], rows[:n_rows], line)
+        cells = text.replace(b"\t", b" ") if separator == SPACES else text
+        split = _remembered_split if len(text) <= _REMEMBERED_BYTES else _split
+        options = ord(separator.sign), separator.is_repeated, marks, drop_na, keep_empty
+        return cls(*split(cells, most_rows, line, *options))
 
     def cells(self) -> list[list[str]]:
         rows = self.text.tobytes().decode().split(chr(ROW))[:-1]
         return [row.split(chr(CELL))[1:] for row in rows]
+
+
+def _split(text: bytes, most_rows: int, *options: Any) -> tuple[int, Array, Ints, int]:
+    out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((min(most_rows, len(text)), 3), int)
+    arguments: Any = np.frombuffer(text, np.uint8), *options, out, rows
+    read, written, n_rows, line = split_rows(*arguments)
+    return read, out[:written], rows[:n_rows], line
+
+
+# A fit reads a file several times, and a small one is split by Python.
+_remembered_split = lru_cache(maxsize=8)(_split)
 
 
 def find_separator(text: bytes, sign: str | None, n_rows: int, expected: Expected) -> Separator:

@@ -207,7 +207,9 @@ def _clusters(points: Floats, weights: Floats, n_clusters: int) -> Floats:
                 :, None
             ]
             shares = shares[:, shares.any(axis=0)]
-            centres = shares.T @ points / shares.sum(axis=0)[:, None]
+            before, centres = centres, shares.T @ points / shares.sum(axis=0)[:, None]
+            if np.array_equal(before, centres):
+                break
         runs.append((round(weights @ distances.min(axis=1) / weights.sum(), 9), shares))
     return min(runs, key=lambda run: run[0])[1]
 
