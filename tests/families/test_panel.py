@@ -194,3 +194,16 @@ def test_different_panels_do_not_merge():
     first, second = (po.LDA(max_features=9).fit(*genes(seed=seed)) for seed in (0, 1))
     with pytest.raises(po.DataError, match="chosen different columns"):
         first.merge(second)
+
+
+def test_a_smaller_panel_is_taken_only_where_the_rows_bear_it_out():
+    def median_size(n_rows, n_telling, shift):
+        sizes = []
+        for seed in range(7):
+            X, y = genes(n_rows, shift=0, seed=seed)
+            X.iloc[:, :n_telling] += shift * y[:, None]
+            sizes.append(len(po.LDA(max_features="auto").fit(X, y).selected_))
+        return np.median(sizes)
+
+    assert median_size(200, n_telling=3, shift=1.2) <= 5
+    assert median_size(50, n_telling=60, shift=0.6) >= 38

@@ -1,6 +1,7 @@
 """What a number of folds and "time" mean, and which rows count as copies."""
 
 import itertools
+import warnings
 from functools import partial
 
 import dask.dataframe as dd
@@ -9,12 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
 from support import assert_close
 
 import posteriori as po
 from posteriori.analysis.quality import estimate_if_cheap
 from posteriori.estimators.base import fitted_of
+from posteriori.validation.folds import _shuffled_tests
 
 
 def signal(n_rows, seed, width=4):
@@ -214,3 +216,22 @@ def test_bank_marketing_in_date_order_is_calibrated_to_usable_probabilities(shar
     assert proba.min() < 0.01
     assert proba.max() > 0.95
     assert po.cross_validate(po.TAN(), table, "class").auc > 0.78
+
+
+@pytest.mark.parametrize("n_classes", [2, 7, 60])
+@pytest.mark.parametrize("n_folds", [2, 5, 11])
+def test_shuffled_folds_are_those_of_scikit_learn(n_classes, n_folds):
+    labels = np.random.default_rng(n_classes).integers(n_classes, size=83)
+    Splitter = StratifiedKFold if np.bincount(labels).max() >= n_folds else KFold
+    with warnings.catch_warnings(action="ignore"):  # about small classes
+        splits = list(Splitter(n_folds, shuffle=True, random_state=3).split(labels, labels))
+    found = _shuffled_tests(n_folds, labels, None, 3)
+    assert [test.tolist() for test in found] == [test.tolist() for _, test in splits]
+
+
+def test_copies_of_measurements_are_found_though_a_column_of_nearly_every_block_differs():
+    rows = signal(150, 0, width=40)
+    changed = rows.assign(**{f"x{j}": rows[f"x{j}"] + 1 for j in (0, 4, 8, 12)})
+    with pytest.warns(po.DataWarning, match="look like copies"):
+        result = po.cross_validate(po.LDA(), pd.concat([rows, changed], ignore_index=True), "y")
+    assert stay_together(result, np.tile(np.arange(150), 2))
