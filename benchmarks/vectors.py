@@ -21,8 +21,8 @@ LOOPS = [
     ("moments.write_moments", "means and scatter", "pmul"),
     ("scatter._write_products", "products of columns", "fmadd|mulpd"),
     ("gaussians.add_independent", "naive Bayes scores", "fmadd|mulpd"),
-    ("gaussians.write_linear", "linear scores", "fmadd"),
-    ("gaussians.write_quadratic", "quadratic scores", "fmadd"),
+    ("gaussians.write_linear", "linear scores", "mulpd"),
+    ("gaussians.write_quadratic", "quadratic scores", "broadcast"),
     ("posterior.normalise", "`exp`", "round|rndscale"),
     ("posterior.log_sum", "`exp`", "round|rndscale"),
     ("densities.radial", "`exp`", "round|rndscale"),
@@ -60,6 +60,7 @@ def shortest_loop(code: str, mark: str) -> list[str]:
 
 
 def main() -> bool:
+    import_module("posteriori.kernels.jit")  # from now on, exact kernels are compiled
     with numpy_up_to(0):
         run_kernels()
     print_header("Kernel", "Loop", "Vector arithmetic", "Scalar", "Calls", "Bits", n_words=2)

@@ -109,9 +109,9 @@ def test_an_exact_kernel_is_compiled_once_python_has_taken_long(monkeypatch):
         return values[0]
 
     monkeypatch.setattr(compiler, "has_numba_started", lambda: False)
-    monkeypatch.setattr(compiler._Interpretable, "seconds_interpreted", 0)
+    monkeypatch.setattr(compiler._Exact, "plain_seconds", 0)
     assert type(first(np.ones(3))) is np.float64
-    monkeypatch.setattr(compiler._Interpretable, "seconds_interpreted", 1)
+    monkeypatch.setattr(compiler._Exact, "plain_seconds", 2)
     assert type(first(np.ones(3))) is float
 
 
@@ -121,7 +121,7 @@ def test_commands_on_a_small_table_import_only_what_they_use(tmp_path):
 import contextlib, sys
 from posteriori.cli.app import main
 from posteriori.kernels import compiler
-compiler._INTERPRETED_SECONDS = 1000  # as this machine may be busy
+compiler._MOST_PLAIN_SECONDS = 1000  # as this machine may be busy
 for words in "fit wine.csv --target target --model lda", "fit wine.csv --target target", \\
         "predict wine.model wine.csv":
     sys.argv[1:] = words.split()

@@ -2,12 +2,15 @@
 
 import copy
 import pkgutil
+import warnings
 from importlib import import_module
 
 import numpy as np
 import pytest
 from hypothesis import example, given, strategies as st
+from scipy import sparse
 
+import posteriori as po
 import posteriori.kernels
 from posteriori.cli.warming import warm_up
 from posteriori.data.tokens import Tokeniser
@@ -15,8 +18,6 @@ from posteriori.files import splitting
 from posteriori.files.splitting import Separator, Split
 from posteriori.kernels import compiler, moments
 
-# Python takes seconds for a call on more than this.
-MOST_INTERPRETED = 2**18
 CALLS_OF_EACH = 40
 COUNT_ODD_LANES = {"write_moments", "write_linear", "write_quadratic", "add_independent"}
 
@@ -39,16 +40,15 @@ def outcome(name, function, arguments):
 @pytest.fixture(scope="module")
 def comparisons():
     """By kernel, the outcomes of both forms for some calls while all kernels are warmed up."""
-    found = {}
+    found, job = {}, 0
 
-    def comparing(call, other_form):
+    def comparing(call):
         def run(loop, *arguments):
             pairs = found.setdefault(loop.__name__, {})
             key = str([getattr(a, "shape", a) for a in arguments])
-            is_new = key not in pairs and len(pairs) < CALLS_OF_EACH
-            is_slow = isinstance(loop, compiler._Interpretable)
-            if is_new and loop._work(*arguments) <= (MOST_INTERPRETED if is_slow else 2**21):
-                forms = getattr(loop, other_form), loop.compiled
+            is_new = key not in pairs and (job or len(pairs) < CALLS_OF_EACH)
+            if is_new and loop.work(*arguments) <= compiler.MOST_PLAIN_WORK:
+                forms = loop.plain, loop.compiled
                 ours, theirs = (outcome(loop.__name__, form, arguments) for form in forms)
                 pairs[key] = list(map(agrees_exactly if loop.is_exact else agrees, ours, theirs))
             return call(loop, *arguments)
@@ -56,13 +56,32 @@ def comparisons():
         return run
 
     with pytest.MonkeyPatch.context() as patch:
-        for kind, other_form in (
-            (compiler._Defined, "_plain"),
-            (compiler._Interpretable, "interpreted"),
-        ):
-            patch.setattr(kind, "__call__", comparing(kind.__call__, other_form))
+        for kind in compiler._Rounding, compiler._Exact:
+            patch.setattr(kind, "__call__", comparing(kind.__call__))
         warm_up()
+        for job, (model, X, y) in enumerate(awkward_jobs(), 1):  # noqa: B007  (`run` reads it)
+            with warnings.catch_warnings(action="ignore"):
+                model.fit(X, y).predict_proba(X)
+                model.predict_log_proba(X[:1])
     return found
+
+
+def awkward_jobs():
+    """With widths and classes that fill no whole number of lanes, blanks, and far rows."""
+    random = np.random.default_rng(0)
+    for width, n_classes in (1, 2), (7, 3), (13, 11), (5, 27):
+        y = np.arange(40 * n_classes + 3) % n_classes
+        X = random.normal(size=(len(y), width)) * 10 ** random.normal(size=width) + 5 * y[:, None]
+        X[random.random(X.shape) < 0.03], X[1] = np.nan, 1e6
+        for model in (
+            po.LDA(),
+            po.QDA(),
+            po.GaussianNB(),
+            po.AODE(),
+            po.NaiveBayes(numeric="kernel"),
+        ):
+            yield model, X, y
+        yield po.MultinomialNB(), sparse.csr_array(random.poisson(1.5, X.shape) / 3), y
 
 
 def agrees_exactly(a, b):
@@ -97,12 +116,12 @@ def test_warming_up_compiles_every_kernel(comparisons):
     assert [each.__name__ for each in kernels() if not each.compiled.signatures] == []
 
 
-def in_python_and_compiled(call):
+def plain_and_compiled(call):
     results = []
     for is_compiled in False, True:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(compiler, "has_numba_started", is_compiled.__bool__)
-            patch.setattr(compiler._Interpretable, "seconds_interpreted", -np.inf)
+            patch.setattr(compiler._Exact, "plain_seconds", -np.inf)
             results.append(call())
     return results
 
@@ -117,7 +136,7 @@ def test_python_splits_any_text_as_the_compiled_loop_does(text, flags):
         found = Split.of(text.encode() + b"\n", 1, Separator(",", flags[3]), 50, **options)
         return found.read, found.text.tolist(), found.rows.tolist(), found.next_line
 
-    in_python, compiled = in_python_and_compiled(split)
+    in_python, compiled = plain_and_compiled(split)
     assert in_python == compiled
 
 
@@ -125,5 +144,20 @@ def test_python_splits_any_text_as_the_compiled_loop_does(text, flags):
 @example(["Größe 日本語のテキスト नमस्ते 👍🏽 x", ""])
 def test_python_gives_words_the_keys_that_the_compiled_loops_do(documents):
     tokeniser = Tokeniser(ngrams=2, presence=False, buckets=None)
-    in_python, compiled = in_python_and_compiled(lambda: tokeniser(documents).keys.tolist())
+    in_python, compiled = plain_and_compiled(lambda: tokeniser(documents).keys.tolist())
     assert in_python == compiled
+
+
+@pytest.mark.parametrize(
+    "model", [po.NaiveBayes(), po.LDA(), po.QDA(), po.TAN(), po.Calibrated(po.LDA())], ids=repr
+)
+def test_a_row_gets_the_same_bits_in_any_batch_and_form(model):
+    """Or equal rows would not tie, and the area under the curve would depend on their files."""
+    random = np.random.default_rng(0)
+    y = np.arange(3000) % 3
+    X = random.poisson(1 + y[:, None], (len(y), 4)).astype(float)
+    X[::50, 0] = np.nan
+    model.fit(X, y)
+    whole = plain_and_compiled(lambda: model.predict_proba(X))
+    by_row = plain_and_compiled(lambda: [model.predict_proba(row[None])[0] for row in X[:60]])
+    assert all(np.array_equal(proba[:60], whole[0][:60]) for proba in (*whole, *by_row))

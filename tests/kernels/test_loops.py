@@ -20,7 +20,9 @@ from posteriori.kernels.lanes import LANES
 
 
 @pytest.fixture(autouse=True, params=[0, 2**60], ids=["compiled", "in NumPy"])
-def form(request):
+def form(request, monkeypatch):
+    monkeypatch.setattr(compiler, "has_numba_started", lambda: not request.param)
+    monkeypatch.setattr(compiler._Exact, "plain_seconds", -np.inf)
     with compiler.numpy_up_to(request.param):
         yield
 

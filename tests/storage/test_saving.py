@@ -136,6 +136,7 @@ def test_loading_compiles_only_kernels_that_predict(warm_python, tmp_path):
     po.NaiveBayes(numeric="kernel", kinds={"colour": "text"}).fit(X, y).save(tmp_path / "text")
     program = """
 import gc, pathlib, sys, posteriori
+import posteriori.kernels.jit
 from posteriori.kernels.compiler import Loop, numpy_up_to
 with numpy_up_to(0):
     for path in pathlib.Path(sys.argv[1]).iterdir():

@@ -136,7 +136,8 @@ class Batch:
         features[:, :n_numbers] = self.dense
         places = self.codes + (np.arange(len(self)) * features.shape[1] + n_numbers)[:, None]
         if (is_blank := self.codes < 0).any():
-            places, features[:, n_numbers:][is_blank[:, owners]] = places[~is_blank], np.nan
+            features[:, n_numbers:][is_blank[:, owners]] = np.nan
+            places = places[~is_blank]
         features.reshape(-1)[places] = 1
         return features
 

@@ -44,7 +44,7 @@ def named_columns(X: Any) -> Mapping[Any, Any] | None:
 
 
 def _columns_of_dict(X: Mapping[Any, Any]) -> Mapping[Any, Any]:
-    lists = [name for name, value in X.items() if has_many_cells(value)]
+    lists = [name for name, value in X.items() if _has_many_cells(value)]
     if not lists:
         return {name: [value] for name, value in X.items()}
     if len(lists) < len(X):
@@ -56,7 +56,7 @@ def _columns_of_dict(X: Mapping[Any, Any]) -> Mapping[Any, Any]:
     return X
 
 
-def has_many_cells(value: Any) -> bool:
+def _has_many_cells(value: Any) -> bool:
     is_sized = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | Set)
     return is_sized and getattr(value, "ndim", 1) > 0
 

@@ -235,12 +235,16 @@ class ColumnParser:
         return found if form is ReadAs.ANYTHING or is_allowed else NUMBER
 
     def _watch_zeros(self, text: pl.Series, is_new: bool) -> None:
-        """Postcodes show by a zero in front, which in a sorted file may come late."""
-        if text.name in self._spec.keys and text.dtype == pl.String:
+        """Codes show by a zero in front, which in a sorted file may come late.
+
+        Among keys one is proof enough. Other columns must look like postcodes as a whole.
+        """
+        if text.dtype != pl.String or not (is_new or text.name in self.may_be_padded):
+            return
+        if text.name in self._spec.keys:
             self.may_be_padded.add(text.name)
             if text.str.contains(_PADDED).any():
                 self._become_words(text.name)
-        if text.dtype != pl.String or not (is_new or text.name in self.may_be_padded):
             return
         first_cells = list(filter(None, text.head(_FIRST_ROWS).to_list())) if is_new else []
         if first_cells and not all(map(str.isdigit, first_cells)):

@@ -59,9 +59,9 @@ class Split:
         return [row.split(chr(CELL))[1:] for row in rows]
 
 
-def _split(text: bytes, most_rows: int, *options: Any) -> tuple[int, Array, Ints, int]:
+def _split(text: bytes, most_rows: int, line: int, *options: Any) -> tuple[int, Array, Ints, int]:
     out, rows = np.empty(2 * len(text) + 2, np.uint8), np.empty((min(most_rows, len(text)), 3), int)
-    arguments: Any = np.frombuffer(text, np.uint8), *options, out, rows
+    arguments: Any = np.frombuffer(text, np.uint8), line, *options, out, rows
     read, written, n_rows, line = split_rows(*arguments)
     return read, out[:written], rows[:n_rows], line
 

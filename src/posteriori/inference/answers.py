@@ -22,11 +22,9 @@ from posteriori.files.spec import ColumnSpec, ReadAs
 from posteriori.files.terminal import harmless
 from posteriori.inference.far_rows import FarRows
 from posteriori.inference.predictor import Output, Predictor
-from posteriori.kernels.compiler import LITTLE_WORK
 from posteriori.sources.dispatch import as_source
 from posteriori.sources.lazy import Lazy
 from posteriori.sources.scan import Scan, scan
-from posteriori.sources.smallness import is_served, little_work_for
 from posteriori.sources.source import Layout, Source
 from posteriori.storage.atomic import replacing
 
@@ -49,18 +47,13 @@ def answer(
 
     Their rows are read after the call is over, so `far_rows` sees none of them.
     """
-    # As `numpy_up_to` does, which would take a tenth of the time for one row.
-    token = LITTLE_WORK.set(0 if is_served(X) else little_work_for(X))
-    try:
-        if predictor.is_a_batch(X):
-            result = predictor.answer_batch(output, X, far_rows)
-        else:
-            source = source_to_predict(predictor, X)
-            far_rows = None if source.has_workers else far_rows
-            task = partial(_answer_table, predictor, output, source.threads(n_jobs), far_rows)
-            result = source.map(task, output.layout(predictor))
-    finally:
-        LITTLE_WORK.reset(token)
+    if predictor.is_a_batch(X):
+        result = predictor.answer_batch(output, X, far_rows)
+    else:
+        source = source_to_predict(predictor, X)
+        far_rows = None if source.has_workers else far_rows
+        task = partial(_answer_table, predictor, output, source.threads(n_jobs), far_rows)
+        result = source.map(task, output.layout(predictor))
     if far_rows:
         far_rows.report()
     return result

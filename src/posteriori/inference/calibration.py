@@ -1,5 +1,6 @@
 """Maps from a model's probabilities to ones that hold on rows that it has not seen."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -79,11 +80,13 @@ def inverse_temperature(
     logs, rows = np.maximum(normalised(logs), -MOST_LOG_ODDS), np.arange(len(truth))
     mislabelled = prior_share * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
 
+    by_class = np.ascontiguousarray(logs.T)  # NumPy is slow along short rows
+
     def loss(log_power: float) -> float:
-        shares = normalised(np.exp(log_power) * logs, offsets, as_logs=False)
-        return float(
-            (log_power / _SPREAD) ** 2 / 2 - weights @ np.log(shares[rows, truth] + mislabelled)
-        )
+        joint = math.exp(log_power) * by_class + offsets[:, None]
+        odds = np.exp(joint - joint.max(axis=0))
+        shares = odds[truth, rows] / odds.sum(axis=0)
+        return float((log_power / _SPREAD) ** 2 / 2 - weights @ np.log(shares + mislabelled))
 
     return float(np.exp(_best_log_slope(loss, tolerance)))
 

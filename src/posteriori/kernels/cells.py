@@ -3,7 +3,10 @@
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.kernels.compiler import exact_kernel, inner, kernel_of
+from posteriori.kernels.compiler import (
+    exact_kernel,
+    inner,
+)
 
 _TILE, _FEW_BINS = 128, 128
 LARGEST = 1e140  # sums of weighted squares of such numbers still fit in a float
@@ -15,7 +18,7 @@ def _count_blank_and_outside_in_numpy(values: Floats, low: float, high: float) -
     return n_blank, int(np.count_nonzero((values < low) | (values > high)))
 
 
-@kernel_of(_count_blank_and_outside_in_numpy)
+@exact_kernel(_count_blank_and_outside_in_numpy)
 def count_blank_and_outside(values: Floats, low: float, high: float) -> tuple[int, int]:
     """How many values are blank, and how many lie outside [low, high]."""
     n_blank = 0
@@ -31,7 +34,7 @@ def _count_outside_in_numpy(indices: Ints, size: int) -> int:
     return int(np.count_nonzero((indices < 0) | (indices >= size)))
 
 
-@kernel_of(_count_outside_in_numpy)
+@exact_kernel(_count_outside_in_numpy)
 def count_outside(indices: Ints, size: int) -> int:
     """How many indices are no position in an axis of this size."""
     n_outside = 0
@@ -56,7 +59,7 @@ def _mark_small_in_numpy(values: Array, seen: Bools) -> None:
     seen[filled % len(seen), np.where(is_small, x, SMALL).astype(int)] = True
 
 
-@kernel_of(_mark_small_in_numpy)
+@exact_kernel(_mark_small_in_numpy)
 def mark_small(values: Array, seen: Bools) -> None:
     """Marks `seen[j, v]` for each small whole value v of column j, and `seen[j, SMALL]` for others.
 
@@ -92,7 +95,7 @@ def _look_up_small_in_numpy(values: Array, table: Ints, codes: Ints) -> None:
     codes[:] = np.where(is_filled, table[columns, np.where(is_filled, values, 0).astype(int)], -1)
 
 
-@kernel_of(_look_up_small_in_numpy)
+@exact_kernel(_look_up_small_in_numpy)
 def look_up_small(values: Array, table: Ints, codes: Ints) -> None:
     """`table[j, v]` for each value v of column j, and -1 for a blank. The rest are all small."""
     entries, start = table.reshape(-1), 0
@@ -109,7 +112,7 @@ def _shift_small_in_numpy(values: Array, table: Ints, codes: Ints) -> None:
     codes[:] = np.where(values == values, shifted, -1)
 
 
-@kernel_of(_shift_small_in_numpy)
+@exact_kernel(_shift_small_in_numpy)
 def shift_small(values: Array, table: Ints, codes: Ints) -> None:
     """`look_up_small` in vector code, where a column's codes are its values plus `table[j]`."""
     period = len(table) * (_TILE // len(table) + 1)
@@ -126,7 +129,7 @@ def _count_occurrences_in_numpy(codes: Ints, counts: Ints) -> None:
     counts += np.bincount(codes + 1, minlength=len(counts))
 
 
-@kernel_of(_count_occurrences_in_numpy)
+@exact_kernel(_count_occurrences_in_numpy)
 def count_occurrences(codes: Ints, counts: Ints) -> None:
     """`counts` has a place for -1, and then one for each code."""
     for code in codes:
@@ -140,7 +143,7 @@ def _renumber_in_numpy(codes: Ints, numbers: Ints, firsts: Ints) -> int:
     return len(places)
 
 
-@kernel_of(_renumber_in_numpy)
+@exact_kernel(_renumber_in_numpy)
 def renumber(codes: Ints, numbers: Ints, firsts: Ints) -> int:
     """Numbers codes of -1 or more as they first appear, in place, and notes where.
 
@@ -180,7 +183,7 @@ def _find_bins_in_numpy(block: Floats, edges: Floats, firsts: Ints, states: Ints
     states[:] = np.where((block == block) & (bins >= firsts[:-1]), bins, -1)
 
 
-@kernel_of(_find_bins_in_numpy, work=lambda block, edges, *_: block.size + len(edges))
+@exact_kernel(_find_bins_in_numpy, work=lambda block, edges, *_: block.size + len(edges))
 def find_bins(block: Floats, edges: Floats, firsts: Ints, states: Ints) -> None:
     """The bin of each cell, counted on from `firsts[j]` in column j, and -1 for a blank.
 

@@ -1,7 +1,10 @@
 """The decorators that make a loop a kernel, and the rules for when it is compiled.
 
 Starting Numba takes half a second, and compiling a loop for the first time another second or so.
-A small table is done long before that, so most kernels have a way to do without.
+A small table is done long before that, so most kernels have a plain form that does without.
+
+An *exact* kernel gives the same bits in both forms. All that score rows are such, or equal rows
+would not tie in ranking when they come in batches of different sizes.
 """
 
 import sys
@@ -17,9 +20,9 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Work = Callable[..., int]  # of a call, from its arguments: about the cells that it visits
 
-LITTLE_WORK = ContextVar("little_work", default=2**13)  # NumPy takes about 0.1 ms for it
-_INTERPRETED_WORK = 2**18  # Python takes under a second for it
-_INTERPRETED_SECONDS = 0.5  # in all, after which Numba is worth starting
+MOST_PLAIN_WORK = 2**19  # NumPy takes about 10 ms for it, and Python about a second
+_MOST_PLAIN_SECONDS = 1.0  # of all exact kernels together, after which Numba is worth starting
+_little_work = ContextVar("little_work", default=2**13)  # NumPy takes about 0.1 ms for it
 
 
 def has_numba_started() -> bool:
@@ -50,7 +53,7 @@ class Loop:
         return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._compiled or self.compiled)(*arguments)
+        return self.compiled(*arguments)
 
 
 class _Inner(Loop):
@@ -60,46 +63,44 @@ class _Inner(Loop):
         return self.function(*arguments)
 
 
-class _Defined(Loop):
+class _TwoForms(Loop):
     def __init__(
         self, function: Callable[..., Any], plain: Callable[..., Any], work: Work, is_exact: bool
     ) -> None:
         super().__init__(function, is_exact)
-        self._plain, self._work = np.errstate(all="ignore")(plain), work
+        self.plain, self.work = np.errstate(all="ignore")(plain), work
 
+
+class _Rounding(_TwoForms):
     def __call__(self, *arguments: Any) -> Any:
-        if (limit := LITTLE_WORK.get()) and self._work(*arguments) <= limit:
-            return self._plain(*arguments)
-        return (self._compiled or self.compiled)(*arguments)
+        limit = _little_work.get()
+        is_little = limit and self.work(*arguments) <= limit
+        return (self.plain if is_little else self.compiled)(*arguments)
 
 
-class _Interpretable(Loop):
-    seconds_interpreted: ClassVar[float] = 0
-
-    def __init__(self, function: Callable[..., Any], work: Work) -> None:
-        super().__init__(function, is_exact=True)
-        self._work = work
+class _Exact(_TwoForms):
+    plain_seconds: ClassVar[float] = 0
 
     def __call__(self, *arguments: Any) -> Any:
         if (
             has_numba_started()
-            or _Interpretable.seconds_interpreted > _INTERPRETED_SECONDS
-            or self._work(*arguments) > _INTERPRETED_WORK
+            or _Exact.plain_seconds > _MOST_PLAIN_SECONDS
+            or self.work(*arguments) > MOST_PLAIN_WORK
         ):
-            return self.compiled(*arguments)
+            return (self._compiled or self.compiled)(*arguments)
         start = time.perf_counter()
-        with np.errstate(all="ignore"):
-            result = self.interpreted(*arguments)
-        _Interpretable.seconds_interpreted += time.perf_counter() - start
+        result = self.plain(*arguments)
+        _Exact.plain_seconds += time.perf_counter() - start
         return result
 
-    def interpreted(self, *arguments: Any) -> Any:
-        """Python reads bytes from a memory view several times as fast as from an array."""
-        return self.function(*(a.data if _is_bytes(a) else a for a in arguments))
 
+def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Python reads bytes from a memory view several times as fast as from an array."""
 
-def _is_bytes(argument: Any) -> bool:
-    return isinstance(argument, np.ndarray) and argument.dtype == np.uint8
+    def is_bytes(argument: Any) -> bool:
+        return isinstance(argument, np.ndarray) and argument.dtype == np.uint8
+
+    return lambda *arguments: function(*(a.data if is_bytes(a) else a for a in arguments))
 
 
 def kernel(function: Function) -> Function:
@@ -107,32 +108,36 @@ def kernel(function: Function) -> Function:
     return cast(Function, Loop(function))
 
 
-def kernel_of(
-    plain: Function, work: Work = _cells_of_first, exactly: bool = False
-) -> Callable[[Function], Function]:
-    """A kernel that does what `plain` does in NumPy, and leaves little work to that.
+def kernel_of(plain: Function, work: Work = _cells_of_first) -> Callable[[Function], Function]:
+    """A kernel that does what `plain` does in NumPy, up to rounding, and leaves little work to it.
 
-    Unless it does so `exactly`, the two round differently. So the choice depends on the work alone,
-    and a call always gives the same bits.
+    The choice does not depend on what the process has done before, so a fit always gives the same.
     """
-    return lambda function: cast(Function, _Defined(function, plain, work, exactly))
+    return lambda function: cast(Function, _Rounding(function, plain, work, is_exact=False))
 
 
 @contextmanager
 def numpy_up_to(work: int) -> Iterator[None]:
-    """Within this context, kernels leave so much work to NumPy. 0 is for none at all."""
-    token = LITTLE_WORK.set(work)
+    """Within this context, so much work is little for `kernel_of`. 0 is for none at all."""
+    token = _little_work.set(work)
     try:
         yield
     finally:
-        LITTLE_WORK.reset(token)
+        _little_work.reset(token)
 
 
-def exact_kernel(work: Work = _cells_of_first) -> Callable[[Function], Function]:
-    """A kernel that gives the same bits in Python, which runs it until Numba is worth starting."""
+def exact_kernel(
+    plain: Callable[..., Any] | None = None, work: Work = _cells_of_first
+) -> Callable[[Function], Function]:
+    """A kernel that is not compiled until Numba is worth starting.
+
+    Until then `plain` stands in for it or, if there is none, Python runs its source.
+    """
 
     def decorate(function: Function) -> Function:
-        return cast(Function, _Interpretable(function, work))
+        return cast(
+            Function, _Exact(function, plain or _interpreted(function), work, is_exact=True)
+        )
 
     return decorate
 
@@ -143,7 +148,7 @@ def inner(function: Function) -> Function:
 
 
 def exact_inner(function: Function) -> Function:
-    """The same for exact kernels."""
+    """One that exact kernels may use too."""
     return cast(Function, _Inner(function, is_exact=True))
 
 

@@ -8,7 +8,11 @@ without quotes, which polars then parses.
 import numpy as np
 
 from posteriori.arrays import Array, Ints
-from posteriori.kernels.compiler import exact_inner, exact_kernel, kernel_of, unsigned
+from posteriori.kernels.compiler import (
+    exact_inner,
+    exact_kernel,
+    unsigned,
+)
 
 CELL, ROW, QUOTED = 0x1F, 0x1E, 0x02  # start a cell, end a row, and mark a cell that had quotes
 LINE, CELLS, FILLED = range(3)
@@ -139,7 +143,7 @@ def _count_bare_in_numpy(text: Array, separator: np.uint8) -> tuple[int, int, in
     return int(np.sum(byte == separator)), int(np.sum(byte == _LF)) + 1, int(others)
 
 
-@kernel_of(_count_bare_in_numpy, work=lambda text, _: len(text) // 8)
+@exact_kernel(_count_bare_in_numpy, work=lambda text, _: len(text) // 8)
 def count_bare(text: Array, separator: np.uint8) -> tuple[int, int, int]:
     """The separators, the line feeds, and the bytes that `split_rows` would do something about.
 

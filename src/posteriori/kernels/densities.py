@@ -4,35 +4,10 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.kernels import lanes, tiles
-from posteriori.kernels.compiler import kernel_of
+from posteriori.kernels.compiler import (
+    exact_kernel,
+)
 from posteriori.kernels.lanes import LANES
-
-
-def _add_bumps_in_numpy(
-    points: Floats, weights: Floats, width: float, reach: float, knots: Floats, out: Floats
-) -> None:
-    firsts = np.searchsorted(knots, points - reach)
-    lengths = np.searchsorted(knots, points + reach, "right") - firsts
-    i = np.repeat(np.arange(len(points)), lengths)
-    j = np.arange(len(i)) + (firsts + lengths - lengths.cumsum())[i]
-    z = (knots[j] - points[i]) / width
-    out += np.bincount(j, weights[i] * np.exp(-0.5 * z * z), len(out))
-
-
-@kernel_of(_add_bumps_in_numpy, work=lambda points, *others: len(points) * len(others[-1]) // 2)
-def add_bumps(
-    points: Floats, weights: Floats, width: float, reach: float, knots: Floats, out: Floats
-) -> None:
-    """Adds a Gaussian of each point's weight at the knots within its reach. Both are sorted."""
-    first = 0
-    for i in range(points.shape[0]):
-        while first < knots.shape[0] and knots[first] < points[i] - reach:
-            first += 1
-        for j in range(first, knots.shape[0]):
-            if knots[j] > points[i] + reach:
-                break
-            z = (knots[j] - points[i]) / width
-            out[j] += weights[i] * np.exp(-0.5 * z * z)
 
 
 def _add_interpolated_in_numpy(
@@ -44,7 +19,7 @@ def _add_interpolated_in_numpy(
     scores[rows] += table[low] + shares[:, None] * (table[low + 1] - table[low])
 
 
-@kernel_of(_add_interpolated_in_numpy, work=lambda *arrays: arrays[-1].size)
+@exact_kernel(_add_interpolated_in_numpy, work=lambda values, knots, table, scores: scores.size)
 def add_interpolated(values: Floats, knots: Floats, table: Floats, scores: Floats) -> None:
     """Adds the straight line through the table's two nearest rows, for each value but a blank."""
     for i in range(values.shape[0]):
@@ -67,14 +42,14 @@ def _radial_in_numpy(
     products[:] = (1 + slope * r) * tiles.exp_in_numpy(-r)
 
 
-@kernel_of(_radial_in_numpy, work=lambda products, *_: products.size // 2, exactly=True)
+@exact_kernel(_radial_in_numpy)
 def radial(
     products: Floats, squares: Floats, others: Floats, scale: float, is_squared: bool, slope: float
 ) -> None:
     """Turns inner products into (1 + slope * r) * exp(-r), in place.
 
     r is `scale` times the distance, or times its square. Rows are forgotten by the bits of these
-    values, so those must be the same in both forms and on every processor.
+    values, which is one more reason for it to be exact.
     """
     n_rows, width = products.shape
     for i in range(n_rows):
@@ -83,4 +58,4 @@ def radial(
             lengths = squares[i] + lanes.load_some(others, j, count)
             square = lanes.maximum(lengths - 2.0 * lanes.load_some(products, place, count), 0.0)
             r = scale * (square if is_squared else lanes.sqrt(square))
-            lanes.store_some(products, place, count, (1.0 + slope * r) * tiles.exact_exp(0.0 - r))
+            lanes.store_some(products, place, count, (1.0 + slope * r) * tiles.exp(0.0 - r))

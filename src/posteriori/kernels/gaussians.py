@@ -5,6 +5,7 @@ columns and classes are. A cell is *odd* if it is blank or beyond `LARGEST`. Tho
 cells as blanks, and return how many lanes held one. All arrays but the rows are C-ordered.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.kernels import lanes, tiles
 from posteriori.kernels.cells import LARGEST
-from posteriori.kernels.compiler import inner, kernel_of
+from posteriori.kernels.compiler import (
+    exact_inner,
+    exact_kernel,
+)
 from posteriori.kernels.lanes import LANES, Lanes
 from posteriori.kernels.tiles import PANEL
 
+_ROOT_OF_2_PI = math.sqrt(2 * math.pi)
 _TILES = 4  # tiles of rows share each read of a panel, which for many columns is not in the cache
 
 
@@ -34,7 +39,7 @@ def depths_of(panels: Floats) -> Ints:
     return (used * np.arange(1, panels.shape[2] + 1)).max(axis=1, initial=0)
 
 
-@inner
+@exact_inner
 def _column(block: Floats, start: int, j: int) -> Lanes:
     """Column j of the rows from `start` on, in any order in memory. Prefetches later rows too."""
     down, across, count = block.strides[0] >> 3, block.strides[1] >> 3, block.shape[0] - start
@@ -59,12 +64,12 @@ def _matrix_of(panels: Floats, n_outputs: int) -> Floats:
 
 
 def _product(rows: Floats, matrix: Floats) -> Floats:
-    """Equal rows get equal results, which BLAS does not promise."""
-    return np.einsum("ij,kj->ik", rows, np.ascontiguousarray(matrix.T))
+    return tiles.sum_in_order(rows[:, None] * matrix.T)
 
 
-def _work_for_each_class(block: Floats, *arrays: Any) -> int:
-    return block.size * arrays[-1].shape[1] // 4
+def _work_for_each_class(block: Floats, *others: Any) -> int:
+    scores = others[-1]
+    return block.size * scores.shape[1]
 
 
 def _write_linear_in_numpy(
@@ -76,7 +81,7 @@ def _write_linear_in_numpy(
     return n_odd
 
 
-@kernel_of(_write_linear_in_numpy, work=lambda block, *arrays: block.size + arrays[-1].size)
+@exact_kernel(_write_linear_in_numpy, work=_work_for_each_class)
 def write_linear(
     block: Floats, units: Floats, panels: Floats, intercepts: Floats, scores: Floats
 ) -> int:
@@ -91,12 +96,18 @@ def write_linear(
             lanes.store(tile, j * LANES, z)
         k = n_classes - len(panels) * PANEL
         for p in range(len(panels)):
-            for total in tiles.product(tile, 0, LANES, panels, p * width * PANEL, PANEL, width):
+            for total in tiles.exact_product(
+                tile, 0, LANES, panels, p * width * PANEL, PANEL, width
+            ):
                 if k >= 0:
                     score = total + intercepts[k]
                     lanes.scatter(scores, start * n_classes + k, n_classes, n_rows - start, score)
                 k += 1
     return n_odd
+
+
+def _work_of_squares(block: Floats, *others: Any) -> int:
+    return _work_for_each_class(block, *others) * (block.shape[1] // 8 + 1)
 
 
 def _write_quadratic_in_numpy(
@@ -113,11 +124,12 @@ def _write_quadratic_in_numpy(
         whitened = _product(
             (filled - means[k]) * units[1], _matrix_of(panels[k], len(depths) * PANEL)
         )
-        scores[:, k] = peak - 0.5 * np.einsum("ij,ij->i", whitened, whitened)
+        by_panel = tiles.sum_in_order((whitened * whitened).reshape(len(block), len(depths), PANEL))
+        scores[:, k] = peak - 0.5 * tiles.sum_in_order(by_panel)
     return n_odd
 
 
-@kernel_of(_write_quadratic_in_numpy, work=_work_for_each_class)
+@exact_kernel(_write_quadratic_in_numpy, work=_work_of_squares)
 def write_quadratic(
     block: Floats,
     units: Floats,
@@ -152,7 +164,7 @@ def write_quadratic(
             for p in range(len(depths)):
                 place = (k * len(depths) + p) * width * PANEL
                 for t in range(n_tiles):
-                    a, b, c, d, e, f = tiles.product(
+                    a, b, c, d, e, f = tiles.exact_product(
                         deviations, t * width * LANES, LANES, panels, place, PANEL, depths[p]
                     )
                     tiles.add(squares, t * LANES, a * a + b * b + c * c + d * d + e * e + f * f)
@@ -165,19 +177,16 @@ def write_quadratic(
 def _add_independent_in_numpy(
     block: Floats, means: Floats, slopes: Floats, peaks: Floats, scores: Floats
 ) -> int:
-    is_usual = np.abs(block) <= LARGEST
-    n_odd = is_usual.size - int(np.count_nonzero(is_usual))
-    z = np.empty(block.shape)
-    for k, class_peaks in enumerate(peaks):
-        np.multiply(np.subtract(block, means[k], out=z), slopes[k], out=z)
-        if n_odd:
-            z[~is_usual] = 0
-        heights = np.where(is_usual, class_peaks, 0).sum(axis=1) if n_odd else class_peaks.sum()
-        scores[:, k] += heights - np.einsum("ij,ij->i", z, z)
-    return n_odd
+    is_usual = (np.abs(block) <= LARGEST)[:, None]
+    z = (block[:, None] - means) * slopes  # rows x classes x columns
+    heights, squares = (
+        tiles.sum_in_order(np.where(is_usual, terms, 0)) for terms in (peaks, z * z)
+    )
+    scores += heights - squares
+    return is_usual.size - int(np.count_nonzero(is_usual))
 
 
-@kernel_of(_add_independent_in_numpy, work=_work_for_each_class)
+@exact_kernel(_add_independent_in_numpy, work=_work_for_each_class)
 def add_independent(
     block: Floats, means: Floats, slopes: Floats, peaks: Floats, scores: Floats
 ) -> int:
@@ -198,12 +207,16 @@ def add_independent(
         for k in range(0, n_classes, 2):  # two sums at a time hide each other's latency
             m = min(k + 1, n_classes - 1)
             sum_k, sum_m = lanes.spread(0.0), lanes.spread(0.0)
-            if n_odd:
+            if n_odd:  # a complete row gets the same bits here as below
+                height_k, height_m = lanes.spread(0.0), lanes.spread(0.0)
                 for j in range(width):
                     x = lanes.load(tile, j * LANES)
                     z_k, z_m = (x - means[k, j]) * slopes[k, j], (x - means[m, j]) * slopes[m, j]
-                    sum_k += lanes.where_within(x, LARGEST, peaks[k, j] - z_k * z_k, 0.0)
-                    sum_m += lanes.where_within(x, LARGEST, peaks[m, j] - z_m * z_m, 0.0)
+                    sum_k += lanes.where_within(x, LARGEST, z_k * z_k, 0.0)
+                    sum_m += lanes.where_within(x, LARGEST, z_m * z_m, 0.0)
+                    height_k += lanes.where_within(x, LARGEST, peaks[k, j], 0.0)
+                    height_m += lanes.where_within(x, LARGEST, peaks[m, j], 0.0)
+                sum_k, sum_m = height_k - sum_k, height_m - sum_m
             else:
                 for j in range(width):
                     x = lanes.load(tile, j * LANES)
@@ -221,7 +234,7 @@ def _standardise_in_numpy(block: Floats, units: Floats, out: Floats) -> None:
     out[:] = np.where(np.isnan(block), 0, (block - units[0]) * units[1])
 
 
-@kernel_of(_standardise_in_numpy)
+@exact_kernel(_standardise_in_numpy)
 def standardise(block: Floats, units: Floats, out: Floats) -> None:
     """`(block - centres) * factors`, with 0 for blanks."""
     for i in range(block.shape[0]):
@@ -230,24 +243,7 @@ def standardise(block: Floats, units: Floats, out: Floats) -> None:
             out[i, j] = (x - units[0, j]) * units[1, j] if x == x else 0.0
 
 
-def _integrate_blanks_in_numpy(
-    z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, scores: Floats
-) -> None:
-    # Each row gets as many columns as the one with most blanks. Its spare ones change nothing.
-    most_blanks = blank[order].sum(axis=1).max(initial=0)
-    columns = np.argsort(~blank[order], axis=1, kind="stable")[:, :most_blanks]
-    is_blank = np.take_along_axis(blank[order], columns, axis=1)
-    blocks = precision[columns[:, :, None], columns[:, None]]
-    blocks = np.where(is_blank[:, :, None] & is_blank[:, None], blocks, np.eye(most_blanks))
-    own_pulls = np.take_along_axis(z[order] @ precision.T, columns, axis=1)
-    v = (own_pulls[:, :, None] - pulls.T[columns]) * is_blank[:, :, None]
-    volumes = is_blank.sum(axis=1) * np.log(2 * np.pi) - np.linalg.slogdet(blocks)[1]
-    scores[order] += ((v * np.linalg.solve(blocks, v)).sum(axis=1) + volumes[:, None]) / 2
-
-
-@kernel_of(
-    _integrate_blanks_in_numpy, work=lambda z, _, order, *__: len(order) * z.shape[1] ** 2 // 8
-)
+@exact_kernel(work=lambda z, _, order, *__: len(order) * z.shape[1] ** 2)
 def integrate_blanks(
     z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, scores: Floats
 ) -> None:
@@ -284,7 +280,7 @@ def integrate_blanks(
                     for c in range(b):
                         rest -= factor[a, c] * factor[b, c]
                     factor[a, b] = rest * factor[b, b] if b < a else 1.0 / np.sqrt(rest)
-                volume += np.log(factor[a, a] * np.sqrt(2.0 * np.pi))  # the diagonal is inverted
+                volume += math.log(factor[a, a] * _ROOT_OF_2_PI)  # the diagonal is inverted
         for a in range(size):
             total = 0.0
             for j in range(width):

@@ -17,7 +17,7 @@ from posteriori.kernels import intrinsics  # noqa: F401  (tells Numba about lane
 from posteriori.kernels.compiler import Loop, unsigned
 
 # Numba sees edits to a kernel's own file only, but these go into the code of others too.
-_SHARED_FILES = "cells.py", "intrinsics.py", "jit.py", "lanes.py", "tiles.py"
+_SHARED_FILES = "cells.py", "compiler.py", "intrinsics.py", "jit.py", "lanes.py", "tiles.py"
 _SHARED_STAMP = zlib.crc32(
     b"".join(files(__package__).joinpath(name).read_bytes() for name in _SHARED_FILES)
 )
@@ -89,9 +89,8 @@ class _Caches(caching.NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._caches = []
-        with suppress(
-            OSError, RuntimeError
-        ):  # the source is no file, or Numba's settings forbid it
+        # Unless the source is no file, or Numba's settings forbid it.
+        with suppress(OSError, RuntimeError):
             shared = _IN_NUMBA_CACHE_DIR if config.CACHE_DIR else _BESIDE_THE_PACKAGE
             self._caches = [shared(function), _OF_THE_ACCOUNT(function)]
 

@@ -11,9 +11,18 @@ import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.kernels import tiles
-from posteriori.kernels.compiler import exact_inner, exact_kernel, kernel_of
+from posteriori.kernels.compiler import (
+    exact_inner,
+    exact_kernel,
+)
 
 _WIDEST = 64  # columns in one step; so many are past any cap
+
+
+def _work_of_tables(
+    states: Ints, members: Ints, strides: Ints, offsets: Ints, logs: Floats, *_: Any
+) -> int:
+    return len(states) * (members.size + len(offsets) * logs.shape[1])
 
 
 def _add_table_terms_in_numpy(
@@ -28,13 +37,10 @@ def _add_table_terms_in_numpy(
     of_members = states[:, members]  # rows x tables x members
     has_blanks[:] = (of_members < 0).any(axis=(1, 2))
     lines = offsets + np.einsum("ifa,fa->if", of_members[~has_blanks], strides)
-    scores[~has_blanks] += logs.take(lines.T, axis=0).sum(axis=0)
+    scores[~has_blanks] += tiles.sum_lines_in_numpy(logs, lines)
 
 
-@kernel_of(
-    _add_table_terms_in_numpy,
-    work=lambda states, members, *arrays: arrays[-2].size * len(members) // 4,
-)
+@exact_kernel(_add_table_terms_in_numpy, work=_work_of_tables)
 def add_table_terms(
     states: Ints,
     members: Ints,
@@ -73,9 +79,10 @@ def _log_sum(terms: Floats, n_terms: int, k: int) -> float:
     return top + math.log(total)
 
 
-def _work_of_elimination(states: Ints, rows: Ints, *others: Any) -> int:
+def _work_of_elimination(
+    states: Ints, rows: Ints, members: Ints, strides: Ints, offsets: Ints, logs: Floats, *_: Any
+) -> int:
     """At most, in a tree: each row visits every cell of every table."""
-    logs = others[3]
     return len(rows) * logs.size
 
 
@@ -190,34 +197,6 @@ def eliminate(
                 for k in range(n_classes):
                     scores[i, k] += work[used, k]
     return -1
-
-
-def _add_left_out_fits_in_numpy(
-    counts: Floats, totals: Floats, fewer: Floats, owners: Ints, strengths: Floats, fits: Floats
-) -> None:
-    q, s = np.nonzero(counts > 0)
-    count, total = np.maximum(counts[q, s] - 1, 0), np.maximum(totals[q, s] - 1, 0)
-    shares = (count + strengths[:, None] * fewer[q, s]) / (total + strengths[:, None])
-    places = owners[s] * len(strengths) + np.arange(len(strengths))[:, None]
-    terms = counts[q, s] * np.log(shares)
-    fits += np.bincount(places.reshape(-1), terms.reshape(-1), fits.size).reshape(fits.shape)
-
-
-@kernel_of(_add_left_out_fits_in_numpy)
-def add_left_out_fits(
-    counts: Floats, totals: Floats, fewer: Floats, owners: Ints, strengths: Floats, fits: Floats
-) -> None:
-    """For each child and strength, the log-likelihood of the counts with each row left out in turn.
-
-    The first three are combinations of parents x states, and `owners` gives each state's child.
-    """
-    for q in range(counts.shape[0]):
-        for s in range(counts.shape[1]):
-            if counts[q, s] > 0:
-                count, total = max(counts[q, s] - 1, 0.0), max(totals[q, s] - 1, 0.0)
-                for g in range(strengths.shape[0]):
-                    share = (count + strengths[g] * fewer[q, s]) / (total + strengths[g])
-                    fits[owners[s], g] += counts[q, s] * np.log(share)
 
 
 @exact_kernel(work=lambda arcs, _: len(arcs) ** 3)

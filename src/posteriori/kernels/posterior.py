@@ -4,7 +4,9 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.kernels import lanes, tiles
-from posteriori.kernels.compiler import kernel_of
+from posteriori.kernels.compiler import (
+    exact_kernel,
+)
 from posteriori.kernels.lanes import LANES
 
 _LARGEST_FLOAT = np.finfo(float).max
@@ -12,19 +14,18 @@ _LARGEST_FLOAT = np.finfo(float).max
 
 def _normalise_in_numpy(scores: Floats, log_priors: Floats, as_logs: bool, out: Floats) -> int:
     joint = np.add(scores.T, log_priors[:, None], order="C")  # NumPy is slow along short rows
-    top, n_impossible = joint.max(axis=0), 0
-    if not np.isfinite(top).all():
-        (impossible,) = np.nonzero(~np.isfinite(top))
+    top = joint.max(axis=0)
+    (impossible,) = np.nonzero(~np.isfinite(top))
+    if len(impossible):
         joint[:, impossible], top[impossible] = log_priors[:, None], log_priors.max()
-        n_impossible = len(impossible)
     joint -= top
-    shares = np.exp(joint)
-    totals = shares.sum(axis=0)
-    out.T[:] = joint - np.log(totals) if as_logs else shares / totals
-    return n_impossible
+    shares = tiles.exp_in_numpy(joint)
+    totals = tiles.sum_in_order(shares.T)
+    out.T[:] = joint - tiles.log_in_numpy(totals) if as_logs else shares * (1 / totals)
+    return len(impossible)
 
 
-@kernel_of(_normalise_in_numpy)
+@exact_kernel(_normalise_in_numpy)
 def normalise(scores: Floats, log_priors: Floats, as_logs: bool, out: Floats) -> int:
     """Adds the priors and writes each row's probabilities, or their logarithms.
 
@@ -68,11 +69,11 @@ def normalise(scores: Floats, log_priors: Floats, as_logs: bool, out: Floats) ->
 
 
 def _log_sum_in_numpy(terms: Floats, out: Floats) -> None:
-    top = terms.max(axis=0, initial=-_LARGEST_FLOAT)
-    out[:] = top + np.log(np.exp(terms - top).sum(axis=0))
+    top = np.fmax.reduce(terms, axis=0, initial=-_LARGEST_FLOAT)
+    out[:] = top + tiles.log_in_numpy(tiles.sum_in_order(tiles.exp_in_numpy(terms - top).T))
 
 
-@kernel_of(_log_sum_in_numpy)
+@exact_kernel(_log_sum_in_numpy)
 def log_sum(terms: Floats, out: Floats) -> None:
     """The logarithm of the sum of the exponentials, down each column."""
     n_terms, width = terms.shape

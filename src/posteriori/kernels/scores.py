@@ -4,18 +4,16 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import tiles
-from posteriori.kernels.compiler import kernel_of
+from posteriori.kernels.compiler import (
+    exact_kernel,
+)
 
 
 def _add_level_terms_in_numpy(codes: Ints, table: Floats, scores: Floats) -> None:
-    with_blank_line = np.concatenate([table, np.zeros((1, table.shape[1]))])
-    scores += with_blank_line.take(codes.T, axis=0).sum(axis=0)
+    scores += tiles.sum_lines_in_numpy(table, codes)
 
 
-@kernel_of(
-    _add_level_terms_in_numpy,
-    work=lambda codes, table, _: (codes.size * table.shape[1] + table.size) // 4,
-)
+@exact_kernel(_add_level_terms_in_numpy, work=lambda codes, table, _: codes.size * table.shape[1])
 def add_level_terms(codes: Ints, table: Floats, scores: Floats) -> None:
     """Adds the table's line for each code other than -1."""
     lines, width = codes.reshape(-1), codes.shape[1]
@@ -26,7 +24,7 @@ def add_level_terms(codes: Ints, table: Floats, scores: Floats) -> None:
 def _work_of_product(
     indptr: Ints, indices: Ints, data: Floats, table: Floats, scores: Floats
 ) -> int:
-    return (scores.size + int(indptr[-1] - indptr[0]) * table.shape[1]) // 2
+    return scores.size + int(indptr[-1] - indptr[0]) * table.shape[1]
 
 
 def _add_sparse_product_in_numpy(
@@ -38,7 +36,7 @@ def _add_sparse_product_in_numpy(
         scores[:, k] += np.bincount(rows, terms[:, k], len(scores))
 
 
-@kernel_of(_add_sparse_product_in_numpy, work=_work_of_product)
+@exact_kernel(_add_sparse_product_in_numpy, work=_work_of_product)
 def add_sparse_product(
     indptr: Ints, indices: Ints, data: Floats, table: Floats, scores: Floats
 ) -> None:
@@ -50,10 +48,10 @@ def add_sparse_product(
 def _write_log_shares_in_numpy(
     counts: Floats, alpha: float, log_totals: Floats, table: Floats
 ) -> None:
-    table[:] = np.log(counts.T + alpha) - log_totals
+    table[:] = tiles.log_in_numpy(counts.T + alpha) - log_totals
 
 
-@kernel_of(_write_log_shares_in_numpy)
+@exact_kernel(_write_log_shares_in_numpy)
 def write_log_shares(counts: Floats, alpha: float, log_totals: Floats, table: Floats) -> None:
     """log (count + alpha) less its class's log total, turned into columns x classes.
 

@@ -5,7 +5,11 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import tiles
 from posteriori.kernels.cells import LARGEST
-from posteriori.kernels.compiler import inner, kernel_of
+from posteriori.kernels.compiler import (
+    exact_kernel,
+    inner,
+    kernel_of,
+)
 
 _WORDS = 120  # in a set of bits; a power of two would put all sets in the same lines of the cache
 
@@ -37,7 +41,7 @@ def _add_levels_in_numpy(codes: Ints, labels: Ints, weights: Floats, counts: Flo
     _add_at(counts, labels[rows], codes[rows, columns], weights[rows])
 
 
-@kernel_of(_add_levels_in_numpy)
+@exact_kernel(_add_levels_in_numpy)
 def add_levels(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
     """The weight of each level in each class."""
     for i in range(codes.shape[0]):
@@ -106,9 +110,9 @@ def add_sparse(
     return n_odd
 
 
-def _work_of_pairs(states: Ints, rows: Ints, *arrays: Floats) -> int:
-    n_states = len(arrays[-1])
-    return (len(rows) + n_states) * n_states // 4
+def _work_of_pairs(states: Ints, rows: Ints, *others: Floats) -> int:
+    table = others[-1]
+    return (len(rows) + len(table)) * len(table) // 4
 
 
 def _add_pairs_in_numpy(states: Ints, rows: Ints, weights: Floats, table: Floats) -> None:
@@ -145,7 +149,7 @@ def _add_plain_pairs_in_numpy(states: Ints, rows: Ints, table: Floats) -> None:
     _add_pairs_in_numpy(states, rows, np.ones(len(states)), table)
 
 
-@kernel_of(_add_plain_pairs_in_numpy, work=_work_of_pairs)
+@exact_kernel(_add_plain_pairs_in_numpy, work=_work_of_pairs)
 def add_plain_pairs(states: Ints, rows: Ints, table: Floats) -> None:
     """`add_pairs` for rows of weight 1. Each state marks its rows in a set of bits."""
     bits = np.empty((len(table) + 1, _WORDS), np.uint64)  # the first is for blanks

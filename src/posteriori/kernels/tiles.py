@@ -4,44 +4,53 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import lanes
-from posteriori.kernels.compiler import exact_inner, inner, kernel_of, unsigned
+from posteriori.kernels.compiler import (
+    exact_inner,
+    exact_kernel,
+    inner,
+    unsigned,
+)
 from posteriori.kernels.lanes import LANES, Lanes
 
 PANEL = 6  # sums of lanes at a time, which take 12 of the 16 registers of AVX2
 
 _AHEAD = 16  # lines of a table that are fetched before their turn
-_LOG_2, _LOG2_E = math.log(2), 1 / math.log(2)
+_LOG2_E = 1 / math.log(2)
+# log 2 in two parts, of which the first has so few digits that its multiples are exact.
+_LOG_2_HEAD, _LOG_2_TAIL = 0.6931471803691238, 1.9082149292705877e-10
 _EXPONENT_BIAS = 2.0**52 + 1023 + 64
-_TAYLOR = tuple(1 / math.factorial(n) for n in reversed(range(14)))
+_TAYLOR = tuple(1 / math.factorial(n) for n in reversed(range(13)))
 
 
-@inner
+@exact_inner
 def cells(array: Floats, place: int) -> Lanes:
     """The cells from a place on, which may run into the next line. Past the end they are 0."""
     count = array.size - place
     return lanes.load(array, place) if count >= LANES else lanes.load_some(array, place, count)
 
 
-@inner
+@exact_inner
 def add(array: Floats, place: int, values: Lanes) -> None:
     lanes.store(array, place, lanes.load(array, place) + values)
 
 
-@inner
+@exact_inner
 def prefetch_line(array: Floats, line: int) -> None:
     width = array.shape[1]
     for j in range(0, width + LANES - 1, LANES):
         lanes.prefetch(array, line * width + min(j, width - 1))
 
 
-def _exp(x: Lanes) -> Lanes:
+@exact_inner
+def exp(x: Lanes) -> Lanes:
     """exp(x) for x <= 0, to 1e-13 or better. The C library's takes one number at a time."""
     x = lanes.maximum(x, -746.0)
     power = lanes.floor(x * _LOG2_E + 0.5)
-    rest, series = x - power * _LOG_2, lanes.spread(0.0)
+    rest, series = x - power * _LOG_2_HEAD - power * _LOG_2_TAIL, lanes.spread(0.0)
     for term in _TAYLOR:
         series = series * rest + term
     # Adding 2**52 leaves a whole number in the last bits, from where it shifts into the exponent.
@@ -49,22 +58,18 @@ def _exp(x: Lanes) -> Lanes:
     return series * lanes.as_exponent(power + _EXPONENT_BIAS) * 2.0**-64
 
 
-exp, exact_exp = inner(_exp), exact_inner(_exp)
-
-
 def exp_in_numpy(x: Floats) -> Floats:
-    """Takes the steps of `exact_exp`, and gives the same bits."""
-    x = np.maximum(x, -746.0)
+    """Takes the steps of `exp`, and gives the same bits."""
+    x = np.fmax(x, -746.0)
     power = np.floor(x * _LOG2_E + 0.5)
-    rest, series = x - power * _LOG_2, np.zeros(x.shape)
+    rest, series = x - power * _LOG_2_HEAD - power * _LOG_2_TAIL, np.zeros(x.shape)
     for term in _TAYLOR:
         series *= rest
         series += term
     return series * ((power + _EXPONENT_BIAS).view(np.int64) << 52).view(float) * 2.0**-64
 
 
-@inner
-def product(
+def _product(
     left: Floats, i: int, left_step: int, right: Floats, j: int, right_step: int, n_steps: int
 ) -> tuple[Lanes, ...]:
     """A block of a matrix product: sums of the lanes at place i times each of a panel at j."""
@@ -81,7 +86,26 @@ def product(
     return a, b, c, d, e, f
 
 
-@inner
+product, exact_product = inner(_product), exact_inner(_product)
+
+
+def sum_in_order(terms: Floats) -> Floats:
+    """Along the last axis, one term after another as a loop does. NumPy's own sum pairs them."""
+    return np.cumsum(terms, axis=-1)[..., -1] if terms.shape[-1] else np.zeros(terms.shape[:-1])
+
+
+def log_in_numpy(x: Floats) -> Floats:
+    """The C library's, which compiled loops call too. NumPy has its own on some processors."""
+    return xlogy(1, x)
+
+
+def sum_lines_in_numpy(table: Floats, lines: Ints) -> Floats:
+    """As `add_lines`, for each row of `lines`."""
+    terms = table.T[:, lines] if len(table) else np.zeros((table.shape[1], *lines.shape))
+    return sum_in_order(np.where(lines >= 0, terms, 0)).T
+
+
+@exact_inner
 def _add_some(array: Floats, place: int, count: int, values: Lanes) -> None:
     """A store of only some lanes is slow, so it is kept for the last cells."""
     if count >= LANES:
@@ -90,7 +114,7 @@ def _add_some(array: Floats, place: int, count: int, values: Lanes) -> None:
         lanes.store_some(array, place, count, lanes.load_some(array, place, count) + values)
 
 
-@inner
+@exact_inner
 def _sum_lines(
     table: Floats, k: int, n_sums: int, lines: Ints, factors: Any, start: int, stop: int
 ) -> tuple[Lanes, Lanes, Lanes]:
@@ -116,7 +140,7 @@ def _sum_lines(
     return a, b, c
 
 
-@inner
+@exact_inner
 def add_lines(
     table: Floats, lines: Ints, factors: Any, start: int, stop: int, scores: Floats, row: int
 ) -> None:
@@ -147,7 +171,7 @@ def _order_by_class_in_numpy(labels: Ints, first: int, end: int, starts: Ints, o
     starts[:] = np.searchsorted(labels[order[: end - first]], np.arange(len(starts)))
 
 
-@kernel_of(_order_by_class_in_numpy)
+@exact_kernel(_order_by_class_in_numpy)
 def order_by_class(labels: Ints, first: int, end: int, starts: Ints, order: Ints) -> None:
     """A stable counting sort of some rows: class k's are `order[starts[k]:starts[k + 1]]`.
 

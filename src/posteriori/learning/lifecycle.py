@@ -78,8 +78,9 @@ def update(
     labels = np.empty(0) if classes is None else read_labels(classes).classes
     source = as_source(X, recipe.reading, known)
     data = Dataset(source, y, weights, expects_more=True, declared=labels.tolist())
-    earlier = None if fitted is None else recipe.make_room(fitted.summary, data)
-    added = _learn(recipe, data, earlier.schema if earlier else None)
+    with kernels_for(X):
+        earlier = None if fitted is None else recipe.make_room(fitted.summary, data)
+        added = _learn(recipe, data, earlier.schema if earlier else None)
     summary = added.summary
     if classes is not None:
         declared = replace(summary.schema, classes=labels, declared=tuple(labels.tolist()))
@@ -132,7 +133,8 @@ def forget(fitted: Fitted[L], recipe: Recipe, X: Any, y: Any, weights: Any = Non
             "cannot forget rows. Fit it again without them."
         )
     data = Dataset(as_source(X, recipe.reading, known), y, weights)
-    removed = _learn(recipe, data, known)
+    with kernels_for(X):
+        removed = _learn(recipe, data, known)
     rest = recipe.after_forgetting(fitted.summary - removed.summary)
     if not removed.excerpt:
         return _with_summary(fitted, recipe, rest)

@@ -102,28 +102,31 @@ def fit_tails(scores: Floats, log_shares: Floats, truth: Ints, row_weights: Floa
 def _fit(evidences: Floats, log_shares: Floats, truth: Ints, row_weights: Floats) -> Weighing:
     """The most probable weights and biases."""
     (n_members, n_rows, n_classes), rows = evidences.shape, np.arange(len(truth))
-    flat = evidences.reshape(n_members, -1)
+    flat = evidences.transpose(0, 2, 1).reshape(n_members, -1)  # NumPy is slow along short rows
 
     def log_proba(values: Floats) -> Floats:
-        scores = (values[:n_members] @ flat).reshape(n_rows, n_classes)
-        return normalised(scores, log_shares + _BIAS * values[n_members:])
+        """Classes x rows."""
+        joint = (values[:n_members] @ flat).reshape(n_classes, n_rows)
+        joint += (log_shares + _BIAS * values[n_members:])[:, None]
+        joint -= joint.max(axis=0)
+        return joint - np.log(np.exp(joint).sum(axis=0))
 
     def loss(values: Floats) -> tuple[float, Floats]:
         weights, biases, logs = values[:n_members], values[n_members:], log_proba(values)
         errors, excess = np.exp(logs), weights.sum() - 1
-        errors[rows, truth] -= 1
-        errors *= row_weights[:, None]
+        errors[truth, rows] -= 1
+        errors *= row_weights
         total = (_RIDGE * weights @ weights + _PULL * excess**2 + biases @ biases) / 2
         slopes = flat @ errors.reshape(-1) + _RIDGE * weights + _PULL * excess
-        pulls = _BIAS * errors.sum(axis=0) + biases
-        return total - row_weights @ logs[rows, truth], np.concatenate([slopes, pulls])
+        pulls = _BIAS * errors.sum(axis=1) + biases
+        return total - row_weights @ logs[truth, rows], np.concatenate([slopes, pulls])
 
     start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
     bounds = [(0, None)] * n_members + [(None, None)] * n_classes
     optimum = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}
     ).x
-    fitted_loss = -row_weights @ log_proba(optimum)[rows, truth]
+    fitted_loss = -row_weights @ log_proba(optimum)[truth, rows]
     return Weighing(optimum[:n_members], _BIAS * optimum[n_members:], float(fitted_loss))
 
 

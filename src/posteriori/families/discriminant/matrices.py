@@ -52,10 +52,9 @@ class LowRank:
 
     def rows(self) -> Floats:
         """One factor for all the parts."""
+        roots = np.concatenate([np.full(len(rows), weight**0.5) for weight, rows in self.parts])
         factor = np.concatenate([rows for _, rows in self.parts])
-        factor *= np.concatenate([np.full(len(rows), weight**0.5) for weight, rows in self.parts])[
-            :, None
-        ]
+        factor *= roots[:, None]
         return factor
 
     def combined(self, coefficients: Floats) -> Floats:

@@ -116,9 +116,8 @@ class Density:
         knots = np.r_[ends[0], knots, ends[1]]
         logs = np.empty((len(knots), len(counts)))
         for k, (weights, bandwidth) in enumerate(zip(counts, bandwidths, strict=True)):
-            bumps, seen = np.zeros(len(knots)), weights > 0
-            shares = weights[seen] / weights.sum()
-            kernels.add_bumps(points[seen], shares, bandwidth, _REACH * bandwidth, knots, bumps)
+            seen = weights > 0
+            bumps = _bumps(points[seen], weights[seen] / weights.sum(), bandwidth, knots)
             with np.errstate(divide="ignore"):
                 log_kernels = np.log(bumps * overall.sum()) - np.log(bandwidth * np.sqrt(2 * np.pi))
             log_laplace = -abs(knots - means[k]) / scale - np.log(2 * scale)
@@ -155,6 +154,16 @@ class Density:
         masses = np.exp(self.logs.T) * np.gradient(self.knots)
         counts = filled[:, None] * masses / masses.sum(axis=1, keepdims=True)
         return float(information.of_values(counts, filled[:, None], weight).sum())
+
+
+def _bumps(points: Floats, shares: Floats, bandwidth: float, knots: Floats) -> Floats:
+    """At each knot, the sum of the Gaussians of the points within reach. The knots are sorted."""
+    firsts = np.searchsorted(knots, points - _REACH * bandwidth)
+    lengths = np.searchsorted(knots, points + _REACH * bandwidth, "right") - firsts
+    i = np.repeat(np.arange(len(points)), lengths)  # each pair of a point and a knot
+    j = np.arange(len(i)) + (firsts + lengths - lengths.cumsum())[i]
+    z = (knots[j] - points[i]) / bandwidth
+    return np.bincount(j, shares[i] * np.exp(-0.5 * z * z), len(knots)).astype(float)
 
 
 def _covering(lows: Floats, highs: Floats) -> Floats:

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.kernels.networks import add_left_out_fits
 from posteriori.stats.counts import by_column
 from posteriori.stats.moments import ratio
 
@@ -59,10 +58,17 @@ def _strengths(counts: Floats, totals: Floats, coarser: Floats, owners: Ints) ->
     A weighted mean of the candidates changes smoothly with the counts, where the best would jump.
     """
     children = np.cumsum(np.diff(owners, prepend=owners[0]) != 0)
-    log_weights = np.tile(_LOG_PRIOR, (children[-1] + 1, 1))
-    counts, totals, coarser = (
-        np.array(table, order="C").reshape(-1, len(owners)) for table in (counts, totals, coarser)
+    is_seen = counts > 0
+    seen, owner = counts[is_seen], np.broadcast_to(children, counts.shape)[is_seen]
+    others, all_others, target = (
+        np.maximum(seen - 1, 0),
+        np.maximum(totals[is_seen] - 1, 0),
+        coarser[is_seen],
     )
-    add_left_out_fits(counts, totals, coarser, children, _STRENGTHS, log_weights)
+    log_weights = np.tile(_LOG_PRIOR, (children[-1] + 1, 1))
+    for g, strength in enumerate(_STRENGTHS.tolist()):
+        with np.errstate(divide="ignore"):
+            logs = np.log((others + strength * target) / (all_others + strength))
+        log_weights[:, g] += np.bincount(owner, seen * logs, len(log_weights))
     weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
     return _STRENGTH_FACTOR * np.exp(weights @ np.log(_STRENGTHS) / weights.sum(axis=1))[children]

@@ -84,9 +84,8 @@ def spanning_tree(summary: Summary, root: int | None) -> dict[int, int]:
     candidates = candidates[np.argsort(is_constant[candidates], kind="stable")]
     candidates = candidates if root is None else np.r_[root, candidates]
     roots = candidates[np.unique(components[candidates], return_index=True)[1]]
-    parents = sparse.csgraph.dijkstra(tree, False, roots, return_predecessors=True, min_only=True)[
-        1
-    ]
+    paths = sparse.csgraph.dijkstra(tree, False, roots, return_predecessors=True, min_only=True)
+    parents = paths[1]
     return {v: parent for v, parent in enumerate(parents.tolist()) if parent >= 0}
 
 
