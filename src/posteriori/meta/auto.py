@@ -93,7 +93,7 @@ class AutoBayesRecipe(Composite):
             plan, sample = self._hold(contest, skipped)
             recipes = chain.from_iterable(contest.proposals.values())
             reads_counts = cohort.is_sparse and any(recipe.reading.counts for recipe in recipes)
-            if not (self.reversible or reads_counts or cohort.is_nested) and cohort.schema.nodes:
+            if not (self.reversible or reads_counts) and cohort.schema.nodes:
                 unused = self.unused_columns(replace(cohort.schema, plan=plan))
                 plan = replace(plan, synthetic=synthetic_rows(contest.cohort, unused))
         report_blank_classes(sample)
