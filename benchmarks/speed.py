@@ -25,7 +25,6 @@ def draw(results: list[tuple[workloads.Job, float, float]], path: Path) -> None:
     axes, (jobs, ratios, limits) = figure.subplots(), zip(*results, strict=True)
     places = range(len(jobs))
     bars = axes.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.65, color="#9ecae1")
-    goals = axes.scatter([job.targets[1] for job in jobs], places, 170, "black", marker="|")
     ends = axes.scatter(limits, places, 25, "#d55e00", marker="D")
     for place, ratio in zip(places, ratios, strict=True):
         axes.text(1.05, place, f"{ratio:.{int(ratio < 10)}f}", va="center", fontsize=9)
@@ -35,8 +34,8 @@ def draw(results: list[tuple[workloads.Job, float, float]], path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    labels = ["Measured", "Goal", "At the machine's limit"]
-    figure.legend([bars, goals, ends], labels, loc="outside upper center", ncols=3, frameon=False)
+    labels = ["Measured", "At the machine's limit"]
+    figure.legend([bars, ends], labels, loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(path)
 
 

@@ -16,13 +16,14 @@ from timing import print_header, print_line
 import posteriori as po
 from posteriori.kernels.compiler import numpy_up_to
 
+PANEL_PRODUCT = r"^(?>.*?mulpd){6}"  # a multiplication for each of its sums
 # Each kernel, and an instruction that marks the loop to look at.
 LOOPS = [
     ("moments.write_moments", "means and scatter", "pmul"),
     ("scatter._write_products", "products of columns", "fmadd|mulpd"),
     ("gaussians.add_independent", "naive Bayes scores", "fmadd|mulpd"),
-    ("gaussians.write_linear", "linear scores", "mulpd"),
-    ("gaussians.write_quadratic", "quadratic scores", "broadcast"),
+    ("gaussians.write_linear", "linear scores", PANEL_PRODUCT),
+    ("gaussians.write_quadratic", "quadratic scores", PANEL_PRODUCT),
     ("posterior.normalise", "`exp`", "round|rndscale"),
     ("posterior.log_sum", "`exp`", "round|rndscale"),
     ("densities.radial", "`exp`", "round|rndscale"),

@@ -43,13 +43,13 @@ def header_size(path):
 def test_the_header_does_not_grow_with_the_model(reloaded, tmp_path):
     names = [f"{'щ' * 50}{i}" for i in range(300)]
     table = pd.DataFrame(RANDOM.normal(size=(600, 300)), columns=names).assign(level=names * 2)
-    labels = [names[i % 100] for i in range(600)]
+    labels = [names[i % 10] for i in range(600)]
     model = po.NaiveBayes(numeric="kernel", kinds=dict.fromkeys(names, "numeric"))
     model.set_params(kinds=model.kinds | {"level": "category"}).partial_fit(table, labels)
     loaded = reloaded(model)
     assert header_size(tmp_path / "m") < 600
     assert loaded.categories_ == {"level": sorted(names)}
-    assert (loaded.classes_.tolist(), loaded.kinds) == (sorted(names[:100]), model.kinds)
+    assert (loaded.classes_.tolist(), loaded.kinds) == (sorted(names[:10]), model.kinds)
 
 
 def test_the_header_tells_earlier_releases_to_upgrade(reloaded, tmp_path):

@@ -38,7 +38,8 @@ _USUAL_SHARE, _USUAL_COUNT = 0.05, 50  # a row that passes both, unlike its clas
 _USUAL_RATIO = 3  # "unlike" is at least this many times the median count in its class
 _LEAST_AGREEMENT = 0.5  # Cohen's kappa of the labels of equal rows
 _MOST_CHANGING = 4  # columns in which copies may differ
-_BLOCK_WIDTH = 4  # at most; so many measurements are hardly ever all equal by chance
+# A few measurements are hardly ever all equal. Wide tables need more, as many genes lie at a floor.
+_LEAST_BLOCK_WIDTH, _BLOCK_PARTS = 4, 100
 _LEAST_PAIRS = 10  # of nearly equal rows, from which to tell those columns
 _MOST_PATTERNS = 3  # sets of such columns that are tried, the commonest first
 _MOST_CHANCE_MATCHES = 0.5  # expected for a typical row, if its matches are to count as rare
@@ -128,7 +129,8 @@ def _are_all_different(sample: LabelledBatch, positions: Ints, read: ReadRows) -
         return False
 
     def block_keys(batch: Batch) -> Array:
-        width = min(batch.in_any_order.shape[1] // n_blocks, _BLOCK_WIDTH)
+        n_columns = batch.in_any_order.shape[1]
+        width = min(n_columns // n_blocks, max(_LEAST_BLOCK_WIDTH, n_columns // _BLOCK_PARTS))
         keys = hash_numbers(batch.in_any_order[:, : n_blocks * width])
         return keys.reshape(len(batch), n_blocks, width).sum(axis=2)
 
