@@ -3,10 +3,7 @@
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.kernels.compiler import (
-    exact_kernel,
-    inner,
-)
+from posteriori.kernels.compiler import exact_kernel, inner
 
 _TILE, _FEW_BINS = 128, 128
 LARGEST = 1e140  # sums of weighted squares of such numbers still fit in a float

@@ -8,11 +8,7 @@ without quotes, which polars then parses.
 import numpy as np
 
 from posteriori.arrays import Array, Ints
-from posteriori.kernels.compiler import (
-    exact_inner,
-    exact_kernel,
-    unsigned,
-)
+from posteriori.kernels.compiler import exact_inner, exact_kernel, unsigned
 
 CELL, ROW, QUOTED = 0x1F, 0x1E, 0x02  # start a cell, end a row, and mark a cell that had quotes
 LINE, CELLS, FILLED = range(3)

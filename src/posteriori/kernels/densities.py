@@ -4,9 +4,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.kernels import lanes, tiles
-from posteriori.kernels.compiler import (
-    exact_kernel,
-)
+from posteriori.kernels.compiler import exact_kernel
 from posteriori.kernels.lanes import LANES
 
 

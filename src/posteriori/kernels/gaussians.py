@@ -13,10 +13,7 @@ import numpy as np
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.kernels import lanes, tiles
 from posteriori.kernels.cells import LARGEST
-from posteriori.kernels.compiler import (
-    exact_inner,
-    exact_kernel,
-)
+from posteriori.kernels.compiler import exact_inner, exact_kernel
 from posteriori.kernels.lanes import LANES, Lanes
 from posteriori.kernels.tiles import PANEL
 

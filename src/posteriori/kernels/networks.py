@@ -11,10 +11,7 @@ import numpy as np
 
 from posteriori.arrays import Bools, Floats, Ints
 from posteriori.kernels import tiles
-from posteriori.kernels.compiler import (
-    exact_inner,
-    exact_kernel,
-)
+from posteriori.kernels.compiler import exact_inner, exact_kernel
 
 _WIDEST = 64  # columns in one step; so many are past any cap
 

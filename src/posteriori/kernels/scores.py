@@ -4,9 +4,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import tiles
-from posteriori.kernels.compiler import (
-    exact_kernel,
-)
+from posteriori.kernels.compiler import exact_kernel
 
 
 def _add_level_terms_in_numpy(codes: Ints, table: Floats, scores: Floats) -> None:

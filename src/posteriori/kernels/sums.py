@@ -5,11 +5,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import tiles
 from posteriori.kernels.cells import LARGEST
-from posteriori.kernels.compiler import (
-    exact_kernel,
-    inner,
-    kernel_of,
-)
+from posteriori.kernels.compiler import exact_kernel, inner, kernel_of
 
 _WORDS = 120  # in a set of bits; a power of two would put all sets in the same lines of the cache
 

@@ -8,12 +8,7 @@ from scipy.special import xlogy
 
 from posteriori.arrays import Floats, Ints
 from posteriori.kernels import lanes
-from posteriori.kernels.compiler import (
-    exact_inner,
-    exact_kernel,
-    inner,
-    unsigned,
-)
+from posteriori.kernels.compiler import exact_inner, exact_kernel, inner, unsigned
 from posteriori.kernels.lanes import LANES, Lanes
 
 PANEL = 6  # sums of lanes at a time, which take 12 of the 16 registers of AVX2

@@ -214,9 +214,7 @@ class Folds:
         originals = cohort.originals
         if originals is None or not _has_many_copies(cohort.labels, originals):
             return cls(n_rows, list(np.arange(n_rows)[:, None]))
-        order = np.argsort(originals, kind="stable")
-        tests = np.split(order, np.flatnonzero(np.diff(originals[order])) + 1)
-        return cls(n_rows, tests, None, originals)
+        return cls(n_rows, _rows_by_value(originals), None, originals)
 
     @classmethod
     def _given(cls, cv: Any, cohort: Cohort) -> "Folds":
@@ -327,13 +325,16 @@ def _dealt(n_folds: int, labels: Ints, is_stratified: bool, seed: int) -> list[I
     random = np.random.RandomState(seed)
     if not is_stratified:
         return list(map(np.sort, np.array_split(random.permutation(len(labels)), n_folds)))
-    order = np.argsort(labels, kind="stable")
-    by_class = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     fold_of_row, n_dealt = np.empty(len(labels), int), 0
-    for rows in sorted(by_class, key=lambda rows: rows[0]):
+    for rows in sorted(_rows_by_value(labels), key=lambda rows: rows[0]):
         hand = np.arange(n_dealt, n_dealt + len(rows)) % n_folds
         fold_of_row[rows], n_dealt = random.permutation(np.sort(hand)), n_dealt + len(rows)
     return [np.flatnonzero(fold_of_row == fold) for fold in range(n_folds)]
+
+
+def _rows_by_value(values: Ints) -> list[Ints]:
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
 
 
 def _pair(split: Any) -> Sequence[Any]:

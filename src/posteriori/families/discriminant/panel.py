@@ -16,6 +16,7 @@ from posteriori.families.discriminant.plan import GaussianPlan
 from posteriori.families.discriminant.regularisation import AMPLE_FREEDOM
 from posteriori.inference.calibration import inverse_temperature, log_ratios
 from posteriori.inference.decision import normalised
+from posteriori.kernels.tiles import class_weights
 from posteriori.registry import stored
 from posteriori.stats.moments import ratio
 from posteriori.validation.folds import Folds
@@ -61,7 +62,7 @@ class _Classes:
 
     @classmethod
     def of(cls, features: Floats, labels: Ints, weights: Floats, n_classes: int) -> "_Classes":
-        members = (labels == np.arange(n_classes)[:, None]) * weights
+        members = class_weights(labels, weights, n_classes)
         sizes, is_blank = members.sum(axis=1), np.isnan(features)
         counts = np.broadcast_to(sizes[:, None], (n_classes, features.shape[1]))
         if has_blanks := is_blank.any():

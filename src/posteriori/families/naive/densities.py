@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import exprel, gammaln, xlogy
 
-from posteriori.arrays import Bools, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.batch import Batch, LabelledBatch
 from posteriori.data.quantiles import quantiles
 from posteriori.errors import DataError
@@ -161,7 +161,7 @@ def _bumps(points: Floats, shares: Floats, bandwidth: float, knots: Floats) -> F
     firsts = np.searchsorted(knots, points - _REACH * bandwidth)
     lengths = np.searchsorted(knots, points + _REACH * bandwidth, "right") - firsts
     i = np.repeat(np.arange(len(points)), lengths)  # each pair of a point and a knot
-    j = np.arange(len(i)) + (firsts + lengths - lengths.cumsum())[i]
+    j = _counting_from(firsts, lengths)
     z = (knots[j] - points[i]) / bandwidth
     return np.bincount(j, shares[i] * np.exp(-0.5 * z * z), len(knots)).astype(float)
 
@@ -170,8 +170,13 @@ def _covering(lows: Floats, highs: Floats) -> Floats:
     """The whole numbers in any of these intervals, which are sorted."""
     lows = np.maximum(lows, np.r_[-np.inf, highs[:-1] + 1])
     lengths = np.clip(highs - lows + 1, 0, 64 * _KNOTS_IN_A_BANDWIDTH).astype(int)
+    return _counting_from(lows, lengths)
+
+
+def _counting_from(starts: Array, lengths: Ints) -> Array:
+    """So many consecutive numbers from each start, one run after another."""
     steps = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
-    return np.repeat(lows, lengths) + steps
+    return np.repeat(starts, lengths) + steps
 
 
 def _bandwidth(points: Floats, weights: Floats, deviation: float) -> float:
