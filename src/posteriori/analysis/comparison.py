@@ -13,6 +13,7 @@ from posteriori.data.results import DataFrame, from_rows, like_input, take
 from posteriori.data.schema import Schema
 from posteriori.errors import notify
 from posteriori.learning.recipe import Kinds
+from posteriori.sources.smallness import kernels_for
 from posteriori.validation import measures
 from posteriori.validation.evaluation import Evaluation
 
@@ -82,7 +83,8 @@ def compare(
     for name, model in (named or _default_models(validator.cohort.schema, X) | baselines()).items():
         start = time.perf_counter()
         try:
-            result = validator.evaluate(model, folds)
+            with kernels_for(X):
+                result = validator.evaluate(model, folds)
         except ValueError as error:
             if named:
                 raise

@@ -1,5 +1,6 @@
 """Where to cut a numeric column into bins. Cuts lie about halfway between values that were seen."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -41,7 +42,7 @@ class ValueCounts:
 
     def counts(self, starts: Ints) -> Floats:
         """The weight of each class in each run of values, given where the runs start."""
-        runs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self.values)))
+        runs = np.bincount(starts, minlength=len(self.values)).cumsum() - 1
         cells = runs[self.places] * self.n_classes + self.labels
         counts = np.bincount(cells, self.weights, len(starts) * self.n_classes)
         return counts.astype(float, copy=False).reshape(len(starts), self.n_classes)
@@ -64,15 +65,15 @@ class ValueCounts:
         weights = self._value_weights
         # A value that would fill a bin by itself gets one, and the others share the rest.
         heaviest = np.sort(weights)[::-1][: n_bins - 1]
-        shares = (weights.sum() - np.cumsum(np.r_[0, heaviest])) / np.arange(n_bins, 0, -1)
+        shares = (weights.sum() - _running_totals(heaviest)) / np.arange(n_bins, 0, -1)
         weights = np.minimum(weights, shares.min())
-        centres = (np.cumsum(weights) - weights / 2) / weights.sum()
-        return np.flatnonzero(np.diff(np.floor(centres * n_bins + 1e-9))) + 1
+        bins = np.floor((weights.cumsum() - weights / 2) / weights.sum() * n_bins + 1e-9)
+        return (bins[1:] != bins[:-1]).nonzero()[0] + 1
 
     def _supervised(self, n_candidates: int = _CANDIDATES) -> Ints:
         """Fayyad and Irani's: the best cut of each part, while it shortens the description."""
-        candidates = np.r_[0, self._quantiles(n_candidates), len(self.values)]
-        below = np.vstack([np.zeros(self.n_classes), self.counts(candidates[:-1]).cumsum(axis=0)])
+        candidates = np.concatenate([[0], self._quantiles(n_candidates), [len(self.values)]])
+        below = _running_totals(self.counts(candidates[:-1]))
         cuts, parts = [], [(0, len(candidates) - 1)]
         while parts:
             start, stop = parts.pop()
@@ -88,12 +89,19 @@ class ValueCounts:
         supervised, even = self._supervised(), self._quantiles(EVEN_BINS)
         if len(supervised) >= _MANY_BINS:
             supervised = self._supervised(_MANY_BINS)
-        below = np.r_[0, self._value_weights.cumsum()] / self.weights.sum()
+        below = _running_totals(self._value_weights) / self.weights.sum()
         if self.n_classes == 1:  # later classes will meet this one in its tails
             tails = np.searchsorted(below, np.r_[_TAILS, 1 - _TAILS] - 1e-9)
             return np.union1d(even, tails[tails < len(self.values)])
         gaps = abs(below[even, None] - below[supervised]).min(axis=1, initial=1)
         return np.union1d(supervised, even[gaps > 0.5 / EVEN_BINS + 1e-9])
+
+
+def _running_totals(terms: Floats) -> Floats:
+    """Down the first axis, starting with the 0 before the first term."""
+    totals = np.zeros((len(terms) + 1, *terms.shape[1:]))
+    terms.cumsum(axis=0, out=totals[1:])
+    return totals
 
 
 def edges_below(values: Floats, positions: Ints, are_times: bool) -> Floats:
@@ -130,23 +138,20 @@ def _beside_milliseconds(middles: Floats) -> tuple[Floats]:
     return (np.where(middles % 0.5 == 0, middles, (np.round(middles * in_a_day) - 0.5) / in_a_day),)
 
 
-def _code_length(counts: Floats) -> Floats:
-    """The weight times the entropy of the classes, along the last axis."""
-    totals = counts.sum(axis=-1)
-    return xlogy(totals, totals) - xlogy(counts, counts).sum(axis=-1)
-
-
 def _best_cut(below: Floats) -> int:
     """How many of the steps, whose running counts these are, lie under the cut. 0 for no cut."""
-    whole, left = below[-1], below[:-1]
-    weight = whole.sum()
-    if not len(left) or weight <= 1:
+    if len(below) < 2 or np.count_nonzero(below[-1]) < 2:
         return 0
-    right = np.maximum(whole - left, 0)
-    best = int(np.round((_code_length(left) + _code_length(right)) / weight, 12).argmin())
-    parts = np.stack([whole, left[best], right[best]])
-    lengths, n_classes = _code_length(parts), np.count_nonzero(parts > 1e-9 * weight, axis=1)
-    signs = np.array([1, -1, -1])
-    penalty = np.log(weight - 1) + np.log(3.0 ** min(n_classes[0], 600) - 2)
-    penalty -= signs @ (n_classes * lengths / np.maximum(parts.sum(axis=1), 1e-300))
-    return best + 1 if signs @ lengths > max(penalty, 1e-9 * weight) else 0
+    sides = np.array([below, np.maximum(below[-1] - below, 0)])  # x steps x classes
+    totals = sides.sum(axis=2)
+    if (weight := float(totals[0, -1])) <= 1:
+        return 0
+    lengths = xlogy(totals, totals) - xlogy(sides, sides).sum(axis=2)  # weight times entropy
+    best = int(((lengths[0, :-1] + lengths[1, :-1]) / weight).round(12).argmin())
+    parts = (0, 0, 1), (-1, best, best)  # the whole, and its two sides
+    n_classes = (sides[parts] > 1e-9 * weight).sum(axis=1)
+    whole, left, right = n_classes * lengths[parts] / np.maximum(totals[parts], 1e-300)
+    penalty = math.log(weight - 1) + math.log(3.0 ** min(n_classes[0], 600) - 2)
+    penalty -= whole - left - right
+    gain = lengths[0, -1] - lengths[0, best] - lengths[1, best]
+    return best + 1 if gain > max(penalty, 1e-9 * weight) else 0

@@ -8,6 +8,7 @@ from posteriori.files.expected_columns import ExpectedColumns
 from posteriori.inference.far_rows import FarRows
 from posteriori.inference.predictor import Output, Predictor
 from posteriori.sources.dispatch import as_source
+from posteriori.sources.smallness import kernels_for
 from posteriori.sources.source import Source
 
 
@@ -35,7 +36,8 @@ def answer(
         source = source_to_predict(predictor, X)
         far_rows = None if source.has_workers else far_rows
         task = partial(_answer_table, predictor, output, source.threads(n_jobs), far_rows)
-        result = source.map(task, output.layout(predictor))
+        with kernels_for(X):
+            result = source.map(task, output.layout(predictor))
     if far_rows:
         far_rows.report()
     return result

@@ -50,10 +50,10 @@ def _small_whole(x: float) -> np.uint64:
 
 
 def _mark_small_in_numpy(values: Array, seen: Bools) -> None:
-    (filled,) = np.nonzero(values == values)
-    x = values[filled]
-    is_small = (x >= 0) & (x < SMALL) & (x == x.astype(int))
-    seen[filled % len(seen), np.where(is_small, x, SMALL).astype(int)] = True
+    cells = values.reshape(-1, len(seen))
+    wholes = cells.astype(np.uint8)  # which differ from the cells that are not small and whole
+    places = np.where(wholes == cells, wholes.astype(int), SMALL) + (SMALL + 1) * np.arange(len(seen))
+    seen.reshape(-1)[places[cells == cells]] = True
 
 
 @exact_kernel(_mark_small_in_numpy)

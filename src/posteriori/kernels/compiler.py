@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
@@ -22,7 +22,10 @@ Work = Callable[..., int]  # of a call, from its arguments: about the cells that
 
 MOST_PLAIN_WORK = 2**19  # NumPy takes about 10 ms for it, and Python about a second
 _MOST_PLAIN_SECONDS = 1.0  # of all exact kernels together, after which Numba is worth starting
+_COMPILING_SECONDS = 0.7  # that a kernel usually takes
+_PATIENT_WORK = 4 * MOST_PLAIN_WORK
 _little_work = ContextVar("little_work", default=2**13)  # NumPy takes about 0.1 ms for it
+_is_patient = ContextVar("is_patient", default=False)
 
 
 def has_numba_started() -> bool:
@@ -79,19 +82,42 @@ class _Rounding(_TwoForms):
 
 
 class _Exact(_TwoForms):
-    plain_seconds: ClassVar[float] = 0
+    plain_seconds: ClassVar[float] = 0  # of all such kernels
+
+    def __init__(
+        self, function: Callable[..., Any], plain: Callable[..., Any] | None, work: Work
+    ) -> None:
+        super().__init__(function, plain or _interpreted(function), work, is_exact=True)
+        self._most_patient_work = _PATIENT_WORK if plain else MOST_PLAIN_WORK
+        self._own_seconds = 0.0
 
     def __call__(self, *arguments: Any) -> Any:
-        if (
-            has_numba_started()
-            or _Exact.plain_seconds > _MOST_PLAIN_SECONDS
-            or self.work(*arguments) > MOST_PLAIN_WORK
-        ):
+        if self._is_worth_compiling(arguments):
             return (self._compiled or self.compiled)(*arguments)
         start = time.perf_counter()
         result = self.plain(*arguments)
-        _Exact.plain_seconds += time.perf_counter() - start
+        seconds = time.perf_counter() - start
+        _Exact.plain_seconds += seconds
+        self._own_seconds += seconds
         return result
+
+    def _is_worth_compiling(self, arguments: tuple[Any, ...]) -> bool:
+        may_use_numba = has_numba_started() or _Exact.plain_seconds > _MOST_PLAIN_SECONDS
+        if not _is_patient.get():
+            return may_use_numba or self.work(*arguments) > MOST_PLAIN_WORK
+        if may_use_numba and (self._has_machine_code or self._own_seconds > _COMPILING_SECONDS):
+            return True
+        return self.work(*arguments) > self._most_patient_work
+
+    @property
+    def _has_machine_code(self) -> bool:
+        return bool(self.compiled.overloads) or self._was_on_disk
+
+    @cached_property
+    def _was_on_disk(self) -> bool:
+        from posteriori.kernels import jit
+
+        return jit.is_on_disk(self.compiled)
 
 
 def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -118,12 +144,28 @@ def kernel_of(plain: Function, work: Work = _cells_of_first) -> Callable[[Functi
 
 @contextmanager
 def numpy_up_to(work: int) -> Iterator[None]:
-    """Within this context, so much work is little for `kernel_of`. 0 is for none at all."""
-    token = _little_work.set(work)
+    """Within this context, so much work is little for `kernel_of`.
+
+    0 is for none at all, whatever an inner context asks for.
+    """
+    token = _little_work.set(work if _little_work.get() else 0)
     try:
         yield
     finally:
         _little_work.reset(token)
+
+
+@contextmanager
+def patiently() -> Iterator[None]:
+    """Within this context, an exact kernel is compiled only once that would have paid for itself.
+
+    Elsewhere all are compiled as soon as Numba has started, which suits long or repeated work.
+    """
+    token = _is_patient.set(_little_work.get() > 0)
+    try:
+        yield
+    finally:
+        _is_patient.reset(token)
 
 
 def exact_kernel(
@@ -133,13 +175,7 @@ def exact_kernel(
 
     Until then `plain` stands in for it or, if there is none, Python runs its source.
     """
-
-    def decorate(function: Function) -> Function:
-        return cast(
-            Function, _Exact(function, plain or _interpreted(function), work, is_exact=True)
-        )
-
-    return decorate
+    return lambda function: cast(Function, _Exact(function, plain, work))
 
 
 def inner(function: Function) -> Function:

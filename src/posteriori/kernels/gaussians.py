@@ -61,7 +61,9 @@ def _matrix_of(panels: Floats, n_outputs: int) -> Floats:
 
 
 def _product(rows: Floats, matrix: Floats) -> Floats:
-    return tiles.sum_in_order(rows[:, None] * matrix.T)
+    """The matrix's columns x the rows, as NumPy is slow along short lines."""
+    columns = np.ascontiguousarray(rows.T)
+    return tiles.sum_in_order(np.multiply(matrix[:, :, None], columns[:, None], order="C"))
 
 
 def _work_for_each_class(block: Floats, *others: Any) -> int:
@@ -74,7 +76,7 @@ def _write_linear_in_numpy(
 ) -> int:
     filled, n_odd = _filled(block, units[0])
     slopes = _matrix_of(panels, scores.shape[1])
-    scores[:] = _product((filled - units[0]) * units[1], slopes) + intercepts
+    scores[:] = _product((filled - units[0]) * units[1], slopes).T + intercepts
     return n_odd
 
 
@@ -121,7 +123,8 @@ def _write_quadratic_in_numpy(
         whitened = _product(
             (filled - means[k]) * units[1], _matrix_of(panels[k], len(depths) * PANEL)
         )
-        by_panel = tiles.sum_in_order((whitened * whitened).reshape(len(block), len(depths), PANEL))
+        squares = (whitened * whitened).reshape(len(depths), PANEL, len(block))
+        by_panel = tiles.sum_in_order(squares.swapaxes(0, 1))
         scores[:, k] = peak - 0.5 * tiles.sum_in_order(by_panel)
     return n_odd
 
@@ -174,12 +177,13 @@ def write_quadratic(
 def _add_independent_in_numpy(
     block: Floats, means: Floats, slopes: Floats, peaks: Floats, scores: Floats
 ) -> int:
-    is_usual = (np.abs(block) <= LARGEST)[:, None]
-    z = (block[:, None] - means) * slopes  # rows x classes x columns
+    cells = np.ascontiguousarray(block.T)[:, None]  # arrays are columns x classes x rows
+    is_usual = np.abs(cells) <= LARGEST
+    z = np.subtract(cells, means.T[:, :, None], order="C") * slopes.T[:, :, None]
     heights, squares = (
-        tiles.sum_in_order(np.where(is_usual, terms, 0)) for terms in (peaks, z * z)
+        tiles.sum_in_order(np.where(is_usual, terms, 0)) for terms in (peaks.T[:, :, None], z * z)
     )
-    scores += heights - squares
+    scores += (heights - squares).T
     return is_usual.size - int(np.count_nonzero(is_usual))
 
 

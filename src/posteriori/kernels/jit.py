@@ -48,6 +48,11 @@ def dispatcher(loop: Loop) -> Any:
     return compiled
 
 
+def is_on_disk(compiled: Any) -> bool:
+    """Whether a dispatcher's caches hold current machine code, for any types."""
+    return compiled._cache.has_any()
+
+
 @typeof_impl.register(Loop)  # type: ignore[untyped-decorator]
 def _type_of_loop(loop: Loop, _: Any) -> Any:
     """So that one loop can call another."""
@@ -93,6 +98,13 @@ class _Caches(caching.NullCache):  # type: ignore[misc]
         with suppress(OSError, RuntimeError):
             shared = _IN_NUMBA_CACHE_DIR if config.CACHE_DIR else _BESIDE_THE_PACKAGE
             self._caches = [shared(function), _OF_THE_ACCOUNT(function)]
+
+    def has_any(self) -> bool:
+        for cache in self._caches:
+            with suppress(*_CACHE_ERRORS):
+                if cache._cache_file._load_index():
+                    return True
+        return False
 
     def load_overload(self, *arguments: Any) -> Any:
         for cache in self._caches:

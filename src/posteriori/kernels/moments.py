@@ -93,13 +93,15 @@ def _add_pages(block: Floats, labels: Ints, weights: Floats, n_rows: int, sums: 
 def _fingerprints(block: Floats) -> Floats:
     """As `lanes.fingerprint` makes them."""
     halves = np.add(block, 0.0, order="C").view(np.uint32)
-    return (halves[:, ::2] ^ halves[:, 1::2]) * np.uint32(0x9E3779B1) * 2.0**-32 + 1
+    marks = (halves[:, ::2] ^ halves[:, 1::2]) * np.uint32(0x9E3779B1) * 2.0**-32
+    marks += 1
+    return marks
 
 
 def _write_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> int:
     n_classes, slots = len(sums), sums[..., : block.shape[1]].transpose(1, 0, 2)
     by_class, sizes = tiles.class_weights(labels, weights, n_classes), np.bincount(labels)
-    (present,), ordered = sizes.nonzero(), block[labels.argsort(kind="stable")]
+    (present,), ordered = sizes.nonzero(), block.take(labels.argsort(kind="stable"), axis=0)
     starts = (sizes.cumsum() - sizes)[present]
     slots[LOW], slots[HIGH] = np.inf, -np.inf
     slots[LOW, present] = np.fmin(np.fmin.reduceat(ordered, starts), np.inf)
@@ -114,12 +116,13 @@ def _write_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: 
     counts = by_class @ ~is_blank if n_blank else by_class.sum(axis=1, keepdims=True)
     varies = slots[LOW] < slots[HIGH]
     centres = np.where(varies, class_sums(block) / counts, np.where(counts, slots[LOW], 0))
-    deviations, marks = block - centres[labels], _fingerprints(block)
+    deviations = np.subtract(block, centres.take(labels, axis=0), out=ordered)
     drifts = class_sums(deviations)
     shifts = np.where(varies, drifts / counts, 0)
     slots[CENTRE], slots[COUNT], slots[SHIFT] = centres, counts, shifts
-    slots[SCATTER] = np.maximum(class_sums(deviations * deviations) - drifts * shifts, 0)
-    slots[PRINTS], slots[PRINT_SQUARES] = class_sums(marks), class_sums(marks * marks)
+    slots[SCATTER] = np.maximum(class_sums(np.square(deviations, out=deviations)) - drifts * shifts, 0)
+    slots[PRINTS] = class_sums(marks := _fingerprints(block))
+    slots[PRINT_SQUARES] = class_sums(np.square(marks, out=marks))
     return n_blank
 
 

@@ -18,7 +18,7 @@ def _normalise_in_numpy(scores: Floats, log_priors: Floats, as_logs: bool, out: 
         joint[:, impossible], top[impossible] = log_priors[:, None], log_priors.max()
     joint -= top
     shares = tiles.exp_in_numpy(joint)
-    totals = tiles.sum_in_order(shares.T)
+    totals = tiles.sum_in_order(shares)
     out.T[:] = joint - tiles.log_in_numpy(totals) if as_logs else shares * (1 / totals)
     return len(impossible)
 
@@ -68,7 +68,7 @@ def normalise(scores: Floats, log_priors: Floats, as_logs: bool, out: Floats) ->
 
 def _log_sum_in_numpy(terms: Floats, out: Floats) -> None:
     top = np.fmax.reduce(terms, axis=0, initial=-_LARGEST_FLOAT)
-    out[:] = top + tiles.log_in_numpy(tiles.sum_in_order(tiles.exp_in_numpy(terms - top).T))
+    out[:] = top + tiles.log_in_numpy(tiles.sum_in_order(tiles.exp_in_numpy(terms - top)))
 
 
 @exact_kernel(_log_sum_in_numpy)

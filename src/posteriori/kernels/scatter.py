@@ -60,9 +60,11 @@ def _write_rows_in_numpy(
     rows: Ints,
     out: Floats,
 ) -> None:
-    cells, classes, width = block[rows], labels[rows], block.shape[1]
-    out[:, :width] = cells - mean[classes] - residue[classes]
-    out[:, width:] = ~np.isnan(cells[:, flagged])
+    cells, classes, width = block.take(rows, axis=0), labels[rows], block.shape[1]
+    if len(flagged):
+        out[:, width:] = ~np.isnan(cells[:, flagged])
+    cells -= mean.take(classes, axis=0)
+    np.subtract(cells, residue.take(classes, axis=0), out=out[:, :width])
     out[np.isnan(out)] = 0
     out *= np.sqrt(weights[rows])[:, None]
 

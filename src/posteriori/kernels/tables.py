@@ -11,7 +11,7 @@ in turn, and keeps its others. The cuts that are averaged out form a *mask*.
 import numpy as np
 
 from posteriori.arrays import Array, Bools, Floats, Ints
-from posteriori.kernels.compiler import inner, kernel
+from posteriori.kernels.compiler import exact_inner, exact_kernel, inner, kernel
 
 UNKNOWN = 255
 SHARE_UNITS = 2**15  # in all of a table's cells
@@ -19,7 +19,7 @@ SHARE_UNITS = 2**15  # in all of a table's cells
 _TILE = 2048  # rows
 
 
-@inner
+@exact_inner
 def _find_cells(bins: Array, cuts: Ints, start: int, cells: Array) -> None:
     cells[:] = 0
     for d in range(len(cuts)):
@@ -29,7 +29,7 @@ def _find_cells(bins: Array, cuts: Ints, start: int, cells: Array) -> None:
             cells[i] |= bit if np.uint8(column[i] - low) <= width else np.uint8(0)
 
 
-@inner
+@exact_inner
 def _find_masks(bins: Array, cuts: Ints, start: int, masks: Array) -> None:
     masks[:] = 0
     for d in range(len(cuts)):
@@ -38,7 +38,7 @@ def _find_masks(bins: Array, cuts: Ints, start: int, masks: Array) -> None:
             masks[i] |= bit if column[i] == UNKNOWN else np.uint8(0)
 
 
-@inner
+@exact_inner
 def _sum_out(shares: Array, mask: int, margin: Floats) -> None:
     """The share of the training rows that have each pattern of bits within the mask."""
     margin[:] = 0
@@ -46,7 +46,7 @@ def _sum_out(shares: Array, mask: int, margin: Floats) -> None:
         margin[cell & mask] += shares[cell] / SHARE_UNITS
 
 
-@inner
+@exact_inner
 def _average(values: Array, cell: int, mask: int, margin: Floats, k: int) -> float:
     known, pattern = np.int64(cell) & ~np.int64(mask), np.int64(mask)
     total = margin[0] * values[known, k]
@@ -62,7 +62,36 @@ def find_cells(bins: Array, cuts: Ints, start: int, stop: int, cells: Array) -> 
     _find_cells(bins, cuts, start, cells[start:stop])
 
 
-@kernel
+def _add_tables_in_numpy(
+    bins: Array, has_unknown: Bools, cuts: Ints, values: Array, shares: Array, scores: Floats
+) -> None:
+    """All terms are short enough to add up exactly, so their order changes no bit."""
+    cells, masks = np.zeros((2, len(cuts), bins.shape[1]), np.uint8)
+    for d, (inputs, lows, highs) in enumerate(cuts.transpose(1, 2, 0)):
+        read, bit = bins[inputs], np.uint8(1 << d)
+        lows, highs = lows.astype(np.uint8)[:, None], highs.astype(np.uint8)[:, None]
+        cells |= ((read >= lows) & (read <= highs)) * bit
+        masks |= (read == UNKNOWN) * bit
+    lines = cells + values.shape[1] * np.arange(len(cuts))[:, None]
+    terms = values.reshape(-1, values.shape[2]).take(lines, axis=0)
+    tables, rows = masks.nonzero()
+    terms[tables, rows] = 0
+    scores += terms.sum(axis=0).T
+
+    cell, mask = cells[tables, rows], masks[tables, rows]
+    averages = np.zeros((len(rows), values.shape[2]))
+    for donor in range(values.shape[1] if len(rows) else 0):
+        averages += shares[tables, donor, None] * 1.0 * values[tables, cell & ~mask | donor & mask]
+    np.add.at(scores.T, rows, averages / SHARE_UNITS)
+
+
+def _work_of_tables(bins: Array, has_unknown: Bools, cuts: Ints, values: Array, *_: Array) -> int:
+    n_tables, n_cells, n_outputs = values.shape
+    n_unknown = np.count_nonzero(bins == UNKNOWN, axis=1)[cuts[:, :, 0]].sum()
+    return (n_tables * bins.shape[1] + int(n_unknown) * n_cells) * n_outputs // 2
+
+
+@exact_kernel(_add_tables_in_numpy, work=_work_of_tables)
 def add_tables(
     bins: Array, has_unknown: Bools, cuts: Ints, values: Array, shares: Array, scores: Floats
 ) -> None:

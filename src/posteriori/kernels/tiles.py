@@ -85,8 +85,13 @@ product, exact_product = inner(_product), exact_inner(_product)
 
 
 def sum_in_order(terms: Floats) -> Floats:
-    """Along the last axis, one term after another as a loop does. NumPy's own sum pairs them."""
-    return np.cumsum(terms, axis=-1)[..., -1] if terms.shape[-1] else np.zeros(terms.shape[:-1])
+    """Down the first axis, one term after another as a loop does.
+
+    NumPy's sum pairs the terms instead where they lie side by side in memory.
+    """
+    if terms.size == len(terms) > 0:
+        return terms.cumsum(axis=0)[-1]
+    return np.ascontiguousarray(terms).sum(axis=0)
 
 
 def log_in_numpy(x: Floats) -> Floats:
@@ -96,8 +101,9 @@ def log_in_numpy(x: Floats) -> Floats:
 
 def sum_lines_in_numpy(table: Floats, lines: Ints) -> Floats:
     """As `add_lines`, for each row of `lines`."""
-    terms = table.T[:, lines] if len(table) else np.zeros((table.shape[1], *lines.shape))
-    return sum_in_order(np.where(lines >= 0, terms, 0)).T
+    terms = table.take(lines.T, axis=0) if len(table) else np.zeros((*lines.T.shape, table.shape[1]))
+    terms[lines.T < 0] = 0
+    return sum_in_order(terms)
 
 
 @exact_inner

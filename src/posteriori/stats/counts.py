@@ -113,8 +113,15 @@ def by_column(counts: Floats, columns: Ints) -> Floats:
     """For each place on the last axis, the sum over the run of places that belong to its column."""
     if not len(columns):
         return counts
-    changes = np.diff(columns, prepend=-1) != 0
-    return np.add.reduceat(counts, np.flatnonzero(changes), axis=-1)[..., np.cumsum(changes) - 1]
+    starts, runs = runs_of(columns)
+    return np.add.reduceat(counts, starts, axis=-1).take(runs, axis=-1)
+
+
+def runs_of(columns: Ints) -> tuple[Ints, Ints]:
+    """Where each run of equal entries starts, and the number of each entry's run."""
+    is_first = np.ones(len(columns), bool)
+    is_first[1:] = columns[1:] != columns[:-1]
+    return is_first.nonzero()[0], is_first.cumsum() - 1
 
 
 def count_classes(batch: LabelledBatch) -> tuple[Counts, float]:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.stats.counts import by_column
+from posteriori.stats.counts import by_column, runs_of
 from posteriori.stats.moments import ratio
 
 Method: TypeAlias = Literal["backoff", "laplace"]
@@ -34,8 +34,7 @@ class Smoothing:
         """
         if self.method == "laplace" or not counts.size:
             return self.first(counts, owners)
-        totals = by_column(counts, owners)
-        coarser = np.broadcast_to(coarser[..., None, :], counts.shape)
+        totals, coarser = by_column(counts, owners), coarser[..., None, :]
         return self._blend(counts, totals, coarser, _strengths(counts, totals, coarser, owners))
 
     def chain(self, count_tables: Sequence[Floats]) -> Floats:
@@ -57,18 +56,17 @@ def _strengths(counts: Floats, totals: Floats, coarser: Floats, owners: Ints) ->
 
     A weighted mean of the candidates changes smoothly with the counts, where the best would jump.
     """
-    children = np.cumsum(np.diff(owners, prepend=owners[0]) != 0)
-    is_seen = counts > 0
-    seen, owner = counts[is_seen], np.broadcast_to(children, counts.shape)[is_seen]
-    others, all_others, target = (
-        np.maximum(seen - 1, 0),
-        np.maximum(totals[is_seen] - 1, 0),
-        coarser[is_seen],
-    )
-    log_weights = np.tile(_LOG_PRIOR, (children[-1] + 1, 1))
-    for g, strength in enumerate(_STRENGTHS.tolist()):
-        with np.errstate(divide="ignore"):
+    children, width = runs_of(owners)[1], len(owners)
+    cells = np.flatnonzero(counts > 0)
+    lines, states = np.divmod(cells, width)
+    seen, owner = counts.take(cells), children[states]
+    others, all_others = np.maximum(seen - 1, 0), np.maximum(totals.take(cells) - 1, 0)
+    target = coarser.take(lines // counts.shape[-2] * width + states)
+    log_weights = np.empty((children[-1] + 1, len(_STRENGTHS)))
+    with np.errstate(divide="ignore"):
+        for g, strength in enumerate(_STRENGTHS.tolist()):
             logs = np.log((others + strength * target) / (all_others + strength))
-        log_weights[:, g] += np.bincount(owner, seen * logs, len(log_weights))
+            log_weights[:, g] = np.bincount(owner, seen * logs, len(log_weights))
+    log_weights += _LOG_PRIOR
     weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
     return _STRENGTH_FACTOR * np.exp(weights @ np.log(_STRENGTHS) / weights.sum(axis=1))[children]

@@ -67,7 +67,7 @@ class TableEstimator:
     def _with_parent(self, parent: int, children: Ints | slice) -> Floats:
         """The counts of these states with the parent's: classes x parent x states."""
         pair_counts, _, places = self._pairs
-        return pair_counts[:, places[self._states(parent)]][:, :, places[children]]
+        return pair_counts.take(places[self._states(parent)], axis=1).take(places[children], axis=2)
 
     def _given_parent(self, counts: Floats, children: Ints | slice) -> Floats:
         """From those counts, log P(state | the parent's, class): parent x states x classes."""
@@ -93,19 +93,18 @@ class TableEstimator:
         """The tree in which the hub is the parent of all paired variables, made in one piece."""
         schema, (_, states, places) = self.schema, self._pairs
         children = np.flatnonzero(schema.sizes)
-        children = np.r_[children[children != hub], hub]
+        children = np.append(children[children != hub], hub)
         firsts, n_singles = schema.state_starts[children], schema.state_starts[-1]
-        paired = np.isin(firsts, states) & (children != hub)
-        strides = np.c_[np.ones(len(children), int), paired * len(states)]
+        paired = (states.take(places[firsts], mode="clip") == firsts) & (children != hub)
+        variables, strides = np.ones((2, len(children), 2), int)
+        variables[:, 0], variables[:, 1], strides[:, 1] = children, hub, paired * len(states)
         offsets = paired * (
             n_singles + places[firsts] - firsts - schema.state_starts[hub] * len(states)
         )
         given_hub = self._given_parent(self._with_parent(hub, states), states)
         given_hub = given_hub.reshape(-1, len(schema.classes))
         logs = np.ascontiguousarray(np.vstack([log_of(self._by_class.T), given_hub]))
-        return Network(
-            schema, children, np.c_[children, np.full_like(children, hub)], strides, offsets, logs
-        )
+        return Network(schema, children, variables, strides, offsets, logs)
 
     def graph(self, augmented: bool) -> Network:
         """The schema's graph. Unless it is `augmented`, the class is a node like any other."""
