@@ -133,7 +133,9 @@ class ForeignClassifier(Classifier):
         frames = self._frames(table, list(range(table.width)))
         if self._width is not None:
             return [lambda: np.asarray(frames[0]()), *frames]
-        if table.width == 1 and table.has_strings(np.array([0])):  # as a vectoriser takes them
+        if (
+            table.width == 1 and not table.are_native(np.array([0]))[0]
+        ):  # as a vectoriser takes them
             return [lambda: [text if isinstance(text, str) else "" for text in table.documents(0)]]
         return frames
 

@@ -158,15 +158,16 @@ class Batch:
 
     def take(self, rows: Ints) -> Self:
         """Only these rows."""
-        texts = [[documents[i] for i in rows.tolist()] for documents in self.texts]
-        return replace(
-            self,
-            numbers=taken(self.numbers, rows),
-            codes=self.codes[rows],
-            texts=texts,
-            all_dates={column: days[rows] for column, days in self.all_dates.items()},
-            unseen={column: marks[rows] for column, marks in self.unseen.items()},
-        )
+        return replace(self, **self._fields_of(rows))
+
+    def _fields_of(self, rows: Ints) -> dict[str, Any]:
+        return {
+            "numbers": taken(self.numbers, rows),
+            "codes": self.codes[rows],
+            "texts": [[documents[i] for i in rows.tolist()] for documents in self.texts],
+            "all_dates": {column: days[rows] for column, days in self.all_dates.items()},
+            "unseen": {column: marks[rows] for column, marks in self.unseen.items()},
+        }
 
     def keeping(self, columns: Collection[int]) -> Self:
         """With blanks in all but the columns at these positions, and in the others' indicators."""
@@ -235,7 +236,9 @@ class LabelledBatch(Batch):
         return [order[start:stop] for start, stop in pairwise(starts.tolist())]
 
     def take(self, rows: Ints) -> Self:
-        return replace(Batch.take(self, rows), labels=self.labels[rows], weights=self.weights[rows])
+        return replace(
+            self, **self._fields_of(rows), labels=self.labels[rows], weights=self.weights[rows]
+        )
 
     def moved(self, move: Move) -> Self:
         return replace(Batch.moved(self, move), labels=recoded(self.labels, move.classes))

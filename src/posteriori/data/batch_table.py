@@ -21,8 +21,8 @@ class BatchTable(Table):
 
     @property
     def storage(self) -> Ints:
-        storage = np.full(self.width, Storage.NUMBER, np.int8)
-        storage[self._schema.positions("category")] = Storage.CATEGORICAL
+        storage = np.full(self.width, Storage.NUMBER.value, np.int8)
+        storage[self._schema.positions("category")] = Storage.CATEGORICAL.value
         return storage
 
     def native(self, columns: Ints) -> Reader:

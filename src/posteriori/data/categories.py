@@ -18,7 +18,7 @@ class Categories:
 
     def __init__(self, table: Table, columns: Ints, n_jobs: int | None) -> None:
         self._table, self._columns = table, columns
-        self._small = table.storage[columns] == Storage.NUMBER
+        self._small = table.storage[columns] == Storage.NUMBER.value
         seen, has_others = self._mark_small(n_jobs)
         self._small[self._small] = ~has_others
         self._seen = seen[~has_others]  # the columns of small values x those values

@@ -37,7 +37,8 @@ class Interpreter:
             assert isinstance(table, ArrayTable)
             self._read, self.numbers_in_a_row = table.compressed(columns), table.cells_in_a_row
         else:
-            ways = schema.conventions.ways.items() if table.has_strings(columns) else ()
+            has_ways = schema.conventions.ways and not table.are_native(columns).all()
+            ways = schema.conventions.ways.items() if has_ways else ()
             by_place = {int(self.places(schema.position(c, "ways"))): way for c, way in ways}
             self._read = table.numbers(columns, by_place, schema.conventions)
             self.numbers_in_a_row = len(columns)

@@ -34,6 +34,8 @@ class Labels:
         """Only these rows, none of them blank, and only their classes."""
         codes = self.codes[rows]
         present = np.bincount(codes, minlength=len(self.classes)) > 0
+        if present.all():
+            return Labels(self.classes, codes)
         return Labels(self.classes[present], (np.cumsum(present) - 1).astype(np.int32)[codes])
 
     def sizes(self, rows: Any = slice(None)) -> Counter[Any]:

@@ -136,8 +136,8 @@ class _Contents:
 
     @classmethod
     def of(cls, table: Table, scope: ProfileScope) -> "_Contents":
-        storage = table.storage[scope.columns]
-        cell_types, are_native = np.left_shift(1, storage), storage <= Storage.BOOLEAN.value
+        cell_types = np.left_shift(1, table.storage[scope.columns])
+        are_native = table.are_native(scope.columns)
         are_numeric, strings, words, ways = are_native.copy(), {}, [], {}
         for i in np.flatnonzero(~are_native).tolist():
             column, known_kind = int(scope.columns[i]), scope.known_kinds[i]

@@ -379,6 +379,8 @@ class Schema:
 
     def without_values(self) -> "Schema":
         """The columns, kinds and plan, for rows that will bring their own levels and classes."""
+        if not (self.levels or len(self.classes) or self.declared):
+            return self
         return replace(self, levels=(), classes=np.empty(0), declared=())
 
     def keep(self, classes: Bools, levels: Bools) -> "Schema":

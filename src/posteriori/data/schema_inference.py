@@ -99,10 +99,12 @@ class SchemaInference:
         self._kinds = self._kinds_by_type()
         for i in profile.strings:
             self._kinds[i] = self._kind_of_strings(i)
-        self._kinds[list(filter(self._holds_keys, profile.whole_numbers))] = "identifier"
+        for i in filter(self._holds_keys, profile.whole_numbers):
+            self._kinds[i] = "identifier"
         self._placeholders = {i: self._find_placeholders(i) for i in profile.extremes.suspects}
         self._ticks = set(filter(self._is_ticked_or_blank, profile.blanks))
-        self._kinds[list(self._ticks)] = "category"
+        for i in self._ticks:
+            self._kinds[i] = "category"
 
     def column(self, i: int) -> Column:
         return self._known.columns[self._request.positions[i]]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from posteriori.arrays import Array, Floats, Ints
+from posteriori.arrays import Array, Bools, Floats, Ints
 from posteriori.data.blocks import Sparse
 from posteriori.data.meaning import NO_CONVENTIONS, Conventions
 from posteriori.data.parsing import ParsedStrings
@@ -86,9 +86,9 @@ class Table(ABC):
                 ) from error
         return self._distinct[column]
 
-    def has_strings(self, columns: Ints) -> bool:
-        """Whether any of these columns is not stored as numbers."""
-        return bool((self.storage[columns] > Storage.BOOLEAN).any())
+    def are_native(self, columns: Ints) -> Bools:
+        """Which of these columns are stored as numbers, dates or booleans."""
+        return self.storage[columns] <= Storage.BOOLEAN.value
 
     def parsed(self, column: int, conventions: Conventions = NO_CONVENTIONS) -> ParsedStrings:
         """The column's distinct values as numbers, read once."""
@@ -110,7 +110,7 @@ class Table(ABC):
 
         Strings that can be read in two ways are read in the way that `ways` gives their column.
         """
-        is_native = self.storage[columns] <= Storage.BOOLEAN
+        is_native = self.are_native(columns)
         read, parsed = self.native(columns[is_native]), {}
         if is_native.all():
             return lambda rows: _as_floats(read(rows))
@@ -151,7 +151,7 @@ class ArrayTable(Table):
             and array.dtype == float
         )
 
-    @property
+    @cached_property
     def storage(self) -> Ints:
         kind = self._array.dtype.kind
         storage = (

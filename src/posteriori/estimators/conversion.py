@@ -65,5 +65,7 @@ def for_user(value: Any, like: Any = None) -> Any:
 
 def for_engine(option: Any) -> Any:
     """A copy of an option's value, with a recipe for an estimator."""
+    if option is None or isinstance(option, str | int | float):
+        return option
     is_estimator = isinstance(option, BaseEstimator) and hasattr(option, "_recipe_type")
     return recipe_of(option) if is_estimator else copy.deepcopy(option)

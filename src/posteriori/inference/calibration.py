@@ -77,15 +77,15 @@ def inverse_temperature(
 
     That share of each row's probability is spread as the classes are.
     """
-    logs, rows = np.maximum(normalised(logs), -MOST_LOG_ODDS), np.arange(len(truth))
+    logs = np.maximum(normalised(logs), -MOST_LOG_ODDS)
     mislabelled = prior_share * np.bincount(truth, weights)[truth] / (weights.sum() or 1)
-
     by_class = np.ascontiguousarray(logs.T)  # NumPy is slow along short rows
+    true_cells, offsets = truth * np.intp(len(truth)) + np.arange(len(truth)), offsets[:, None]
 
     def loss(log_power: float) -> float:
-        joint = math.exp(log_power) * by_class + offsets[:, None]
+        joint = math.exp(log_power) * by_class + offsets
         odds = np.exp(joint - joint.max(axis=0))
-        shares = odds[truth, rows] / odds.sum(axis=0)
+        shares = odds.take(true_cells) / odds.sum(axis=0)
         return float((log_power / _SPREAD) ** 2 / 2 - weights @ np.log(shares + mislabelled))
 
     return float(np.exp(_best_log_slope(loss, tolerance)))

@@ -175,7 +175,11 @@ def exact_kernel(
 
     Until then `plain` stands in for it or, if there is none, Python runs its source.
     """
-    return lambda function: cast(Function, _Exact(function, plain, work))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, _Exact(function, plain, work))
+
+    return decorate
 
 
 def inner(function: Function) -> Function:

@@ -120,7 +120,9 @@ def _write_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: 
     drifts = class_sums(deviations)
     shifts = np.where(varies, drifts / counts, 0)
     slots[CENTRE], slots[COUNT], slots[SHIFT] = centres, counts, shifts
-    slots[SCATTER] = np.maximum(class_sums(np.square(deviations, out=deviations)) - drifts * shifts, 0)
+    slots[SCATTER] = np.maximum(
+        class_sums(np.square(deviations, out=deviations)) - drifts * shifts, 0
+    )
     slots[PRINTS] = class_sums(marks := _fingerprints(block))
     slots[PRINT_SQUARES] = class_sums(np.square(marks, out=marks))
     return n_blank

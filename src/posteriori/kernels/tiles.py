@@ -101,7 +101,9 @@ def log_in_numpy(x: Floats) -> Floats:
 
 def sum_lines_in_numpy(table: Floats, lines: Ints) -> Floats:
     """As `add_lines`, for each row of `lines`."""
-    terms = table.take(lines.T, axis=0) if len(table) else np.zeros((*lines.T.shape, table.shape[1]))
+    terms = (
+        table.take(lines.T, axis=0) if len(table) else np.zeros((*lines.T.shape, table.shape[1]))
+    )
     terms[lines.T < 0] = 0
     return sum_in_order(terms)
 

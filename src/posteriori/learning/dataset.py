@@ -78,9 +78,12 @@ class Dataset:
                 spec = replace(spec, named={**spec.named, self.groups: ReadAs.WORDS})
             return replace(spec, groups=self.groups)
 
-        spellings = known.label_meaning.spellings if known else {}
-        data = replace(self, source=self.source.expecting(make_spec), label_spellings=spellings)
-        data = replace(data, known_classes=known.classes.tolist()) if known else data
+        data = replace(
+            self,
+            source=self.source.expecting(make_spec),
+            label_spellings=known.label_meaning.spellings if known else {},
+            known_classes=known.classes.tolist() if known else self.known_classes,
+        )
         if input_spec.unlabelled and self.unlabelled is Unlabelled.UNEXPECTED:
             return replace(data, unlabelled=Unlabelled.SKIPPED)
         return data

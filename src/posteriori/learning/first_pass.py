@@ -171,8 +171,8 @@ class _Task:
     def collect_under(self, schema: Schema, rows: LabelledTable) -> _Collected:
         rows = rows.respelled(schema.label_meaning.spellings)
         schema = replace(schema, target=self.target, label_name=self.label_name)
-        if not self.known:
-            schema = replace(schema, plan=self.recipe.given_plan(schema))
+        if not self.known and (plan := self.recipe.given_plan(schema)) is not schema.plan:
+            schema = replace(schema, plan=plan)
         return _Collected(self.collect(schema, rows), self.side_task(rows) if self.side_task else 0)
 
     def _request(self, table: Table, schema: Schema, columns: Ints) -> InferenceRequest:

@@ -150,9 +150,9 @@ def _drive(
     data: Dataset, fits: Sequence[_Progress], is_finished: Callable[[_Progress], bool]
 ) -> list[_Progress]:
     """Reads the rows until every fit is finished. Each reading serves all that are not."""
-    fits, data = list(fits), replace(data, quiet=True)
+    fits = list(fits)
     while waiting := [i for i, fit in enumerate(fits) if not is_finished(fit)]:
-        summaries = _read(data, [fits[i] for i in waiting])
+        summaries = _read(replace(data, quiet=True), [fits[i] for i in waiting])
         for i, summary in zip(waiting, summaries, strict=True):
             fits[i] = fits[i].after(summary, data.expects_more)
     return fits

@@ -19,22 +19,24 @@ def _floor(values: Floats, step: Floats) -> Floats:
     return steps - (steps * step > values)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def grid_step(low: Floats, high: Floats, bits: int = _STEP_BITS) -> Floats:
     """0 where the bounds are equal, infinite or those of no rows."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        span = high - low
-        step = np.maximum(np.ldexp(1.0, np.frexp(span)[1] - bits), _LEAST_STEP)
-        step *= 1 + (-_floor(-high, step) - _floor(low, step) >= 2**bits)
+    span = high - low
+    step = np.maximum(np.ldexp(1.0, np.frexp(span)[1] - bits), _LEAST_STEP)
+    below, above = _floor(np.array([low, -high]), step)
+    step[below + above <= -(2**bits)] *= 2
     return np.where((span > 0) & (span < np.inf), step, 0)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def rounded_outward(low: Floats, high: Floats, bits: int = _STEP_BITS) -> tuple[Floats, Floats]:
     """Equal bounds stay as they are. If one is infinite, both are, but for a lower bound of 0."""
-    step = grid_step(low, high, bits)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        # A step of 0 gives NaN, which fmin and fmax pass over. Adding 0 turns -0.0 into 0.0.
-        lower = np.fmin(_floor(low, step) * step, low) + 0.0
-        upper = np.fmax(-_floor(-high, step) * step, high) + 0.0
-    if (is_open := (low == -np.inf) | (high == np.inf)).any():
+    step, ends = grid_step(low, high, bits), np.array([low, -high])  # to round both down
+    # A step of 0 gives NaN, which fmin passes over. Adding to 0 turns -0.0 into 0.0.
+    rounded = np.fmin(_floor(ends, step) * step, ends)
+    lower, upper = 0.0 + rounded[0], 0.0 - rounded[1]
+    if (ends == -np.inf).any():
+        is_open = (low == -np.inf) | (high == np.inf)
         lower[is_open], upper[is_open] = np.where(low[is_open] < 0, -np.inf, 0), np.inf
     return lower, upper

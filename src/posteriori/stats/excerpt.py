@@ -127,7 +127,7 @@ class Excerpt:
 
     def rows(self, schema: Schema) -> DrawnRows:
         """As one batch under this schema, which must have their classes."""
-        pieces = [replace(piece, batch=piece.batch.under(schema)) for piece in self.pieces]
+        pieces = [DrawnRows(piece.batch.under(schema), piece.multiples) for piece in self.pieces]
         while len(pieces) > 1:  # in pairs, so that no row is copied often
             pairs = (pieces[i : i + 2] for i in range(0, len(pieces), 2))
             pieces = [reduce(DrawnRows.followed_by, pair) for pair in pairs]
@@ -137,8 +137,9 @@ class Excerpt:
         """Some rows from throughout, for a look that must take less time than `rows` does."""
         pieces = self.pieces[:: math.ceil(len(self.pieces) / _GLIMPSED_PIECES)]
         step = math.ceil(sum(map(len, pieces)) / most_rows) or 1
-        few = tuple(piece.take(np.arange(0, len(piece), step)) for piece in pieces)
-        return replace(self, pieces=few).rows(schema).batch
+        if step > 1:
+            pieces = tuple(piece.take(np.arange(0, len(piece), step)) for piece in pieces)
+        return Excerpt(pieces, self.capacity).rows(schema).batch
 
     def plus(self, other: "Excerpt", schema: Schema) -> "Excerpt":
         both = Excerpt(self.pieces + other.pieces, min(self.capacity, other.capacity))

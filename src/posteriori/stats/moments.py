@@ -97,7 +97,7 @@ class Moments:
     def count(self) -> Floats:
         return self.weight.values
 
-    @property
+    @cached_property
     def constant(self) -> Bools:
         """Where there is one value at most."""
         spread = self.print_squares - self.prints * ratio(self.prints, self.count)

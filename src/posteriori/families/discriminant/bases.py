@@ -115,7 +115,8 @@ class KernelBasis(Plan):
     def _points(self, batch: Batch) -> tuple[Floats, Floats]:
         """The points, and what each blank adds: its mean squared distance from the centre."""
         points = self.coordinates.read(batch)
-        return _on_grid(np.nan_to_num(points) * self.scales), np.isnan(points) * self.variances
+        is_blank = np.isnan(points)
+        return _on_grid(np.where(is_blank, 0, points) * self.scales), is_blank * self.variances
 
     @cached_property
     def variances(self) -> Floats:
@@ -245,8 +246,8 @@ class AdditiveBasis(Plan):
     def of(cls, batch: LabelledBatch, size: int) -> "AdditiveBasis":
         schema, ramps = batch.schema, []
         n_ramps = ramps_for_a_column(size, schema)
-        for column in sorted(schema.nodes[: len(schema.numbers)]):
-            knots = knots_of(batch.numbers_of([column])[:, 0], batch.weights, n_ramps)
+        columns = sorted(schema.nodes[: len(schema.numbers)])
+        for column, knots in zip(columns, knots_of(batch, columns, n_ramps), strict=True):
             ramps += [(column, low, high) for low, high in pairwise(knots.tolist())]
         lows, highs = (np.array([ramp[i] for ramp in ramps]) for i in (1, 2))
         return cls(tuple(ramp[0] for ramp in ramps), lows, highs, Indicators.of(batch, 1))
@@ -304,21 +305,29 @@ def ramps_for_a_column(size: int, schema: Schema) -> int:
     return int(np.clip(size // max(len(schema.numbers), 1), 1, _RAMPS))
 
 
-def knots_of(cells: Floats, weights: Floats, n_ramps: int) -> Floats:
-    """A column's few values, or its quantiles. A value of fewer than four rows is blurred."""
+def knots_of(batch: LabelledBatch, columns: list[Column], n_ramps: int) -> list[Floats]:
+    """Each column's quantiles, or its few values. A value of fewer than four rows is blurred."""
+    cells, shares = batch.numbers_of(columns), np.linspace(0.01, 0.99, n_ramps + 1)
+    quantiles = column_quantiles(cells, batch.weights, shares, LEAST_ROWS)
+    return [
+        _knots(column, batch.weights, of_column)
+        for column, of_column in zip(cells.T, quantiles.T, strict=True)
+    ]
+
+
+def _knots(cells: Floats, weights: Floats, quantiles: Floats) -> Floats:
     filled = ~np.isnan(cells)
-    values, places = np.unique(cells[filled], return_inverse=True)
+    values = np.unique(cells[filled])
+    if len(values) > len(quantiles) and len(knots := np.unique(quantiles)) > 1:
+        return knots
     if len(values) < 2:  # a ramp that is always 0 records the blanks, for any later ones
         return np.r_[
             values, values + np.maximum(abs(values) * _CONSTANT_RAMP_WIDTH, _CONSTANT_RAMP_WIDTH**5)
         ]
-    counts = np.bincount(places, weights[filled]).astype(float)
-    if len(values) > n_ramps + 1:
-        shares = np.linspace(0.01, 0.99, n_ramps + 1)
-    else:
-        shares = (np.cumsum(counts) - counts / 2) / counts.sum()
-    for tried in shares, [0.0, 1.0]:
-        knots = np.unique(column_quantiles(values[:, None], counts, tried, LEAST_ROWS))
+    counts = np.bincount(values.searchsorted(cells[filled]), weights[filled]).astype(float)
+    at_values = [(counts.cumsum() - counts / 2) / counts.sum()] * (len(values) <= len(quantiles))
+    for shares in *at_values, [0.0, 1.0]:
+        knots = np.unique(column_quantiles(values[:, None], counts, shares, LEAST_ROWS))
         if len(knots) > 1:
             return knots
     mean = np.average(values, weights=counts)  # of a table that has only a few rows

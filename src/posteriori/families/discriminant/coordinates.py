@@ -123,9 +123,10 @@ class Coordinates(ByValue):
         columns, medians, spreads = tuple(names[j] for j in kept), medians[kept], spreads[kept]
         indicators = Indicators.of(batch)
         unscaled = _unscaled(batch, columns, medians, spreads, indicators)
-        weights = batch.weights[:, None] * ~np.isnan(unscaled)
-        means = np.nansum(weights * unscaled, axis=0) / weights.sum(axis=0)
-        variances = np.nansum(weights * (unscaled - means) ** 2, axis=0) / weights.sum(axis=0)
+        is_filled = ~np.isnan(unscaled)
+        weights, cells = batch.weights[:, None] * is_filled, np.where(is_filled, unscaled, 0)
+        means = (weights * cells).sum(axis=0) / weights.sum(axis=0)
+        variances = (weights * (cells - means) ** 2).sum(axis=0) / weights.sum(axis=0)
         factors = np.r_[
             variances[: len(columns)] ** -0.5, np.full(len(indicators.owners), _INDICATOR_SCALE)
         ]
@@ -178,9 +179,8 @@ def _unscaled(
 ) -> Floats:
     with np.errstate(over="ignore"):
         squashed = np.arcsinh((batch.numbers_of(columns) - medians) / spreads)
-    return np.hstack(
-        [np.clip(squashed, -COORDINATE_LIMIT, COORDINATE_LIMIT), indicators.read(batch)]
-    )
+    clipped = squashed.clip(-COORDINATE_LIMIT, COORDINATE_LIMIT)
+    return np.hstack([clipped, indicators.read(batch)]) if indicators.columns else clipped
 
 
 def distinct_points(points: Floats, batch: LabelledBatch) -> tuple[Floats, Floats]:

@@ -60,6 +60,11 @@ class SampleCovariance:
         )
 
     @cached_property
+    def freedoms(self) -> Floats:
+        """Each class's degrees of freedom. With blanks, the mean of those of its features."""
+        return np.maximum(self.counts - 1, 0).sum(axis=1) / max(self.counts.shape[1], 1)
+
+    @cached_property
     def pooled_spectrum(self) -> tuple[Floats, Floats]:
         """The eigenvalues and eigenvectors, for the features that vary within the classes."""
         usable = self.marginals.varies_within[self.marginals.varies]

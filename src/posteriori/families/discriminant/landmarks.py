@@ -58,23 +58,29 @@ def _groups(points: Floats, classes: Ints, most_groups: int) -> Ints:
 
 def _neighbours(points: Floats, n_groups: int) -> Ints:
     """The first point that is still free takes the nearest free ones, and so on."""
-    groups = np.empty((n_groups, LEAST_ROWS), int)
+    groups, doubled = np.empty((n_groups, LEAST_ROWS), int), 2 * points
     lengths, first = (points**2).sum(axis=1), 0  # the length of a taken point is made infinite
     # Ties go to the earlier point, also where other units have changed the last bits.
     lengths += 1e-4 * np.arange(len(points)) / len(points)
     for group in groups:
-        while np.isinf(lengths[first]):
+        while lengths[first] == np.inf:
             first += 1
-        distances = lengths - 2 * (points @ points[first])
-        group[:] = np.sort(np.argpartition(distances, LEAST_ROWS - 1)[:LEAST_ROWS])
+        distances = lengths - doubled @ points[first]
+        group[:] = distances.argpartition(LEAST_ROWS - 1)[:LEAST_ROWS]
         lengths[group] = np.inf
-    return groups
+    return np.sort(groups, axis=1)
 
 
 def _without_outliers(groups: Floats) -> Floats:
     """Pulls in a point that lies far from the rest, or its group's centre would point at it."""
-    medians = np.median(groups, axis=1, keepdims=True)
+    medians = _medians(groups)
     distances = np.linalg.norm(groups - medians, axis=2, keepdims=True)
-    limits = _FARTHEST * np.median(distances, axis=1, keepdims=True)
+    limits = _FARTHEST * _medians(distances)
     factors = np.divide(limits, distances, out=np.ones(distances.shape), where=distances > limits)
     return medians + (groups - medians) * factors
+
+
+def _medians(groups: Floats) -> Floats:
+    """Over each group's points, which are too few to pay for `np.median`."""
+    ordered = np.sort(groups, axis=1)
+    return (ordered[:, [(LEAST_ROWS - 1) // 2]] + ordered[:, [LEAST_ROWS // 2]]) / 2

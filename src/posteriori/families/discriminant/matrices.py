@@ -17,7 +17,7 @@ class Full:
     is_definite: bool = False  # known to have no eigenvalue near zero
 
     def diagonal(self) -> Floats:
-        return np.diagonal(self.matrix)
+        return self.matrix.diagonal()
 
     def blend(self, other: "Full", share: float) -> "Full":
         """(1 - share) of this and `share` of the other."""
@@ -27,9 +27,7 @@ class Full:
         """This times a factor, plus a diagonal matrix."""
         matrix = factor * self.matrix
         matrix.flat[:: len(matrix) + 1] += diagonal
-        return Full(
-            matrix, bool((diagonal > SAFE_RIDGE * np.maximum(np.diagonal(matrix), 1)).all())
-        )
+        return Full(matrix, bool((diagonal > SAFE_RIDGE * np.maximum(matrix.diagonal(), 1)).all()))
 
     def squared_correlations(self) -> float:
         """The sum of the squared correlations, off the diagonal."""
@@ -42,7 +40,7 @@ class Full:
         return self.matrix
 
     def take(self, columns: Bools) -> "Full":
-        return Full(self.matrix[np.ix_(columns, columns)])
+        return Full(self.matrix if columns.all() else self.matrix[np.ix_(columns, columns)])
 
 
 @dataclass(frozen=True)

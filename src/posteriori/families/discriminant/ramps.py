@@ -54,7 +54,7 @@ def extended(summary: Summary, batch: LabelledBatch, size: int) -> Summary:
             moving.add(numbers[i])
     for column in batch.schema.nodes[: len(batch.schema.numbers)]:
         if column not in ramps and _has_been_blank(summary, column):
-            knots = knots_of(batch.numbers_of([column])[:, 0], batch.weights, n_ramps)
+            (knots,) = knots_of(batch, [column], n_ramps)
             ramps[column] = [Ramp(*ends) for ends in pairwise(knots.tolist())]
 
     levels = basis.indicators.named

@@ -1,6 +1,7 @@
 """Pooling, shrinkage toward the diagonal, and the ridge, in that order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -29,8 +30,8 @@ class Regularisation:
 
     def is_like(self, other: "Regularisation") -> bool:
         """As `==`, but the penalty matrices must be the same object, which is quick to see."""
-        ours, theirs = replace(self, penalty=None), replace(other, penalty=None)
-        return self.penalty is other.penalty and ours == theirs
+        ours, theirs = ({**vars(each), "penalty": id(each.penalty)} for each in (self, other))
+        return ours == theirs
 
     def _ridges(self, marginals: Marginals) -> Floats:
         """What the ridge adds, in standardised units: a matrix or its diagonal."""
@@ -53,8 +54,12 @@ class Regularisation:
         if self.shrinkage != "auto":
             shrinkages = np.full(len(blends), float(self.shrinkage))
         else:
+            separation = _Separation(covariance)
             shrinkages = np.array(
-                [self._automatic_shrinkage(covariance, k, blend) for k, blend in enumerate(blends)]
+                [
+                    self._automatic_shrinkage(covariance, k, blend, separation)
+                    for k, blend in enumerate(blends)
+                ]
             )
             if covariance.classes and self.pooling and covariance.weight < len(ridge):
                 # Every blend of wide data spans all the training rows, and the least shrunk one
@@ -79,7 +84,9 @@ class Regularisation:
             return shrinkages, matrices, covariance.pooled
         return shrinkages, matrices, _shrunk(covariance.pooled, shrinkages.min(), ridge)
 
-    def _automatic_shrinkage(self, covariance: SampleCovariance, k: int, matrix: Matrix) -> float:
+    def _automatic_shrinkage(
+        self, covariance: SampleCovariance, k: int, matrix: Matrix, separation: "_Separation"
+    ) -> float:
         """The shrinkage of least squared error: the correlations' variance over their mean square.
 
         For Gaussian rows a standardised product has the variance 1 + r^2, so the sum of the
@@ -90,10 +97,8 @@ class Regularisation:
         would bury it. The likelihood does notice, and so it sets a ceiling.
         """
         marginals, width = covariance.marginals, covariance.counts.shape[1]
-        # With blanks, each feature has degrees of freedom of its own: take their mean.
-        class_freedoms = np.maximum(covariance.counts - 1, 0).sum(axis=1) / max(width, 1)
-        pooled_freedom = class_freedoms.sum()
-        freedom = class_freedoms[k] if covariance.classes else pooled_freedom
+        pooled_freedom = covariance.freedoms.sum()
+        freedom = covariance.freedoms[k] if covariance.classes else pooled_freedom
         scarcity = scarcity_of(freedom, width)
         if scarcity < ZERO_EIGENVALUE:
             return 0.0
@@ -109,7 +114,7 @@ class Regularisation:
             return shrinkage
         dense = matrix.take(usable[marginals.varies]).dense()
         shrinkage = min(shrinkage, _MOST_OVER_LIKELIEST * _likeliest_shrinkage(dense, 1 / variance))
-        return min(shrinkage, _separating_shrinkage(covariance, shrinkage, pooled_freedom))
+        return min(shrinkage, separation.best_shrinkage(shrinkage))
 
 
 def scarcity_of(freedom: float, width: int) -> float:
@@ -131,7 +136,7 @@ def _shrunk_spectra(
     a squared distance of about t / (1 - (1 - s) t / freedom), by the Sherman-Morrison formula.
     """
     variances = np.outer(1 - shrinkages, eigenvalues) + shrinkages[:, None]
-    traces = (eigenvalues / variances).sum(axis=1)
+    traces = (1 / variances) @ eigenvalues
     return variances, traces, 1 - (1 - shrinkages) * traces / freedom
 
 
@@ -148,37 +153,59 @@ def _likeliest_shrinkage(covariance: Floats, freedom: float) -> float:
     return float(_SHRINKAGES[(np.log(variances).sum(axis=1) + distances).argmin()])
 
 
-def _separating_shrinkage(covariance: SampleCovariance, shrinkage: float, freedom: float) -> float:
-    """This shrinkage, or a lower one if that clearly parts the classes better.
+@dataclass(frozen=True)
+class _Separation:
+    """How far apart the classes of new rows would lie, under each shrinkage of the pooled matrix.
 
-    One tight direction among many ordinary ones hardly changes the likelihood, yet the classes may
-    differ in it alone. The separation of new rows is the squared distance between the class means
-    along the discriminants, less what noise adds to it, over the variance of new rows along them.
+    That is the squared distance between the class means along the discriminants, less what noise
+    adds to it, over the variance of new rows along them.
     """
-    marginals = covariance.marginals
-    usable = marginals.varies_within[marginals.varies]
-    eigenvalues, vectors = covariance.pooled_spectrum
-    is_nonzero = eigenvalues > ZERO_EIGENVALUE
-    if np.count_nonzero(is_nonzero) >= freedom - 0.5:  # then no direction is well determined
-        return shrinkage
-    deviations = np.sqrt(np.where(marginals.varies, marginals.pooled, 1))
-    means = (marginals.means - marginals.centre) / deviations
-    weighted = (means[:, marginals.varies] * np.sqrt(covariance.counts))[:, usable]
-    eigenvalues = eigenvalues[is_nonzero]
-    between = ((weighted @ vectors) ** 2).sum(axis=0)[is_nonzero]
 
-    shrinkages = np.r_[shrinkage, _SHRINKAGES[shrinkage > _SHRINKAGES][::-1]]
-    variances, traces, remaining = _shrunk_spectra(eigenvalues, shrinkages, freedom)
-    stretches = 1 / remaining  # from learned rows to new ones
-    n_contrasts = np.count_nonzero(covariance.has_rows) - 1
-    distances = np.maximum((between / variances).sum(axis=1) - n_contrasts * traces * stretches, 0)
-    spreads = (between * eigenvalues / variances**2).sum(axis=1) * stretches**2
-    separations = distances**2 / np.maximum(spreads, 1e-300)
-    noise = np.sqrt(2 * n_contrasts * len(eigenvalues))
-    to_beat = max(_CLEAR_RATIO * separations[0], separations[0] + _CLEAR_NOISE * noise)
-    if separations.max() <= to_beat:
-        return shrinkage
-    return float(shrinkages[np.argmax(separations > 0.99 * separations.max())])
+    covariance: SampleCovariance
+
+    def best_shrinkage(self, shrinkage: float) -> float:
+        """This shrinkage, or a lower one if that clearly parts the classes better.
+
+        One tight direction among many ordinary ones hardly changes the likelihood, yet the classes
+        may differ in it alone.
+        """
+        rank = len(self._spectrum[0])
+        if rank >= self.covariance.freedoms.sum() - 0.5:  # then no direction is well determined
+            return shrinkage
+        (given,), lower = self._at(np.array([shrinkage])), self._on_grid[shrinkage > _SHRINKAGES]
+        noise = np.sqrt(2 * self._n_contrasts * rank)
+        if lower.max(initial=0) <= max(_CLEAR_RATIO * given, given + _CLEAR_NOISE * noise):
+            return shrinkage
+        return float(_SHRINKAGES[np.flatnonzero(lower > 0.99 * lower.max())[-1]])
+
+    @cached_property
+    def _on_grid(self) -> Floats:
+        return self._at(_SHRINKAGES)
+
+    def _at(self, shrinkages: Floats) -> Floats:
+        (eigenvalues, between), freedom = self._spectrum, self.covariance.freedoms.sum()
+        variances, traces, remaining = _shrunk_spectra(eigenvalues, shrinkages, freedom)
+        stretches = 1 / remaining  # from learned rows to new ones
+        distances = (between / variances).sum(axis=1) - self._n_contrasts * traces * stretches
+        spreads = (between * eigenvalues / variances**2).sum(axis=1) * stretches**2
+        return np.maximum(distances, 0) ** 2 / np.maximum(spreads, 1e-300)
+
+    @property
+    def _n_contrasts(self) -> int:
+        return int(np.count_nonzero(self.covariance.has_rows)) - 1
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues that are not zero, and the scatter of the class means along each."""
+        covariance, marginals = self.covariance, self.covariance.marginals
+        eigenvalues, vectors = covariance.pooled_spectrum
+        deviations = np.sqrt(np.where(marginals.varies, marginals.pooled, 1))
+        means = ((marginals.means - marginals.centre) / deviations)[:, marginals.varies]
+        weighted = (means * np.sqrt(covariance.counts))[
+            :, marginals.varies_within[marginals.varies]
+        ]
+        is_nonzero = eigenvalues > ZERO_EIGENVALUE
+        return eigenvalues[is_nonzero], ((weighted @ vectors) ** 2).sum(axis=0)[is_nonzero]
 
 
 def _shrunk(matrix: Matrix, shrinkage: float, ridge: Floats) -> Matrix:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -182,8 +183,8 @@ def _seeds(points: Floats, weights: Floats, n_seeds: int, random: np.random.Rand
     """k-means++: a point is drawn in proportion to its squared distance from the seeds so far."""
     seeds, odds, nearest = [], weights, np.full(len(points), np.inf)
     for draw in random.random_sample(n_seeds):
-        totals = np.cumsum(odds)
-        seeds.append(points[np.searchsorted(totals, draw * totals[-1])])
+        totals = odds.cumsum()
+        seeds.append(points[totals.searchsorted(draw * totals[-1])])
         nearest = np.minimum(nearest, ((points - seeds[-1]) ** 2).sum(axis=1))
         odds = weights * nearest
     return np.array(seeds)
@@ -236,5 +237,5 @@ def _rules(
         scatter = squares - (weighted.T * centres).sum(axis=0)
         slopes = centres / (scatter / weight + 0.01)
     intercepts = np.log(np.concatenate(sizes)) - (slopes * centres).sum(axis=1) / 2
-    ends = np.cumsum([len(size) for size in sizes])[:-1]
-    return list(zip(np.split(slopes, ends), np.split(intercepts, ends), strict=True))
+    spans = pairwise(accumulate(map(len, sizes), initial=0))
+    return [(slopes[start:stop], intercepts[start:stop]) for start, stop in spans]

@@ -109,12 +109,13 @@ class NaiveBayesRecipe(NaiveRecipe, BinningRecipe):
         if self.finds_flags:
             is_flag = ~summary.counts("others").any(axis=0)
             names[is_flag & ((names == "gaussian") | (names == "kernel"))] = "flags"
-        filled = summary.part("moments", Moments).count.any(axis=0)
         parts = NumericParts(summary, marginals, self.alpha)
         part = parts.gaussian(marginals.varies & (names == "gaussian"))
-        for name in ("flags", "bins", "poisson", "kernel"):
-            # A constant count still has a rate, and so a term.
-            has_term = marginals.varies | filled if name == "poisson" else marginals.varies
+        others = filter(self._uses, ("bins", "poisson", "kernel"))
+        for name in ("flags", *others) if self.finds_flags else others:
+            has_term = marginals.varies
+            if name == "poisson":  # a constant count still has a rate, and so a term
+                has_term = has_term | summary.part("moments", Moments).count.any(axis=0)
             if (columns := has_term & (names == name)).any():
                 part += getattr(parts, name)(columns)
         # All the models that a search estimates from this summary rank its columns alike.

@@ -78,6 +78,8 @@ class NormalTerms:
 
 def _log_table(counts: Floats, column_of: Ints, alpha: float, kept: Bools) -> Floats:
     """Values x classes, given the column of each value. A column that is not kept has zeros."""
+    if not len(column_of):
+        return np.empty((0, len(counts)))
     table = log_shares(
         counts, by_column(counts, column_of), np.bincount(column_of)[column_of], alpha
     )
