@@ -162,7 +162,7 @@ class Batch:
 
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return {
-            "numbers": taken(self.numbers, rows),
+            "numbers": taken(self.numbers, rows, len(self.schema.numbers)),
             "codes": self.codes[rows],
             "texts": [[documents[i] for i in rows.tolist()] for documents in self.texts],
             "all_dates": {column: days[rows] for column, days in self.all_dates.items()},

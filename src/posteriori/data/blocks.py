@@ -30,14 +30,12 @@ def refilled(block: Block, values: Floats) -> Block:
     return block._replace(data=values) if isinstance(block, Sparse) else values
 
 
-def taken(block: Block, rows: Ints) -> Block:
+def taken(block: Block, rows: Ints, width: int) -> Block:
     """Only these rows."""
     if not isinstance(block, Sparse):
         return block[rows]
-    lengths = np.diff(block.indptr)[rows]
-    indptr = np.r_[0, np.cumsum(lengths)].astype(block.indptr.dtype)
-    entries = np.repeat(block.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
-    return Sparse(indptr, block.indices[entries], block.data[entries])
+    matrix = sparse.csr_array(block[::-1], (len(block.indptr) - 1, width))[rows]
+    return Sparse(matrix.indptr, matrix.indices, matrix.data)
 
 
 def as_matrix(block: Block, width: int) -> Any:

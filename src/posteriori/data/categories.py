@@ -28,6 +28,11 @@ class Categories:
             for column, small in zip(columns.tolist(), self._small.tolist(), strict=True)
         ]
 
+    @property
+    def are_all_small(self) -> bool:
+        """Whether every column holds only small whole numbers, and blanks."""
+        return bool(self._small.all())
+
     def _mark_small(self, n_jobs: int | None) -> tuple[Bools, Bools]:
         columns = self._columns[self._small]
         seen = np.zeros((len(columns), cells.SMALL + 1), bool)

@@ -186,7 +186,9 @@ def codes_of_levels(levels: list[list[Level | None]], schema: Schema) -> list[li
     codes = []
     for (column, known), column_levels in zip(schema.level_codes.items(), levels, strict=False):
         codes.append(level_codes(column, known, column_levels))
-        pairs = enumerate(zip(column_levels, codes[-1], strict=True)) if -1 in codes[-1] else ()
+        if -1 not in codes[-1]:
+            continue
+        pairs = enumerate(zip(column_levels, codes[-1], strict=True))
         unseen = {i: level for i, (level, code) in pairs if code < 0 and level is not None}
         if unseen and (spellings := schema.spellings(column)):
             words = {i: tidy(level) for i, level in unseen.items() if isinstance(level, str)}

@@ -124,7 +124,7 @@ class LabelledTable:
         """Under the schema's columns and kinds, but with these rows' own levels and classes."""
         interpreter = Interpreter(self.table, schema, locate(self.table, schema, model), input_spec)
         categories, found = (
-            interpreter.categories(n_jobs) if "category" in schema.kinds else (None, [])
+            interpreter.categories(n_jobs) if len(schema.positions("category")) else (None, [])
         )
         levels = [
             in_order(filter(partial(is_not, None), column)) for column in found

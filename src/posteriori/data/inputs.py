@@ -71,7 +71,7 @@ def library_of(value: Any) -> str:
 
 def as_table(X: Any) -> Table:
     """Wraps whatever the user gave, without copying it."""
-    if type(X) is not np.ndarray or X.ndim == 1:
+    if not (type(X) is np.ndarray or sparse.issparse(X)) or X.ndim == 1:
         if isinstance(X, Table):
             return X
         if (records := as_records(X)) is not None:

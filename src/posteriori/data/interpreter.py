@@ -64,6 +64,8 @@ class Interpreter:
         """The category columns, and the level that each of their values is. None is a blank."""
         schema, positions = self._schema, self._schema.positions("category")
         categories, levels = Categories(self.table, self.places(positions), n_jobs), []
+        if categories.are_all_small and not (schema.meanings or schema.conventions.blanks):
+            return categories, categories.values  # such numbers are levels as they stand
         for position, values in zip(positions.tolist(), categories.values, strict=True):
             meaning = schema.meaning(column := schema.columns[position])
             found: list[Any] = list(values) if are_strings(values) else _as_levels(values, column)

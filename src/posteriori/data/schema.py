@@ -189,7 +189,8 @@ class Schema:
 
     @cached_property
     def _kinds_present(self) -> frozenset[Kind]:
-        return frozenset(self.kinds)
+        kinds = self.kinds  # a wide matrix has only one, and counting is quicker than hashing
+        return frozenset(kinds[:1] if kinds and kinds.count(kinds[0]) == len(kinds) else kinds)
 
     def positions(self, *wanted: Kind) -> Ints:
         """Where these kinds occur. Wide tables have few kinds, so all or none is quick."""

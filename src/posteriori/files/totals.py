@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -20,10 +21,10 @@ _FIRST_ROWS, _LAST_ROWS = 1000, 5  # notes and averages may follow the totals
 class TotalsDetector:
     """Follows the sums of a file's numeric columns, to compare its last rows with them."""
 
-    def __init__(self) -> None:
+    def __init__(self, whole_column: Callable[[str], Iterator[pl.Series]]) -> None:
+        self._whole_column = whole_column
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._nonzero: Counter[str] = Counter()  # counted only until there are enough
-        self._words: Counter[str] = Counter()  # how often each column has held one like "Total"
 
     def add(self, table: pl.DataFrame) -> None:
         for column in table.get_columns():
@@ -32,8 +33,6 @@ class TotalsDetector:
                 self._sums[name] += float(column.cast(pl.Float64).sum())
                 if self._nonzero[name] < _ENOUGH:
                     self._nonzero[name] += sum(map(bool, column.head(_FIRST_ROWS).to_list()))
-            elif dtype == pl.String:
-                self._words[name] += int(column.str.contains(_TOTAL_WORD).sum())
 
     def check_last_rows(self, table: pl.DataFrame, cells: FileCells) -> None:
         """Call it after `add`."""
@@ -54,12 +53,17 @@ class TotalsDetector:
         numbers = [name for name in above if row[name]]
         sums = [name for name in numbers if math.isclose(above[name], row[name], rel_tol=2e-4)]
         words = {name: value for name, value in row.items() if isinstance(value, str)}
+        has_sums = any(self._nonzero[summed] > 2 for summed in sums)
         for name, word in words.items():
-            if self._words[name] == 1 and re.search(_TOTAL_WORD, word):
-                if any(self._nonzero[summed] > 2 for summed in sums):
-                    return name
-                if is_late and len(words) == 1 and _TOTAL_ALONE.fullmatch(word):
-                    return name
+            is_alone = is_late and len(words) == 1 and _TOTAL_ALONE.fullmatch(word)
+            is_suspect = (has_sums or is_alone) and re.search(_TOTAL_WORD, word)
+            if is_suspect and not self._has_several_total_words(name):
+                return name
         if sums and sums == numbers and all(self._nonzero[name] >= _ENOUGH for name in sums):
             return sums[0] if len(sums) > 1 or None in row.values() else None
         return None
+
+    def _has_several_total_words(self, name: str) -> bool:
+        """It reads the file again, as searching every cell the first time would slow all files."""
+        counts = (cells.str.contains(_TOTAL_WORD).sum() for cells in self._whole_column(name))
+        return any(so_far > 1 for so_far in accumulate(counts))

@@ -87,7 +87,7 @@ def _read_alike(used: Schema, schema: Schema) -> bool:
 
     A column that is blank in either says nothing against the other, but for its indicator.
     """
-    if used.kinds != schema.kinds:
+    if not _have_same_kinds(used, schema):
         pairs = set(zip(used.kinds, schema.kinds, strict=True))
         if not all(ours == theirs or "blank" in (ours, theirs) for ours, theirs in pairs):
             return False
@@ -107,14 +107,20 @@ def _read_alike(used: Schema, schema: Schema) -> bool:
     )
 
 
+def _have_same_kinds(ours: Schema, theirs: Schema) -> bool:
+    """Mostly they share one tuple, which may be too long to compare quickly."""
+    return ours.kinds is theirs.kinds or ours.kinds == theirs.kinds
+
+
 def _vouches(summary: Summary, request: InferenceRequest, skimmed: Extremes) -> bool:
     """Whether the rows that a skim passed over can hold no placeholder that matters.
 
     A model reads a table in memory as fast as a search would. But its moments bound the values.
     """
     schema, input_spec = summary.schema, request.input_spec
-    are_numeric = np.isin(request.positions, schema.numbers)
-    if input_spec.counts or input_spec.bins or not are_numeric.any():
+    if input_spec.counts or input_spec.bins:
+        return True
+    if not (are_numeric := np.isin(request.positions, schema.numbers)).any():
         return True
     if (known_ends := extremes(summary)) is None:
         return False
@@ -299,7 +305,7 @@ def _refuse_one_class(schema: Schema, data: Dataset) -> None:
 
 
 def _is_settled(summary: Summary, settled: Schema) -> bool:
-    return summary.schema.kinds == settled.kinds and _read_alike(summary.schema, settled)
+    return _have_same_kinds(summary.schema, settled) and _read_alike(summary.schema, settled)
 
 
 def read_schema(

@@ -27,6 +27,9 @@ from posteriori.stats.excerpt import with_excerpt
 from posteriori.stats.sample import SAMPLE, Sample, draw, sample_size
 from posteriori.stats.summary import Summary
 
+# The cells of a fold that is worth a thread, but is too small to keep several busy with its chunks.
+_FIT_ON_A_THREAD = range(2**17, 2**21)
+
 
 def learn(
     recipe: Recipe, data: Dataset, known: Schema | None = None, keeps_excerpt: bool = False
@@ -181,14 +184,19 @@ def _read(data: Dataset, fits: Sequence[_Progress]) -> list[Summary]:
     n_jobs, target = data.source.threads(fits[0].recipe.n_jobs), data.target
 
     def summarise_each(rows: LabelledTable) -> _Summaries:
-        summaries = []
-        for fit in fits:
+        n_rows = sum(len(rows.find(fit.subset)) for fit in fits if fit.subset is not None)
+        cells_for_each = n_rows * rows.table.width // len(fits)
+        is_each_on_a_thread = len(fits) > 1 and cells_for_each in _FIT_ON_A_THREAD
+        fit_jobs, chunk_jobs = (n_jobs, 1) if is_each_on_a_thread else (1, n_jobs)
+
+        def summarise(fit: _Progress) -> Summary:
             schema = replace(fit.schema, target=target)
             subset = rows if fit.subset is None else rows.among(fit.subset)
-            summaries.append(
-                _summarise(fit.recipe, schema, subset, fit.may_sample, n_jobs, fit.keeps_excerpt)
+            return _summarise(
+                fit.recipe, schema, subset, fit.may_sample, chunk_jobs, fit.keeps_excerpt
             )
-        return _Summaries(summaries)
+
+        return _Summaries(list(threads.run(summarise, fits, fit_jobs)))
 
     return data.add_up(lambda: summarise_each, n_jobs).by_fit
 

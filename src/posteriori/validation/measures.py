@@ -19,7 +19,8 @@ _LEAST_PROBABILITY = 1e-15
 def by_row(name: str, proba: Floats, truth: Ints, choice: Ints, costs: Floats | None) -> Floats:
     """Each row's part of a measure that is a mean."""
     if name == "log_loss":
-        return -np.log(np.maximum(proba[np.arange(len(truth)), truth], _LEAST_PROBABILITY))
+        of_truth = proba.take(np.arange(len(truth)) * proba.shape[1] + truth)
+        return -np.log(np.maximum(of_truth, _LEAST_PROBABILITY))
     if name == "brier":
         return squared_errors(proba, truth) / (2 if proba.shape[1] == 2 else 1)
     if name == "cost":
@@ -71,11 +72,11 @@ class MeasureSums:
         choice = truth if name in PROBABILITY_SCORES else decision.choose(proba)
         values = by_row(name, proba, truth, choice, decision.costs)
         sums = [np.bincount(truth, part, proba.shape[1]) for part in (weights, weights * values)]
-        kept = is_compared[positions]
+        kept = np.flatnonzero(is_compared.take(positions))
         return cls(
             np.array(sums, float),
             [(proba, truth, weights)] if name == "auc" else [],
-            [(positions[kept], scores[kept])],
+            [(positions[kept], scores.take(kept, axis=0))],
         )
 
     def __add__(self, other: "MeasureSums") -> "MeasureSums":

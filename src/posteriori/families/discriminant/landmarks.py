@@ -13,6 +13,7 @@ from posteriori.arrays import Floats, Ints
 from posteriori.data.quantiles import LEAST_ROWS
 
 _FARTHEST = 1.2  # that a row counts as lying from its group's median, over the usual distance
+_FIRSTS_AT_ONCE = 32  # points whose distances share one matrix product
 _SEED_GRID = 2**10  # coarse, so that the rounding of other units gives the same seed
 
 
@@ -58,17 +59,17 @@ def _groups(points: Floats, classes: Ints, most_groups: int) -> Ints:
 
 def _neighbours(points: Floats, n_groups: int) -> Ints:
     """The first point that is still free takes the nearest free ones, and so on."""
-    groups, doubled = np.empty((n_groups, LEAST_ROWS), int), 2 * points
-    lengths, first = (points**2).sum(axis=1), 0  # the length of a taken point is made infinite
+    lengths = (points**2).sum(axis=1)  # that of a taken point is made infinite
     # Ties go to the earlier point, also where other units have changed the last bits.
     lengths += 1e-4 * np.arange(len(points)) / len(points)
-    for group in groups:
-        while lengths[first] == np.inf:
-            first += 1
-        distances = lengths - doubled @ points[first]
-        group[:] = distances.argpartition(LEAST_ROWS - 1)[:LEAST_ROWS]
-        lengths[group] = np.inf
-    return np.sort(groups, axis=1)
+    groups: list[Ints] = []
+    while len(groups) < n_groups:
+        firsts = np.flatnonzero(lengths < np.inf)[: min(n_groups - len(groups), _FIRSTS_AT_ONCE)]
+        for first, products in zip(firsts.tolist(), 2 * points[firsts] @ points.T, strict=True):
+            if lengths[first] < np.inf:
+                groups.append((lengths - products).argpartition(LEAST_ROWS - 1)[:LEAST_ROWS].copy())
+                lengths[groups[-1]] = np.inf
+    return np.sort(np.array(groups, int).reshape(n_groups, LEAST_ROWS), axis=1)
 
 
 def _without_outliers(groups: Floats) -> Floats:
