@@ -24,11 +24,9 @@ class Family(NamedTuple):
 
 
 FAMILIES = [
-    Family(
-        "posteriori.meta",
-        "posteriori.estimators.meta",
-        {"AutoBayes": "auto", "Tuned": None, "Calibrated": None},
-    ),
+    Family("posteriori.meta.auto", "posteriori.estimators.meta", {"AutoBayes": "auto"}),
+    Family("posteriori.meta.tuned", "posteriori.estimators.meta", {"Tuned": None}),
+    Family("posteriori.meta.calibrated", "posteriori.estimators.meta", {"Calibrated": None}),
     Family("posteriori.meta.sets", "posteriori.estimators.conformal", {"Conformal": None}),
     Family(
         "posteriori.meta.semi_supervised",

@@ -19,7 +19,7 @@ from posteriori.estimators.conversion import recipe_of
 from posteriori.learning import lifecycle
 from posteriori.learning.options import Stage
 from posteriori.learning.recipe import Ability
-from posteriori.meta import TunedRecipe
+from posteriori.meta.tuned import TunedRecipe
 
 every_model = pytest.mark.parametrize("name", registry.models())
 

@@ -1,4 +1,7 @@
-"""A quick estimate of how a model's options do on held-out rows."""
+"""A quick estimate of how a model's options do on held-out rows.
+
+Models are told by their names, so that the command `fit` imports only the one that it fits.
+"""
 
 import logging
 from contextlib import suppress
@@ -9,8 +12,6 @@ from posteriori.errors import quietly
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.options import same
 from posteriori.learning.recipe import Recipe
-from posteriori.meta import AutoBayesRecipe
-from posteriori.meta.sets import without_sets
 from posteriori.stats.sample import SAMPLE_ROWS
 from posteriori.validation.cross_validator import CrossValidator
 from posteriori.validation.evaluation import Evaluation
@@ -33,9 +34,9 @@ def _width(schema: Schema) -> int:
 
 def estimate_if_cheap(fitted: Fitted[Any], X: Any, y: Any, groups: Any = None) -> Evaluation | None:
     """Cross-validates a fitted model's options on its training rows, unless that takes long."""
-    recipe, width = without_sets(fitted.recipe), _width(fitted.schema)
+    recipe, width = _without_sets(fitted.recipe), _width(fitted.schema)
     most_rows = SAMPLE_ROWS  # on which `AutoBayes` chooses in any case
-    if not isinstance(recipe, AutoBayesRecipe):
+    if recipe.name != "AutoBayes":
         n_rows = fitted.summary.n_rows
         if recipe.input_spec.unlabelled:  # each split reads them, even if the fit left them out
             n_rows = max(n_rows, fitted.facts.get("unlabelled_rows", 0))
@@ -62,12 +63,17 @@ def estimate_quality(
     """
     validator = CrossValidator(recipe, X, y, groups, most_rows, label_name=label_name)
     folds = validator.folds("time" if _follows_time(recipe) else 5)
-    recipe = without_sets(recipe)
-    if isinstance(recipe, AutoBayesRecipe):
+    recipe = _without_sets(recipe)
+    if recipe.name == "AutoBayes":
         n_folds = -(-5 * _ENOUGH_TESTED // len(validator.cohort))
         folds = folds.select(slice(-n_folds, None))  # in time order, the last have learned most
     most_tested = max(_MOST_SCORES // len(validator.cohort.classes), _ENOUGH_TESTED)
     return validator.evaluate(recipe, folds.thinned(most_tested))
+
+
+def _without_sets(recipe: Recipe) -> Recipe:
+    """The recipe inside any `Conformal`, which has the same probabilities and fits sooner."""
+    return recipe.wrapped if recipe.wrapped and recipe.name == "Conformal" else recipe
 
 
 def _follows_time(recipe: Recipe) -> bool:

@@ -84,7 +84,7 @@ def _run() -> None:
 def main() -> None:
     """Runs a command. A mistake in the data or the options ends in one plain message."""
     # Imports make many lasting objects, and searching them for garbage slows a short run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     said = set()
 

@@ -1,6 +1,6 @@
 """How good a model is, as `fit` and `evaluate` print it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,14 +9,15 @@ from posteriori.data.results import as_records
 from posteriori.errors import counted, shorten
 from posteriori.learning.fitted import Fitted
 from posteriori.learning.overview import weight_text
-from posteriori.meta.sets.coverage import Coverage
-from posteriori.meta.sets.outputs import ATYPICAL
 from posteriori.stats.sample import SAMPLE_ROWS
 from posteriori.validation.evaluation import Evaluation
 from posteriori.validation.evaluation_sheets import class_texts, leading_measures
 from posteriori.validation.evaluation_tables import band_table, class_table, cutoff_table
 from posteriori.validation.headline import Headline
 from posteriori.validation.measure_texts import MEASURE_NAMES, figure_text, interval_text, rows_text
+
+if TYPE_CHECKING:
+    from posteriori.meta.sets.coverage import Coverage
 
 _MOST_CLASSES, _MOST_MISTAKES = 10, 5  # lines
 _ENOUGH_FOR_RECALL = 5  # held-out rows of a class
@@ -83,7 +84,7 @@ def _remarks(headline: Headline, fitted: Fitted[Any]) -> list[str]:
     return remarks
 
 
-def print_evaluation(result: Evaluation, sets: list[Coverage], has_given_event: bool) -> None:
+def print_evaluation(result: Evaluation, sets: list["Coverage"], has_given_event: bool) -> None:
     """Among more than two classes, the event is mentioned only where the user has a use for it."""
     shows_event = result.is_binary or has_given_event or result.segment_columns is not None
     lines = (
@@ -105,6 +106,8 @@ def print_evaluation(result: Evaluation, sets: list[Coverage], has_given_event: 
         _print_classes(result)
     _print_confusion(result)
     if sets:
+        from posteriori.meta.sets.outputs import ATYPICAL
+
         names = ["Sets", "Rows", "Covered", "Mean size", "Empty", f"Typicality under {ATYPICAL}"]
         print_table(names, map(_sets_line, sets), 1)
     if result.segment_columns is not None:
@@ -141,7 +144,7 @@ def _print_confusion(result: Evaluation) -> None:
         print_table(["Commonest mistakes", "Predicted as", "Rows"], lines, 2)
 
 
-def print_as_json(result: Evaluation, sets: list[Coverage]) -> None:
+def print_as_json(result: Evaluation, sets: list["Coverage"]) -> None:
     print_json(
         {
             "rows": result.totals.n_rows,
@@ -160,7 +163,7 @@ def print_as_json(result: Evaluation, sets: list[Coverage]) -> None:
     )
 
 
-def _sets_line(line: Coverage) -> list[Any]:
+def _sets_line(line: "Coverage") -> list[Any]:
     covered, empty, atypical = (f"{x:.1%}" for x in (line.covered, line.empty, line.atypical))
     return [line.label, weight_text(line.rows), covered, f"{line.mean_size:.2f}", empty, atypical]
 

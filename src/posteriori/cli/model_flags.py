@@ -104,11 +104,12 @@ class ModelFlags:
         return SemiSupervisedRecipe(model=self._classifier())
 
     def _classifier(self) -> "Recipe":
-        from posteriori.meta import CalibratedRecipe, TunedRecipe
-
         settings, kinds = self.settings or [], self.kinds or []
         if self.model == _AUTO or not (self.tune or self.calibrate):  # auto does both by itself
             return arguments.recipe(self.model, settings, kinds, self.groups)
+        from posteriori.meta.calibrated import CalibratedRecipe
+        from posteriori.meta.tuned import TunedRecipe
+
         settings, cv = arguments.take_cv(settings)
         recipe = arguments.recipe(self.model, settings, kinds, self.groups)
         if self.tune:

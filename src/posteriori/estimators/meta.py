@@ -7,8 +7,9 @@ from posteriori.estimators.composite import CompositeClassifier, WrapperClassifi
 from posteriori.estimators.conversion import for_user
 from posteriori.inference.decision import Costs, Priors
 from posteriori.learning.recipe import Kinds, TopWords
-from posteriori.meta import AutoBayesRecipe, CalibratedRecipe, TunedRecipe
-from posteriori.meta.tuned import best_options, results_table
+from posteriori.meta.auto import AutoBayesRecipe
+from posteriori.meta.calibrated import CalibratedRecipe
+from posteriori.meta.tuned import TunedRecipe, best_options, results_table
 
 
 class Tuned(WrapperClassifier, recipe=TunedRecipe):

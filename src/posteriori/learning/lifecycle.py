@@ -47,11 +47,11 @@ def fit(recipe: Recipe, X: Any, y: Any, weights: Any = None, groups: Any = None)
     data = Dataset(as_source(X, recipe.input_spec, None), y, weights, groups)
     with kernels_for(X):
         fitted = _learn(recipe, data, None)
-    if fitted.summary.is_empty:
-        raise nothing_labelled()
-    summary = _as_kept(recipe, recipe.pruned(fitted.summary))
-    fitted = replace(fitted, summary=summary, library=library_of(X))
-    recipe.unwrapped.review(fitted.require_predictor())
+        if fitted.summary.is_empty:
+            raise nothing_labelled()
+        summary = _as_kept(recipe, recipe.pruned(fitted.summary))
+        fitted = replace(fitted, summary=summary, library=library_of(X))
+        recipe.unwrapped.review(fitted.require_predictor())
     return fitted
 
 

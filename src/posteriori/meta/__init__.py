@@ -10,9 +10,3 @@ Start with `composite.py`, the one way to hold children. `wrapper.py` is the cas
   rows, `selection.py` cross-validates them, `weighting.py` fits the weights of the best few, and
   `blend.py` makes one likelihood of those. `updates.py` and `reweighing.py` teach it more rows.
 """
-
-from posteriori.meta.auto import AutoBayesRecipe, default_comparison
-from posteriori.meta.calibrated import CalibratedRecipe
-from posteriori.meta.tuned import TunedRecipe
-
-__all__ = ["AutoBayesRecipe", "CalibratedRecipe", "TunedRecipe", "default_comparison"]

@@ -11,6 +11,6 @@ Start with `recipe.py`, and then `held_out.py`, which keeps how held-out rows ha
 - `coverage.py` measures the sets on labelled rows.
 """
 
-from posteriori.meta.sets.recipe import ConformalRecipe, without_sets
+from posteriori.meta.sets.recipe import ConformalRecipe
 
-__all__ = ["ConformalRecipe", "without_sets"]
+__all__ = ["ConformalRecipe"]

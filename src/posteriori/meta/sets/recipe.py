@@ -179,11 +179,6 @@ class ConformalRecipe(Wrapper):
         self._distances(_plan_of(summary.schema)).check_summary(summary)
 
 
-def without_sets(recipe: Recipe) -> Recipe:
-    """The recipe inside any `Conformal`, which has the same probabilities and fits sooner."""
-    return recipe.model if isinstance(recipe, ConformalRecipe) else recipe
-
-
 def _plan_of(schema: Schema) -> HeldOutScores:
     assert isinstance(schema.plan, HeldOutScores)
     return schema.plan
