@@ -5,6 +5,7 @@ Models are told by their names, so that the command `fit` imports only the one t
 
 import logging
 from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 from posteriori.data.schema import Schema
@@ -20,7 +21,7 @@ from posteriori.validation.folds import is_splitter
 _CHEAP_CELLS = 2 * 10**7
 _ESTIMATED_CELLS = 2 * 10**6  # of the rows from which a fit's quality is estimated
 _MOST_SCORES = 2**22  # held-out rows times classes
-_ENOUGH_TESTED = 1000
+_N_FOLDS, _ENOUGH_TESTED = 5, 1000
 
 
 def rows_to_estimate_from(schema: Schema) -> int:
@@ -62,10 +63,13 @@ def estimate_quality(
     `AutoBayes` makes its whole choice again in each, so it gets no more folds than it takes.
     """
     validator = CrossValidator(recipe, X, y, groups, most_rows, label_name=label_name)
-    folds = validator.folds("time" if _follows_time(recipe) else 5)
+    folds = validator.folds("time" if _follows_time(recipe) else _N_FOLDS)
     recipe = _without_sets(recipe)
     if recipe.name == "AutoBayes":
-        n_folds = -(-5 * _ENOUGH_TESTED // len(validator.cohort))
+        n_folds = -(-_N_FOLDS * _ENOUGH_TESTED // len(validator.cohort))
+        if n_folds >= _N_FOLDS and isinstance(cv := recipe.options["cv"], Integral):
+            # Its own folds are then as large as those of the whole fit, and fewer.
+            recipe = recipe.with_options(cv=max(round(int(cv) * (1 - 1 / _N_FOLDS)), 2))
         folds = folds.select(slice(-n_folds, None))  # in time order, the last have learned most
     most_tested = max(_MOST_SCORES // len(validator.cohort.classes), _ENOUGH_TESTED)
     return validator.evaluate(recipe, folds.thinned(most_tested))

@@ -35,6 +35,8 @@ def as_array(values: Any) -> Array:
     if hasattr(type(values), "__dask_graph__"):
         with repeatable_dask():
             values = values.compute()
+    if type(values) is list and set(map(type, values)) == {str}:  # which spares making them twice
+        return np.array(values, object)
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -260,8 +260,7 @@ class Schema:
     @cached_property
     def nodes(self) -> list[Column]:
         """The name of each variable."""
-        columns = self.columns
-        return [*(columns[i] for i in self.numbers.tolist()), *self.category_names]
+        return [*map(self.columns.__getitem__, self.numbers.tolist()), *self.category_names]
 
     @cached_property
     def variable_of(self) -> Mapping[Column, int]:

@@ -3,9 +3,11 @@
 import datetime as dt
 import sys
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -36,9 +38,8 @@ class Distinct:
         if column.dtype.kind in "biuf":
             values, codes = np.unique(column, return_inverse=True)
             return cls(values.tolist(), codes).without_blanks()
-        cells = column.tolist()
-        positions = {value: i for i, value in enumerate(dict.fromkeys(cells))}
-        codes = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
+        positions = defaultdict[Any, int](count().__next__)  # in the order of first appearance
+        codes = np.fromiter(map(positions.__getitem__, column.tolist()), np.int32, len(column))
         return cls(list(positions), codes).without_blanks()
 
     def without_blanks(self) -> "Distinct":

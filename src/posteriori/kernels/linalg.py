@@ -7,11 +7,11 @@ from posteriori.arrays import Floats
 
 
 def cholesky(matrix: Floats) -> Floats:
-    """The lower factor of a symmetric matrix."""
-    lower, failure = lapack.dpotrf(matrix.T, lower=True)
-    if failure:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return lower
+    """The lower factor of a symmetric matrix, in LAPACK's order.
+
+    NumPy's lets other threads run meanwhile, and SciPy's does not.
+    """
+    return np.linalg.cholesky(matrix, upper=True).T
 
 
 def is_positive_definite(matrix: Floats, margin: float) -> bool:

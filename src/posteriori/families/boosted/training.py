@@ -15,6 +15,7 @@ from posteriori.families.boosted.plan import BoostedPlan, BoostingStage
 from posteriori.families.boosted.rows import Extras, TrainingBins, bin_rows
 from posteriori.families.boosted.tables import Tables
 from posteriori.inference.importances import class_variance
+from posteriori.kernels import threads
 from posteriori.kernels.heap import trim_heap
 from posteriori.stats.moments import ratio
 from posteriori.validation.cohort import Cohort
@@ -70,7 +71,9 @@ class Training:
         held_out[:, classes] = boosted.held_out
         if not boosted.tables:
             return Trained(earlier, held_out)
-        stage = _stage(tuple(cohort.classes[classes].tolist()), rows, boosted.tables)
+        stage = _stage(
+            tuple(cohort.classes[classes].tolist()), rows, boosted.tables, schedule.n_jobs
+        )
         all_shapes = {**earlier.shape_of, **rows.shapes}
         stages, n_rows = (*earlier.stages, stage), earlier.n_rows or len(cohort)
         plan = BoostedPlan(stages, tuple(all_shapes), tuple(all_shapes.values()), n_rows)
@@ -78,7 +81,7 @@ class Training:
 
 
 def _stage(
-    classes: tuple[object, ...], rows: TrainingBins, tables: tuple[Tables, ...]
+    classes: tuple[object, ...], rows: TrainingBins, tables: tuple[Tables, ...], n_jobs: int | None
 ) -> BoostingStage:
     """With only the inputs that the tables read, and with what each of those does to the scores."""
     is_used = np.zeros(len(rows.bins), bool)
@@ -100,11 +103,12 @@ def _stage(
 
     # An input's part of the gap is its part of the variance of the scores.
     sums = np.sum([of_depth.sums(sample, np.zeros(n_inputs, bool)) for of_depth in tables], axis=0)
-    by_input = swap_changes(np.arange(n_inputs)[:, None])
+    owners = np.arange(n_inputs)[:, None], binning.owners
+    by_input, by_column = threads.run(swap_changes, owners, n_jobs)
     covariances = np.maximum((by_input * -np.diff(sums)).mean(axis=2), 0) + 1e-12
     gaps = -ratio(covariances, covariances.sum(axis=0)) * sum(of_depth.mean for of_depth in tables)
 
-    by_column = swap_changes(binning.owners).transpose(0, 2, 1)
+    by_column = by_column.transpose(0, 2, 1)
     if n_outputs == 1:
         by_column = by_column * np.array([0, 1])
     variances = class_variance(by_column, rows.class_shares).mean(axis=1) / 2
