@@ -4,6 +4,7 @@ import copy
 import pkgutil
 import warnings
 from importlib import import_module
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -122,8 +123,7 @@ def plain_and_compiled(call):
     results = []
     for is_compiled in False, True:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(compiler, "has_numba_started", is_compiled.__bool__)
-            patch.setattr(compiler._Exact, "plain_seconds", -np.inf)
+            patch.setattr(compiler._Exact, "_is_worth_compiling", Mock(return_value=is_compiled))
             results.append(call())
     return results
 
@@ -151,14 +151,16 @@ def test_python_gives_words_the_keys_that_the_compiled_loops_do(documents):
 
 
 @pytest.mark.parametrize(
-    "model", [po.NaiveBayes(), po.LDA(), po.QDA(), po.TAN(), po.Calibrated(po.LDA())], ids=repr
+    "model",
+    [po.NaiveBayes(), po.LDA(), po.QDA(), po.TAN(), po.BoostedBayes(), po.Calibrated(po.LDA())],
+    ids=repr,
 )
 def test_a_row_gets_the_same_bits_in_any_batch_and_form(model):
     """Or equal rows would not tie, and the area under the curve would depend on their files."""
     random = np.random.default_rng(0)
     y = np.arange(3000) % 3
-    X = random.poisson(1 + y[:, None], (len(y), 4)).astype(float)
-    X[::50, 0] = np.nan
+    X = random.poisson(1 + y[:, None], (len(y), 11)).astype(float)
+    X[::50, 0] = X[::7, 4] = np.nan
     model.fit(X, y)
     whole = plain_and_compiled(lambda: model.predict_proba(X))
     by_row = plain_and_compiled(lambda: [model.predict_proba(row[None])[0] for row in X[:60]])

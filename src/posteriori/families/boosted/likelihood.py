@@ -16,6 +16,7 @@ from posteriori.inference.exported_reasons import Contributions, ExportedPair, a
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.reasons import ClassPair, Reasons
 from posteriori.kernels.tables import UNKNOWN
+from posteriori.kernels.tiles import sum_in_order
 
 _MOST_SHAPLEY_VALUES = 200_000  # in the query of a stage's reasons
 
@@ -25,7 +26,9 @@ class _StageScorer:
 
     def __init__(self, stage: BoostingStage, schema: Schema) -> None:
         self.stage, self.bins_of = stage, InputBinner(stage.binning, schema)
-        self.loadings = stage.loadings(schema.classes.tolist())
+        self.loadings = stage.loadings(classes := schema.classes.tolist())
+        lines = {label: i for i, label in enumerate(stage.classes)}
+        self._line_of_class = np.array([lines.get(label, -1) for label in classes], int)
         self.positions = np.array(
             [schema.position(c, "columns") for c in stage.binning.columns], int
         )
@@ -35,7 +38,12 @@ class _StageScorer:
         outputs = np.sum([tables.sums(bins, has_unknown) for tables in self.stage.tables], axis=0)
         for i in np.flatnonzero(has_unknown).tolist():
             outputs += self.stage.gaps[i, :, None] * (bins[i] == UNKNOWN)
-        return outputs.T @ self.loadings
+        # The product with the loadings, in steps that round alike in a batch of any size.
+        n_classes = len(self.stage.classes)
+        scores = np.zeros((n_classes + 1, bins.shape[1]))  # the last line is for any other class
+        scores[n_classes - len(outputs) : n_classes] = outputs
+        scores[:n_classes] -= sum_in_order(outputs) / n_classes
+        return scores[self._line_of_class].T
 
     def contributions(self, bins: Array, pair: ClassPair) -> Floats:
         """Rows x the stage's columns. Knowing an input takes its gap away again."""

@@ -188,7 +188,9 @@ class Gaussian:
             self._integrate(rows, blank, relative, scores)
         if not relative:
             log_factors = np.log(units.factor)
-            scores += log_factors.sum() if blank is None else (~blank @ log_factors)[:, None]
+            # A matrix product would round a row's sum in a way that depends on the batch.
+            of_filled = log_factors if blank is None else ~blank * log_factors
+            scores += of_filled.sum(axis=-1, keepdims=True)
         return scores
 
     def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
