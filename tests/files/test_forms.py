@@ -444,6 +444,12 @@ def test_a_class_may_be_called_total(write):
     assert len(po.scan(write("x,y\n1,Total\n2,Partial\n4,Total\n")).collect()) == 3
 
 
+def test_a_total_far_above_shows_that_the_last_row_is_an_example(write, small_runs):
+    with pytest.raises(po.DataError, match="totals"):
+        po.scan(write(f"x,n,y\n1.5,3,w0\n{ROWS * 3}2.5,4,Total\n")).collect()
+    assert len(po.scan(write(f"x,n,y\n1.5,3,Total\n{ROWS * 3}2.5,4,Total\n")).collect()) == 122
+
+
 def test_files_must_have_the_same_columns(write):
     with pytest.raises(po.DataError, match=r"b\.csv has the column 'y', 'z'"):
         po.scan([write("x,y\n1,2\n", "a.csv"), write("x,z\n1,2\n", "b.csv")]).collect()

@@ -11,7 +11,7 @@ from posteriori.families.boosted.tables import VALUE_UNITS, Tables
 from posteriori.kernels import boosting, shares
 from posteriori.kernels.cuts import LAST_BIN, MERGED_BINS, choose_cuts
 from posteriori.kernels.lanes import LANES
-from posteriori.kernels.tables import UNKNOWN, find_cells
+from posteriori.kernels.tables import UNKNOWN, add_tables, find_cells
 
 SINGLE = 1e-5  # probabilities and gradients are in single precision
 
@@ -180,6 +180,23 @@ def test_unknown_bins_are_averaged_over_the_training_rows(tables, n_rows):
     expected = np.mean([plain_sums(tables, each) for each in filled], axis=0)
     assert_close(tables.sums(bins, np.arange(4) > 0), expected)
     assert_close(tables.mean, plain_sums(tables, train).mean(axis=1))
+
+
+@pytest.mark.parametrize("depth", [1, 3, 8])
+def test_numpy_adds_tables_to_the_same_bits_as_the_compiled_loop(depth):
+    random = np.random.default_rng(depth)
+    bins = random.integers(9, size=(5, 300), dtype=np.uint8)
+    bins[1:][random.random((4, 300)) < 0.3] = UNKNOWN
+    lows = random.integers(1, 9, (40, depth))
+    highs = np.where(random.random(lows.shape) < 0.5, LAST_BIN, lows + 1)
+    cuts = np.stack([random.integers(5, size=lows.shape), lows, highs], axis=2).astype(np.int32)
+    values = random.uniform(-5, 5, (40, 2**depth, 3))  # some are the largest that a cell holds
+    tables = Tables.rounded(cuts, values, random.dirichlet(np.ones(2**depth), 40))
+    arguments = bins, np.arange(5) > 0, tables.cuts, tables.values, tables.shares
+    add_tables.plain(*arguments, plain := np.zeros((3, 300)))
+    add_tables.compiled(*arguments, compiled := np.zeros((3, 300)))
+    assert plain.all()
+    assert np.array_equal(plain, compiled)
 
 
 def test_swaps_take_a_columns_bins_from_the_next_row(tables):

@@ -10,8 +10,10 @@ import pytest
 from numba.core import caching, config
 from sklearn.datasets import load_wine
 
+import posteriori as po
 from posteriori.kernels import compiler, jit, threads
-from posteriori.kernels.compiler import kernel, kernel_of, numpy_up_to
+from posteriori.kernels.compiler import kernel, kernel_of, numpy_up_to, patiently
+from posteriori.sources.smallness import kernels_for
 
 
 def compiled():
@@ -103,6 +105,14 @@ def test_the_form_of_a_kernel_depends_on_the_work_alone_also_on_other_threads():
     assert form(many) == "compiled"
 
 
+def exact():
+    @compiler.exact_kernel(lambda values: "plain")
+    def form(values):
+        return "compiled"
+
+    return form
+
+
 def test_an_exact_kernel_is_compiled_once_python_has_taken_long(monkeypatch):
     @compiler.exact_kernel()
     def first(values):
@@ -115,23 +125,68 @@ def test_an_exact_kernel_is_compiled_once_python_has_taken_long(monkeypatch):
     assert type(first(np.ones(3))) is float
 
 
-@pytest.mark.thorough
-def test_commands_on_a_small_table_import_only_what_they_use(tmp_path):
-    load_wine(as_frame=True).frame.to_csv(tmp_path / "wine.csv", index=False)
-    program = """
+def test_patient_work_uses_machine_code_that_exists_but_makes_none():
+    form, few = exact(), np.empty(10)
+    with patiently():
+        assert list(threads.run(form, [few, few], 2)) == ["plain", "plain"]
+    assert form(few) == "compiled"
+    with patiently():
+        assert form(few) == "compiled"
+        assert exact()(few) == "compiled"  # from the disk, as in a later process
+
+
+def test_patience_ends_once_the_kernel_itself_has_taken_long(monkeypatch):
+    form, few = exact(), np.empty(10)
+    monkeypatch.setattr(compiler, "_COMPILING_SECONDS", 0)
+    with patiently():
+        assert [form(few), form(few)] == ["plain", "compiled"]
+
+
+def test_patience_ends_at_a_large_call():
+    form, most = exact(), compiler._PATIENT_WORK
+    with patiently():
+        assert [form(np.empty(most)), form(np.empty(most + 1))] == ["plain", "compiled"]
+
+
+def test_warming_up_overrules_what_a_small_table_asks_for():
+    rounding = kernel_of(lambda values: "plain")(lambda values: "compiled")
+    with numpy_up_to(0), kernels_for(few := np.empty((2, 2))):
+        assert [exact()(few), rounding(few)] == ["compiled", "compiled"]
+
+
+def imported_by(commands, modules, folder):
+    """Which of the modules have been imported after each command, all in one new process."""
+    program = f"""
 import contextlib, sys
 from posteriori.cli.app import main
 from posteriori.kernels import compiler
 compiler._MOST_PLAIN_SECONDS = 1000  # as this machine may be busy
-for words in "fit wine.csv --target target --model lda", "fit wine.csv --target target", \\
-        "predict wine.model wine.csv":
+for words in {commands!r}:
     sys.argv[1:] = words.split()
     with contextlib.suppress(SystemExit):
         main()
-    heavy = {"numba", "sklearn", "pandas", "joblib", "matplotlib", "scipy.stats", "scipy.optimize"}
-    print(sorted(heavy & set(sys.modules)), file=sys.stderr)
+    print(*sorted({modules!r} & set(sys.modules)), file=sys.stderr)
 """
     result = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
+        [sys.executable, "-c", program], cwd=folder, capture_output=True, text=True, check=True
     )
-    assert result.stderr.splitlines() == ["[]", "['scipy.optimize']", "['scipy.optimize']"]
+    return result.stderr.splitlines()
+
+
+@pytest.mark.thorough
+def test_commands_on_a_small_table_import_only_what_they_use(tmp_path):
+    load_wine(as_frame=True).frame.to_csv(tmp_path / "wine.csv", index=False)
+    fit = "fit wine.csv --target target"
+    heavy = {"numba", "sklearn", "pandas", "joblib", "matplotlib", "scipy.stats", "scipy.optimize"}
+    others = {f"posteriori.{name}" for name in ("meta.auto", "meta.sets", "families.boosted")}
+    assert imported_by([f"{fit} --model lda"], heavy | others, tmp_path) == [""]
+    commands = [fit, "predict wine.model wine.csv"]
+    assert imported_by(commands, heavy, tmp_path) == ["scipy.optimize"] * 2
+
+
+@pytest.mark.thorough
+def test_a_boosted_model_predicts_a_small_file_without_numba(tmp_path):
+    table = load_wine(as_frame=True).frame
+    po.BoostedBayes().fit(table, "target").save(tmp_path / "wine.model")
+    table.to_csv(tmp_path / "wine.csv", index=False)
+    assert imported_by(["predict wine.model wine.csv"], {"numba"}, tmp_path) == [""]

@@ -198,6 +198,15 @@ def test_copies_of_rows_do_not_make_it_too_sure():
     assert estimate_if_cheap(fitted_of(model), X, y).log_loss > 0.4
 
 
+def test_the_estimate_of_a_small_table_chooses_among_folds_of_the_usual_size():
+    """Four folds of four fifths of the rows are as large as five folds of them all."""
+    X, y = shifted(300, 0)
+    options = {"members": ["nb", "lda", "qda"]}
+    found = estimate_if_cheap(fitted_of(po.AutoBayes(**options).fit(X, y)), X, y)
+    expected = po.cross_validate(po.AutoBayes(cv=4, **options), X, y, cv=5)
+    assert_close(found.proba, expected.proba)
+
+
 def test_it_points_out_telling_blanks():
     X, y = shifted(1000, 0)
     with pytest.warns(po.DataWarning, match="column 1 is blank throughout"):

@@ -24,6 +24,7 @@ from support import (
 )
 
 import posteriori as po
+from posteriori.learning import training
 from posteriori.validation import held_out
 
 
@@ -285,3 +286,14 @@ def test_mutual_information_of_every_kind():
     )  # by quadrature
     counts = sparse.csr_array(X[["note"]].eq("so late").to_numpy(float))
     assert_close(po.mutual_information(counts, y)["mutual_information"], [found["note: late"]])
+
+
+@pytest.mark.parametrize("model", [po.LDA(), po.TAN()], ids=repr)
+def test_folds_on_threads_of_their_own_change_no_bit(model):
+    X = np.random.default_rng(0).normal(size=(40_000, 20))
+    y = (X[:, 0] + X[:, 1] * X[:, 2] > 0).astype(int)
+    assert X.size // 5 in training._FIT_ON_A_THREAD
+    alone, shared = (
+        po.cross_validate(clone(model).set_params(n_jobs=n), X, y, cv=5) for n in (1, 3)
+    )
+    assert np.array_equal(alone.proba, shared.proba)
