@@ -4,7 +4,7 @@ import copy
 import pkgutil
 import warnings
 from importlib import import_module
-from unittest.mock import Mock
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -121,9 +121,9 @@ def test_warming_up_compiles_every_kernel(comparisons):
 
 def plain_and_compiled(call):
     results = []
-    for is_compiled in False, True:
+    for form in "plain", "compiled":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(compiler._Exact, "_is_worth_compiling", Mock(return_value=is_compiled))
+            patch.setattr(compiler._Exact, "__call__", property(attrgetter(form)))
             results.append(call())
     return results
 

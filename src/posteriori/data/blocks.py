@@ -34,7 +34,9 @@ def taken(block: Block, rows: Ints, width: int) -> Block:
     """Only these rows."""
     if not isinstance(block, Sparse):
         return block[rows]
-    matrix = sparse.csr_array(block[::-1], (len(block.indptr) - 1, width))[rows]
+    whole = sparse.csr_array((len(block.indptr) - 1, width))
+    whole.indptr, whole.indices, whole.data = block  # the constructor would copy views
+    matrix = whole[rows]
     return Sparse(matrix.indptr, matrix.indices, matrix.data)
 
 

@@ -80,7 +80,7 @@ class InferenceRequest:
 
     @cached_property
     def known_kinds(self) -> Ints:
-        known_kinds = np.full(len(self.schema.kinds), KnownKind.NUMERIC)
+        known_kinds = np.full(len(self.schema.kinds), KnownKind.NUMERIC, np.int8)
         known_kinds[self.schema.positions("category")] = KnownKind.CATEGORY
         known_kinds[self.schema.positions("blank")] = KnownKind.NONE
         return known_kinds[self.positions]

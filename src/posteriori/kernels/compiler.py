@@ -89,11 +89,14 @@ class _Exact(_TwoForms):
     ) -> None:
         super().__init__(function, plain or _interpreted(function), work, is_exact=True)
         self._most_patient_work = _PATIENT_WORK if plain else MOST_PLAIN_WORK
-        self._own_seconds = 0.0
+        self._own_seconds, self._is_compiled = 0.0, False
 
     def __call__(self, *arguments: Any) -> Any:
+        if self._is_compiled:
+            return self._compiled(*arguments)
         if self._is_worth_compiling(arguments):
-            return (self._compiled or self.compiled)(*arguments)
+            result, self._is_compiled = self.compiled(*arguments), True
+            return result
         start = time.perf_counter()
         result = self.plain(*arguments)
         seconds = time.perf_counter() - start
@@ -105,13 +108,9 @@ class _Exact(_TwoForms):
         may_use_numba = has_numba_started() or _Exact.plain_seconds > _MOST_PLAIN_SECONDS
         if not _is_patient.get():
             return may_use_numba or self.work(*arguments) > MOST_PLAIN_WORK
-        if may_use_numba and (self._has_machine_code or self._own_seconds > _COMPILING_SECONDS):
+        if may_use_numba and (self._was_on_disk or self._own_seconds > _COMPILING_SECONDS):
             return True
         return self.work(*arguments) > self._most_patient_work
-
-    @property
-    def _has_machine_code(self) -> bool:
-        return bool(self.compiled.overloads) or self._was_on_disk
 
     @cached_property
     def _was_on_disk(self) -> bool:

@@ -7,6 +7,7 @@ from posteriori.kernels import tiles
 from posteriori.kernels.cells import LARGEST
 from posteriori.kernels.compiler import exact_kernel, inner, kernel_of
 
+_TILE = 64  # sparse rows, which stay in the cache between two loops
 _WORDS = 120  # in a set of bits; a power of two would put all sets in the same lines of the cache
 
 
@@ -96,12 +97,19 @@ def _add_sparse_in_numpy(
 def add_sparse(
     indptr: Ints, indices: Ints, data: Floats, labels: Ints, weights: Floats, totals: Floats
 ) -> int:
-    """`add_dense` for compressed rows."""
+    """`add_dense` for compressed rows.
+
+    The check has a loop of its own: the shorter the loop that adds, the more lines of `totals` the
+    processor fetches at once.
+    """
     n_odd = 0
-    for i in range(len(labels)):
-        k, w = np.uint32(labels[i]), weights[i]
-        for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
-            totals[k, np.uint32(indices[e])] += w * data[e]
+    for start in range(0, len(labels), _TILE):
+        stop = min(start + _TILE, len(labels))
+        for i in range(start, stop):
+            k, w = np.uint32(labels[i]), weights[i]
+            for e in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+                totals[k, np.uint32(indices[e])] += w * data[e]
+        for e in range(np.uint64(indptr[start]), np.uint64(indptr[stop])):
             n_odd += not ((data[e] >= 0) & (data[e] <= LARGEST))
     return n_odd
 
