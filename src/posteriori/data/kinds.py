@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from posteriori.kernels.cells import LARGEST
@@ -35,7 +36,7 @@ class InputSpec:
     marks_unseen: bool = False  # a batch tells a new level from a blank
     unlabelled: bool = False  # it also learns from the rows that have no label
 
-    @property
+    @cached_property
     def minimum(self) -> float:
         """The least number allowed."""
         return 0.0 if self.counts else -LARGEST

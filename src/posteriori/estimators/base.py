@@ -839,7 +839,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, Generic[L]):
 
     def _answer(self, output: Output, X: Any) -> Any:
         fitted = self._fitted
-        return answer(fitted.predictor, output, X, self.n_jobs, fitted.far_rows())
+        return answer(fitted.predictor, output, X, self.n_jobs, fitted.limits)
 
     # What was learned
 

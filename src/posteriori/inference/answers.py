@@ -1,11 +1,12 @@
 """Any kind of answer, for the rows of any source. `answer_files` writes them to a file."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from posteriori.arrays import Array
 from posteriori.files.expected_columns import ExpectedColumns
-from posteriori.inference.far_rows import FarRows
+from posteriori.inference.far_rows import FarRows, Limits
 from posteriori.inference.predictor import Output, Predictor
 from posteriori.sources.dispatch import as_source
 from posteriori.sources.smallness import kernels_for
@@ -24,13 +25,18 @@ def answer(
     output: Output,
     X: Any,
     n_jobs: int | None = None,
-    far_rows: FarRows | None = None,
+    limits: Callable[[], Limits] | None = None,
 ) -> Any:
     """An array, which is lazy for Dask. For Spark, the frame with the answer's columns added.
 
-    Their rows are read after the call is over, so `far_rows` sees none of them.
+    With `limits`, rows far from them get a notice. Those of Dask and Spark do not, as they are read
+    after the call is over.
     """
-    if predictor.is_a_batch(X):
+    is_a_batch = predictor.is_a_batch(X)
+    if is_a_batch and len(X) == 1:  # whose time the limits would double
+        return predictor.answer_batch(output, X, None)
+    far_rows = FarRows(limits) if limits else None
+    if is_a_batch:
         result = predictor.answer_batch(output, X, far_rows)
     else:
         source = source_to_predict(predictor, X)

@@ -8,7 +8,7 @@ from posteriori.sources.source import FLOAT, Layout
 
 
 def for_each_class(prefix: str, predictor: Predictor) -> Layout:
-    return Layout(FLOAT, prefix, predictor.schema.classes.tolist())
+    return Layout(FLOAT, prefix, predictor.labels)
 
 
 class Proba(Output):

@@ -84,10 +84,14 @@ class Predictor:
     spans: Spans  # beyond which a date is a blank
     further_outputs: Sequence[Output] = ()  # for a file of predictions, after the likelihood's
 
+    @cached_property
+    def labels(self) -> list[Any]:
+        return self.schema.classes.tolist()
+
     def scores(self, batch: Batch) -> Floats:
         """The log-likelihoods, up to a constant for each row, in the form that kernels rely on."""
         scores = np.ascontiguousarray(self.likelihood.scores(batch), float)
-        if scores.shape != (shape := (len(batch), len(self.schema.classes))):
+        if scores.shape != (shape := (len(batch.codes), len(self.labels))):
             raise RuntimeError(
                 f"The scores of {self.name} have the shape {scores.shape}, not {shape}."
             )
@@ -153,19 +157,18 @@ class Predictor:
             type(X) is np.ndarray
             and X.ndim == 2
             and X.dtype == FLOAT
-            and X.shape[1] == self._plain_width
-            and 0 < len(X) * (X.shape[1] + self.row_cells + len(self.schema.classes)) <= _FEW_CELLS
+            and 0 < len(X) <= self._most_plain_rows
+            and X.shape[1] == len(self.schema.kinds)
             and X.flags.aligned
         )
 
     @cached_property
-    def _plain_width(self) -> int | None:
-        """The number of columns, if all are numbers that mean what they say."""
-        schema = self.schema
-        are_plain = len(schema.numbers) == len(schema.kinds) and not (
-            schema.meanings or schema.placeholders
-        )
-        return len(schema.kinds) if are_plain else None
+    def _most_plain_rows(self) -> int:
+        """None at all, unless every column holds numbers that mean what they say."""
+        schema, n_columns = self.schema, len(self.schema.kinds)
+        if len(schema.numbers) < n_columns or schema.meanings or schema.placeholders:
+            return 0
+        return _FEW_CELLS // (n_columns + self.row_cells + len(schema.classes))
 
     def answer_batch(self, output: Output, X: Floats, far_rows: FarRows | None) -> Array:
         out, codes = self._allocate(output, len(X)), np.empty((len(X), 0), np.int32)
@@ -173,7 +176,7 @@ class Predictor:
         output.write(chunk, out)
         chunk.batch.check()
         _report_impossible(chunk.n_impossible)
-        if far_rows and len(X) > 1 and far_rows.add_table(len(X)):  # it would double one row's time
+        if far_rows and far_rows.add_table(len(X)):
             far_rows.keep([far_rows.sample(chunk.batch, 0)])
         return out
 

@@ -12,7 +12,7 @@ from posteriori.data.kinds import WHY_LEFT_OUT, user_kind
 from posteriori.data.schema import Column, Schema
 from posteriori.data.values import Level
 from posteriori.errors import UnreadyError, quietly
-from posteriori.inference.far_rows import FarRows, Limits
+from posteriori.inference.far_rows import Limits
 from posteriori.inference.likelihood import Likelihood
 from posteriori.inference.predictor import Predictor
 from posteriori.kernels import threads
@@ -77,9 +77,9 @@ class Fitted(Generic[L]):
             reference = describing.with_rows(reference, rows, self.recipe, self.summary)
         return replace(self, reference=reference.within(self.schema), excerpt=None)
 
-    def far_rows(self) -> FarRows:
-        """For one call that predicts."""
-        return FarRows(lambda: self._limits)
+    def limits(self) -> Limits:
+        """A method, so that a prediction can put off making them until it has rows to check."""
+        return self._limits
 
     @cached_property
     def _limits(self) -> Limits:

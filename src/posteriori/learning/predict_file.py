@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from posteriori.inference.answer_files import write_answers
+from posteriori.inference.far_rows import FarRows
 from posteriori.inference.outputs import Prediction, Proba
 from posteriori.inference.top_reasons import MOST_REASONS, TopReasons
 from posteriori.inference.wording import GivenWording, read_wording
@@ -43,7 +44,9 @@ def predict_file(
     keep = distinct_names(keep)
     if isinstance(destination, str | os.PathLike) and not isinstance(destination, Guarded):
         destination = _guarded(Path(destination), data, len(fitted.schema.classes), keep)
-    write_answers(fitted.predictor, outputs, data, destination, keep, n_jobs, fitted.far_rows())
+    write_answers(
+        fitted.predictor, outputs, data, destination, keep, n_jobs, FarRows(fitted.limits)
+    )
 
 
 def _guarded(path: Path, data: Scan | Lazy, n_classes: int, keep: Sequence[str]) -> Guarded:

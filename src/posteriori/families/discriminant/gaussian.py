@@ -77,7 +77,7 @@ class Gaussian:
     means: Floats
     factors: Factors
 
-    @property
+    @cached_property
     def is_linear(self) -> bool:
         return len(self.factors.log_peaks) == 1
 
