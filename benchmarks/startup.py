@@ -9,9 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import inf
 from pathlib import Path
 
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 from timing import print_header, print_line, versions
 
 import posteriori as po
@@ -19,21 +20,24 @@ import posteriori as po
 PEER = """
 import joblib, pandas
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-table = pandas.read_csv("wine.csv")
-joblib.dump(LinearDiscriminantAnalysis().fit(table, table.pop("target")), "wine.joblib")
+table = pandas.read_csv("rows.csv")
+joblib.dump(LinearDiscriminantAnalysis().fit(table, table.pop("target")), "rows.joblib")
 """
 IN_PYTHON = """
 import pandas, posteriori
-table = pandas.read_csv("wine.csv")
+table = pandas.read_csv("rows.csv")
 posteriori.AutoBayes().fit(table, "target").predict_proba(table)
 """
-FIT = ["-m", "posteriori", "fit", "wine.csv", "--target", "target"]
-# Each with its ceilings, for the first run and for later ones.
+FIT = ["-m", "posteriori", "fit", "rows.csv", "--target", "target"]
+PREDICT = ["-m", "posteriori", "predict", "rows.model", "rows.csv"]
+# Each with its table, and its ceilings for the first run and for later ones.
 PROGRAMS = {
-    "`fit --model lda`": ([*FIT, "--model", "lda"], 2, 1),
-    "`fit`, the default model": (FIT, 4, 2),
-    "`predict`, with that": (["-m", "posteriori", "predict", "wine.model", "wine.csv"], 2, 0.8),
-    "Both in Python, with pandas": (["-c", IN_PYTHON], 4, 2),
+    "`fit --model lda`": (load_wine, [*FIT, "--model", "lda"], 2, 1),
+    "`fit`, the default model": (load_wine, FIT, 4, 2),
+    "`predict`, with that": (load_wine, PREDICT, 2, 0.8),
+    "Both in Python, with pandas": (load_wine, ["-c", IN_PYTHON], 4, 2),
+    "`fit`, the default model, on the tumours": (load_breast_cancer, FIT, inf, inf),
+    "`predict`, with that model": (load_breast_cancer, PREDICT, 2, 0.8),
 }
 N_RUNS = 5
 
@@ -57,13 +61,13 @@ def best_seconds(arguments: list[str], folder: str) -> list[float]:
 
 def main(folder: str) -> bool:
     compileall.compile_dir(Path(po.__file__).parent, quiet=1)  # as pip does when it installs
-    load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
     print(versions())
     print_header(
         "Program", "Script (s)", "First run (s)", "Over the script", "Later (s)", "Over it"
     )
     passed = True
-    for name, (arguments, *ceilings) in PROGRAMS.items():
+    for name, (load, arguments, *ceilings) in PROGRAMS.items():
+        load(as_frame=True).frame.to_csv(Path(folder, "rows.csv"), index=False)
         (peer, *ours), cells = best_seconds(arguments, folder), []
         for taken, ceiling in zip(ours, ceilings, strict=True):
             passed &= (is_within := taken <= ceiling * peer)
