@@ -450,6 +450,12 @@ def test_a_total_far_above_shows_that_the_last_row_is_an_example(write, small_ru
     assert len(po.scan(write(f"x,n,y\n1.5,3,Total\n{ROWS * 3}2.5,4,Total\n")).collect()) == 122
 
 
+def test_a_word_that_means_a_blank_hides_no_totals(write):
+    path = write("name,a,b\nu,1,2\nsum,2,2\nv,4,1\nw,3,5\nTotal,10,3\n")
+    with pytest.raises(po.DataError, match=r"line 6.*totals"):
+        po.scan(path, blanks=["sum"]).collect()
+
+
 def test_files_must_have_the_same_columns(write):
     with pytest.raises(po.DataError, match=r"b\.csv has the column 'y', 'z'"):
         po.scan([write("x,y\n1,2\n", "a.csv"), write("x,z\n1,2\n", "b.csv")]).collect()

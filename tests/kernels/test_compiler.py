@@ -73,6 +73,17 @@ def test_a_cache_that_cannot_be_written_is_read_and_the_account_keeps_the_rest(c
     assert any(folder.startswith(str(cache / "account")) for folder in jit.folders_in_use())
 
 
+def test_compiling_for_all_accounts_does_not_stop_at_what_one_has(cache, monkeypatch):
+    (cache / "shared").touch()  # so no folder can be made there
+    compiled()(2)
+    (cache / "shared").unlink()
+    assert is_from_the_cache(compiled())
+    monkeypatch.setattr(jit, "_reads_own_cache", True)  # to restore it afterwards
+    jit.ignore_own_cache()
+    compiled()(2)
+    assert len(list((cache / "shared").rglob("*.nbc"))) == 1
+
+
 def test_the_cache_beside_a_package_survives_a_copy_but_not_an_edit(cache, monkeypatch):
     def loop_in(folder):
         space, path = {"__name__": __name__}, folder / "loops.py"
@@ -182,6 +193,17 @@ def test_commands_on_a_small_table_import_only_what_they_use(tmp_path):
     assert imported_by([f"{fit} --model lda"], heavy | others, tmp_path) == [""]
     commands = [fit, "predict wine.model wine.csv"]
     assert imported_by(commands, heavy, tmp_path) == ["scipy.optimize"] * 2
+
+
+@pytest.mark.thorough
+def test_blanks_in_a_small_table_need_no_numba(tmp_path):
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+    X.assign(target=y).to_csv(tmp_path / "wine.csv", index=False)
+    commands = []
+    for model in "auto", "flexible", "aode":
+        commands += [f"fit wine.csv --target target --model {model}", "predict wine.model wine.csv"]
+    assert imported_by(commands, {"numba"}, tmp_path) == [""] * 6
 
 
 @pytest.mark.thorough

@@ -17,7 +17,7 @@ from posteriori.cli.warming import warm_up
 from posteriori.data.tokens import Tokeniser
 from posteriori.files import splitting
 from posteriori.files.splitting import Separator, Split
-from posteriori.kernels import compiler, moments
+from posteriori.kernels import compiler, gaussians, moments
 
 CALLS_OF_EACH = 40
 COUNT_ODD_LANES = {"write_moments", "write_linear", "write_quadratic", "add_independent"}
@@ -148,6 +148,28 @@ def test_python_gives_words_the_keys_that_the_compiled_loops_do(documents):
     tokeniser = Tokeniser(ngrams=2, presence=False, buckets=None)
     in_python, compiled = plain_and_compiled(lambda: tokeniser(documents).keys.tolist())
     assert in_python == compiled
+
+
+@pytest.mark.parametrize(("n_rows", "width", "n_means"), [(1, 2, 1), (1, 40, 1), (90, 25, 4)])
+def test_numpy_integrates_blanks_out_to_the_same_bits(n_rows, width, n_means):
+    random = np.random.default_rng(0)
+    blank = random.random((n_rows, width)) < 0.4
+    blank[:, 1] = True
+    z = np.where(blank, 0, random.normal(size=blank.shape))
+    precision = np.linalg.inv(np.cov(random.normal(size=(width, 3 * width))))
+    arguments = (
+        z,
+        blank,
+        random.permutation(n_rows),
+        precision,
+        random.normal(size=(n_means, width)),
+    )
+
+    def integrated():
+        gaussians.integrate_blanks(*arguments, scores := np.zeros((n_rows, n_means)))
+        return scores
+
+    assert np.array_equal(*plain_and_compiled(integrated))
 
 
 @pytest.mark.parametrize(

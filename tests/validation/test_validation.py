@@ -292,7 +292,7 @@ def test_mutual_information_of_every_kind():
 def test_folds_on_threads_of_their_own_change_no_bit(model):
     X = np.random.default_rng(0).normal(size=(40_000, 20))
     y = (X[:, 0] + X[:, 1] * X[:, 2] > 0).astype(int)
-    assert X.size // 5 in training._FIT_ON_A_THREAD
+    assert training._LEAST_FOR_A_THREAD < X.size // 5 < training._MOST_FOR_A_THREAD
     alone, shared = (
         po.cross_validate(clone(model).set_params(n_jobs=n), X, y, cv=5) for n in (1, 3)
     )

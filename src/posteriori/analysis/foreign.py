@@ -133,9 +133,8 @@ class ForeignClassifier(Classifier):
         frames = self._frames(table, list(range(table.width)))
         if self._width is not None:
             return [lambda: np.asarray(frames[0]()), *frames]
-        if (
-            table.width == 1 and not table.are_native(np.array([0]))[0]
-        ):  # as a vectoriser takes them
+        are_documents = table.width == 1 and not table.are_native(np.array([0]))[0]
+        if are_documents:  # as a vectoriser takes them
             return [lambda: [text if isinstance(text, str) else "" for text in table.documents(0)]]
         return frames
 

@@ -14,11 +14,15 @@ def compile_loops() -> None:
     """
     from posteriori.cli import display
     from posteriori.cli.warming import warm_up
-    from posteriori.kernels.jit import folders_in_use
+    from posteriori.kernels.jit import folders_in_use, ignore_own_cache
 
+    ignore_own_cache()
     with display.progress():
         warm_up()
     if not (folders := folders_in_use()):
-        raise ValueError("No folder could keep the compiled loops. Name one in NUMBA_CACHE_DIR.")
+        raise ValueError(
+            "The compiled loops could not be saved. Set NUMBA_CACHE_DIR to a folder that this "
+            "account can write to."
+        )
     for folder in folders:
         display.print_exactly(f"Compiled loops are kept in {folder}\n")

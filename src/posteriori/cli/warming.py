@@ -44,7 +44,7 @@ def _jobs(folder: Path) -> Iterator[tuple[Any, Any, Any]]:
     for X in (*_layouts(numbers), *_layouts(with_blanks)):
         yield from ((model, X, y) for model in (po.LDA(), po.QDA(), po.GaussianNB()))
     counts = random.poisson(1 + y[:, None], numbers.shape)
-    for X in (*_layouts(counts), *_layouts(2.0 * counts), *_layouts(2 * counts)):
+    for X in (layout for step in (1, 1.0, 2, 2.0) for layout in _layouts(step * counts)):
         yield from ((model, X, y) for model in (po.CategoricalNB(), po.MultinomialNB(), po.TAN()))
     for index_type in np.int32, np.int64:
         matrix = sparse.csr_array(counts.astype(float))

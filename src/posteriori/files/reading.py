@@ -91,8 +91,8 @@ class FileReader:
 
     def _read(self, file: File, names: list[str], detector: ConventionDetector) -> Iterator[Run]:
         """Holds each run back until the next has come, to check the last before it is used."""
-        totals, previous = TotalsDetector(partial(self._whole_column, [file])), None
-        parser_schema = ParserSchema()
+        totals = TotalsDetector(partial(self._whole_column, [file]), self._options.blanks)
+        parser_schema, previous = ParserSchema(), None
         runs = self._cells(file, lambda: parser_schema)  # always the latest one
         # Reading ahead waits for the first run, which tells the parser which columns are numbers.
         for as_read in chain(islice(runs, 1), prefetched(runs)):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -21,8 +21,10 @@ _FIRST_ROWS, _LAST_ROWS = 1000, 5  # notes and averages may follow the totals
 class TotalsDetector:
     """Follows the sums of a file's numeric columns, to compare its last rows with them."""
 
-    def __init__(self, whole_column: Callable[[str], Iterator[pl.Series]]) -> None:
-        self._whole_column = whole_column
+    def __init__(
+        self, whole_column: Callable[[str], Iterator[pl.Series]], blanks: Sequence[str]
+    ) -> None:
+        self._whole_column, self._blanks = whole_column, blanks
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._nonzero: Counter[str] = Counter()  # counted only until there are enough
 
@@ -65,5 +67,8 @@ class TotalsDetector:
 
     def _has_several_total_words(self, name: str) -> bool:
         """It reads the file again, as searching every cell the first time would slow all files."""
-        counts = (cells.str.contains(_TOTAL_WORD).sum() for cells in self._whole_column(name))
+        counts = (
+            (cells.str.contains(_TOTAL_WORD) & ~cells.is_in(self._blanks)).sum()
+            for cells in self._whole_column(name)
+        )
         return any(so_far > 1 for so_far in accumulate(counts))

@@ -151,7 +151,7 @@ def _numbers(cells: FileCells, options: ScanOptions, note: Callable[[str], None]
     table = parser.read(cells, ConventionDetector(options, note, {}, whole_column))
     parser.report()
     if cells.is_typed_by_hand:
-        (totals := TotalsDetector(whole_column)).add(table)
+        (totals := TotalsDetector(whole_column, options.blanks)).add(table)
         totals.check_last_rows(table, cells)
     return table.cast(pl.Float64).to_numpy(order="c")
 

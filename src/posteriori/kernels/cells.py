@@ -52,9 +52,8 @@ def _small_whole(x: float) -> np.uint64:
 def _mark_small_in_numpy(values: Array, seen: Bools) -> None:
     cells = values.reshape(-1, len(seen))
     wholes = cells.astype(np.uint8)  # which differ from the cells that are not small and whole
-    places = np.where(wholes == cells, wholes.astype(int), SMALL) + (SMALL + 1) * np.arange(
-        len(seen)
-    )
+    starts = (SMALL + 1) * np.arange(len(seen))
+    places = starts + np.where(wholes == cells, wholes.astype(int), SMALL)
     seen.reshape(-1)[places[cells == cells]] = True
 
 

@@ -89,13 +89,13 @@ class _Exact(_TwoForms):
     ) -> None:
         super().__init__(function, plain or _interpreted(function), work, is_exact=True)
         self._most_patient_work = _PATIENT_WORK if plain else MOST_PLAIN_WORK
-        self._own_seconds, self._is_compiled = 0.0, False
+        self._own_seconds, self._has_run_compiled = 0.0, False
 
     def __call__(self, *arguments: Any) -> Any:
-        if self._is_compiled:
+        if self._has_run_compiled:
             return self._compiled(*arguments)
         if self._is_worth_compiling(arguments):
-            result, self._is_compiled = self.compiled(*arguments), True
+            result, self._has_run_compiled = self.compiled(*arguments), True
             return result
         start = time.perf_counter()
         result = self.plain(*arguments)
@@ -145,7 +145,7 @@ def kernel_of(plain: Function, work: Work = _cells_of_first) -> Callable[[Functi
 def numpy_up_to(work: int) -> Iterator[None]:
     """Within this context, so much work is little for `kernel_of`.
 
-    0 is for none at all, whatever an inner context asks for.
+    0 asks for machine code everywhere. It overrules any inner context, and `patiently` too.
     """
     token = _little_work.set(work if _little_work.get() else 0)
     try:
@@ -170,7 +170,7 @@ def patiently() -> Iterator[None]:
 def exact_kernel(
     plain: Callable[..., Any] | None = None, work: Work = _cells_of_first
 ) -> Callable[[Function], Function]:
-    """A kernel that is not compiled until Numba is worth starting.
+    """A kernel that is not compiled until Numba is worth starting, or later if run `patiently`.
 
     Until then `plain` stands in for it or, if there is none, Python runs its source.
     """

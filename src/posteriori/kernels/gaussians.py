@@ -244,7 +244,36 @@ def standardise(block: Floats, units: Floats, out: Floats) -> None:
             out[i, j] = (x - units[0, j]) * units[1, j] if x == x else 0.0
 
 
-@exact_kernel(work=lambda z, _, order, *__: len(order) * z.shape[1] ** 2)
+def _integrate_blanks_in_numpy(
+    z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, scores: Floats
+) -> None:
+    """All rows with the same number of blanks at once, along the last axis of each array."""
+    sizes = np.count_nonzero(blank[order], axis=1)
+    for size in np.unique(sizes).tolist():
+        rows = order[sizes == size]
+        columns = blank[rows].nonzero()[1].reshape(len(rows), size).T
+        pull = tiles.sum_in_order(precision.T[:, columns] * z[rows].T[:, None])
+        # Below P[m, m] stands a line v for each class, so that factoring also solves for those.
+        rests = np.concatenate([precision[columns[:, None], columns], pull - pulls[:, columns]])
+        inverse_diagonal = np.empty(columns.shape)
+        for c in range(size):
+            inverse_diagonal[c] = 1.0 / np.sqrt(rests[c, c])
+            factor = rests[c + 1 :, c]
+            factor *= inverse_diagonal[c]
+            rests[c + 1 :, c + 1 :] -= factor[:, None] * factor[: size - c - 1]
+        volumes = tiles.sum_in_order(tiles.log_in_numpy(inverse_diagonal * _ROOT_OF_2_PI))
+        totals = tiles.sum_in_order(np.square(rests[size:]).swapaxes(0, 1))
+        scores[rows] += (0.5 * totals + volumes).T
+
+
+def _work_of_integrating(
+    z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, _: Floats
+) -> int:
+    sizes = np.count_nonzero(blank[order], axis=1)
+    return int(sizes @ (z.shape[1] + sizes * (sizes // 4 + len(pulls))))
+
+
+@exact_kernel(_integrate_blanks_in_numpy, work=_work_of_integrating)
 def integrate_blanks(
     z: Floats, blank: Bools, order: Ints, precision: Floats, pulls: Floats, scores: Floats
 ) -> None:

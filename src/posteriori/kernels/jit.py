@@ -25,11 +25,18 @@ _SHARED_STAMP = zlib.crc32(
 _CACHE_ERRORS = OSError, EOFError, UnpicklingError
 
 _folders_in_use: set[str] = set()
+_reads_own_cache = True
 
 
 def folders_in_use() -> list[str]:
     """Those from which this process has read machine code, or to which it has written some."""
     return sorted(_folders_in_use)
+
+
+def ignore_own_cache() -> None:
+    """From now on, what only this account has is compiled again, for the cache that all share."""
+    global _reads_own_cache
+    _reads_own_cache = False
 
 
 def dispatcher(loop: Loop) -> Any:
@@ -107,7 +114,7 @@ class _Caches(caching.NullCache):  # type: ignore[misc]
         return False
 
     def load_overload(self, *arguments: Any) -> Any:
-        for cache in self._caches:
+        for cache in self._caches if _reads_own_cache else self._caches[:1]:
             with suppress(*_CACHE_ERRORS):
                 if (found := cache.load_overload(*arguments)) is not None:
                     _folders_in_use.add(cache.cache_path)

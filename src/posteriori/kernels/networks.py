@@ -79,8 +79,9 @@ def _log_sum(terms: Floats, n_terms: int, k: int) -> float:
 def _work_of_elimination(
     states: Ints, rows: Ints, members: Ints, strides: Ints, offsets: Ints, logs: Floats, *_: Any
 ) -> int:
-    """At most, in a tree: each row visits every cell of every table."""
-    return len(rows) * logs.size
+    """At most, in a tree: a row visits each table, and a blank every cell of about one."""
+    n_blanks = np.count_nonzero(states[rows] < 0)
+    return len(rows) * members.size + n_blanks * logs.size // states.shape[1]
 
 
 @exact_kernel(work=_work_of_elimination)

@@ -65,7 +65,10 @@ def find_cells(bins: Array, cuts: Ints, start: int, stop: int, cells: Array) -> 
 def _add_tables_in_numpy(
     bins: Array, has_unknown: Bools, cuts: Ints, values: Array, shares: Array, scores: Floats
 ) -> None:
-    """All terms are short enough to add up exactly, so their order changes no bit."""
+    """All terms are short enough to add up exactly, so their order changes no bit.
+
+    It looks for unknown bins in every input. `has_unknown` only saves the compiled loop that time.
+    """
     cells, masks = np.zeros((2, len(cuts), bins.shape[1]), np.uint8)
     for d, (inputs, lows, highs) in enumerate(cuts.transpose(1, 2, 0)):
         read, bit = bins[inputs], np.uint8(1 << d)
@@ -81,7 +84,8 @@ def _add_tables_in_numpy(
     cell, mask = cells[tables, rows], masks[tables, rows]
     averages = np.zeros((len(rows), values.shape[2]))
     for donor in range(values.shape[1] if len(rows) else 0):
-        averages += shares[tables, donor, None] * 1.0 * values[tables, cell & ~mask | donor & mask]
+        mixed = (cell & ~mask) | (donor & mask)
+        averages += shares[tables, donor, None].astype(float) * values[tables, mixed]
     np.add.at(scores.T, rows, averages / SHARE_UNITS)
 
 
@@ -95,7 +99,7 @@ def _work_of_tables(bins: Array, has_unknown: Bools, cuts: Ints, values: Array, 
 def add_tables(
     bins: Array, has_unknown: Bools, cuts: Ints, values: Array, shares: Array, scores: Floats
 ) -> None:
-    """Adds to outputs x rows. `has_unknown` marks the inputs in which any bin is."""
+    """Adds to outputs x rows. `has_unknown` must mark each input that has an unknown bin."""
     n_cells = values.shape[1]
     margins, table_of_margin = np.empty((n_cells, n_cells)), np.full(n_cells, -1)
     line = np.empty(n_cells)

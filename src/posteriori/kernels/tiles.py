@@ -87,9 +87,10 @@ product, exact_product = inner(_product), exact_inner(_product)
 def sum_in_order(terms: Floats) -> Floats:
     """Down the first axis, one term after another as a loop does.
 
-    NumPy's sum pairs the terms instead where they lie side by side in memory.
+    NumPy's sum adds whole lines in that order, but pairs the terms of a single column.
     """
-    if terms.size == len(terms) > 0:
+    is_one_column = terms.size == len(terms) > 0
+    if is_one_column:
         return terms.cumsum(axis=0)[-1]
     return np.ascontiguousarray(terms).sum(axis=0)
 

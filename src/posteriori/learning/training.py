@@ -27,8 +27,8 @@ from posteriori.stats.excerpt import with_excerpt
 from posteriori.stats.sample import SAMPLE, Sample, draw, sample_size
 from posteriori.stats.summary import Summary
 
-# The cells of a fold that is worth a thread, but is too small to keep several busy with its chunks.
-_FIT_ON_A_THREAD = range(2**17, 2**21)
+# A fold with fewer cells is not worth a thread. One with more keeps several busy with its chunks.
+_LEAST_FOR_A_THREAD, _MOST_FOR_A_THREAD = 2**17, 2**21
 
 
 def learn(
@@ -186,7 +186,9 @@ def _read(data: Dataset, fits: Sequence[_Progress]) -> list[Summary]:
     def summarise_each(rows: LabelledTable) -> _Summaries:
         n_rows = sum(len(rows.find(fit.subset)) for fit in fits if fit.subset is not None)
         cells_for_each = n_rows * rows.table.width // len(fits)
-        is_each_on_a_thread = len(fits) > 1 and cells_for_each in _FIT_ON_A_THREAD
+        is_each_on_a_thread = (
+            len(fits) > 1 and _LEAST_FOR_A_THREAD <= cells_for_each < _MOST_FOR_A_THREAD
+        )
         fit_jobs, chunk_jobs = (n_jobs, 1) if is_each_on_a_thread else (1, n_jobs)
 
         def summarise(fit: _Progress) -> Summary:

@@ -26,7 +26,8 @@ class _StageScorer:
 
     def __init__(self, stage: BoostingStage, schema: Schema) -> None:
         self.stage, self.bins_of = stage, InputBinner(stage.binning, schema)
-        self.loadings = stage.loadings(classes := schema.classes.tolist())
+        classes = schema.classes.tolist()
+        self.loadings = stage.loadings(classes)
         lines = {label: i for i, label in enumerate(stage.classes)}
         self._line_of_class = np.array([lines.get(label, -1) for label in classes], int)
         self.positions = np.array(

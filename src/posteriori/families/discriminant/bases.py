@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ from posteriori.data.schema import Column, Schema
 from posteriori.data.validity import are_numeric
 from posteriori.families.discriminant.coordinates import Coordinates, Indicators, distinct_points
 from posteriori.families.discriminant.landmarks import draw_landmarks
+from posteriori.kernels import threads
 from posteriori.kernels.densities import radial
 from posteriori.registry import stored
 
@@ -27,6 +28,7 @@ Shape: TypeAlias = Literal["matern", "laplace", "gaussian"]
 SHAPES = {"matern": (2.0, False, 1.0), "laplace": (1.0, False, 0.0), "gaussian": (1.0, True, 0.0)}
 GRID = 2.0**22  # steps in a unit of the coordinates; see `_on_grid`
 _RELEVANCE_POINTS, _ROUNDS = 300, 2  # of the trial fit, whose work grows with the points cubed
+_SORTED_CELLS = 2**17  # at a time, since sorting takes several times their memory
 _RAMPS = 8  # of one column, at most
 _CONSTANT_RAMP_WIDTH = 2.0**-20  # the relative width of a constant column's ramp
 _RAMP_PENALTY = 100.0  # at which one `penalty` suits both bases
@@ -307,15 +309,17 @@ def ramps_for_a_column(size: int, schema: Schema) -> int:
 
 def knots_of(batch: LabelledBatch, columns: list[Column], n_ramps: int) -> list[Floats]:
     """Each column's quantiles, or its few values. A value of fewer than four rows is blurred."""
-    cells, shares = batch.numbers_of(columns), np.linspace(0.01, 0.99, n_ramps + 1)
-    quantiles = column_quantiles(cells, batch.weights, shares, LEAST_ROWS)
-    return [
-        _knots(column, batch.weights, of_column)
-        for column, of_column in zip(cells.T, quantiles.T, strict=True)
-    ]
+    shares = np.linspace(0.01, 0.99, n_ramps + 1)
+    knots: list[Floats] = []
+    for few in threads.chunks(len(columns), _SORTED_CELLS // max(len(batch), 1)):
+        cells = batch.numbers_of(columns[few])
+        quantiles = column_quantiles(cells, batch.weights, shares, LEAST_ROWS)
+        knots += map(_knots, cells.T, repeat(batch.weights), quantiles.T)
+    return knots
 
 
 def _knots(cells: Floats, weights: Floats, quantiles: Floats) -> Floats:
+    """The first that gives two knots: the quantiles, the few values, the ends, the spread."""
     filled = ~np.isnan(cells)
     values = np.unique(cells[filled])
     if len(values) > len(quantiles) and len(knots := np.unique(quantiles)) > 1:
@@ -325,8 +329,8 @@ def _knots(cells: Floats, weights: Floats, quantiles: Floats) -> Floats:
             values, values + np.maximum(abs(values) * _CONSTANT_RAMP_WIDTH, _CONSTANT_RAMP_WIDTH**5)
         ]
     counts = np.bincount(values.searchsorted(cells[filled]), weights[filled]).astype(float)
-    at_values = [(counts.cumsum() - counts / 2) / counts.sum()] * (len(values) <= len(quantiles))
-    for shares in *at_values, [0.0, 1.0]:
+    at_values, at_ends = (counts.cumsum() - counts / 2) / counts.sum(), np.array([0.0, 1.0])
+    for shares in (at_values, at_ends) if len(values) <= len(quantiles) else (at_ends,):
         knots = np.unique(column_quantiles(values[:, None], counts, shares, LEAST_ROWS))
         if len(knots) > 1:
             return knots

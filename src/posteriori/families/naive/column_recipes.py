@@ -111,8 +111,10 @@ class NaiveBayesRecipe(NaiveRecipe, BinningRecipe):
             names[is_flag & ((names == "gaussian") | (names == "kernel"))] = "flags"
         parts = NumericParts(summary, marginals, self.alpha)
         part = parts.gaussian(marginals.varies & (names == "gaussian"))
-        others = filter(self._uses, ("bins", "poisson", "kernel"))
-        for name in ("flags", *others) if self.finds_flags else others:
+        used = [name for name in ("bins", "poisson", "kernel") if self._uses(name)]
+        if self.finds_flags:
+            used.insert(0, "flags")
+        for name in used:
             has_term = marginals.varies
             if name == "poisson":  # a constant count still has a rate, and so a term
                 has_term = has_term | summary.part("moments", Moments).count.any(axis=0)

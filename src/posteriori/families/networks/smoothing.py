@@ -61,6 +61,7 @@ def _strengths(counts: Floats, totals: Floats, coarser: Floats, owners: Ints) ->
     lines, states = np.divmod(cells, width)
     seen, owner = counts.take(cells), children[states]
     others, all_others = np.maximum(seen - 1, 0), np.maximum(totals.take(cells) - 1, 0)
+    # The coarser table lacks only the last parent, whose axis is the last but one.
     target = coarser.take(lines // counts.shape[-2] * width + states)
     log_weights = np.empty((children[-1] + 1, len(_STRENGTHS)))
     with np.errstate(divide="ignore"):
