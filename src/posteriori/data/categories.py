@@ -21,6 +21,7 @@ class Categories:
         self._small = table.storage[columns] == Storage.NUMBER.value
         seen, has_others = self._mark_small(n_jobs)
         self._small[self._small] = ~has_others
+        table.find_distinct(columns[~self._small], n_jobs)
         self._seen = seen[~has_others]  # the columns of small values x those values
         found, sizes = iter(self._seen.nonzero()[1].tolist()), iter(self._seen.sum(axis=1).tolist())
         self.values: list[list[Any]] = [
@@ -60,22 +61,24 @@ class Categories:
             recode, table = cells.look_up_small, np.full(self._seen.shape, -1, np.int32)
             table[owners, values] = of_values
         read_small = self._table.native(self._columns[small])
-        others = {
-            i: (np.array([*codes[i], -1], np.int32), self._table.distinct(self._columns[i]).codes)
-            for i in np.flatnonzero(~self._small).tolist()
-        }
+        others = np.flatnonzero(~self._small)
+        distinct = [self._table.distinct(column) for column in self._columns[others].tolist()]
+        # Each column's entries follow one for its blanks.
+        entries = np.array([code for i in others.tolist() for code in (-1, *codes[i])], np.int32)
+        sizes = np.array([len(codes[i]) for i in others.tolist()], int)
+        starts = np.cumsum(sizes + 1) - sizes
 
         def read(rows: slice) -> Ints:
             small_codes = np.empty((rows.stop - rows.start, len(small)), np.int32)
             if len(small):
                 recode(_for_kernel(read_small(rows)), table, small_codes.reshape(-1))
-            if not others:
+            if not distinct:
                 return small_codes
-            columns = np.empty((len(self._columns), len(small_codes)), np.int32)
-            columns[small] = small_codes.T
-            for i, (recoded, distinct_codes) in others.items():
-                recoded.take(distinct_codes[rows], out=columns[i], mode="wrap")
-            return np.ascontiguousarray(columns.T)
+            all_codes = np.empty((len(small_codes), len(self._columns)), np.int32)
+            all_codes[:, small] = small_codes
+            columns = np.array([column.codes[rows] for column in distinct], np.int32)
+            cells.look_up_columns(columns, entries, starts, others, all_codes)
+            return all_codes
 
         return read
 

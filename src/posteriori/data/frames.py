@@ -15,9 +15,11 @@ from posteriori.data.tokens import Index
 from posteriori.data.values import MICROSECONDS_IN_A_DAY, Distinct
 from posteriori.errors import DataError, listing
 from posteriori.forking import polars_pool
+from posteriori.kernels import threads
 from posteriori.kernels.cells import renumber
 
 _HASHED_ROWS = range(2**15, 2**21)  # fewer would be left to Python, and more take much memory
+_LEAST_CELLS_FOR_THREADS = 2**19
 
 
 class FrameTable(Table):
@@ -88,6 +90,20 @@ class FrameTable(Table):
         table.conventions, table.has_types = self.conventions, self.has_types
         return table
 
+    def find_distinct(self, columns: Ints, n_jobs: int | None) -> None:
+        """Only strings gain: categories are quick, and Python objects cannot be read at once."""
+        if self.n_rows < _HASHED_ROWS.start:
+            return
+        strings = [
+            column
+            for column in columns.tolist()
+            if column not in self._distinct
+            and self._dtypes[column] == nw.String
+            and self._series(column).to_native().dtype != object
+        ]
+        if self.n_rows * len(strings) >= _LEAST_CELLS_FOR_THREADS:
+            list(threads.run(self.distinct, strings, n_jobs))
+
     def _factorise(self, column: int) -> Distinct:
         series = self._series(column)
         dtype = self._dtypes[column]
@@ -99,13 +115,13 @@ class FrameTable(Table):
         if series.implementation.is_pandas_like():  # eight times as fast as the general way
             if native.dtype == "category":
                 firsts, codes = _renumbered(native.array.codes)
-                return Distinct(native.iloc[firsts].tolist(), codes).without_blanks()
+                return Distinct(native.array.take(firsts).tolist(), codes).without_blanks()
             with suppress(NotImplementedError):  # for some of Arrow's types
                 codes, values = native.factorize()
                 return Distinct(values.tolist(), codes.astype(np.int32)).without_blanks()
         elif dtype in (nw.String, nw.Categorical, nw.Enum):
             firsts, codes = factorise(native)
-            return Distinct(native.gather(firsts).to_list(), codes).without_blanks()
+            return Distinct(native[firsts].to_list(), codes).without_blanks()
         return Distinct.of(np.fromiter(series.to_list(), object, len(series)))
 
 

@@ -71,7 +71,9 @@ class Profile:
         cls, rows: LabelledTable, scope: ProfileScope, may_skim: bool, n_jobs: int | None
     ) -> "Profile":
         """With `may_skim`, extremes and blanks come from a sample, unless it looks suspicious."""
-        table, contents = rows.table, _Contents.of(rows.table, scope)
+        table = rows.table
+        table.find_distinct(scope.columns, n_jobs)
+        contents = _Contents.of(table, scope)
         is_skimmed = may_skim and table.n_rows > 4 * _SKIMMED_ROWS and not contents.ways
         drawn = sample_rows(table.n_rows, _SKIMMED_ROWS) if is_skimmed else None
         profiled_labels, numbers = contents.profile_numbers(rows, drawn, n_jobs)

@@ -86,6 +86,9 @@ class Table(ABC):
                 ) from error
         return self._distinct[column]
 
+    def find_distinct(self, columns: Ints, n_jobs: int | None) -> None:  # noqa: B027
+        """Finds the `distinct` values of these columns now, where threads make that quicker."""
+
     def are_native(self, columns: Ints) -> Bools:
         """Which of these columns are stored as numbers, dates or booleans."""
         return self.storage[columns] <= Storage.BOOLEAN.value

@@ -123,6 +123,23 @@ def shift_small(values: Array, table: Ints, codes: Ints) -> None:
             codes[np.uint64(first) + j] = np.int32(x) + shifts[j] if x == x else -1
 
 
+def _look_up_columns_in_numpy(
+    columns: Ints, entries: Ints, starts: Ints, places: Ints, codes: Ints
+) -> None:
+    codes[:, places] = entries[columns.T + starts]
+
+
+@exact_kernel(_look_up_columns_in_numpy)
+def look_up_columns(columns: Ints, entries: Ints, starts: Ints, places: Ints, codes: Ints) -> None:
+    """From values that lie column after column to their codes, row after row.
+
+    The value v of column j has the code `entries[starts[j] + v]`, which goes to column `places[j]`.
+    """
+    for i in range(columns.shape[1]):
+        for j in range(columns.shape[0]):
+            codes[i, np.uint32(places[j])] = entries[np.uint64(starts[j] + columns[j, i])]
+
+
 def _count_occurrences_in_numpy(codes: Ints, counts: Ints) -> None:
     counts += np.bincount(codes + 1, minlength=len(counts))
 
