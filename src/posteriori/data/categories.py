@@ -11,6 +11,7 @@ from posteriori.data.table import Reader, Storage, Table
 from posteriori.kernels import cells, threads
 
 _CHUNK_CELLS = 2**21
+_TILE_ROWS = 2**13  # so that a copy of the columns stays in the processor's cache
 
 
 class Categories:
@@ -76,8 +77,10 @@ class Categories:
                 return small_codes
             all_codes = np.empty((len(small_codes), len(self._columns)), np.int32)
             all_codes[:, small] = small_codes
-            columns = np.array([column.codes[rows] for column in distinct], np.int32)
-            cells.look_up_columns(columns, entries, starts, others, all_codes)
+            columns = [column.codes[rows] for column in distinct]
+            for tile in threads.chunks(len(all_codes), _TILE_ROWS):
+                stacked = np.array([column[tile] for column in columns], np.int32)
+                cells.look_up_columns(stacked, entries, starts, others, all_codes[tile])
             return all_codes
 
         return read
