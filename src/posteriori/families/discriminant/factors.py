@@ -11,7 +11,7 @@ from posteriori.families.discriminant.matrices import ZERO_EIGENVALUE, Full, Low
 from posteriori.inference.sampling import Random
 from posteriori.kernels.linalg import cholesky, invert_lower, is_positive_definite, solve_cholesky
 
-NEGLIGIBLE = 1e-7  # a component of a unit vector
+NEGLIGIBLE, _CLEAR = 1e-7, 1e-3  # components of a unit vector
 _FLOOR = 1e-6  # of its spread, the variance of a direction in which only the class means vary
 _LEAST_MEAN_GAP = 1e-4  # class means that differ by less than this, in such a direction, are equal
 _ROUNDING = 1e-14  # of the eigenvalues, as a share of the greatest variance
@@ -82,6 +82,21 @@ class Whitened:
     def dropped(self) -> Floats | None:
         """The projection on the directions outside the basis."""
         return None if self.basis is None else np.eye(len(self.basis)) - self.basis @ self.basis.T
+
+    @cached_property
+    def _ties(self) -> Floats:
+        """An orthonormal basis of those directions. Each is a combination that never varies."""
+        if self.basis is None:
+            return np.empty((self.rank, 0))
+        return np.linalg.qr(self.basis, mode="complete").Q[:, self.rank :].copy()
+
+    def ties_of(self, columns: Bools) -> Floats | None:
+        """The ties in which these columns take part. None if their part is too faint to use."""
+        _, parts, rotation = np.linalg.svd(self._ties[columns], full_matrices=False)
+        is_clear = parts > _CLEAR
+        if (parts[~is_clear] > NEGLIGIBLE / 100).any():
+            return None
+        return self._ties @ rotation[is_clear].T
 
     @cached_property
     def precisions(self) -> list[Floats]:

@@ -104,10 +104,8 @@ class Gaussian:
             group_pair = ClassPair(pair.predicted[group], pair.against[group])
             if filled.all():
                 parts[group] = self._feature_parts(rows[group], group_pair)
-            elif self.is_linear and not self._needs_marginal(~filled[None])[0]:
-                parts[group] = self._linear_parts(
-                    rows[group], group_pair, self._slopes_given(filled)
-                )
+            elif (slopes := self._slopes_given(filled)) is not None:
+                parts[group] = self._linear_parts(rows[group], group_pair, slopes)
             else:
                 cells = np.ix_(group, filled)
                 parts[cells] = self._marginal(filled)._feature_parts(rows[cells], group_pair)
@@ -146,11 +144,22 @@ class Gaussian:
     def _marginal(self, filled: Bools) -> "Gaussian":
         return Gaussian(self.units, self.means[:, filled], self.factors.restrict(filled))
 
-    def _slopes_given(self, filled: Bools) -> Floats:
-        """Classes x features, with the others integrated out as `_corrections` does it."""
+    def _slopes_given(self, filled: Bools) -> Floats | None:
+        """Classes x features, with the blanks integrated out. None if that takes the marginal.
+
+        Each class's mean moves in the blank features until their slopes vanish. Where features are
+        tied, it must keep to the ties, each of which adds a Lagrange multiplier.
+        """
+        blank = ~filled
+        if not self.is_linear or _have_many(blank[None])[0] or self._imprecise[blank].any():
+            return None
         assert isinstance(self.factors, Whitened)
-        slopes, of_blanks = self.discriminants[0], self.factors.precisions[0][:, ~filled]
-        lost = of_blanks @ np.linalg.solve(of_blanks[~filled], slopes[~filled])
+        if (ties := self.factors.ties_of(blank)) is None:
+            return None
+        slopes = self.discriminants[0]
+        moves = np.hstack([self.factors.precisions[0][:, blank], ties])
+        system = np.vstack([moves[blank], np.pad(ties[blank].T, [(0, 0), (0, ties.shape[1])])])
+        lost = moves @ np.linalg.solve(system, np.vstack([slopes[blank], (self.means @ ties).T]))
         return (slopes - lost).T * filled
 
     def _linear_parts(self, rows: Floats, pair: ClassPair, slopes: Floats) -> Floats:
@@ -195,12 +204,18 @@ class Gaussian:
 
     def score_rows(self, rows: Floats, blank: Bools | None, relative: bool) -> Floats:
         """The same for rows that are standardised already, and in those units."""
-        identity_units = np.empty((2 + len(self.means), rows.shape[1]))
-        identity_units[0], identity_units[1], identity_units[2:] = 0, 1, self.means
-        scores = self._score_as_complete(np.ascontiguousarray(rows), identity_units, relative)[0]
+        rows = np.ascontiguousarray(rows)
+        scores = self._score_as_complete(rows, self._identity_units, relative)[0]
         if blank is not None:
             self._integrate(rows, blank, relative, scores)
         return scores
+
+    @cached_property
+    def _identity_units(self) -> Floats:
+        """The table of a `Standardiser` that changes nothing."""
+        table = np.empty((2 + len(self.means), self.means.shape[1]))
+        table[0], table[1], table[2:] = 0, 1, self.means
+        return table
 
     def _score_as_complete(
         self, features: Floats, units: Floats, relative: bool
@@ -246,27 +261,41 @@ class Gaussian:
             scores += self._corrections(rows, blank, correctable, relative)
         for group in same_blanks(blank, np.flatnonzero(needs_marginal)):
             filled = ~blank[group[0]]
-            filled_cells = rows[np.ix_(group, filled)]
-            scores[group] = self._marginal(filled).score_rows(filled_cells, None, relative)
+            if relative and (slopes := self._slopes_given(filled)) is not None:
+                scores[group] = self._linear_scores(rows[group], slopes)
+            else:
+                filled_cells = rows[np.ix_(group, filled)]
+                scores[group] = self._marginal(filled).score_rows(filled_cells, None, relative)
+
+    def _linear_scores(self, rows: Floats, slopes: Floats) -> Floats:
+        """Of standardised rows, by a kernel that rounds alike in a batch of any size."""
+        scores = np.empty((len(rows), len(slopes)))
+        panels = kernels.panels_of(np.ascontiguousarray(slopes.T))
+        intercepts = -0.5 * (slopes * self.means).sum(axis=1)
+        kernels.write_linear(rows, self._identity_units, panels, intercepts, scores)
+        return scores
 
     def _needs_marginal(self, blank: Bools) -> Bools:
-        """The rows for which the covariance of the filled cells is factored anew."""
-        n_blank, width = np.count_nonzero(blank, axis=1), blank.shape[1]
-        has_many = (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
-        return has_many | blank[:, self.entangled].any(axis=1)
+        """The rows that `_corrections` cannot serve."""
+        return _have_many(blank) | blank[:, self.entangled].any(axis=1)
+
+    @cached_property
+    def _imprecise(self) -> Bools:
+        """The features for which the inverse covariance is lacking, or would lose digits."""
+        factors, width = self.factors, len(self.units.owners)
+        if not isinstance(factors, Whitened) or width > 2 * factors.rank + _MANY_BLANKS:
+            return np.ones(width, bool)  # wide data has no inverse covariance to hold
+        are_far = np.abs(self.means).max(axis=0) > _FAR_DEVIATIONS
+        return are_far | (np.max(factors.precision_diagonals, axis=0) > _LARGEST_PRECISION)
 
     @cached_property
     def entangled(self) -> Bools:
-        """The features whose blanks the inverse covariance cannot integrate out.
+        """The features whose blanks the inverse covariance alone cannot integrate out.
 
         A column that is a combination of others is one: when it is blank, they still tell it.
         """
-        factors, owners = self.factors, self.units.owners
-        if not isinstance(factors, Whitened) or len(owners) > 2 * factors.rank + _MANY_BLANKS:
-            return np.ones(len(owners), bool)  # wide data has no inverse covariance to hold
-        entangled = np.abs(self.means).max(axis=0) > _FAR_DEVIATIONS
-        entangled |= np.max(factors.precision_diagonals, axis=0) > _LARGEST_PRECISION
-        if factors.dropped is not None:
+        factors, owners, entangled = self.factors, self.units.owners, self._imprecise.copy()
+        if not entangled.all() and isinstance(factors, Whitened) and factors.dropped is not None:
             # Well under what `restrict` takes for nothing, or the two could disagree on a blank.
             is_tied = (abs(factors.dropped) > NEGLIGIBLE / 100) & (owners != owners[:, None])
             entangled |= is_tied.any(axis=1)
@@ -291,6 +320,12 @@ class Gaussian:
         if not self.is_linear:
             return np.hstack(parts)
         return parts[0][:, :-1] - parts[0][:, -1:] if relative else parts[0][:, :-1]
+
+
+def _have_many(blank: Bools) -> Bools:
+    """The rows with so many blanks that it is cheaper to factor the filled cells."""
+    n_blank, width = np.count_nonzero(blank, axis=1), blank.shape[1]
+    return (n_blank > min(max(_MANY_BLANKS, width // 2), width - 1)) & (n_blank > 0)
 
 
 def _by_pattern(blank: Bools, rows: Ints) -> Ints:
