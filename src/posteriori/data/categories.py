@@ -64,7 +64,7 @@ class Categories:
         read_small = self._table.native(self._columns[small])
         others = np.flatnonzero(~self._small)
         distinct = [self._table.distinct(column) for column in self._columns[others].tolist()]
-        # Each column's entries follow one for its blanks.
+        # Just before each column's start lies an entry for its blanks, whose value is -1.
         entries = np.array([code for i in others.tolist() for code in (-1, *codes[i])], np.int32)
         sizes = np.array([len(codes[i]) for i in others.tolist()], int)
         starts = np.cumsum(sizes + 1) - sizes

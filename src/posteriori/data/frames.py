@@ -91,7 +91,7 @@ class FrameTable(Table):
         return table
 
     def find_distinct(self, columns: Ints, n_jobs: int | None) -> None:
-        """Only strings gain: categories are quick, and Python objects cannot be read at once."""
+        """Only strings gain: categories are quick, and objects hold the interpreter lock."""
         if self.n_rows < _HASHED_ROWS.start:
             return
         strings = [
@@ -99,7 +99,7 @@ class FrameTable(Table):
             for column in columns.tolist()
             if column not in self._distinct
             and self._dtypes[column] == nw.String
-            and self._series(column).to_native().dtype != object
+            and not _holds_objects(self._series(column).to_native().dtype)
         ]
         if self.n_rows * len(strings) >= _LEAST_CELLS_FOR_THREADS:
             list(threads.run(self.distinct, strings, n_jobs))
@@ -156,6 +156,11 @@ def _storage(dtype: Any) -> Storage:
     if isinstance(dtype, nw.Boolean):
         return Storage.BOOLEAN
     return Storage.CATEGORICAL if isinstance(dtype, nw.Categorical | nw.Enum) else Storage.OTHER
+
+
+def _holds_objects(native_dtype: Any) -> bool:
+    """Without pyarrow, pandas keeps even its own strings as Python objects."""
+    return isinstance(native_dtype, np.dtype) or getattr(native_dtype, "storage", "") == "python"
 
 
 def _as_numbers(series: nw.Series[Any]) -> nw.Series[Any]:

@@ -134,6 +134,7 @@ def look_up_columns(columns: Ints, entries: Ints, starts: Ints, places: Ints, co
     """From values that lie column after column to their codes, row after row.
 
     The value v of column j has the code `entries[starts[j] + v]`, which goes to column `places[j]`.
+    That holds for a blank too, where v is -1.
     """
     for i in range(columns.shape[1]):
         for j in range(columns.shape[0]):
